@@ -1,0 +1,250 @@
+/* Loading a shader, reflecting on it, and translating it. A loaded shader never changes, so threads may share it. */
+#ifndef REFRACT_SHADER_H
+#define REFRACT_SHADER_H
+
+#include "base.h"
+
+typedef struct rf_shader rf_shader;
+
+/* Numbered as in DXIL. */
+typedef enum rf_stage {
+    RF_STAGE_PIXEL,
+    RF_STAGE_VERTEX,
+    RF_STAGE_GEOMETRY,
+    RF_STAGE_HULL,
+    RF_STAGE_DOMAIN,
+    RF_STAGE_COMPUTE,
+    RF_STAGE_LIBRARY,
+    RF_STAGE_RAY_GENERATION,
+    RF_STAGE_INTERSECTION,
+    RF_STAGE_ANY_HIT,
+    RF_STAGE_CLOSEST_HIT,
+    RF_STAGE_MISS,
+    RF_STAGE_CALLABLE,
+    RF_STAGE_MESH,
+    RF_STAGE_AMPLIFICATION,
+    RF_STAGE_NODE,
+} rf_stage;
+
+/* The type of a value. Integers have no sign: operations do. */
+typedef enum rf_type {
+    RF_VOID,
+    RF_BOOL,
+    RF_I8,
+    RF_I16,
+    RF_I32,
+    RF_I64,
+    RF_F16,
+    RF_F32,
+    RF_F64,
+    RF_HANDLE, /* a resource or a sampler; in the IR only */
+    RF_REF,    /* a variable; in the IR only */
+} rf_type;
+
+/* The t, u, b and s registers. */
+typedef enum rf_class { RF_CLASS_SRV, RF_CLASS_UAV, RF_CLASS_CBV, RF_CLASS_SAMPLER } rf_class;
+
+/* What a shader takes a resource to be. Numbered as in DXIL. */
+typedef enum rf_kind {
+    RF_KIND_NONE,
+    RF_KIND_1D,
+    RF_KIND_2D,
+    RF_KIND_2D_MS,
+    RF_KIND_3D,
+    RF_KIND_CUBE,
+    RF_KIND_1D_ARRAY,
+    RF_KIND_2D_ARRAY,
+    RF_KIND_2D_MS_ARRAY,
+    RF_KIND_CUBE_ARRAY,
+    RF_KIND_TYPED_BUFFER,
+    RF_KIND_RAW_BUFFER,
+    RF_KIND_STRUCTURED_BUFFER,
+    RF_KIND_CONSTANT_BUFFER,
+    RF_KIND_SAMPLER,
+    RF_KIND_TEXTURE_BUFFER,
+    RF_KIND_ACCELERATION_STRUCTURE,
+    RF_KIND_FEEDBACK_2D,
+    RF_KIND_FEEDBACK_2D_ARRAY,
+} rf_kind;
+
+/* ---- Samplers. Address modes and comparisons are in Direct3D's order. ---- */
+
+typedef enum rf_filter { RF_FILTER_POINT, RF_FILTER_LINEAR } rf_filter;
+typedef enum rf_reduction { RF_REDUCE_AVERAGE, RF_REDUCE_MIN, RF_REDUCE_MAX } rf_reduction;
+
+typedef enum rf_address_mode {
+    RF_ADDRESS_WRAP,
+    RF_ADDRESS_MIRROR,
+    RF_ADDRESS_CLAMP,
+    RF_ADDRESS_BORDER,
+    RF_ADDRESS_MIRROR_ONCE,
+} rf_address_mode;
+
+typedef enum rf_compare {
+    RF_COMPARE_NONE, /* not a comparison sampler */
+    RF_COMPARE_NEVER,
+    RF_COMPARE_LESS,
+    RF_COMPARE_EQUAL,
+    RF_COMPARE_LESS_EQUAL,
+    RF_COMPARE_GREATER,
+    RF_COMPARE_NOT_EQUAL,
+    RF_COMPARE_GREATER_EQUAL,
+    RF_COMPARE_ALWAYS,
+} rf_compare;
+
+typedef struct rf_sampler {
+    uint32_t struct_size;
+    rf_filter min_filter, mag_filter, mip_filter;
+    rf_reduction reduction;
+    rf_address_mode address[3];
+    rf_compare compare;
+    uint32_t max_anisotropy; /* 2 to 16 turn anisotropic filtering on */
+    float lod_bias;
+    float min_lod, max_lod; /* as in Direct3D, a max_lod of 0 keeps to the top mip */
+    float border[4];
+} rf_sampler;
+
+/* ---- Reflection. Structs that come in arrays keep their size in every release. ---- */
+
+#define RF_UNBOUNDED UINT32_MAX
+
+/* A scalar, vector or matrix in a constant buffer, or an array of them. Structs are flattened: "light[1].colour". */
+typedef struct rf_member_info {
+    const char *name;
+    uint32_t offset; /* in bytes */
+    rf_type type;    /* an RF_BOOL takes four bytes */
+    uint32_t rows, columns;
+    uint32_t elements, element_stride; /* 0 unless it is an array */
+    bool is_signed, row_major;
+} rf_member_info;
+
+/* A range of registers, or one way in which the shader views the slots of a descriptor heap. */
+typedef struct rf_binding_info {
+    uint32_t struct_size;
+    const char *name; /* "" when reflection was stripped */
+    rf_class reg_class;
+    rf_kind kind;
+    uint32_t space, reg, count; /* count may be RF_UNBOUNDED */
+    uint32_t stride;            /* of a structured buffer; the size in bytes of a constant buffer */
+    rf_type type;               /* of a typed resource's channels */
+    uint32_t channels, samples;
+    bool is_signed;
+    bool is_normalized; /* declared unorm, or snorm with is_signed */
+    bool in_heap;       /* indexed by heap slot; space and reg are 0, count is RF_UNBOUNDED */
+    bool has_counter, coherent, rasterizer_ordered, comparison;
+    uint32_t member_count; /* of a constant buffer with reflection */
+    const rf_member_info *members;
+} rf_binding_info;
+
+/* One element of a signature. system_value and interpolation are numbered as in DXIL's metadata. */
+typedef struct rf_element_info {
+    const char *semantic;
+    uint32_t semantic_index; /* of the first row; later rows count up */
+    uint32_t system_value, interpolation, stream;
+    rf_type type;
+    bool is_signed;
+    uint32_t rows, columns;
+    int32_t start_row, start_column; /* -1 when the element takes no register */
+} rf_element_info;
+
+typedef enum rf_signature {
+    RF_SIGNATURE_INPUT,
+    RF_SIGNATURE_OUTPUT,
+    RF_SIGNATURE_PATCH, /* patch constants, or a mesh shader's per-primitive outputs */
+} rf_signature;
+
+/* An entry point. Fields that its stage lacks are 0; enumerations are numbered as in DXIL's metadata. */
+typedef struct rf_entry_info {
+    uint32_t struct_size;
+    const char *name; /* as in HLSL, without mangling */
+    rf_stage stage;
+    uint32_t group_size[3];
+    uint32_t wave_min, wave_max, wave_preferred; /* 0 without [WaveSize] */
+    uint32_t payload_size, attribute_size;       /* in bytes: ray payload, callable argument or mesh payload */
+    uint32_t input_primitive, output_topology, max_vertices, max_primitives, instances, stream_mask;
+    uint32_t domain, partitioning, output_primitive, input_control_points, output_control_points;
+    float max_tess_factor;
+    bool early_depth_stencil;
+    uint32_t element_count[3]; /* by rf_signature */
+    const rf_element_info *elements[3];
+} rf_entry_info;
+
+/* Numbered as in Direct3D 12. */
+typedef enum rf_root_kind { RF_ROOT_TABLE, RF_ROOT_CONSTANTS, RF_ROOT_CBV, RF_ROOT_SRV, RF_ROOT_UAV } rf_root_kind;
+
+typedef struct rf_root_range {
+    rf_class reg_class;
+    uint32_t space, reg, count;
+    uint32_t offset; /* in descriptors from the table's start, with "append" resolved */
+    uint32_t flags;
+} rf_root_range;
+
+typedef struct rf_root_parameter {
+    rf_root_kind kind;
+    uint32_t visibility, flags;
+    uint32_t space, reg; /* unless it is a table */
+    uint32_t count;      /* a table's ranges, or the 32-bit constants */
+    const rf_root_range *ranges;
+} rf_root_parameter;
+
+typedef struct rf_static_sampler {
+    uint32_t space, reg, visibility;
+    const rf_sampler *sampler;
+} rf_static_sampler;
+
+typedef struct rf_root_signature {
+    uint32_t version; /* 1 to 3 for 1.0 to 1.2 */
+    uint32_t flags;
+    uint32_t parameter_count, static_sampler_count;
+    const rf_root_parameter *parameters;
+    const rf_static_sampler *static_samplers;
+} rf_root_signature;
+
+typedef struct rf_shader_info {
+    const char *name;
+    rf_stage stage;                    /* RF_STAGE_LIBRARY for a library and for IR */
+    uint32_t model_major, model_minor; /* 0 for IR */
+    uint32_t entry_count, binding_count, export_count;
+    const rf_entry_info *const *entries;
+    const rf_binding_info *const *bindings;  /* the declared register ranges */
+    const char *const *exports;              /* a library's functions that are not entry points */
+    const rf_root_signature *root_signature; /* NULL if none is embedded */
+    uint32_t groupshared_size;               /* in bytes */
+    bool uses_resource_heap, uses_sampler_heap, has_debug_info;
+    bool digest_mismatch; /* the container is signed, but its bytes have changed since */
+} rf_shader_info;
+
+/* Reads a DXIL container or Refract's IR text. The bytes are not needed afterwards. Messages start with `name`. */
+RF_API rf_status rf_shader_load(const void *data, size_t size, const char *name, rf_shader **shader, rf_error *error);
+RF_API void rf_shader_destroy(rf_shader *shader);
+RF_API const rf_shader_info *rf_shader_reflect(const rf_shader *shader);
+
+/* Loading is tolerant; this checks every instruction against DXIL's rules. */
+RF_API rf_status rf_shader_validate(const rf_shader *shader, rf_error *error);
+
+/* The shader as text: DXIL much as DXC prints it, or IR text if it was not loaded from DXIL. */
+RF_API rf_status rf_shader_disassemble(const rf_shader *shader, rf_blob **text, rf_error *error);
+
+/* Lower-case names, such as "compute" and "structured_buffer". NULL for an unknown value. */
+RF_API const char *rf_stage_name(rf_stage stage);
+RF_API const char *rf_kind_name(rf_kind kind);
+RF_API const char *rf_type_name(rf_type type);
+
+/* ---- Translation ---- */
+
+typedef enum rf_target { RF_TARGET_IR, RF_TARGET_SPIRV, RF_TARGET_CPU, RF_TARGET_PTX, RF_TARGET_AMDGCN } rf_target;
+
+typedef struct rf_compile_desc {
+    uint32_t struct_size;
+    rf_target target;
+    const char *entry;                 /* NULL: the only entry point; for RF_TARGET_IR, everything */
+    const char *arch;                  /* such as "avx2", "sm_75" or "gfx1100"; NULL: the target's default */
+    uint32_t wave_size;                /* 0: the target's default */
+    bool assembly;                     /* text in place of an object */
+    bool debug_info;                   /* keep names and HLSL lines */
+    const struct rf_spirv_desc *spirv; /* see spirv.h; NULL: the defaults */
+} rf_compile_desc;
+
+RF_API rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error);
+
+#endif

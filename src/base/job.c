@@ -1,0 +1,210 @@
+/* The arena, failure by unwinding, and what else an API call needs at its boundary. */
+#include "base/job.h"
+
+#include "base/number.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 4 << 20 };
+
+typedef struct rf_chunk {
+    struct rf_chunk *older;
+    uint64_t memory[];
+} rf_chunk;
+
+typedef struct rf_deferred {
+    struct rf_deferred *older;
+    void (*release)(void *);
+    void *object;
+} rf_deferred;
+
+/* Apart from rf_try, so that no local variable changes between setjmp and longjmp. */
+static bool run_body(rf_job *job, void (*body)(rf_job *, void *), void *arg)
+{
+    jmp_buf here;
+    job->unwind = &here;
+    if (setjmp(here))
+        return false;
+    body(job, arg);
+    job->unwind = NULL;
+    return true;
+}
+
+rf_status rf_try(rf_job *job, rf_error *error, void (*body)(rf_job *job, void *arg), void *arg)
+{
+    rf_error unwanted;
+    jmp_buf *outer_unwind = job->unwind;
+    rf_error *outer_error = job->error;
+    job->error = error ? error : &unwanted;
+    rf_float_mode callers_mode = rf_float_mode_enter(false);
+    rf_status status = run_body(job, body, arg) ? RF_OK : job->error->status;
+    rf_float_mode_leave(callers_mode);
+    job->unwind = outer_unwind;
+    job->error = outer_error;
+    return status;
+}
+
+rf_status rf_run_job(const char *file, rf_error *error, void (*body)(rf_job *job, void *arg), void *arg)
+{
+    rf_job job = {.file = file};
+    rf_status status = rf_try(&job, error, body, arg);
+    rf_job_free(&job);
+    return status;
+}
+
+void rf_job_free(rf_job *job)
+{
+    while (job->deferred) {
+        rf_deferred *deferred = job->deferred;
+        job->deferred = deferred->older;
+        deferred->release(deferred->object);
+        free(deferred);
+    }
+    rf_chunk *chunk = job->chunks;
+    *job = (rf_job){0};
+    while (chunk) {
+        rf_chunk *older = chunk->older;
+        free(chunk);
+        chunk = older;
+    }
+}
+
+void rf_defer(rf_job *job, void (*release)(void *object), void *object)
+{
+    rf_deferred *deferred = malloc(sizeof *deferred);
+    if (!deferred) {
+        release(object);
+        rf_fail(job, RF_ERR_MEMORY, "out of memory");
+    }
+    *deferred = (rf_deferred){job->deferred, release, object};
+    job->deferred = deferred;
+}
+
+static RF_PRINTF(5, 0) void write_error(rf_error *error, rf_status status, const char *file, const char *place,
+                                        const char *format, va_list args)
+{
+    char cause[700];
+    vsnprintf(cause, sizeof cause, format, args);
+    snprintf(error->message, sizeof error->message, "%.160s%s%.150s%s%s", file ? file : "", file ? ": " : "",
+             place ? place : "", place ? ": " : "", cause);
+    /* Names come from users' files: they may neither break the line nor drive a terminal. */
+    for (char *c = error->message; *c; c++)
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = '?';
+    error->status = status;
+}
+
+void rf_vfail(rf_job *job, rf_status status, const char *place, const char *format, va_list args)
+{
+    write_error(job->error, status, job->file, place, format, args);
+    longjmp(*job->unwind, 1);
+}
+
+void rf_fail(rf_job *job, rf_status status, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    write_error(job->error, status, job->file, NULL, format, args);
+    va_end(args);
+    longjmp(*job->unwind, 1);
+}
+
+void rf_check(rf_job *job, rf_status status, const rf_error *error)
+{
+    if (status == RF_OK)
+        return;
+    *job->error = *error;
+    longjmp(*job->unwind, 1);
+}
+
+rf_status rf_set_error(rf_error *error, rf_status status, const char *format, ...)
+{
+    if (error) {
+        va_list args;
+        va_start(args, format);
+        write_error(error, status, NULL, NULL, format, args);
+        va_end(args);
+    }
+    return status;
+}
+
+void *rf_alloc_chunk(rf_job *job, size_t size)
+{
+    size_t usual = RF_MIN(RF_MAX(job->allocated, (size_t)FIRST_CHUNK), (size_t)LARGEST_CHUNK);
+    /* A large request gets a chunk of its own, so that the rest of the current one is not lost. */
+    bool alone = size > usual / 4;
+    size_t capacity = alone ? size : usual;
+    rf_chunk *chunk = size < SIZE_MAX / 2 ? malloc(sizeof *chunk + capacity) : NULL;
+    if (!chunk)
+        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", capacity);
+    chunk->older = job->chunks;
+    job->chunks = chunk;
+    job->allocated += capacity;
+    if (!alone) {
+        job->next = (char *)chunk->memory + rf_align_up(size, 8);
+        job->end = (char *)chunk->memory + (capacity & ~(size_t)7);
+    }
+    return chunk->memory;
+}
+
+void *rf_zalloc(rf_job *job, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu items of %zu bytes", count, size);
+    return memset(rf_alloc(job, total), 0, total);
+}
+
+void *rf_memdup(rf_job *job, const void *data, size_t size)
+{
+    void *copy = rf_alloc(job, size);
+    return size ? memcpy(copy, data, size) : copy;
+}
+
+char *rf_strndup(rf_job *job, const char *text, size_t length)
+{
+    char *copy = rf_zalloc(job, length + 1, 1);
+    return length ? memcpy(copy, text, length) : copy;
+}
+
+char *rf_strdup(rf_job *job, const char *text)
+{
+    return rf_strndup(job, text, strlen(text));
+}
+
+rf_blob *rf_blob_create(rf_job *job, const void *data, size_t size)
+{
+    rf_blob *blob = malloc(sizeof *blob + size + 1);
+    if (!blob)
+        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", size);
+    char *bytes = (char *)(blob + 1);
+    if (size)
+        memcpy(bytes, data, size);
+    bytes[size] = 0;
+    *blob = (rf_blob){bytes, size};
+    return blob;
+}
+
+void rf_blob_destroy(rf_blob *blob)
+{
+    free(blob);
+}
+
+void rf_read_desc(void *ours, size_t our_size, const void *theirs)
+{
+    uint32_t size = 0;
+    memset(ours, 0, our_size);
+    if (theirs) {
+        memcpy(&size, theirs, sizeof size);
+        memcpy(ours, theirs, RF_MIN((size_t)size, our_size));
+    }
+    size = (uint32_t)our_size;
+    memcpy(ours, &size, sizeof size);
+}
+
+const char *rf_version(void)
+{
+    return RF_VERSION;
+}

@@ -1,0 +1,60 @@
+/* Jobs, containers and half precision. */
+#include "support/test.h"
+
+#include "base/array.h"
+#include "base/map.h"
+#include "base/number.h"
+
+#include <math.h>
+
+static void count_release(void *counter)
+{
+    ++*(int *)counter;
+}
+
+static void defer_then_fail(rf_job *job, void *counter)
+{
+    rf_defer(job, count_release, counter);
+    rf_fail(job, RF_ERR_MALFORMED, "bad name '%s'", "a\nb");
+}
+
+TEST(failure_releases_and_gives_one_line)
+{
+    int released = 0;
+    rf_error error;
+    CHECK_FAILS(rf_run_job("x.dxil", &error, defer_then_fail, &released), error, RF_ERR_MALFORMED,
+                "x.dxil: bad name 'a?b'");
+    assert_int_equal(released, 1);
+}
+
+JOB_TEST(map_and_array_keep_items_as_they_grow)
+{
+    rf_map map = {0};
+    rf_words words = {0};
+    for (uint32_t i = 0; i < 10000; i++)
+        *rf_map_slot(job, &map, (uint64_t)i << 40) = RF_PUSH(job, &words, i * 3) + 1;
+    for (uint32_t i = 0; i < 10000; i++)
+        assert_int_equal(words.at[rf_map_get(&map, (uint64_t)i << 40) - 1], i * 3);
+    assert_int_equal(rf_map_get(&map, 7), 0);
+}
+
+TEST(halves_round_trip_and_ties_go_to_even)
+{
+    for (uint16_t half = 0; half < 0x7bff; half++) {
+        double low = rf_half_to_float(half), tie = (low + rf_half_to_float(half + 1)) / 2;
+        assert_int_equal(rf_double_to_half(-low, false), half | 0x8000);
+        assert_int_equal(rf_double_to_half(tie, false), half + (half & 1));
+        assert_int_equal(rf_double_to_half(nextafter(tie, INFINITY), false), half + 1);
+        assert_int_equal(rf_double_to_half(nextafter(tie, INFINITY), true), half);
+    }
+    assert_int_equal(rf_double_to_half(65520, false), 0x7c00);
+    assert_int_equal(rf_double_to_half(100000, true), 0x7bff);
+}
+
+TEST(descriptions_from_older_releases_gain_zeros)
+{
+    const uint32_t old[] = {8, 5, 99};
+    uint32_t ours[3];
+    rf_read_desc(ours, sizeof ours, old);
+    assert_memory_equal(ours, ((uint32_t[]){12, 5, 0}), sizeof ours);
+}
