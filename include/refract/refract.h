@@ -1,0 +1,8 @@
+/* Refract: compile a Direct3D 12 shader once and run it anywhere. The IR builder is apart, in ir.h. */
+#ifndef REFRACT_REFRACT_H
+#define REFRACT_REFRACT_H
+
+#include "device.h"
+#include "shader.h"
+
+#endif

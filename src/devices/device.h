@@ -1,0 +1,67 @@
+/* What a device implements. src/api checks and completes every description before a device sees it.
+ * A function that takes a job reports failure with rf_fail. */
+#ifndef RF_DEVICES_DEVICE_H
+#define RF_DEVICES_DEVICE_H
+
+#include "base/descriptor.h"
+#include "ir/ir.h"
+
+#include <refract/device.h>
+
+#include <stdatomic.h>
+
+/* Each of these three objects owns a job, in which the device keeps its part; rf_defer releases what it holds. */
+struct rf_device {
+    rf_job job;
+    const struct device_ops *ops;
+    rf_device_desc desc;
+    rf_device_info info;
+    atomic_uint cancellations; /* a dispatch stops when this is no longer what it was at its start */
+    void *state;
+};
+
+struct rf_resource {
+    rf_job job;
+    rf_device *device;
+    rf_resource_desc desc;
+    uint64_t address; /* on a device with linear memory */
+    void *state;
+};
+
+struct rf_pipeline {
+    rf_job job;
+    rf_device *device;
+    ir_module *module; /* after pass_select_entry; read-only once the pipeline is created */
+    uint32_t wave_size;
+    void *state;
+};
+
+/* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */
+typedef struct device_slot {
+    const rf_view *view;
+    const rf_sampler *sampler;
+} device_slot;
+
+typedef struct device_range {
+    uint32_t count;
+    const device_slot *slots;
+} device_range;
+
+typedef struct device_dispatch {
+    uint32_t groups[3];         /* none is 0 */
+    const device_range *ranges; /* one for each binding of the pipeline's module */
+    uint32_t timeout_ms;
+    double elapsed_ms; /* the device sets it */
+} device_dispatch;
+
+typedef struct device_ops {
+    const char *name;
+    void (*open)(rf_job *job, rf_device *device); /* fills in info and state */
+    void (*create_resource)(rf_job *job, rf_resource *resource);
+    void (*write)(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
+    void (*read)(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline);
+    void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+} device_ops;
+
+#endif

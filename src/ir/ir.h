@@ -1,0 +1,237 @@
+/* The IR as passes and targets see it. refract/ir.h and its tables define the ops.
+ *
+ * A function is one array of instructions in program order, and a value is the index of its instruction; index 0 is a
+ * nop, so that RF_NONE is no value. An op with n results is followed by n - 1 `result` instructions.
+ *
+ * Scopes are bracketed: block ... end, loop ... end, if ... [else ...] end, switch case ... case ... end.
+ * - A block's results are those of its `end`; a loop's parameters are the results of the `loop` itself.
+ * - The `index` attribute of a break or continue is the position of its block or loop.
+ * - Code after an op that ENDS, or after a scope that nothing leaves by its end, does not exist: the next instruction
+ *   is the enclosing else, case or end. Such an `end` has IR_UNREACHED.
+ * - A function's last instruction is a return unless that would be unreachable. Any instruction may be a nop.
+ * - A constant is visible everywhere after it, even where its scope was not entered: targets make it at its use.
+ *
+ * Only the builder makes instructions, and it checks them, so whatever is in a module is valid. */
+#ifndef RF_IR_IR_H
+#define RF_IR_IR_H
+
+#include "base/array.h"
+
+#include <refract/ir.h>
+
+enum {
+    IR_LOWERED_BASE = RF_PRIVATE_OP_BASE,
+#define RF_INTRINSIC(name, ...) RF_OP_##name,
+#include "ir/lowered.def"
+    IR_OP_COUNT
+};
+
+#define RF_INTRINSIC(name, form, operands, ...) RF_BUILDER(name, form, operands)
+#include "ir/lowered.def"
+
+enum {
+#define RF_ATTR(name, ...) IR_ATTR_##name,
+#include <refract/ir/attrs.def>
+    IR_ATTR_COUNT
+};
+
+/* ---- The tables ---- */
+
+enum {
+    IR_PURE = 1,
+    IR_READS = 2,
+    IR_WRITES = 4,
+    IR_CONVERGENT = 8, /* depends on which lanes are active */
+    IR_QUAD = 16,      /* needs the whole quad */
+    IR_UNIFORM = 32,   /* the same in all active lanes */
+    IR_FLOW = 64,
+    IR_ENDS = 128, /* what follows is unreachable */
+    IR_COMMUTES = 256,
+    IR_APPROX = 512,
+    IR_MOVES = 1024,
+    IR_CONVERTS = 2048, /* an ALU op of form TO */
+    IR_TEXTURE = 4096,  /* its operands are an rf_tex_args */
+};
+
+typedef struct ir_op_info {
+    const char *name; /* NULL in the gaps between the tables */
+    const char *operands, *results;
+    const char *operand_names; /* "(handle, element, offset)" */
+    uint32_t attrs;            /* 1 << IR_ATTR_name for each that it has */
+    uint32_t flags;
+} ir_op_info;
+
+typedef struct ir_attr_info {
+    const char *name, *values;
+} ir_attr_info;
+
+typedef struct ir_sysval_info {
+    const char *name;
+    rf_type type;
+    uint32_t components;
+    bool uniform;
+} ir_sysval_info;
+
+enum { IR_TEX_OPERANDS = sizeof(rf_tex_args) / sizeof(rf_val) };
+
+extern const ir_op_info ir_ops[IR_OP_COUNT];
+extern const ir_attr_info ir_attrs[IR_ATTR_COUNT];
+extern const ir_sysval_info ir_sysvals[RF_SYSVAL_COUNT];
+extern const char *const ir_tex_operand_names[IR_TEX_OPERANDS];
+
+static inline bool ir_is_alu(unsigned op)
+{
+    return op > RF_OP_nop && op < RF_ALU_END;
+}
+
+static inline bool ir_is_int(rf_type type)
+{
+    return type >= RF_I8 && type <= RF_I64;
+}
+
+static inline bool ir_is_float(rf_type type)
+{
+    return type >= RF_F16 && type <= RF_F64;
+}
+
+/* The width of a scalar; 1 for a bool, which no memory holds. */
+static inline unsigned ir_bits(rf_type type)
+{
+    static const uint8_t bits[RF_REF + 1] = {0, 1, 8, 16, 32, 64, 16, 32, 64};
+    return bits[type];
+}
+
+static inline unsigned ir_bytes(rf_type type)
+{
+    return ir_bits(type) / 8;
+}
+
+/* The integer type as wide as a scalar of 8 bits or more. */
+static inline rf_type ir_int_type(rf_type type)
+{
+    return ir_is_float(type) ? (rf_type)(type - RF_F16 + RF_I16) : type;
+}
+
+/* How many coordinates address a texel of one layer (2 for a cube's face), and whether there is a layer operand. */
+unsigned ir_kind_dimensions(rf_kind kind);
+bool ir_kind_is_array(rf_kind kind);
+bool ir_kind_is_cube(rf_kind kind);
+bool ir_kind_is_multisampled(rf_kind kind);
+
+/* ---- Code ---- */
+
+enum { IR_PRECISE = 1, IR_UNREACHED = 2 };
+
+typedef struct ir_inst {
+    uint16_t op;
+    uint8_t type;  /* of its first result, or RF_VOID */
+    uint8_t flags; /* IR_PRECISE, IR_UNREACHED */
+    uint32_t n_src;
+    union {
+        const rf_val *src; /* the operands, then the attributes that the op has, in table order */
+        uint64_t bits;     /* of a constant, zero-extended */
+    };
+} ir_inst;
+
+static inline uint32_t ir_attr(const ir_inst *in, unsigned attr)
+{
+    uint32_t has = ir_ops[in->op].attrs;
+    return has >> attr & 1 ? in->src[in->n_src + (uint32_t)__builtin_popcount(has & ((1u << attr) - 1))] : 0;
+}
+
+/* An attribute, or 0 if the op lacks it. The builder has replaced a count or an alignment of 0 by what it means, and
+ * added the access flags that a binding implies. */
+#define IR_ATTR(in, name) ir_attr(in, IR_ATTR_##name)
+
+rf_attrs ir_get_attrs(const ir_inst *in);
+
+/* The operands of a texture op, from in->src or from a rewrite's src. */
+rf_tex_args ir_get_tex_args(const rf_val *src);
+
+typedef struct ir_location {
+    uint32_t file; /* in module->files */
+    uint32_t line, column;
+} ir_location;
+
+typedef struct ir_function {
+    rf_function_desc desc;
+    bool keep_call;   /* the inliner leaves calls of it alone */
+    uint32_t n_insts; /* 0 for an import */
+    ir_inst *insts;
+    uint32_t *locations; /* NULL, or for each instruction 0 or 1 + an index into module->locations */
+} ir_function;
+
+/* A ray tracing entry point's function takes its payload, then its attributes, as RF_REF parameters. */
+typedef struct ir_entry {
+    rf_entry_info info;
+    uint32_t function;
+    uint32_t patch_function; /* of a hull shader */
+    bool quad_2d;            /* four consecutive lanes are a 2x2 block of local ids; see ir_local_id */
+    bool helpers_in_waves;
+} ir_entry;
+
+typedef struct ir_table {
+    uint32_t count;
+    const uint32_t *functions;
+} ir_table;
+
+typedef struct ir_file {
+    const char *name, *text; /* text is NULL unless the shader embeds it */
+} ir_file;
+
+typedef struct ir_module {
+    rf_job *job; /* where passes allocate, and how they fail */
+    RF_ARRAY(ir_function) functions;
+    RF_ARRAY(ir_entry) entries;
+    RF_ARRAY(rf_binding_info) bindings;
+    RF_ARRAY(rf_variable_desc) variables;
+    RF_ARRAY(ir_table) tables;
+    RF_ARRAY(ir_location) locations;
+    RF_ARRAY(ir_file) files;
+} ir_module;
+
+ir_module *ir_module_create(rf_job *job);
+
+/* A module that passes may change without touching the original, whose code and names it still points to. */
+ir_module *ir_module_copy(rf_job *job, const ir_module *module);
+
+/* How many results instruction `at` has. */
+static inline uint32_t ir_result_count(const ir_function *fn, uint32_t at)
+{
+    uint32_t n = fn->insts[at].type != RF_VOID;
+    while (n && at + n < fn->n_insts && fn->insts[at + n].op == RF_OP_result)
+        n++;
+    return n;
+}
+
+static inline bool ir_get_constant(const ir_function *fn, rf_val value, uint64_t *bits)
+{
+    bool constant = fn->insts[value].op == RF_OP_constant;
+    if (constant)
+        *bits = fn->insts[value].bits;
+    return constant;
+}
+
+/* The binding that gives a handle its type. */
+static inline const rf_binding_info *ir_binding_of(const ir_module *module, const ir_function *fn, rf_val handle)
+{
+    return &module->bindings.at[IR_ATTR(&fn->insts[handle], index)];
+}
+
+/* For each block, loop, if and switch, the position of its end; for each else, case and end, that of its opener. */
+uint32_t *ir_match_scopes(rf_job *job, const ir_function *fn);
+
+/* Whether the instruction takes derivatives or reads its quad. */
+bool ir_needs_quad(const ir_inst *in);
+
+/* The local id of the thread in lane `position % wave size` of wave `position / wave size` of its group. */
+void ir_local_id(const ir_entry *entry, uint32_t position, uint32_t id[3]);
+
+/* The definition of the ALU ops, for the folder and the interpreter. `type` is the result's; `src_type` is the last
+ * operand's. With `flush`, f32 denormals are flushed. The floating-point mode must be the default, as under rf_try. */
+uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush);
+
+/* The value that a wave_reduce or wave_prefix op gives for no lanes. */
+uint64_t ir_identity(rf_op op, rf_type type);
+
+#endif

@@ -1,0 +1,38 @@
+/* The passes. Each changes a module in place, allocates in its job, and does nothing quickly where it has no work. */
+#ifndef RF_PASSES_PASSES_H
+#define RF_PASSES_PASSES_H
+
+#include "base/descriptor.h"
+#include "ir/builder.h"
+
+#include <refract/format.h>
+
+/* Leaves one entry point, as entries.at[0], with only the functions and variables that it reaches. Turns call_table
+ * into a switch, and inlines every call but those of keep_call functions. Bindings keep their indices.
+ * An import that is called, or recursion without keep_call, is an error. */
+void pass_select_entry(ir_module *module, uint32_t entry);
+
+/* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
+void pass_link(ir_module *module, const ir_module *other);
+
+/* What is known, at compile time, of everything that one binding holds. Zero knows nothing. */
+typedef struct pass_binding_facts {
+    uint64_t formats[2]; /* bit f: some descriptor has rf_format f; none set: any format may occur */
+    bool one_sampler;    /* every descriptor equals `sampler` */
+    rf_sampler_descriptor sampler;
+} pass_binding_facts;
+
+/* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
+ * the layout of base/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may
+ * be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. */
+void pass_lower_resources(ir_module *module, const pass_binding_facts *facts,
+                          bool (*keep)(const ir_module *, const ir_function *, const ir_inst *));
+
+/* Expands into plain arithmetic the `convert` op, and each ALU op whose bit is set in `ops` (bit op % 64 of word
+ * op / 64). It can expand the APPROX ops, pack_half and unpack_half. */
+void pass_lower_maths(ir_module *module, const uint64_t ops[2]);
+
+/* Makes f32 arithmetic flush denormals on a target that keeps them. */
+void pass_flush_denormals(ir_module *module);
+
+#endif
