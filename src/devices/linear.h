@@ -1,0 +1,40 @@
+/* What the devices with linear memory share: cpu, ref, cuda and hip. Their resources have an `address`, and their
+ * shaders find everything through the block that base/descriptor.h lays out. */
+#ifndef RF_DEVICES_LINEAR_H
+#define RF_DEVICES_LINEAR_H
+
+#include "devices/device.h"
+#include "passes/passes.h"
+
+/* ---- The argument block: an rf_arguments, its ranges, then their descriptors ---- */
+
+size_t linear_arguments_size(const ir_module *module, const device_dispatch *dispatch);
+
+/* Fills `block`, which is aligned to 8 bytes, for a shader that will find it at the address `base`. */
+void linear_write_arguments(const ir_module *module, const device_dispatch *dispatch, void *block, uint64_t base);
+
+/* The block in the job's arena, for a shader that runs on the host. */
+rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const device_dispatch *dispatch);
+
+/* One item for each binding. Equal facts have equal bytes, so the array can be the key of a code variant. */
+pass_binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch);
+
+/* ---- Resources. Descriptors never point to blocks: a compressed texture's `address` is that of a decoded copy. ----
+ */
+
+/* The format of the memory that stands for `format`: itself, unless it is block-compressed. */
+rf_format linear_format(rf_format format);
+
+/* How many bytes must be at the resource's address. */
+uint64_t linear_resource_size(const rf_resource_desc *desc);
+
+/* Decodes into `texels` (linear_resource_size bytes) the mips that hold any of the `size` bytes from `offset` of
+ * `blocks`, which are the whole contents of a block-compressed texture. */
+void linear_decode(const rf_resource_desc *desc, const void *blocks, uint64_t offset, uint64_t size, void *texels);
+
+/* device_ops for resources in host memory, which is aligned to 64 bytes unless it is the caller's. */
+void host_create_resource(rf_job *job, rf_resource *resource);
+void host_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
+void host_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+
+#endif
