@@ -1,0 +1,12 @@
+# shellcheck shell=bash
+# Source this to use the programs that set-up installs in .tools/: the Vulkan loader, lavapipe, the validation layer
+# and SPIRV-Tools. The prefix's lib/ stays off the library path, since its libraries would hide the system's.
+refract_tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
+if [ -d "$refract_tools" ]; then
+    export PATH="$PATH:$refract_tools/bin"
+    export REFRACT_VULKAN_LOADER="$refract_tools/lib/libvulkan.so.1"
+    export VK_DRIVER_FILES="$refract_tools/share/vulkan/icd.d/lvp_icd.$(uname -m).json"
+    # The layer's manifest names its library without a folder. The loader's own run path finds it.
+    export VK_LAYER_PATH="$refract_tools/share/vulkan/explicit_layer.d"
+fi
+unset refract_tools
