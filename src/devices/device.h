@@ -62,6 +62,7 @@ typedef struct device_ops {
     void (*read)(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
     void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline);
     void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+    const struct device_ray_ops *rays; /* NULL unless the device traces rays itself; see rays.h */
 } device_ops;
 
 #endif

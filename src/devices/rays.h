@@ -1,0 +1,34 @@
+/* What a device implements if it traces rays itself. One that does not, and has linear memory, needs no ray code:
+ * its acceleration structures are buffers laid out by base/bvh.h, and its ray pipelines are compute pipelines. */
+#ifndef RF_DEVICES_RAYS_H
+#define RF_DEVICES_RAYS_H
+
+#include "base/bvh.h"
+#include "devices/device.h"
+#include "passes/rays.h"
+
+#include <refract/rays.h>
+
+typedef struct device_record {
+    uint32_t group; /* in the program's groups, and of the table's kind; RAY_NONE for the null record */
+    uint32_t size;  /* at most the program's record_size; the rest is zeros */
+    const void *arguments;
+} device_record;
+
+typedef struct device_table {
+    uint32_t count;
+    const device_record *records;
+} device_table;
+
+/* The resource or pipeline has its job, its device and its description or module; the device fills in `state`. */
+typedef struct device_ray_ops {
+    void (*build_blas)(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count);
+    void (*build_tlas)(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count);
+    /* pipeline->module has an entry for each shader. The program lives as long as the pipeline. */
+    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline, const ray_program *program);
+    /* dispatch->groups counts rays. */
+    void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch,
+                     const device_table tables[RAY_TABLE_COUNT]);
+} device_ray_ops;
+
+#endif
