@@ -1,0 +1,143 @@
+/* Translation to SPIR-V 1.6 for Vulkan 1.3: what the device supports, where each resource is, and the layout that
+ * results. docs/spirv.md is the guide. Needs no Vulkan header, loader or driver. */
+#ifndef REFRACT_SPIRV_H
+#define REFRACT_SPIRV_H
+
+#include "shader.h"
+
+typedef enum rf_spirv_feature {
+#define RF_SPIRV_FEATURE(name, ...) RF_SPIRV_##name,
+#include "spirv_features.def"
+    RF_SPIRV_FEATURE_COUNT
+} rf_spirv_feature;
+
+#define RF_SPIRV_BIT(name) ((uint64_t)1 << RF_SPIRV_##name)
+
+/* Such as "robust_buffers". NULL from RF_SPIRV_FEATURE_COUNT on. */
+RF_API const char *rf_spirv_feature_name(uint32_t feature);
+
+/* ---- The binding callback ---- */
+
+/* Root words are the 32-bit root arguments: push constants, or with in_record the shader record's data. */
+typedef enum rf_spirv_location {
+    RF_SPIRV_AT_BINDING,   /* (set, binding), which has one descriptor for each register of the range */
+    RF_SPIRV_AT_HEAP,      /* (set, binding) is an unbounded array; the range starts at `offset` */
+    RF_SPIRV_AT_TABLE,     /* likewise, starting at `offset` plus root word `word` */
+    RF_SPIRV_AT_CONSTANTS, /* a constant buffer that is `word_count` root words from `word` on */
+    RF_SPIRV_AT_ADDRESS,   /* root words `word` and `word` + 1 are a device address; there are no bounds */
+} rf_spirv_location;
+
+/* What the descriptors of a buffer are. Textures, samplers and typed buffers have only their native form. */
+typedef enum rf_spirv_form {
+    RF_SPIRV_AS_NATIVE, /* uniform buffers for constant buffers; storage buffers for raw ones and counters */
+    RF_SPIRV_AS_STORAGE_BUFFER,
+    RF_SPIRV_AS_UNIFORM_BUFFER, /* read-only, and at most 64 KiB */
+    RF_SPIRV_AS_TEXEL_BUFFER,   /* of format R32_UINT */
+    RF_SPIRV_AS_ADDRESS,        /* (set, binding) is one storage buffer, with a device address for each descriptor */
+} rf_spirv_form;
+
+/* A companion is indexed as its resource is. */
+typedef struct rf_spirv_place {
+    rf_spirv_location location;
+    rf_spirv_form form;
+    uint32_t set, binding, offset;
+    uint32_t word, word_count;
+    bool in_record;
+    /* The UAV counter, if the shader uses one: the first word of a buffer. */
+    rf_spirv_form counter_form;
+    uint32_t counter_set, counter_binding;
+    /* For views that Vulkan cannot align: one storage buffer, with two words for each descriptor, the view's offset in
+     * the descriptor and its size. They count texels for a typed buffer, and otherwise bytes. */
+    bool has_offsets;
+    uint32_t offsets_set, offsets_binding;
+} rf_spirv_place;
+
+/* Numbered as VkDescriptorType. */
+typedef enum rf_spirv_descriptor_type {
+    RF_SPIRV_SAMPLER = 0,
+    RF_SPIRV_SAMPLED_IMAGE = 2,
+    RF_SPIRV_STORAGE_IMAGE = 3,
+    RF_SPIRV_UNIFORM_TEXEL_BUFFER = 4,
+    RF_SPIRV_STORAGE_TEXEL_BUFFER = 5,
+    RF_SPIRV_UNIFORM_BUFFER = 6,
+    RF_SPIRV_STORAGE_BUFFER = 7,
+    RF_SPIRV_ACCELERATION_STRUCTURE = 1000150000,
+} rf_spirv_descriptor_type;
+
+/* A register range, or one way of viewing a heap, that an entry point uses. */
+typedef struct rf_spirv_resource {
+    const rf_binding_info *binding;
+    uint32_t index; /* of the binding, as the IR counts them */
+    rf_stage stage;
+    bool read, written, uses_atomics, uses_counter;
+    bool uses_residency; /* CheckAccessFullyMapped, for which a raw buffer must be a texel buffer */
+    /* In a translation only: */
+    const rf_spirv_place *place;
+    rf_spirv_descriptor_type type, counter_type; /* where the location is a descriptor */
+} rf_spirv_resource;
+
+/* Asked once for each resource, in the order of their indices. `place` arrives with the default answer, or zeroed where
+ * the root signature has none. Returning false fails the translation with RF_ERR_ARGUMENT. */
+typedef bool rf_spirv_bind(void *context, const rf_spirv_resource *resource, rf_spirv_place *place);
+
+enum { RF_SPIRV_SHIFT_COUNTER = 4 }; /* after the four of rf_class */
+
+typedef struct rf_spirv_desc {
+    uint32_t struct_size;
+    uint64_t has, lacks; /* RF_SPIRV_BITs in which the device differs from what is assumed */
+
+    rf_spirv_bind *bind; /* NULL: the default answers */
+    void *context;
+
+    /* The default answers follow a root signature: this one, or else the shader's own. */
+    const rf_root_signature *root_signature;
+    const rf_root_signature *local_root_signature; /* of a ray tracing shader: the layout of its record */
+    bool ignore_root_signature;                    /* the shader's own */
+    /* Without one, the set is the space, and the binding is 16 + 5 * register + class; with `shifted`, it is
+     * register + shifts[class]. */
+    bool shifted;
+    uint32_t shifts[5];
+    uint32_t heap_set; /* of the heaps and static samplers */
+
+    bool root_in_buffer; /* the root words are a uniform buffer, not push constants */
+    uint32_t root_set, root_binding;
+
+    bool dual_source;      /* SV_Target1 is the second source of target 0 */
+    uint32_t sample_count; /* of the render targets: the default of specialization constant 0; 0 means 1 */
+} rf_spirv_desc;
+
+/* ---- The result ---- */
+
+/* One VkDescriptorSetLayoutBinding. Where a callback gives one binding several types, it is listed for each. */
+typedef struct rf_spirv_descriptor {
+    uint32_t set, binding;
+    rf_spirv_descriptor_type type;
+    uint32_t count; /* may be RF_UNBOUNDED */
+} rf_spirv_descriptor;
+
+/* The module's entry point is named "main". */
+typedef struct rf_spirv_translation {
+    const uint32_t *words;
+    size_t word_count;
+    uint32_t resource_count, descriptor_count, capability_count, extension_count;
+    const rf_spirv_resource *const *resources;
+    const rf_spirv_descriptor *descriptors; /* by set, then binding */
+    const uint32_t *capabilities;           /* SpvCapability */
+    const char *const *extensions;          /* such as "SPV_KHR_ray_query" */
+    uint64_t features;                      /* the RF_SPIRV_BITs that the module relies on */
+    uint32_t root_size, record_size;        /* in bytes, as far as the shader reads */
+    uint32_t group_size[3];                 /* as declared, which is flat where threads are arranged in quads */
+    bool uses_waves;                        /* results may depend on the subgroup size */
+} rf_spirv_translation;
+
+/* As rf_compile for RF_TARGET_SPIRV, with the layout. The shader must outlive the translation. */
+RF_API rf_status rf_spirv_translate(const rf_shader *shader, const rf_compile_desc *desc,
+                                    rf_spirv_translation **translation, rf_error *error);
+RF_API void rf_spirv_destroy(rf_spirv_translation *translation);
+
+/* Reads a serialized root signature, or the one in any DXIL container. */
+RF_API rf_status rf_root_signature_load(const void *data, size_t size, const char *name, rf_root_signature **signature,
+                                        rf_error *error);
+RF_API void rf_root_signature_destroy(rf_root_signature *signature);
+
+#endif

@@ -1,0 +1,13 @@
+/* IR to SPIR-V. */
+#ifndef RF_TARGETS_SPIRV_SPIRV_H
+#define RF_TARGETS_SPIRV_SPIRV_H
+
+#include "ir/ir.h"
+
+#include <refract/spirv.h>
+
+/* Translates entries.at[0] of a module that has been through pass_select_entry. The module is left as it is; the
+ * result is in the job. `desc` is complete, and its root signatures are the only ones that count. */
+rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info);
+
+#endif
