@@ -1,0 +1,53 @@
+/* Commands and their options. The parser, --help, the man page and shell completion all read these tables.
+ * To add a command, define one in a file of its own, declare it here and list it in main.c. */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include "task.h"
+
+/* Any option takes one dash or two, and its value follows a space or '='. A table ends with {0}. */
+typedef struct option {
+    const char *name;
+    const char *value; /* "N", "FILE", or choices such as "a|b"; NULL for a switch */
+    const char *help;
+} option;
+
+typedef struct given_option {
+    const option *option;
+    const char *value; /* "" for a switch */
+} given_option;
+
+typedef struct arguments {
+    task *task;
+    const struct command *command;
+    LIST(const char *) files;
+    LIST(given_option) options; /* in the order given */
+} arguments;
+
+typedef struct command {
+    const char *name;
+    const char *operands; /* such as "PIPELINE SHADER..." */
+    const char *summary;  /* one line */
+    const char *details;  /* a paragraph */
+    size_t min_files, max_files;
+    const option *options[6]; /* tables, until NULL */
+    int (*run)(task *t, const arguments *args);
+} command;
+
+extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command;
+
+/* Every command, until NULL. */
+extern const command *const commands[];
+
+arguments arguments_parse(task *t, const command *cmd, int argc, char **argv);
+
+/* The last value given for an option, or NULL, or the fallback. */
+const char *option_text(const arguments *args, const char *name);
+uint32_t option_number(const arguments *args, const char *name, uint32_t min, uint32_t max, uint32_t fallback);
+
+/* The position of the value among the option's choices. */
+uint32_t option_choice(const arguments *args, const char *name, uint32_t fallback);
+
+void print_help(const command *cmd); /* NULL: the list of commands */
+
+#endif

@@ -1,0 +1,40 @@
+/* Reading and writing whole files. The path "-" is standard input or output. */
+#ifndef CLI_FILES_H
+#define CLI_FILES_H
+
+#include "task.h"
+
+#include <stdio.h>
+
+typedef struct bytes {
+    uint8_t *data;
+    size_t size;
+} bytes;
+
+/* A zero byte follows the contents. `place`, unless NULL, is where the path was written, for messages. */
+bytes file_read(task *t, const char *path, const char *place);
+
+/* The file appears whole or not at all. */
+void file_write(task *t, const char *path, const void *data, size_t size);
+
+/* A stream into memory: open it, print to it, and take what it holds. */
+typedef struct memory_stream {
+    FILE *file;
+    char *data;
+    size_t size;
+} memory_stream;
+
+memory_stream *stream_open(task *t);
+bytes stream_bytes(task *t, memory_stream *stream);
+
+/* `name` as seen from the folder of the file `neighbour`. */
+const char *path_beside(task *t, const char *neighbour, const char *name);
+bool has_extension(const char *path, const char *extension);
+bool is_folder(const char *path);
+
+/* Between these two, Ctrl-C and other requests to end wait, so that no temporary file stays behind. */
+void signals_install(void);
+void signals_hold(void);
+void signals_release(void);
+
+#endif

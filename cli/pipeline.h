@@ -1,0 +1,207 @@
+/* The pipeline file (docs/pipeline-file.md), read and checked. It does not change afterwards, and knows no device. */
+#ifndef CLI_PIPELINE_H
+#define CLI_PIPELINE_H
+
+#include "files.h"
+#include "schema.h"
+
+/* ---- Buffers ---- */
+
+typedef enum notation { NOTATION_HEX, NOTATION_UNSIGNED, NOTATION_SIGNED, NOTATION_FLOAT } notation;
+
+/* How each number of a Data list is written and stored. A half is written in hex, as its bits. */
+typedef struct scalar_format {
+    const char *name;
+    uint32_t size;
+    notation notation;
+    rf_format texels[4]; /* by the count of channels; RF_FORMAT_NONE where there is none */
+} scalar_format;
+
+typedef struct extent {
+    const node *at;
+    uint32_t height, width, depth, mips, layers, samples;
+} extent;
+
+typedef struct buffer {
+    const node *at;
+    const char *name;
+    const node *format_key, *data_key, *file_key, *fill_value_key, *counter_key, *counters_key, *members;
+    uint64_t fill_size;
+    uint32_t channels, stride, array_size;
+    extent extent; /* OutputProps; the width is 0 without them */
+
+    size_t index; /* in the file's list */
+    const char *format_name;
+    const scalar_format *scalar;
+    rf_format texel;       /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
+    uint32_t element_size; /* the stride of a structured view */
+    size_t size;           /* in bytes, of each of array_size parts */
+    uint8_t *data;         /* the first contents of all the parts */
+    uint32_t *counters;    /* the first counter of each part, or NULL */
+    bool shared;           /* all its entries see one resource, not a copy each */
+    rf_kind texture_kind;  /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
+} buffer;
+
+const scalar_format *scalar_format_read(task *t, const node *name);
+uint64_t scalar_read(task *t, const scalar_format *format, const node *number);
+uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index);
+bool scalar_is_float(const scalar_format *format);
+double scalar_value(const scalar_format *format, uint64_t bits);
+
+/* The number as a Data list has it, with floats to `digits` significant digits. */
+typedef struct scalar_text {
+    char text[32];
+} scalar_text;
+scalar_text scalar_print(const scalar_format *format, uint64_t bits, int digits);
+
+extern const schema buffer_schema;
+
+/* Works out the second half of the struct from the keys. */
+void buffer_load(task *t, buffer *b);
+
+/* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
+rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
+
+/* ---- Samplers and descriptors ---- */
+
+typedef struct sampler {
+    const node *at;
+    const char *name;
+    uint32_t is_comparison;
+    rf_sampler state;
+} sampler;
+
+typedef struct register_binding {
+    const node *at;
+    uint32_t reg, space;
+} register_binding;
+
+typedef struct view_range {
+    const node *at;
+    const node *format_key;
+    uint64_t offset, size;
+    uint32_t stride, first_mip, mip_count, first_layer, layer_count;
+} view_range;
+
+/* An item of a descriptor set's Resources, or a root descriptor. */
+typedef struct entry {
+    const node *at;
+    const node *name;
+    uint32_t kind_code;
+    bool has_counter, reserved;
+    uint32_t mapped_tiles, heap_index;
+    register_binding binding; /* its `at` is NULL for an entry with a heap index */
+    const node *vulkan_binding;
+    view_range view;
+
+    rf_class reg_class;
+    rf_kind kind;
+    rf_format format;       /* of a typed view */
+    const buffer *buffer;   /* NULL for a sampler or an acceleration structure */
+    const sampler *sampler; /* or NULL */
+} entry;
+
+typedef struct descriptor_set {
+    const node *at;
+    LIST(entry) entries;
+} descriptor_set;
+
+typedef enum root_argument_kind { ROOT_CONSTANT, ROOT_TABLE, ROOT_DESCRIPTOR } root_argument_kind;
+
+typedef struct root_argument {
+    const node *at;
+    root_argument_kind kind;
+    const node *name; /* of a constant's buffer */
+    entry resource;   /* a constant's buffer too, as a ConstantBuffer */
+} root_argument;
+
+typedef struct directx_settings {
+    const node *at;
+    LIST(root_argument) root_arguments;
+} directx_settings;
+
+typedef struct runtime_settings {
+    const node *at;
+    directx_settings directx;
+} runtime_settings;
+
+/* The name of a resource's Kind, or NULL if the file has none for it. */
+const char *entry_kind_name(rf_class reg_class, rf_kind kind);
+
+/* ---- Shaders, dispatches and rules ---- */
+
+typedef struct shader_entry {
+    const node *at;
+    rf_stage stage;
+    const char *entry, *name, *file, *profile;
+    const node *dxc_args, *specialization;
+} shader_entry;
+
+typedef struct indirect_arguments {
+    const node *at;
+    const node *name;
+    uint64_t offset;
+    const buffer *buffer;
+} indirect_arguments;
+
+/* DispatchParameters, or an item of Dispatches. Its sets are bound after those of the whole file. */
+typedef struct dispatch {
+    const node *at;
+    const node *shader_key;
+    uint32_t groups[3];
+    const node *vertex_count;
+    indirect_arguments indirect;
+    runtime_settings settings;
+    LIST(descriptor_set) sets;
+    size_t shader; /* its index in Shaders */
+} dispatch;
+
+typedef enum rule_kind { RULE_EXACT, RULE_ULP, RULE_EPSILON, RULE_COUNTER } rule_kind;
+typedef enum denorm_mode { DENORM_ANY, DENORM_FLUSH, DENORM_PRESERVE } denorm_mode;
+
+typedef struct rule {
+    const node *at;
+    const char *label;
+    rule_kind kind;
+    const node *actual_key, *expected_key;
+    uint32_t ulps;
+    denorm_mode denormals;
+    double epsilon, zero_tolerance;
+    const buffer *actual, *expected; /* a counter's rule has no expected buffer */
+    const uint32_t *counters;        /* the expected counters, or NULL */
+} rule;
+
+extern const choice rule_names[], stage_names[];
+
+/* ---- The whole file ---- */
+
+/* RASTER is any pipeline that draws: one with a vertex, mesh or pixel shader. */
+typedef enum pipeline_kind { PIPELINE_COMPUTE, PIPELINE_RASTER, PIPELINE_RAYS } pipeline_kind;
+
+typedef struct pipeline_file {
+    const node *at;
+    LIST(shader_entry) shaders;
+    runtime_settings settings;
+    LIST(buffer) buffers;
+    LIST(sampler) samplers;
+    LIST(rule) rules;
+    LIST(descriptor_set) sets;
+    dispatch parameters;
+    LIST(dispatch) dispatches; /* never empty: without the key, it holds `parameters` */
+    const node *dxc_args, *push_constants;
+
+    /* Sections that the runners read, with schemas of their own; NULL if absent. */
+    const node *bindings, *acceleration_structures, *ray_config, *hit_groups, *shader_binding_table;
+
+    pipeline_kind kind;
+    const buffer **by_name; /* the buffers, sorted */
+} pipeline_file;
+
+extern const schema pipeline_schema;
+
+const pipeline_file *pipeline_read(task *t, const char *path);
+
+/* The buffer that a node names; failing that, a message with the nearest name. */
+const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);
+
+#endif

@@ -1,0 +1,26 @@
+/* Loading shaders from DXIL, IR text or, through DXC, HLSL. */
+#ifndef CLI_SHADERS_H
+#define CLI_SHADERS_H
+
+#include "command.h"
+#include "pipeline.h"
+
+/* --dxc, -T, -E, -D, -I and -Xdxc. */
+extern const option hlsl_options[];
+
+/* The DXIL or IR text that a file holds or compiles to. With `debug`, HLSL is compiled with its lines. */
+bytes shader_read(task *t, const arguments *args, const char *path, bool debug);
+const rf_shader *shader_load(task *t, const arguments *args, const char *path, bool debug);
+
+/* A shader and the entry point in it, for one item of a pipeline file's Shaders. */
+typedef struct stage {
+    const rf_shader *shader;
+    const rf_entry_info *entry;
+} stage;
+
+/* One stage for each of the file's Shaders. The paths pair with those that name no File; one path may serve them all.
+ */
+const stage *stages_load(task *t, const arguments *args, const pipeline_file *file, const char *const *paths,
+                         size_t count, bool debug);
+
+#endif

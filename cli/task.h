@@ -1,0 +1,67 @@
+/* A piece of the command's work that can fail. It owns memory and objects, and a failure unwinds to task_run, so the
+ * code in between checks nothing and frees nothing. */
+#ifndef CLI_TASK_H
+#define CLI_TASK_H
+
+#include <refract/refract.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+
+enum { EXIT_FINE, EXIT_WRONG, EXIT_BAD_INPUT, EXIT_UNSUPPORTED };
+
+typedef struct task task;
+
+/* Runs body, then releases all that it owned. Returns body's exit code, or prints the failure and returns its code. */
+int task_run(int (*body)(task *t, void *context), void *context);
+
+_Noreturn void fail(task *t, rf_status status, const char *format, ...) PRINTF_LIKE(3);
+
+/* For calls of the library: must(t, rf_bind(..., task_error(t))). */
+rf_error *task_error(task *t);
+void must(task *t, rf_status status);
+
+/* Zeroed memory and text that last until the task ends. */
+void *allocate(task *t, size_t count, size_t size);
+char *text_of(task *t, const char *format, ...) PRINTF_LIKE(2);
+#define NEW(t, type, count) ((type *)allocate(t, count, sizeof(type)))
+
+/* A growing array. APPEND adds a zeroed item and gives its address, which the next APPEND may change. */
+#define LIST(type)    \
+    struct {          \
+        type *items;  \
+        size_t count; \
+    }
+#define APPEND(t, list) \
+    ((list).items = make_room(t, (list).items, (list).count, sizeof *(list).items), &(list).items[(list).count++])
+#define EACH(item, list) \
+    (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+void *make_room(task *t, void *items, size_t count, size_t size);
+
+/* Has `release` called on the object when the task ends, the latest object first. */
+void own(task *t, void *object, void (*release)(void *object));
+
+/* OWNER(rf_shader, rf_shader_destroy) defines own_rf_shader(t, shader). */
+#define OWNER(type, destroy)                      \
+    static void release_##type(void *object)      \
+    {                                             \
+        destroy(object);                          \
+    }                                             \
+    static void own_##type(task *t, type *object) \
+    {                                             \
+        own(t, object, release_##type);           \
+    }
+
+/* Finds the name that a misspelt word most likely meant: offer each name, then ask for "; did you mean 'Name'?", or
+ * "" if none is close. */
+typedef struct spelling {
+    const char *word, *best;
+    size_t distance;
+} spelling;
+
+void spelling_offer(spelling *s, const char *name);
+const char *spelling_hint(task *t, const spelling *s);
+
+double now_ms(void);
+
+#endif
