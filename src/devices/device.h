@@ -31,7 +31,9 @@ struct rf_resource {
 struct rf_pipeline {
     rf_job job;
     rf_device *device;
-    ir_module *module; /* after pass_select_entry; read-only once the pipeline is created */
+    ir_module *module;                       /* after pass_select_entry; read-only once the pipeline is created */
+    const rf_root_signature *root_signature; /* for its static samplers; may be NULL */
+    const bool *used;                        /* for each binding, whether the code makes a handle of it */
     uint32_t wave_size;
     void *state;
 };
@@ -52,17 +54,53 @@ typedef struct device_dispatch {
     const device_range *ranges; /* one for each binding of the pipeline's module */
     uint32_t timeout_ms;
     double elapsed_ms; /* the device sets it */
+    uint32_t fault;    /* likewise: rf_arguments.fault after the run */
 } device_dispatch;
 
 typedef struct device_ops {
     const char *name;
-    void (*open)(rf_job *job, rf_device *device); /* fills in info and state */
-    void (*create_resource)(rf_job *job, rf_resource *resource);
+    void (*open)(rf_job *job, rf_device *device);                /* fills in info and state */
+    void (*create_resource)(rf_job *job, rf_resource *resource); /* of zeros, unless desc.memory is set */
     void (*write)(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
     void (*read)(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
     void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline);
     void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
     const struct device_ray_ops *rays; /* NULL unless the device traces rays itself; see rays.h */
 } device_ops;
+
+static inline uint32_t device_mip_extent(uint32_t extent, uint32_t mip)
+{
+    return RF_MAX(extent >> mip, 1u);
+}
+
+static inline bool device_is_texture(rf_kind kind)
+{
+    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
+}
+
+static inline bool device_is_compressed(rf_format format)
+{
+    return format != RF_FORMAT_NONE && rf_format_describe(format)->bits[0] == 0;
+}
+
+/* In one layer of a texture whose texels are stored as `format`. The offset of mip desc->mips is a layer's size. */
+uint64_t device_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip);
+uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint32_t mip);
+
+/* How many of a resource's first bytes have memory. */
+uint64_t device_mapped_bytes(const rf_resource_desc *desc);
+
+double device_now_ms(void);
+
+/* Checking fails with RF_ERR_CANCELLED once the device has been cancelled or the time-out, unless 0, has passed. */
+typedef struct device_watch {
+    const rf_device *device;
+    unsigned cancellations;
+    uint32_t timeout_ms;
+    double start_ms;
+} device_watch;
+
+device_watch device_watch_start(const rf_device *device, uint32_t timeout_ms);
+void device_watch_check(rf_job *job, const device_watch *watch);
 
 #endif

@@ -1,0 +1,50 @@
+/* rf_compile, and the table of targets. */
+#include "api/shader.h"
+#include "ir/builder.h"
+#include "ir/text.h"
+
+static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+{
+    ir_module *module = desc->entry ? shader_lower(job, shader, desc->entry, desc->debug_info)
+                                    : shader_lower_all(job, shader, desc->debug_info);
+    if (!desc->entry && shader_dxil(shader, false))
+        for (uint32_t i = 0; i < module->functions.count; i++)
+            if (module->functions.at[i].n_insts)
+                ir_sweep(module, &module->functions.at[i]);
+    rf_text text = {0};
+    ir_print(job, module, &text);
+    return rf_blob_create(job, text.at, text.count);
+}
+
+static const struct target {
+    const char *name;
+    rf_blob *(*compile)(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
+} targets[] = {
+    [RF_TARGET_IR] = {"ir", compile_ir}, [RF_TARGET_SPIRV] = {"spirv", NULL},   [RF_TARGET_CPU] = {"cpu", NULL},
+    [RF_TARGET_PTX] = {"ptx", NULL},     [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
+};
+
+typedef struct compilation {
+    const rf_shader *shader;
+    rf_compile_desc desc;
+    rf_blob **output;
+} compilation;
+
+static void compile(rf_job *job, void *arg)
+{
+    const compilation *c = arg;
+    if ((size_t)c->desc.target >= RF_COUNT(targets))
+        rf_fail(job, RF_ERR_ARGUMENT, "%u is not a target", c->desc.target);
+    const struct target *target = &targets[c->desc.target];
+    if (!target->compile)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "this build has no %s target", target->name);
+    *c->output = target->compile(job, c->shader, &c->desc);
+}
+
+rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error)
+{
+    compilation c = {.shader = shader, .output = output};
+    rf_read_desc(&c.desc, sizeof c.desc, desc);
+    *output = NULL;
+    return rf_run_job(shader_name(shader), error, compile, &c);
+}

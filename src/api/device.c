@@ -1,0 +1,80 @@
+/* Opening devices, and the table of them. */
+#include "api/runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+extern const device_ops ref_device;
+
+static const device_ops *const devices[] = {
+    &ref_device,
+};
+
+void *object_create(size_t size, void (*body)(rf_job *job, void *arg), void *arg, rf_status *status, rf_error *error)
+{
+    rf_job *object = calloc(1, size);
+    *status = object ? rf_try(object, error, body, arg) : rf_set_error(error, RF_ERR_MEMORY, "out of memory");
+    if (*status == RF_OK)
+        return object;
+    object_destroy(object);
+    return NULL;
+}
+
+void object_destroy(void *object)
+{
+    if (object)
+        rf_job_free(object);
+    free(object);
+}
+
+const char *rf_device_kind(uint32_t index)
+{
+    return index < RF_COUNT(devices) ? devices[index]->name : NULL;
+}
+
+static const device_ops *find_device(rf_job *job, const char *name)
+{
+    rf_text names = {0};
+    for (size_t i = 0; i < RF_COUNT(devices); i++) {
+        if (!strcmp(devices[i]->name, name))
+            return devices[i];
+        rf_appendf(job, &names, "%s%s", i ? ", " : "", devices[i]->name);
+    }
+    rf_fail(job, RF_ERR_ARGUMENT, "there is no device '%.100s'; the devices are %s", name, names.at);
+}
+
+static void open_device(rf_job *job, void *desc)
+{
+    enum { MOST_THREADS = 1024 };
+    rf_device *device = (rf_device *)job;
+    rf_read_desc(&device->desc, sizeof device->desc, desc);
+    device->ops = find_device(job, device->desc.name ? device->desc.name : "cpu");
+    device->desc.name = device->info.name = device->ops->name;
+    if (device->desc.arch)
+        device->desc.arch = rf_strdup(job, device->desc.arch);
+    if (device->desc.threads > MOST_THREADS)
+        rf_fail(job, RF_ERR_LIMIT, "%u threads are asked for; the limit is %d", device->desc.threads, MOST_THREADS);
+    device->ops->open(job, device);
+}
+
+rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_error *error)
+{
+    rf_status status;
+    *device = object_create(sizeof **device, open_device, (void *)desc, &status, error);
+    return status;
+}
+
+void rf_device_close(rf_device *device)
+{
+    object_destroy(device);
+}
+
+const rf_device_info *rf_device_describe(const rf_device *device)
+{
+    return &device->info;
+}
+
+void rf_device_cancel(rf_device *device)
+{
+    atomic_fetch_add(&device->cancellations, 1);
+}

@@ -1,0 +1,48 @@
+/* What all devices share: the layout of a texture's bytes, and the watch on a running dispatch. */
+#include "devices/device.h"
+
+#include <time.h>
+
+uint64_t device_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip)
+{
+    const rf_format_info *info = rf_format_describe(format);
+    uint64_t columns = device_mip_extent(desc->width, mip), rows = device_mip_extent(desc->height, mip);
+    if (device_is_compressed(format)) {
+        columns = (columns + 3) / 4;
+        rows = (rows + 3) / 4;
+    }
+    return columns * rows * device_mip_extent(desc->depth, mip) * desc->samples * info->bytes;
+}
+
+uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint32_t mip)
+{
+    uint64_t offset = 0;
+    for (uint32_t i = 0; i < mip; i++)
+        offset += device_mip_bytes(desc, format, i);
+    return offset;
+}
+
+uint64_t device_mapped_bytes(const rf_resource_desc *desc)
+{
+    return desc->reserved ? RF_MIN(desc->size, (uint64_t)desc->mapped_tiles * RF_TILE_BYTES) : desc->size;
+}
+
+double device_now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec * 1e-6;
+}
+
+device_watch device_watch_start(const rf_device *device, uint32_t timeout_ms)
+{
+    return (device_watch){device, atomic_load(&device->cancellations), timeout_ms, device_now_ms()};
+}
+
+void device_watch_check(rf_job *job, const device_watch *watch)
+{
+    if (atomic_load(&watch->device->cancellations) != watch->cancellations)
+        rf_fail(job, RF_ERR_CANCELLED, "the dispatch was cancelled");
+    if (watch->timeout_ms && device_now_ms() - watch->start_ms >= watch->timeout_ms)
+        rf_fail(job, RF_ERR_CANCELLED, "the dispatch was stopped by its time-out of %u ms", watch->timeout_ms);
+}
