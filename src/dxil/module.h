@@ -393,4 +393,7 @@ const char *dxil_inst_name(const dxil_module *module, const dxil_inst *inst);
 /* As LLVM writes it, for messages. */
 const char *dxil_type_name(rf_job *job, const dxil_module *module, uint32_t type);
 
+/* Appends the sigil and the name, in quotes if LLVM would use them. */
+void dxil_append_name(rf_job *job, rf_text *text, char sigil, const char *name);
+
 #endif

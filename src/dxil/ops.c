@@ -1,8 +1,6 @@
 /* The tables that ops.def describes. */
 #include "dxil/ops.h"
 
-#include <refract/shader.h>
-
 #include <string.h>
 
 /* The short names that the rows use. */

@@ -2,7 +2,7 @@
 #ifndef RF_DXIL_OPS_H
 #define RF_DXIL_OPS_H
 
-#include <stdint.h>
+#include <refract/shader.h>
 
 typedef enum dxil_op {
 #define DXIL_OP(number, name, ...) DXIL_OP_##name = (number),
@@ -32,6 +32,12 @@ typedef struct dxil_op_info {
 } dxil_op_info;
 
 extern const dxil_op_info dxil_ops[DXIL_OP_COUNT];
+
+/* The letter that the rows have for a scalar type. */
+static inline char dxil_type_letter(rf_type scalar)
+{
+    return "vpbsilhfdru"[scalar];
+}
 
 /* The name of an operation of a shader model after 6.8, or NULL. */
 const char *dxil_later_op_name(uint32_t opcode);

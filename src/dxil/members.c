@@ -1,0 +1,153 @@
+/* The members of constant buffers, flattened from the struct layouts in dx.typeAnnotations. */
+#include "dxil/reader.h"
+
+#include <string.h>
+
+enum { TAG_MATRIX = 2, TAG_OFFSET, TAG_NAME = 6, TAG_COMPONENT_TYPE };
+
+/* Arrays of structs multiply. Once this many bytes have been spent on members, further buffers list none. */
+enum { BUDGET = 32 << 20 };
+
+typedef struct flattener {
+    dxil_reader *r;
+    bool native_16_bit;
+    const dxil_node *structs; /* pairs of a value of the type and its annotation: a size, then one list per member */
+    rf_map annotated;         /* from a type to its annotation's position there */
+    rf_text path;
+    RF_ARRAY(rf_member_info) members;
+    int64_t budget;
+} flattener;
+
+static const dxil_node *annotation_of(const flattener *f, uint32_t type)
+{
+    uint32_t at = rf_map_get(&f->annotated, type);
+    return at ? dxil_list_at(f->r, f->structs, at) : NULL;
+}
+
+/* The arrays around a type. */
+typedef struct shape {
+    uint32_t inner, dimensions;
+    uint32_t elements, outer_elements; /* in all, and without the innermost dimension */
+} shape;
+
+static shape shape_of(const dxil_reader *r, uint32_t type)
+{
+    shape s = {type, 0, 1, 1};
+    for (; r->types.at[s.inner].kind == DXIL_TYPE_ARRAY; s.inner = r->types.at[s.inner].element, s.dimensions++) {
+        s.outer_elements = s.elements;
+        s.elements *= r->types.at[s.inner].count;
+    }
+    return s;
+}
+
+static void add_leaf(flattener *f, uint32_t type, const dxil_node *field, uint32_t offset)
+{
+    enum { ROW_MAJOR = 1 };
+    const dxil_reader *r = f->r;
+    rf_binding_info component = {0};
+    dxil_set_component_type(&component, dxil_tagged_number(r, field, TAG_COMPONENT_TYPE));
+    if (component.type == RF_VOID)
+        return;
+    rf_member_info m = {.offset = offset, .type = component.type, .rows = 1, .is_signed = component.is_signed};
+    if (!f->native_16_bit && (m.type == RF_I16 || m.type == RF_F16))
+        m.type = m.type == RF_I16 ? RF_I32 : RF_F32;
+
+    shape s = shape_of(r, type);
+    const dxil_type *inner = &r->types.at[s.inner];
+    m.columns = inner->kind == DXIL_TYPE_VECTOR ? inner->count : 1;
+    uint32_t matrix_at = dxil_find_tag(r, field, TAG_MATRIX);
+    if (matrix_at) {
+        const dxil_node *matrix = dxil_list_at(r, field, matrix_at);
+        m.rows = dxil_number_at(r, matrix, 0);
+        m.columns = dxil_number_at(r, matrix, 1);
+        m.row_major = dxil_number_at(r, matrix, 2) == ROW_MAJOR;
+        if (inner->kind != DXIL_TYPE_STRUCT && s.dimensions) { /* the innermost array is the matrix itself */
+            s.dimensions--;
+            s.elements = s.outer_elements;
+        }
+    }
+    if (m.rows - 1 > 3 || m.columns - 1 > 3)
+        dxil_reject(r, "member %s has %u x %u components", f->path.at, m.rows, m.columns);
+    if (s.dimensions) {
+        bool by_column = matrix_at && !m.row_major;
+        uint32_t size = m.type == RF_I16 || m.type == RF_F16 ? 2 : m.type == RF_I64 || m.type == RF_F64 ? 8 : 4;
+        uint32_t vectors = by_column ? m.columns : m.rows, length = by_column ? m.rows : m.columns;
+        m.elements = s.elements;
+        m.element_stride = vectors * (uint32_t)rf_align_up((uint64_t)length * size, 16);
+    }
+    m.name = rf_strndup(r->job, f->path.at, f->path.count);
+    f->budget -= f->path.count;
+    RF_PUSH(r->job, &f->members, m);
+}
+
+static void add_struct(flattener *f, uint32_t type, uint32_t offset);
+
+static void add_struct_array(flattener *f, uint32_t type, uint32_t offset, uint32_t stride)
+{
+    const dxil_type *array = &f->r->types.at[type];
+    if (array->kind != DXIL_TYPE_ARRAY) {
+        add_struct(f, type, offset);
+        return;
+    }
+    uint32_t length = f->path.count, step = stride * shape_of(f->r, array->element).elements;
+    for (uint32_t i = 0; i < array->count && (f->budget -= 16) > 0; i++) {
+        rf_appendf(f->r->job, &f->path, "[%u]", i);
+        add_struct_array(f, array->element, offset + i * step, stride);
+        f->path.count = length;
+    }
+}
+
+static void add_struct(flattener *f, uint32_t type, uint32_t offset)
+{
+    const dxil_reader *r = f->r;
+    const dxil_type *t = &r->types.at[type];
+    const dxil_node *annotation = annotation_of(f, type);
+    if (!annotation || t->kind != DXIL_TYPE_STRUCT)
+        return;
+    uint32_t length = f->path.count;
+    for (uint32_t i = 0; i < t->count && i + 1 < annotation->count && f->budget > 0; i++) {
+        const dxil_node *field = dxil_list_at(r, annotation, i + 1);
+        uint32_t name_at = dxil_find_tag(r, field, TAG_NAME), at = offset + dxil_tagged_number(r, field, TAG_OFFSET);
+        const char *name = name_at ? dxil_text_at(r, field, name_at) : "";
+        rf_appendf(r->job, &f->path, "%s%s", length && *name ? "." : "", name);
+        f->budget -= (int64_t)sizeof(rf_member_info) + f->path.count - length;
+        const dxil_node *nested = annotation_of(f, shape_of(r, t->members[i]).inner);
+        if (nested && !dxil_find_tag(r, field, TAG_MATRIX))
+            add_struct_array(f, t->members[i], at, (uint32_t)rf_align_up(dxil_number_at(r, nested, 0), 16));
+        else
+            add_leaf(f, t->members[i], field, at);
+        f->path.count = length;
+    }
+}
+
+static void find_annotations(flattener *f)
+{
+    enum { STRUCT_ANNOTATIONS };
+    const dxil_reader *r = f->r;
+    const dxil_node *groups = &r->named[DXIL_NAMED_ANNOTATIONS];
+    for (uint32_t i = 0; i < groups->count && !f->structs; i++)
+        if (dxil_number_at(r, dxil_list_at(r, groups, i), 0) == STRUCT_ANNOTATIONS)
+            f->structs = dxil_list_at(r, groups, i);
+    for (uint32_t i = 2; f->structs && i < f->structs->count; i += 2)
+        *rf_map_slot(r->job, &f->annotated, dxil_constant_at(r, f->structs, i - 1)->type) = i;
+}
+
+void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_bit)
+{
+    flattener f = {r, native_16_bit, .budget = BUDGET};
+    r->subject = "dx.typeAnnotations";
+    find_annotations(&f);
+    for (uint32_t i = 0; i < r->module->resource_count; i++) {
+        rf_binding_info *info = &resources[i].info;
+        if (r->resource_types[i] == DXIL_NONE ||
+            (info->kind != RF_KIND_CONSTANT_BUFFER && info->kind != RF_KIND_TEXTURE_BUFFER))
+            continue;
+        f.members.cap = f.members.count = 0;
+        add_struct(&f, r->resource_types[i], 0);
+        if (f.budget > 0 && f.members.count) {
+            info->members = f.members.at;
+            info->member_count = f.members.count;
+        }
+    }
+    r->subject = NULL;
+}
