@@ -11,6 +11,14 @@
 rf_builder *ir_builder_create(ir_module *module);
 ir_module *ir_builder_module(const rf_builder *b);
 
+/* Runs body, in which b and its job may fail. A public builder keeps the error, and runs nothing once it has one. */
+void ir_guard(rf_builder *b, void (*body)(rf_builder *b, void *arg), void *arg);
+_Noreturn void ir_fail(rf_builder *b, rf_status status, const char *format, ...) RF_PRINTF(3, 4);
+
+/* Destroys a public builder. Moves its memory into the fresh job `owner` and returns its module, or else returns NULL
+ * with its first error. */
+ir_module *ir_builder_release(rf_builder *b, rf_job *owner, rf_error *error);
+
 /* The function so far, to look at values. The pointer stays the same; its `insts` moves. */
 const ir_function *ir_builder_function(const rf_builder *b);
 

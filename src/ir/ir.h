@@ -8,7 +8,8 @@
  * - The `index` attribute of a break or continue is the position of its block or loop.
  * - Code after an op that ENDS, or after a scope that nothing leaves by its end, does not exist: the next instruction
  *   is the enclosing else, case or end. Such an `end` has IR_UNREACHED.
- * - A function's last instruction is a return unless that would be unreachable. Any instruction may be a nop.
+ * - A function's last instruction is a return unless that would be unreachable. Nops and constants may be anywhere.
+ * - A switch ends with its default case.
  * - A constant is visible everywhere after it, even where its scope was not entered: targets make it at its use.
  *
  * Only the builder makes instructions, and it checks them, so whatever is in a module is valid. */
@@ -194,6 +195,8 @@ ir_module *ir_module_create(rf_job *job);
 
 /* A module that passes may change without touching the original, whose code and names it still points to. */
 ir_module *ir_module_copy(rf_job *job, const ir_module *module);
+
+bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y);
 
 /* How many results instruction `at` has. */
 static inline uint32_t ir_result_count(const ir_function *fn, uint32_t at)

@@ -1,0 +1,84 @@
+/* The value of each ALU op, from the last column of its table. Floats are computed as doubles and rounded once, which
+ * is exact for the basic operations on f16 and f32. */
+#include "base/number.h"
+#include "ir/ir.h"
+
+#include <float.h>
+#include <math.h>
+
+static uint64_t reverse_bits(uint64_t x)
+{
+    x = (x & 0x5555555555555555u) << 1 | (x >> 1 & 0x5555555555555555u);
+    x = (x & 0x3333333333333333u) << 2 | (x >> 2 & 0x3333333333333333u);
+    x = (x & 0x0f0f0f0f0f0f0f0fu) << 4 | (x >> 4 & 0x0f0f0f0f0f0f0f0fu);
+    return __builtin_bswap64(x);
+}
+
+static uint64_t saturate_unsigned(double x, unsigned width)
+{
+    return !(x > 0) ? 0 : x >= ldexp(1, (int)width) ? UINT64_MAX : (uint64_t)x;
+}
+
+static int64_t saturate_signed(double x, unsigned width)
+{
+    int64_t most = (int64_t)rf_low_bits(width - 1);
+    double limit = ldexp(1, (int)width - 1);
+    return isnan(x) ? 0 : x >= limit ? most : x <= -limit ? -most - 1 : (int64_t)x;
+}
+
+static uint32_t flushed(uint32_t bits, bool flush)
+{
+    return flush && !(bits & 0x7f800000) ? bits & 0x80000000 : bits;
+}
+
+static inline double to_real(uint64_t bits, rf_type type, bool flush)
+{
+    return type == RF_F32   ? rf_bits_float(flushed((uint32_t)bits, flush))
+           : type == RF_F64 ? rf_bits_double(bits)
+                            : rf_half_to_float((uint16_t)bits);
+}
+
+static inline uint64_t from_real(double x, rf_type type, bool flush)
+{
+    return type == RF_F32   ? flushed(rf_float_bits((float)x), flush)
+           : type == RF_F64 ? rf_double_bits(x)
+                            : rf_double_to_half(x, false);
+}
+
+uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush)
+{
+    const unsigned n = ir_bits(src_type), m = ir_bits(type);
+    const uint64_t a = src[0], b = src[1], c = src[2];
+    const int64_t sa = rf_sign_extend(a, n), sb = rf_sign_extend(b, n);
+    double x = 0, y = 0, z = 0;
+    if (ir_is_float(src_type)) {
+        x = to_real(a, src_type, flush);
+        y = to_real(b, src_type, flush);
+        z = to_real(c, src_type, flush);
+    }
+#define INT(value) ((uint64_t)(value)&rf_low_bits(m))
+#define REAL(value) from_real(value, type, flush)
+    switch (op) {
+/* clang-format off */
+#define RF_ALU(name, form, operands, results, flags, value) case RF_OP_##name: return value;
+/* clang-format on */
+#include <refract/ir/alu.def>
+    default: return 0;
+    }
+}
+
+uint64_t ir_identity(rf_op op, rf_type type)
+{
+    uint64_t ones = rf_low_bits(ir_bits(type));
+    switch (op) {
+    case RF_OP_imul: return 1;
+    case RF_OP_iand:
+    case RF_OP_umin: return ones;
+    case RF_OP_imin: return ones >> 1;
+    case RF_OP_imax: return (ones >> 1) + 1;
+    case RF_OP_fmul: return from_real(1, type, false);
+    case RF_OP_fmin: return from_real(INFINITY, type, false);
+    case RF_OP_fmax: return from_real(-INFINITY, type, false);
+    default: return 0;
+    }
+}

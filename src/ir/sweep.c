@@ -1,0 +1,157 @@
+/* Dead code removal. Effects and jumps are live; so are the operands and the enclosing scopes of what is live, but a
+ * jump's value only if the result or parameter that receives it is. One walk marks, one copies. */
+#include "ir/builder.h"
+
+enum { NEEDED = 1, VALUE_USED = 2 };
+
+typedef struct sweep {
+    const ir_function *fn;
+    uint8_t *marks;
+    uint32_t *owner; /* of a result, its instruction; of an arm or an end, its opener; else the enclosing opener */
+    uint32_t *jumps; /* of an opener, its last jump or arm; of those, the one before */
+    uint32_t *end;   /* of an opener */
+    uint32_t *work, n_work;
+} sweep;
+
+static bool has_effect(const ir_inst *in)
+{
+    return ir_ops[in->op].flags & (IR_WRITES | IR_ENDS) || IR_ATTR(in, access) & RF_ACCESS_VOLATILE;
+}
+
+static bool is_jump(const ir_inst *in)
+{
+    return in->op == RF_OP_break || in->op == RF_OP_continue;
+}
+
+/* Each instruction enters the work list at most twice: once needed, once with its value used. */
+static void mark(sweep *s, uint32_t at, uint8_t how)
+{
+    if (at && !(s->marks[at] & how)) {
+        s->marks[at] |= how;
+        s->work[s->n_work++] = at << 1 | (how == VALUE_USED);
+    }
+}
+
+static void link_scopes(sweep *s)
+{
+    uint32_t open = 0, producer = 0;
+    for (uint32_t i = 1; i < s->fn->n_insts; i++) {
+        const ir_inst *in = &s->fn->insts[i];
+        s->owner[i] = in->op == RF_OP_result ? producer : in->op == RF_OP_constant ? 0 : open;
+        if (in->op != RF_OP_result)
+            producer = i;
+        if (in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch) {
+            open = i;
+        } else if (in->op == RF_OP_end) {
+            s->end[open] = i;
+            open = s->owner[open];
+        } else if (in->op == RF_OP_else || in->op == RF_OP_case) {
+            s->jumps[i] = s->jumps[open];
+            s->jumps[open] = i;
+        } else if (is_jump(in)) {
+            s->jumps[i] = s->jumps[IR_ATTR(in, index)];
+            s->jumps[IR_ATTR(in, index)] = i;
+        }
+        if (has_effect(in))
+            mark(s, i, NEEDED);
+    }
+}
+
+static void use_value(sweep *s, uint32_t at)
+{
+    const ir_inst *insts = s->fn->insts;
+    uint32_t producer = insts[at].op == RF_OP_result ? s->owner[at] : at, k = at - producer;
+    mark(s, producer, NEEDED);
+    if (insts[producer].op == RF_OP_loop)
+        mark(s, insts[producer].src[k], VALUE_USED);
+    else if (insts[producer].op != RF_OP_end)
+        return;
+    uint32_t label = insts[producer].op == RF_OP_loop ? producer : s->owner[producer];
+    for (uint32_t jump = s->jumps[label]; jump; jump = s->jumps[jump])
+        mark(s, insts[jump].src[k], VALUE_USED);
+}
+
+static void need(sweep *s, uint32_t at)
+{
+    const ir_inst *in = &s->fn->insts[at];
+    mark(s, s->owner[at], NEEDED);
+    mark(s, s->end[at], NEEDED);
+    if (in->op == RF_OP_if || in->op == RF_OP_switch)
+        for (uint32_t arm = s->jumps[at]; arm; arm = s->jumps[arm])
+            mark(s, arm, NEEDED);
+    if (!is_jump(in) && in->op != RF_OP_loop)
+        for (uint32_t i = 0; i < in->n_src; i++)
+            mark(s, in->src[i], VALUE_USED);
+}
+
+/* How many results an ordinary instruction keeps: a load drops its last components if nothing uses them. */
+static uint32_t kept_results(const sweep *s, uint32_t at)
+{
+    const ir_inst *in = &s->fn->insts[at];
+    uint32_t count = ir_result_count(s->fn, at);
+    if (IR_ATTR(in, count) && !(IR_ATTR(in, access) & (RF_ACCESS_SPARSE | RF_ACCESS_VOLATILE)))
+        while (count > 1 && !(s->marks[at + count - 1] & VALUE_USED))
+            count--;
+    return count;
+}
+
+/* The operands and attributes of instruction `at`, renumbered, without the values that nothing receives. */
+static void copy_words(rf_job *job, const sweep *s, uint32_t at, const uint32_t *map, ir_inst *copy)
+{
+    const ir_inst *in = &s->fn->insts[at];
+    uint32_t attrs = ir_ops[in->op].attrs, n_attrs = attrs ? (uint32_t)__builtin_popcount(attrs) : 0;
+    uint32_t label = is_jump(in) ? IR_ATTR(in, index) : 0;
+    uint32_t receiver = in->op == RF_OP_loop ? at : in->op == RF_OP_break ? s->end[label] : label;
+    uint32_t *words = rf_alloc(job, (in->n_src + n_attrs) * sizeof *words), count = 0;
+    for (uint32_t i = 0; i < in->n_src; i++)
+        if (!receiver || s->marks[receiver + i] & VALUE_USED)
+            words[count++] = map[in->src[i]];
+    copy->src = words;
+    copy->n_src = count;
+    for (uint32_t i = in->n_src; attrs; attrs &= attrs - 1, i++)
+        words[count++] = label ? map[label] : __builtin_ctz(attrs) == IR_ATTR_count ? kept_results(s, at) : in->src[i];
+}
+
+void ir_sweep(ir_module *module, ir_function *fn)
+{
+    rf_job *job = module->job;
+    const uint32_t n = fn->n_insts;
+    if (!n)
+        return;
+    uint32_t *links = RF_NEW(job, uint32_t, 3 * (size_t)n);
+    sweep s = {fn, RF_NEW(job, uint8_t, n), links, links + n, links + 2 * (size_t)n, rf_alloc(job, n * (size_t)8), 0};
+    link_scopes(&s);
+    while (s.n_work) {
+        uint32_t item = s.work[--s.n_work];
+        (item & 1 ? use_value : need)(&s, item >> 1);
+    }
+
+    ir_inst *insts = rf_alloc(job, n * sizeof *insts);
+    uint32_t *locations = fn->locations ? RF_NEW(job, uint32_t, n) : NULL, *map = s.work, count = 1;
+    insts[0] = (ir_inst){0};
+    map[0] = RF_NONE;
+    for (uint32_t at = 1; at < n; at++) {
+        if (!(s.marks[at] & NEEDED))
+            continue;
+        const ir_inst *in = &fn->insts[at];
+        const uint32_t first = count;
+        const bool selective = in->op == RF_OP_loop || in->op == RF_OP_end;
+        ir_inst copy = *in;
+        if (in->op != RF_OP_constant)
+            copy_words(job, &s, at, map, &copy);
+        map[at] = first;
+        for (uint32_t k = 0, results = kept_results(&s, at); k < results; k++)
+            if (!selective || s.marks[at + k] & VALUE_USED) {
+                map[at + k] = count;
+                insts[count++] = (ir_inst){.op = RF_OP_result, .type = fn->insts[at + k].type};
+            }
+        copy.type = count > first ? insts[first].type : RF_VOID;
+        insts[first] = copy;
+        count = RF_MAX(count, first + 1);
+        if (locations)
+            locations[first] = fn->locations[at];
+    }
+    fn->insts = insts;
+    fn->locations = locations;
+    fn->n_insts = count;
+}
