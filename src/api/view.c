@@ -112,6 +112,8 @@ static void complete_scene_view(rf_job *job, rf_view *view)
 {
     if ((view->kind && view->kind != RF_KIND_ACCELERATION_STRUCTURE) || view->format || view->offset)
         rf_fail(job, RF_ERR_ARGUMENT, "it can be viewed only as a whole acceleration structure");
+    if (view->resource->bottom_level)
+        rf_fail(job, RF_ERR_ARGUMENT, "it is a bottom level; shaders see only top levels");
     *view = (rf_view){sizeof *view, view->resource, RF_KIND_ACCELERATION_STRUCTURE, .size = view->resource->desc.size};
 }
 

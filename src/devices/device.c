@@ -1,6 +1,7 @@
 /* What all devices share: the layout of a texture's bytes, and the watch on a running dispatch. */
 #include "devices/device.h"
 
+#include <sched.h>
 #include <time.h>
 
 uint64_t device_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip)
@@ -25,6 +26,14 @@ uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint3
 uint64_t device_mapped_bytes(const rf_resource_desc *desc)
 {
     return desc->reserved ? RF_MIN(desc->size, (uint64_t)desc->mapped_tiles * RF_TILE_BYTES) : desc->size;
+}
+
+uint32_t device_thread_count(const rf_device *device)
+{
+    cpu_set_t cores;
+    if (device->desc.threads)
+        return device->desc.threads;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : (uint32_t)CPU_COUNT(&cores);
 }
 
 double device_now_ms(void)

@@ -24,7 +24,8 @@ struct rf_resource {
     rf_job job;
     rf_device *device;
     rf_resource_desc desc;
-    uint64_t address; /* on a device with linear memory */
+    uint64_t address;  /* on a device with linear memory */
+    bool bottom_level; /* of an acceleration structure */
     void *state;
 };
 
@@ -89,6 +90,9 @@ uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint3
 
 /* How many of a resource's first bytes have memory. */
 uint64_t device_mapped_bytes(const rf_resource_desc *desc);
+
+/* How many host threads the device may use. */
+uint32_t device_thread_count(const rf_device *device);
 
 double device_now_ms(void);
 

@@ -4,6 +4,9 @@
 
 #include "passes/passes.h"
 
+/* Replaces the query ops by a traversal of base/bvh.h. Runs after pass_select_entry, before pass_lower_resources. */
+void pass_lower_ray_queries(ir_module *module);
+
 #define RAY_NONE UINT32_MAX
 
 typedef enum ray_table { RAY_GENERATION, RAY_MISS, RAY_HIT, RAY_CALLABLE, RAY_TABLE_COUNT } ray_table;
