@@ -35,4 +35,14 @@ void pass_lower_maths(ir_module *module, const uint64_t ops[2]);
 /* Makes f32 arithmetic flush denormals on a target that keeps them. */
 void pass_flush_denormals(ir_module *module);
 
+/* Leaves, of the system values of compute, only group_id and lane, and the op wave_index. `fused` groups that are
+ * neighbours in x become one: the entry's group size grows, and a launch needs that many times fewer, rounded up. That
+ * is for shaders whose threads cannot tell, and 1 otherwise. */
+void pass_lower_thread_ids(ir_module *module, uint32_t wave_size, uint32_t fused);
+
+/* Leaves, of the wave and quad ops, only wave_any, wave_ballot, wave_read_first, wave_read_lane, wave_reduce and
+ * wave_prefix. */
+void pass_lower_waves(ir_module *module, uint32_t wave_size);
+bool pass_is_wave_op(const ir_inst *in);
+
 #endif
