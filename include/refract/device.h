@@ -18,7 +18,9 @@ typedef struct rf_pipeline rf_pipeline;
 typedef struct rf_device_desc {
     uint32_t struct_size;
     const char *name; /* one that rf_device_kind lists; NULL: "cpu" */
-    const char *arch; /* on cpu, "avx2" or "avx512" in place of the host's best; on a model device, the chip */
+    /* On cpu, "avx2" or "avx512" in place of the host's best; on a model device, the chip; on vulkan, a part of the
+     * name of the GPU to use. */
+    const char *arch;
     uint32_t threads; /* 0: one for each core */
     bool validate;    /* on vulkan, turn the validation layer on, and fail where it complains */
     bool no_cache;    /* neither read nor write compiled code on disk */

@@ -3,6 +3,7 @@
 #define REFRACT_REFRACT_H
 
 #include "device.h"
+#include "graphics.h"
 #include "rays.h"
 #include "shader.h"
 

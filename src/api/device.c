@@ -5,9 +5,11 @@
 #include <string.h>
 
 extern const device_ops ref_device;
+extern const device_ops vulkan_device;
 
 static const device_ops *const devices[] = {
     &ref_device,
+    &vulkan_device,
 };
 
 void *object_create(size_t size, void (*body)(rf_job *job, void *arg), void *arg, rf_status *status, rf_error *error)

@@ -112,6 +112,8 @@ static void run(rf_job *job, void *arg)
 {
     const launch *l = arg;
     device_dispatch dispatch;
+    if (l->pipeline->raster)
+        rf_fail(job, RF_ERR_ARGUMENT, "a pipeline that draws cannot be dispatched; rf_draw runs it");
     if (pipeline_plan_dispatch(job, l->pipeline, &l->desc, &dispatch))
         l->pipeline->device->ops->dispatch(job, l->pipeline, &dispatch);
     if (dispatch.fault)

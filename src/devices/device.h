@@ -35,6 +35,7 @@ struct rf_pipeline {
     ir_module *module;                       /* after pass_select_entry; read-only once the pipeline is created */
     const rf_root_signature *root_signature; /* for its static samplers; may be NULL */
     const bool *used;                        /* for each binding, whether the code makes a handle of it */
+    const struct raster_state *raster;       /* of a pipeline that draws; see raster.h */
     uint32_t wave_size;
     void *state;
 };
@@ -66,7 +67,8 @@ typedef struct device_ops {
     void (*read)(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
     void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline);
     void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
-    const struct device_ray_ops *rays; /* NULL unless the device traces rays itself; see rays.h */
+    const struct device_ray_ops *rays;      /* NULL unless the device traces rays itself; see rays.h */
+    const struct device_raster_ops *raster; /* NULL unless it can draw; see raster.h */
 } device_ops;
 
 static inline uint32_t device_mip_extent(uint32_t extent, uint32_t mip)

@@ -1,0 +1,51 @@
+/* What a device implements if it can draw. src/api has checked that the stages, the state and each draw agree. */
+#ifndef RF_DEVICES_RASTER_H
+#define RF_DEVICES_RASTER_H
+
+#include "devices/device.h"
+
+#include <refract/graphics.h>
+
+enum { RASTER_MOST_STAGES = 5, RASTER_MOST_INPUTS = 32 };
+
+typedef struct raster_stage {
+    ir_module *module; /* after pass_select_entry */
+    const rf_root_signature *root_signature;
+    const bool *used;
+} raster_stage;
+
+/* An attribute that the vertex shader reads, and the row of its input signature that receives it. */
+typedef struct raster_input {
+    rf_vertex_attribute attribute;
+    uint32_t row;
+} raster_input;
+
+typedef struct raster_state {
+    rf_graphics_desc desc; /* with its defaults filled in; its arrays are replaced by those below */
+    uint32_t stage_count, input_count;
+    raster_stage stages[RASTER_MOST_STAGES]; /* in the order in which they run */
+    raster_input inputs[RASTER_MOST_INPUTS];
+    rf_vertex_layout layouts[RF_MAX_VERTEX_BUFFERS];
+    uint32_t patch_control_points;
+    bool mesh;
+} raster_state;
+
+typedef struct device_draw {
+    rf_draw_desc desc;
+    uint32_t width, height, layers; /* of the targets */
+    const device_range *ranges;     /* one for each binding of the first stage, then of the second, and so on */
+    double elapsed_ms;              /* the device sets it */
+} device_draw;
+
+typedef struct device_raster_ops {
+    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline); /* pipeline->raster is set */
+    void (*draw)(rf_job *job, rf_pipeline *pipeline, device_draw *draw);
+} device_raster_ops;
+
+static inline bool device_is_depth(rf_format format)
+{
+    return format == RF_FORMAT_D16_UNORM || format == RF_FORMAT_D24_UNORM_S8_UINT || format == RF_FORMAT_D32_FLOAT ||
+           format == RF_FORMAT_D32_FLOAT_S8X24_UINT;
+}
+
+#endif

@@ -1,0 +1,57 @@
+/* Compute pipelines and dispatches. */
+#include "devices/vulkan/program.h"
+
+static void check_group(rf_job *job, const vk_context *vk, const ir_module *module, const uint32_t size[3])
+{
+    uint64_t shared = 0;
+    for (uint32_t i = 0; i < module->variables.count; i++)
+        if (module->variables.at[i].space == RF_SPACE_SHARED)
+            shared += module->variables.at[i].size;
+    VK_LIMIT(job, vk, shared, vk->limits, maxComputeSharedMemorySize);
+    VK_LIMIT(job, vk, (uint64_t)size[0] * size[1] * size[2], vk->limits, maxComputeWorkGroupInvocations);
+    for (int axis = 0; axis < 3; axis++)
+        vk_limit(job, vk, size[axis], vk->limits->maxComputeWorkGroupSize[axis], "maxComputeWorkGroupSize");
+}
+
+static void link_compute(rf_job *job, vk_variant *variant)
+{
+    const rf_pipeline *pipeline = variant->program->pipeline;
+    const rf_device_info *device = &pipeline->device->info;
+    vk_context *vk = pipeline->device->state;
+    const uint32_t *size = variant->spirv->group_size;
+    check_group(job, vk, pipeline->module, size);
+
+    VkComputePipelineCreateInfo info = {VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO), .stage = *variant->stages,
+                                        .layout = variant->layout};
+    VkPipelineShaderStageRequiredSubgroupSizeCreateInfo wave = {
+        VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = pipeline->wave_size};
+    /* Where the shader cannot tell, the driver chooses. */
+    if (variant->spirv->uses_waves && device->wave_min < device->wave_max) {
+        uint32_t waves = (size[0] * size[1] * size[2] + pipeline->wave_size - 1) / pipeline->wave_size;
+        VK_LIMIT(job, vk, waves, &vk->properties.v13, maxComputeWorkgroupSubgroups);
+        info.stage.pNext = &wave;
+    }
+    if (variant->spirv->uses_waves && size[0] % pipeline->wave_size == 0)
+        info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+    VkPipeline *handle = vk_own_Pipeline(job, vk);
+    vk_check(job, vk, vk->CreateComputePipelines(vk->device, VK_NULL_HANDLE, 1, &info, NULL, handle),
+             "compiling the shader");
+    variant->pipeline = *handle;
+}
+
+void vk_compute_create(rf_job *job, rf_pipeline *pipeline)
+{
+    vk_program *program = pipeline->state = RF_NEW(job, vk_program, 1);
+    *program = (vk_program){pipeline, VK_PIPELINE_BIND_POINT_COMPUTE, link_compute};
+    vk_program_add(job, program, pipeline->module, false);
+    vk_program_complete(job, program);
+}
+
+void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
+{
+    const vk_variant *variant;
+    vk_batch batch = vk_program_begin(job, pipeline->state, dispatch->ranges, &variant);
+    vk_start_clock(&batch);
+    batch.vk->CmdDispatch(batch.commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
+    dispatch->elapsed_ms = vk_finish(&batch);
+}

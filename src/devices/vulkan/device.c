@@ -1,0 +1,29 @@
+/* The vulkan device's operations. context.h and program.h say how it works. */
+#include "devices/vulkan/program.h"
+
+static void create_resource(rf_job *job, rf_resource *resource)
+{
+    (device_is_texture(resource->desc.kind) ? vk_texture_create : vk_buffer_create)(job, resource);
+}
+
+static void write_resource(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
+{
+    (device_is_texture(resource->desc.kind) ? vk_texture_write : vk_buffer_write)(job, resource, offset, data, size);
+}
+
+static void read_resource(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
+{
+    (device_is_texture(resource->desc.kind) ? vk_texture_read : vk_buffer_read)(job, resource, offset, data, size);
+}
+
+const device_ops vulkan_device = {
+    .name = "vulkan",
+    .open = vk_open,
+    .create_resource = create_resource,
+    .write = write_resource,
+    .read = read_resource,
+    .create_pipeline = vk_compute_create,
+    .dispatch = vk_compute_dispatch,
+    .rays = &vk_ray_ops,
+    .raster = &vk_raster_ops,
+};

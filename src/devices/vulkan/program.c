@@ -1,0 +1,248 @@
+/* The variants of a program: their SPIR-V, their layout, and the cache of them. */
+#include "devices/vulkan/program.h"
+#include "ir/builder.h"
+#include "targets/spirv/spirv.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const VkShaderStageFlagBits stage_bits[] = {
+    [RF_STAGE_PIXEL] = VK_SHADER_STAGE_FRAGMENT_BIT,
+    [RF_STAGE_VERTEX] = VK_SHADER_STAGE_VERTEX_BIT,
+    [RF_STAGE_GEOMETRY] = VK_SHADER_STAGE_GEOMETRY_BIT,
+    [RF_STAGE_HULL] = VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT,
+    [RF_STAGE_DOMAIN] = VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT,
+    [RF_STAGE_COMPUTE] = VK_SHADER_STAGE_COMPUTE_BIT,
+    [RF_STAGE_RAY_GENERATION] = VK_SHADER_STAGE_RAYGEN_BIT_KHR,
+    [RF_STAGE_INTERSECTION] = VK_SHADER_STAGE_INTERSECTION_BIT_KHR,
+    [RF_STAGE_ANY_HIT] = VK_SHADER_STAGE_ANY_HIT_BIT_KHR,
+    [RF_STAGE_CLOSEST_HIT] = VK_SHADER_STAGE_CLOSEST_HIT_BIT_KHR,
+    [RF_STAGE_MISS] = VK_SHADER_STAGE_MISS_BIT_KHR,
+    [RF_STAGE_CALLABLE] = VK_SHADER_STAGE_CALLABLE_BIT_KHR,
+    [RF_STAGE_MESH] = VK_SHADER_STAGE_MESH_BIT_EXT,
+    [RF_STAGE_AMPLIFICATION] = VK_SHADER_STAGE_TASK_BIT_EXT,
+};
+
+/* ---- Translation ---- */
+
+typedef struct translating {
+    const vk_shape *shapes; /* from the stage's first range on */
+    uint32_t first_range;
+} translating;
+
+/* A wild index would take the driver outside its descriptors. */
+static bool clamp_handle(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    if (in->op != RF_OP_handle)
+        return false;
+    uint32_t last = ((const translating *)r->context)->shapes[IR_ATTR(in, index)].descriptors - 1;
+    rf_val element = last ? rf_umin(r->b, src[0], rf_u32(r->b, last)) : rf_u32(r->b, 0);
+    out[0] = ir_build_like(r->b, in, &element);
+    return true;
+}
+
+static bool place_resource(void *context, const rf_spirv_resource *resource, rf_spirv_place *place)
+{
+    const translating *t = context;
+    uint32_t first = VK_ROLES * (t->first_range + resource->index);
+    rf_kind kind = resource->binding->kind;
+    bool offsets = t->shapes[resource->index].offsets;
+    bool texels = resource->uses_residency && (kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER);
+    *place = (rf_spirv_place){
+        .location = RF_SPIRV_AT_BINDING,
+        .form = texels    ? RF_SPIRV_AS_TEXEL_BUFFER
+                : offsets ? RF_SPIRV_AS_STORAGE_BUFFER
+                          : RF_SPIRV_AS_NATIVE,
+        .binding = first + (texels ? VK_ROLE_TEXELS : VK_ROLE_NATIVE),
+        /* Only a texel buffer can start at any word. */
+        .counter_form = RF_SPIRV_AS_TEXEL_BUFFER,
+        .counter_binding = first + VK_ROLE_COUNTER,
+        .has_offsets = offsets && !texels,
+        .offsets_binding = first + VK_ROLE_OFFSETS,
+    };
+    return true;
+}
+
+static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, const vk_stage *stage)
+{
+    translating t = {variant->shapes + stage->first_range, stage->first_range};
+    ir_module *module = ir_module_copy(job, stage->module);
+    for (uint32_t i = 0; i < module->bindings.count; i++) {
+        module->bindings.at[i].count = t.shapes[i].descriptors;
+        module->bindings.at[i].in_heap = false;
+    }
+    ir_rewrite_module(module, clamp_handle, &t);
+    rf_spirv_desc desc = {sizeof desc, .bind = place_resource, .context = &t,
+                          .sample_count = variant->program->sample_count};
+    vk_describe_features(variant->program->pipeline->device->state, &desc);
+    return spirv_translate(job, module, &desc, false);
+}
+
+static void record_uses(rf_job *job, const vk_context *vk, vk_variant *variant, const rf_spirv_translation *spirv,
+                        VkShaderStageFlagBits stage)
+{
+    for (uint32_t i = 0; i < spirv->descriptor_count; i++) {
+        const rf_spirv_descriptor *d = &spirv->descriptors[i];
+        VkDescriptorSetLayoutBinding *layout = &variant->uses[d->binding].layout;
+        *layout =
+            (VkDescriptorSetLayoutBinding){d->binding, (VkDescriptorType)d->type, d->count, layout->stageFlags | stage};
+    }
+    for (uint32_t i = 0; i < spirv->resource_count; i++) {
+        const rf_spirv_resource *resource = spirv->resources[i];
+        variant->uses[resource->place->binding].atomics |= resource->uses_atomics;
+        if (resource->written && stage == VK_SHADER_STAGE_FRAGMENT_BIT)
+            vk_need(job, vk, vk->has.core.features.fragmentStoresAndAtomics, "fragmentStoresAndAtomics");
+        else if (resource->written && stage & VK_SHADER_STAGE_ALL_GRAPHICS)
+            vk_need(job, vk, vk->has.core.features.vertexPipelineStoresAndAtomics, "vertexPipelineStoresAndAtomics");
+    }
+}
+
+/* ---- Layout ---- */
+
+static void check_descriptor_counts(rf_job *job, const vk_context *vk, const VkDescriptorSetLayoutCreateInfo *info)
+{
+    uint64_t counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER + 1] = {0}, scenes = 0;
+    for (uint32_t i = 0; i < info->bindingCount; i++) {
+        VkDescriptorType type = info->pBindings[i].descriptorType;
+        *(type < RF_COUNT(counts) ? &counts[type] : &scenes) += info->pBindings[i].descriptorCount;
+    }
+    VK_LIMIT(job, vk, counts[VK_DESCRIPTOR_TYPE_SAMPLER], vk->limits, maxPerStageDescriptorSamplers);
+    VK_LIMIT(job, vk, counts[VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER], vk->limits, maxPerStageDescriptorUniformBuffers);
+    VK_LIMIT(job, vk, counts[VK_DESCRIPTOR_TYPE_STORAGE_BUFFER], vk->limits, maxPerStageDescriptorStorageBuffers);
+    VK_LIMIT(job, vk, counts[VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE] + counts[VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER],
+             vk->limits, maxPerStageDescriptorSampledImages);
+    VK_LIMIT(job, vk, counts[VK_DESCRIPTOR_TYPE_STORAGE_IMAGE] + counts[VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER],
+             vk->limits, maxPerStageDescriptorStorageImages);
+    VK_LIMIT(job, vk, scenes, &vk->properties.scenes, maxPerStageDescriptorAccelerationStructures);
+}
+
+static void create_layout(rf_job *job, vk_context *vk, vk_variant *variant)
+{
+    RF_ARRAY(VkDescriptorSetLayoutBinding) bindings = {0};
+    RF_ARRAY(VkDescriptorBindingFlags) flags = {0};
+    for (uint32_t i = 0; i < VK_ROLES * variant->program->ranges.count; i++) {
+        const VkDescriptorSetLayoutBinding *binding = &variant->uses[i].layout;
+        if (!binding->stageFlags)
+            continue;
+        /* An array may hold views that do not suit the shader, so long as it leaves them alone. */
+        bool partly = binding->descriptorCount > 1 && vk->has.v12.descriptorBindingPartiallyBound;
+        RF_PUSH(job, &bindings, *binding);
+        RF_PUSH(job, &flags, partly ? VK_DESCRIPTOR_BINDING_PARTIALLY_BOUND_BIT : 0);
+    }
+    VkDescriptorSetLayoutBindingFlagsCreateInfo more = {VK_TYPE(DESCRIPTOR_SET_LAYOUT_BINDING_FLAGS_CREATE_INFO),
+                                                        .bindingCount = flags.count, .pBindingFlags = flags.at};
+    VkDescriptorSetLayoutCreateInfo set = {VK_TYPE(DESCRIPTOR_SET_LAYOUT_CREATE_INFO), .pNext = &more,
+                                           .bindingCount = bindings.count, .pBindings = bindings.at};
+    check_descriptor_counts(job, vk, &set);
+    variant->set_layout = vk_create_DescriptorSetLayout(job, vk, &set);
+    VkPipelineLayoutCreateInfo layout = {VK_TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = 1,
+                                         .pSetLayouts = &variant->set_layout};
+    variant->layout = vk_create_PipelineLayout(job, vk, &layout);
+}
+
+/* ---- Variants ---- */
+
+static void compile(rf_job *job, void *shapes)
+{
+    vk_variant *variant = (vk_variant *)job;
+    const vk_program *program = variant->program;
+    vk_context *vk = program->pipeline->device->state;
+    variant->shapes = rf_memdup(job, shapes, program->ranges.count * sizeof(vk_shape));
+    variant->uses = RF_NEW(job, vk_use, (size_t)VK_ROLES * program->ranges.count);
+    variant->spirv = RF_NEW(job, rf_spirv_translation, program->stages.count);
+    variant->stages = RF_NEW(job, VkPipelineShaderStageCreateInfo, program->stages.count);
+    for (uint32_t i = 0; i < program->stages.count; i++) {
+        const vk_stage *stage = &program->stages.at[i];
+        VkShaderStageFlagBits bit = stage_bits[stage->module->entries.at[0].info.stage];
+        rf_spirv_translation *spirv = &variant->spirv[i];
+        *spirv = translate(job, variant, stage);
+        vk_check_capabilities(job, vk, spirv, bit);
+        record_uses(job, vk, variant, spirv, bit);
+        VkShaderModuleCreateInfo code = {VK_TYPE(SHADER_MODULE_CREATE_INFO), .pCode = spirv->words,
+                                         .codeSize = spirv->word_count * sizeof *spirv->words};
+        variant->stages[i] =
+            (VkPipelineShaderStageCreateInfo){VK_TYPE(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = bit,
+                                              .module = vk_create_ShaderModule(job, vk, &code), .pName = "main"};
+    }
+    create_layout(job, vk, variant);
+    program->link(job, variant);
+}
+
+static void free_variant(vk_variant *variant)
+{
+    rf_job_free(&variant->job);
+    free(variant);
+}
+
+/* With the program locked. */
+static rf_status add_variant(vk_program *program, const char *file, vk_shape *shapes, rf_error *error)
+{
+    vk_variant *variant = calloc(1, sizeof *variant);
+    if (!variant)
+        return rf_set_error(error, RF_ERR_MEMORY, "out of memory");
+    *variant = (vk_variant){.job.file = file, .next = program->variants, .program = program};
+    rf_status status = rf_try(&variant->job, error, compile, shapes);
+    if (status == RF_OK)
+        program->variants = variant;
+    else
+        free_variant(variant);
+    return status;
+}
+
+/* NULL stands for ranges that hold nothing. */
+static const vk_variant *find_variant(rf_job *job, vk_program *program, const device_range *ranges)
+{
+    vk_shape *shapes = RF_NEW(job, vk_shape, program->ranges.count);
+    for (uint32_t i = 0; i < program->ranges.count; i++)
+        shapes[i] = vk_shape_of(program->pipeline->device->state, program->ranges.at[i],
+                                ranges ? &ranges[i] : &(device_range){0});
+    rf_error error;
+    rf_status status = RF_OK;
+    pthread_mutex_lock(&program->lock);
+    const vk_variant *variant = program->variants;
+    while (variant && memcmp(variant->shapes, shapes, program->ranges.count * sizeof *shapes))
+        variant = variant->next;
+    if (!variant) {
+        status = add_variant(program, job->file, shapes, &error);
+        variant = program->variants;
+    }
+    pthread_mutex_unlock(&program->lock);
+    rf_check(job, status, &error);
+    return variant;
+}
+
+void vk_program_add(rf_job *job, vk_program *program, const ir_module *module, bool shares_ranges)
+{
+    RF_PUSH(job, &program->stages, (vk_stage){module, shares_ranges ? 0 : program->ranges.count});
+    for (uint32_t i = shares_ranges ? program->ranges.count : 0; i < module->bindings.count; i++)
+        RF_PUSH(job, &program->ranges, &module->bindings.at[i]);
+}
+
+static void free_program(void *object)
+{
+    vk_program *program = object;
+    for (vk_variant *variant; (variant = program->variants);) {
+        program->variants = variant->next;
+        free_variant(variant);
+    }
+    pthread_mutex_destroy(&program->lock);
+}
+
+void vk_program_complete(rf_job *job, vk_program *program)
+{
+    pthread_mutex_init(&program->lock, NULL);
+    rf_defer(job, free_program, program);
+    find_variant(job, program, NULL);
+}
+
+vk_batch vk_program_begin(rf_job *job, vk_program *program, const device_range *ranges, const vk_variant **variant)
+{
+    vk_context *vk = program->pipeline->device->state;
+    const vk_variant *v = *variant = find_variant(job, program, ranges);
+    VkDescriptorSet set = vk_write_descriptors(job, v, ranges);
+    vk_batch batch = vk_begin(job, vk);
+    vk->CmdBindPipeline(batch.commands, program->bind_point, v->pipeline);
+    if (set)
+        vk->CmdBindDescriptorSets(batch.commands, program->bind_point, v->layout, 0, 1, &set, 0, NULL);
+    return batch;
+}

@@ -1,0 +1,93 @@
+/* Pipelines of any stages, and the descriptors that they read.
+ *
+ * A program is the IR of its stages. Vulkan fixes the length of each descriptor array in the pipeline, and cannot place
+ * a buffer's view at every offset, so a program has a variant, with its own SPIR-V, for each shape of bindings that it
+ * is run with. Nearly always there is one. All descriptors are in set 0, which is written afresh for each run. */
+#ifndef RF_DEVICES_VULKAN_PROGRAM_H
+#define RF_DEVICES_VULKAN_PROGRAM_H
+
+#include "devices/raster.h"
+#include "devices/rays.h"
+#include "devices/vulkan/resources.h"
+
+/* What a variant assumes of one range. An array ends with a null descriptor, to which the code clamps its indices. */
+typedef struct vk_shape {
+    uint32_t descriptors;
+    uint32_t offsets; /* whether the code applies the views' offsets and sizes itself */
+} vk_shape;
+
+/* Range r has up to one Vulkan binding for each role, numbered VK_ROLES * r + role. */
+typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_TEXELS, VK_ROLE_COUNTER, VK_ROLE_OFFSETS, VK_ROLES } vk_role;
+
+typedef struct vk_use {
+    VkDescriptorSetLayoutBinding layout; /* its stageFlags are 0 if no stage has this use */
+    bool atomics;
+} vk_use;
+
+typedef struct vk_variant {
+    rf_job job;
+    struct vk_variant *next;
+    const struct vk_program *program;
+    vk_shape *shapes;
+    vk_use *uses;                            /* by binding number */
+    rf_spirv_translation *spirv;             /* for each stage */
+    VkPipelineShaderStageCreateInfo *stages; /* likewise */
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkPipeline pipeline;
+} vk_variant;
+
+typedef struct vk_stage {
+    const ir_module *module; /* after pass_select_entry */
+    uint32_t first_range;    /* that of its binding 0 */
+} vk_stage;
+
+/* The state of an rf_pipeline. */
+typedef struct vk_program {
+    const rf_pipeline *pipeline;
+    VkPipelineBindPoint bind_point;
+    void (*link)(rf_job *job, vk_variant *variant); /* makes variant->pipeline from its stages and layout */
+    const ray_program *rays;
+    uint32_t sample_count;
+    RF_ARRAY(vk_stage) stages;
+    RF_ARRAY(const rf_binding_info *) ranges;
+
+    pthread_mutex_t lock;
+    vk_variant *variants;
+} vk_program;
+
+/* ---- program.c ---- */
+
+/* Adds a stage whose bindings are new ranges, or with `shares_ranges` those of the first stage. */
+void vk_program_add(rf_job *job, vk_program *program, const ir_module *module, bool shares_ranges);
+
+/* Takes a program whose first half is filled in, and compiles its usual variant. */
+void vk_program_complete(rf_job *job, vk_program *program);
+
+/* Starts a batch in which the variant for these ranges is bound, with its descriptors. */
+vk_batch vk_program_begin(rf_job *job, vk_program *program, const device_range *ranges, const vk_variant **variant);
+
+/* ---- descriptors.c ---- */
+
+vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const device_range *range);
+VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges);
+
+/* ---- samplers.c ---- */
+
+static inline VkCompareOp vk_compare(rf_compare compare)
+{
+    return compare ? (VkCompareOp)(compare - RF_COMPARE_NEVER) : VK_COMPARE_OP_NEVER;
+}
+
+/* A sampler that the job owns. NULL stands for any. */
+VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler);
+
+/* ---- compute.c, raster.c and rays.c ---- */
+
+void vk_compute_create(rf_job *job, rf_pipeline *pipeline);
+void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+
+extern const device_raster_ops vk_raster_ops;
+extern const device_ray_ops vk_ray_ops;
+
+#endif
