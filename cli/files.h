@@ -13,6 +13,7 @@ typedef struct bytes {
 
 /* A zero byte follows the contents. `place`, unless NULL, is where the path was written, for messages. */
 bytes file_read(task *t, const char *path, const char *place);
+bytes file_read_all(task *t, FILE *file, const char *path, const char *place);
 
 /* The file appears whole or not at all. */
 void file_write(task *t, const char *path, const void *data, size_t size);

@@ -39,9 +39,16 @@ typedef struct buffer {
     uint8_t *data;         /* the first contents of all the parts */
     uint32_t *counters;    /* the first counter of each part, or NULL */
     bool shared;           /* all its entries see one resource, not a copy each */
+    bool constant; /* it is bound as a constant buffer somewhere */
     rf_kind texture_kind;  /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
 } buffer;
 
+/* These give NULL where there is no such format. */
+const scalar_format *scalar_format_find(const char *name);
+const scalar_format *scalar_format_of(notation how, uint32_t size);
+const scalar_format *scalar_format_of_type(rf_type type, bool is_signed);
+
+uint64_t half_bits(task *t, float value);
 const scalar_format *scalar_format_read(task *t, const node *name);
 uint64_t scalar_read(task *t, const scalar_format *format, const node *number);
 uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index);
@@ -56,11 +63,28 @@ scalar_text scalar_print(const scalar_format *format, uint64_t bits, int digits)
 
 extern const schema buffer_schema;
 
+/* A DXGI format by its name, for the buffer called `owner`. */
+const rf_format_info *texel_format_read(task *t, const node *name, const char *owner);
+
+/* A number, or a list of one for each of the buffer's parts. */
+uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
+
+/* The bytes of a constant buffer that is given by Members, laid out as a shader declares it. */
+bytes members_pack(task *t, const buffer *b, const rf_binding_info *binding);
+
+/* The name by which Members knows a member: without that of a ConstantBuffer<T> in front. */
+const char *member_key(const rf_binding_info *binding, const rf_member_info *member);
+
 /* Works out the second half of the struct from the keys. */
 void buffer_load(task *t, buffer *b);
 
 /* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
 rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
+
+static inline bool kind_is_texture(rf_kind kind)
+{
+    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
+}
 
 /* ---- Samplers and descriptors ---- */
 
@@ -68,6 +92,7 @@ typedef struct sampler {
     const node *at;
     const char *name;
     uint32_t is_comparison;
+    const node *address_keys[3];
     rf_sampler state;
 } sampler;
 
@@ -124,6 +149,14 @@ typedef struct runtime_settings {
     const node *at;
     directx_settings directx;
 } runtime_settings;
+
+extern const schema sampler_schema, set_schema, settings_schema;
+
+/* These check what was read and look up its names. They note in each buffer how it is used. */
+struct pipeline_file;
+void sampler_load(task *t, sampler *s);
+void set_load(task *t, struct pipeline_file *file, descriptor_set *set);
+void settings_load(task *t, struct pipeline_file *file, runtime_settings *settings);
 
 /* The name of a resource's Kind, or NULL if the file has none for it. */
 const char *entry_kind_name(rf_class reg_class, rf_kind kind);
@@ -194,7 +227,7 @@ typedef struct pipeline_file {
     const node *bindings, *acceleration_structures, *ray_config, *hit_groups, *shader_binding_table;
 
     pipeline_kind kind;
-    const buffer **by_name; /* the buffers, sorted */
+    buffer **by_name; /* the buffers, sorted */
 } pipeline_file;
 
 extern const schema pipeline_schema;
@@ -203,5 +236,6 @@ const pipeline_file *pipeline_read(task *t, const char *path);
 
 /* The buffer that a node names; failing that, a message with the nearest name. */
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);
+const buffer *pipeline_find_buffer(const pipeline_file *file, const char *name); /* or NULL */
 
 #endif

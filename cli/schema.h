@@ -20,7 +20,7 @@ const node *yaml_read(task *t, const char *path);
 
 /* "file:line:column", and a failure that starts with it. must_at does the same for a call of the library. */
 const char *place_of(task *t, const node *at);
-_Noreturn void fail_at(task *t, const node *at, const char *format, ...) PRINTF_LIKE(3);
+#define fail_at(t, at, ...) fail_in(t, RF_ERR_MALFORMED, place_of(t, at), __VA_ARGS__)
 void must_at(task *t, const node *at, rf_status status);
 
 /* The value of a key, or NULL. key_or_map gives the map itself in place of NULL, as the place for a message. */
@@ -80,8 +80,8 @@ typedef struct schema {
 
 /* SCHEMA(blas_schema, blas, "a BLAS", {KEY(blas, "Name", TEXT, name), .required = true}, ...); */
 #define KEY(record, key, type, member) key, FIELD_##type, offsetof(record, member)
-#define SCHEMA(name, record, what, ...) \
-    static const schema name = {what, sizeof(record), (const field[]){__VA_ARGS__, {0}}}
+#define SCHEMA(name, ...) static PUBLIC_SCHEMA(name, __VA_ARGS__)
+#define PUBLIC_SCHEMA(name, record, what, ...) const schema name = {what, sizeof(record), (const field[]){__VA_ARGS__, {0}}}
 
 /* An unknown, repeated or missing key is a failure. A NULL map gives the defaults. */
 void schema_read(task *t, const schema *s, const node *map, void *record);

@@ -78,6 +78,12 @@ void session_reset(session *s);
  * buffers and the like. `at` is the place that asks for it. */
 instance *session_instance(session *s, const buffer *b, rf_kind kind, const node *at);
 
+/* The copy that an entry sees: the shared one, or a new one of its own. */
+instance *entry_instance(session *s, const entry *e);
+
+/* A resource that the session owns. */
+rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
+
 /* The file's descriptor sets and root parameters, and then the dispatch's, as these stages see them. The first stage
  * with a root signature decides the registers. Acceleration structures come from acceleration_views in bind.c. */
 rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count);
@@ -86,5 +92,10 @@ rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, si
 
 /* Evaluates the file's rules on what was read back, and reports each failure on stderr. */
 bool rules_check(const session *s);
+
+/* For reports: where in a buffer one of its `count` numbers is, with `texel_width` of them to a texel; and a number
+ * with all its digits. */
+const char *element_place(task *t, const buffer *b, size_t index, size_t count, size_t texel_width);
+const char *scalar_explain(task *t, const scalar_format *format, uint64_t bits);
 
 #endif

@@ -10,6 +10,7 @@ extern const option hlsl_options[];
 
 /* The DXIL or IR text that a file holds or compiles to. With `debug`, HLSL is compiled with its lines. */
 bytes shader_read(task *t, const arguments *args, const char *path, bool debug);
+const rf_shader *shader_from(task *t, bytes code, const char *path);
 const rf_shader *shader_load(task *t, const arguments *args, const char *path, bool debug);
 
 /* A shader and the entry point in it, for one item of a pipeline file's Shaders. */

@@ -15,7 +15,9 @@ typedef struct task task;
 /* Runs body, then releases all that it owned. Returns body's exit code, or prints the failure and returns its code. */
 int task_run(int (*body)(task *t, void *context), void *context);
 
-_Noreturn void fail(task *t, rf_status status, const char *format, ...) PRINTF_LIKE(3);
+/* The message is "PLACE: error: ...", with the command's name for a NULL place. */
+_Noreturn void fail_in(task *t, rf_status status, const char *place, const char *format, ...) PRINTF_LIKE(4);
+#define fail(t, status, ...) fail_in(t, status, NULL, __VA_ARGS__)
 
 /* For calls of the library: must(t, rf_bind(..., task_error(t))). */
 rf_error *task_error(task *t);
@@ -34,8 +36,7 @@ char *text_of(task *t, const char *format, ...) PRINTF_LIKE(2);
     }
 #define APPEND(t, list) \
     ((list).items = make_room(t, (list).items, (list).count, sizeof *(list).items), &(list).items[(list).count++])
-#define EACH(item, list) \
-    (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; item++)
+#define FOR_EACH(item, list) for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
 void *make_room(task *t, void *items, size_t count, size_t size);
 
 /* Has `release` called on the object when the task ends, the latest object first. */
@@ -61,6 +62,9 @@ typedef struct spelling {
 
 void spelling_offer(spelling *s, const char *name);
 const char *spelling_hint(task *t, const spelling *s);
+
+/* The text with '?' for each control character, so that a name cannot break a line or steer a terminal. */
+const char *printable(task *t, const char *text);
 
 double now_ms(void);
 

@@ -1,0 +1,12 @@
+# The refract command. It sees only the public headers.
+find_package(PNG REQUIRED)
+find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
+find_library(YAML_LIBRARY yaml REQUIRED)
+
+file(GLOB command_sources CONFIGURE_DEPENDS *.c)
+add_executable(refract ${command_sources})
+set_target_properties(refract PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(refract SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
+target_compile_definitions(refract PRIVATE _GNU_SOURCE)
+target_compile_options(refract PRIVATE ${REFRACT_WARNINGS})
+target_link_libraries(refract PRIVATE refract_core PNG::PNG ${YAML_LIBRARY})

@@ -1,0 +1,232 @@
+/* The Samplers, DescriptorSets and root parameters of a pipeline file. */
+#include "pipeline.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const choice sampler_kinds[] = {{"Sampler", false}, {"SamplerComparison", true}, {0}};
+static const choice filters[] = {{"Linear", RF_FILTER_LINEAR}, {"Nearest", RF_FILTER_POINT}, {"Point", RF_FILTER_POINT}, {0}};
+static const choice reductions[] = {{"Average", RF_REDUCE_AVERAGE}, {"Min", RF_REDUCE_MIN}, {"Max", RF_REDUCE_MAX}, {0}};
+static const choice address_modes[] = {{"Clamp", RF_ADDRESS_CLAMP}, {"Repeat", RF_ADDRESS_WRAP}, {"Wrap", RF_ADDRESS_WRAP},
+    {"Mirror", RF_ADDRESS_MIRROR}, {"Border", RF_ADDRESS_BORDER}, {"MirrorOnce", RF_ADDRESS_MIRROR_ONCE}, {0}};
+static const choice comparisons[] = {{"Never", RF_COMPARE_NEVER}, {"Less", RF_COMPARE_LESS}, {"Equal", RF_COMPARE_EQUAL},
+    {"LessEqual", RF_COMPARE_LESS_EQUAL}, {"Greater", RF_COMPARE_GREATER}, {"NotEqual", RF_COMPARE_NOT_EQUAL},
+    {"GreaterEqual", RF_COMPARE_GREATER_EQUAL}, {"Always", RF_COMPARE_ALWAYS}, {0}};
+
+/* clang-format off */
+PUBLIC_SCHEMA(sampler_schema, sampler, "a sampler",
+    {KEY(sampler, "Name", TEXT, name), .required = true},
+    {KEY(sampler, "Kind", CHOICE, is_comparison), .choices = sampler_kinds, .shown = true},
+    {KEY(sampler, "MinFilter", CHOICE, state.min_filter), .choices = filters, .fallback = "Linear", .shown = true},
+    {KEY(sampler, "MagFilter", CHOICE, state.mag_filter), .choices = filters, .fallback = "Linear", .shown = true},
+    {KEY(sampler, "MipFilter", CHOICE, state.mip_filter), .choices = filters, .fallback = "Nearest"},
+    {KEY(sampler, "Reduction", CHOICE, state.reduction), .choices = reductions},
+    {KEY(sampler, "MaxAnisotropy", U32, state.max_anisotropy)},
+    {KEY(sampler, "Address", CHOICE, state.address), .choices = address_modes, .count = 3, .broadcast = true,
+     .fallback = "Clamp", .shown = true},
+    {KEY(sampler, "AddressU", NODE, address_keys[0])},
+    {KEY(sampler, "AddressV", NODE, address_keys[1])},
+    {KEY(sampler, "AddressW", NODE, address_keys[2])},
+    {KEY(sampler, "BorderColor", F32, state.border), .count = 4, .broadcast = true},
+    {KEY(sampler, "MinLOD", F32, state.min_lod), .shown = true},
+    {KEY(sampler, "MaxLOD", F32, state.max_lod), .fallback = "3.40282e+38", .shown = true},
+    {KEY(sampler, "MipLODBias", F32, state.lod_bias), .shown = true},
+    {KEY(sampler, "ComparisonOp", CHOICE, state.compare), .choices = comparisons, .fallback = "Never", .shown = true});
+/* clang-format on */
+
+void sampler_load(task *t, sampler *s)
+{
+    s->state.struct_size = sizeof s->state;
+    for (size_t axis = 0; axis < 3; axis++)
+        if (s->address_keys[axis])
+            s->state.address[axis] = node_choice(t, s->address_keys[axis], address_modes);
+    if (s->is_comparison ? !node_find(s->at, "ComparisonOp") : s->state.compare != RF_COMPARE_NEVER)
+        fail_at(t, s->at, "sampler '%s' needs both 'Kind: SamplerComparison' and a ComparisonOp, or neither", s->name);
+    if (!s->is_comparison)
+        s->state.compare = RF_COMPARE_NONE;
+    if (s->state.max_anisotropy > 16)
+        fail_at(t, key_or_map(s->at, "MaxAnisotropy"), "the MaxAnisotropy of sampler '%s' is above 16", s->name);
+}
+
+/* A Kind is coded as a register class and an rf_kind. */
+enum { CLASS_SHIFT = 8, KIND_MASK = 0xFF, WITH_COUNTER = 1 << 16, VULKAN_ONLY = 1 << 17 };
+#define CODE(reg_class, kind) (RF_CLASS_##reg_class << CLASS_SHIFT | RF_KIND_##kind)
+#define READ_AND_WRITE(name, kind) {name, CODE(SRV, kind)}, {"RW" name, CODE(UAV, kind)}
+
+static const choice entry_kinds[] = {
+    READ_AND_WRITE("Buffer", TYPED_BUFFER),
+    READ_AND_WRITE("StructuredBuffer", STRUCTURED_BUFFER),
+    READ_AND_WRITE("ByteAddressBuffer", RAW_BUFFER),
+    READ_AND_WRITE("Texture1D", 1D),
+    READ_AND_WRITE("Texture1DArray", 1D_ARRAY),
+    READ_AND_WRITE("Texture2D", 2D),
+    READ_AND_WRITE("Texture2DArray", 2D_ARRAY),
+    READ_AND_WRITE("Texture2DMS", 2D_MS),
+    READ_AND_WRITE("Texture2DMSArray", 2D_MS_ARRAY),
+    READ_AND_WRITE("Texture3D", 3D),
+    {"TextureCube", CODE(SRV, CUBE)},
+    {"TextureCubeArray", CODE(SRV, CUBE_ARRAY)},
+    {"AppendStructuredBuffer", CODE(UAV, STRUCTURED_BUFFER) | WITH_COUNTER},
+    {"ConsumeStructuredBuffer", CODE(UAV, STRUCTURED_BUFFER) | WITH_COUNTER},
+    {"ConstantBuffer", CODE(CBV, CONSTANT_BUFFER)},
+    {"TextureBuffer", CODE(SRV, TEXTURE_BUFFER)},
+    {"Sampler", CODE(SAMPLER, SAMPLER)},
+    {"SamplerComparison", CODE(SAMPLER, SAMPLER)},
+    {"AccelerationStructure", CODE(SRV, ACCELERATION_STRUCTURE)},
+    {"SampledTexture2D", VULKAN_ONLY},
+    {0},
+};
+
+const char *entry_kind_name(rf_class reg_class, rf_kind kind)
+{
+    return choice_name(entry_kinds, reg_class << CLASS_SHIFT | kind);
+}
+
+/* clang-format off */
+SCHEMA(register_schema, register_binding, "a DirectXBinding",
+    {KEY(register_binding, "Register", U32, reg), .required = true},
+    {KEY(register_binding, "Space", U32, space), .shown = true});
+
+SCHEMA(view_schema, view_range, "a View",
+    {KEY(view_range, "Format", NODE, format_key)},
+    {KEY(view_range, "Offset", U64, offset)},
+    {KEY(view_range, "Size", U64, size)},
+    {KEY(view_range, "Stride", U32, stride)},
+    {KEY(view_range, "FirstMip", U32, first_mip)},
+    {KEY(view_range, "MipLevels", U32, mip_count)},
+    {KEY(view_range, "FirstSlice", U32, first_layer)},
+    {KEY(view_range, "ArraySlices", U32, layer_count)});
+
+SCHEMA(entry_schema, entry, "a resource",
+    {KEY(entry, "Name", NODE, name), .required = true},
+    {KEY(entry, "Kind", CHOICE, kind_code), .choices = entry_kinds, .required = true},
+    {KEY(entry, "HasCounter", BOOL, has_counter)},
+    {KEY(entry, "TilesMapped", U32, mapped_tiles)},
+    {KEY(entry, "IsReserved", BOOL, reserved), .shown = true},
+    {KEY(entry, "DirectXBinding", RECORD, binding), .schema = &register_schema},
+    {KEY(entry, "VulkanBinding", NODE, vulkan_binding)},
+    {KEY(entry, "HeapIndex", U32, heap_index)},
+    {KEY(entry, "View", RECORD, view), .schema = &view_schema});
+
+PUBLIC_SCHEMA(set_schema, descriptor_set, "a descriptor set",
+    {KEY(descriptor_set, "Resources", LIST, entries), .schema = &entry_schema, .required = true});
+/* clang-format on */
+
+static const choice root_kinds[] = {{"Constant", ROOT_CONSTANT}, {"DescriptorTable", ROOT_TABLE}, {"RootDescriptor", ROOT_DESCRIPTOR}, {0}};
+
+/* clang-format off */
+SCHEMA(root_argument_schema, root_argument, "a root parameter",
+    {KEY(root_argument, "Kind", CHOICE, kind), .choices = root_kinds, .required = true},
+    {KEY(root_argument, "Name", NODE, name)},
+    {KEY(root_argument, "Resource", RECORD, resource), .schema = &entry_schema});
+
+SCHEMA(directx_schema, directx_settings, "the DirectX settings",
+    {KEY(directx_settings, "RootParameters", LIST, root_arguments), .schema = &root_argument_schema});
+
+PUBLIC_SCHEMA(settings_schema, runtime_settings, "RuntimeSettings",
+    {KEY(runtime_settings, "DirectX", RECORD, directx), .schema = &directx_schema, .shown = true});
+/* clang-format on */
+
+static const sampler *find_sampler(task *t, const pipeline_file *file, const node *name)
+{
+    spelling guess = {node_text(t, name)};
+    FOR_EACH (s, file->samplers)
+        if (!strcmp(s->name, name->text))
+            return s;
+    FOR_EACH (s, file->samplers)
+        spelling_offer(&guess, s->name);
+    fail_at(t, name, "Samplers has no '%s'%s", name->text, spelling_hint(t, &guess));
+}
+
+/* The kind of texture to make so that it can be viewed as `view`, and as what the buffer was viewed as before. */
+static rf_kind texture_kind_for(const buffer *b, rf_kind view)
+{
+    bool layered = b->extent.layers > 1;
+    switch (view) {
+    case RF_KIND_1D: return layered ? RF_KIND_1D_ARRAY : view;
+    case RF_KIND_2D_MS: return layered ? RF_KIND_2D_MS_ARRAY : view;
+    case RF_KIND_CUBE: return b->extent.layers > 6 ? RF_KIND_CUBE_ARRAY : view;
+    case RF_KIND_2D:
+    case RF_KIND_2D_ARRAY:
+        if (b->texture_kind == RF_KIND_CUBE || b->texture_kind == RF_KIND_CUBE_ARRAY)
+            return b->texture_kind;
+        return layered ? RF_KIND_2D_ARRAY : view;
+    default: return view;
+    }
+}
+
+static void check_range(task *t, const entry *e)
+{
+    static const char *const buffer_keys[] = {"Offset", "Size", "Stride", NULL};
+    static const char *const texture_keys[] = {"FirstMip", "MipLevels", "FirstSlice", "ArraySlices", NULL};
+    const view_range *v = &e->view;
+    for (const char *const *key = kind_is_texture(e->kind) ? buffer_keys : texture_keys; *key; key++)
+        if (node_find(v->at, *key))
+            fail_at(t, node_find(v->at, *key), "a view of a %s has no %s", entry_kind_name(e->reg_class, e->kind), *key);
+    if (v->offset > e->buffer->size || v->size > e->buffer->size - v->offset)
+        fail_at(t, v->at, "the view of %" PRIu64 " bytes at %" PRIu64 " is outside the %zu bytes of '%s'", v->size,
+                v->offset, e->buffer->size, e->buffer->name);
+}
+
+static void use_buffer(task *t, entry *e, buffer *b)
+{
+    bool typed = e->kind == RF_KIND_TYPED_BUFFER, texture = kind_is_texture(e->kind);
+    e->buffer = b;
+    e->format = e->view.format_key ? texel_format_read(t, e->view.format_key, b->name)->format
+                : typed || texture ? b->texel
+                                   : RF_FORMAT_NONE;
+    if ((typed && !e->format) || (texture && !b->texel))
+        fail_at(t, e->name, "'%s' cannot be a %s: no texel format has %u channels of %s", b->name,
+                entry_kind_name(e->reg_class, e->kind), b->channels, b->format_name);
+    if (texture && !b->extent.width)
+        fail_at(t, e->name, "'%s' is bound as a texture, so it needs OutputProps with a Width", b->name);
+    if (b->members && (e->reg_class != RF_CLASS_CBV || e->view.at || node_find(e->at, "HeapIndex")))
+        fail_at(t, e->name, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register", b->name);
+    check_range(t, e);
+    b->shared |= e->view.at != NULL;
+    b->constant |= e->reg_class == RF_CLASS_CBV;
+    if (texture)
+        b->texture_kind = texture_kind_for(b, e->kind);
+    if (e->has_counter && !b->counters)
+        b->counters = NEW(t, uint32_t, b->array_size);
+}
+
+static void entry_load(task *t, pipeline_file *file, entry *e)
+{
+    if (e->kind_code & VULKAN_ONLY)
+        fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, e->at), "DXIL has no combined textures and samplers");
+    e->reg_class = (rf_class)(e->kind_code >> CLASS_SHIFT & KIND_MASK);
+    e->kind = (rf_kind)(e->kind_code & KIND_MASK);
+    e->has_counter |= (e->kind_code & WITH_COUNTER) != 0;
+    if (e->kind == RF_KIND_SAMPLER)
+        e->sampler = find_sampler(t, file, e->name);
+    else if (e->kind != RF_KIND_ACCELERATION_STRUCTURE)
+        use_buffer(t, e, &file->buffers.items[pipeline_buffer(t, file, e->name)->index]);
+}
+
+void set_load(task *t, pipeline_file *file, descriptor_set *set)
+{
+    FOR_EACH (e, set->entries) {
+        if (!e->binding.at == !node_find(e->at, "HeapIndex"))
+            fail_at(t, e->at, "resource '%s' needs exactly one of DirectXBinding and HeapIndex", e->name->text);
+        entry_load(t, file, e);
+    }
+}
+
+void settings_load(task *t, pipeline_file *file, runtime_settings *settings)
+{
+    FOR_EACH (argument, settings->directx.root_arguments) {
+        entry *e = &argument->resource;
+        if ((argument->kind == ROOT_CONSTANT) != !!argument->name || (argument->kind == ROOT_DESCRIPTOR) != !!e->at)
+            fail_at(t, argument->at, "a Constant takes a Name, a RootDescriptor a Resource, and a DescriptorTable neither");
+        if (argument->kind == ROOT_TABLE)
+            continue;
+        if (argument->kind == ROOT_CONSTANT)
+            *e = (entry){argument->at, argument->name, CODE(CBV, CONSTANT_BUFFER)};
+        entry_load(t, file, e);
+        if (e->sampler || kind_is_texture(e->kind))
+            fail_at(t, e->at, "Root descriptor can only refer to buffers.");
+        if (e->buffer && e->buffer->array_size > 1)
+            fail_at(t, e->at, "Root %s cannot refer to resource arrays.", argument->name ? "constant" : "descriptor");
+    }
+}

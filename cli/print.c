@@ -1,0 +1,268 @@
+/* Prints a pipeline file by walking its schemas, so that keys come in their order and with their defaults. */
+#include "print.h"
+
+#include <string.h>
+
+enum { KEY_WIDTH = 16, WRAP_COLUMN = 70, FLOAT_DIGITS = 6 };
+
+typedef struct printer {
+    FILE *out;
+    const session *session;
+    int indent;
+    bool dash;           /* the next key starts an item of a list */
+    int padding;         /* owed before a value on the key's line */
+    int column, opening; /* in a flow list: where the line has got to, and where its '[' is */
+    bool first;
+} printer;
+
+/* The length of the UTF-8 character here, or 0 if the bytes are not one. */
+static int character_length(const unsigned char *c)
+{
+    int length = *c < 0x80 ? 1 : *c < 0xC2 ? 0 : *c < 0xE0 ? 2 : *c < 0xF0 ? 3 : *c < 0xF5 ? 4 : 0;
+    for (int i = 1; i < length; i++)
+        if ((c[i] & 0xC0) != 0x80)
+            return 0;
+    bool overlong = (*c == 0xE0 && c[1] < 0xA0) || (*c == 0xF0 && c[1] < 0x90);
+    bool not_a_character = (*c == 0xED && c[1] > 0x9F) || (*c == 0xF4 && c[1] > 0x8F);
+    return overlong || not_a_character ? 0 : length;
+}
+
+int print_json_text(FILE *out, const char *text)
+{
+    int width = fprintf(out, "\"");
+    for (const unsigned char *c = (const unsigned char *)text; *c;) {
+        int length = character_length(c);
+        if (!length || *c < ' ' || *c == 0x7F || (*c == 0xC2 && c[1] < 0xA0))
+            width += fprintf(out, "\\u%04x", length ? c[length - 1] : 0xFFFDu);
+        else
+            width += fprintf(out, "%s%.*s", *c == '"' || *c == '\\' ? "\\" : "", length, (const char *)c);
+        c += length ? length : 1;
+    }
+    return width + fprintf(out, "\"");
+}
+
+int print_yaml_text(FILE *out, const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+-/$";
+    if (!*text)
+        return fprintf(out, "''");
+    return text[strspn(text, plain)] || !strcmp(text, "-") ? print_json_text(out, text) : fprintf(out, "%s", text);
+}
+
+static void print_key(printer *p, const char *key)
+{
+    fprintf(p->out, "\n%*s", p->indent, p->dash ? "- " : "");
+    int width = print_yaml_text(p->out, key);
+    fputc(':', p->out);
+    p->dash = false;
+    p->padding = width < KEY_WIDTH ? KEY_WIDTH - width : 1;
+    p->column = p->indent + width + 1 + p->padding;
+}
+
+static void print_pair(printer *p, const char *key, const char *text)
+{
+    print_key(p, key);
+    fprintf(p->out, "%*s", p->padding, "");
+    print_yaml_text(p->out, text);
+}
+
+static void print_number(printer *p, const char *key, uint32_t value, uint32_t unless)
+{
+    if (value != unless) {
+        print_key(p, key);
+        fprintf(p->out, "%*s%u", p->padding, "", value);
+    }
+}
+
+/* Starts an item of a block list whose value is not a map. */
+static void print_dash(printer *p)
+{
+    p->column = fprintf(p->out, "\n%*s-", p->indent + 2, "");
+    p->padding = 1;
+}
+
+static void flow_open(printer *p)
+{
+    fprintf(p->out, "%*s[ ", p->padding, "");
+    p->opening = p->column;
+    p->column += 2;
+    p->first = true;
+}
+
+static void flow_item(printer *p, const char *text)
+{
+    if (!p->first)
+        p->column += fprintf(p->out, ", ");
+    if (p->column > WRAP_COLUMN)
+        p->column = fprintf(p->out, "\n%*s", p->opening + 2, "") - 1;
+    p->column += print_yaml_text(p->out, text);
+    p->first = false;
+}
+
+static void print_numbers(printer *p, const scalar_format *format, const void *data, size_t count)
+{
+    flow_open(p);
+    for (size_t i = 0; i < count; i++)
+        flow_item(p, scalar_print(format, scalar_at(format, data, i), FLOAT_DIGITS).text);
+    fputs(" ]", p->out);
+}
+
+static void print_node(printer *p, const node *n);
+
+static void print_node_keys(printer *p, const node *map)
+{
+    for (uint32_t i = 0; i < map->count; i += 2) {
+        print_key(p, map->items[i].text);
+        print_node(p, &map->items[i + 1]);
+    }
+}
+
+static void print_block_list(printer *p, const node *list)
+{
+    for (const node *item = list->items; item < list->items + list->count; item++) {
+        p->dash = item->kind == NODE_MAP && item->count;
+        if (p->dash) {
+            p->indent += 4;
+            print_node_keys(p, item);
+            p->indent -= 4;
+        } else {
+            print_dash(p);
+            p->indent += 2;
+            print_node(p, item);
+            p->indent -= 2;
+        }
+    }
+}
+
+/* Prints a value as it was written, after its key. */
+static void print_node(printer *p, const node *n)
+{
+    bool flat = true;
+    for (uint32_t i = 0; i < n->count; i++)
+        flat &= n->items[i].kind == NODE_SCALAR;
+    if (n->kind == NODE_SCALAR) {
+        fprintf(p->out, "%*s", p->padding, "");
+        print_yaml_text(p->out, n->text);
+    } else if (!n->count) {
+        fprintf(p->out, "%*s%s", p->padding, "", n->kind == NODE_MAP ? "{}" : "[]");
+    } else if (n->kind == NODE_MAP) {
+        p->indent += 2;
+        print_node_keys(p, n);
+        p->indent -= 2;
+    } else if (flat) {
+        flow_open(p);
+        for (uint32_t i = 0; i < n->count; i++)
+            flow_item(p, n->items[i].text);
+        fputs(" ]", p->out);
+    } else {
+        print_block_list(p, n);
+    }
+}
+
+static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
+{
+    print_pair(p, "Name", b->name);
+    if (b->members) {
+        print_key(p, "Members");
+        print_node(p, b->members);
+        return;
+    }
+    print_pair(p, "Format", b->format_name);
+    print_number(p, "Channels", b->channels, 1);
+    print_number(p, "Stride", b->stride, 0);
+    print_number(p, "ArraySize", b->array_size, 1);
+    if (now->counters && b->array_size == 1) {
+        print_number(p, "Counter", now->counters[0], ~now->counters[0]);
+    } else if (now->counters) {
+        print_key(p, "Counters");
+        print_numbers(p, scalar_format_find("UInt32"), now->counters, b->array_size);
+    }
+    print_key(p, "Data");
+    for (size_t part = 0; part < b->array_size; part++) {
+        if (b->array_size > 1)
+            print_dash(p);
+        print_numbers(p, b->scalar, now->data + part * b->size, b->size / b->scalar->size);
+    }
+    print_key(p, "OutputProps");
+    p->indent += 2;
+    print_number(p, "Height", b->extent.height, ~b->extent.height);
+    print_number(p, "Width", b->extent.width, ~b->extent.width);
+    print_number(p, "Depth", b->extent.depth, ~b->extent.depth);
+    print_number(p, "MipLevels", b->extent.mips, 1);
+    print_number(p, "ArraySlices", b->extent.layers, 1);
+    print_number(p, "SampleCount", b->extent.samples, 1);
+    p->indent -= 2;
+}
+
+static void print_default(printer *p, const field *f)
+{
+    const char *text = f->fallback ? f->fallback : f->choices ? f->choices->name : f->type == FIELD_BOOL ? "false" : "0";
+    if (!f->count || f->broadcast) {
+        print_pair(p, f->key, text);
+        return;
+    }
+    print_key(p, f->key);
+    flow_open(p);
+    for (uint32_t i = 0; i < f->count; i++)
+        flow_item(p, text);
+    fputs(" ]", p->out);
+}
+
+static bool print_record(printer *p, const schema *s, const node *map);
+
+static void print_records(printer *p, const schema *s, const node *list)
+{
+    p->indent += 4;
+    for (uint32_t i = 0; i < list->count; i++) {
+        p->dash = true;
+        if (s == &buffer_schema)
+            print_buffer_keys(p, &p->session->file->buffers.items[i], &p->session->contents[i]);
+        else if (!print_record(p, s, &list->items[i]))
+            fprintf(p->out, "\n%*s{}", p->indent, "- ");
+    }
+    p->dash = false;
+    p->indent -= 4;
+}
+
+/* Returns whether it printed any key. */
+static bool print_record(printer *p, const schema *s, const node *map)
+{
+    bool any = false;
+    for (const field *f = s->fields; f->key; f++) {
+        const node *value = node_find(map, f->key);
+        bool replaced = !strcmp(f->key, "DispatchParameters") && node_find(map, "Dispatches");
+        if (!value && (!f->shown || replaced))
+            continue;
+        any = true;
+        if (!value && f->type != FIELD_RECORD) {
+            print_default(p, f);
+            continue;
+        }
+        print_key(p, f->key);
+        if (f->type == FIELD_RECORD) {
+            p->indent += 2;
+            if (!print_record(p, f->schema, value))
+                fprintf(p->out, "%*s{}", p->padding, "");
+            p->indent -= 2;
+        } else if (f->type == FIELD_LIST && value->count) {
+            print_records(p, f->schema, value);
+        } else {
+            print_node(p, value);
+        }
+    }
+    return any;
+}
+
+void print_pipeline(FILE *out, const session *s)
+{
+    fputs("---", out);
+    print_record(&(printer){out, s}, &pipeline_schema, s->file->at);
+    fputs("\n...\n", out);
+}
+
+void print_buffer(FILE *out, const buffer *b, const contents *now)
+{
+    fputs("---", out);
+    print_buffer_keys(&(printer){out}, b, now);
+    fputs("\n...\n", out);
+}

@@ -1,0 +1,15 @@
+/* Printing a pipeline file as offloader does, which is as LLVM writes YAML: its test suite matches this text. */
+#ifndef CLI_PRINT_H
+#define CLI_PRINT_H
+
+#include "session.h"
+
+/* Each is a whole YAML document, with the buffers as they are now. */
+void print_pipeline(FILE *out, const session *s);
+void print_buffer(FILE *out, const buffer *b, const contents *now);
+
+/* Text as a YAML scalar, in quotes where it needs them, or as a JSON string. They return the columns written. */
+int print_yaml_text(FILE *out, const char *text);
+int print_json_text(FILE *out, const char *text);
+
+#endif

@@ -1,0 +1,198 @@
+/* Tasks: their memory, the objects that they own, and failure. */
+#include "task.h"
+
+#include <ctype.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { CHUNK_SIZE = 1 << 16, ALIGNMENT = 16, LONGEST_GUESS = 64 };
+
+typedef struct possession {
+    struct possession *next;
+    void *object;
+    void (*release)(void *object);
+} possession;
+
+struct task {
+    jmp_buf unwind;
+    rf_error error;
+    possession *possessions;
+    char *spare; /* the rest of the latest chunk */
+    size_t spare_size;
+};
+
+static int exit_code(rf_status status)
+{
+    switch (status) {
+    case RF_ERR_MALFORMED:
+    case RF_ERR_ARGUMENT:
+    case RF_ERR_LIMIT: return EXIT_BAD_INPUT;
+    case RF_ERR_UNSUPPORTED:
+    case RF_ERR_MEMORY: return EXIT_UNSUPPORTED;
+    default: return EXIT_WRONG;
+    }
+}
+
+static int guarded(task *t, int (*body)(task *t, void *context), void *context)
+{
+    if (setjmp(t->unwind))
+        return exit_code(t->error.status);
+    return body(t, context);
+}
+
+int task_run(int (*body)(task *t, void *context), void *context)
+{
+    task t = {0};
+    int code = guarded(&t, body, context);
+    for (possession *p = t.possessions, *next; p; p = next) {
+        next = p->next;
+        p->release(p->object);
+        free(p);
+    }
+    return code;
+}
+
+static char *hide_controls(char *text)
+{
+    for (char *c = text; *c; c++)
+        if (iscntrl((unsigned char)*c))
+            *c = '?';
+    return text;
+}
+
+void fail_in(task *t, rf_status status, const char *place, const char *format, ...)
+{
+    char cause[2048], line[8192];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(cause, sizeof cause, format, args);
+    va_end(args);
+    snprintf(line, sizeof line, "%s: error: %s", place ? place : "refract", cause);
+    fflush(stdout);
+    fprintf(stderr, "%s\n", hide_controls(line));
+    t->error.status = status;
+    longjmp(t->unwind, 1);
+}
+
+rf_error *task_error(task *t)
+{
+    return &t->error;
+}
+
+void must(task *t, rf_status status)
+{
+    if (status != RF_OK)
+        fail(t, status, "%s", t->error.message);
+}
+
+void own(task *t, void *object, void (*release)(void *object))
+{
+    possession *p = malloc(sizeof *p);
+    if (!p) {
+        release(object);
+        fail(t, RF_ERR_MEMORY, "out of memory");
+    }
+    *p = (possession){t->possessions, object, release};
+    t->possessions = p;
+}
+
+static char *allocate_block(task *t, size_t size)
+{
+    char *block = calloc(1, size);
+    if (!block)
+        fail(t, RF_ERR_MEMORY, "out of memory for %zu bytes", size);
+    own(t, block, free);
+    return block;
+}
+
+void *allocate(task *t, size_t count, size_t size)
+{
+    size_t total;
+    if (__builtin_mul_overflow(count, size, &total))
+        fail(t, RF_ERR_MEMORY, "out of memory for %zu items of %zu bytes", count, size);
+    if (total > CHUNK_SIZE / 8)
+        return allocate_block(t, total);
+    total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    if (total >= t->spare_size) {
+        t->spare = allocate_block(t, CHUNK_SIZE);
+        t->spare_size = CHUNK_SIZE;
+    }
+    t->spare += total;
+    t->spare_size -= total;
+    return t->spare - total;
+}
+
+char *text_of(task *t, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(NULL, 0, format, args);
+    va_end(args);
+    size_t size = length < 0 ? 1 : (size_t)length + 1;
+    char *text = allocate(t, size, 1);
+    va_start(args, format);
+    vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
+}
+
+const char *printable(task *t, const char *text)
+{
+    return hide_controls(text_of(t, "%s", text));
+}
+
+/* A list is full exactly when its count is 0 or a power of two. */
+void *make_room(task *t, void *items, size_t count, size_t size)
+{
+    if (count & (count - 1))
+        return items;
+    void *larger = allocate(t, count ? 2 * count : 1, size);
+    return count ? memcpy(larger, items, count * size) : larger;
+}
+
+/* Levenshtein's distance, blind to letter case. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    size_t row[LONGEST_GUESS + 1], length = strlen(b);
+    if (length > LONGEST_GUESS || strlen(a) > LONGEST_GUESS)
+        return SIZE_MAX;
+    for (size_t j = 0; j <= length; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= length; j++) {
+            size_t replace = diagonal + (tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]));
+            size_t skip = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+            diagonal = row[j];
+            row[j] = replace < skip ? replace : skip;
+        }
+    }
+    return row[length];
+}
+
+void spelling_offer(spelling *s, const char *name)
+{
+    size_t distance = edit_distance(s->word, name), length = strlen(s->word);
+    bool overlaps = length >= 4 && strlen(name) >= 4 && (strcasestr(name, s->word) || strcasestr(s->word, name));
+    bool near = distance <= (length + 2) / 3 && distance < length;
+    if ((near || overlaps) && (!s->best || distance < s->distance)) {
+        s->best = name;
+        s->distance = distance;
+    }
+}
+
+const char *spelling_hint(task *t, const spelling *s)
+{
+    return s->best ? text_of(t, "; did you mean '%s'?", s->best) : "";
+}
+
+double now_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
