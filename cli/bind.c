@@ -85,7 +85,8 @@ static void bind_members(const binder *b, const entry *e, uint32_t space, uint32
                 reg - binding->reg >= binding->count)
                 continue;
             bytes packed = members_pack(b->task, e->buffer, binding);
-            must_at(b->task, e->at, rf_bind_constants(b->bindings, space, reg, packed.data, packed.size, task_error(b->task)));
+            must_at(b->task, e->at,
+                    rf_bind_constants(b->bindings, space, reg, packed.data, packed.size, task_error(b->task)));
             return;
         }
     }
@@ -179,7 +180,8 @@ static void bind_root(const binder *b, const directx_settings *settings)
         else if (parameter->kind != RF_ROOT_TABLE)
             fail_at(b->task, key_or_map(b->session->file->at, "DescriptorSets"),
                     "parameter %u of the shader's root signature is not a table, so the file needs "
-                    "RuntimeSettings.DirectX.RootParameters", i);
+                    "RuntimeSettings.DirectX.RootParameters",
+                    i);
         if (parameter->kind != RF_ROOT_TABLE)
             continue;
         bool samplers = parameter->count && parameter->ranges->reg_class == RF_CLASS_SAMPLER;

@@ -39,7 +39,7 @@ static void use_texel_format(buffer *b, const rf_format_info *info)
 {
     uint32_t channels = (uint32_t)strlen(info->channels);
     bool alike = info->bits[0] * channels == info->bytes * 8 && info->bits[0] % 8 == 0;
-    notation how = info->encoding == RF_ENCODING_FLOAT                                          ? NOTATION_FLOAT
+    notation how = info->encoding == RF_ENCODING_FLOAT                                         ? NOTATION_FLOAT
                    : info->encoding == RF_ENCODING_SINT || info->encoding == RF_ENCODING_SNORM ? NOTATION_SIGNED
                                                                                                : NOTATION_UNSIGNED;
     b->scalar = alike ? scalar_format_of(how, info->bits[0] / 8u)
@@ -165,7 +165,8 @@ static uint64_t extent_size(task *t, const buffer *b)
     double size = 0; /* exact up to the limit, and cannot overflow past it */
     for (uint32_t mip = 0; mip < e->mips; mip++) {
         uint32_t block = info && !info->bits[0] ? 4 : 1;
-        uint32_t across = (mip_extent(e->width, mip) - 1) / block + 1, down = (mip_extent(e->height, mip) - 1) / block + 1;
+        uint32_t across = (mip_extent(e->width, mip) - 1) / block + 1,
+                 down = (mip_extent(e->height, mip) - 1) / block + 1;
         size += (double)across * down * mip_extent(e->depth, mip) * e->layers * e->samples * b->element_size;
     }
     if (size > (double)LARGEST_BUFFER)
@@ -201,7 +202,8 @@ static void read_contents(task *t, buffer *b)
 void buffer_load(task *t, buffer *b)
 {
     if (b->array_size < 1 || b->array_size > LONGEST_ARRAY)
-        fail_at(t, key_or_map(b->at, "ArraySize"), "buffer '%s' needs an ArraySize from 1 to %d", b->name, LONGEST_ARRAY);
+        fail_at(t, key_or_map(b->at, "ArraySize"), "buffer '%s' needs an ArraySize from 1 to %d", b->name,
+                LONGEST_ARRAY);
     if (b->members && !b->format_key)
         b->format_key = memcpy(NEW(t, node, 1), &(node){.text = "Hex32"}, sizeof(node));
     if (b->format_key)

@@ -35,7 +35,8 @@ typedef struct command {
     int (*run)(task *t, const arguments *args);
 } command;
 
-extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command, help_command;
+extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command,
+    help_command;
 
 /* Every command, until NULL. */
 extern const command *const commands[];

@@ -15,8 +15,9 @@ OWNER(rf_blob, rf_blob_destroy)
 
 static const option compile_options[] = {
     {"t", "ir|spirv|cpu|ptx|amdgcn", "the target"},
-    {"o", "PATH", "a file, '-', or a folder that gets STEM.EXT or STEM.ENTRY.EXT (default: standard output for one "
-                  "shader as IR or with -S, otherwise the current folder)"},
+    {"o", "PATH",
+     "a file, '-', or a folder that gets STEM.EXT or STEM.ENTRY.EXT (default: standard output for one "
+     "shader as IR or with -S, otherwise the current folder)"},
     {"entry", "NAME", "translate only this entry point of a library"},
     {"arch", "ARCH", "the processor, such as avx2, sm_75 or gfx1100"},
     {"wave-size", "N", "lanes in a wave (default: the shader's, or the target's)"},
@@ -50,7 +51,8 @@ typedef struct unit {
 static const char *stem_of(task *t, const char *path)
 {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
-    return strcmp(path, "-") ? text_of(t, "%.*s", dot && dot > name ? (int)(dot - name) : (int)strlen(name), name) : "stdin";
+    return strcmp(path, "-") ? text_of(t, "%.*s", dot && dot > name ? (int)(dot - name) : (int)strlen(name), name)
+                             : "stdin";
 }
 
 /* An entry point's name may hold anything; in a file name, all but letters, digits and '_' is escaped. */
@@ -64,7 +66,8 @@ static const char *output_path(task *t, const unit *u, const char *entry_name)
         *out++ = '.';
     for (const char *c = entry_name; c && *c; c++)
         out += snprintf(out, 4, isalnum((unsigned char)*c) || *c == '_' ? "%c" : "%%%02X", (unsigned char)*c);
-    return text_of(t, "%s%s%s.%s", b->output, stem_of(t, u->path), suffix, extensions[b->desc.target][b->desc.assembly]);
+    return text_of(t, "%s%s%s.%s", b->output, stem_of(t, u->path), suffix,
+                   extensions[b->desc.target][b->desc.assembly]);
 }
 
 typedef struct translation {
@@ -115,7 +118,8 @@ static int compile_unit(task *t, void *context)
     bytes code = shader_read(t, b->args, u->path, b->desc.debug_info);
     translations list = translate(t, u, code);
     if (list.count > 1 && !b->to_folder && !(b->desc.assembly && !strcmp(b->output, "-")))
-        fail_in(t, RF_ERR_ARGUMENT, u->path, "the library has %zu entry points; name one with --entry, or give -o a folder", list.count);
+        fail_in(t, RF_ERR_ARGUMENT, u->path,
+                "the library has %zu entry points; name one with --entry, or give -o a folder", list.count);
     double best = INFINITY;
     for (uint32_t i = 0; i < b->repeat; i++) {
         double start = now_ms();
@@ -163,7 +167,8 @@ static void check_stems_differ(task *t, const arguments *args)
     qsort(stems, args->files.count, sizeof *stems, compare_stems);
     for (size_t i = 1; i < args->files.count; i++)
         if (!strcmp(stems[i - 1].text, stems[i].text) && strcmp(stems[i - 1].path, stems[i].path))
-            fail(t, RF_ERR_ARGUMENT, "%s and %s would be written to the same file; compile them to different folders", stems[i - 1].path, stems[i].path);
+            fail(t, RF_ERR_ARGUMENT, "%s and %s would be written to the same file; compile them to different folders",
+                 stems[i - 1].path, stems[i].path);
 }
 
 static void choose_output(task *t, batch *b)
@@ -188,10 +193,10 @@ static int compile(task *t, const arguments *args)
         fail(t, RF_ERR_ARGUMENT, "compile needs a target: -t %s", compile_options[0].value);
     size_t count = args->files.count;
     batch b = {args, .repeat = option_number(args, "repeat", 1, UINT32_MAX, 0), .codes = NEW(t, int, count)};
-    b.desc = *RF_DESC(rf_compile_desc, .target = (rf_target)option_choice(args, "t", 0),
-                      .entry = option_text(args, "entry"), .arch = option_text(args, "arch"),
-                      .wave_size = option_wave_size(args), .assembly = option_text(args, "S"),
-                      .debug_info = option_text(args, "g"));
+    b.desc =
+        *RF_DESC(rf_compile_desc, .target = (rf_target)option_choice(args, "t", 0), .entry = option_text(args, "entry"),
+                 .arch = option_text(args, "arch"), .wave_size = option_wave_size(args),
+                 .assembly = option_text(args, "S"), .debug_info = option_text(args, "g"));
     /* Times come in the order of the files, and undisturbed. */
     size_t jobs = option_number(args, "j", 1, 4096, b.repeat ? 1 : (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     b.progress = count > 1 && isatty(STDERR_FILENO);
@@ -199,7 +204,8 @@ static int compile(task *t, const arguments *args)
 
     pthread_t *helpers = NEW(t, pthread_t, count);
     size_t helper_count = 0;
-    while (helper_count + 1 < jobs && helper_count + 1 < count && !pthread_create(&helpers[helper_count], NULL, work, &b))
+    while (helper_count + 1 < jobs && helper_count + 1 < count &&
+           !pthread_create(&helpers[helper_count], NULL, work, &b))
         helper_count++;
     work(&b);
     while (helper_count)
@@ -216,8 +222,14 @@ static int compile(task *t, const arguments *args)
 }
 
 const command compile_command = {
-    "compile", "SHADER...", "translate shaders to SPIR-V, native code, PTX, AMDGCN or IR",
-    "Translates each shader for the target of -t. A library gives one file for each entry point. A bad file is reported "
+    "compile",
+    "SHADER...",
+    "translate shaders to SPIR-V, native code, PTX, AMDGCN or IR",
+    "Translates each shader for the target of -t. A library gives one file for each entry point. A bad file is "
+    "reported "
     "and leaves no output, and the others are still translated.",
-    1, SIZE_MAX, {compile_options, hlsl_options}, compile,
+    1,
+    SIZE_MAX,
+    {compile_options, hlsl_options},
+    compile,
 };

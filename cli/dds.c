@@ -121,10 +121,10 @@ rf_resource_desc dds_decode(task *t, bytes file, const char *path)
     bool cube = h.misc_flags & MISC_CUBE, volume = h.dimension == DIMENSION_3D;
     if (!h.width || h.array_size > UINT32_MAX / 6)
         fail_in(t, RF_ERR_MALFORMED, path, "the header gives a width of %u and %u layers", h.width, h.array_size);
-    rf_resource_desc texture = *RF_DESC(rf_resource_desc, .name = path, .format = (rf_format)h.dxgi_format,
-                                        .width = h.width, .height = mip_extent(h.height, 0),
-                                        .depth = volume ? mip_extent(h.depth, 0) : 1, .mips = mip_extent(h.mips, 0),
-                                        .layers = mip_extent(h.array_size, 0) * (cube ? 6 : 1), .samples = 1);
+    rf_resource_desc texture =
+        *RF_DESC(rf_resource_desc, .name = path, .format = (rf_format)h.dxgi_format, .width = h.width,
+                 .height = mip_extent(h.height, 0), .depth = volume ? mip_extent(h.depth, 0) : 1,
+                 .mips = mip_extent(h.mips, 0), .layers = mip_extent(h.array_size, 0) * (cube ? 6 : 1), .samples = 1);
     texture.kind = volume ? RF_KIND_3D : cube ? RF_KIND_CUBE_ARRAY : RF_KIND_2D_ARRAY;
     must(t, rf_resource_measure(&texture, &texture.size, task_error(t)));
     if (texture.size > file.size - header_size)
@@ -155,7 +155,9 @@ bytes dds_encode(task *t, const rf_resource_desc *texture)
         .caps = CAPS_TEXTURE | (mips ? CAPS_MIPS : 0) | (mips || cube || volume ? CAPS_COMPLEX : 0),
         .caps2 = (cube ? CAPS2_CUBE | CAPS2_ALL_FACES : 0) | (volume ? CAPS2_VOLUME : 0),
         .dxgi_format = texture->format,
-        .dimension = volume ? DIMENSION_3D : line ? DIMENSION_1D : DIMENSION_2D,
+        .dimension = volume ? DIMENSION_3D
+                     : line ? DIMENSION_1D
+                            : DIMENSION_2D,
         .misc_flags = cube ? MISC_CUBE : 0,
         .array_size = texture->layers / (cube ? 6 : 1),
     };

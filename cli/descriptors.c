@@ -5,13 +5,26 @@
 #include <string.h>
 
 static const choice sampler_kinds[] = {{"Sampler", false}, {"SamplerComparison", true}, {0}};
-static const choice filters[] = {{"Linear", RF_FILTER_LINEAR}, {"Nearest", RF_FILTER_POINT}, {"Point", RF_FILTER_POINT}, {0}};
-static const choice reductions[] = {{"Average", RF_REDUCE_AVERAGE}, {"Min", RF_REDUCE_MIN}, {"Max", RF_REDUCE_MAX}, {0}};
-static const choice address_modes[] = {{"Clamp", RF_ADDRESS_CLAMP}, {"Repeat", RF_ADDRESS_WRAP}, {"Wrap", RF_ADDRESS_WRAP},
-    {"Mirror", RF_ADDRESS_MIRROR}, {"Border", RF_ADDRESS_BORDER}, {"MirrorOnce", RF_ADDRESS_MIRROR_ONCE}, {0}};
-static const choice comparisons[] = {{"Never", RF_COMPARE_NEVER}, {"Less", RF_COMPARE_LESS}, {"Equal", RF_COMPARE_EQUAL},
-    {"LessEqual", RF_COMPARE_LESS_EQUAL}, {"Greater", RF_COMPARE_GREATER}, {"NotEqual", RF_COMPARE_NOT_EQUAL},
-    {"GreaterEqual", RF_COMPARE_GREATER_EQUAL}, {"Always", RF_COMPARE_ALWAYS}, {0}};
+static const choice filters[] = {
+    {"Linear", RF_FILTER_LINEAR}, {"Nearest", RF_FILTER_POINT}, {"Point", RF_FILTER_POINT}, {0}};
+static const choice reductions[] = {
+    {"Average", RF_REDUCE_AVERAGE}, {"Min", RF_REDUCE_MIN}, {"Max", RF_REDUCE_MAX}, {0}};
+static const choice address_modes[] = {{"Clamp", RF_ADDRESS_CLAMP},
+                                       {"Repeat", RF_ADDRESS_WRAP},
+                                       {"Wrap", RF_ADDRESS_WRAP},
+                                       {"Mirror", RF_ADDRESS_MIRROR},
+                                       {"Border", RF_ADDRESS_BORDER},
+                                       {"MirrorOnce", RF_ADDRESS_MIRROR_ONCE},
+                                       {0}};
+static const choice comparisons[] = {{"Never", RF_COMPARE_NEVER},
+                                     {"Less", RF_COMPARE_LESS},
+                                     {"Equal", RF_COMPARE_EQUAL},
+                                     {"LessEqual", RF_COMPARE_LESS_EQUAL},
+                                     {"Greater", RF_COMPARE_GREATER},
+                                     {"NotEqual", RF_COMPARE_NOT_EQUAL},
+                                     {"GreaterEqual", RF_COMPARE_GREATER_EQUAL},
+                                     {"Always", RF_COMPARE_ALWAYS},
+                                     {0}};
 
 /* clang-format off */
 PUBLIC_SCHEMA(sampler_schema, sampler, "a sampler",
@@ -51,7 +64,11 @@ void sampler_load(task *t, sampler *s)
 /* A Kind is coded as a register class and an rf_kind. */
 enum { CLASS_SHIFT = 8, KIND_MASK = 0xFF, WITH_COUNTER = 1 << 16, VULKAN_ONLY = 1 << 17 };
 #define CODE(reg_class, kind) (RF_CLASS_##reg_class << CLASS_SHIFT | RF_KIND_##kind)
-#define READ_AND_WRITE(name, kind) {name, CODE(SRV, kind)}, {"RW" name, CODE(UAV, kind)}
+#define READ_AND_WRITE(name, kind) \
+    {name, CODE(SRV, kind)},       \
+    {                              \
+        "RW" name, CODE(UAV, kind) \
+    }
 
 static const choice entry_kinds[] = {
     READ_AND_WRITE("Buffer", TYPED_BUFFER),
@@ -112,7 +129,8 @@ PUBLIC_SCHEMA(set_schema, descriptor_set, "a descriptor set",
     {KEY(descriptor_set, "Resources", LIST, entries), .schema = &entry_schema, .required = true});
 /* clang-format on */
 
-static const choice root_kinds[] = {{"Constant", ROOT_CONSTANT}, {"DescriptorTable", ROOT_TABLE}, {"RootDescriptor", ROOT_DESCRIPTOR}, {0}};
+static const choice root_kinds[] = {
+    {"Constant", ROOT_CONSTANT}, {"DescriptorTable", ROOT_TABLE}, {"RootDescriptor", ROOT_DESCRIPTOR}, {0}};
 
 /* clang-format off */
 SCHEMA(root_argument_schema, root_argument, "a root parameter",
@@ -162,7 +180,8 @@ static void check_range(task *t, const entry *e)
     const view_range *v = &e->view;
     for (const char *const *key = kind_is_texture(e->kind) ? buffer_keys : texture_keys; *key; key++)
         if (node_find(v->at, *key))
-            fail_at(t, node_find(v->at, *key), "a view of a %s has no %s", entry_kind_name(e->reg_class, e->kind), *key);
+            fail_at(t, node_find(v->at, *key), "a view of a %s has no %s", entry_kind_name(e->reg_class, e->kind),
+                    *key);
     if (v->offset > e->buffer->size || v->size > e->buffer->size - v->offset)
         fail_at(t, v->at, "the view of %" PRIu64 " bytes at %" PRIu64 " is outside the %zu bytes of '%s'", v->size,
                 v->offset, e->buffer->size, e->buffer->name);
@@ -181,7 +200,8 @@ static void use_buffer(task *t, entry *e, buffer *b)
     if (texture && !b->extent.width)
         fail_at(t, e->name, "'%s' is bound as a texture, so it needs OutputProps with a Width", b->name);
     if (b->members && (e->reg_class != RF_CLASS_CBV || e->view.at || node_find(e->at, "HeapIndex")))
-        fail_at(t, e->name, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register", b->name);
+        fail_at(t, e->name, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register",
+                b->name);
     check_range(t, e);
     b->shared |= e->view.at != NULL;
     b->constant |= e->reg_class == RF_CLASS_CBV;
@@ -218,7 +238,8 @@ void settings_load(task *t, pipeline_file *file, runtime_settings *settings)
     FOR_EACH (argument, settings->directx.root_arguments) {
         entry *e = &argument->resource;
         if ((argument->kind == ROOT_CONSTANT) != !!argument->name || (argument->kind == ROOT_DESCRIPTOR) != !!e->at)
-            fail_at(t, argument->at, "a Constant takes a Name, a RootDescriptor a Resource, and a DescriptorTable neither");
+            fail_at(t, argument->at,
+                    "a Constant takes a Name, a RootDescriptor a Resource, and a DescriptorTable neither");
         if (argument->kind == ROOT_TABLE)
             continue;
         if (argument->kind == ROOT_CONSTANT)

@@ -7,7 +7,8 @@
 enum { LINE_WIDTH = 100, HELP_COLUMN = 26 };
 
 static const char tagline[] = "compile a Direct3D 12 shader once and run it anywhere";
-static const char conventions[] = "Options take one dash or two. A shader is DXIL, IR text (.rfir) or, with DXC, HLSL (.hlsl).";
+static const char conventions[] =
+    "Options take one dash or two. A shader is DXIL, IR text (.rfir) or, with DXC, HLSL (.hlsl).";
 static const char exit_codes[] = "0: fine. 1: wrong results, findings, or a shader that failed or timed out. "
                                  "2: bad input or usage. 3: valid, but not possible here.";
 
@@ -27,7 +28,8 @@ static void print_wrapped(const char *text, int column, int indent)
 void print_help(const command *cmd)
 {
     if (!cmd) {
-        printf("refract: %s\n\nusage: refract COMMAND [OPTIONS] FILES\n       refract --version\n\ncommands:\n", tagline);
+        printf("refract: %s\n\nusage: refract COMMAND [OPTIONS] FILES\n       refract --version\n\ncommands:\n",
+               tagline);
         for (const command *const *c = commands; *c; c++)
             printf("  %-10s%s\n", (*c)->name, (*c)->summary);
         printf("\n%s\n'refract COMMAND --help' lists a command's options.\n\n", conventions);
@@ -55,7 +57,8 @@ static void print_roff(const char *before, const char *text, const char *after)
 static void print_man_page(void)
 {
     printf(".TH REFRACT 1 \"\" \"Refract %s\"\n.SH NAME\nrefract \\- %s\n", rf_version(), tagline);
-    print_roff(".SH SYNOPSIS\n.B refract\n.I command\n[options] [files]\n.SH DESCRIPTION\n", conventions, "\n.SH COMMANDS\n");
+    print_roff(".SH SYNOPSIS\n.B refract\n.I command\n[options] [files]\n.SH DESCRIPTION\n", conventions,
+               "\n.SH COMMANDS\n");
     for (const command *const *c = commands; *c; c++) {
         printf(".SS refract %s %s\n", (*c)->name, (*c)->operands);
         print_roff("", (*c)->details, "\n");

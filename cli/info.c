@@ -36,12 +36,14 @@ static void report_registers(report *r, rf_class reg_class, uint32_t space, uint
 /* As in HLSL: "uint", "float3" or "half4x4". */
 static void report_type(report *r, rf_type type, bool is_signed, uint32_t rows, uint32_t columns)
 {
-    static const char *const names[] = {"void", "bool", "uint8_t", "uint16_t", "uint", "uint64_t", "half", "float", "double"};
+    static const char *const names[] = {"void",     "bool", "uint8_t", "uint16_t", "uint",
+                                        "uint64_t", "half", "float",   "double"};
     const char *name = type < COUNT_OF(names) ? names[type] : "unknown";
     name += is_signed && type >= RF_I8 && type <= RF_I64;
-    report_text(r, "type", rows > 1      ? text_of(r->task, "%s%ux%u", name, rows, columns)
-                           : columns > 1 ? text_of(r->task, "%s%u", name, columns)
-                                         : name);
+    report_text(r, "type",
+                rows > 1      ? text_of(r->task, "%s%ux%u", name, rows, columns)
+                : columns > 1 ? text_of(r->task, "%s%u", name, columns)
+                              : name);
 }
 
 static void report_signature(report *r, const char *key, const rf_element_info *elements, uint32_t count)
@@ -222,8 +224,13 @@ static int info(task *t, const arguments *args)
 static const option info_options[] = {{"json", NULL, "print a JSON object for each shader"}, {0}};
 
 const command info_command = {
-    "info", "SHADER...", "show a shader's entry points, resources and root signature",
+    "info",
+    "SHADER...",
+    "show a shader's entry points, resources and root signature",
     "Prints what each shader declares: its entry points with their signatures, its resources with their registers and "
     "members, and its root signature. Most values that are zero or false are left out.",
-    1, SIZE_MAX, {info_options, hlsl_options}, info,
+    1,
+    SIZE_MAX,
+    {info_options, hlsl_options},
+    info,
 };

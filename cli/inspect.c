@@ -16,8 +16,14 @@ static int dis(task *t, const arguments *args)
 }
 
 const command dis_command = {
-    "dis", "SHADER", "print a shader's DXIL as text", "Prints the signatures, resources and code of a shader, much as DXC does.",
-    1, 1, {dis_options, hlsl_options}, dis,
+    "dis",
+    "SHADER",
+    "print a shader's DXIL as text",
+    "Prints the signatures, resources and code of a shader, much as DXC does.",
+    1,
+    1,
+    {dis_options, hlsl_options},
+    dis,
 };
 
 static const option validate_options[] = {{"quiet", NULL, "say nothing of a valid shader"}, {0}};
@@ -37,9 +43,15 @@ static int validate(task *t, const arguments *args)
 }
 
 const command validate_command = {
-    "validate", "SHADER...", "check shaders against DXIL's rules",
-    "Checks each instruction, and each operation's arguments, overload, stage and shader model. It goes on past a bad file.",
-    1, SIZE_MAX, {validate_options, hlsl_options}, validate,
+    "validate",
+    "SHADER...",
+    "check shaders against DXIL's rules",
+    "Checks each instruction, and each operation's arguments, overload, stage and shader model. It goes on past a bad "
+    "file.",
+    1,
+    SIZE_MAX,
+    {validate_options, hlsl_options},
+    validate,
 };
 
 static int devices(task *t, const arguments *args)
@@ -62,6 +74,12 @@ static int devices(task *t, const arguments *args)
 }
 
 const command devices_command = {
-    "devices", "", "list the devices that can run shaders",
-    "Lists the names that --device takes, each with what it is or why it is not available here.", 0, 0, {NULL}, devices,
+    "devices",
+    "",
+    "list the devices that can run shaders",
+    "Lists the names that --device takes, each with what it is or why it is not available here.",
+    0,
+    0,
+    {NULL},
+    devices,
 };

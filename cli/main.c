@@ -6,14 +6,8 @@
 #include <string.h>
 
 const command *const commands[] = {
-    &run_command,
-    &compile_command,
-    &info_command,
-    &dis_command,
-    &validate_command,
-    &devices_command,
-    &help_command,
-    NULL,
+    &run_command,      &compile_command, &info_command, &dis_command,
+    &validate_command, &devices_command, &help_command, NULL,
 };
 
 const command *command_named(task *t, const char *name)
@@ -24,7 +18,8 @@ const command *command_named(task *t, const char *name)
             return *c;
         spelling_offer(&guess, (*c)->name);
     }
-    fail(t, RF_ERR_ARGUMENT, "unknown command '%s'%s", name, guess.best ? spelling_hint(t, &guess) : "; 'refract --help' lists them");
+    fail(t, RF_ERR_ARGUMENT, "unknown command '%s'%s", name,
+         guess.best ? spelling_hint(t, &guess) : "; 'refract --help' lists them");
 }
 
 static int obey(task *t, char **argv)

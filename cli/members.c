@@ -85,7 +85,8 @@ bytes members_pack(task *t, const buffer *b, const rf_binding_info *binding)
     if (b->members->kind != NODE_MAP)
         fail_at(t, b->members, "the Members of '%s' must be a map from names to values", b->name);
     if (!binding->member_count)
-        fail_at(t, b->members, "'%s' cannot be filled by name: the shader's reflection was stripped; use Data", b->name);
+        fail_at(t, b->members, "'%s' cannot be filled by name: the shader's reflection was stripped; use Data",
+                b->name);
     size_t size = binding->stride < LARGEST_CONSTANT_BUFFER ? binding->stride : LARGEST_CONSTANT_BUFFER;
     size = (size + ROW_SIZE - 1) / ROW_SIZE * ROW_SIZE;
     packer p = {t, binding, {allocate(t, size, 1), size}};

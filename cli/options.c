@@ -38,7 +38,8 @@ static given_option match(task *t, const command *cmd, const char *argument)
         nearest = guess.best == o->name ? o : nearest;
     }
     if (nearest)
-        fail(t, RF_ERR_ARGUMENT, "unknown option '%s'; did you mean '%s%s'?", argument, option_dashes(nearest), nearest->name);
+        fail(t, RF_ERR_ARGUMENT, "unknown option '%s'; did you mean '%s%s'?", argument, option_dashes(nearest),
+             nearest->name);
     fail(t, RF_ERR_ARGUMENT, "unknown option '%s'; 'refract %s --help' lists them", argument, cmd->name);
 }
 
@@ -66,8 +67,8 @@ arguments arguments_parse(task *t, const command *cmd, int argc, char **argv)
         }
     }
     if (args.files.count < cmd->min_files || args.files.count > cmd->max_files)
-        fail(t, RF_ERR_ARGUMENT, "too %s files; usage: refract %s %s", args.files.count < cmd->min_files ? "few" : "many",
-             cmd->name, cmd->operands);
+        fail(t, RF_ERR_ARGUMENT, "too %s files; usage: refract %s %s",
+             args.files.count < cmd->min_files ? "few" : "many", cmd->name, cmd->operands);
     return args;
 }
 
@@ -98,7 +99,8 @@ uint32_t option_number(const arguments *args, const char *name, uint32_t min, ui
     char *end;
     unsigned long long value = strtoull(given->value, &end, 10);
     if (!isdigit((unsigned char)given->value[0]) || *end || value < min || value > max)
-        fail(args->task, RF_ERR_ARGUMENT, "%s%s takes a number from %u to %u, not '%s'", option_dashes(given->option), name, min, max, given->value);
+        fail(args->task, RF_ERR_ARGUMENT, "%s%s takes a number from %u to %u, not '%s'", option_dashes(given->option),
+             name, min, max, given->value);
     return (uint32_t)value;
 }
 
@@ -122,7 +124,8 @@ uint32_t option_choice(const arguments *args, const char *name, uint32_t fallbac
             return index;
         choices += length + (choices[length] == '|');
     }
-    fail(args->task, RF_ERR_ARGUMENT, "%s%s takes %s, not '%s'", option_dashes(given->option), name, given->option->value, given->value);
+    fail(args->task, RF_ERR_ARGUMENT, "%s%s takes %s, not '%s'", option_dashes(given->option), name,
+         given->option->value, given->value);
 }
 
 int worse_exit(int a, int b)

@@ -22,7 +22,11 @@ const choice stage_names[] = {
     {0},
 };
 
-const choice rule_names[] = {{"BufferExact", RULE_EXACT}, {"BufferFloatULP", RULE_ULP}, {"BufferFloatEpsilon", RULE_EPSILON}, {"CounterExact", RULE_COUNTER}, {0}};
+const choice rule_names[] = {{"BufferExact", RULE_EXACT},
+                             {"BufferFloatULP", RULE_ULP},
+                             {"BufferFloatEpsilon", RULE_EPSILON},
+                             {"CounterExact", RULE_COUNTER},
+                             {0}};
 static const choice denorm_modes[] = {{"Any", DENORM_ANY}, {"FTZ", DENORM_FLUSH}, {"Preserve", DENORM_PRESERVE}, {0}};
 
 /* clang-format off */
@@ -142,8 +146,8 @@ static void load_shaders(task *t, pipeline_file *file)
     file->kind = kind_of(first->stage);
     FOR_EACH (s, file->shaders) {
         if (kind_of(s->stage) != file->kind)
-            fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader", choice_name(stage_names, s->stage),
-                    choice_name(stage_names, first->stage));
+            fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
+                    choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
         if (!s->name)
             s->name = s->entry;
     }

@@ -39,7 +39,7 @@ typedef struct buffer {
     uint8_t *data;         /* the first contents of all the parts */
     uint32_t *counters;    /* the first counter of each part, or NULL */
     bool shared;           /* all its entries see one resource, not a copy each */
-    bool constant; /* it is bound as a constant buffer somewhere */
+    bool constant;         /* it is bound as a constant buffer somewhere */
     rf_kind texture_kind;  /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
 } buffer;
 

@@ -111,7 +111,7 @@ static bool holds_integers(const rf_format_info *info)
 
 static float *decode_slice(task *t, rf_format format, uint32_t width, uint32_t height, const void *texels)
 {
-    float *rgba = NEW(t, float, (size_t)width * height * 4);
+    float *rgba = NEW(t, float, (size_t)width *height * 4);
     must(t, rf_format_decode(format, width, height, texels, rgba, task_error(t)));
     return rgba;
 }
@@ -173,7 +173,8 @@ static void pack_row(const rf_format_info *info, const float *rgba, size_t width
 bytes png_encode(task *t, const rf_resource_desc *texture)
 {
     const rf_format_info *info = rf_format_describe(texture->format);
-    bool deep = info->bits[0] > 8 && (info->encoding == RF_ENCODING_UNORM || (holds_integers(info) && info->bits[0] == 16));
+    bool deep =
+        info->bits[0] > 8 && (info->encoding == RF_ENCODING_UNORM || (holds_integers(info) && info->bits[0] == 16));
     uint32_t width = texture->width, height = texture->height, stored_width = width * texture->samples;
     memory_stream *stream = stream_open(t);
     codec *c = codec_open(t, NULL);
@@ -182,10 +183,11 @@ bytes png_encode(task *t, const rf_resource_desc *texture)
                  PNG_COLOR_TYPE_RGBA, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(c->writer, c->info);
     uint8_t *row = allocate(t, width, 8);
-    float *rgba = NEW(t, float, (size_t)stored_width * height * 4);
+    float *rgba = NEW(t, float, (size_t)stored_width *height * 4);
     rf_format stored = without_srgb(t, texture->format);
     for (size_t slice = 0; slice < (size_t)texture->depth * texture->layers; slice++) {
-        const uint8_t *layer = (const uint8_t *)texture->data + slice / texture->depth * (texture->size / texture->layers);
+        const uint8_t *layer =
+            (const uint8_t *)texture->data + slice / texture->depth * (texture->size / texture->layers);
         const uint8_t *texels = layer + slice % texture->depth * slice_size(stored, stored_width, height);
         must(t, rf_format_decode(stored, stored_width, height, texels, rgba, task_error(t)));
         for (size_t y = 0; y < height; y++) {

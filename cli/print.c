@@ -196,7 +196,10 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
 
 static void print_default(printer *p, const field *f)
 {
-    const char *text = f->fallback ? f->fallback : f->choices ? f->choices->name : f->type == FIELD_BOOL ? "false" : "0";
+    const char *text = f->fallback             ? f->fallback
+                       : f->choices            ? f->choices->name
+                       : f->type == FIELD_BOOL ? "false"
+                                               : "0";
     if (!f->count || f->broadcast) {
         print_pair(p, f->key, text);
         return;

@@ -25,7 +25,8 @@ const char *element_place(task *t, const buffer *b, size_t index, size_t count, 
     size_t width = b->extent.width, height = b->extent.height ? b->extent.height : 1;
     if (!width || texel >= width * height || b->extent.samples > 1 || !info || !info->bits[0])
         return text_of(t, "%zu%s", within, part);
-    return text_of(t, "%zu%s (x %zu, y %zu, channel %zu)", within, part, texel % width, texel / width, within % texel_width);
+    return text_of(t, "%zu%s (x %zu, y %zu, channel %zu)", within, part, texel % width, texel / width,
+                   within % texel_width);
 }
 
 const char *scalar_explain(task *t, const scalar_format *format, uint64_t bits)
@@ -88,7 +89,9 @@ static values values_of(const session *s, const rule *r, const buffer *b)
 static void print_heading(const session *s, const rule *r, const char *cause)
 {
     fflush(stdout);
-    fprintf(stderr, "%s\n", printable(s->task, text_of(s->task, "%s: result '%s' failed: %s", place_of(s->task, r->at), r->label, cause)));
+    fprintf(
+        stderr, "%s\n",
+        printable(s->task, text_of(s->task, "%s: result '%s' failed: %s", place_of(s->task, r->at), r->label, cause)));
 }
 
 static bool check_elements(const session *s, const rule *r)
@@ -96,8 +99,9 @@ static bool check_elements(const session *s, const rule *r)
     task *t = s->task;
     const buffer *a = r->actual, *e = r->expected;
     if (a->size != e->size || a->array_size != e->array_size) {
-        print_heading(s, r, text_of(t, "'%s' has %u x %zu bytes, but '%s' has %u x %zu", a->name, a->array_size, a->size,
-                                    e->name, e->array_size, e->size));
+        print_heading(s, r,
+                      text_of(t, "'%s' has %u x %zu bytes, but '%s' has %u x %zu", a->name, a->array_size, a->size,
+                              e->name, e->array_size, e->size));
         return false;
     }
     if (!memcmp(s->contents[a->index].data, s->contents[e->index].data, a->size * a->array_size))
@@ -113,7 +117,9 @@ static bool check_elements(const session *s, const rule *r)
         wrong++;
     }
     if (wrong)
-        print_heading(s, r, text_of(t, "%zu of the %zu elements of '%s' differ from '%s'", wrong, actual.count, a->name, e->name));
+        print_heading(
+            s, r,
+            text_of(t, "%zu of the %zu elements of '%s' differ from '%s'", wrong, actual.count, a->name, e->name));
     for (size_t i = 0; i < wrong && i < MISMATCHES_SHOWN; i++)
         fprintf(stderr, "  Mismatch at element %s: expected=%s, actual=%s\n",
                 printable(t, element_place(t, a, first[i], actual.count, actual.texel_width)),
@@ -131,8 +137,9 @@ static bool check_counters(const session *s, const rule *r)
         if (actual[part] == r->counters[part])
             continue;
         const char *which = r->actual->array_size > 1 ? text_of(s->task, "[%u]", part) : "";
-        print_heading(s, r, text_of(s->task, "the counter of '%s%s': expected=%u, actual=%u", r->actual->name, which,
-                                    r->counters[part], actual[part]));
+        print_heading(s, r,
+                      text_of(s->task, "the counter of '%s%s': expected=%u, actual=%u", r->actual->name, which,
+                              r->counters[part], actual[part]));
         return false;
     }
     return true;
@@ -156,7 +163,8 @@ static bool is_small(const buffer *b)
 
 static void print_as_offloader(const session *s, const rule *r)
 {
-    fprintf(stderr, "Test failed: %s\nComparison Rule: %s\n", printable(s->task, r->label), choice_name(rule_names, r->kind));
+    fprintf(stderr, "Test failed: %s\nComparison Rule: %s\n", printable(s->task, r->label),
+            choice_name(rule_names, r->kind));
     if (r->kind == RULE_ULP)
         fprintf(stderr, "ULP: %u\n", r->ulps);
     if (r->kind == RULE_EPSILON)

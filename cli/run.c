@@ -17,10 +17,12 @@ static const option run_options[] = {
     {0},
 };
 
-typedef struct export {
+typedef struct export
+{
     const buffer *buffer;
     const char *path;
-} export;
+}
+export;
 
 typedef LIST(export) exports;
 
@@ -41,7 +43,8 @@ static exports exports_read(task *t, const arguments *args, const pipeline_file 
         FOR_EACH (other, file->buffers)
             spelling_offer(&guess, other->name);
         if (!b)
-            fail(t, RF_ERR_ARGUMENT, "-r: %s has no buffer '%s'%s", file->at->path, given->value, spelling_hint(t, &guess));
+            fail(t, RF_ERR_ARGUMENT, "-r: %s has no buffer '%s'%s", file->at->path, given->value,
+                 spelling_hint(t, &guess));
         *APPEND(t, list) = (export){b, "-"};
     }
     size_t paths = 0;
@@ -52,7 +55,8 @@ static exports exports_read(task *t, const arguments *args, const pipeline_file 
         fail(t, RF_ERR_ARGUMENT, "each -r needs an -o of its own");
     FOR_EACH (e, list)
         if ((wants_png(e->path) || has_extension(e->path, ".dds")) && (!e->buffer->texel || !e->buffer->extent.width))
-            fail_at(t, e->buffer->at, "'%s' needs a texel format and OutputProps to be a picture; write it as .bin", e->buffer->name);
+            fail_at(t, e->buffer->at, "'%s' needs a texel format and OutputProps to be a picture; write it as .bin",
+                    e->buffer->name);
     return list;
 }
 
@@ -123,9 +127,14 @@ static int run(task *t, const arguments *args)
 }
 
 const command run_command = {
-    "run", "PIPELINE [SHADER...]", "run shaders as a pipeline file says, and check the results",
+    "run",
+    "PIPELINE [SHADER...]",
+    "run shaders as a pipeline file says, and check the results",
     "PIPELINE is a YAML file of buffers, bindings and expected results, in the format of LLVM's offload-test-suite. "
     "Each SHADER is DXIL, HLSL or IR text, and pairs with an item of the file's Shaders; one may serve them all. "
     "If every rule holds, the pipeline is printed with its buffers as the shaders left them.",
-    1, SIZE_MAX, {device_options, run_options, hlsl_options}, run,
+    1,
+    SIZE_MAX,
+    {device_options, run_options, hlsl_options},
+    run,
 };

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define TEXELS(bits, type) \
+#define TEXELS(bits, type)                                                           \
     RF_FORMAT_R##bits##_##type, RF_FORMAT_R##bits##G##bits##_##type, RF_FORMAT_NONE, \
         RF_FORMAT_R##bits##G##bits##B##bits##A##bits##_##type
 #define TEXELS_32(type) \
@@ -14,22 +14,14 @@
 #define TEXELS_64(type) RF_FORMAT_R32G32_##type, RF_FORMAT_R32G32B32A32_##type
 
 static const scalar_format scalar_formats[] = {
-    {"Hex8", 1, NOTATION_HEX, {TEXELS(8, UINT)}},
-    {"Hex16", 2, NOTATION_HEX, {TEXELS(16, UINT)}},
-    {"Hex32", 4, NOTATION_HEX, {TEXELS_32(UINT)}},
-    {"Hex64", 8, NOTATION_HEX, {TEXELS_64(UINT)}},
-    {"UInt8", 1, NOTATION_UNSIGNED, {TEXELS(8, UINT)}},
-    {"UInt16", 2, NOTATION_UNSIGNED, {TEXELS(16, UINT)}},
-    {"UInt32", 4, NOTATION_UNSIGNED, {TEXELS_32(UINT)}},
-    {"UInt64", 8, NOTATION_UNSIGNED, {TEXELS_64(UINT)}},
-    {"Int8", 1, NOTATION_SIGNED, {TEXELS(8, SINT)}},
-    {"Int16", 2, NOTATION_SIGNED, {TEXELS(16, SINT)}},
-    {"Int32", 4, NOTATION_SIGNED, {TEXELS_32(SINT)}},
-    {"Int64", 8, NOTATION_SIGNED, {TEXELS_64(SINT)}},
-    {"Float16", 2, NOTATION_FLOAT, {TEXELS(16, FLOAT)}},
-    {"Float32", 4, NOTATION_FLOAT, {TEXELS_32(FLOAT)}},
-    {"Float64", 8, NOTATION_FLOAT, {TEXELS_64(UINT)}},
-    {"Depth32", 4, NOTATION_FLOAT, {RF_FORMAT_D32_FLOAT}},
+    {"Hex8", 1, NOTATION_HEX, {TEXELS(8, UINT)}},        {"Hex16", 2, NOTATION_HEX, {TEXELS(16, UINT)}},
+    {"Hex32", 4, NOTATION_HEX, {TEXELS_32(UINT)}},       {"Hex64", 8, NOTATION_HEX, {TEXELS_64(UINT)}},
+    {"UInt8", 1, NOTATION_UNSIGNED, {TEXELS(8, UINT)}},  {"UInt16", 2, NOTATION_UNSIGNED, {TEXELS(16, UINT)}},
+    {"UInt32", 4, NOTATION_UNSIGNED, {TEXELS_32(UINT)}}, {"UInt64", 8, NOTATION_UNSIGNED, {TEXELS_64(UINT)}},
+    {"Int8", 1, NOTATION_SIGNED, {TEXELS(8, SINT)}},     {"Int16", 2, NOTATION_SIGNED, {TEXELS(16, SINT)}},
+    {"Int32", 4, NOTATION_SIGNED, {TEXELS_32(SINT)}},    {"Int64", 8, NOTATION_SIGNED, {TEXELS_64(SINT)}},
+    {"Float16", 2, NOTATION_FLOAT, {TEXELS(16, FLOAT)}}, {"Float32", 4, NOTATION_FLOAT, {TEXELS_32(FLOAT)}},
+    {"Float64", 8, NOTATION_FLOAT, {TEXELS_64(UINT)}},   {"Depth32", 4, NOTATION_FLOAT, {RF_FORMAT_D32_FLOAT}},
     {"Bool", 4, NOTATION_UNSIGNED, {TEXELS_32(UINT)}},
 };
 

@@ -51,10 +51,12 @@ uint64_t node_integer(task *t, const node *n, unsigned bits, bool is_signed)
     errno = 0;
     uint64_t magnitude = strtoull(digits, &end, base);
     if (!isxdigit((unsigned char)*digits) || *end)
-        fail_expecting(t, n, base == 8 && isdigit((unsigned char)*end) ? "octal digits after a leading 0" : "an integer");
+        fail_expecting(t, n,
+                       base == 8 && isdigit((unsigned char)*end) ? "octal digits after a leading 0" : "an integer");
     uint64_t mask = UINT64_MAX >> (64 - bits), most = mask >> is_signed, least = is_signed ? most + 1 : 0;
     if (errno || magnitude > (negative ? least : most))
-        fail_at(t, n, "%.80s is outside the range %s%" PRIu64 " to %" PRIu64, n->text, is_signed ? "-" : "", least, most);
+        fail_at(t, n, "%.80s is outside the range %s%" PRIu64 " to %" PRIu64, n->text, is_signed ? "-" : "", least,
+                most);
     return (negative ? -magnitude : magnitude) & mask;
 }
 

@@ -81,7 +81,8 @@ typedef struct schema {
 /* SCHEMA(blas_schema, blas, "a BLAS", {KEY(blas, "Name", TEXT, name), .required = true}, ...); */
 #define KEY(record, key, type, member) key, FIELD_##type, offsetof(record, member)
 #define SCHEMA(name, ...) static PUBLIC_SCHEMA(name, __VA_ARGS__)
-#define PUBLIC_SCHEMA(name, record, what, ...) const schema name = {what, sizeof(record), (const field[]){__VA_ARGS__, {0}}}
+#define PUBLIC_SCHEMA(name, record, what, ...) \
+    const schema name = {what, sizeof(record), (const field[]){__VA_ARGS__, {0}}}
 
 /* An unknown, repeated or missing key is a failure. A NULL map gives the defaults. */
 void schema_read(task *t, const schema *s, const node *map, void *record);

@@ -69,7 +69,8 @@ static instance *instance_create(session *s, const buffer *b, rf_kind kind, cons
         desc.size += -desc.size % CONSTANT_BUFFER_ALIGNMENT;
     if (!kind && e && e->reserved) {
         desc.reserved = true;
-        desc.mapped_tiles = node_find(e->at, "TilesMapped") ? e->mapped_tiles : (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
+        desc.mapped_tiles =
+            node_find(e->at, "TilesMapped") ? e->mapped_tiles : (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
     }
     for (size_t part = 0; part < b->array_size; part++) {
         desc.data = desc.size == b->size ? b->data + part * b->size : NULL;
@@ -78,8 +79,10 @@ static instance *instance_create(session *s, const buffer *b, rf_kind kind, cons
             write_part(s, copy, part);
     }
     if (b->counters && (!copy->entry || e->has_counter))
-        copy->counters = session_resource(s, RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
-                                                     .size = b->array_size * sizeof(uint32_t), .data = b->counters), at);
+        copy->counters = session_resource(s,
+                                          RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
+                                                  .size = b->array_size * sizeof(uint32_t), .data = b->counters),
+                                          at);
     *APPEND(t, s->instances) = copy;
     return copy;
 }
@@ -118,7 +121,8 @@ void session_reset(session *s)
         for (size_t part = 0; copy->written && part < b->array_size; part++)
             write_part(s, copy, part);
         if (copy->counters)
-            must(s->task, rf_resource_write(copy->counters, 0, b->counters, b->array_size * sizeof(uint32_t), task_error(s->task)));
+            must(s->task, rf_resource_write(copy->counters, 0, b->counters, b->array_size * sizeof(uint32_t),
+                                            task_error(s->task)));
     }
 }
 

@@ -57,16 +57,17 @@ static void add_pair(task *t, words *flags, const char *flag, const char *value)
 static const char *default_profile(const shader_entry *shader)
 {
     static const char *const profiles[RF_STAGE_NODE + 1] = {
-        [RF_STAGE_PIXEL] = "ps_6_6",  [RF_STAGE_VERTEX] = "vs_6_6",  [RF_STAGE_GEOMETRY] = "gs_6_6",
-        [RF_STAGE_HULL] = "hs_6_6",   [RF_STAGE_DOMAIN] = "ds_6_6",  [RF_STAGE_COMPUTE] = "cs_6_6",
-        [RF_STAGE_MESH] = "ms_6_6",   [RF_STAGE_AMPLIFICATION] = "as_6_6",
+        [RF_STAGE_PIXEL] = "ps_6_6", [RF_STAGE_VERTEX] = "vs_6_6",        [RF_STAGE_GEOMETRY] = "gs_6_6",
+        [RF_STAGE_HULL] = "hs_6_6",  [RF_STAGE_DOMAIN] = "ds_6_6",        [RF_STAGE_COMPUTE] = "cs_6_6",
+        [RF_STAGE_MESH] = "ms_6_6",  [RF_STAGE_AMPLIFICATION] = "as_6_6",
     };
     const char *profile = profiles[shader ? shader->stage : RF_STAGE_COMPUTE];
     return shader && shader->profile ? shader->profile : profile ? profile : "lib_6_6";
 }
 
 /* The command line comes after the pipeline file, and so overrides it. `file` and `shader` may both be NULL. */
-static words dxc_flags(task *t, const arguments *args, const pipeline_file *file, const shader_entry *shader, bool debug)
+static words dxc_flags(task *t, const arguments *args, const pipeline_file *file, const shader_entry *shader,
+                       bool debug)
 {
     words flags = {0};
     const char *profile = option_text(args, "T"), *function = option_text(args, "E");
@@ -191,10 +192,11 @@ static const rf_entry_info *find_entry(task *t, const shader_entry *wanted, cons
     for (uint32_t i = 0; !found && i < info->entry_count; i++)
         spelling_offer(&guess, info->entries[i]->name);
     if (!found)
-        fail_at(t, key_or_map(wanted->at, "Entry"), "%s has no entry point '%s'%s", info->name, wanted->entry, spelling_hint(t, &guess));
+        fail_at(t, key_or_map(wanted->at, "Entry"), "%s has no entry point '%s'%s", info->name, wanted->entry,
+                spelling_hint(t, &guess));
     if (found->stage != wanted->stage)
-        fail_at(t, key_or_map(wanted->at, "Stage"), "'%s' in %s is a %s shader, not a %s shader", found->name, info->name,
-                rf_stage_name(found->stage), rf_stage_name(wanted->stage));
+        fail_at(t, key_or_map(wanted->at, "Stage"), "'%s' in %s is a %s shader, not a %s shader", found->name,
+                info->name, rf_stage_name(found->stage), rf_stage_name(wanted->stage));
     return found;
 }
 
@@ -208,15 +210,17 @@ const stage *stages_load(task *t, const arguments *args, const pipeline_file *fi
     bool replace_all = count == file->shaders.count || (count == 1 && !wanted);
     bool one_for_all = count == 1 && (replace_all ? file->shaders.count : wanted) > 1;
     if (count != wanted && !replace_all && !one_for_all)
-        fail_at(t, key_or_map(file->at, "Shaders"), "the pipeline needs %zu shader file%s, but the command line has %zu",
-                wanted, wanted == 1 ? "" : "s", count);
+        fail_at(t, key_or_map(file->at, "Shaders"),
+                "the pipeline needs %zu shader file%s, but the command line has %zu", wanted, wanted == 1 ? "" : "s",
+                count);
     stage *stages = NEW(t, stage, file->shaders.count);
     source *sources = NEW(t, source, file->shaders.count);
     for (size_t i = 0; i < file->shaders.count; i++) {
         const shader_entry *shader = &file->shaders.items[i];
         bool given = replace_all || !shader->file;
-        sources[i] = given ? (source){one_for_all ? *paths : *paths++}
-                           : (source){path_beside(t, file->at->path, shader->file), place_of(t, key_or_map(shader->at, "File"))};
+        sources[i] =
+            given ? (source){one_for_all ? *paths : *paths++}
+                  : (source){path_beside(t, file->at->path, shader->file), place_of(t, key_or_map(shader->at, "File"))};
         sources[i].flags = dxc_flags(t, args, file, shader, debug);
         for (size_t k = 0; k < i && !stages[i].shader; k++)
             if (same_source(&sources[k], &sources[i]))

@@ -36,7 +36,8 @@ char *text_of(task *t, const char *format, ...) PRINTF_LIKE(2);
     }
 #define APPEND(t, list) \
     ((list).items = make_room(t, (list).items, (list).count, sizeof *(list).items), &(list).items[(list).count++])
-#define FOR_EACH(item, list) for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
+#define FOR_EACH(item, list) \
+    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
 void *make_room(task *t, void *items, size_t count, size_t size);
 
 /* Has `release` called on the object when the task ends, the latest object first. */

@@ -87,7 +87,8 @@ static _Noreturn void fail_syntax(reader *r)
             at.line += r->text.data[i] == '\n';
             at.column = r->text.data[i] == '\n' ? 1 : at.column + 1;
         }
-        fail_at(r->task, &at, "%s; a pipeline file is YAML text in UTF-8, or UTF-16 with a byte-order mark", p->problem);
+        fail_at(r->task, &at, "%s; a pipeline file is YAML text in UTF-8, or UTF-16 with a byte-order mark",
+                p->problem);
     }
     const char *hint = strstr(p->problem, "cannot start any token") ? " (YAML is indented with spaces, not tabs)" : "";
     if (p->context && p->context_mark.line != p->problem_mark.line)

@@ -1,0 +1,43 @@
+"""What the command's tests share. They run $REFRACT, or else build/refract."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent.parent
+ROOT = TESTS.parent
+COMMAND = Path(os.environ.get("REFRACT", ROOT / "build/refract")).resolve()
+
+
+def run(*args, status=0, **options):
+    """Runs the command and checks its exit status, unless that is None. Other options go to subprocess.run."""
+    options = {"capture_output": True, "encoding": "utf-8", "errors": "replace", "timeout": 120} | options
+    done = subprocess.run([COMMAND, *map(str, args)], **options)
+    assert status is None or done.returncode == status, f"exit {done.returncode}, not {status}: {done.stderr}"
+    return done
+
+
+@functools.cache
+def device_lines():
+    return dict(line.split(maxsplit=1) for line in run("devices").stdout.splitlines())
+
+
+def need_device(name):
+    """Skips the test where the device is missing, or with REFRACT_REQUIRE_TOOLS=1 fails it."""
+    line = device_lines().get(name, "not available: unknown to this build")
+    if line.startswith("not available"):
+        (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{name} is {line}")
+
+
+@pytest.fixture
+def refract(tmp_path):
+    """`run`, in the test's own folder."""
+    return functools.partial(run, cwd=tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))

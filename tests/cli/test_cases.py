@@ -1,0 +1,56 @@
+"""Runs every folder of tests/cases on each device. The pipeline files hold the expected results."""
+
+import os
+import platform
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from conftest import TESTS, need_device, run
+
+CASES = sorted(path.parent for path in (TESTS / "cases").rglob("pipeline.yaml"))
+WAVES = [4, 8, 16, 32, 64, 128]
+
+
+def sweep(waves, *variants):
+    """Each wave size once, with the variants in turn. Neighbouring cases start at different ones."""
+    return lambda number: [(wave, variants[(number + i) % len(variants)]) for i, wave in enumerate(waves)]
+
+
+def everything(waves, *variants):
+    return lambda number: [(wave, variant) for wave in waves for variant in variants]
+
+
+ONE_THREAD = ["--threads", "1"]
+AVX2 = ["--arch", "avx2"] if platform.machine() == "x86_64" else []
+# REFRACT_ALL_VARIANTS=1 runs every variant at every wave size.
+combine = everything if os.environ.get("REFRACT_ALL_VARIANTS") == "1" else sweep
+
+# A device, and its runs of the case with a given number: pairs of a wave size (None for the default) and flags.
+DEVICES = {
+    "ref": everything(WAVES, [], ONE_THREAD),
+    "cpu": combine(WAVES, [], AVX2 + ONE_THREAD, ONE_THREAD, AVX2),
+}
+
+
+def command_lines(device, case):
+    """A shader that demands one wave size gets it in every run."""
+    demand = re.search(r"\[WaveSize\((\d+)(?:, *(\d+))?", (case / "shader.hlsl").read_text())
+    least, most = (int(demand[1]), int(demand[2] or demand[1])) if demand else (WAVES[0], WAVES[-1])
+    runs = DEVICES[device](CASES.index(case))
+    return {(*flags, *(["--wave-size", str(min(max(wave, least), most))] if wave else [])) for wave, flags in runs}
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+@pytest.mark.parametrize("device", DEVICES)
+def test_case(device, case):
+    need_device(device)
+
+    def failure(flags):
+        files = case / "pipeline.yaml", case / "shader.dxil"
+        done = run("run", "--quiet", "--device", device, *flags, *files, status=None)
+        return done.returncode and f"{' '.join(flags)}: exit {done.returncode}: {done.stderr[:600]}"
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        failures = list(filter(None, pool.map(failure, sorted(command_lines(device, case)))))
+    assert not failures, "\n".join(failures)
