@@ -20,11 +20,17 @@ typedef struct pass_binding_facts {
     uint64_t formats[2]; /* bit f: some descriptor has rf_format f; none set: any format may occur */
     bool one_sampler;    /* every descriptor equals `sampler` */
     rf_sampler_descriptor sampler;
+    uint32_t alignment; /* a power of two that divides every view's address */
+    bool complete;      /* the binding has a bounded count, and each element is bound and of its kind */
+    bool holds_stride;  /* each constant buffer is as large as the shader declares */
+    bool all_mapped;    /* no buffer has a part without memory */
+    bool one_mip;       /* no view has more */
 } pass_binding_facts;
 
 /* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
  * the layout of base/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may
- * be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. */
+ * be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. The new code
+ * holds APPROX ops, so pass_lower_maths comes later, and in a large shader calls of keep_call functions. */
 void pass_lower_resources(ir_module *module, const pass_binding_facts *facts,
                           bool (*keep)(const ir_module *, const ir_function *, const ir_inst *));
 
