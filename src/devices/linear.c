@@ -126,26 +126,64 @@ rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const 
     return block;
 }
 
-static void add_facts(pass_binding_facts *facts, const device_range *range)
+/* Whether an op that needs the binding's kind would accept the descriptor. */
+static bool is_of_kind(const rf_view_descriptor *view, rf_kind kind)
 {
-    bool one_sampler = range->count && range->slots[0].sampler;
+    bool untyped =
+        kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER || kind == RF_KIND_TEXTURE_BUFFER;
+    return view->kind == (untyped ? RF_KIND_RAW_BUFFER : kind);
+}
+
+static void add_view_facts(pass_binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+{
+    enum { WIDEST_ACCESS = 16 };
+    uint64_t address_bits = WIDEST_ACCESS;
+    facts->all_mapped = facts->one_mip = true;
+    facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER;
     for (uint32_t i = 0; i < range->count; i++) {
-        const device_slot *slot = &range->slots[i];
-        rf_format format = slot->view ? linear_format(slot->view->format) : RF_FORMAT_NONE;
-        if (format != RF_FORMAT_NONE)
-            facts->formats[format / 64] |= (uint64_t)1 << format % 64;
-        one_sampler =
-            one_sampler && slot->sampler && !memcmp(slot->sampler, range->slots[0].sampler, sizeof(rf_sampler));
+        rf_view_descriptor view = describe_view(range->slots[i].view);
+        if (!is_of_kind(&view, binding->kind)) {
+            facts->complete = false;
+            continue;
+        }
+        if (view.format != RF_FORMAT_NONE)
+            facts->formats[view.format / 64] |= (uint64_t)1 << view.format % 64;
+        address_bits |= view.address;
+        facts->holds_stride &= view.size >= binding->stride;
+        facts->all_mapped &= view.mapped == view.size;
+        facts->one_mip &= view.mips <= 1;
     }
-    facts->one_sampler = one_sampler;
-    if (one_sampler)
-        facts->sampler = describe_sampler(range->slots[0].sampler);
+    facts->alignment = (uint32_t)(address_bits & -address_bits);
+}
+
+static void add_sampler_facts(pass_binding_facts *facts, const device_range *range)
+{
+    const rf_sampler *first = NULL;
+    bool differ = false;
+    for (uint32_t i = 0; i < range->count; i++) {
+        const rf_sampler *sampler = range->slots[i].sampler;
+        first = first ? first : sampler;
+        differ |= sampler && memcmp((const char *)sampler, first, sizeof *first) != 0;
+        facts->complete &= sampler != NULL;
+    }
+    facts->one_sampler = first && !differ;
+    if (facts->one_sampler)
+        facts->sampler = describe_sampler(first);
+}
+
+static void add_facts(pass_binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+{
+    facts->complete = range->count == binding->count;
+    if (binding->reg_class == RF_CLASS_SAMPLER)
+        add_sampler_facts(facts, range);
+    else
+        add_view_facts(facts, binding, range);
 }
 
 pass_binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch)
 {
     pass_binding_facts *facts = RF_NEW(job, pass_binding_facts, module->bindings.count);
     for (uint32_t i = 0; i < module->bindings.count; i++)
-        add_facts(&facts[i], &dispatch->ranges[i]);
+        add_facts(&facts[i], &module->bindings.at[i], &dispatch->ranges[i]);
     return facts;
 }

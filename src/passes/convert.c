@@ -7,7 +7,7 @@
 
 static rf_val resize(rf_builder *b, rf_type type, rf_val x, bool is_signed)
 {
-    return rf_type_of(b, x) == type ? x : is_signed ? rf_i2i(b, type, x) : rf_u2u(b, type, x);
+    return is_signed ? rf_i2i(b, type, x) : rf_u2u(b, type, x);
 }
 
 static rf_val int_to_int(rf_builder *b, rf_type type, rf_val x, uint32_t flags)
@@ -50,7 +50,7 @@ static rf_val step(rf_builder *b, rf_op op, rf_val x, rf_val condition)
 static rf_val float_to_float(rf_builder *b, rf_type type, rf_val x, rf_rounding rounding)
 {
     rf_type from = rf_type_of(b, x);
-    rf_val nearest = from == type ? x : rf_f2f(b, type, x);
+    rf_val nearest = rf_f2f(b, type, x);
     if (rounding == RF_ROUND_NEAREST_EVEN || ir_bits(type) >= ir_bits(from))
         return nearest;
     rf_val exact = rf_fabs(b, x), got = rf_fabs(b, rf_f2f(b, from, nearest));
@@ -85,8 +85,6 @@ rf_val pass_build_convert(rf_builder *b, const ir_inst *in, rf_val x)
     if (rf_type_of(b, x) == RF_BOOL)
         x = resize(b, RF_I32, x, flags & RF_FROM_SIGNED);
     bool from_float = ir_is_float(rf_type_of(b, x));
-    if (type == RF_BOOL)
-        return from_float ? FLOAT_OP(b, fne, x, 0) : INT_OP(b, ine, x, 0);
     if (!ir_is_float(type))
         return from_float ? float_to_int(b, type, x, rounding, flags & RF_TO_SIGNED) : int_to_int(b, type, x, flags);
     x = from_float ? float_to_float(b, type, x, rounding) : int_to_float(b, type, x, rounding, flags & RF_FROM_SIGNED);

@@ -15,10 +15,10 @@ void pass_select_entry(ir_module *module, uint32_t entry);
 /* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
 void pass_link(ir_module *module, const ir_module *other);
 
-/* What is known, at compile time, of everything that one binding holds. Zero knows nothing. */
+/* What is known, at compile time, of all that one binding holds and is of its kind. Zero knows nothing. */
 typedef struct pass_binding_facts {
     uint64_t formats[2]; /* bit f: some descriptor has rf_format f; none set: any format may occur */
-    bool one_sampler;    /* every descriptor equals `sampler` */
+    bool one_sampler;    /* every descriptor but the null ones equals `sampler` */
     rf_sampler_descriptor sampler;
     uint32_t alignment; /* a power of two that divides every view's address */
     bool complete;      /* the binding has a bounded count, and each element is bound and of its kind */

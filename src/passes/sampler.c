@@ -260,7 +260,7 @@ static tap place_tap(const footprint *f, rf_val which)
 
 static rf_val compare(const sampling *s, rf_val texel)
 {
-    enum { LESS = 1, EQUAL = 2, GREATER = 4 }; /* the bits of an rf_compare, counted from RF_COMPARE_NEVER */
+    enum { LESS = 1, GREATER = 4 }; /* counted from RF_COMPARE_NEVER, an rf_compare has a bit for <, == and > */
     rf_builder *b = s->b;
     rf_val accepts = INT_OP(b, isub, INT_OP(b, umax, s->compare, RF_COMPARE_NEVER), RF_COMPARE_NEVER);
     rf_val holds[3] = {[0] = rf_flt(b, s->reference, texel)}, passes = imm_bool(b, false);
