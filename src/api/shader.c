@@ -138,8 +138,6 @@ rf_status rf_shader_load(const void *data, size_t size, const char *name, rf_sha
     return finish_loading(l.shader, status, shader);
 }
 
-ir_module *ir_builder_release(rf_builder *builder, rf_job *owner, rf_error *error);
-
 static void adopt(rf_job *job, void *shader)
 {
     job->file = rf_strdup(job, job->file ? job->file : "shader");

@@ -52,7 +52,7 @@ static inline int64_t rf_sign_extend(uint64_t bits, unsigned width)
     return (int64_t)(bits << (64 - width)) >> (64 - width);
 }
 
-float rf_half_to_float(uint16_t half);
+__attribute__((const)) float rf_half_to_float(uint16_t half);
 
 /* Rounds once: to nearest even, or toward zero, which never turns a finite number into infinity. */
 uint16_t rf_double_to_half(double x, bool toward_zero);

@@ -45,26 +45,49 @@ static inline uint64_t from_real(double x, rf_type type, bool flush)
                             : rf_double_to_half(x, false);
 }
 
-uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush)
+/* Inlined where src_type is a constant, so that each case keeps only the operand forms that its value names. */
+static inline __attribute__((always_inline)) void evaluate(rf_op op, rf_type type, rf_type src_type,
+                                                           const uint64_t *const src[3], bool flush, uint64_t *out,
+                                                           unsigned count)
 {
     const unsigned n = ir_bits(src_type), m = ir_bits(type);
-    const uint64_t a = src[0], b = src[1], c = src[2];
-    const int64_t sa = rf_sign_extend(a, n), sb = rf_sign_extend(b, n);
-    double x = 0, y = 0, z = 0;
-    if (ir_is_float(src_type)) {
-        x = to_real(a, src_type, flush);
-        y = to_real(b, src_type, flush);
-        z = to_real(c, src_type, flush);
-    }
-#define INT(value) ((uint64_t)(value)&rf_low_bits(m))
+    const uint64_t *const first = src[0], *const second = src[1], *const third = src[2];
+    /* clang-format off */
+#define INT(value) ((uint64_t)(value) & rf_low_bits(m))
 #define REAL(value) from_real(value, type, flush)
+#define RF_ALU(name, form, operands, results, flags, value) \
+    case RF_OP_##name: \
+        for (unsigned i = 0; i < count; i++) { \
+            const uint64_t a = first[i], b = second[i], c = third[i]; \
+            __attribute__((unused)) const int64_t sa = rf_sign_extend(a, n), sb = rf_sign_extend(b, n); \
+            __attribute__((unused)) const double x = to_real(a, src_type, flush), y = to_real(b, src_type, flush), \
+                                                 z = to_real(c, src_type, flush); \
+            out[i] = value; \
+        } \
+        break;
+    /* clang-format on */
     switch (op) {
-/* clang-format off */
-#define RF_ALU(name, form, operands, results, flags, value) case RF_OP_##name: return value;
-/* clang-format on */
 #include <refract/ir/alu.def>
-    default: return 0;
+    default: break;
     }
+}
+
+void ir_evaluate_lanes(rf_op op, rf_type type, rf_type src_type, const uint64_t *const src[3], bool flush,
+                       uint64_t *out, unsigned count)
+{
+    if (src_type == RF_I32)
+        evaluate(op, type, RF_I32, src, flush, out, count);
+    else if (src_type == RF_F32)
+        evaluate(op, type, RF_F32, src, flush, out, count);
+    else
+        evaluate(op, type, src_type, src, flush, out, count);
+}
+
+uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush)
+{
+    uint64_t result = 0;
+    ir_evaluate_lanes(op, type, src_type, (const uint64_t *const[]){src, src + 1, src + 2}, flush, &result, 1);
+    return result;
 }
 
 uint64_t ir_identity(rf_op op, rf_type type)

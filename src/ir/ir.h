@@ -234,6 +234,10 @@ void ir_local_id(const ir_entry *entry, uint32_t position, uint32_t id[3]);
  * operand's. With `flush`, f32 denormals are flushed. The floating-point mode must be the default, as under rf_try. */
 uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush);
 
+/* The same for `count` lanes, with an array for each operand. */
+void ir_evaluate_lanes(rf_op op, rf_type type, rf_type src_type, const uint64_t *const src[3], bool flush,
+                       uint64_t *out, unsigned count);
+
 /* The value that a wave_reduce or wave_prefix op gives for no lanes. */
 uint64_t ir_identity(rf_op op, rf_type type);
 

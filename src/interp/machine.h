@@ -1,0 +1,258 @@
+/* The interpreter's state, for the files that implement its ops and for the checker.
+ *
+ * A value is a row with one zero-extended word for each lane. Values whose lives do not overlap share a row, so an op
+ * may write its results in inactive lanes too; only the rows that jumps and returns fill must be written under a mask.
+ */
+#ifndef RF_INTERP_MACHINE_H
+#define RF_INTERP_MACHINE_H
+
+#include "interp/interp.h"
+#include "interp/query.h"
+
+enum { MOST_LANES = 128 };
+
+/* Aligned as the arena aligns. */
+typedef unsigned __int128 lane_mask __attribute__((aligned(8)));
+
+static inline lane_mask lane_bit(unsigned lane)
+{
+    return (lane_mask)1 << lane;
+}
+
+static inline bool has_lane(lane_mask mask, unsigned lane)
+{
+    return mask >> lane & 1;
+}
+
+static inline unsigned lowest_lane(lane_mask mask)
+{
+    return (uint64_t)mask ? (unsigned)__builtin_ctzll((uint64_t)mask)
+                          : 64 + (unsigned)__builtin_ctzll((uint64_t)(mask >> 64));
+}
+
+static inline unsigned count_lanes(lane_mask mask)
+{
+    return (unsigned)(__builtin_popcountll((uint64_t)mask) + __builtin_popcountll((uint64_t)(mask >> 64)));
+}
+
+/* ---- The prepared program ---- */
+
+/* What is known of an instruction before it runs. */
+typedef struct interp_step {
+    int32_t row;      /* of its value: in the frame, or the complement of a row of constants */
+    uint32_t results; /* how many */
+    uint32_t resume;  /* where to go on if no lane is active after it: the next else, case or end of its scope */
+    uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
+    uint32_t partner; /* a block's end; a local variable's position in its frame */
+    bool used;
+} interp_step;
+
+typedef struct interp_code {
+    const ir_function *fn;
+    interp_step *steps;
+    uint32_t rows, depth;
+    uint32_t first_site; /* a site numbers an instruction in the whole module */
+    rf_words locals;     /* variables */
+} interp_code;
+
+struct interp_program {
+    const ir_module *module;
+    interp_code *codes; /* by function */
+    RF_ARRAY(uint64_t) constants;
+    uint32_t sites;
+    uint32_t most_moves; /* the most values that a continue carries */
+};
+
+/* ---- A run ---- */
+
+/* One instance of a variable. The value of a reference is the address of this. */
+typedef struct interp_object {
+    uint8_t *bytes;
+    size_t lane_stride; /* 0 if all lanes share it */
+    uint32_t size, variable;
+    uint16_t *doubts; /* when checking: for each byte, 0 or why it is undefined */
+} interp_object;
+
+/* When checking: the lanes in which a value is undefined, and why. */
+typedef struct interp_doubt {
+    lane_mask lanes;
+    uint16_t origin;
+} interp_doubt;
+
+enum { NEVER_WRITTEN = UINT16_MAX }; /* as a byte's doubt */
+
+typedef struct interp_scope {
+    lane_mask leaving; /* waiting at the end */
+    lane_mask pending; /* waiting for a later arm or the next iteration */
+    uint32_t opener;
+    uint32_t back_edge; /* of a loop: the latest continue */
+    uint64_t iterations;
+} interp_scope;
+
+typedef struct interp_frame {
+    const interp_code *code;
+    struct interp_frame *caller; /* or the next free frame */
+    uint32_t pc, calls;          /* how many frames lie below it */
+    lane_mask entered;
+    uint64_t *rows;
+    interp_doubt *doubts;
+    interp_scope *scopes;
+    interp_object *locals;
+} interp_frame;
+
+typedef struct interp_wave {
+    uint32_t index;
+    lane_mask threads, active;
+    interp_frame *frame;     /* NULL once it has finished */
+    interp_object *privates; /* by variable */
+    bool waiting;            /* at a barrier */
+    bool listens;            /* it has lately read what another wave may write, and so may be waiting for one */
+    uint64_t steps;
+} interp_wave;
+
+typedef struct machine {
+    rf_job *job;
+    const interp_program *program;
+    const ir_module *module;
+    const interp_launch *launch;
+    struct checker *checker;
+    unsigned width;
+    bool flush;
+    bool stopped; /* by the checker */
+
+    uint32_t group[3], group_threads, wave_count;
+    uint64_t group_index;
+    uint32_t (*local_ids)[3]; /* by wave * width + lane */
+    interp_wave *waves;
+    interp_object *objects;     /* by variable: the shared and constant ones */
+    interp_frame **free_frames; /* by function */
+    uint64_t *constants, *scratch;
+    interp_doubt *scratch_doubts;
+    uint32_t until_poll;
+
+    /* What is running. */
+    interp_wave *wave;
+    interp_frame *frame;
+    lane_mask active;
+    unsigned active_count;
+    uint8_t active_lanes[MOST_LANES];
+} machine;
+
+/* for EACH_LANE(m, lane) visits the active lanes in ascending order. */
+#define EACH_LANE(m, lane)                                                                                       \
+    (unsigned lane##_at = 0, lane; lane##_at < (m)->active_count && (lane = (m)->active_lanes[lane##_at], true); \
+     lane##_at++)
+
+static inline uint64_t *frame_row(const machine *m, const interp_frame *frame, rf_val value)
+{
+    int32_t row = frame->code->steps[value].row;
+    return row < 0 ? m->constants + (size_t)~row * m->width : frame->rows + (size_t)row * m->width;
+}
+
+/* RF_NONE has a row of zeros. */
+static inline uint64_t *interp_row(const machine *m, rf_val value)
+{
+    return frame_row(m, m->frame, value);
+}
+
+/* Where result k of the running instruction goes. */
+static inline uint64_t *interp_result(const machine *m, uint32_t k)
+{
+    return interp_row(m, m->frame->pc + k);
+}
+
+static inline const ir_inst *interp_inst(const machine *m, rf_val value)
+{
+    return &m->frame->code->fn->insts[value];
+}
+
+static inline rf_type interp_type(const machine *m, rf_val value)
+{
+    return (rf_type)interp_inst(m, value)->type;
+}
+
+static inline const rf_binding_info *interp_binding(const machine *m, rf_val handle)
+{
+    return ir_binding_of(m->module, m->frame->code->fn, handle);
+}
+
+static inline interp_object *interp_referent(const machine *m, rf_val ref, unsigned lane)
+{
+    return (interp_object *)(uintptr_t)interp_row(m, ref)[lane];
+}
+
+/* The kind that a descriptor must have to serve a binding. */
+rf_kind interp_needed_kind(const rf_binding_info *binding);
+
+/* A lane's descriptor, or NULL if it is null or of the wrong kind. */
+const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane);
+
+/* ---- Memory accesses ---- */
+
+typedef enum interp_miss {
+    MISS_NONE,
+    MISS_DESCRIPTOR,
+    MISS_BOUNDS,
+    MISS_STRIDE, /* inside the view, but past the end of its element */
+    MISS_UNMAPPED,
+} interp_miss;
+
+/* One lane's access to one component or texel. */
+typedef struct interp_access {
+    unsigned lane, component;
+    const interp_object *object;    /* of a variable */
+    const rf_view_descriptor *view; /* of a resource */
+    interp_miss miss;
+    uint8_t *address; /* NULL if it misses */
+    uint32_t size;
+    const void *written; /* what it is about to store, or NULL */
+} interp_access;
+
+/* Performs the running atomic at a place, and gives the old value. */
+uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uint64_t value, uint64_t expected);
+
+/* ---- Ops. A handler computes the instruction at m->frame->pc in the active lanes. ---- */
+
+typedef void interp_handler(machine *m, const ir_inst *in);
+
+/* NULL for control flow, and for what cannot run here. */
+extern interp_handler *const interp_handlers[IR_OP_COUNT];
+
+interp_handler interp_convert;
+interp_handler interp_variable, interp_load, interp_store, interp_modify, interp_handle, interp_handle_from_bits;
+interp_handler interp_buf_size, interp_buf_counter;
+interp_handler interp_tex_load, interp_tex_store, interp_tex_atomic, interp_tex_size, interp_tex_sample_position;
+interp_handler interp_tex_filter, interp_query_op;
+interp_handler interp_vote, interp_match, interp_shuffle, interp_scan, interp_derivative;
+
+/* The lane that a shuffle reads for `lane`; it may be inactive, or past the wave. */
+uint32_t interp_source_lane(const machine *m, const ir_inst *in, unsigned lane);
+
+/* The two lanes whose difference is the derivative for `lane`: the first is subtracted. */
+void interp_derivative_lanes(unsigned lane, rf_axis axis, bool coarse, unsigned pair[2]);
+
+/* An inactive or missing lane reads as zero. */
+static inline uint64_t interp_lane_value(const machine *m, const uint64_t *row, uint32_t lane)
+{
+    return lane < m->width && has_lane(m->active, lane) ? row[lane] : 0;
+}
+
+/* ---- What the checker is told, if there is one ---- */
+
+void check_group_start(machine *m);
+void check_group_end(machine *m);
+
+/* Around each instruction that is not a jump, a call or a barrier; for those, only before. */
+void check_before(machine *m, const ir_inst *in);
+void check_after(machine *m, const ir_inst *in);
+
+void check_access(machine *m, const ir_inst *in, const interp_access *access);
+void check_refused_commit(machine *m, unsigned lane);
+
+/* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
+void check_barrier(machine *m);
+
+/* A loop of the running wave is about to repeat. */
+void check_iteration(machine *m);
+
+#endif

@@ -1,0 +1,162 @@
+/* Prepares a module for the interpreter: where control goes when no lane is active, and a row for each value. */
+#include "interp/machine.h"
+
+static bool opens_scope(const ir_inst *in)
+{
+    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
+}
+
+static bool starts_arm(const ir_inst *in)
+{
+    return in->op == RF_OP_else || in->op == RF_OP_case;
+}
+
+static void refuse_foreign_op(rf_job *job, const ir_function *fn, const ir_inst *in)
+{
+    bool built_in = ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_nop ||
+                    in->op == RF_OP_constant || in->op == RF_OP_result || in->op == RF_OP_param ||
+                    in->op == RF_OP_call || in->op == RF_OP_barrier;
+    if (!built_in && !interp_handlers[in->op])
+        rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no op %s", fn->desc.name,
+                ir_ops[in->op].name);
+    if (in->op == RF_OP_sysval && IR_ATTR(in, sysval) > RF_SV_lane)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no system value %s", fn->desc.name,
+                ir_sysvals[IR_ATTR(in, sysval)].name);
+}
+
+static void link_scopes(rf_job *job, interp_code *code)
+{
+    const ir_function *fn = code->fn;
+    rf_words outer = {0};
+    uint32_t next = fn->n_insts;
+    for (uint32_t i = fn->n_insts; i--;) {
+        const ir_inst *in = &fn->insts[i];
+        code->steps[i].resume = next;
+        if (in->op == RF_OP_end)
+            RF_PUSH(job, &outer, next);
+        code->steps[i].depth = outer.count - 1;
+        code->depth = RF_MAX(code->depth, outer.count);
+        if (in->op == RF_OP_end || starts_arm(in))
+            next = i;
+        else if (opens_scope(in))
+            next = outer.at[--outer.count];
+    }
+}
+
+/* The outermost of the open loops that started after a value was made, or 0. */
+static uint32_t loop_after(const rf_words *loops, rf_val value)
+{
+    uint32_t low = 0, high = loops->count;
+    while (low < high) {
+        uint32_t middle = (low + high) / 2;
+        if (loops->at[middle] > value)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low < loops->count ? loops->at[low] : 0;
+}
+
+/* For each value, the last position at which some lane may still need it. */
+static uint32_t *find_deaths(rf_job *job, interp_code *code, const uint32_t *match)
+{
+    const ir_function *fn = code->fn;
+    uint32_t *death = RF_NEW(job, uint32_t, fn->n_insts);
+    rf_words loops = {0};
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        const ir_inst *in = &fn->insts[i];
+        death[i] = RF_MAX(death[i], i);
+        for (uint32_t k = 0; in->op != RF_OP_constant && k < in->n_src; k++) {
+            uint32_t loop = loop_after(&loops, in->src[k]);
+            uint32_t needed = loop ? match[loop] : in->op == RF_OP_switch ? match[i] : i;
+            death[in->src[k]] = RF_MAX(death[in->src[k]], needed);
+            code->steps[in->src[k]].used = true;
+        }
+        if (in->op == RF_OP_loop) {
+            RF_PUSH(job, &loops, i);
+            for (uint32_t k = 0; k < in->n_src; k++)
+                death[i + k] = match[i];
+        } else if (in->op == RF_OP_end && fn->insts[match[i]].op == RF_OP_loop) {
+            loops.count--;
+        }
+    }
+    return death;
+}
+
+/* A linear scan. The parameters keep the first rows, and a block's results have theirs from where it opens. */
+static void assign_rows(rf_job *job, interp_program *program, interp_code *code)
+{
+    const ir_function *fn = code->fn;
+    const uint32_t *match = ir_match_scopes(job, fn), *death = find_deaths(job, code, match);
+    uint32_t *dying = RF_NEW(job, uint32_t, fn->n_insts), *also_dying = RF_NEW(job, uint32_t, fn->n_insts);
+    rf_words free_rows = {0};
+    code->rows = fn->desc.param_count;
+    code->steps[RF_NONE].row = ~0;
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        const ir_inst *in = &fn->insts[i];
+        interp_step *step = &code->steps[i];
+        if (in->op == RF_OP_block)
+            step->partner = match[i];
+        if (in->op == RF_OP_constant) {
+            step->row = ~(int32_t)RF_PUSH(job, &program->constants, in->bits);
+        } else if (in->op == RF_OP_param) {
+            step->row = (int32_t)IR_ATTR(in, index);
+        } else if (in->op != RF_OP_end) {
+            uint32_t first = in->op == RF_OP_block ? match[i] : i;
+            for (rf_val v = first; v < first + code->steps[first].results; v++) {
+                code->steps[v].row = (int32_t)(free_rows.count ? free_rows.at[--free_rows.count] : code->rows++);
+                also_dying[v] = dying[death[v]];
+                dying[death[v]] = v;
+            }
+        }
+        for (rf_val v = dying[i]; v; v = also_dying[v])
+            RF_PUSH(job, &free_rows, (uint32_t)code->steps[v].row);
+    }
+}
+
+/* `position` is scratch space, by variable, that holds zeros before and after. */
+static void find_locals(rf_job *job, const ir_module *module, interp_code *code, uint32_t *position)
+{
+    for (uint32_t i = 0; i < code->fn->n_insts; i++) {
+        const ir_inst *in = &code->fn->insts[i];
+        if (in->op != RF_OP_variable)
+            continue;
+        uint32_t variable = IR_ATTR(in, index);
+        rf_space space = module->variables.at[variable].space;
+        if (space == RF_SPACE_MESH_PAYLOAD)
+            rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no mesh payload", code->fn->desc.name);
+        if (!position[variable] && (space == RF_SPACE_LOCAL || space == RF_SPACE_RAY_QUERY))
+            position[variable] = 1 + RF_PUSH(job, &code->locals, variable);
+        code->steps[i].partner = position[variable] - 1;
+    }
+    for (uint32_t i = 0; i < code->locals.count; i++)
+        position[code->locals.at[i]] = 0;
+}
+
+const interp_program *interp_prepare(rf_job *job, const ir_module *module)
+{
+    interp_program *program = RF_NEW(job, interp_program, 1);
+    uint32_t *positions = RF_NEW(job, uint32_t, module->variables.count);
+    program->module = module;
+    program->codes = RF_NEW(job, interp_code, module->functions.count);
+    RF_PUSH(job, &program->constants, 0);
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        interp_code *code = &program->codes[f];
+        *code = (interp_code){fn, RF_NEW(job, interp_step, fn->n_insts), .first_site = program->sites};
+        if (!fn->n_insts)
+            continue;
+        program->sites += fn->n_insts;
+        for (uint32_t i = 0; i < fn->n_insts; i++) {
+            const ir_inst *in = &fn->insts[i];
+            refuse_foreign_op(job, fn, in);
+            code->steps[i].results = in->op == RF_OP_result ? 0 : ir_result_count(fn, i);
+            if (in->op == RF_OP_continue)
+                program->most_moves = RF_MAX(program->most_moves, in->n_src);
+        }
+        link_scopes(job, code);
+        assign_rows(job, program, code);
+        find_locals(job, module, code, positions);
+    }
+    return program;
+}

@@ -1,0 +1,55 @@
+/* The interpreter's ray query ops: query.c for each active lane. A slot outside its variable does nothing. */
+#include "interp/machine.h"
+
+#include "base/number.h"
+
+static interp_query *query_of(const machine *m, const ir_inst *in, unsigned lane)
+{
+    const interp_object *object = interp_referent(m, in->src[0], lane);
+    uint64_t slot = interp_row(m, in->src[1])[lane];
+    if (m->module->variables.at[object->variable].space != RF_SPACE_RAY_QUERY ||
+        slot >= object->size / sizeof(interp_query))
+        return NULL;
+    return (interp_query *)(object->bytes + lane * object->lane_stride) + slot;
+}
+
+static void begin(const machine *m, const ir_inst *in, unsigned lane, interp_query *query)
+{
+    const rf_view_descriptor *view = interp_view(m, in->src[2], lane);
+    bool is_scene = view && view->kind == RF_KIND_ACCELERATION_STRUCTURE;
+    float ray[8];
+    for (int i = 0; i < 8; i++)
+        ray[i] = rf_bits_float((uint32_t)interp_row(m, in->src[5 + i])[lane]);
+    interp_query_begin(query, is_scene ? (const bvh_record *)(uintptr_t)view->address : NULL,
+                       (uint32_t)interp_row(m, in->src[3])[lane], (uint32_t)interp_row(m, in->src[4])[lane], ray);
+}
+
+static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_query *query)
+{
+    switch (in->op) {
+    case RF_OP_query_begin: begin(m, in, lane, query); return 0;
+    case RF_OP_query_proceed: return interp_query_proceed(query);
+    case RF_OP_query_abort: query->searching = false; return 0;
+    case RF_OP_query_commit: {
+        float t = rf_bits_float((uint32_t)interp_row(m, in->src[2])[lane]);
+        if (!interp_query_commit(query, in->src[2] ? &t : NULL) && m->checker)
+            check_refused_commit(m, lane);
+        return 0;
+    }
+    default:
+        return interp_query_get(query, (rf_sysval_id)IR_ATTR(in, sysval), IR_ATTR(in, component),
+                                IR_ATTR(in, committed));
+    }
+}
+
+void interp_query_op(machine *m, const ir_inst *in)
+{
+    for
+        EACH_LANE(m, lane)
+        {
+            interp_query *query = query_of(m, in, lane);
+            uint32_t result = query ? perform(m, in, lane, query) : 0;
+            if (in->type != RF_VOID)
+                interp_result(m, 0)[lane] = result;
+        }
+}
