@@ -63,8 +63,7 @@ void interp_convert(machine *m, const ir_inst *in)
 {
     const uint64_t *row = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = convert(row[lane], interp_type(m, in->src[0]), (rf_type)in->type, (rf_rounding)IR_ATTR(in, rounding),
-                        IR_ATTR(in, convert), m->flush);
+    FOR_LANES (m, lane)
+        out[lane] = convert(row[lane], interp_type(m, in->src[0]), (rf_type)in->type,
+                            (rf_rounding)IR_ATTR(in, rounding), IR_ATTR(in, convert), m->flush);
 }

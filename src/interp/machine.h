@@ -138,10 +138,10 @@ typedef struct machine {
     uint8_t active_lanes[MOST_LANES];
 } machine;
 
-/* for EACH_LANE(m, lane) visits the active lanes in ascending order. */
-#define EACH_LANE(m, lane)                                                                                       \
-    (unsigned lane##_at = 0, lane; lane##_at < (m)->active_count && (lane = (m)->active_lanes[lane##_at], true); \
-     lane##_at++)
+/* FOR_LANES(m, lane) visits the active lanes in ascending order. */
+#define FOR_LANES(m, lane)                                                                                           \
+    for (unsigned lane##_at = 0, lane; lane##_at < (m)->active_count && (lane = (m)->active_lanes[lane##_at], true); \
+         lane##_at++)
 
 static inline uint64_t *frame_row(const machine *m, const interp_frame *frame, rf_val value)
 {

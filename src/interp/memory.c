@@ -18,9 +18,8 @@ void interp_variable(machine *m, const ir_inst *in)
     else if (space == RF_SPACE_LOCAL || space == RF_SPACE_RAY_QUERY)
         object = &m->frame->locals[m->frame->code->steps[m->frame->pc].partner];
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = (uintptr_t)object;
+    FOR_LANES (m, lane)
+        out[lane] = (uintptr_t)object;
 }
 
 static size_t descriptor_size(const machine *m, uint32_t binding)
@@ -35,9 +34,8 @@ void interp_handle(machine *m, const ir_inst *in)
     size_t size = descriptor_size(m, IR_ATTR(in, index));
     const uint64_t *element = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = range->address + RF_MIN(element[lane], range->count) * size;
+    FOR_LANES (m, lane)
+        out[lane] = range->address + RF_MIN(element[lane], range->count) * size;
 }
 
 static bool is_descriptor(const machine *m, uint64_t bits, size_t size)
@@ -57,13 +55,11 @@ void interp_handle_from_bits(machine *m, const ir_inst *in)
     size_t size = descriptor_size(m, IR_ATTR(in, index));
     const uint64_t *bits = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0), known = 0;
-    for
-        EACH_LANE(m, lane)
-        {
-            if (bits[lane] != known && is_descriptor(m, bits[lane], size))
-                known = bits[lane];
-            out[lane] = bits[lane] == known ? known : 0;
-        }
+    FOR_LANES (m, lane) {
+        if (bits[lane] != known && is_descriptor(m, bits[lane], size))
+            known = bits[lane];
+        out[lane] = bits[lane] == known ? known : 0;
+    }
 }
 
 rf_kind interp_needed_kind(const rf_binding_info *binding)
@@ -88,25 +84,21 @@ void interp_buf_size(machine *m, const ir_inst *in)
 {
     const rf_binding_info *binding = interp_binding(m, in->src[0]);
     uint32_t unit = binding->kind == RF_KIND_STRUCTURED_BUFFER ? RF_MAX(binding->stride, 1u) : 1;
-    for
-        EACH_LANE(m, lane)
-        {
-            const rf_view_descriptor *view = interp_view(m, in->src[0], lane);
-            interp_result(m, 0)[lane] = view ? view->size / unit : 0;
-        }
+    FOR_LANES (m, lane) {
+        const rf_view_descriptor *view = interp_view(m, in->src[0], lane);
+        interp_result(m, 0)[lane] = view ? view->size / unit : 0;
+    }
 }
 
 void interp_buf_counter(machine *m, const ir_inst *in)
 {
-    for
-        EACH_LANE(m, lane)
-        {
-            const rf_view_descriptor *view = interp_view(m, in->src[0], lane);
-            uint32_t *counter = view ? (uint32_t *)(uintptr_t)view->counter : NULL;
-            interp_result(m, 0)[lane] = counter ? *counter : 0;
-            if (counter)
-                *counter += (uint32_t)interp_row(m, in->src[1])[lane];
-        }
+    FOR_LANES (m, lane) {
+        const rf_view_descriptor *view = interp_view(m, in->src[0], lane);
+        uint32_t *counter = view ? (uint32_t *)(uintptr_t)view->counter : NULL;
+        interp_result(m, 0)[lane] = counter ? *counter : 0;
+        if (counter)
+            *counter += (uint32_t)interp_row(m, in->src[1])[lane];
+    }
 }
 
 /* ---- Addresses ---- */
@@ -216,35 +208,31 @@ void interp_load(machine *m, const ir_inst *in)
     lane_mask unmapped = 0;
     for (uint32_t k = 0; k < count; k++) {
         uint64_t *out = interp_result(m, k);
-        for
-            EACH_LANE(m, lane)
-            {
-                interp_access access = locate(&a, lane, k);
-                out[lane] = read_bytes(&access);
-                if (access.miss == MISS_UNMAPPED)
-                    unmapped |= lane_bit(lane);
-                if (m->checker)
-                    check_access(m, in, &access);
-            }
+        FOR_LANES (m, lane) {
+            interp_access access = locate(&a, lane, k);
+            out[lane] = read_bytes(&access);
+            if (access.miss == MISS_UNMAPPED)
+                unmapped |= lane_bit(lane);
+            if (m->checker)
+                check_access(m, in, &access);
+        }
     }
     if (m->frame->code->steps[m->frame->pc].results > count)
-        for
-            EACH_LANE(m, lane)
-    interp_result(m, count)[lane] = !has_lane(unmapped, lane);
+        FOR_LANES (m, lane)
+            interp_result(m, count)[lane] = !has_lane(unmapped, lane);
 }
 
 void interp_store(machine *m, const ir_inst *in)
 {
     const addressing a = address_operands(m, in);
     uint32_t count = in->n_src - (uint32_t)(a.values - in->src), skipped = IR_ATTR(in, skip_mask);
-    for
-        EACH_LANE(m, lane)
-    for (uint32_t k = 0; k < count; k++) {
-        if (k < 32 && skipped >> k & 1)
-            continue;
-        interp_access access = locate(&a, lane, k);
-        write_bytes(m, in, &access, interp_row(m, a.values[k])[lane]);
-    }
+    FOR_LANES (m, lane)
+        for (uint32_t k = 0; k < count; k++) {
+            if (k < 32 && skipped >> k & 1)
+                continue;
+            interp_access access = locate(&a, lane, k);
+            write_bytes(m, in, &access, interp_row(m, a.values[k])[lane]);
+        }
 }
 
 uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uint64_t value, uint64_t expected)
@@ -267,10 +255,8 @@ void interp_modify(machine *m, const ir_inst *in)
     const addressing a = address_operands(m, in);
     const uint64_t *value = interp_row(m, a.values[0]), *expected = interp_row(m, a.values[1]);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-        {
-            interp_access access = locate(&a, lane, 0);
-            out[lane] = interp_atomic(m, in, &access, value[lane], expected[lane]);
-        }
+    FOR_LANES (m, lane) {
+        interp_access access = locate(&a, lane, 0);
+        out[lane] = interp_atomic(m, in, &access, value[lane], expected[lane]);
+    }
 }

@@ -4,9 +4,8 @@
 static void give(machine *m, uint64_t value)
 {
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = value;
+    FOR_LANES (m, lane)
+        out[lane] = value;
 }
 
 static void give_zero(machine *m, const ir_inst *in)
@@ -36,9 +35,8 @@ static void read_clock(machine *m, const ir_inst *in)
 static void copy(machine *m, const ir_inst *in)
 {
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = interp_row(m, in->src[0])[lane];
+    FOR_LANES (m, lane)
+        out[lane] = interp_row(m, in->src[0])[lane];
 }
 
 static uint32_t system_value(const machine *m, uint32_t which, uint32_t axis, unsigned lane)
@@ -60,9 +58,8 @@ static void sysval(machine *m, const ir_inst *in)
 {
     uint32_t which = IR_ATTR(in, sysval), axis = IR_ATTR(in, component);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = system_value(m, which, axis, lane);
+    FOR_LANES (m, lane)
+        out[lane] = system_value(m, which, axis, lane);
 }
 
 interp_handler *const interp_handlers[IR_OP_COUNT] = {

@@ -44,12 +44,10 @@ static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_que
 
 void interp_query_op(machine *m, const ir_inst *in)
 {
-    for
-        EACH_LANE(m, lane)
-        {
-            interp_query *query = query_of(m, in, lane);
-            uint32_t result = query ? perform(m, in, lane, query) : 0;
-            if (in->type != RF_VOID)
-                interp_result(m, 0)[lane] = result;
-        }
+    FOR_LANES (m, lane) {
+        interp_query *query = query_of(m, in, lane);
+        uint32_t result = query ? perform(m, in, lane, query) : 0;
+        if (in->type != RF_VOID)
+            interp_result(m, 0)[lane] = result;
+    }
 }

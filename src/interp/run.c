@@ -137,9 +137,8 @@ static void move(const machine *m, cell to, cell from)
     if (m->active_count == m->width)
         memcpy(to.row, from.row, m->width * sizeof *to.row);
     else
-        for
-            EACH_LANE(m, lane)
-    to.row[lane] = from.row[lane];
+        FOR_LANES (m, lane)
+            to.row[lane] = from.row[lane];
     if (!to.doubt)
         return;
     lane_mask doubted = from.doubt ? from.doubt->lanes & m->active : 0;
@@ -179,9 +178,8 @@ static lane_mask lanes_where(const machine *m, rf_val condition)
 {
     const uint64_t *row = interp_row(m, condition);
     uint64_t halves[2] = {0, 0};
-    for
-        EACH_LANE(m, lane)
-    halves[lane / 64] |= row[lane] << lane % 64;
+    FOR_LANES (m, lane)
+        halves[lane / 64] |= row[lane] << lane % 64;
     return (lane_mask)halves[1] << 64 | halves[0];
 }
 

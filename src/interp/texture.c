@@ -79,18 +79,16 @@ void interp_tex_load(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
     m->wave->listens |= !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
-    for
-        EACH_LANE(m, lane)
-        {
-            interp_access access = locate(m, in, &args, lane);
-            uint32_t words[4] = {0};
-            if (access.view)
-                rf_texel_read(rf_format_describe((rf_format)access.view->format), access.address, words);
-            give_texel(m, (rf_type)in->type, lane, words);
-            give_status(m, lane, access.miss != MISS_UNMAPPED);
-            if (m->checker)
-                check_access(m, in, &access);
-        }
+    FOR_LANES (m, lane) {
+        interp_access access = locate(m, in, &args, lane);
+        uint32_t words[4] = {0};
+        if (access.view)
+            rf_texel_read(rf_format_describe((rf_format)access.view->format), access.address, words);
+        give_texel(m, (rf_type)in->type, lane, words);
+        give_status(m, lane, access.miss != MISS_UNMAPPED);
+        if (m->checker)
+            check_access(m, in, &access);
+    }
 }
 
 static void take_texel(const machine *m, const rf_tex_args *args, const rf_format_info *format, unsigned lane,
@@ -112,37 +110,33 @@ static void take_texel(const machine *m, const rf_tex_args *args, const rf_forma
 void interp_tex_store(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    for
-        EACH_LANE(m, lane)
-        {
-            interp_access access = locate(m, in, &args, lane);
-            uint32_t words[4], texel[4] = {0};
-            if (access.address) {
-                const rf_format_info *format = rf_format_describe((rf_format)access.view->format);
-                take_texel(m, &args, format, lane, words);
-                rf_texel_write(format, words, texel);
-            }
-            access.written = texel;
-            if (m->checker)
-                check_access(m, in, &access);
-            if (access.address)
-                memcpy(access.address, texel, access.size);
+    FOR_LANES (m, lane) {
+        interp_access access = locate(m, in, &args, lane);
+        uint32_t words[4], texel[4] = {0};
+        if (access.address) {
+            const rf_format_info *format = rf_format_describe((rf_format)access.view->format);
+            take_texel(m, &args, format, lane, words);
+            rf_texel_write(format, words, texel);
         }
+        access.written = texel;
+        if (m->checker)
+            check_access(m, in, &access);
+        if (access.address)
+            memcpy(access.address, texel, access.size);
+    }
 }
 
 void interp_tex_atomic(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
     m->wave->listens = true;
-    for
-        EACH_LANE(m, lane)
-        {
-            interp_access access = locate(m, in, &args, lane);
-            if (access.size != ir_bytes((rf_type)in->type))
-                access = (interp_access){.lane = lane, .miss = MISS_DESCRIPTOR};
-            interp_result(m, 0)[lane] =
-                interp_atomic(m, in, &access, interp_row(m, args.value[0])[lane], interp_row(m, args.value[1])[lane]);
-        }
+    FOR_LANES (m, lane) {
+        interp_access access = locate(m, in, &args, lane);
+        if (access.size != ir_bytes((rf_type)in->type))
+            access = (interp_access){.lane = lane, .miss = MISS_DESCRIPTOR};
+        interp_result(m, 0)[lane] =
+            interp_atomic(m, in, &access, interp_row(m, args.value[0])[lane], interp_row(m, args.value[1])[lane]);
+    }
 }
 
 static void measure(const rf_view_descriptor *view, uint32_t mip, uint32_t sizes[4])
@@ -162,29 +156,25 @@ static void measure(const rf_view_descriptor *view, uint32_t mip, uint32_t sizes
 void interp_tex_size(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    for
-        EACH_LANE(m, lane)
-        {
-            const rf_view_descriptor *view = interp_view(m, args.texture, lane);
-            uint32_t sizes[4] = {0};
-            if (view)
-                measure(view, ir_kind_is_multisampled((rf_kind)view->kind) ? 0 : word(m, args.level, lane), sizes);
-            give_texel(m, RF_I32, lane, sizes);
-        }
+    FOR_LANES (m, lane) {
+        const rf_view_descriptor *view = interp_view(m, args.texture, lane);
+        uint32_t sizes[4] = {0};
+        if (view)
+            measure(view, ir_kind_is_multisampled((rf_kind)view->kind) ? 0 : word(m, args.level, lane), sizes);
+        give_texel(m, RF_I32, lane, sizes);
+    }
 }
 
 void interp_tex_sample_position(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    for
-        EACH_LANE(m, lane)
-        {
-            const rf_view_descriptor *view = interp_view(m, args.texture, lane);
-            int32_t position[2];
-            rf_sample_position(view ? view->samples : 0, word(m, args.level, lane), position);
-            for (uint32_t k = 0; k < 2; k++)
-                interp_result(m, k)[lane] = rf_float_bits((float)position[k] / 16);
-        }
+    FOR_LANES (m, lane) {
+        const rf_view_descriptor *view = interp_view(m, args.texture, lane);
+        int32_t position[2];
+        rf_sample_position(view ? view->samples : 0, word(m, args.level, lane), position);
+        for (uint32_t k = 0; k < 2; k++)
+            interp_result(m, k)[lane] = rf_float_bits((float)position[k] / 16);
+    }
 }
 
 /* ---- With a sampler ---- */
@@ -230,27 +220,25 @@ static bool read_lookup(const machine *m, const ir_inst *in, const rf_tex_args *
 void interp_tex_filter(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    for
-        EACH_LANE(m, lane)
-        {
-            lookup l;
-            bool present = read_lookup(m, in, &args, lane, &l);
-            uint32_t words[4] = {0};
-            if (in->op == RF_OP_tex_lod) {
-                interp_result(m, 0)[lane] = present ? rf_float_bits(lookup_lod(&l, IR_ATTR(in, clamped))) : 0;
-            } else if (in->op == RF_OP_tex_gather_raw) {
-                uint64_t bits[4] = {0};
-                if (present)
-                    lookup_gather_raw(&l, bits);
-                for (uint32_t k = 0; k < 4; k++)
-                    interp_result(m, k)[lane] = bits[k] & rf_low_bits(ir_bits((rf_type)in->type));
-            } else {
-                if (present && in->op == RF_OP_tex_gather)
-                    lookup_gather(&l, IR_ATTR(in, component), words);
-                else if (present)
-                    lookup_sample(&l, words);
-                give_texel(m, (rf_type)in->type, lane, words);
-            }
-            give_status(m, lane, true);
+    FOR_LANES (m, lane) {
+        lookup l;
+        bool present = read_lookup(m, in, &args, lane, &l);
+        uint32_t words[4] = {0};
+        if (in->op == RF_OP_tex_lod) {
+            interp_result(m, 0)[lane] = present ? rf_float_bits(lookup_lod(&l, IR_ATTR(in, clamped))) : 0;
+        } else if (in->op == RF_OP_tex_gather_raw) {
+            uint64_t bits[4] = {0};
+            if (present)
+                lookup_gather_raw(&l, bits);
+            for (uint32_t k = 0; k < 4; k++)
+                interp_result(m, k)[lane] = bits[k] & rf_low_bits(ir_bits((rf_type)in->type));
+        } else {
+            if (present && in->op == RF_OP_tex_gather)
+                lookup_gather(&l, IR_ATTR(in, component), words);
+            else if (present)
+                lookup_sample(&l, words);
+            give_texel(m, (rf_type)in->type, lane, words);
         }
+        give_status(m, lane, true);
+    }
 }

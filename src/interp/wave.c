@@ -24,12 +24,11 @@ static lane_mask ballot(const machine *m, const ir_inst *in)
     const uint64_t *row = interp_row(m, x);
     rf_type type = interp_type(m, x);
     lane_mask yes = 0;
-    for
-        EACH_LANE(m, lane)
-    if (in->op != RF_OP_wave_all_equal
-            ? row[lane]
-            : combine(m, ir_is_float(type) ? RF_OP_feq : RF_OP_ieq, RF_BOOL, type, row[lane], row[m->active_lanes[0]]))
-        yes |= lane_bit(lane);
+    FOR_LANES (m, lane)
+        if (in->op != RF_OP_wave_all_equal ? row[lane]
+                                           : combine(m, ir_is_float(type) ? RF_OP_feq : RF_OP_ieq, RF_BOOL, type,
+                                                     row[lane], row[m->active_lanes[0]]))
+            yes |= lane_bit(lane);
     return yes;
 }
 
@@ -37,32 +36,27 @@ void interp_vote(machine *m, const ir_inst *in)
 {
     lane_mask yes = ballot(m, in);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-        {
-            switch (in->op) {
-            case RF_OP_wave_is_first: out[lane] = lane == m->active_lanes[0]; break;
-            case RF_OP_wave_any: out[lane] = yes != 0; break;
-            case RF_OP_wave_count: out[lane] = count_lanes(yes); break;
-            case RF_OP_wave_prefix_count: out[lane] = count_lanes(yes & lanes_below(lane)); break;
-            case RF_OP_wave_ballot: give_mask(m, lane, yes); break;
-            default: out[lane] = yes == m->active;
-            }
+    FOR_LANES (m, lane) {
+        switch (in->op) {
+        case RF_OP_wave_is_first: out[lane] = lane == m->active_lanes[0]; break;
+        case RF_OP_wave_any: out[lane] = yes != 0; break;
+        case RF_OP_wave_count: out[lane] = count_lanes(yes); break;
+        case RF_OP_wave_prefix_count: out[lane] = count_lanes(yes & lanes_below(lane)); break;
+        case RF_OP_wave_ballot: give_mask(m, lane, yes); break;
+        default: out[lane] = yes == m->active;
         }
+    }
 }
 
 void interp_match(machine *m, const ir_inst *in)
 {
     const uint64_t *row = interp_row(m, in->src[0]);
-    for
-        EACH_LANE(m, lane)
-        {
-            lane_mask same = 0;
-        for
-            EACH_LANE(m, other)
-        same |= row[other] == row[lane] ? lane_bit(other) : 0;
+    FOR_LANES (m, lane) {
+        lane_mask same = 0;
+        FOR_LANES (m, other)
+            same |= row[other] == row[lane] ? lane_bit(other) : 0;
         give_mask(m, lane, same);
-        }
+    }
 }
 
 uint32_t interp_source_lane(const machine *m, const ir_inst *in, unsigned lane)
@@ -79,9 +73,8 @@ void interp_shuffle(machine *m, const ir_inst *in)
 {
     const uint64_t *row = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-    out[lane] = interp_lane_value(m, row, interp_source_lane(m, in, lane));
+    FOR_LANES (m, lane)
+        out[lane] = interp_lane_value(m, row, interp_source_lane(m, in, lane));
 }
 
 /* The lanes whose values make up the result in `lane`. */
@@ -103,19 +96,17 @@ void interp_scan(machine *m, const ir_inst *in)
     const uint64_t *row = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0), total = 0;
     lane_mask summed = 0;
-    for
-        EACH_LANE(m, lane)
-        {
-            lane_mask wanted = contributors(m, in, lane);
-            if (summed & ~wanted)
-                summed = 0;
-            for (lane_mask rest = wanted & ~summed; rest; rest &= rest - 1) {
-                uint64_t value = row[lowest_lane(rest)];
-                total = summed ? combine(m, op, type, type, total, value) : value;
-                summed |= lane_bit(lowest_lane(rest));
-            }
-            out[lane] = wanted ? total : ir_identity(op, type);
+    FOR_LANES (m, lane) {
+        lane_mask wanted = contributors(m, in, lane);
+        if (summed & ~wanted)
+            summed = 0;
+        for (lane_mask rest = wanted & ~summed; rest; rest &= rest - 1) {
+            uint64_t value = row[lowest_lane(rest)];
+            total = summed ? combine(m, op, type, type, total, value) : value;
+            summed |= lane_bit(lowest_lane(rest));
         }
+        out[lane] = wanted ? total : ir_identity(op, type);
+    }
 }
 
 void interp_derivative_lanes(unsigned lane, rf_axis axis, bool coarse, unsigned pair[2])
@@ -129,12 +120,10 @@ void interp_derivative(machine *m, const ir_inst *in)
 {
     const uint64_t *row = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
-    for
-        EACH_LANE(m, lane)
-        {
-            unsigned pair[2];
-            interp_derivative_lanes(lane, (rf_axis)IR_ATTR(in, axis), IR_ATTR(in, coarse), pair);
-            out[lane] = combine(m, RF_OP_fsub, (rf_type)in->type, (rf_type)in->type, interp_lane_value(m, row, pair[1]),
-                                interp_lane_value(m, row, pair[0]));
-        }
+    FOR_LANES (m, lane) {
+        unsigned pair[2];
+        interp_derivative_lanes(lane, (rf_axis)IR_ATTR(in, axis), IR_ATTR(in, coarse), pair);
+        out[lane] = combine(m, RF_OP_fsub, (rf_type)in->type, (rf_type)in->type, interp_lane_value(m, row, pair[1]),
+                            interp_lane_value(m, row, pair[0]));
+    }
 }
