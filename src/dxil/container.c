@@ -180,7 +180,8 @@ dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flag
     read_program(&r, job, choose_program(job, &c, flags), flags);
     dxil_module *m = r.module;
     read_model(&r);
-    if (r.longest_vector > 4)
+    if (r.longest_vector >
+        (m->info.model_minor < 9 || m->info.model_minor == DXIL_UNLINKED_MODEL ? DXIL_MAX_VECTOR : 4))
         rf_fail(job, RF_ERR_UNSUPPORTED, "long vectors (%u elements) need shader model 6.9; Refract runs up to 6.8",
                 r.longest_vector);
     if (flags & DXIL_READ_LINES)

@@ -4,7 +4,7 @@
  * - Every type, value, block, function and global number is in range, and no string is NULL.
  * - A type refers only to earlier types. Types and constant expressions nest at most DXIL_MAX_DEPTH deep, so code may
  *   recurse over them (but should skip what has size 0, of which there can be exponentially much).
- * - Integers have 1, 8, 16, 32 or 64 bits, and vectors 1 to 4 scalars.
+ * - Integers have 1, 8, 16, 32 or 64 bits, and vectors 1 to DXIL_MAX_VECTOR scalars.
  * - Constants refer only to constants, globals and functions. An aggregate has the elements that its type asks for, and
  *   an initialiser has its global's type.
  * - A function is a declaration or has blocks. A block has its phis first, and ends in its only terminator.
@@ -30,6 +30,8 @@
 
 #define DXIL_NONE UINT32_MAX
 #define DXIL_MAX_DEPTH 64
+#define DXIL_MAX_VECTOR 16     /* a library may keep a matrix as one vector */
+#define DXIL_UNLINKED_MODEL 15 /* the minor number of lib_6_x */
 
 /* ---- Types ---- */
 

@@ -79,6 +79,11 @@ static void put_fields(printer *p, const ir_field *fields, const void *owner)
         put_field(p, fields, owner);
 }
 
+void ir_print_fields(rf_job *job, rf_text *text, const ir_field *fields, const void *owner)
+{
+    put_fields(&(printer){job, NULL, text}, fields, owner);
+}
+
 /* ---- Symbols ---- */
 
 /* A thing's symbol is its name if that is plain and free, and otherwise its number. */

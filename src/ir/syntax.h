@@ -35,6 +35,9 @@ typedef struct ir_field {
 extern const ir_field ir_binding_fields[], ir_member_fields[], ir_variable_fields[], ir_function_fields[],
     ir_entry_fields[], ir_element_fields[];
 
+/* Appends " name=value" for each field that does not have its usual value. */
+void ir_print_fields(rf_job *job, rf_text *text, const ir_field *fields, const void *owner);
+
 /* An attribute, as a field of an array of IR_ATTR_COUNT words. */
 ir_field ir_attr_field(unsigned attr);
 

@@ -1,0 +1,21 @@
+/* What the two halves of the validator share. */
+#ifndef RF_DXIL_VALIDATE_H
+#define RF_DXIL_VALIDATE_H
+
+#include "dxil/module.h"
+
+/* The entry points that reach a function. */
+typedef struct dxil_callers {
+    uint32_t stages;         /* a bit for each rf_stage; that of RF_STAGE_LIBRARY if none does */
+    const dxil_entry *entry; /* the one whose own function or patch constant function it is, or NULL */
+} dxil_callers;
+
+#define DXIL_INVALID(place, ...) dxil_fail(place, RF_ERR_MALFORMED, __VA_ARGS__)
+
+/* Fails, saying what needs it, if the module's shader model is before 6.`minor`. */
+void dxil_need_model(const dxil_place *place, uint32_t minor, const char *what);
+
+/* Checks the dx.op call at the place. */
+void dxil_validate_op(const dxil_place *place, const dxil_callers *callers);
+
+#endif

@@ -1,0 +1,4 @@
+float wobble(float x)
+{
+    return sin(x);
+}
