@@ -108,8 +108,8 @@ static void define_parameters(lowering *l)
 
 static rf_val lower_op(lowering *l, const dxil_inst *in)
 {
-    static const lower_rule *const tables[] = {lower_maths_rules, lower_buffer_rules, lower_stage_rules,
-                                               lower_texture_rules, lower_wave_rules, lower_memory_rules};
+    static const lower_rule *const tables[] = {lower_maths_rules,   lower_buffer_rules, lower_stage_rules,
+                                               lower_texture_rules, lower_wave_rules,   lower_memory_rules};
     const dxil_op_info *op = &dxil_ops[in->sub];
     l->self->uses_quads |= op->flags & DXIL_OP_GRADIENT;
     for (size_t i = 0; i < RF_COUNT(tables); i++) {
@@ -288,8 +288,8 @@ static void lay_out_quads(lowering *l, const dxil_entry *sources)
     for (uint32_t i = 0; i < l->ir->entries.count && l->module->info.model_minor >= 6; i++) {
         const lower_callee *own = &l->callees[sources[i].function];
         const uint32_t *size = sources[i].info.group_size;
-        l->ir->entries.at[i].quad_2d = size[0] && size[0] % 2 == 0 && size[1] % 2 == 0 &&
-                                       (own->uses_quads || (own->calls && callees_use_quads));
+        l->ir->entries.at[i].quad_2d =
+            size[0] && size[0] % 2 == 0 && size[1] % 2 == 0 && (own->uses_quads || (own->calls && callees_use_quads));
     }
 }
 

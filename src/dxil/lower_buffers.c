@@ -75,8 +75,8 @@ static rf_val define_register_handle(lowering *l, const dxil_inst *in, uint32_t 
 {
     const uint32_t first = l->ir->bindings.at[binding].reg;
     const dxil_value *reg = lower_source(l, in->args[in->count - 2]);
-    rf_val element = reg->kind == DXIL_VALUE_SCALAR ? rf_u32(l->b, (uint32_t)reg->bits - first)
-                                                    : lower_arg(l, in, in->count - 2);
+    rf_val element =
+        reg->kind == DXIL_VALUE_SCALAR ? rf_u32(l->b, (uint32_t)reg->bits - first) : lower_arg(l, in, in->count - 2);
     if (reg->kind != DXIL_VALUE_SCALAR)
         element = rf_isub(l->b, element, rf_u32(l->b, first));
     uint8_t access = lower_immediate(l, in, in->count - 1, 2) ? RF_ACCESS_NONUNIFORM : 0;
@@ -93,7 +93,8 @@ LOWER_OP(create_handle)
     for (uint32_t i = ids->count ? count : 0; i < count; i++)
         *rf_map_slot(l->job, ids, l->module->resources[first + i].id) = first + i + 1;
     if (!rf_map_get(ids, id))
-        LOWER_FAIL(l, MALFORMED, "it uses range %u of the %c registers, which the shader does not declare", id, "tubs"[reg_class]);
+        LOWER_FAIL(l, MALFORMED, "it uses range %u of the %c registers, which the shader does not declare", id,
+                   "tubs"[reg_class]);
     return define_register_handle(l, in, rf_map_get(ids, id) - 1);
 }
 
@@ -140,7 +141,8 @@ LOWER_OP(annotate_handle)
     handle.access |= (flags & COHERENT_UAV) == COHERENT_UAV ? RF_ACCESS_COHERENT : 0;
     if (handle.origin == FROM_BITS) {
         handle.index = 1 + heap_view(l, flags, constant_member(l, in, 1, 1));
-    } else if (handle.origin == FROM_HEAP || (handle.origin == FROM_BINDING && l->ir->bindings.at[handle.index].in_heap)) {
+    } else if (handle.origin == FROM_HEAP ||
+               (handle.origin == FROM_BINDING && l->ir->bindings.at[handle.index].in_heap)) {
         handle.origin = FROM_BINDING;
         handle.index = heap_view(l, flags, constant_member(l, in, 1, 1));
     }
@@ -155,7 +157,8 @@ rf_val lower_handle_bits(lowering *l, lowered handle)
         return rf_imm(l->b, RF_I64, 0);
     if (handle.origin == FROM_HEAP)
         handle.index = heap_view(l, handle.index ? RF_KIND_SAMPLER : RF_KIND_RAW_BUFFER, 0);
-    rf_val made = rf_handle(l->b, handle.val, RF_WITH(.index = handle.index, .access = handle.access & RF_ACCESS_NONUNIFORM));
+    rf_val made =
+        rf_handle(l->b, handle.val, RF_WITH(.index = handle.index, .access = handle.access & RF_ACCESS_NONUNIFORM));
     return rf_handle_to_bits(l->b, made, NULL);
 }
 
@@ -213,8 +216,9 @@ LOWER_OP(load_row)
     const dxil_value *row = lower_source(l, in->args[1]);
     const uint32_t members = l->module->types[in->type].count;
     const uint32_t count = members > 8 ? members : RF_MIN(span_of(l->extracted[in->result]), members);
-    rf_val offset = row->kind == DXIL_VALUE_SCALAR && row->bits <= UINT16_MAX ? rf_u32(l->b, (uint32_t)row->bits * ROW_BYTES)
-                                                                              : row_offset(l->b, lower_arg(l, in, 1));
+    rf_val offset = row->kind == DXIL_VALUE_SCALAR && row->bits <= UINT16_MAX
+                        ? rf_u32(l->b, (uint32_t)row->bits * ROW_BYTES)
+                        : row_offset(l->b, lower_arg(l, in, 1));
     rf_val first = rf_buf_load(l->b, buffer.handle, RF_NONE, offset,
                                RF_WITH(.type = l->stored[in->overload], .count = count, .align = ROW_BYTES));
     return lower_results(l, in, first, count);
@@ -259,9 +263,9 @@ LOWER_OP(load_buffer)
     const uint32_t count = span_of(sparse && in->sub == DXIL_OP_RawBufferLoad ? mask : mask & l->extracted[in->result]);
     const rf_type type = l->stored[in->overload];
     const address at = address_in(l, &buffer, in, 1);
-    rf_val first = rf_buf_load(l->b, buffer.handle, at.element, at.offset,
-                               RF_WITH(.type = type, .count = count, .access = buffer.access | sparse,
-                                       .align = RF_MIN(ir_bytes(type), 4u)));
+    rf_val first = rf_buf_load(
+        l->b, buffer.handle, at.element, at.offset,
+        RF_WITH(.type = type, .count = count, .access = buffer.access | sparse, .align = RF_MIN(ir_bytes(type), 4u)));
     return lower_loaded(l, in, first, count);
 }
 

@@ -22,10 +22,14 @@ static rf_val low_bit(rf_builder *b, rf_val x)
 
 static rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x, rf_val y)
 {
-    static const uint16_t on_ints[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv, RF_OP_urem, RF_OP_irem,
-                                       RF_OP_ishl, RF_OP_ushr, RF_OP_ishr, RF_OP_iand, RF_OP_ior,  RF_OP_ixor};
-    static const uint16_t on_floats[DXIL_XOR + 1] = {[DXIL_ADD] = RF_OP_fadd,  [DXIL_SUB] = RF_OP_fsub, [DXIL_MUL] = RF_OP_fmul,
-                                                     [DXIL_SDIV] = RF_OP_fdiv, [DXIL_SREM] = RF_OP_frem};
+    static const uint16_t on_ints[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv,
+                                       RF_OP_urem, RF_OP_irem, RF_OP_ishl, RF_OP_ushr, RF_OP_ishr,
+                                       RF_OP_iand, RF_OP_ior,  RF_OP_ixor};
+    static const uint16_t on_floats[DXIL_XOR + 1] = {[DXIL_ADD] = RF_OP_fadd,
+                                                     [DXIL_SUB] = RF_OP_fsub,
+                                                     [DXIL_MUL] = RF_OP_fmul,
+                                                     [DXIL_SDIV] = RF_OP_fdiv,
+                                                     [DXIL_SREM] = RF_OP_frem};
     rf_builder *b = l->b;
     if (ir_is_float(type)) {
         uint64_t bits;
@@ -41,7 +45,12 @@ static rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x, rf_
 
 static rf_val compare_floats(rf_builder *b, unsigned outcomes, rf_val x, rf_val y)
 {
-    enum { EQUAL = DXIL_FCMP_EQUAL, GREATER = DXIL_FCMP_GREATER, LESS = DXIL_FCMP_LESS, UNORDERED = DXIL_FCMP_UNORDERED };
+    enum {
+        EQUAL = DXIL_FCMP_EQUAL,
+        GREATER = DXIL_FCMP_GREATER,
+        LESS = DXIL_FCMP_LESS,
+        UNORDERED = DXIL_FCMP_UNORDERED
+    };
     switch (outcomes) {
     case 0: return rf_imm(b, RF_BOOL, 0);
     case EQUAL: return rf_feq(b, x, y);
@@ -64,8 +73,8 @@ static rf_val compare(rf_builder *b, unsigned predicate, rf_type type, rf_val x,
     static const struct {
         uint16_t op;
         bool swapped;
-    } on_ints[] = {{RF_OP_ieq},       {RF_OP_ine},       {RF_OP_ult, true}, {RF_OP_ule, true}, {RF_OP_ult},
-                   {RF_OP_ule},       {RF_OP_ilt, true}, {RF_OP_ile, true}, {RF_OP_ilt},       {RF_OP_ile}};
+    } on_ints[] = {{RF_OP_ieq}, {RF_OP_ine},       {RF_OP_ult, true}, {RF_OP_ule, true}, {RF_OP_ult},
+                   {RF_OP_ule}, {RF_OP_ilt, true}, {RF_OP_ile, true}, {RF_OP_ilt},       {RF_OP_ile}};
     if (predicate < DXIL_ICMP_EQ)
         return compare_floats(b, predicate, x, y);
     if (type == RF_BOOL && predicate > DXIL_ICMP_NE) {
@@ -87,9 +96,10 @@ static rf_val reinterpret(lowering *l, rf_type from, rf_type to, rf_val x)
 
 static rf_val cast(lowering *l, dxil_cast which, rf_type from, rf_type to, rf_val x)
 {
-    static rf_val (*const convert[])(rf_builder *, rf_type, rf_val) = {
-        [DXIL_TRUNC] = rf_u2u,  [DXIL_ZEXT] = rf_u2u,   [DXIL_SEXT] = rf_i2i,    [DXIL_FPTOUI] = rf_f2u, [DXIL_FPTOSI] = rf_f2i,
-        [DXIL_UITOFP] = rf_u2f, [DXIL_SITOFP] = rf_i2f, [DXIL_FPTRUNC] = rf_f2f, [DXIL_FPEXT] = rf_f2f};
+    static rf_val (*const convert[])(rf_builder *, rf_type,
+                                     rf_val) = {[DXIL_TRUNC] = rf_u2u,  [DXIL_ZEXT] = rf_u2u,    [DXIL_SEXT] = rf_i2i,
+                                                [DXIL_FPTOUI] = rf_f2u, [DXIL_FPTOSI] = rf_f2i,  [DXIL_UITOFP] = rf_u2f,
+                                                [DXIL_SITOFP] = rf_i2f, [DXIL_FPTRUNC] = rf_f2f, [DXIL_FPEXT] = rf_f2f};
     if (which > DXIL_FPEXT)
         return reinterpret(l, from, to, x);
     if (to == RF_BOOL)
@@ -282,7 +292,8 @@ LOWER_OP(dot4_add_packed)
 LOWER_OP(masked_sad)
 {
     rf_builder *b = l->b;
-    rf_val references = lower_arg(l, in, 0), sources = lower_arg(l, in, 1), sum = lower_arg(l, in, 2), zero = rf_u32(b, 0);
+    rf_val references = lower_arg(l, in, 0), sources = lower_arg(l, in, 1), sum = lower_arg(l, in, 2),
+           zero = rf_u32(b, 0);
     for (uint32_t i = 0; i < 4; i++) {
         rf_val reference = byte_of(b, references, i, false), source = byte_of(b, sources, i, false);
         rf_val larger = rf_umax(b, reference, source), difference = rf_isub(b, larger, rf_umin(b, reference, source));
@@ -329,7 +340,8 @@ static rf_val field_mask(rf_builder *b, rf_val width)
 LOWER_OP(extract_field)
 {
     rf_builder *b = l->b;
-    rf_val width = lower_arg(l, in, 0), offset = lower_arg(l, in, 1), x = lower_arg(l, in, 2), mask = field_mask(b, width);
+    rf_val width = lower_arg(l, in, 0), offset = lower_arg(l, in, 1), x = lower_arg(l, in, 2),
+           mask = field_mask(b, width);
     rf_val field = rf_iand(b, (rule->how ? rf_ishr : rf_ushr)(b, x, offset), mask);
     if (!rule->how)
         return field;
@@ -364,13 +376,37 @@ LOWER_OP(split)
 #define DIRECT(name, op) [DXIL_OP_##name] = {direct, RF_OP_##op}
 
 const lower_rule lower_maths_rules[DXIL_OP_COUNT] = {
-    DIRECT(FAbs, fabs), DIRECT(Saturate, fsat), DIRECT(Cos, fcos), DIRECT(Sin, fsin), DIRECT(Tan, ftan),
-    DIRECT(Acos, facos), DIRECT(Asin, fasin), DIRECT(Atan, fatan), DIRECT(Hcos, fcosh), DIRECT(Hsin, fsinh),
-    DIRECT(Htan, ftanh), DIRECT(Exp, fexp2), DIRECT(Log, flog2), DIRECT(Sqrt, fsqrt), DIRECT(Rsqrt, frsq),
-    DIRECT(Round_ne, fround), DIRECT(Round_ni, ffloor), DIRECT(Round_pi, fceil), DIRECT(Round_z, ftrunc),
-    DIRECT(Bfrev, bit_reverse), DIRECT(Countbits, bit_count), DIRECT(FirstbitLo, find_lsb), DIRECT(FMax, fmax),
-    DIRECT(FMin, fmin), DIRECT(IMax, imax), DIRECT(IMin, imin), DIRECT(UMax, umax), DIRECT(UMin, umin),
-    DIRECT(Fma, ffma), DIRECT(LegacyF32ToF16, pack_half), DIRECT(LegacyF16ToF32, unpack_half),
+    DIRECT(FAbs, fabs),
+    DIRECT(Saturate, fsat),
+    DIRECT(Cos, fcos),
+    DIRECT(Sin, fsin),
+    DIRECT(Tan, ftan),
+    DIRECT(Acos, facos),
+    DIRECT(Asin, fasin),
+    DIRECT(Atan, fatan),
+    DIRECT(Hcos, fcosh),
+    DIRECT(Hsin, fsinh),
+    DIRECT(Htan, ftanh),
+    DIRECT(Exp, fexp2),
+    DIRECT(Log, flog2),
+    DIRECT(Sqrt, fsqrt),
+    DIRECT(Rsqrt, frsq),
+    DIRECT(Round_ne, fround),
+    DIRECT(Round_ni, ffloor),
+    DIRECT(Round_pi, fceil),
+    DIRECT(Round_z, ftrunc),
+    DIRECT(Bfrev, bit_reverse),
+    DIRECT(Countbits, bit_count),
+    DIRECT(FirstbitLo, find_lsb),
+    DIRECT(FMax, fmax),
+    DIRECT(FMin, fmin),
+    DIRECT(IMax, imax),
+    DIRECT(IMin, imin),
+    DIRECT(UMax, umax),
+    DIRECT(UMin, umin),
+    DIRECT(Fma, ffma),
+    DIRECT(LegacyF32ToF16, pack_half),
+    DIRECT(LegacyF16ToF32, unpack_half),
     [DXIL_OP_IsNaN] = {classify},
     [DXIL_OP_IsInf] = {classify},
     [DXIL_OP_IsFinite] = {classify},

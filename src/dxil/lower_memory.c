@@ -40,7 +40,8 @@ static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
     const dxil_value *source = &l->module->values[value];
     const dxil_type *type = &l->module->types[source->type];
     const lower_layout *layout = lower_layout_of(l, source->type);
-    if (!layout->size || source->kind == DXIL_VALUE_ZERO || source->kind == DXIL_VALUE_UNDEF || type->scalar == RF_HANDLE)
+    if (!layout->size || source->kind == DXIL_VALUE_ZERO || source->kind == DXIL_VALUE_UNDEF ||
+        type->scalar == RF_HANDLE)
         return;
     if (source->kind == DXIL_VALUE_SCALAR) {
         write_scalar(l, source->scalar, source->bits, bytes);
@@ -57,15 +58,9 @@ static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
     }
 }
 
-/* "\01?tile@@3PAMA" is "tile". */
-static const char *plain_name(lowering *l, const char *name)
-{
-    return strncmp(name, "\01?", 2) != 0 ? name : rf_strndup(l->job, name + 2, strcspn(name + 2, "@"));
-}
-
 static uint32_t add_global(lowering *l, const dxil_global *global)
 {
-    const char *name = plain_name(l, global->name);
+    const char *name = ir_plain_name(l->job, global->name);
     const uint32_t size = lower_layout_of(l, global->type)->size;
     if (global->space == DXIL_SPACE_GROUPSHARED)
         return lower_add_variable(l, name, RF_SPACE_SHARED, size);
@@ -240,7 +235,8 @@ lowered lower_in_variable(lowering *l, uint32_t value)
         LOWER_FAIL(l, LIMIT, "it passes an array of more than %d resources", LOWER_MAX_LEAVES);
     const lowered local = new_local(l, count * HANDLE_BYTES);
     for (uint32_t i = 0; i < count; i++) {
-        rf_val bits = lower_handle_bits(l, (lowered){offset_by(l, pointer, i), pointer.index, FROM_BINDING, pointer.access});
+        rf_val bits =
+            lower_handle_bits(l, (lowered){offset_by(l, pointer, i), pointer.index, FROM_BINDING, pointer.access});
         rf_val ref = lower_reference(l, local);
         rf_store(l->b, ref, rf_u32(l->b, i * HANDLE_BYTES), &bits, 1, NULL);
     }
@@ -253,12 +249,14 @@ lowered lower_as_whole_variable(lowering *l, uint32_t value, bool may_be_shared)
     const uint32_t type = pointee_of(l, value), size = lower_layout_of(l, type)->size;
     const rf_variable_desc *variable = pointer.origin == FROM_VARIABLE ? &l->ir->variables.at[pointer.index] : NULL;
     const bool shared = variable && variable->space == RF_SPACE_SHARED;
-    const bool suits = !variable || (variable->size == size && (variable->space == RF_SPACE_LOCAL || (shared && may_be_shared)));
+    const bool suits =
+        !variable || (variable->size == size && (variable->space == RF_SPACE_LOCAL || (shared && may_be_shared)));
     uint64_t offset;
     if (suits && lower_is_constant(l, pointer.val, &offset) && !offset)
         return pointer;
     if (shared)
-        rf_barrier(l->b, RF_WITH(.exec_scope = RF_SCOPE_GROUP, .memory_scope = RF_SCOPE_GROUP, .memory = RF_MEMORY_SHARED));
+        rf_barrier(l->b,
+                   RF_WITH(.exec_scope = RF_SCOPE_GROUP, .memory_scope = RF_SCOPE_GROUP, .memory = RF_MEMORY_SHARED));
     const lowered local = new_local(l, size);
     copy(l, local, &pointer, type);
     return local;
@@ -300,16 +298,17 @@ static void store_inst(lowering *l, const dxil_inst *in)
 
 static rf_val atomic_inst(lowering *l, const dxil_inst *in)
 {
-    static const uint8_t ops[] = {
-        [DXIL_ATOMIC_XCHG] = RF_ATOMIC_EXCHANGE, [DXIL_ATOMIC_ADD] = RF_ATOMIC_ADD,   [DXIL_ATOMIC_SUB] = RF_ATOMIC_ADD,
-        [DXIL_ATOMIC_AND] = RF_ATOMIC_AND,       [DXIL_ATOMIC_OR] = RF_ATOMIC_OR,     [DXIL_ATOMIC_XOR] = RF_ATOMIC_XOR,
-        [DXIL_ATOMIC_MAX] = RF_ATOMIC_IMAX,      [DXIL_ATOMIC_MIN] = RF_ATOMIC_IMIN,  [DXIL_ATOMIC_UMAX] = RF_ATOMIC_UMAX,
-        [DXIL_ATOMIC_UMIN] = RF_ATOMIC_UMIN};
+    static const uint8_t ops[] = {[DXIL_ATOMIC_XCHG] = RF_ATOMIC_EXCHANGE, [DXIL_ATOMIC_ADD] = RF_ATOMIC_ADD,
+                                  [DXIL_ATOMIC_SUB] = RF_ATOMIC_ADD,       [DXIL_ATOMIC_AND] = RF_ATOMIC_AND,
+                                  [DXIL_ATOMIC_OR] = RF_ATOMIC_OR,         [DXIL_ATOMIC_XOR] = RF_ATOMIC_XOR,
+                                  [DXIL_ATOMIC_MAX] = RF_ATOMIC_IMAX,      [DXIL_ATOMIC_MIN] = RF_ATOMIC_IMIN,
+                                  [DXIL_ATOMIC_UMAX] = RF_ATOMIC_UMAX,     [DXIL_ATOMIC_UMIN] = RF_ATOMIC_UMIN};
     rf_builder *b = l->b;
     const lowered pointer = lower_whole(l, in->args[0]);
     rf_val ref = lower_reference(l, pointer), x = lower_arg(l, in, 1);
     if (in->code == DXIL_INST_CMPXCHG) {
-        rf_val old = rf_atomic(b, ref, pointer.val, lower_arg(l, in, 2), x, RF_WITH(.atomic = RF_ATOMIC_COMPARE_EXCHANGE));
+        rf_val old =
+            rf_atomic(b, ref, pointer.val, lower_arg(l, in, 2), x, RF_WITH(.atomic = RF_ATOMIC_COMPARE_EXCHANGE));
         return lower_struct(l, in, (rf_val[]){old, rf_ieq(b, old, x)}, 2);
     }
     if (in->sub == DXIL_ATOMIC_NAND)
@@ -328,7 +327,8 @@ rf_val lower_memory_inst(lowering *l, const dxil_inst *in)
     case DXIL_INST_LOAD: return load_inst(l, in);
     case DXIL_INST_STORE: store_inst(l, in); return RF_NONE;
     case DXIL_INST_FENCE:
-        return rf_barrier(l->b, RF_WITH(.memory_scope = RF_SCOPE_DEVICE, .memory = RF_MEMORY_SHARED | RF_MEMORY_DEVICE));
+        return rf_barrier(l->b,
+                          RF_WITH(.memory_scope = RF_SCOPE_DEVICE, .memory = RF_MEMORY_SHARED | RF_MEMORY_DEVICE));
     default: return atomic_inst(l, in);
     }
 }

@@ -5,7 +5,8 @@
 
 /* Builds `op`, a sysval or a query_get, for the component that the arguments from `first` on name: none, a column, or
  * a row and a column. */
-static rf_val read_component(lowering *l, const dxil_inst *in, uint32_t first, rf_op op, const rf_val *query, rf_attrs *attrs)
+static rf_val read_component(lowering *l, const dxil_inst *in, uint32_t first, rf_op op, const rf_val *query,
+                             rf_attrs *attrs)
 {
     enum { COLUMNS = 4 };
     rf_builder *b = l->b;
@@ -54,7 +55,8 @@ static const rf_entry_info *entry_of(lowering *l, const dxil_inst *in)
 {
     const dxil_entry *entry = l->self->entry;
     if (!entry || !(dxil_ops[in->sub].stages >> entry->info.stage & 1))
-        LOWER_FAIL(l, MALFORMED, "it is not allowed in a %s shader", rf_stage_name(entry ? entry->info.stage : RF_STAGE_LIBRARY));
+        LOWER_FAIL(l, MALFORMED, "it is not allowed in a %s shader",
+                   rf_stage_name(entry ? entry->info.stage : RF_STAGE_LIBRARY));
     return &entry->info;
 }
 
@@ -81,10 +83,11 @@ static element_place place_in(lowering *l, const dxil_inst *in, rf_signature sig
 LOWER_OP(load_input)
 {
     const rf_stage stage = entry_of(l, in)->stage;
-    const rf_signature signature = rule->what == RF_SIGNATURE_OUTPUT && stage == RF_STAGE_DOMAIN ? RF_SIGNATURE_INPUT : rule->what;
+    const rf_signature signature =
+        rule->what == RF_SIGNATURE_OUTPUT && stage == RF_STAGE_DOMAIN ? RF_SIGNATURE_INPUT : rule->what;
     const element_place place = place_in(l, in, signature);
-    const bool per_vertex = in->sub == DXIL_OP_AttributeAtVertex || stage == RF_STAGE_GEOMETRY || stage == RF_STAGE_HULL ||
-                            stage == RF_STAGE_DOMAIN;
+    const bool per_vertex = in->sub == DXIL_OP_AttributeAtVertex || stage == RF_STAGE_GEOMETRY ||
+                            stage == RF_STAGE_HULL || stage == RF_STAGE_DOMAIN;
     rf_val vertex = in->count > 3 && per_vertex ? lower_optional(l, in, 3) : RF_NONE;
     if (in->sub == DXIL_OP_AttributeAtVertex)
         vertex = rf_u2u(l->b, RF_I32, lower_arg(l, in, 3));

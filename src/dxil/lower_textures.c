@@ -4,7 +4,7 @@
 
 static bool is_zero(const lowering *l, rf_val val)
 {
-    uint64_t bits;
+    uint64_t bits = 0;
     return !val || (lower_is_constant(l, val, &bits) && !bits);
 }
 
@@ -37,9 +37,9 @@ static void add_offsets(lowering *l, const dxil_inst *in, rf_kind kind, uint32_t
 static rf_val read_texels(lowering *l, const dxil_inst *in, rf_op op, const rf_tex_args *args, uint32_t access,
                           uint32_t component)
 {
-    rf_val first = rf_build(l->b, op, &args->texture, IR_TEX_OPERANDS, NULL, 0,
-                            RF_WITH(.type = l->stored[in->overload], .access = access | lower_sparse(l, in),
-                                    .component = component));
+    rf_val first = rf_build(
+        l->b, op, &args->texture, IR_TEX_OPERANDS, NULL, 0,
+        RF_WITH(.type = l->stored[in->overload], .access = access | lower_sparse(l, in), .component = component));
     return lower_loaded(l, in, first, 4);
 }
 
@@ -68,7 +68,8 @@ void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *r
 {
     rf_tex_args args = locate(l, in, resource, 1, first_value - 1);
     for (uint32_t i = 0; i < 4; i++)
-        args.value[i] = lower_to_stored(l, in->overload, lower_arg(l, in, first_value + i), resource->binding->is_signed);
+        args.value[i] =
+            lower_to_stored(l, in->overload, lower_arg(l, in, first_value + i), resource->binding->is_signed);
     if (ir_kind_is_multisampled(resource->binding->kind))
         args.level = in->sub == DXIL_OP_TextureStoreSample ? lower_arg(l, in, in->count - 1) : rf_u32(l->b, 0);
     rf_tex_store(l->b, &args, RF_WITH(.access = resource->access));

@@ -159,7 +159,8 @@ rf_val lower_join(lowering *l, lowered *into, lowered from)
         return lower_handle_bits(l, from);
     if (from.origin && (from.origin != into->origin || from.index != into->index))
         LOWER_FAIL(l, UNSUPPORTED, "a phi or a select mixes %s",
-                   from.origin >= FROM_BINDING ? "the handles of different resources" : "pointers to different variables");
+                   from.origin >= FROM_BINDING ? "the handles of different resources"
+                                               : "pointers to different variables");
     return from.val;
 }
 
@@ -181,7 +182,8 @@ static rf_val aggregate_constant(lowering *l, const dxil_value *source)
     const lower_leaf *leaves = lower_leaves_of_type(l, source->type);
     const uint32_t at = new_leaves(l, source->type), count = l->leaves.count - at;
     for (uint32_t i = 0; i < count; i++)
-        l->leaves.at[at + i] = scalar_constant(l, leaves[i].type, source->kind == DXIL_VALUE_DATA ? source->data[i] : 0);
+        l->leaves.at[at + i] =
+            scalar_constant(l, leaves[i].type, source->kind == DXIL_VALUE_DATA ? source->data[i] : 0);
     for (uint32_t i = 0, done = 0; source->kind == DXIL_VALUE_AGGREGATE && done < count; i++) {
         const dxil_value *element = lower_source(l, source->elements[i]);
         uint32_t size = l->layouts[element->type].leaf_count;

@@ -27,15 +27,21 @@ typedef struct combiner {
 enum { SUM, PRODUCT, MINIMUM, MAXIMUM, AND, OR, XOR };
 
 static const combiner combiners[] = {
-    [SUM] = {RF_OP_iadd, RF_OP_iadd, RF_OP_fadd, RF_OP_ixor},     [PRODUCT] = {RF_OP_imul, RF_OP_imul, RF_OP_fmul, RF_OP_iand},
-    [MINIMUM] = {RF_OP_imin, RF_OP_umin, RF_OP_fmin, RF_OP_iand}, [MAXIMUM] = {RF_OP_imax, RF_OP_umax, RF_OP_fmax, RF_OP_ior},
-    [AND] = {RF_OP_iand, RF_OP_iand, RF_OP_nop, RF_OP_iand},      [OR] = {RF_OP_ior, RF_OP_ior, RF_OP_nop, RF_OP_ior},
+    [SUM] = {RF_OP_iadd, RF_OP_iadd, RF_OP_fadd, RF_OP_ixor},
+    [PRODUCT] = {RF_OP_imul, RF_OP_imul, RF_OP_fmul, RF_OP_iand},
+    [MINIMUM] = {RF_OP_imin, RF_OP_umin, RF_OP_fmin, RF_OP_iand},
+    [MAXIMUM] = {RF_OP_imax, RF_OP_umax, RF_OP_fmax, RF_OP_ior},
+    [AND] = {RF_OP_iand, RF_OP_iand, RF_OP_nop, RF_OP_iand},
+    [OR] = {RF_OP_ior, RF_OP_ior, RF_OP_nop, RF_OP_ior},
     [XOR] = {RF_OP_ixor, RF_OP_ixor, RF_OP_nop, RF_OP_ixor},
 };
 
 static uint32_t combining_op(const combiner *c, rf_type type, bool is_unsigned)
 {
-    return ir_is_float(type) ? c->on_floats : type == RF_BOOL ? c->on_bools : is_unsigned ? c->on_unsigned : c->on_signed;
+    return ir_is_float(type) ? c->on_floats
+           : type == RF_BOOL ? c->on_bools
+           : is_unsigned     ? c->on_unsigned
+                             : c->on_signed;
 }
 
 /* what: the IR op. how: the combiner that the op numbers 0. */
@@ -89,17 +95,21 @@ LOWER_OP(derivative)
 
 static rf_val barrier(lowering *l, bool waits, uint32_t memory, bool device_scope)
 {
-    const rf_scope scope = !memory ? RF_SCOPE_NONE : device_scope && memory & RF_MEMORY_DEVICE ? RF_SCOPE_DEVICE : RF_SCOPE_GROUP;
+    const rf_scope scope = !memory                                     ? RF_SCOPE_NONE
+                           : device_scope && memory & RF_MEMORY_DEVICE ? RF_SCOPE_DEVICE
+                                                                       : RF_SCOPE_GROUP;
     if (!waits && !memory)
         return RF_NONE;
-    return rf_barrier(l->b, RF_WITH(.exec_scope = waits ? RF_SCOPE_GROUP : RF_SCOPE_NONE, .memory_scope = scope, .memory = memory));
+    return rf_barrier(
+        l->b, RF_WITH(.exec_scope = waits ? RF_SCOPE_GROUP : RF_SCOPE_NONE, .memory_scope = scope, .memory = memory));
 }
 
 LOWER_OP(barrier_by_mode)
 {
     enum { WAIT = 1, UAV_DEVICE = 2, UAV_GROUP = 4, GROUPSHARED = 8, LIMIT = 16 };
     const uint32_t mode = lower_immediate(l, in, 0, LIMIT);
-    const uint32_t memory = (mode & (UAV_DEVICE | UAV_GROUP) ? RF_MEMORY_DEVICE : 0) | (mode & GROUPSHARED ? RF_MEMORY_SHARED : 0);
+    const uint32_t memory =
+        (mode & (UAV_DEVICE | UAV_GROUP) ? RF_MEMORY_DEVICE : 0) | (mode & GROUPSHARED ? RF_MEMORY_SHARED : 0);
     return barrier(l, mode & WAIT, memory, mode & UAV_DEVICE);
 }
 
@@ -110,7 +120,8 @@ LOWER_OP(barrier_by_memory)
     const uint32_t types = in->sub == DXIL_OP_BarrierByMemoryType ? lower_immediate(l, in, 0, LIMIT) : UAVS;
     const uint32_t semantics = lower_immediate(l, in, 1, LIMIT);
     const bool in_group = !l->self->entry || l->self->entry->info.group_size[0];
-    const uint32_t memory = (types & UAVS ? RF_MEMORY_DEVICE : 0) | (types & GROUPSHARED && in_group ? RF_MEMORY_SHARED : 0);
+    const uint32_t memory =
+        (types & UAVS ? RF_MEMORY_DEVICE : 0) | (types & GROUPSHARED && in_group ? RF_MEMORY_SHARED : 0);
     return barrier(l, semantics & WAIT, memory, semantics & DEVICE_SCOPE || !in_group);
 }
 

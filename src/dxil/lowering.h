@@ -65,8 +65,8 @@ typedef struct lowering {
     uint32_t *variable_of; /* by global: 1 + the IR variable */
     uint64_t initial_bytes;
     rf_map range_ids[4], ranges[4]; /* by class: an id, or a space and first register, to 1 + the binding */
-    rf_map views;            /* an annotation to 1 + the binding */
-    uint32_t shared_queries; /* 1 + the variable for the ray queries that calls may pass around */
+    rf_map views;                   /* an annotation to 1 + the binding */
+    uint32_t shared_queries;        /* 1 + the variable for the ray queries that calls may pass around */
 
     /* Of the function in hand. */
     const dxil_function *function;
@@ -87,8 +87,9 @@ typedef struct lower_rule {
     uint16_t what, how; /* for the function to interpret */
 } lower_rule;
 
-#define LOWER_OP(name) \
-    static rf_val name(lowering *l, __attribute__((unused)) const dxil_inst *in, __attribute__((unused)) const lower_rule *rule)
+#define LOWER_OP(name)                                                           \
+    static rf_val name(lowering *l, __attribute__((unused)) const dxil_inst *in, \
+                       __attribute__((unused)) const lower_rule *rule)
 
 /* Each op has a rule in one of these. */
 extern const lower_rule lower_maths_rules[DXIL_OP_COUNT], lower_memory_rules[DXIL_OP_COUNT],

@@ -38,9 +38,9 @@ typedef struct analysis {
     rf_map escapes;       /* the pairs of exit follower and value that are listed */
 } analysis;
 
-#define FOR_EDGES_IN(a, node, edge)                                                         \
+#define FOR_EDGES_IN(a, node, edge) \
     for (flow_edge *edge = edge_at(a, (a)->nodes[node].first_in); edge; edge = edge_at(a, edge->next_in))
-#define FOR_EDGES_OUT(a, node, edge)                                  \
+#define FOR_EDGES_OUT(a, node, edge)                                 \
     for (flow_edge *edge = (a)->edges + (a)->nodes[node].first_edge; \
          edge < (a)->edges + (a)->nodes[node].first_edge + (a)->nodes[node].edge_count; edge++)
 
@@ -126,7 +126,7 @@ static void sort_phi_inputs(analysis *a, uint32_t n, uint32_t *row_of)
 {
     const flow_node *node = &a->nodes[n];
     size_t rows = 0, width = node->phi_count;
-    FOR_EDGES_IN(a, n, edge)
+    FOR_EDGES_IN (a, n, edge)
         row_of[edge->from] = (uint32_t)++rows;
     for (a->place.inst = node->insts; a->place.inst < node->insts + width; a->place.inst++)
         if (a->place.inst->count / 2 < rows || n == 0)
@@ -143,7 +143,7 @@ static void sort_phi_inputs(analysis *a, uint32_t n, uint32_t *row_of)
             table[(from == DXIL_NONE ? 0 : row_of[from]) * width + k] = phi->args[i];
         }
     }
-    FOR_EDGES_IN(a, n, edge) {
+    FOR_EDGES_IN (a, n, edge) {
         edge->inputs = table + row_of[edge->from] * width;
         row_of[edge->from] = 0;
         for (size_t k = 0; k < width; k++)
@@ -181,7 +181,7 @@ static void find_dominators(analysis *a)
     facts *f = a->facts;
     for (uint32_t n = 1; n < a->graph.count; n++) {
         uint32_t idom = DXIL_NONE;
-        FOR_EDGES_IN(a, n, edge)
+        FOR_EDGES_IN (a, n, edge)
             if (edge->from < n)
                 idom = idom == DXIL_NONE ? edge->from : common_dominator(f, idom, edge->from);
         uint32_t skip = f[idom].skip;
@@ -202,7 +202,7 @@ static uint32_t find_set(facts *f, uint32_t n)
 static void collect_loop(analysis *a, uint32_t header)
 {
     facts *f = a->facts;
-    FOR_EDGES_IN(a, header, edge) {
+    FOR_EDGES_IN (a, header, edge) {
         if (edge->from < header)
             continue;
         if (dominator_at_depth(f, edge->from, f[header].depth) != header) {
@@ -216,7 +216,7 @@ static void collect_loop(analysis *a, uint32_t header)
         if (n == header)
             continue;
         f[n].set = f[n].loop = header;
-        FOR_EDGES_IN(a, n, edge)
+        FOR_EDGES_IN (a, n, edge)
             if (edge->from < n)
                 RF_PUSH(a->job, &a->work, edge->from);
     }
@@ -229,9 +229,9 @@ static uint32_t innermost_loop(const analysis *a, uint32_t n)
 
 static uint32_t first_exit_from(const analysis *a, uint32_t n, uint32_t header)
 {
-    FOR_EDGES_OUT(a, n, edge)
-        if (edge->to != header && a->facts[edge->to].loop_depth - a->nodes[edge->to].is_header <
-                                      a->facts[header].loop_depth)
+    FOR_EDGES_OUT (a, n, edge)
+        if (edge->to != header &&
+            a->facts[edge->to].loop_depth - a->nodes[edge->to].is_header < a->facts[header].loop_depth)
             return edge->to;
     return DXIL_NONE;
 }
@@ -253,7 +253,7 @@ static void find_loops(analysis *a)
         if (!a->nodes[n].is_header)
             continue;
         f[n].main_exit = DXIL_NONE;
-        FOR_EDGES_IN(a, n, edge)
+        FOR_EDGES_IN (a, n, edge)
             if (edge->from >= n && f[n].main_exit == DXIL_NONE)
                 f[n].main_exit = first_exit_from(a, edge->from, n);
         if (f[n].main_exit == DXIL_NONE)
@@ -300,7 +300,7 @@ static void find_reaches(analysis *a)
     for (uint32_t n = 0; n < a->graph.count; n++)
         f[n].reach = f[n].depth;
     for (uint32_t n = a->graph.count; --n;) {
-        FOR_EDGES_OUT(a, n, edge)
+        FOR_EDGES_OUT (a, n, edge)
             if (a->nodes[edge->to].placement != FLOW_RETURN)
                 f[n].reach = RF_MIN(f[n].reach, f[edge->to].depth - (edge->to > n));
         f[f[n].idom].reach = RF_MIN(f[f[n].idom].reach, f[n].reach);
@@ -324,7 +324,7 @@ static bool widens(analysis *a, uint32_t exit, uint32_t header)
         return false;
     if (subtree_effects(a, exit) != HAS_WAVE_OP)
         return false;
-    FOR_EDGES_IN(a, exit, edge)
+    FOR_EDGES_IN (a, exit, edge)
         if (edge->from < exit && innermost_loop(a, edge->from) != innermost_loop(a, a->facts[exit].idom))
             return false;
     return true;
@@ -452,7 +452,7 @@ static void carry_out(analysis *a, uint32_t value, uint32_t loop, uint32_t user)
             continue;
         *listed = 1;
         RF_PUSH(a->job, &a->nodes[exit].escaping, value);
-        FOR_EDGES_IN(a, exit, edge)
+        FOR_EDGES_IN (a, exit, edge)
             if (edge->from < exit)
                 RF_PUSH(a->job, &a->work, edge->from);
     }
@@ -499,7 +499,7 @@ static void find_escapes(analysis *a)
             if (in->result != DXIL_NONE)
                 a->defined_in[in->result - a->place.module->value_count] = scope;
         }
-        FOR_EDGES_OUT(a, n, edge)
+        FOR_EDGES_OUT (a, n, edge)
             note_uses(a, edge->inputs, a->nodes[edge->to].phi_count, n);
     }
 }

@@ -196,6 +196,9 @@ ir_module *ir_module_create(rf_job *job);
 /* A module that passes may change without touching the original, whose code and names it still points to. */
 ir_module *ir_module_copy(rf_job *job, const ir_module *module);
 
+/* A name without DXC's mangling: "\01?shade@@YAMM@Z" is "shade". Any other name is returned as it is. */
+const char *ir_plain_name(rf_job *job, const char *name);
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y);
 
 /* How many results instruction `at` has. */

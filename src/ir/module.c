@@ -118,6 +118,11 @@ static const rf_function_desc *function_at(rf_builder *b, uint32_t function)
     return &b->module->functions.at[function].desc;
 }
 
+const char *ir_plain_name(rf_job *job, const char *name)
+{
+    return strncmp(name, "\01?", 2) != 0 ? name : rf_strndup(job, name + 2, strcspn(name + 2, "@"));
+}
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y)
 {
     return x->param_count == y->param_count && x->result_count == y->result_count &&

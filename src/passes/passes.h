@@ -12,6 +12,13 @@
  * An import that is called, or recursion without keep_call, is an error. */
 void pass_select_entry(ir_module *module, uint32_t entry);
 
+/* What pass_select_entry does to each function that it keeps. It leaves the rest of the module alone. */
+void pass_inline(ir_module *module, uint32_t function);
+
+/* Turns the function's small local variables into values, if they are only loaded and stored at constant offsets; with
+ * `private_too`, for an entry point that is the module's only code, its private variables as well. It sweeps. */
+void pass_promote_variables(ir_module *module, uint32_t function, bool private_too);
+
 /* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
 void pass_link(ir_module *module, const ir_module *other);
 
