@@ -1,6 +1,7 @@
 /* The entry points that dx.entryPoints declares, with their signatures and properties; and a library's exports. */
 #include "base/number.h"
 #include "dxil/reader.h"
+#include "ir/ir.h"
 
 enum { ENTRY_FUNCTION, ENTRY_NAME, ENTRY_SIGNATURES, ENTRY_RESOURCES, ENTRY_PROPERTIES };
 
@@ -198,7 +199,7 @@ void dxil_read_entries(dxil_reader *r)
     for (uint32_t i = 0; i < list->count; i++) {
         const dxil_node *node = dxil_list_at(r, list, i);
         dxil_entry *entry = &entries[m->entry_count];
-        const char *name = dxil_plain_name(r->job, dxil_text_at(r, node, ENTRY_NAME));
+        const char *name = ir_plain_name(r->job, dxil_text_at(r, node, ENTRY_NAME));
         *entry = (dxil_entry){{sizeof entry->info, name, m->info.stage}, .patch_function = DXIL_NONE};
         read_properties(r, dxil_list_at(r, node, ENTRY_PROPERTIES), entry);
         m->flags |= entry->flags;

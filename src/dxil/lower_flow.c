@@ -56,6 +56,8 @@ static void pass(writer *w, uint32_t value, uint32_t target)
     lowered whole = lower_whole(l, value);
     if (lower_has_leaves(l, value))
         lower_flatten(l, value, &w->passed);
+    else if (l->values[target].val && lower_has_leaves(l, target))
+        LOWER_FAIL(l, UNSUPPORTED, "a phi mixes a resource with other values");
     else
         RF_PUSH(l->job, &w->passed, lower_join(l, &l->values[target], whole));
 }

@@ -267,7 +267,7 @@ static rf_val is_position(lowering *l, rf_val position, uint32_t i)
 
 static rf_val shuffle(lowering *l, const dxil_inst *in, const rf_val *first, uint32_t count)
 {
-    rf_val single, result[4];
+    rf_val single, result[DXIL_MAX_VECTOR];
     const rf_val *second = scalars_of(l, in->args[1], &single), *positions = scalars_of(l, in->args[2], &single);
     for (uint32_t i = 0; i < l->module->types[in->type].count; i++) {
         uint64_t at = 0;
@@ -299,7 +299,7 @@ rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in)
         return result;
     }
     case DXIL_INST_INSERT_ELEMENT: {
-        rf_val element = lower_arg(l, in, 1), position = lower_arg(l, in, 2), result[4];
+        rf_val element = lower_arg(l, in, 1), position = lower_arg(l, in, 2), result[DXIL_MAX_VECTOR];
         for (uint32_t i = 0; i < count; i++)
             result[i] = rf_select(l->b, is_position(l, position, i), element, scalars[i]);
         return lower_assemble(l, in->type, result).val;

@@ -1,5 +1,6 @@
 /* The module block: attributes, globals, function declarations and their names. Bodies are only located here. */
 #include "dxil/reader.h"
+#include "ir/ir.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -125,11 +126,6 @@ static void read_function(dxil_reader *r, const attributes *known)
         RF_PUSH(r->job, &r->defined, value.index);
 }
 
-const char *dxil_plain_name(rf_job *job, const char *name)
-{
-    return name[0] == 1 && name[1] == '?' ? rf_strndup(job, name + 2, strcspn(name + 2, "@")) : name;
-}
-
 static void read_symbols(dxil_reader *r, dxil_span *block)
 {
     while (dxil_next_record(&r->stream, block)) {
@@ -142,7 +138,7 @@ static void read_symbols(dxil_reader *r, dxil_span *block)
             r->globals.at[value->index].name = name;
         } else if (value->kind == DXIL_VALUE_FUNCTION) {
             r->functions.at[value->index].name = name;
-            r->functions.at[value->index].plain_name = dxil_plain_name(r->job, name);
+            r->functions.at[value->index].plain_name = ir_plain_name(r->job, name);
         }
     }
 }

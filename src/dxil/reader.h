@@ -132,7 +132,6 @@ static inline const dxil_value *dxil_known_value(const dxil_reader *r, uint32_t 
 
 /* module.c: reads all of the module but its functions' bodies. */
 void dxil_read_module(dxil_reader *r);
-const char *dxil_plain_name(rf_job *job, const char *name);
 
 /* types.c */
 void dxil_read_types(dxil_reader *r, dxil_span *block);
