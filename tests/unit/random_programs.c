@@ -1,0 +1,67 @@
+/* Random programs give the same results on every device as on ref. REFRACT_TEST_SEEDS=FIRST-LAST picks other seeds. */
+#include "support/random_program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct seeds {
+    unsigned first, last;
+} seeds;
+
+static seeds choose_seeds(unsigned count)
+{
+    const char *text = getenv("REFRACT_TEST_SEEDS");
+    char *end;
+    if (!text)
+        return (seeds){1, count};
+    unsigned first = (unsigned)strtoul(text, &end, 10);
+    return (seeds){first, *end ? (unsigned)strtoul(end + 1, NULL, 10) : first};
+}
+
+/* A device's wave sizes take turns. */
+static const test_target *target_for(const test_target *device, unsigned seed)
+{
+    const test_target *first = test_targets();
+    while (first->device != device->device)
+        first++;
+    unsigned count = 1;
+    while (first[count].device == device->device)
+        count++;
+    return first + seed % count;
+}
+
+/* A Vulkan driver need not bring lanes together again where Direct3D does. */
+static unsigned features_of(const test_target *device)
+{
+    bool vulkan = !strcmp(rf_device_describe(device->device)->name, "vulkan");
+    return vulkan ? RANDOM_WAVES | RANDOM_OUT_OF_BOUNDS | RANDOM_KEPT_CALLS : RANDOM_EVERYTHING;
+}
+
+TEST(every_device_agrees_with_ref)
+{
+    for (const test_target *device = test_devices() + 1; device->device; device++) {
+        seeds range = choose_seeds(strcmp(rf_device_describe(device->device)->name, "cpu") ? 12 : 48);
+        for (unsigned seed = range.first; seed <= range.last; seed++) {
+            random_program program = random_program_create(seed, features_of(device));
+            random_program_compare(&program, target_for(device, seed));
+            rf_shader_destroy(program.shader);
+        }
+    }
+}
+
+TEST(without_wave_ops_ref_gives_the_same_at_every_wave_size)
+{
+    seeds range = choose_seeds(100);
+    for (unsigned seed = range.first; seed <= range.last; seed++) {
+        random_program program = random_program_create(seed, RANDOM_OUT_OF_BOUNDS | RANDOM_KEPT_CALLS);
+        size_t count;
+        uint32_t *narrow = random_program_run(&program, test_reference(4), &count);
+        uint32_t *wide = random_program_run(&program, test_reference(8u << seed % 5), &count);
+        if (memcmp(narrow, wide, count * sizeof *wide))
+            fail_msg("seed %u depends on the wave size", seed);
+        free(narrow);
+        free(wide);
+        rf_shader_destroy(program.shader);
+    }
+}
