@@ -108,8 +108,10 @@ static void copy_words(rf_job *job, const sweep *s, uint32_t at, const uint32_t 
             words[count++] = map[in->src[i]];
     copy->src = words;
     copy->n_src = count;
-    for (uint32_t i = in->n_src; attrs; attrs &= attrs - 1, i++)
-        words[count++] = label ? map[label] : __builtin_ctz(attrs) == IR_ATTR_count ? kept_results(s, at) : in->src[i];
+    for (uint32_t i = in->n_src; attrs; attrs &= attrs - 1, i++) {
+        uint32_t word = label ? map[label] : in->src[i];
+        words[count++] = __builtin_ctz(attrs) == IR_ATTR_count ? RF_MIN(word, kept_results(s, at)) : word;
+    }
 }
 
 void ir_sweep(ir_module *module, ir_function *fn)
