@@ -10,3 +10,6 @@ target_include_directories(refract SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
 target_compile_definitions(refract PRIVATE _GNU_SOURCE)
 target_compile_options(refract PRIVATE ${REFRACT_WARNINGS})
 target_link_libraries(refract PRIVATE refract_core PNG::PNG ${YAML_LIBRARY})
+
+# The command looks for the HLSL header in include/ and ../include/.
+configure_file(${PROJECT_SOURCE_DIR}/include/refract/debug.hlsli ${PROJECT_BINARY_DIR}/include/refract/debug.hlsli COPYONLY)

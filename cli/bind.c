@@ -180,7 +180,7 @@ static void bind_root(const binder *b, const directx_settings *settings)
         else if (parameter->kind != RF_ROOT_TABLE)
             fail_at(b->task, key_or_map(b->session->file->at, "DescriptorSets"),
                     "parameter %u of the shader's root signature is not a table, so the file needs "
-                    "RuntimeSettings.DirectX.RootParameters",
+                    "RootParameters or BindByRegister under RuntimeSettings.DirectX",
                     i);
         if (parameter->kind != RF_ROOT_TABLE)
             continue;
@@ -195,22 +195,25 @@ static void bind_root(const binder *b, const directx_settings *settings)
 
 rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count)
 {
-    binder b = {s, s->task, stages, count};
+    const directx_settings *settings = d->settings.at ? &d->settings.directx : &s->file->settings.directx;
+binder b = {s, s->task, stages, count};
     must(b.task, rf_bindings_create(s->device, &b.bindings, task_error(b.task)));
     own_rf_bindings(b.task, b.bindings);
     for (size_t i = 0; i < count; i++) {
         const rf_shader_info *info = rf_shader_reflect(stages[i].shader);
-        b.root = b.root ? b.root : info->root_signature;
+        b.root = b.root || settings->by_register ? b.root : info->root_signature;
         b.uses_heap |= info->uses_resource_heap || info->uses_sampler_heap || s->file->kind == PIPELINE_RAYS;
     }
     FOR_EACH (set, s->file->sets)
         bind_set(&b, set);
     FOR_EACH (set, d->sets)
         bind_set(&b, set);
-    const directx_settings *settings = d->settings.at ? &d->settings.directx : &s->file->settings.directx;
+    
     if (b.root)
         bind_root(&b, settings);
     else if (settings->root_arguments.count && s->file->dispatches.count == 1)
         fail_at(b.task, settings->at, "there are RootParameters, but the shader has no root signature");
-    return b.bindings;
+    for (size_t i = 0; i < count; i++)
+log_bind(s, b.bindings, rf_shader_reflect(stages[i].shader));
+return b.bindings;
 }

@@ -139,7 +139,8 @@ SCHEMA(root_argument_schema, root_argument, "a root parameter",
     {KEY(root_argument, "Resource", RECORD, resource), .schema = &entry_schema});
 
 SCHEMA(directx_schema, directx_settings, "the DirectX settings",
-    {KEY(directx_settings, "RootParameters", LIST, root_arguments), .schema = &root_argument_schema});
+    {KEY(directx_settings, "RootParameters", LIST, root_arguments), .schema = &root_argument_schema},
+    {KEY(directx_settings, "BindByRegister", BOOL, by_register)});
 
 PUBLIC_SCHEMA(settings_schema, runtime_settings, "RuntimeSettings",
     {KEY(runtime_settings, "DirectX", RECORD, directx), .schema = &directx_schema, .shown = true});
@@ -235,6 +236,8 @@ void set_load(task *t, pipeline_file *file, descriptor_set *set)
 
 void settings_load(task *t, pipeline_file *file, runtime_settings *settings)
 {
+    if (settings->directx.by_register && settings->directx.root_arguments.count)
+        fail_at(t, settings->directx.at, "BindByRegister takes the place of RootParameters");
     FOR_EACH (argument, settings->directx.root_arguments) {
         entry *e = &argument->resource;
         if ((argument->kind == ROOT_CONSTANT) != !!argument->name || (argument->kind == ROOT_DESCRIPTOR) != !!e->at)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 const command *const commands[] = {
-    &run_command,      &compile_command, &info_command, &dis_command,
+    &run_command,      &diff_command, &init_command, &compile_command, &info_command, &dis_command,
     &validate_command, &devices_command, &help_command, NULL,
 };
 

@@ -95,7 +95,7 @@ static int compare_buffers(const void *a, const void *b)
     return order ? order : (x > y) - (x < y);
 }
 
-const buffer *pipeline_find_buffer(const pipeline_file *file, const char *name)
+static const buffer *find_buffer(task *t, const pipeline_file *file, const char *name, const node *at)
 {
     size_t low = 0;
     for (size_t high = file->buffers.count; low < high;) {
@@ -105,18 +105,22 @@ const buffer *pipeline_find_buffer(const pipeline_file *file, const char *name)
         else
             high = middle;
     }
-    return low < file->buffers.count && !strcmp(file->by_name[low]->name, name) ? file->by_name[low] : NULL;
+    if (low < file->buffers.count && !strcmp(file->by_name[low]->name, name))
+        return file->by_name[low];
+    spelling guess = {name};
+    FOR_EACH (b, file->buffers)
+        spelling_offer(&guess, b->name);
+    fail_in(t, RF_ERR_ARGUMENT, at ? place_of(t, at) : file->at->path, "Buffers has no '%s'%s", name, spelling_hint(t, &guess));
 }
 
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name)
 {
-    const buffer *found = pipeline_find_buffer(file, node_text(t, name));
-    if (found)
-        return found;
-    spelling guess = {name->text};
-    FOR_EACH (b, file->buffers)
-        spelling_offer(&guess, b->name);
-    fail_at(t, name, "Buffers has no '%s'%s", name->text, spelling_hint(t, &guess));
+    return find_buffer(t, file, node_text(t, name), name);
+}
+
+const buffer *buffer_named_by_option(task *t, const pipeline_file *file, const char *name)
+{
+    return find_buffer(t, file, name, NULL);
 }
 
 static void load_buffers(task *t, pipeline_file *file)

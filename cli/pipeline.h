@@ -143,6 +143,7 @@ typedef struct root_argument {
 typedef struct directx_settings {
     const node *at;
     LIST(root_argument) root_arguments;
+ bool by_register; /* the DirectXBindings count even if the shader has a root signature */
 } directx_settings;
 
 typedef struct runtime_settings {
@@ -236,6 +237,6 @@ const pipeline_file *pipeline_read(task *t, const char *path);
 
 /* The buffer that a node names; failing that, a message with the nearest name. */
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);
-const buffer *pipeline_find_buffer(const pipeline_file *file, const char *name); /* or NULL */
+const buffer *buffer_named_by_option(task *t, const pipeline_file *file, const char *name);
 
 #endif

@@ -38,14 +38,7 @@ static exports exports_read(task *t, const arguments *args, const pipeline_file 
     FOR_EACH (given, args->options) {
         if (strcmp(given->option->name, "r"))
             continue;
-        const buffer *b = pipeline_find_buffer(file, given->value);
-        spelling guess = {given->value};
-        FOR_EACH (other, file->buffers)
-            spelling_offer(&guess, other->name);
-        if (!b)
-            fail(t, RF_ERR_ARGUMENT, "-r: %s has no buffer '%s'%s", file->at->path, given->value,
-                 spelling_hint(t, &guess));
-        *APPEND(t, list) = (export){b, "-"};
+        *APPEND(t, list) = (export){buffer_named_by_option(t, file, given->value), "-"};
     }
     size_t paths = 0;
     FOR_EACH (given, args->options)
@@ -118,7 +111,8 @@ static int run(task *t, const arguments *args)
         session_execute(s);
     session_read_back(s);
 
-    bool passed = rules_check(s);
+    bool passed = log_print(s);
+passed &= rules_check(s);
     FOR_EACH (e, list)
         export_buffer(s, e);
     if (passed && !list.count && !option_text(args, "quiet"))

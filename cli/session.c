@@ -115,6 +115,7 @@ instance *entry_instance(session *s, const entry *e)
 
 void session_reset(session *s)
 {
+    log_clear(s);
     FOR_EACH (item, s->instances) {
         const instance *copy = *item;
         const buffer *b = copy->buffer;

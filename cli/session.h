@@ -88,6 +88,15 @@ rf_resource *session_resource(session *s, const rf_resource_desc *desc, const no
  * with a root signature decides the registers. Acceleration structures come from acceleration_views in bind.c. */
 rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count);
 
+/* ---- What shaders print ---- */
+
+bool is_log(const rf_binding_info *binding);
+void log_bind(session *s, rf_bindings *bindings, const rf_shader_info *info);
+void log_clear(session *s);
+
+/* Prints the messages of the last run. Returns whether every assertion held. */
+bool log_print(const session *s);
+
 /* ---- Results ---- */
 
 /* Evaluates the file's rules on what was read back, and reports each failure on stderr. */

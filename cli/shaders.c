@@ -65,6 +65,23 @@ static const char *default_profile(const shader_entry *shader)
     return shader && shader->profile ? shader->profile : profile ? profile : "lib_6_6";
 }
 
+/* Lets shaders include <refract/debug.hlsli>, from beside the command where it was built or installed. */
+static void add_header_folder(task *t, words *flags)
+{
+    static const char *const folders[] = {"include", "../include"};
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return;
+    own(t, self, free);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        const char *folder = path_beside(t, self, folders[i]);
+        if (!access(text_of(t, "%s/refract/debug.hlsli", folder), R_OK)) {
+            add_pair(t, flags, "-I", folder);
+            return;
+        }
+    }
+}
+
 /* The command line comes after the pipeline file, and so overrides it. `file` and `shader` may both be NULL. */
 static words dxc_flags(task *t, const arguments *args, const pipeline_file *file, const shader_entry *shader,
                        bool debug)
@@ -120,7 +137,8 @@ static bytes run_dxc(task *t, const arguments *args, const source *src)
     *APPEND(t, argv) = dxc;
     FOR_EACH (flag, src->flags)
         *APPEND(t, argv) = *flag;
-    add_pair(t, &argv, "-Fo", output);
+    add_header_folder(t, &argv);
+add_pair(t, &argv, "-Fo", output);
     add_pair(t, &argv, src->path[0] == '-' ? text_of(t, "./%s", src->path) : src->path, NULL);
 
     int status = 0;
