@@ -196,7 +196,7 @@ static void bind_root(const binder *b, const directx_settings *settings)
 rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count)
 {
     const directx_settings *settings = d->settings.at ? &d->settings.directx : &s->file->settings.directx;
-binder b = {s, s->task, stages, count};
+    binder b = {s, s->task, stages, count};
     must(b.task, rf_bindings_create(s->device, &b.bindings, task_error(b.task)));
     own_rf_bindings(b.task, b.bindings);
     for (size_t i = 0; i < count; i++) {
@@ -208,12 +208,12 @@ binder b = {s, s->task, stages, count};
         bind_set(&b, set);
     FOR_EACH (set, d->sets)
         bind_set(&b, set);
-    
+
     if (b.root)
         bind_root(&b, settings);
     else if (settings->root_arguments.count && s->file->dispatches.count == 1)
         fail_at(b.task, settings->at, "there are RootParameters, but the shader has no root signature");
     for (size_t i = 0; i < count; i++)
-log_bind(s, b.bindings, rf_shader_reflect(stages[i].shader));
-return b.bindings;
+        log_bind(s, b.bindings, rf_shader_reflect(stages[i].shader));
+    return b.bindings;
 }

@@ -34,7 +34,8 @@ static arguments first_run_arguments(task *t, const arguments *args)
     return first;
 }
 
-static session *run_side(task *t, const arguments *args, const pipeline_file *file, const char *const *paths, size_t count)
+static session *run_side(task *t, const arguments *args, const pipeline_file *file, const char *const *paths,
+                         size_t count)
 {
     session *s = session_create(t, file, stages_load(t, args, file, paths, count, false), session_options_read(args));
     session_execute(s);
@@ -97,7 +98,8 @@ static bool report_elements(task *t, const comparison *c)
         printf("%s: the same\n", printable(t, b->name));
         return false;
     }
-    printf("%s: %zu of %zu elements differ, by up to %s\n", printable(t, b->name), differing, count, describe_distance(t, format, largest));
+    printf("%s: %zu of %zu elements differ, by up to %s\n", printable(t, b->name), differing, count,
+           describe_distance(t, format, largest));
     for (size_t i = 0; i < differing && i < DIFFERENCES_SHOWN; i++)
         printf("  element %s: %s and %s, apart by %s\n",
                printable(t, element_place(t, b, first[i], count, (b->element_size + format->size - 1) / format->size)),
@@ -114,7 +116,8 @@ static bool report_counters(task *t, const buffer *b, const contents *first, con
     bool differ = false;
     for (size_t part = 0; first->counters && part < b->array_size; part++) {
         if (first->counters[part] != second->counters[part]) {
-            printf("  counter %zu of %s: %u and %u\n", part, printable(t, b->name), first->counters[part], second->counters[part]);
+            printf("  counter %zu of %s: %u and %u\n", part, printable(t, b->name), first->counters[part],
+                   second->counters[part]);
             differ = true;
         }
     }
@@ -192,9 +195,14 @@ static int diff(task *t, const arguments *args)
 }
 
 const command diff_command = {
-    "diff", "PIPELINE [SHADER...]", "compare the results of two shaders, or of two devices",
+    "diff",
+    "PIPELINE [SHADER...]",
+    "compare the results of two shaders, or of two devices",
     "Runs the pipeline twice and reports which buffers and elements differ, and by how much. Give the shaders of the "
     "first run and then those of the second; or give them once, and --device, --arch or --wave-size twice. The file's "
     "rules play no part.",
-    1, SIZE_MAX, {device_options, diff_options, hlsl_options}, diff,
+    1,
+    SIZE_MAX,
+    {device_options, diff_options, hlsl_options},
+    diff,
 };

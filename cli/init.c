@@ -13,12 +13,14 @@ typedef struct draft {
     bool needs_scene;
 } draft;
 
-static const char scene_buffer[] = "  - { Name: Scene.vertices, Format: Float32, Data: [ 0, 1, 0, -1, -1, 0, 1, -1, 0 ] }\n";
-static const char scene[] = "AccelerationStructures:\n"
-                            "  BLAS:\n"
-                            "    - { Name: Triangle, Triangles: [ { VertexBuffer: Scene.vertices, VertexCount: 3 } ] }\n"
-                            "  TLAS:\n"
-                            "    - { Name: Scene, Instances: [ { BLAS: Triangle } ] }\n";
+static const char scene_buffer[] =
+    "  - { Name: Scene.vertices, Format: Float32, Data: [ 0, 1, 0, -1, -1, 0, 1, -1, 0 ] }\n";
+static const char scene[] =
+    "AccelerationStructures:\n"
+    "  BLAS:\n"
+    "    - { Name: Triangle, Triangles: [ { VertexBuffer: Scene.vertices, VertexCount: 3 } ] }\n"
+    "  TLAS:\n"
+    "    - { Name: Scene, Instances: [ { BLAS: Triangle } ] }\n";
 
 /* The shader's name for it where that is unique; otherwise with its register. */
 static const char *name_for(const draft *d, const rf_binding_info *b)
@@ -28,7 +30,8 @@ static const char *name_for(const draft *d, const rf_binding_info *b)
         namesakes += !strcmp(d->info->bindings[i]->name, b->name);
     if (*b->name && namesakes == 1)
         return b->name;
-    return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", "tubs"[b->reg_class], b->reg, b->space);
+    return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", "tubs"[b->reg_class], b -> reg,
+                   b -> space);
 }
 
 static void start_item(FILE *out, const char *start, const char *name)
@@ -76,11 +79,14 @@ static uint32_t add_format(const draft *d, const rf_binding_info *b)
 static void add_extent(const draft *d, const rf_binding_info *b)
 {
     rf_kind kind = b->kind;
-    bool cube = kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY, line = kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
+    bool cube = kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY,
+         line = kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
     uint32_t size[3];
     for (size_t axis = 0; axis < 3; axis++)
-        size[axis] = cube || d->entry->group_size[axis] < SMALLEST_TEXTURE ? SMALLEST_TEXTURE : d->entry->group_size[axis];
-    fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1], kind == RF_KIND_3D ? size[2] : 1);
+        size[axis] =
+            cube || d->entry->group_size[axis] < SMALLEST_TEXTURE ? SMALLEST_TEXTURE : d->entry->group_size[axis];
+    fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1],
+            kind == RF_KIND_3D ? size[2] : 1);
     if (cube || kind >= RF_KIND_1D_ARRAY)
         fprintf(d->buffers, ", ArraySlices: %d", cube ? 6 : 2);
     if (kind == RF_KIND_2D_MS || kind == RF_KIND_2D_MS_ARRAY)
@@ -105,9 +111,11 @@ static void add_buffer(const draft *d, const rf_binding_info *b, const char *nam
     } else if (b->kind == RF_KIND_TYPED_BUFFER) {
         fprintf(d->buffers, "    FillSize: %zu\n", threads * add_format(d, b));
     } else if (b->kind == RF_KIND_STRUCTURED_BUFFER && b->stride) {
-        fprintf(d->buffers, "    Format: Hex%d\n    Stride: %u\n    FillSize: %zu\n", b->stride % 4 ? 16 : 32, b->stride, threads * b->stride);
+        fprintf(d->buffers, "    Format: Hex%d\n    Stride: %u\n    FillSize: %zu\n", b->stride % 4 ? 16 : 32,
+                b->stride, threads * b->stride);
     } else {
-        fprintf(d->buffers, "    Format: Hex32\n    FillSize: %zu\n", b->stride ? b->stride : threads * RAW_ELEMENT_SIZE);
+        fprintf(d->buffers, "    Format: Hex32\n    FillSize: %zu\n",
+                b->stride ? b->stride : threads * RAW_ELEMENT_SIZE);
     }
 }
 
@@ -121,11 +129,13 @@ static bool is_static_sampler(const rf_root_signature *root, uint32_t space, uin
 
 static void add_binding(draft *d, const rf_binding_info *b)
 {
-    if (b->in_heap || is_log(b) || (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->info->root_signature, b->space, b->reg)))
+    if (b->in_heap || is_log(b) ||
+        (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->info->root_signature, b->space, b->reg)))
         return;
     const char *name = name_for(d, b);
     if (!entry_kind_name(b->reg_class, b->kind))
-        fail_in(d->task, RF_ERR_UNSUPPORTED, d->info->name, "a pipeline file cannot hold '%s', a %s", name, rf_kind_name(b->kind));
+        fail_in(d->task, RF_ERR_UNSUPPORTED, d->info->name, "a pipeline file cannot hold '%s', a %s", name,
+                rf_kind_name(b->kind));
     uint32_t count = b->count == RF_UNBOUNDED ? 1 : b->count < LONGEST_ARRAY ? b->count : LONGEST_ARRAY;
     if (b->kind == RF_KIND_ACCELERATION_STRUCTURE) {
         d->needs_scene = true;
@@ -151,7 +161,8 @@ static const rf_entry_info *choose_entry(task *t, const rf_shader_info *info, co
     }
     if (name)
         fail_in(t, RF_ERR_ARGUMENT, info->name, "there is no compute entry point '%s'", name);
-    fail_in(t, RF_ERR_UNSUPPORTED, info->name, "init writes pipelines for compute shaders, not for a %s shader", rf_stage_name(info->stage));
+    fail_in(t, RF_ERR_UNSUPPORTED, info->name, "init writes pipelines for compute shaders, not for a %s shader",
+            rf_stage_name(info->stage));
 }
 
 static void print_section(task *t, FILE *out, const char *heading, memory_stream *items)
@@ -163,8 +174,10 @@ static void print_section(task *t, FILE *out, const char *heading, memory_stream
 static int init(task *t, const arguments *args)
 {
     const rf_shader_info *info = rf_shader_reflect(shader_load(t, args, args->files.items[0], false));
-    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t), *whole = stream_open(t);
-    draft d = {t, buffers->file, samplers->file, resources->file, info, choose_entry(t, info, option_text(args, "entry"))};
+    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
+                  *whole = stream_open(t);
+    draft d = {
+        t, buffers->file, samplers->file, resources->file, info, choose_entry(t, info, option_text(args, "entry"))};
     for (uint32_t i = 0; i < info->binding_count; i++)
         add_binding(&d, info->bindings[i]);
 
@@ -196,7 +209,12 @@ static const option init_options[] = {
 };
 
 const command init_command = {
-    "init", "SHADER", "write a pipeline file for a compute shader",
+    "init",
+    "SHADER",
+    "write a pipeline file for a compute shader",
     "Prints a pipeline file that runs one group of a compute shader, with a zeroed resource for each that it declares.",
-    1, 1, {init_options, hlsl_options}, init,
+    1,
+    1,
+    {init_options, hlsl_options},
+    init,
 };

@@ -34,9 +34,12 @@ void log_bind(session *s, rf_bindings *bindings, const rf_shader_info *info)
         if (!is_log(info->bindings[i]))
             continue;
         if (!s->log)
-            s->log = session_resource(s, RF_DESC(rf_resource_desc, .name = "the printf log",
-                                                 .size = sizeof(log_counts) + MOST_MESSAGES * sizeof(log_message)), s->file->at);
-        must(s->task, rf_bind(bindings, RF_CLASS_UAV, LOG_SPACE, 0, RF_DESC(rf_view, .resource = s->log), task_error(s->task)));
+            s->log = session_resource(s,
+                                      RF_DESC(rf_resource_desc, .name = "the printf log",
+                                              .size = sizeof(log_counts) + MOST_MESSAGES * sizeof(log_message)),
+                                      s->file->at);
+        must(s->task,
+             rf_bind(bindings, RF_CLASS_UAV, LOG_SPACE, 0, RF_DESC(rf_view, .resource = s->log), task_error(s->task)));
     }
 }
 
@@ -85,12 +88,15 @@ static void print_number(const conversion *c, const log_number *n)
 {
     uint32_t type = n->type & LOG_TYPE_MASK;
     uint64_t bits = (uint64_t)n->high << 32 | n->low;
-    bool is_float = type >= LOG_FLOAT, wants_bits = strchr("oxX", c->letter), wants_float = strchr("fFeEgGaA", c->letter);
+    bool is_float = type >= LOG_FLOAT, wants_bits = strchr("oxX", c->letter),
+         wants_float = strchr("fFeEgGaA", c->letter);
     char format[32];
     if (c->letter == 'c') {
         putchar(isprint(n->low & 0xFF) ? (int)(n->low & 0xFF) : '?');
     } else if (wants_float || (is_float && !wants_bits)) {
-        const scalar_format *stored = scalar_format_of(is_float ? NOTATION_FLOAT : type == LOG_INT ? NOTATION_SIGNED : NOTATION_UNSIGNED,
+        const scalar_format *stored = scalar_format_of(is_float          ? NOTATION_FLOAT
+                                                       : type == LOG_INT ? NOTATION_SIGNED
+                                                                         : NOTATION_UNSIGNED,
                                                        type == LOG_FLOAT ? 4 : 8);
         snprintf(format, sizeof format, "%%%s*.*%c", c->flags, wants_float ? c->letter : 'g');
         printf(format, c->width, c->precision, scalar_value(stored, bits));
@@ -141,7 +147,8 @@ static void print_assertions(task *t, const log_message *messages, size_t count)
         if (!m->assertion_line)
             continue;
         size_t i = 0;
-        while (i < site_count && (sites[i].first->assertion_line != m->assertion_line || strcmp(sites[i].first->text, m->text)))
+        while (i < site_count &&
+               (sites[i].first->assertion_line != m->assertion_line || strcmp(sites[i].first->text, m->text)))
             i++;
         if (i < site_count)
             sites[i].count++;
@@ -152,8 +159,9 @@ static void print_assertions(task *t, const log_message *messages, size_t count)
         const char *text = site->first->text;
         int length = (int)strcspn(text, "\n");
         const char *times = site->count > 1 ? text_of(t, " %u times", site->count) : "";
-        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s:%u: assertion failed%s: %.*s", text[length] ? text + length + 1 : "shader",
-                                                     site->first->assertion_line, times, length, text)));
+        fprintf(stderr, "%s\n",
+                printable(t, text_of(t, "%s:%u: assertion failed%s: %.*s", text[length] ? text + length + 1 : "shader",
+                                     site->first->assertion_line, times, length, text)));
     }
 }
 

@@ -110,7 +110,8 @@ static const buffer *find_buffer(task *t, const pipeline_file *file, const char 
     spelling guess = {name};
     FOR_EACH (b, file->buffers)
         spelling_offer(&guess, b->name);
-    fail_in(t, RF_ERR_ARGUMENT, at ? place_of(t, at) : file->at->path, "Buffers has no '%s'%s", name, spelling_hint(t, &guess));
+    fail_in(t, RF_ERR_ARGUMENT, at ? place_of(t, at) : file->at->path, "Buffers has no '%s'%s", name,
+            spelling_hint(t, &guess));
 }
 
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name)

@@ -143,7 +143,7 @@ typedef struct root_argument {
 typedef struct directx_settings {
     const node *at;
     LIST(root_argument) root_arguments;
- bool by_register; /* the DirectXBindings count even if the shader has a root signature */
+    bool by_register; /* the DirectXBindings count even if the shader has a root signature */
 } directx_settings;
 
 typedef struct runtime_settings {

@@ -112,7 +112,7 @@ static int run(task *t, const arguments *args)
     session_read_back(s);
 
     bool passed = log_print(s);
-passed &= rules_check(s);
+    passed &= rules_check(s);
     FOR_EACH (e, list)
         export_buffer(s, e);
     if (passed && !list.count && !option_text(args, "quiet"))

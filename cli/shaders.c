@@ -138,7 +138,7 @@ static bytes run_dxc(task *t, const arguments *args, const source *src)
     FOR_EACH (flag, src->flags)
         *APPEND(t, argv) = *flag;
     add_header_folder(t, &argv);
-add_pair(t, &argv, "-Fo", output);
+    add_pair(t, &argv, "-Fo", output);
     add_pair(t, &argv, src->path[0] == '-' ? text_of(t, "./%s", src->path) : src->path, NULL);
 
     int status = 0;
