@@ -43,119 +43,127 @@ static __attribute__((noinline)) uint64_t last_bytes(const dxil_stream *s, uint6
     return word;
 }
 
+/* The functions that read take the position apart from the stream, so that a whole record keeps it in a register. */
+#define INLINE static inline __attribute__((always_inline))
+
 /* At least 57 bits from the position on. */
-static inline uint64_t peek(const dxil_stream *s, uint64_t position)
+INLINE uint64_t peek(const dxil_stream *s, uint64_t position)
 {
     uint64_t word, byte = position / 8;
-    if (__builtin_expect(byte + 8 <= s->size, 1))
+    if (__builtin_expect(byte < s->whole_words_end, 1))
         memcpy(&word, s->bytes + byte, 8);
     else
         word = last_bytes(s, byte);
     return word >> position % 8;
 }
 
-static inline uint32_t fixed(dxil_stream *s, unsigned width)
+INLINE uint32_t fixed_at(const dxil_stream *s, uint64_t *position, unsigned width)
 {
-    uint64_t word = peek(s, s->position);
-    s->position += width;
+    uint64_t word = peek(s, *position);
+    *position += width;
     return (uint32_t)(word & ((UINT64_C(1) << width) - 1));
 }
 
-static __attribute__((noinline)) uint64_t long_variable(dxil_stream *s, unsigned width)
+/* Chunks of `width` bits, the top bit of each telling whether another follows. */
+INLINE uint64_t variable_at(const dxil_stream *s, uint64_t *position, unsigned width)
 {
-    uint32_t more = 1u << (width - 1);
-    uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += width - 1) {
-        uint32_t chunk = fixed(s, width);
+    uint32_t more = 1u << (width - 1), chunk = fixed_at(s, position, width);
+    uint64_t value = chunk & (more - 1);
+    for (unsigned shift = width - 1; chunk & more; shift += width - 1) {
+        if (shift >= 64)
+            fail(s, "a number has more than 64 bits");
+        chunk = fixed_at(s, position, width);
         value |= (uint64_t)(chunk & (more - 1)) << shift;
-        if (!(chunk & more))
-            return value;
     }
-    fail(s, "a number has more than 64 bits");
+    return value;
 }
 
-static inline uint64_t variable(dxil_stream *s, unsigned width)
+static uint32_t fixed(dxil_stream *s, unsigned width)
 {
-    uint64_t word = peek(s, s->position), more = UINT64_C(1) << (width - 1);
-    if (word & more)
-        return long_variable(s, width);
-    s->position += width;
-    return word & (more - 1);
+    return fixed_at(s, &s->position, width);
 }
 
-static inline uint64_t scalar(dxil_stream *s, const field *f)
+static uint64_t variable(dxil_stream *s, unsigned width)
 {
-    switch (f->encoding) {
-    case LITERAL: return f->value;
-    case FIXED: return fixed(s, (unsigned)f->value);
-    case VARIABLE: return variable(s, (unsigned)f->value);
-    default: return (uint8_t) "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"[fixed(s, 6)];
-    }
+    return variable_at(s, &s->position, width);
 }
 
-/* Makes room for `more` fields of at least `width` bits each, after the `kept` that have been read. */
-static inline void reserve(dxil_stream *s, const dxil_span *block, uint32_t kept, uint64_t more, uint64_t width)
+static const uint8_t char6[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+INLINE uint64_t scalar_at(const dxil_stream *s, uint64_t *position, const field *f)
 {
-    if (more > INT32_MAX || s->position + more * width > block->end)
+    if (f->encoding == LITERAL)
+        return f->value;
+    if (f->encoding == VARIABLE)
+        return f->value == 6 ? variable_at(s, position, 6) : variable_at(s, position, (unsigned)f->value);
+    uint32_t bits = fixed_at(s, position, (unsigned)f->value);
+    return f->encoding == CHAR6 ? char6[bits] : bits;
+}
+
+/* Reads the length of a list whose fields have at least `width` bits, and makes room for it after `kept` others. */
+INLINE uint64_t *start_list(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t kept, uint64_t width)
+{
+    uint64_t more = variable_at(s, position, 6);
+    if (more > INT32_MAX || *position + more * width > block->end)
         fail(s, "a record of %" PRIu64 " fields runs past the end of its block", more);
     if (kept + more > s->capacity)
         s->fields = rf_array_grow(s->job, s->fields, kept, &s->capacity, RF_MAX(more, 2 * (size_t)s->capacity), 8);
     s->count = kept + (uint32_t)more;
+    return s->fields + kept;
 }
 
-/* Calls and metadata come this way. Nearly every field is one or two chunks of six bits, and which is hard to predict,
- * so both take the same path, four fields to a load. */
-static void read_plain_record(dxil_stream *s, const dxil_span *block)
+/* Calls and metadata come this way, in fields of six-bit chunks. How many chunks a field has is hard to predict, so one
+ * load finds the ends of all the fields in nine chunks, and those of up to four take the same path. */
+INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_span *block)
 {
-    s->code = (uint32_t)variable(s, 6);
-    reserve(s, block, 0, variable(s, 6), 6);
-    uint64_t *out = s->fields, *end = out + s->count, position = s->position;
+    const uint64_t top_bits = UINT64_C(0x20820820820820);
+    s->code = (uint32_t)variable_at(s, position, 6);
+    uint64_t *out = start_list(s, position, block, 0, 6), *end = out + s->count;
     while (out < end) {
-        uint64_t word = peek(s, position);
-        for (int i = 0; i < 4 && out < end; i++) {
-            if (__builtin_expect((word & 0x820) == 0x820, 0)) {
-                s->position = position;
-                *out++ = long_variable(s, 6);
-                position = s->position;
+        uint64_t word = peek(s, *position), ends = ~word & top_bits;
+        unsigned used = 0;
+        for (; ends && out < end; ends &= ends - 1) {
+            uint64_t chunks = (word & (ends ^ (ends - 1))) >> used;
+            if (chunks >> 24)
                 break;
-            }
-            uint64_t second = -(word >> 5 & 1), width = 6 + (second & 6);
-            *out++ = (word & 0x1f) | (word >> 1 & 0x3e0 & second);
-            word >>= width;
-            position += width;
+            *out++ = (chunks & 0x1f) | (chunks >> 1 & 0x3e0) | (chunks >> 2 & 0x7c00) | (chunks >> 3 & 0xf8000);
+            used = (unsigned)__builtin_ctzll(ends) + 1;
+        }
+        *position += used;
+        if (!used)
+            *out++ = variable_at(s, position, 6);
+    }
+}
+
+INLINE void read_array(dxil_stream *s, uint64_t *position, const dxil_span *block, field element)
+{
+    uint64_t width = element.value, mask = (UINT64_C(1) << width) - 1;
+    uint64_t *out = start_list(s, position, block, s->count, width), *end = s->fields + s->count;
+    if (element.encoding != VARIABLE && width <= 8) { /* a name, as a rule */
+        enum { PER_LOAD = 7 };
+        for (; end - out >= PER_LOAD; *position += PER_LOAD * width) {
+            uint64_t word = peek(s, *position);
+#pragma GCC unroll 7
+            for (int i = 0; i < PER_LOAD; i++, word >>= width)
+                *out++ = element.encoding == CHAR6 ? char6[word & mask] : word & mask;
         }
     }
-    s->position = position;
+    while (out < end)
+        *out++ = scalar_at(s, position, &element);
 }
 
-static void read_array(dxil_stream *s, const dxil_span *block, const field *element)
-{
-    uint32_t first = s->count;
-    uint64_t width = element->value;
-    reserve(s, block, first, variable(s, 6), width);
-    uint64_t *out = s->fields + first, *end = s->fields + s->count;
-    if (element->encoding != FIXED) {
-        while (out < end)
-            *out++ = scalar(s, element);
-        return;
-    }
-    uint64_t position = s->position, mask = (UINT64_C(1) << width) - 1;
-    for (; out < end; position += width)
-        *out++ = peek(s, position) & mask;
-    s->position = position;
-}
-
-static void read_abbreviated_record(dxil_stream *s, const dxil_span *block, uint32_t index)
+INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t index)
 {
     if (index >= block->abbreviations.count)
         fail(s, "abbreviation %u is used, but the block defines %u", index, block->abbreviations.count);
     const abbreviation *a = block->abbreviations.at[index];
-    s->code = (uint32_t)scalar(s, &a->fields[0]);
+    const field *f = a->fields, *end = f + a->scalars;
+    s->code = (uint32_t)scalar_at(s, position, f++);
     s->count = a->scalars - 1;
-    for (uint32_t i = 1; i < a->scalars; i++)
-        s->fields[i - 1] = scalar(s, &a->fields[i]);
+    for (uint64_t *out = s->fields; f < end;)
+        *out++ = scalar_at(s, position, f++);
     if (a->has_array)
-        read_array(s, block, &a->fields[a->scalars]);
+        read_array(s, position, block, *end);
 }
 
 static field read_field(dxil_stream *s)
@@ -208,30 +216,37 @@ static void pass_block(dxil_stream *s, const dxil_span *outer, dxil_span *inner)
     s->position = inner->end;
 }
 
-static inline dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, dxil_abbreviations *defined)
+static dxil_item end_block(dxil_stream *s, const dxil_span *block)
 {
-    for (;;) {
-        uint32_t id = fixed(s, block->width);
-        if (id >= FIRST_ABBREVIATION) {
-            read_abbreviated_record(s, block, id - FIRST_ABBREVIATION);
-        } else if (id == PLAIN_RECORD) {
-            read_plain_record(s, block);
-        } else if (id == DEFINE_ABBREVIATION) {
-            define_abbreviation(s, defined);
-        } else if (id == ENTER_BLOCK) {
+    s->position = rf_align_up(s->position, 32);
+    if (s->position != block->end)
+        fail(s, "block %u ends here, but its length says byte %" PRIu64, block->id, block->end / 8);
+    return DXIL_ITEM_END;
+}
+
+static dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, dxil_abbreviations *defined)
+{
+    uint64_t position = s->position;
+    uint32_t id;
+    while ((id = fixed_at(s, &position, block->width)) < PLAIN_RECORD) {
+        s->position = position;
+        if (id == END_BLOCK)
+            return end_block(s, block);
+        if (id == ENTER_BLOCK) {
             pass_block(s, block, inner);
             return DXIL_ITEM_BLOCK;
-        } else {
-            s->position = rf_align_up(s->position, 32);
-            if (s->position != block->end)
-                fail(s, "block %u ends here, but its length says byte %" PRIu64, block->id, block->end / 8);
-            return DXIL_ITEM_END;
         }
-        if (s->position > block->end)
-            fail(s, "a record runs past the end of its block");
-        if (id != DEFINE_ABBREVIATION)
-            return DXIL_ITEM_RECORD;
+        define_abbreviation(s, defined);
+        position = s->position;
     }
+    if (id == PLAIN_RECORD)
+        read_plain_record(s, &position, block);
+    else
+        read_abbreviated_record(s, &position, block, id - FIRST_ABBREVIATION);
+    if (position > block->end)
+        fail(s, "a record runs past the end of its block");
+    s->position = position;
+    return DXIL_ITEM_RECORD;
 }
 
 dxil_item dxil_next(dxil_stream *s, dxil_span *block, dxil_span *inner)
@@ -272,6 +287,7 @@ void dxil_read_block_info(dxil_stream *s, dxil_span *block)
 
 dxil_span dxil_open_stream(dxil_stream *s)
 {
+    s->whole_words_end = s->size < 8 ? 0 : s->size - 7;
     s->capacity = 4 * MAX_ABBREVIATION_FIELDS;
     s->fields = rf_alloc(s->job, s->capacity * sizeof *s->fields);
     uint32_t magic = fixed(s, 32);

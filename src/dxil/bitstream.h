@@ -33,6 +33,7 @@ typedef struct dxil_stream {
     const char *part; /* for messages */
     const uint8_t *bytes;
     size_t size;
+    size_t whole_words_end; /* eight bytes can be loaded from any before this */
     uint64_t position; /* in bits */
     dxil_abbreviations shared[DXIL_BLOCK_ID_COUNT];
 
