@@ -20,7 +20,7 @@ enum {
     TAG_WAVE_SIZE_RANGE = 23,
 };
 
-enum { MAX_ROWS = 32, MAX_ELEMENTS = 1024, MAX_GROUP_THREADS = 1024 };
+enum { MAX_ROWS = 32, MAX_ELEMENTS = 1 << 18, MAX_GROUP_THREADS = 1024 };
 
 static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
 {
@@ -54,12 +54,14 @@ static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
     return e;
 }
 
-static void read_signatures(const dxil_reader *r, const dxil_node *signatures, rf_entry_info *info)
+/* Entry points may share a signature, each getting its own copy, so the limit is on the total. */
+static void read_signatures(const dxil_reader *r, const dxil_node *signatures, rf_entry_info *info, uint32_t *total)
 {
     for (uint32_t s = 0; s < RF_COUNT(info->elements); s++) {
         const dxil_node *list = dxil_list_at(r, signatures, s);
-        if (list->count > MAX_ELEMENTS)
-            dxil_reject(r, "a signature has %u elements; expected at most %d", list->count, MAX_ELEMENTS);
+        *total += list->count;
+        if (*total > MAX_ELEMENTS)
+            dxil_refuse(r, RF_ERR_LIMIT, "the signatures have more than %d elements in all", MAX_ELEMENTS);
         rf_element_info *elements = RF_NEW(r->job, rf_element_info, list->count);
         for (uint32_t i = 0; i < list->count; i++)
             elements[i] = read_element(r, dxil_list_at(r, list, i));
@@ -196,6 +198,7 @@ void dxil_read_entries(dxil_reader *r)
         dxil_reject(r, "there are %u entry points for %u functions", list->count, r->bodies.count);
     dxil_entry *entries = RF_NEW(r->job, dxil_entry, list->count);
     const rf_entry_info **infos = RF_NEW(r->job, const rf_entry_info *, list->count);
+    uint32_t elements = 0;
     for (uint32_t i = 0; i < list->count; i++) {
         const dxil_node *node = dxil_list_at(r, list, i);
         dxil_entry *entry = &entries[m->entry_count];
@@ -206,7 +209,7 @@ void dxil_read_entries(dxil_reader *r)
         if (is_library && dxil_item_at(r, node, ENTRY_FUNCTION)->kind == DXIL_NODE_NULL)
             continue;
         entry->function = function_at(r, node, ENTRY_FUNCTION);
-        read_signatures(r, dxil_list_at(r, node, ENTRY_SIGNATURES), &entry->info);
+        read_signatures(r, dxil_list_at(r, node, ENTRY_SIGNATURES), &entry->info, &elements);
         check_entry(r, entry);
         infos[m->entry_count++] = &entry->info;
     }

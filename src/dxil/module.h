@@ -336,6 +336,19 @@ static inline const dxil_type *dxil_type_of(const dxil_module *module, const dxi
     return &module->types[dxil_value_at(module, function, value)->type];
 }
 
+/* How many of the first arguments are values, leaving out a switch's cases. Not for a phi. */
+static inline uint32_t dxil_value_operands(const dxil_inst *in)
+{
+    switch (in->code) {
+    case DXIL_INST_JUMP: return 0;
+    case DXIL_INST_EXTRACT_VALUE:
+    case DXIL_INST_BRANCH:
+    case DXIL_INST_SWITCH: return 1;
+    case DXIL_INST_INSERT_VALUE: return 2;
+    default: return in->count;
+    }
+}
+
 static inline uint32_t dxil_successor_count(const dxil_inst *terminator)
 {
     switch (terminator->code) {

@@ -185,7 +185,7 @@ static void find_dominators(analysis *a)
             if (edge->from < n)
                 idom = idom == DXIL_NONE ? edge->from : common_dominator(f, idom, edge->from);
         uint32_t skip = f[idom].skip;
-        f[n].idom = idom;
+        f[n].idom = a->nodes[n].dominator = idom;
         f[n].depth = f[idom].depth + 1;
         f[n].skip = f[idom].depth - f[skip].depth == f[skip].depth - f[f[skip].skip].depth ? f[skip].skip : idom;
     }
@@ -468,19 +468,6 @@ static void note_uses(analysis *a, const uint32_t *values, uint32_t count, uint3
     }
 }
 
-/* How many of the first arguments are values. */
-static uint32_t value_operands(const dxil_inst *in)
-{
-    switch (in->code) {
-    case DXIL_INST_JUMP: return 0;
-    case DXIL_INST_EXTRACT_VALUE:
-    case DXIL_INST_BRANCH:
-    case DXIL_INST_SWITCH: return 1;
-    case DXIL_INST_INSERT_VALUE: return 2;
-    default: return in->count;
-    }
-}
-
 /* A use can only follow its definition in this order; the lowering reports any other. */
 static void find_escapes(analysis *a)
 {
@@ -495,7 +482,7 @@ static void find_escapes(analysis *a)
         uint32_t scope = innermost_scope(a, n) + 1;
         for (const dxil_inst *in = node->insts; in <= node->terminator; in++) {
             if (in->code != DXIL_INST_PHI)
-                note_uses(a, in->args, value_operands(in), n);
+                note_uses(a, in->args, dxil_value_operands(in), n);
             if (in->result != DXIL_NONE)
                 a->defined_in[in->result - a->place.module->value_count] = scope;
         }

@@ -198,6 +198,8 @@ void dxil_validate(rf_job *job, const dxil_module *m)
             if (!--unchecked_calls[at.inst->callee])
                 RF_PUSH(job, &ready, at.inst->callee);
         }
+        if (at.function->block_count)
+            dxil_validate_flow(job, m, at.function);
     }
     for (uint32_t f = 0; f < m->function_count; f++)
         if (unchecked_calls[f] && m->functions[f].block_count)

@@ -1,4 +1,4 @@
-/* What the two halves of the validator share. */
+/* What the files of the validator share. */
 #ifndef RF_DXIL_VALIDATE_H
 #define RF_DXIL_VALIDATE_H
 
@@ -17,5 +17,8 @@ void dxil_need_model(const dxil_place *place, uint32_t minor, const char *what);
 
 /* Checks the dx.op call at the place. */
 void dxil_validate_op(const dxil_place *place, const dxil_callers *callers);
+
+/* Checks that the function's flow is reducible, its phis complete, and its values defined on every path to a use. */
+void dxil_validate_flow(rf_job *job, const dxil_module *module, const dxil_function *function);
 
 #endif

@@ -1,6 +1,5 @@
 /* Reads IR text through the builder, which does the type checking. A first pass declares all that has a symbol, so
  * that the order of declarations is free; then come tables, and then entry points and bodies. */
-#include "base/map.h"
 #include "ir/builder.h"
 #include "ir/scanner.h"
 
@@ -33,11 +32,6 @@ static const char *place_of(void *arg)
     return rf_sprintf(p->job, "line %u", p->line);
 }
 
-static uint64_t key_of(ir_word name, uint64_t kind)
-{
-    return rf_hash_bytes(kind, name.at, name.length);
-}
-
 static ir_word scan_name(parser *p, char sigil)
 {
     ir_expect(p->s, sigil);
@@ -48,7 +42,7 @@ static ir_word scan_name(parser *p, char sigil)
 static const char *define_symbol(parser *p, ir_symbol_kind kind, uint32_t index)
 {
     ir_word symbol = scan_name(p, '@');
-    uint32_t *slot = rf_map_slot(p->job, &p->symbols, key_of(symbol, kind));
+    uint32_t *slot = rf_map_slot(p->job, &p->symbols, ir_word_key(symbol, kind));
     if (*slot)
         ir_scan_fail(p->s, "%s @%.*s is declared twice", ir_symbol_keywords[kind], IR_QUOTED(symbol));
     *slot = index + 1;
@@ -58,7 +52,7 @@ static const char *define_symbol(parser *p, ir_symbol_kind kind, uint32_t index)
 static uint32_t scan_symbol(parser *p, ir_symbol_kind kind)
 {
     ir_word symbol = scan_name(p, '@');
-    uint32_t found = rf_map_get(&p->symbols, key_of(symbol, kind));
+    uint32_t found = rf_map_get(&p->symbols, ir_word_key(symbol, kind));
     if (!found)
         ir_scan_fail(p->s, "there is no %s @%.*s", ir_symbol_keywords[kind], IR_QUOTED(symbol));
     return found - 1;
@@ -69,7 +63,7 @@ static uint32_t scan_symbol(parser *p, ir_symbol_kind kind)
 static uint32_t scan_local(parser *p, char sigil, const rf_map *known)
 {
     ir_word name = scan_name(p, sigil);
-    uint32_t found = rf_map_get(known, key_of(name, 0));
+    uint32_t found = rf_map_get(known, ir_word_key(name, 0));
     if (!found)
         ir_scan_fail(p->s, "%c%.*s is not defined", sigil, IR_QUOTED(name));
     return found - 1;
@@ -77,7 +71,7 @@ static uint32_t scan_local(parser *p, char sigil, const rf_map *known)
 
 static void define_local(parser *p, rf_map *known, ir_word name, uint32_t number)
 {
-    *rf_map_slot(p->job, known, key_of(name, 0)) = number + 1;
+    *rf_map_slot(p->job, known, ir_word_key(name, 0)) = number + 1;
 }
 
 static rf_val scan_operand(parser *p)
@@ -123,7 +117,7 @@ static unsigned scan_op(parser *p)
         return RF_OP_case;
     }
     ir_word name = ir_scan_word(p->s, "an instruction");
-    uint32_t found = rf_map_get(&p->ops, key_of(name, 0));
+    uint32_t found = rf_map_get(&p->ops, ir_word_key(name, 0));
     if (!found)
         ir_scan_fail(p->s, "there is no op '%.*s'", IR_QUOTED(name));
     if (found - 1 == RF_OP_case && !ir_at_constant(p->s) && ir_peek(p->s) != '%')

@@ -1,6 +1,5 @@
 /* Writes a module as IR text. Values and labels are numbered afresh and constants are written at their uses, so the
  * text does not depend on where a function has nops and constants. */
-#include "base/map.h"
 #include "base/number.h"
 #include "ir/syntax.h"
 
@@ -93,7 +92,7 @@ static void add_symbol(printer *p, ir_symbol_kind kind, const char *name)
     while (ir_is_name_character(name[length]))
         length++;
     bool plain = length && !name[length] && !ir_is_digit(*name) &&
-                 !(*rf_map_slot(p->job, &p->taken, rf_hash_bytes(kind, name, length)))++;
+                 !(*rf_map_slot(p->job, &p->taken, ir_word_key((ir_word){name, length}, kind)))++;
     const char *symbol = plain ? name : rf_sprintf(p->job, "%u", p->symbols[kind].count);
     RF_PUSH(p->job, &p->symbols[kind], symbol);
 }

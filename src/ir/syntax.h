@@ -2,6 +2,7 @@
 #ifndef RF_IR_SYNTAX_H
 #define RF_IR_SYNTAX_H
 
+#include "base/map.h"
 #include "ir/text.h"
 
 #define IR_TEXT_MAGIC "refract-ir"
@@ -47,6 +48,12 @@ typedef struct ir_word {
 } ir_word;
 
 bool ir_word_is(ir_word word, const char *text);
+
+/* A word's key in a map that holds several kinds of name. */
+static inline uint64_t ir_word_key(ir_word word, unsigned kind)
+{
+    return rf_hash_step(rf_hash_bytes(0, word.at, word.length), kind);
+}
 
 /* The name of value `n` of an enumeration, or of bit `n` of flags. Its length is 0 if there is none. */
 ir_word ir_value_name(const ir_field *field, uint32_t n);

@@ -117,3 +117,13 @@ JOB_TEST(resources_do_not_overlap_and_shared_memory_is_limited)
     m->info.groupshared_size = 32772;
     CHECK_INVALID(m, "the limit is 32768");
 }
+
+JOB_TEST(a_definition_dominates_its_uses)
+{
+    dxil_module *m = read_shader(job, "shaders/reader/reflection");
+    uint32_t *summed = args(find(m, "WaveActiveOp"));
+    *summed = find(m, "WaveActiveOp")->result;
+    CHECK_INVALID(m, "is not defined on every path");
+    *summed = find(m, "BufferUpdateCounter")->result; /* earlier, but inside the if */
+    CHECK_INVALID(m, "is not defined on every path");
+}

@@ -1,8 +1,10 @@
 /* IR text: what it means, that it survives printing and parsing, and that mistakes name their line. */
 #include "support/test.h"
 
+#include "dxil/lower.h"
 #include "ir/syntax.h"
 
+#include <glob.h>
 #include <string.h>
 
 static ir_module *parse(rf_job *job, const char *text)
@@ -125,6 +127,27 @@ JOB_TEST(handwritten_text_may_be_loose)
                                                        "  %2:i32 = f2i %1\n"
                                                        "  %3:i32 = iadd %2, 4\n"
                                                        "  return %3\n}\n");
+}
+
+static void round_trip(rf_job *job, void *path)
+{
+    size_t size;
+    const void *bytes = test_read_file(job, path, &size);
+    ir_module *module = dxil_lower(job, dxil_read(job, bytes, size, DXIL_READ_ALL), DXIL_ALL_ENTRIES, true);
+    const char *text = print(job, module);
+    assert_string_equal(print(job, parse(job, text)), text);
+}
+
+TEST(the_corpus_survives_as_text)
+{
+    glob_t found;
+    assert_int_equal(glob(TEST_DIR "/{corpus/*,cases/*/*/*}.dxil", GLOB_BRACE, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        rf_error error;
+        if (!strstr(found.gl_pathv[i], "feedback")) /* which has no IR */
+            CHECK_OK(rf_run_job(found.gl_pathv[i], &error, round_trip, found.gl_pathv[i] + sizeof TEST_DIR), error);
+    }
+    globfree(&found);
 }
 
 JOB_TEST(floats_keep_their_bits)
