@@ -34,7 +34,7 @@ typedef struct dxil_stream {
     const uint8_t *bytes;
     size_t size;
     size_t whole_words_end; /* eight bytes can be loaded from any before this */
-    uint64_t position; /* in bits */
+    uint64_t position;      /* in bits */
     dxil_abbreviations shared[DXIL_BLOCK_ID_COUNT];
 
     /* The latest record. */

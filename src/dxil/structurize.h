@@ -37,7 +37,7 @@ typedef struct flow_node {
     uint32_t first_edge, edge_count; /* in the order of the terminator's successors */
     uint32_t first_in;
     uint32_t dominator; /* the immediate one; 0 for the entry */
-    uint8_t placement; /* flow_placement */
+    uint8_t placement;  /* flow_placement */
     bool is_header;
     uint32_t size;                    /* of its subtree, in nodes */
     uint32_t merge_count, exit_count; /* `followers` has the merges, then the exits, each in order */
