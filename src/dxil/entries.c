@@ -3,6 +3,8 @@
 #include "dxil/reader.h"
 #include "ir/ir.h"
 
+#include <string.h>
+
 enum { ENTRY_FUNCTION, ENTRY_NAME, ENTRY_SIGNATURES, ENTRY_RESOURCES, ENTRY_PROPERTIES };
 
 enum {
@@ -20,7 +22,7 @@ enum {
     TAG_WAVE_SIZE_RANGE = 23,
 };
 
-enum { MAX_ROWS = 32, MAX_ELEMENTS = 1 << 18, MAX_GROUP_THREADS = 1024 };
+enum { MAX_ROWS = 32, MAX_ELEMENTS = 1 << 18, MAX_NAME = 4096, MAX_GROUP_THREADS = 1024 };
 
 static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
 {
@@ -202,7 +204,10 @@ void dxil_read_entries(dxil_reader *r)
     for (uint32_t i = 0; i < list->count; i++) {
         const dxil_node *node = dxil_list_at(r, list, i);
         dxil_entry *entry = &entries[m->entry_count];
-        const char *name = ir_plain_name(r->job, dxil_text_at(r, node, ENTRY_NAME));
+        const char *name = dxil_text_at(r, node, ENTRY_NAME);
+        if (strnlen(name, MAX_NAME + 1) > MAX_NAME)
+            dxil_refuse(r, RF_ERR_LIMIT, "an entry point's name has more than %d bytes", MAX_NAME);
+        name = ir_plain_name(r->job, name);
         *entry = (dxil_entry){{sizeof entry->info, name, m->info.stage}, .patch_function = DXIL_NONE};
         read_properties(r, dxil_list_at(r, node, ENTRY_PROPERTIES), entry);
         m->flags |= entry->flags;

@@ -150,7 +150,7 @@ static uint32_t file_named(dxil_reader *r, const char *name)
     enum { MAX_NAME = 4096 };
     size_t length = strnlen(name, MAX_NAME + 1);
     if (length > MAX_NAME)
-        dxil_reject(r, "the name of a source file has more than %d bytes", MAX_NAME);
+        dxil_refuse(r, RF_ERR_LIMIT, "the name of a source file has more than %d bytes", MAX_NAME);
     const char *plain = without_dot(name);
     uint32_t *slot = rf_map_slot(r->job, &r->file_by_name, rf_hash_bytes(0, plain, length - (size_t)(plain - name)));
     if (!*slot)
