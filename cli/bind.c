@@ -27,8 +27,10 @@ typedef struct binder {
 /* Appends a descriptor for each TLAS of the array that the entry names. */
 static void acceleration_views(session *s, const entry *e, descriptors *out)
 {
-    (void)out;
-    fail_in(s->task, RF_ERR_UNSUPPORTED, place_of(s->task, e->at), "this build has no acceleration structures");
+    uint32_t count;
+    rf_resource *const *scenes = session_scenes(s, e->name, &count);
+    for (uint32_t i = 0; i < count; i++)
+        *APPEND(s->task, *out) = (descriptor){e, *RF_DESC(rf_view, .resource = scenes[i])};
 }
 
 /* A view of a buffer covers whole elements. Without a Stride, a structure has the size that the shader gives it. */

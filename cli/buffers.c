@@ -148,6 +148,8 @@ static void read_file(task *t, buffer *b)
         read_image(t, b, file, path);
         return;
     }
+    if (has_extension(path, ".obj"))
+        file = obj_decode(t, file, path);
     if (file.size % ((size_t)b->scalar->size * b->array_size))
         fail_at(t, b->file_key, "%s has %zu bytes, but buffer '%s' needs a multiple of %zu", path, file.size, b->name,
                 (size_t)b->scalar->size * b->array_size);

@@ -79,10 +79,10 @@ PUBLIC_SCHEMA(pipeline_schema, pipeline_file, "a pipeline file",
     {KEY(pipeline_file, "DescriptorSets", LIST, sets), .schema = &set_schema},
     {KEY(pipeline_file, "Bindings", NODE, bindings)},
     {KEY(pipeline_file, "PushConstants", NODE, push_constants)},
-    {KEY(pipeline_file, "AccelerationStructures", NODE, acceleration_structures)},
-    {KEY(pipeline_file, "RayTracingPipelineConfig", NODE, ray_config)},
-    {KEY(pipeline_file, "HitGroups", NODE, hit_groups)},
-    {KEY(pipeline_file, "ShaderBindingTable", NODE, shader_binding_table)},
+    {KEY(pipeline_file, "AccelerationStructures", RECORD, acceleration), .schema = &acceleration_schema, .shown = true},
+    {KEY(pipeline_file, "RayTracingPipelineConfig", RECORD, ray_config), .schema = &ray_config_schema},
+    {KEY(pipeline_file, "HitGroups", LIST, hit_groups), .schema = &hit_group_schema},
+    {KEY(pipeline_file, "ShaderBindingTable", RECORD, tables), .schema = &shader_tables_schema},
     {KEY(pipeline_file, "DispatchParameters", RECORD, parameters), .schema = &parameters_schema, .shown = true},
     {KEY(pipeline_file, "Dispatches", LIST, dispatches), .schema = &dispatch_schema});
 /* clang-format on */
@@ -264,6 +264,8 @@ const pipeline_file *pipeline_read(task *t, const char *path)
         set_load(t, file, set);
     settings_load(t, file, &file->settings);
     load_dispatches(t, file);
+    acceleration_load(t, file);
+    ray_pipeline_load(t, file);
     FOR_EACH (r, file->rules)
         load_rule(t, file, r);
     return file;

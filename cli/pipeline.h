@@ -3,6 +3,7 @@
 #define CLI_PIPELINE_H
 
 #include "files.h"
+#include "rays.h"
 #include "schema.h"
 
 /* ---- Buffers ---- */
@@ -225,7 +226,12 @@ typedef struct pipeline_file {
     const node *dxc_args, *push_constants;
 
     /* Sections that the runners read, with schemas of their own; NULL if absent. */
-    const node *bindings, *acceleration_structures, *ray_config, *hit_groups, *shader_binding_table;
+    const node *bindings;
+
+    acceleration_structures acceleration;
+    ray_config ray_config;
+    LIST(hit_group_entry) hit_groups;
+    shader_tables tables;
 
     pipeline_kind kind;
     buffer **by_name; /* the buffers, sorted */

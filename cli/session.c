@@ -212,6 +212,7 @@ const runner compute_runner = {compute_prepare, compute_execute};
 static const runner *const runners[PIPELINE_RAYS + 1] = {
     [PIPELINE_COMPUTE] = &compute_runner,
     [PIPELINE_RASTER] = &raster_runner,
+    [PIPELINE_RAYS] = &ray_runner,
 };
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options)

@@ -63,7 +63,7 @@ typedef struct runner {
     double (*execute)(session *s);
 } runner;
 
-extern const runner compute_runner, raster_runner;
+extern const runner compute_runner, raster_runner, ray_runner;
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options);
 double session_execute(session *s);

@@ -69,7 +69,7 @@ typedef struct rf_hit_group {
 } rf_hit_group;
 
 typedef struct rf_local_root {
-    const char *target; /* a shader or a hit group; NULL: all that have no other */
+    const char *target; /* a shader or a hit group; NULL: all that no other item names */
     const rf_root_signature *signature;
 } rf_local_root;
 

@@ -37,6 +37,7 @@ struct rf_pipeline {
     const bool *used;                        /* for each binding, whether the code makes a handle of it */
     const struct raster_state *raster;       /* of a pipeline that draws; see raster.h */
     uint32_t wave_size;
+    const struct ray_pipeline *rays; /* NULL unless it is a ray tracing pipeline */
     void *state;
 };
 

@@ -1,0 +1,22 @@
+/* What a ray tracing pipeline keeps for its dispatches. */
+#ifndef RF_API_RAY_PIPELINE_H
+#define RF_API_RAY_PIPELINE_H
+
+#include "base/map.h"
+#include "devices/rays.h"
+
+/* Names, numbered from 0 as they are added. */
+typedef struct name_index {
+    RF_ARRAY(const char *) names;
+    rf_map map;
+} name_index;
+
+/* The name's number, or RAY_NONE. */
+uint32_t name_index_find(const name_index *index, const char *name);
+
+typedef struct ray_pipeline {
+    ray_program program;
+    name_index groups;
+} ray_pipeline;
+
+#endif
