@@ -1,5 +1,6 @@
 /* refract compile: translates many shaders, on several threads, each to one file for each entry point. */
 #include "shaders.h"
+#include "spirv.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -80,7 +81,7 @@ typedef LIST(translation) translations;
 static translations translate(task *t, const unit *u, bytes code)
 {
     const rf_shader *shader = shader_from(t, code, u->path);
-    const rf_shader_info *info = rf_shader_reflect(shader);
+    const rf_shader_info *info = rf_shader_outline(shader);
     rf_compile_desc desc = u->batch->desc;
     bool is_library = info->stage == RF_STAGE_LIBRARY && (info->model_major || info->entry_count > 1);
     bool each = is_library && !desc.entry && desc.target != RF_TARGET_IR;
@@ -193,10 +194,10 @@ static int compile(task *t, const arguments *args)
         fail(t, RF_ERR_ARGUMENT, "compile needs a target: -t %s", compile_options[0].value);
     size_t count = args->files.count;
     batch b = {args, .repeat = option_number(args, "repeat", 1, UINT32_MAX, 0), .codes = NEW(t, int, count)};
-    b.desc =
-        *RF_DESC(rf_compile_desc, .target = (rf_target)option_choice(args, "t", 0), .entry = option_text(args, "entry"),
-                 .arch = option_text(args, "arch"), .wave_size = option_wave_size(args),
-                 .assembly = option_text(args, "S"), .debug_info = option_text(args, "g"));
+    b.desc = *RF_DESC(rf_compile_desc, .target = (rf_target)option_choice(args, "t", 0),
+                      .entry = option_text(args, "entry"), .arch = option_text(args, "arch"),
+                      .wave_size = option_wave_size(args), .assembly = option_text(args, "S"),
+                      .debug_info = option_text(args, "g"), .spirv = spirv_desc_from(t, args));
     /* Times come in the order of the files, and undisturbed. */
     size_t jobs = option_number(args, "j", 1, 4096, b.repeat ? 1 : (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     b.progress = count > 1 && isatty(STDERR_FILENO);
@@ -230,6 +231,6 @@ const command compile_command = {
     "and leaves no output, and the others are still translated.",
     1,
     SIZE_MAX,
-    {compile_options, hlsl_options},
+    {compile_options, spirv_options, hlsl_options},
     compile,
 };

@@ -1,6 +1,7 @@
 /* refract info: a shader's reflection. One walk feeds both outputs, so the text and the JSON hold the same facts. */
 #include "report.h"
 #include "shaders.h"
+#include "spirv.h"
 
 #include <math.h>
 
@@ -209,6 +210,8 @@ static int info_one(task *t, const arguments *args, const char *path)
     report r = {t, stream->file, .json = option_text(args, "json"), .fresh = true};
     report_open(&r, NULL, '{');
     report_shader(&r, rf_shader_reflect(shader));
+    if (r.json)
+        report_vulkan_layouts(&r, shader, spirv_desc_from(t, args));
     report_close(&r, '}');
     bytes text = stream_bytes(t, stream);
     file_write(t, "-", text.data, text.size);
@@ -228,9 +231,10 @@ const command info_command = {
     "SHADER...",
     "show a shader's entry points, resources and root signature",
     "Prints what each shader declares: its entry points with their signatures, its resources with their registers and "
-    "members, and its root signature. Most values that are zero or false are left out.",
+    "members, and its root signature; with --json, also the Vulkan layout of its SPIR-V. Most values that are zero or "
+    "false are left out.",
     1,
     SIZE_MAX,
-    {info_options, hlsl_options},
+    {info_options, spirv_options, hlsl_options},
     info,
 };

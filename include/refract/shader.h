@@ -219,6 +219,9 @@ RF_API rf_status rf_shader_load(const void *data, size_t size, const char *name,
 RF_API void rf_shader_destroy(rf_shader *shader);
 RF_API const rf_shader_info *rf_shader_reflect(const rf_shader *shader);
 
+/* Costs nothing, where reflection reads the shader again; it lacks the resources' names and members, and the digest. */
+RF_API const rf_shader_info *rf_shader_outline(const rf_shader *shader);
+
 /* Loading is tolerant; this checks every instruction against DXIL's rules. */
 RF_API rf_status rf_shader_validate(const rf_shader *shader, rf_error *error);
 

@@ -102,6 +102,8 @@ typedef struct rf_spirv_desc {
     bool root_in_buffer; /* the root words are a uniform buffer, not push constants */
     uint32_t root_set, root_binding;
 
+    /* If set, inputs are matched with its outputs by semantic, not by register, as they are after a mesh shader. */
+    const rf_entry_info *previous_stage;
     bool dual_source;      /* SV_Target1 is the second source of target 0 */
     uint32_t sample_count; /* of the render targets: the default of specialization constant 0; 0 means 1 */
 } rf_spirv_desc;

@@ -1,5 +1,6 @@
 /* rf_compile, and the table of targets. */
 #include "api/shader.h"
+#include "api/targets.h"
 #include "ir/builder.h"
 #include "ir/text.h"
 
@@ -20,7 +21,7 @@ static const struct target {
     const char *name;
     rf_blob *(*compile)(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 } targets[] = {
-    [RF_TARGET_IR] = {"ir", compile_ir}, [RF_TARGET_SPIRV] = {"spirv", NULL},   [RF_TARGET_CPU] = {"cpu", NULL},
+    [RF_TARGET_IR] = {"ir", compile_ir}, [RF_TARGET_SPIRV] = {"spirv", compile_spirv}, [RF_TARGET_CPU] = {"cpu", NULL},
     [RF_TARGET_PTX] = {"ptx", NULL},     [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
 };
 

@@ -171,6 +171,11 @@ const rf_shader_info *rf_shader_reflect(const rf_shader *shader)
     return shader->ir ? &shader->ir_info : &shader_dxil(shader, true)->info;
 }
 
+const rf_shader_info *rf_shader_outline(const rf_shader *shader)
+{
+    return shader->ir ? &shader->ir_info : &shader->dxil->info;
+}
+
 static void validate(rf_job *job, void *arg)
 {
     const rf_shader *shader = arg;

@@ -118,6 +118,8 @@ void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc)
         [RF_SPIRV_denorm_flush_32] = apart && floats->shaderDenormFlushToZeroFloat32,
         [RF_SPIRV_maximal_reconvergence] = has->reconvergence.on,
         [RF_SPIRV_quad_control] = has->quad_control.on,
+        [RF_SPIRV_round_nearest_16] = floats->shaderRoundingModeRTEFloat16,
+        [RF_SPIRV_dynamic_offsets] = has->maintenance8.on,
         [RF_SPIRV_int8] = has->v12.shaderInt8,
         [RF_SPIRV_int16] = core->shaderInt16,
         [RF_SPIRV_int64] = core->shaderInt64,

@@ -1,0 +1,94 @@
+/* The entry points of refract/spirv.h, and rf_compile's SPIR-V target. */
+#include "targets/spirv/spirv.h"
+
+#include "api/runtime.h"
+#include "api/shader.h"
+#include "api/targets.h"
+
+static rf_spirv_translation translate(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+{
+    if (desc->assembly)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "SPIR-V is written only as a binary; spirv-dis turns that into text");
+    rf_spirv_desc options;
+    rf_read_desc(&options, sizeof options, desc->spirv);
+    const dxil_module *dxil = shader_dxil(shader, false);
+    if (!options.root_signature && !options.ignore_root_signature && dxil)
+        options.root_signature = dxil->info.root_signature;
+    return spirv_translate(job, shader_lower(job, shader, desc->entry, desc->debug_info), &options, desc->debug_info);
+}
+
+rf_blob *compile_spirv(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+{
+    rf_spirv_translation translation = translate(job, shader, desc);
+    return rf_blob_create(job, translation.words, translation.word_count * sizeof *translation.words);
+}
+
+typedef struct owned_translation {
+    rf_job job;
+    rf_spirv_translation translation;
+} owned_translation;
+
+typedef struct request {
+    const rf_shader *shader;
+    rf_compile_desc desc;
+} request;
+
+static void create_translation(rf_job *job, void *arg)
+{
+    const request *r = arg;
+    job->file = shader_name(r->shader);
+    ((owned_translation *)job)->translation = translate(job, r->shader, &r->desc);
+}
+
+rf_status rf_spirv_translate(const rf_shader *shader, const rf_compile_desc *desc, rf_spirv_translation **translation,
+                             rf_error *error)
+{
+    request r = {shader};
+    rf_read_desc(&r.desc, sizeof r.desc, desc);
+    rf_status status;
+    owned_translation *owned = object_create(sizeof *owned, create_translation, &r, &status, error);
+    *translation = owned ? &owned->translation : NULL;
+    return status;
+}
+
+void rf_spirv_destroy(rf_spirv_translation *translation)
+{
+    if (translation)
+        object_destroy((char *)translation - offsetof(owned_translation, translation));
+}
+
+typedef struct owned_signature {
+    rf_job job;
+    rf_root_signature signature;
+} owned_signature;
+
+typedef struct source {
+    const void *data;
+    size_t size;
+    const char *name;
+} source;
+
+static void create_signature(rf_job *job, void *arg)
+{
+    const source *s = arg;
+    job->file = s->name ? s->name : "root signature";
+    if (!s->data)
+        rf_fail(job, RF_ERR_ARGUMENT, "the data is NULL");
+    ((owned_signature *)job)->signature = *dxil_read_root_signature(job, s->data, s->size);
+}
+
+rf_status rf_root_signature_load(const void *data, size_t size, const char *name, rf_root_signature **signature,
+                                 rf_error *error)
+{
+    rf_status status;
+    owned_signature *owned =
+        object_create(sizeof *owned, create_signature, &(source){data, size, name}, &status, error);
+    *signature = owned ? &owned->signature : NULL;
+    return status;
+}
+
+void rf_root_signature_destroy(rf_root_signature *signature)
+{
+    if (signature)
+        object_destroy((char *)signature - offsetof(owned_signature, signature));
+}

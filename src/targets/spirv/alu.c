@@ -1,0 +1,279 @@
+/* The ALU ops. Most are one instruction; the rest make up for what SPIR-V leaves undefined and the IR does not. */
+#include "targets/spirv/writer.h"
+
+#include "base/number.h"
+
+#include <math.h>
+
+typedef struct operands {
+    const ir_inst *in;
+    rf_type from, to; /* of the last operand, and of the result */
+    SpvId type;       /* of the result */
+    SpvId x, y, z;
+} operands;
+
+typedef struct alu_row alu_row;
+struct alu_row {
+    uint16_t op, bool_op, glsl; /* the core instruction, its counterpart for bools, or one of GLSL.std.450 */
+    SpvId (*expand)(spirv_writer *w, const alu_row *row, const operands *o);
+};
+
+static SpvId choose(spirv_writer *w, SpvId type, SpvId condition, SpvId x, SpvId y)
+{
+    return SPV_OP(w, Select, type, condition, x, y);
+}
+
+SpvId spirv_equal(spirv_writer *w, rf_type type, SpvId x, SpvId y)
+{
+    SpvOp op = type == RF_BOOL ? SpvOpLogicalEqual : ir_is_float(type) ? SpvOpFOrdEqual : SpvOpIEqual;
+    return spirv_op(w, op, SPV_LIST(w->boolean, x, y));
+}
+
+static SpvId divide_unsigned(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    uint64_t divisor;
+    if (ir_get_constant(w->fn, o->in->src[1], &divisor) && divisor)
+        return spirv_op(w, row->op, SPV_LIST(o->type, o->x, o->y));
+    SpvId ones = spirv_constant(w, o->to, UINT64_MAX);
+    SpvId by_zero = spirv_equal(w, o->to, o->y, spirv_constant(w, o->to, 0));
+    SpvId result = spirv_op(w, row->op, SPV_LIST(o->type, o->x, choose(w, o->type, by_zero, ones, o->y)));
+    return choose(w, o->type, by_zero, ones, result);
+}
+
+/* Vulkan leaves the remainder of negative numbers undefined, so it comes from the quotient. */
+static SpvId divide_signed(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    uint64_t divisor;
+    bool safe = ir_get_constant(w->fn, o->in->src[1], &divisor) && divisor && divisor != rf_low_bits(ir_bits(o->to));
+    SpvId ones = safe ? 0 : spirv_constant(w, o->to, UINT64_MAX);
+    SpvId by_zero = 0;
+    SpvId result;
+    if (safe) {
+        result = SPV_OP(w, SDiv, o->type, o->x, o->y);
+    } else {
+        by_zero = spirv_equal(w, o->to, o->y, spirv_constant(w, o->to, 0));
+        SpvId special = SPV_OP(w, LogicalOr, w->boolean, by_zero, spirv_equal(w, o->to, o->y, ones));
+        result = SPV_OP(w, SDiv, o->type, o->x, choose(w, o->type, special, spirv_constant(w, o->to, 1), o->y));
+        result = choose(w, o->type, special, SPV_OP(w, SNegate, o->type, o->x), result);
+    }
+    if (row->op == SpvOpSRem)
+        result = SPV_OP(w, ISub, o->type, o->x, SPV_OP(w, IMul, o->type, result, o->y));
+    return safe ? result : choose(w, o->type, by_zero, ones, result);
+}
+
+static SpvId multiply_high(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    SpvId both = spirv_op(w, row->op, SPV_LIST(SPV_TYPE(w, Struct, o->type, o->type), o->x, o->y));
+    return SPV_OP(w, CompositeExtract, o->type, both, 1);
+}
+
+static SpvId shift(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    SpvId count = o->y;
+    if (spirv_upper_bound(w, o->in->src[1]) >= ir_bits(o->to))
+        count = SPV_OP(w, BitwiseAnd, o->type, count, spirv_constant(w, o->to, ir_bits(o->to) - 1));
+    return spirv_op(w, row->op, SPV_LIST(o->type, o->x, count));
+}
+
+static SpvId make_u64(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    (void)row;
+    return SPV_OP(w, Bitcast, o->type, spirv_compose(w, RF_I32, SPV_LIST(o->x, o->y)));
+}
+
+static SpvId on_word(spirv_writer *w, const alu_row *row, SpvId x)
+{
+    return row->glsl ? SPV_OP(w, ExtInst, w->u32, w->glsl, row->glsl, x) : spirv_op(w, row->op, SPV_LIST(w->u32, x));
+}
+
+/* Vulkan has the bit ops for 32 bits only. */
+static SpvId on_bits(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    bool reverse = row->op == SpvOpBitReverse;
+    if (o->from != RF_I64) {
+        SpvId result = on_word(w, row, spirv_resize(w, o->x, o->from, RF_I32, false));
+        if (reverse && o->from != RF_I32)
+            result = SPV_OP(w, ShiftRightLogical, w->u32, result, spirv_u32(w, 32 - ir_bits(o->from)));
+        return spirv_resize(w, result, RF_I32, o->to, false);
+    }
+    SpvId halves = SPV_OP(w, Bitcast, spirv_vector_type(w, RF_I32, 2), o->x);
+    SpvId low = on_word(w, row, SPV_OP(w, CompositeExtract, w->u32, halves, 0));
+    SpvId high = on_word(w, row, SPV_OP(w, CompositeExtract, w->u32, halves, 1));
+    if (reverse)
+        return make_u64(w, row, &(operands){.type = o->type, .x = high, .y = low});
+    if (row->op == SpvOpBitCount)
+        return SPV_OP(w, IAdd, w->u32, low, high);
+    /* "Not found" is -1, which the or keeps: the largest unsigned number, and less than any position as signed. */
+    high = SPV_OP(w, BitwiseOr, w->u32, high, spirv_u32(w, 32));
+    return row->glsl == GLSLstd450FindILsb ? SPV_GLSL(w, UMin, w->u32, low, high)
+                                           : SPV_GLSL(w, SMax, w->u32, low, high);
+}
+
+static SpvId fused(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    (void)row;
+    if (w->features & RF_SPIRV_BIT(fma)) {
+        spirv_require(w, SPIRV_CAPABILITY_FMA);
+        return spirv_op(w, (SpvOp)SPIRV_OP_FMA, SPV_LIST(o->type, o->x, o->y, o->z));
+    }
+    return SPV_GLSL(w, Fma, o->type, o->x, o->y, o->z);
+}
+
+static SpvId saturate(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    (void)row;
+    return SPV_GLSL(w, NClamp, o->type, o->x, spirv_float(w, o->to, 0), spirv_float(w, o->to, 1));
+}
+
+/* GLSL.std.450 has no transcendentals for doubles, and allows those for halves a larger error than Direct3D. */
+static SpvId in_f32(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    SpvId result = SPV_OP(w, ExtInst, w->f32, w->glsl, row->glsl, spirv_resize(w, o->x, o->from, RF_F32, false));
+    return spirv_resize(w, result, RF_F32, o->to, false);
+}
+
+static SpvId convert(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    bool is_signed = row->op == SpvOpSConvert || row->op == SpvOpConvertSToF;
+    if (o->from == o->to)
+        return o->x;
+    if (o->from != RF_BOOL)
+        return spirv_op(w, row->op, SPV_LIST(o->type, o->x));
+    SpvId one = ir_is_float(o->to) ? spirv_float(w, o->to, is_signed ? -1 : 1)
+                                   : spirv_constant(w, o->to, is_signed ? UINT64_MAX : 1);
+    return choose(w, o->type, o->x, one, spirv_constant(w, o->to, 0));
+}
+
+static SpvId float_to_int(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    bool is_signed = row->op == SpvOpConvertFToS;
+    rf_type real = o->from == RF_F16 ? RF_F32 : o->from; /* which can hold the limits */
+    unsigned bits = ir_bits(o->to) - is_signed;
+    double limit = ldexp(1, (int)bits);
+    SpvId x = spirv_resize(w, o->x, o->from, real, false);
+    SpvId raised = SPV_GLSL(w, NMax, spirv_type(w, real), x, spirv_float(w, real, is_signed ? -limit : 0));
+    SpvId result = spirv_op(w, row->op, SPV_LIST(o->type, raised));
+    SpvId too_large = SPV_OP(w, FOrdGreaterThanEqual, w->boolean, x, spirv_float(w, real, limit));
+    result = choose(w, o->type, too_large, spirv_constant(w, o->to, rf_low_bits(bits)), result);
+    if (!is_signed)
+        return result;
+    SpvId is_nan = SPV_OP(w, IsNan, w->boolean, x);
+    return choose(w, o->type, is_nan, spirv_constant(w, o->to, 0), result);
+}
+
+static SpvId unpack_half(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    (void)row;
+    return SPV_OP(w, CompositeExtract, o->type, SPV_GLSL(w, UnpackHalf2x16, spirv_vector_type(w, RF_F32, 2), o->x), 0);
+}
+
+#define CORE(name, spirv, ...) [RF_OP_##name] = {.op = SpvOp##spirv, __VA_ARGS__}
+#define GLSL(name, spirv, ...) [RF_OP_##name] = {.glsl = GLSLstd450##spirv, __VA_ARGS__}
+
+static const alu_row rows[RF_ALU_END] = {
+    CORE(iadd, IAdd),
+    CORE(isub, ISub),
+    CORE(imul, IMul),
+    CORE(udiv, UDiv, .expand = divide_unsigned),
+    CORE(urem, UMod, .expand = divide_unsigned),
+    CORE(idiv, SDiv, .expand = divide_signed),
+    CORE(irem, SRem, .expand = divide_signed),
+    CORE(umul_high, UMulExtended, .expand = multiply_high),
+    CORE(imul_high, SMulExtended, .expand = multiply_high),
+    GLSL(imin, SMin),
+    GLSL(imax, SMax),
+    GLSL(umin, UMin),
+    GLSL(umax, UMax),
+    CORE(iand, BitwiseAnd, .bool_op = SpvOpLogicalAnd),
+    CORE(ior, BitwiseOr, .bool_op = SpvOpLogicalOr),
+    CORE(ixor, BitwiseXor, .bool_op = SpvOpLogicalNotEqual),
+    CORE(inot, Not, .bool_op = SpvOpLogicalNot),
+    CORE(ishl, ShiftLeftLogical, .expand = shift),
+    CORE(ushr, ShiftRightLogical, .expand = shift),
+    CORE(ishr, ShiftRightArithmetic, .expand = shift),
+    CORE(bit_reverse, BitReverse, .expand = on_bits),
+    CORE(bit_count, BitCount, .expand = on_bits),
+    GLSL(find_lsb, FindILsb, .expand = on_bits),
+    GLSL(find_msb, FindUMsb, .expand = on_bits),
+    CORE(make_u64, Bitcast, .expand = make_u64),
+    CORE(ieq, IEqual, .bool_op = SpvOpLogicalEqual),
+    CORE(ine, INotEqual, .bool_op = SpvOpLogicalNotEqual),
+    CORE(ilt, SLessThan),
+    CORE(ile, SLessThanEqual),
+    CORE(ult, ULessThan),
+    CORE(ule, ULessThanEqual),
+    CORE(select, Select),
+    CORE(fadd, FAdd),
+    CORE(fsub, FSub),
+    CORE(fmul, FMul),
+    CORE(fdiv, FDiv),
+    CORE(frem, FRem),
+    GLSL(ffma, Fma, .expand = fused),
+    CORE(fneg, FNegate),
+    GLSL(fabs, FAbs),
+    GLSL(fmin, NMin),
+    GLSL(fmax, NMax),
+    GLSL(fsat, NClamp, .expand = saturate),
+    GLSL(ffloor, Floor),
+    GLSL(fceil, Ceil),
+    GLSL(ftrunc, Trunc),
+    GLSL(fround, RoundEven),
+    GLSL(fsqrt, Sqrt),
+    GLSL(frsq, InverseSqrt),
+    GLSL(fexp2, Exp2, .expand = in_f32),
+    GLSL(flog2, Log2, .expand = in_f32),
+    GLSL(fsin, Sin, .expand = in_f32),
+    GLSL(fcos, Cos, .expand = in_f32),
+    GLSL(ftan, Tan, .expand = in_f32),
+    GLSL(fasin, Asin, .expand = in_f32),
+    GLSL(facos, Acos, .expand = in_f32),
+    GLSL(fatan, Atan, .expand = in_f32),
+    GLSL(fsinh, Sinh, .expand = in_f32),
+    GLSL(fcosh, Cosh, .expand = in_f32),
+    GLSL(ftanh, Tanh, .expand = in_f32),
+    CORE(feq, FOrdEqual),
+    CORE(fne, FUnordNotEqual),
+    CORE(flt, FOrdLessThan),
+    CORE(fle, FOrdLessThanEqual),
+    CORE(u2u, UConvert, .expand = convert),
+    CORE(i2i, SConvert, .expand = convert),
+    CORE(u2f, ConvertUToF, .expand = convert),
+    CORE(i2f, ConvertSToF, .expand = convert),
+    CORE(f2u, ConvertFToU, .expand = float_to_int),
+    CORE(f2i, ConvertFToS, .expand = float_to_int),
+    CORE(f2f, FConvert, .expand = convert),
+    CORE(bitcast, Bitcast, .expand = convert),
+    GLSL(unpack_half, UnpackHalf2x16, .expand = unpack_half),
+};
+
+bool spirv_has_alu(rf_op op)
+{
+    return rows[op].op || rows[op].glsl;
+}
+
+void spirv_emit_alu(spirv_writer *w, const ir_inst *in)
+{
+    const alu_row *row = &rows[in->op];
+    uint32_t count = in->n_src;
+    rf_type from = spirv_type_of(w, in->src[count - 1]);
+    SpvId type = spirv_type(w, (rf_type)in->type);
+    uint32_t words[6] = {type, w->glsl, row->glsl};
+    SpvId *src = words + 3;
+    for (uint32_t i = 0; i < count; i++)
+        src[i] = spirv_value(w, in->src[i]);
+
+    SpvId first_new = w->next_id;
+    SpvId result;
+    if (row->expand) {
+        result = row->expand(w, row, &(operands){in, from, (rf_type)in->type, type, src[0], src[1], src[2]});
+    } else if (row->glsl) {
+        result = spirv_op(w, SpvOpExtInst, words, count + 3);
+    } else {
+        src[-1] = type;
+        result = spirv_op(w, from == RF_BOOL && row->bool_op ? row->bool_op : row->op, src - 1, count + 1);
+    }
+    if (in->flags & IR_PRECISE && ir_is_float(from) && ir_is_float((rf_type)in->type) && in->op != RF_OP_select &&
+        result >= first_new)
+        SPV_DECORATE(w, result, NoContraction);
+    w->ids[w->at] = result;
+}

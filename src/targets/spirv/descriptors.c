@@ -1,0 +1,373 @@
+/* From a handle to what it stands for. A handle's value is its descriptor's index, and the descriptor itself is looked
+ * up again at each use, since SPIR-V cannot carry one from block to block. */
+#include "targets/spirv/writer.h"
+
+enum { UNIFORM_BUFFER_ROWS = 4096 }; /* Direct3D bounds a constant buffer by its view, not by its declaration */
+
+/* A resource's own descriptors, or a companion's. */
+typedef struct descriptor_array {
+    uint32_t set, binding, count;
+    rf_spirv_descriptor_type type;
+    rf_spirv_form form;
+    bool read, written;
+    const char *name;
+} descriptor_array;
+
+static descriptor_array own_descriptors(const spirv_binding *binding)
+{
+    const rf_spirv_resource *resource = &binding->resource;
+    const rf_spirv_place *place = &binding->place;
+    return (descriptor_array){
+        place->set,     place->binding,    spirv_descriptor_count(binding), resource->type, place->form,
+        resource->read, resource->written, resource->binding->name};
+}
+
+static SpvId declare_descriptors(spirv_writer *w, const descriptor_array *array, SpvStorageClass storage, SpvId type)
+{
+    if (array->count == RF_UNBOUNDED)
+        SPV_REQUIRE(w, RuntimeDescriptorArray);
+    if (array->count != 1)
+        type = spirv_array_type(w, type, array->count);
+    SpvId id = spirv_declare_variable(w, storage, type, 0, array->name);
+    SPV_DECORATE(w, id, DescriptorSet, array->set);
+    SPV_DECORATE(w, id, Binding, array->binding);
+    bool is_image = array->type == RF_SPIRV_STORAGE_IMAGE || array->type == RF_SPIRV_STORAGE_TEXEL_BUFFER;
+    if (!array->written && (is_image || array->type == RF_SPIRV_STORAGE_BUFFER))
+        SPV_DECORATE(w, id, NonWritable);
+    else if (is_image && !array->read)
+        SPV_DECORATE(w, id, NonReadable);
+    else if (array->type == RF_SPIRV_STORAGE_BUFFER)
+        SPV_DECORATE(w, id, Aliased); /* by its views of other widths */
+    return id;
+}
+
+bool spirv_is_nonuniform(const spirv_writer *w, rf_val handle)
+{
+    const spirv_binding *binding = spirv_binding_of(w, handle);
+    /* Neighbouring lanes of a ray tracing shader may have different records. */
+    return w->ids[handle] &&
+           (IR_ATTR(&w->fn->insts[handle], access) & RF_ACCESS_NONUNIFORM || binding->place.in_record);
+}
+
+SpvId spirv_mark_nonuniform(spirv_writer *w, SpvId id, bool nonuniform)
+{
+    if (nonuniform)
+        SPV_DECORATE(w, id, NonUniform);
+    return id;
+}
+
+static void require_indexing(spirv_writer *w, rf_val handle, rf_spirv_descriptor_type type)
+{
+    static const uint32_t capabilities[][2] = {
+        [RF_SPIRV_SAMPLER] = {SpvCapabilitySampledImageArrayDynamicIndexing,
+                              SpvCapabilitySampledImageArrayNonUniformIndexing},
+#define ARRAY_OF(name) {SpvCapability##name##ArrayDynamicIndexing, SpvCapability##name##ArrayNonUniformIndexing}
+        [RF_SPIRV_SAMPLED_IMAGE] = ARRAY_OF(SampledImage),
+        [RF_SPIRV_STORAGE_IMAGE] = ARRAY_OF(StorageImage),
+        [RF_SPIRV_UNIFORM_TEXEL_BUFFER] = ARRAY_OF(UniformTexelBuffer),
+        [RF_SPIRV_STORAGE_TEXEL_BUFFER] = ARRAY_OF(StorageTexelBuffer),
+        [RF_SPIRV_UNIFORM_BUFFER] = ARRAY_OF(UniformBuffer),
+        [RF_SPIRV_STORAGE_BUFFER] = ARRAY_OF(StorageBuffer),
+#undef ARRAY_OF
+    };
+    bool nonuniform = spirv_is_nonuniform(w, handle);
+    if (nonuniform)
+        SPV_REQUIRE(w, ShaderNonUniform);
+    if (type < RF_COUNT(capabilities))
+        spirv_require(w, capabilities[type][nonuniform]);
+}
+
+/* ---- Root words and tables of words ---- */
+
+static spirv_memory root_memory(spirv_writer *w, bool in_record)
+{
+    bool in_buffer = w->desc->root_in_buffer && !in_record;
+    SpvStorageClass storage = in_record   ? SpvStorageClassShaderRecordBufferKHR
+                              : in_buffer ? SpvStorageClassUniform
+                                          : SpvStorageClassPushConstant;
+    SpvId *id = spirv_single_id(w, SPIRV_ROOT, in_record);
+    if (!*id && in_buffer) {
+        descriptor_array array = {w->desc->root_set, w->desc->root_binding, 1, RF_SPIRV_UNIFORM_BUFFER, .name = "root"};
+        *id = declare_descriptors(w, &array, storage,
+                                  spirv_block_type(w, spirv_vector_type(w, RF_I32, 4), 16, (w->root_words + 3) / 4));
+    } else if (!*id) {
+        SpvId type = spirv_block_type(w, w->u32, 4, in_record ? RF_UNBOUNDED : w->root_words);
+        *id = spirv_declare_variable(w, storage, type, 0, in_record ? "record" : "root");
+    }
+    return (spirv_memory){RF_I32, in_buffer ? 4 : 1, storage, {*id, spirv_u32(w, 0)}, 2};
+}
+
+static SpvId root_word(spirv_writer *w, bool in_record, SpvId index, uint32_t add)
+{
+    spirv_memory root = root_memory(w, in_record);
+    return spirv_load_unit(w, &root, index, add);
+}
+
+void spirv_emit_record_load(spirv_writer *w, const ir_inst *in)
+{
+    if (!spirv_is_ray_stage(w->stage))
+        spirv_refuse(w, "only a ray tracing shader has a shader record");
+    SpvId word = SPV_OP(w, ShiftRightLogical, w->u32, spirv_value(w, in->src[0]), spirv_u32(w, 2));
+    w->ids[w->at] = root_word(w, true, word, 0);
+}
+
+/* The two words that one storage buffer has for the handle's descriptor. */
+static SpvId load_pair(spirv_writer *w, rf_val handle, SpvId *variable, uint32_t set, uint32_t binding)
+{
+    SpvId pair = spirv_vector_type(w, RF_I32, 2);
+    if (!*variable)
+        *variable = declare_descriptors(w, &(descriptor_array){set, binding, 1, RF_SPIRV_STORAGE_BUFFER},
+                                        SpvStorageClassStorageBuffer, spirv_block_type(w, pair, 8, RF_UNBOUNDED));
+    SpvId pointer = SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassStorageBuffer, pair), *variable,
+                           spirv_u32(w, 0), spirv_add(w, w->ids[handle], 0));
+    return SPV_OP(w, Load, pair, pointer);
+}
+
+SpvId spirv_view_bounds(spirv_writer *w, rf_val handle, SpvId *size)
+{
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    SpvId pair = load_pair(w, handle, &binding->offsets, binding->place.offsets_set, binding->place.offsets_binding);
+    *size = SPV_OP(w, CompositeExtract, w->u32, pair, 1);
+    return SPV_OP(w, CompositeExtract, w->u32, pair, 0);
+}
+
+/* The device address of a resource that has one, as two words; otherwise 0. */
+static SpvId address_of(spirv_writer *w, rf_val handle)
+{
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    const rf_spirv_place *place = &binding->place;
+    if (place->location == RF_SPIRV_AT_ADDRESS)
+        return spirv_compose(w, RF_I32,
+                             SPV_LIST(root_word(w, place->in_record, 0, place->word),
+                                      root_word(w, place->in_record, 0, place->word + 1)));
+    return place->form == RF_SPIRV_AS_ADDRESS ? load_pair(w, handle, binding->views, place->set, place->binding) : 0;
+}
+
+/* ---- Handles ---- */
+
+/* The bits of a handle are its index in the heap, or in its own array, and a zero high word. */
+void spirv_emit_handle(spirv_writer *w, const ir_inst *in)
+{
+    const spirv_binding *binding = spirv_binding_of(w, w->at);
+    const rf_spirv_place *place = &binding->place;
+    if (place->location > RF_SPIRV_AT_TABLE || spirv_descriptor_count(binding) == 1)
+        return;
+    if (in->op == RF_OP_handle_from_bits) {
+        w->ids[w->at] = SPV_OP(w, UConvert, w->u32, spirv_value(w, in->src[0]));
+        return;
+    }
+    uint64_t element = 0;
+    SpvId index = ir_get_constant(w->fn, in->src[0], &element) ? 0 : spirv_value(w, in->src[0]);
+    if (place->location == RF_SPIRV_AT_TABLE) {
+        SpvId start = root_word(w, place->in_record, 0, place->word);
+        index = index ? SPV_OP(w, IAdd, w->u32, start, index) : start;
+    }
+    w->ids[w->at] =
+        spirv_add(w, index, (uint32_t)element + (place->location == RF_SPIRV_AT_BINDING ? 0 : place->offset));
+}
+
+void spirv_emit_handle_to_bits(spirv_writer *w, const ir_inst *in)
+{
+    rf_spirv_location location = spirv_binding_of(w, in->src[0])->place.location;
+    if (location != RF_SPIRV_AT_HEAP && location != RF_SPIRV_AT_TABLE)
+        spirv_refuse(w, "handle_to_bits needs a resource in a descriptor heap, since the bits are its index there");
+    w->ids[w->at] = SPV_OP(w, UConvert, spirv_type(w, RF_I64), w->ids[in->src[0]]);
+}
+
+/* ---- Images, samplers and acceleration structures ---- */
+
+rf_type spirv_texel_type(const spirv_binding *binding)
+{
+    return binding->wide_texels ? RF_I64 : ir_is_float(binding->resource.binding->type) ? RF_F32 : RF_I32;
+}
+
+SpvId spirv_texel_vector_type(spirv_writer *w, const spirv_binding *binding, uint32_t count)
+{
+    rf_type type = spirv_texel_type(binding);
+    return spirv_has_signed_texels(binding) ? spirv_signed_type(w, type, count) : spirv_vector_type(w, type, count);
+}
+
+static SpvImageFormat atomic_format(const spirv_binding *binding)
+{
+    bool is_signed = spirv_has_signed_texels(binding);
+    if (binding->wide_texels)
+        return is_signed ? SpvImageFormatR64i : SpvImageFormatR64ui;
+    return spirv_texel_type(binding) == RF_F32 ? SpvImageFormatR32f
+           : is_signed                         ? SpvImageFormatR32i
+                                               : SpvImageFormatR32ui;
+}
+
+static SpvId image_type(spirv_writer *w, const spirv_binding *binding)
+{
+    const rf_spirv_resource *resource = &binding->resource;
+    rf_kind kind = resource->binding->kind;
+    bool is_uav = resource->binding->reg_class == RF_CLASS_UAV;
+    bool is_array = ir_kind_is_array(kind);
+    bool multisampled = ir_kind_is_multisampled(kind);
+    SpvDim dim = spirv_is_typed_buffer(kind) ? SpvDimBuffer
+                 : ir_kind_is_cube(kind)     ? SpvDimCube
+                                             : (SpvDim)(SpvDim1D + ir_kind_dimensions(kind) - 1);
+    if (dim == SpvDimBuffer)
+        spirv_require(w, is_uav ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
+    if (dim == SpvDim1D)
+        spirv_require(w, is_uav ? SpvCapabilityImage1D : SpvCapabilitySampled1D);
+    if (dim == SpvDimCube && is_array)
+        spirv_require(w, is_uav ? SpvCapabilityImageCubeArray : SpvCapabilitySampledCubeArray);
+    if (is_uav && multisampled)
+        SPV_REQUIRE(w, StorageImageMultisample);
+    if (is_uav && multisampled && is_array)
+        SPV_REQUIRE(w, ImageMSArray);
+    if (binding->wide_texels)
+        SPV_REQUIRE(w, Int64ImageEXT);
+    SpvImageFormat format = resource->uses_atomics ? atomic_format(binding) : SpvImageFormatUnknown;
+    if (is_uav && !format && resource->read)
+        SPV_REQUIRE(w, StorageImageReadWithoutFormat);
+    if (is_uav && !format && resource->written)
+        SPV_REQUIRE(w, StorageImageWriteWithoutFormat);
+    return SPV_TYPE(w, Image, spirv_texel_vector_type(w, binding, 1), dim, 0, is_array, multisampled, is_uav ? 2 : 1,
+                    format);
+}
+
+static SpvId opaque_pointer(spirv_writer *w, rf_val handle, const descriptor_array *array, SpvId *variable, SpvId type)
+{
+    if (!*variable)
+        *variable = declare_descriptors(w, array, SpvStorageClassUniformConstant, type);
+    if (!w->ids[handle])
+        return *variable;
+    require_indexing(w, handle, array->type);
+    SpvId pointer =
+        SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassUniformConstant, type), *variable, w->ids[handle]);
+    return spirv_mark_nonuniform(w, pointer, spirv_is_nonuniform(w, handle));
+}
+
+static SpvId opaque_type(spirv_writer *w, spirv_binding *binding)
+{
+    rf_kind kind = binding->resource.binding->kind;
+    if (!binding->type)
+        binding->type = kind == RF_KIND_SAMPLER ? spirv_intern(w, SpvOpTypeSampler, NULL, 0)
+                        : kind == RF_KIND_ACCELERATION_STRUCTURE
+                            ? spirv_intern(w, SpvOpTypeAccelerationStructureKHR, NULL, 0)
+                            : image_type(w, binding);
+    return binding->type;
+}
+
+SpvId spirv_descriptor_pointer(spirv_writer *w, rf_val handle)
+{
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    descriptor_array array = own_descriptors(binding);
+    return opaque_pointer(w, handle, &array, binding->views, opaque_type(w, binding));
+}
+
+SpvId spirv_descriptor(spirv_writer *w, rf_val handle)
+{
+    SpvId type = opaque_type(w, spirv_binding_of(w, handle));
+    SpvId address = address_of(w, handle);
+    if (address)
+        return SPV_OP(w, ConvertUToAccelerationStructureKHR, type, address);
+    SpvId descriptor = SPV_OP(w, Load, type, spirv_descriptor_pointer(w, handle));
+    return spirv_mark_nonuniform(w, descriptor, spirv_is_nonuniform(w, handle));
+}
+
+/* ---- Buffers ---- */
+
+/* Sets the memory's unit and lanes, and gives the type of a block that holds an array of them. */
+static SpvId block_of_view(spirv_writer *w, spirv_memory *memory, uint32_t view, uint32_t length)
+{
+    memory->lanes = view == SPIRV_VIEW_ROWS ? 4 : view == SPIRV_VIEW_PAIRS ? 2 : 1;
+    memory->unit = memory->lanes > 1 ? RF_I32 : (rf_type)view;
+    if (memory->unit < RF_I32)
+        spirv_require(w, view == RF_I8 ? SpvCapabilityStorageBuffer8BitAccess : SpvCapabilityStorageBuffer16BitAccess);
+    return spirv_block_type(w, spirv_vector_type(w, memory->unit, memory->lanes),
+                            ir_bytes(memory->unit) * memory->lanes, length);
+}
+
+static spirv_memory memory_at_address(spirv_writer *w, SpvId address, uint32_t view)
+{
+    SPV_REQUIRE(w, PhysicalStorageBufferAddresses);
+    spirv_memory memory = {.storage = SpvStorageClassPhysicalStorageBuffer, .depth = 2};
+    SpvId block = block_of_view(w, &memory, view, RF_UNBOUNDED);
+    memory.chain[0] = SPV_OP(w, Bitcast, SPV_TYPE(w, Pointer, memory.storage, block), address);
+    memory.chain[1] = spirv_u32(w, 0);
+    return memory;
+}
+
+static spirv_memory memory_in_texels(spirv_writer *w, rf_val handle, descriptor_array *array, SpvId *variable)
+{
+    bool is_uav = array->type == RF_SPIRV_STORAGE_TEXEL_BUFFER;
+    spirv_require(w, is_uav ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
+    SpvId type = SPV_TYPE(w, Image, w->u32, SpvDimBuffer, 0, 0, 0, is_uav ? 2 : 1,
+                          is_uav ? SpvImageFormatR32ui : SpvImageFormatUnknown);
+    array->read = true; /* a store of less than a word is two atomics */
+    SpvId pointer = opaque_pointer(w, handle, array, variable, type);
+    return (spirv_memory){
+        RF_I32,
+        1,
+        is_uav ? SpvStorageClassImage : SpvStorageClassUniformConstant,
+        {pointer},
+        1,
+        .image = spirv_mark_nonuniform(w, SPV_OP(w, Load, type, pointer), spirv_is_nonuniform(w, handle))};
+}
+
+static spirv_memory memory_in_block(spirv_writer *w, rf_val handle, const descriptor_array *array, SpvId *variable,
+                                    uint32_t view)
+{
+    bool uniform = array->type == RF_SPIRV_UNIFORM_BUFFER;
+    spirv_memory memory = {.storage = uniform ? SpvStorageClassUniform : SpvStorageClassStorageBuffer};
+    memory.block =
+        block_of_view(w, &memory, uniform ? SPIRV_VIEW_ROWS : view, uniform ? UNIFORM_BUFFER_ROWS : RF_UNBOUNDED);
+    if (!*variable)
+        *variable = declare_descriptors(w, array, memory.storage, memory.block);
+    memory.chain[memory.depth++] = *variable;
+    if (w->ids[handle]) {
+        require_indexing(w, handle, array->type);
+        memory.chain[memory.depth++] = w->ids[handle];
+    }
+    memory.chain[memory.depth++] = spirv_u32(w, 0);
+    return memory;
+}
+
+static spirv_memory memory_in_descriptor(spirv_writer *w, rf_val handle, descriptor_array *array, SpvId *variable,
+                                         uint32_t view)
+{
+    spirv_memory memory = array->form == RF_SPIRV_AS_TEXEL_BUFFER ? memory_in_texels(w, handle, array, variable)
+                                                                  : memory_in_block(w, handle, array, variable, view);
+    memory.access = spirv_is_nonuniform(w, handle) ? RF_ACCESS_NONUNIFORM : 0;
+    return memory;
+}
+
+spirv_memory spirv_buffer_memory(spirv_writer *w, rf_val handle, uint32_t view)
+{
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    const rf_spirv_place *place = &binding->place;
+    if (place->location == RF_SPIRV_AT_CONSTANTS) {
+        spirv_memory memory = root_memory(w, place->in_record);
+        memory.start = place->word;
+        memory.length = place->word_count;
+        memory.has_length = true;
+        return memory;
+    }
+    SpvId address = address_of(w, handle);
+    if (address)
+        return memory_at_address(w, address, view);
+    descriptor_array array = own_descriptors(binding);
+    return memory_in_descriptor(w, handle, &array, &binding->views[array.type == RF_SPIRV_STORAGE_BUFFER ? view : 0],
+                                view);
+}
+
+spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle)
+{
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    const rf_spirv_place *place = &binding->place;
+    if (place->counter_form == RF_SPIRV_AS_ADDRESS)
+        return memory_at_address(w, load_pair(w, handle, &binding->counter, place->counter_set, place->counter_binding),
+                                 RF_I32);
+    descriptor_array array = {place->counter_set,
+                              place->counter_binding,
+                              spirv_descriptor_count(binding),
+                              binding->resource.counter_type,
+                              place->counter_form,
+                              true,
+                              true,
+                              "counter"};
+    return memory_in_descriptor(w, handle, &array, &binding->counter, RF_I32);
+}

@@ -1,0 +1,304 @@
+/* Where each resource is: the default answers, the callback, and the Vulkan layout that results. */
+#include "targets/spirv/writer.h"
+
+#include <stdlib.h>
+
+/* The default bindings in the heaps' set. A heap's is its descriptor type, but for acceleration structures. */
+enum { SCENE_HEAP = 1, COUNTER_HEAP = 8, FIRST_FREE_BINDING = 16 };
+enum { CLASSES_AND_COUNTER = 5, MAX_ROOT_WORDS = 1024 };
+
+static const char *describe(spirv_writer *w, const rf_binding_info *info)
+{
+    const char *name = info->name ? info->name : "";
+    if (info->in_heap)
+        return rf_sprintf(w->job, "a %s in the descriptor heap", rf_kind_name(info->kind));
+    return rf_sprintf(w->job, "%s%s%c%u in space %u", name, *name ? " at " : "", "tubs"[info->reg_class], info -> reg,
+                      info -> space);
+}
+
+static _Noreturn void fail_at(spirv_writer *w, const spirv_binding *binding, const char *cause)
+{
+    rf_fail(w->job, RF_ERR_ARGUMENT, "%s: %s", describe(w, binding->resource.binding), cause);
+}
+
+static rf_spirv_descriptor_type buffer_type(rf_spirv_form form, rf_class reg_class)
+{
+    if (form == RF_SPIRV_AS_TEXEL_BUFFER)
+        return reg_class == RF_CLASS_UAV ? RF_SPIRV_STORAGE_TEXEL_BUFFER : RF_SPIRV_UNIFORM_TEXEL_BUFFER;
+    bool uniform = form == RF_SPIRV_AS_UNIFORM_BUFFER || (form == RF_SPIRV_AS_NATIVE && reg_class == RF_CLASS_CBV);
+    return uniform ? RF_SPIRV_UNIFORM_BUFFER : RF_SPIRV_STORAGE_BUFFER;
+}
+
+static rf_spirv_descriptor_type descriptor_type(const rf_binding_info *info, rf_spirv_form form)
+{
+    if (spirv_is_buffer(info->kind) || form == RF_SPIRV_AS_ADDRESS)
+        return buffer_type(form, info->reg_class);
+    switch (info->kind) {
+    case RF_KIND_SAMPLER: return RF_SPIRV_SAMPLER;
+    case RF_KIND_ACCELERATION_STRUCTURE: return RF_SPIRV_ACCELERATION_STRUCTURE;
+    case RF_KIND_TYPED_BUFFER:
+    case RF_KIND_TEXTURE_BUFFER: return buffer_type(RF_SPIRV_AS_TEXEL_BUFFER, info->reg_class);
+    default: return info->reg_class == RF_CLASS_UAV ? RF_SPIRV_STORAGE_IMAGE : RF_SPIRV_SAMPLED_IMAGE;
+    }
+}
+
+/* ---- The default answers ---- */
+
+static void place_in_heap(const spirv_writer *w, const rf_binding_info *info, rf_spirv_place *place)
+{
+    rf_spirv_descriptor_type type = descriptor_type(info, place->form);
+    place->location = RF_SPIRV_AT_HEAP;
+    place->set = place->counter_set = w->desc->heap_set;
+    place->binding = type == RF_SPIRV_ACCELERATION_STRUCTURE ? SCENE_HEAP : type;
+    place->counter_binding = COUNTER_HEAP;
+}
+
+static uint32_t binding_number(spirv_writer *w, const spirv_binding *binding, uint32_t reg_class)
+{
+    uint64_t reg = binding->resource.binding->reg;
+    uint64_t number = w->desc->shifted ? reg + w->desc->shifts[reg_class]
+                                       : FIRST_FREE_BINDING + CLASSES_AND_COUNTER * reg + reg_class;
+    if (number > UINT32_MAX && !w->desc->bind)
+        fail_at(w, binding, "its binding number does not fit 32 bits");
+    return (uint32_t)number;
+}
+
+static bool is_visible(uint32_t visibility, rf_stage stage)
+{
+    static const rf_stage stages[] = {RF_STAGE_LIBRARY,  RF_STAGE_VERTEX, RF_STAGE_HULL,          RF_STAGE_DOMAIN,
+                                      RF_STAGE_GEOMETRY, RF_STAGE_PIXEL,  RF_STAGE_AMPLIFICATION, RF_STAGE_MESH};
+    /* Compute and ray tracing ignore visibility. */
+    return !visibility || stage == RF_STAGE_COMPUTE || spirv_is_ray_stage(stage) ||
+           (visibility < RF_COUNT(stages) && stages[visibility] == stage);
+}
+
+static bool place_in_parameter(const spirv_writer *w, const rf_root_parameter *parameter, const rf_binding_info *info,
+                               rf_spirv_place *place)
+{
+    static const rf_class classes[] = {[RF_ROOT_CONSTANTS] = RF_CLASS_CBV,
+                                       [RF_ROOT_CBV] = RF_CLASS_CBV,
+                                       [RF_ROOT_SRV] = RF_CLASS_SRV,
+                                       [RF_ROOT_UAV] = RF_CLASS_UAV};
+    if (parameter->kind != RF_ROOT_TABLE) {
+        if (parameter->kind > RF_ROOT_UAV || classes[parameter->kind] != info->reg_class ||
+            parameter->space != info->space || parameter->reg != info->reg)
+            return false;
+        bool constants = parameter->kind == RF_ROOT_CONSTANTS;
+        *place = (rf_spirv_place){constants ? RF_SPIRV_AT_CONSTANTS : RF_SPIRV_AT_ADDRESS,
+                                  .word_count = constants ? parameter->count : 0};
+        return true;
+    }
+    for (uint32_t i = 0; i < parameter->count; i++) {
+        const rf_root_range *range = &parameter->ranges[i];
+        if (range->reg_class == info->reg_class && range->space == info->space && info->reg >= range->reg &&
+            info->reg - range->reg < range->count) {
+            place_in_heap(w, info, place);
+            place->location = RF_SPIRV_AT_TABLE;
+            place->offset = range->offset + (info->reg - range->reg);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Root arguments are packed as Direct3D counts them. In a shader record, all but constants are aligned 64-bit values.
+ */
+static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_binding_info *info,
+                               rf_spirv_place *place)
+{
+    const rf_root_signature *global = w->desc->root_signature;
+    const rf_root_signature *signature = in_record ? w->desc->local_root_signature : global;
+    if (!signature || (in_record && !spirv_is_ray_stage(w->stage)))
+        return false;
+    uint32_t word = 0;
+    for (uint32_t i = 0; i < signature->parameter_count; i++) {
+        const rf_root_parameter *parameter = &signature->parameters[i];
+        bool constants = parameter->kind == RF_ROOT_CONSTANTS;
+        word += in_record && !constants && word % 2;
+        if (is_visible(parameter->visibility, w->stage) && place_in_parameter(w, parameter, info, place)) {
+            place->word = word;
+            place->in_record = in_record;
+            return true;
+        }
+        word += constants ? parameter->count : parameter->kind == RF_ROOT_TABLE && !in_record ? 1 : 2;
+    }
+    for (uint32_t i = 0; info->reg_class == RF_CLASS_SAMPLER && i < signature->static_sampler_count; i++) {
+        const rf_static_sampler *sampler = &signature->static_samplers[i];
+        if (sampler->space == info->space && sampler->reg == info->reg && is_visible(sampler->visibility, w->stage)) {
+            place->set = w->desc->heap_set;
+            place->binding = FIRST_FREE_BINDING + (in_record && global ? global->static_sampler_count : 0) + i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool place_by_default(spirv_writer *w, spirv_binding *binding)
+{
+    const rf_binding_info *info = binding->resource.binding;
+    rf_spirv_place *place = &binding->place;
+    if (spirv_is_buffer(info->kind) && binding->resource.uses_residency)
+        place->form = RF_SPIRV_AS_TEXEL_BUFFER;
+    if (info->in_heap) {
+        place_in_heap(w, info, place);
+        return true;
+    }
+    if (place_in_signature(w, true, info, place) || place_in_signature(w, false, info, place))
+        return true;
+    if (w->desc->root_signature)
+        return false;
+    place->set = place->counter_set = info->space;
+    place->binding = binding_number(w, binding, info->reg_class);
+    place->counter_binding = binding_number(w, binding, RF_SPIRV_SHIFT_COUNTER);
+    return true;
+}
+
+/* ---- Checking an answer ---- */
+
+static bool has_descriptor(const rf_spirv_place *place)
+{
+    return place->location <= RF_SPIRV_AT_TABLE;
+}
+
+static const char *find_fault(const spirv_writer *w, const spirv_binding *binding)
+{
+    const rf_spirv_resource *resource = &binding->resource;
+    const rf_binding_info *info = resource->binding;
+    const rf_spirv_place *place = &binding->place;
+    bool is_buffer = spirv_is_buffer(info->kind);
+    bool by_address = place->location == RF_SPIRV_AT_ADDRESS || place->form == RF_SPIRV_AS_ADDRESS;
+    if (place->location > RF_SPIRV_AT_ADDRESS || place->form > RF_SPIRV_AS_ADDRESS ||
+        place->counter_form > RF_SPIRV_AS_ADDRESS)
+        return "the location or the form is unknown";
+    if (place->location == RF_SPIRV_AT_CONSTANTS && info->kind != RF_KIND_CONSTANT_BUFFER)
+        return "only a constant buffer can be root constants";
+    if (!is_buffer && (by_address ? info->kind != RF_KIND_ACCELERATION_STRUCTURE : place->form != RF_SPIRV_AS_NATIVE))
+        return "a texture, a sampler or a typed buffer must be a descriptor of its own kind";
+    if (!has_descriptor(place) && (info->count != 1 || resource->uses_counter || place->has_offsets))
+        return "a root argument cannot be an array, nor have a counter or offsets";
+    if (place->has_offsets && !is_buffer && info->kind != RF_KIND_TYPED_BUFFER)
+        return "only a buffer can have offsets";
+    if ((resource->written && place->form == RF_SPIRV_AS_UNIFORM_BUFFER) ||
+        place->counter_form == RF_SPIRV_AS_UNIFORM_BUFFER)
+        return "a uniform buffer cannot be written";
+    if (is_buffer && resource->uses_residency && has_descriptor(place) && place->form != RF_SPIRV_AS_TEXEL_BUFFER)
+        return "CheckAccessFullyMapped needs it to be a texel buffer";
+    if (place->in_record && !spirv_is_ray_stage(w->stage))
+        return "only a ray tracing shader has a shader record";
+    if (place->word > MAX_ROOT_WORDS || place->word_count > MAX_ROOT_WORDS)
+        return "its root words are past the 1024th";
+    return NULL;
+}
+
+static void count_root_words(spirv_writer *w, const rf_spirv_place *place)
+{
+    uint32_t count = place->location == RF_SPIRV_AT_CONSTANTS ? RF_MAX(place->word_count, 1u)
+                     : place->location == RF_SPIRV_AT_ADDRESS ? 2
+                                                              : place->location == RF_SPIRV_AT_TABLE;
+    uint32_t *words = place->in_record ? &w->record_words : &w->root_words;
+    if (count)
+        *words = RF_MAX(*words, place->word + count);
+}
+
+/* Shifts can send two registers, or a register and a heap, to one binding. */
+static void claim(spirv_writer *w, rf_map *owners, const spirv_binding *binding, uint32_t set, uint32_t number)
+{
+    uint32_t *owner = rf_map_slot(w->job, owners, (uint64_t)set << 32 | number);
+    const rf_binding_info *info = binding->resource.binding;
+    const rf_binding_info *other = *owner ? &w->module->bindings.at[*owner - 1] : NULL;
+    if (other && !(other->in_heap && info->in_heap) &&
+        (other == info || other->in_heap != info->in_heap || other->reg_class != info->reg_class ||
+         other->reg != info->reg))
+        fail_at(w, binding,
+                rf_sprintf(w->job, "the register shifts give %s the same binding, %u of set %u",
+                           other == info ? "its counter" : describe(w, other), number, set));
+    *owner = binding->resource.index + 1;
+}
+
+void spirv_place_bindings(spirv_writer *w)
+{
+    const rf_spirv_desc *desc = w->desc;
+    rf_map owners = {0};
+    for (uint32_t i = 0; i < w->module->bindings.count; i++) {
+        spirv_binding *binding = w->bindings[i];
+        if (!binding)
+            continue;
+        rf_spirv_resource *resource = &binding->resource;
+        rf_spirv_place *place = &binding->place;
+        if (resource->binding->kind >= RF_KIND_FEEDBACK_2D)
+            spirv_refuse(w, "%s: Vulkan has no sampler feedback", describe(w, resource->binding));
+        bool placed = place_by_default(w, binding);
+        if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
+            fail_at(w, binding,
+                    desc->bind ? "the binding callback has no place for it" : "the root signature does not bind it");
+        const char *fault = find_fault(w, binding);
+        if (fault)
+            fail_at(w, binding, fault);
+        if (desc->shifted && !desc->bind && !desc->root_signature && has_descriptor(place)) {
+            claim(w, &owners, binding, place->set, place->binding);
+            if (resource->uses_counter)
+                claim(w, &owners, binding, place->counter_set, place->counter_binding);
+        }
+        count_root_words(w, place);
+        resource->place = place;
+        resource->type = descriptor_type(resource->binding, place->form);
+        resource->counter_type = buffer_type(place->counter_form, RF_CLASS_UAV);
+    }
+}
+
+/* ---- The layout ---- */
+
+static int compare_descriptors(const void *left, const void *right)
+{
+    const rf_spirv_descriptor *a = left;
+    const rf_spirv_descriptor *b = right;
+    const uint32_t keys[][2] = {{a->set, b->set}, {a->binding, b->binding}, {a->type, b->type}, {b->count, a->count}};
+    for (size_t i = 0; i < RF_COUNT(keys); i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
+static rf_spirv_descriptor *add_descriptors(rf_spirv_descriptor *next, const spirv_binding *binding)
+{
+    const rf_spirv_resource *resource = &binding->resource;
+    const rf_spirv_place *place = &binding->place;
+    uint32_t count = spirv_descriptor_count(binding);
+    if (has_descriptor(place))
+        *next++ = (rf_spirv_descriptor){place->set, place->binding, resource->type,
+                                        place->form == RF_SPIRV_AS_ADDRESS ? 1 : count};
+    if (resource->uses_counter)
+        *next++ = (rf_spirv_descriptor){place->counter_set, place->counter_binding, resource->counter_type,
+                                        place->counter_form == RF_SPIRV_AS_ADDRESS ? 1 : count};
+    if (place->has_offsets)
+        *next++ = (rf_spirv_descriptor){place->offsets_set, place->offsets_binding, RF_SPIRV_STORAGE_BUFFER, 1};
+    return next;
+}
+
+void spirv_describe_layout(spirv_writer *w, rf_spirv_translation *result)
+{
+    size_t most = w->module->bindings.count;
+    const rf_spirv_resource **resources = rf_alloc(w->job, most * sizeof(rf_spirv_resource *));
+    rf_spirv_descriptor *descriptors = rf_alloc(w->job, (3 * most + 1) * sizeof *descriptors);
+    rf_spirv_descriptor *end = descriptors;
+    for (uint32_t i = 0; i < most; i++) {
+        if (w->bindings[i]) {
+            resources[result->resource_count++] = &w->bindings[i]->resource;
+            end = add_descriptors(end, w->bindings[i]);
+        }
+    }
+    if (w->root_words && w->desc->root_in_buffer)
+        *end++ = (rf_spirv_descriptor){w->desc->root_set, w->desc->root_binding, RF_SPIRV_UNIFORM_BUFFER, 1};
+    qsort(descriptors, (size_t)(end - descriptors), sizeof *descriptors, compare_descriptors);
+    uint32_t count = 0;
+    for (const rf_spirv_descriptor *d = descriptors; d < end; d++) {
+        const rf_spirv_descriptor *last = count ? &descriptors[count - 1] : NULL;
+        if (!last || last->set != d->set || last->binding != d->binding || last->type != d->type)
+            descriptors[count++] = *d;
+    }
+    result->resources = resources;
+    result->descriptors = descriptors;
+    result->descriptor_count = count;
+    result->root_size = 4 * w->root_words;
+    result->record_size = 4 * w->record_words;
+}

@@ -1,0 +1,125 @@
+/* Ray tracing ops and ray queries. Ray flags, hit kinds and a query's status are numbered as in Direct3D. */
+#include "targets/spirv/writer.h"
+
+/* Appends a ray's origin, t_min, direction and t_max. */
+static void add_ray(spirv_writer *w, const rf_val *ray, uint32_t *operands)
+{
+    operands[0] = spirv_gather(w, ray, 3);
+    operands[1] = spirv_value(w, ray[3]);
+    operands[2] = spirv_gather(w, ray + 4, 3);
+    operands[3] = spirv_value(w, ray[7]);
+}
+
+/* The payload is copied out and back, so one variable can serve any call, even the shader's own incoming payload. */
+void spirv_emit_trace(spirv_writer *w, const ir_inst *in)
+{
+    enum { PAYLOAD = 6 };
+    bool traces = in->op == RF_OP_trace_ray;
+    const spirv_variable *variable = spirv_declare_ref(w, in->src[traces ? PAYLOAD : 1]);
+    SpvId outgoing =
+        spirv_stage_data(w, traces ? SpvStorageClassRayPayloadKHR : SpvStorageClassCallableDataKHR, variable->length);
+    SPV_DO(w, CopyMemory, outgoing, variable->id);
+    if (traces) {
+        SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
+        uint32_t operands[PAYLOAD + 5] = {spirv_descriptor(w, in->src[0]), [PAYLOAD + 4] = outgoing};
+        for (uint32_t i = 1; i < PAYLOAD; i++)
+            operands[i] = spirv_value(w, in->src[i]);
+        add_ray(w, in->src + PAYLOAD + 1, operands + PAYLOAD);
+        spirv_put(w, &w->code, SpvOpTraceRayKHR, operands, RF_COUNT(operands));
+    } else {
+        SPV_DO(w, ExecuteCallableKHR, spirv_value(w, in->src[0]), outgoing);
+    }
+    SPV_DO(w, CopyMemory, variable->id, outgoing);
+}
+
+static SpvId word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index)
+{
+    return SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, storage, w->u32), array, spirv_u32(w, index));
+}
+
+void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
+{
+    enum { MAX_ATTRIBUTE_WORDS = 8 };
+    if (w->attribute_words > MAX_ATTRIBUTE_WORDS)
+        rf_fail(w->job, RF_ERR_LIMIT, "hit attributes have %u bytes, but at most %d are allowed",
+                4 * w->attribute_words, 4 * MAX_ATTRIBUTE_WORDS);
+    const spirv_variable *variable = spirv_declare_ref(w, in->src[2]);
+    SpvId attributes = spirv_stage_data(w, SpvStorageClassHitAttributeKHR, w->attribute_words);
+    for (uint32_t i = 0; i < RF_MIN(variable->length, w->attribute_words); i++)
+        SPV_DO(w, Store, word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i),
+               SPV_OP(w, Load, w->u32, word_pointer(w, variable->storage, variable->id, i)));
+    w->ids[w->at] =
+        SPV_OP(w, ReportIntersectionKHR, w->boolean, spirv_value(w, in->src[0]), spirv_value(w, in->src[1]));
+}
+
+static SpvId query_of(spirv_writer *w, const ir_inst *in)
+{
+    SPV_REQUIRE(w, RayQueryKHR);
+    const spirv_variable *queries = spirv_declare_ref(w, in->src[0]);
+    if (queries->length <= 1)
+        return queries->id;
+    SpvId type = SPV_TYPE(w, Pointer, queries->storage, spirv_intern(w, SpvOpTypeRayQueryKHR, NULL, 0));
+    return SPV_OP(w, AccessChain, type, queries->id, spirv_clamped_index(w, in->src[1], queries->length, 1, 0));
+}
+
+void spirv_emit_query(spirv_writer *w, const ir_inst *in)
+{
+    SpvId query = query_of(w, in);
+    if (in->op == RF_OP_query_begin) {
+        SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
+        uint32_t operands[8] = {query, spirv_descriptor(w, in->src[2]), spirv_value(w, in->src[3]),
+                                spirv_value(w, in->src[4])};
+        add_ray(w, in->src + 5, operands + 4);
+        spirv_put(w, &w->code, SpvOpRayQueryInitializeKHR, operands, RF_COUNT(operands));
+    } else if (in->op == RF_OP_query_proceed) {
+        w->ids[w->at] = SPV_OP(w, RayQueryProceedKHR, w->boolean, query);
+    } else if (in->op == RF_OP_query_abort) {
+        SPV_DO(w, RayQueryTerminateKHR, query);
+    } else if (in->src[2]) {
+        SPV_DO(w, RayQueryGenerateIntersectionKHR, query, spirv_value(w, in->src[2]));
+    } else {
+        SPV_DO(w, RayQueryConfirmIntersectionKHR, query);
+    }
+}
+
+void spirv_emit_query_get(spirv_writer *w, const ir_inst *in)
+{
+#define OF_RAY(name, op) [RF_SV_##name] = { SpvOpRayQueryGet##op##KHR, false }
+#define OF_HIT(name, op) [RF_SV_##name] = {SpvOpRayQueryGetIntersection##op##KHR, true}
+    static const struct {
+        uint16_t op;
+        bool of_hit;
+    } questions[RF_SYSVAL_COUNT] = {
+        OF_RAY(ray_flags, RayFlags),
+        OF_RAY(ray_t_min, RayTMin),
+        OF_RAY(world_ray_origin, WorldRayOrigin),
+        OF_RAY(world_ray_direction, WorldRayDirection),
+        OF_RAY(hit_non_opaque, IntersectionCandidateAABBOpaque),
+        OF_HIT(object_ray_origin, ObjectRayOrigin),
+        OF_HIT(object_ray_direction, ObjectRayDirection),
+        OF_HIT(object_to_world, ObjectToWorld),
+        OF_HIT(world_to_object, WorldToObject),
+        OF_HIT(instance_id, InstanceCustomIndex),
+        OF_HIT(instance_index, InstanceId),
+        OF_HIT(geometry_index, GeometryIndex),
+        OF_HIT(primitive_index, PrimitiveIndex),
+        OF_HIT(hit_status, Type),
+        OF_HIT(hit_t, T),
+        OF_HIT(hit_barycentrics, Barycentrics),
+        OF_HIT(hit_front_face, FrontFace),
+        OF_HIT(hit_group_offset, InstanceShaderBindingTableRecordOffset),
+    };
+#undef OF_RAY
+#undef OF_HIT
+    rf_sysval_id sysval = (rf_sysval_id)IR_ATTR(in, sysval);
+    const ir_sysval_info *info = &ir_sysvals[sysval];
+    if (!questions[sysval].op)
+        spirv_refuse(w, "a ray query has no %s", info->name);
+    const uint32_t operands[] = {info->components > 4 ? spirv_transform_type(w)
+                                                      : spirv_vector_type(w, info->type, info->components),
+                                 query_of(w, in), spirv_u32(w, IR_ATTR(in, committed) != 0)};
+    SpvId answer = spirv_op(w, questions[sysval].op, operands, questions[sysval].of_hit ? 3 : 2);
+    if (sysval == RF_SV_hit_non_opaque)
+        answer = SPV_OP(w, LogicalNot, w->boolean, answer);
+    w->ids[w->at] = spirv_sysval_component(w, sysval, answer, IR_ATTR(in, component));
+}

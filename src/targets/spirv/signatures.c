@@ -1,0 +1,439 @@
+/* The signatures of the raster stages. An element is one variable of 32-bit components, whose location and component
+ * are its register's row and column, so stages that Direct3D would link also link here, however they were compiled. */
+#include "targets/spirv/writer.h"
+
+#include <strings.h>
+
+/* As DXIL numbers them. */
+enum {
+    SV_ARBITRARY,
+    SV_VERTEX_ID,
+    SV_INSTANCE_ID,
+    SV_POSITION,
+    SV_LAYER,
+    SV_VIEWPORT,
+    SV_CLIP_DISTANCE,
+    SV_CULL_DISTANCE,
+    SV_PRIMITIVE_ID = 10,
+    SV_SAMPLE_INDEX = 12,
+    SV_FRONT_FACE,
+    SV_COVERAGE,
+    SV_TARGET = 16,
+    SV_DEPTH,
+    SV_DEPTH_LESS,
+    SV_DEPTH_GREATER,
+    SV_STENCIL,
+    SV_TESS_FACTOR = 25,
+    SV_INSIDE_TESS_FACTOR,
+    SV_BARYCENTRICS = 28,
+    SV_SHADING_RATE,
+    SV_CULL_PRIMITIVE,
+    SV_COUNT
+};
+
+enum { FLAT = 1, NO_PERSPECTIVE = 2, CENTROID = 4, AT_SAMPLE = 8 };
+
+static const uint8_t interpolations[] = {
+    0, FLAT, 0, CENTROID, NO_PERSPECTIVE, NO_PERSPECTIVE | CENTROID, AT_SAMPLE, NO_PERSPECTIVE | AT_SAMPLE,
+};
+
+enum {
+    PS = STAGE(PIXEL),
+    BEFORE_PS = STAGE(VERTEX) | STAGE(DOMAIN) | STAGE(GEOMETRY) | STAGE(MESH),
+    AFTER_VS = STAGE(HULL) | STAGE(DOMAIN) | STAGE(GEOMETRY) | PS,
+};
+
+/* In any other stage than those listed, a system value is passed on like a user's. */
+static const struct system_value {
+    uint32_t inputs, outputs;
+    SpvBuiltIn built_in;
+    rf_type type;
+    uint8_t rows, columns; /* no rows: it is not an array */
+    SpvCapability capability;
+} system_values[SV_COUNT] = {
+    [SV_VERTEX_ID] = {STAGE(VERTEX), 0, SpvBuiltInVertexIndex, RF_I32, 0, 1},
+    [SV_INSTANCE_ID] = {STAGE(VERTEX), 0, SpvBuiltInInstanceIndex, RF_I32, 0, 1},
+    [SV_POSITION] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInPosition, RF_F32, 0, 4},
+    [SV_LAYER] = {PS, BEFORE_PS, SpvBuiltInLayer, RF_I32, 0, 1, SpvCapabilityShaderLayer},
+    [SV_VIEWPORT] = {PS, BEFORE_PS, SpvBuiltInViewportIndex, RF_I32, 0, 1, SpvCapabilityShaderViewportIndex},
+    [SV_CLIP_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInClipDistance, RF_F32, 0, 1,
+                          SpvCapabilityClipDistance},
+    [SV_CULL_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInCullDistance, RF_F32, 0, 1,
+                          SpvCapabilityCullDistance},
+    [SV_PRIMITIVE_ID] = {PS, STAGE(GEOMETRY) | STAGE(MESH), SpvBuiltInPrimitiveId, RF_I32, 0, 1},
+    [SV_SAMPLE_INDEX] = {PS, 0, SpvBuiltInSampleId, RF_I32, 0, 1, SpvCapabilitySampleRateShading},
+    [SV_FRONT_FACE] = {PS, 0, SpvBuiltInFrontFacing, RF_BOOL, 0, 1},
+    [SV_COVERAGE] = {PS, PS, SpvBuiltInSampleMask, RF_I32, 1, 1},
+    [SV_DEPTH] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [SV_DEPTH_LESS] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [SV_DEPTH_GREATER] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [SV_STENCIL] = {0, PS, SpvBuiltInFragStencilRefEXT, RF_I32, 0, 1, SpvCapabilityStencilExportEXT},
+    [SV_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelOuter, RF_F32, 4, 1},
+    [SV_INSIDE_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelInner, RF_F32, 2, 1},
+    [SV_BARYCENTRICS] = {PS, 0, SpvBuiltInBaryCoordKHR, RF_F32, 0, 3, SpvCapabilityFragmentBarycentricKHR},
+    [SV_SHADING_RATE] = {PS, BEFORE_PS & ~STAGE(DOMAIN), SpvBuiltInPrimitiveShadingRateKHR, RF_I32, 0, 1,
+                         SpvCapabilityFragmentShadingRateKHR},
+    [SV_CULL_PRIMITIVE] = {0, STAGE(MESH), SpvBuiltInCullPrimitiveEXT, RF_BOOL, 0, 1},
+};
+
+spirv_element *spirv_element_of(spirv_writer *w, rf_signature signature, uint32_t index)
+{
+    const rf_entry_info *info = &w->entry->info;
+    if (index >= info->element_count[signature])
+        rf_fail(w->job, RF_ERR_MALFORMED, "signature element %u is used, but entry point %s declares %u", index,
+                info->name, info->element_count[signature]);
+    if (!w->elements[signature])
+        w->elements[signature] = RF_NEW(w->job, spirv_element, info->element_count[signature]);
+    spirv_element *element = &w->elements[signature][index];
+    element->info = &info->elements[signature][index];
+    element->signature = signature;
+    return element;
+}
+
+static uint32_t interpolation_of(const rf_element_info *info)
+{
+    return info->interpolation < RF_COUNT(interpolations) ? interpolations[info->interpolation] : 0;
+}
+
+static uint32_t vertex_count(const spirv_writer *w, const spirv_element *element)
+{
+    static const uint8_t of_primitive[] = {1, 1, 2, 3, 1, 1, 4, 6};
+    const rf_entry_info *info = &w->entry->info;
+    bool is_input = element->signature == RF_SIGNATURE_INPUT;
+    bool is_patch = element->signature == RF_SIGNATURE_PATCH;
+    switch (w->stage) {
+    case RF_STAGE_PIXEL: return element->per_vertex ? 3 : 0;
+    case RF_STAGE_MESH: return RF_MAX(is_patch ? info->max_primitives : info->max_vertices, 1u);
+    case RF_STAGE_GEOMETRY: return is_input ? of_primitive[info->input_primitive % RF_COUNT(of_primitive)] : 0;
+    case RF_STAGE_HULL:
+    case RF_STAGE_DOMAIN:
+        return is_patch ? 0 : RF_MAX(is_input ? info->input_control_points : info->output_control_points, 1u);
+    default: return 0;
+    }
+}
+
+static SpvId component_type(spirv_writer *w, const spirv_element *element, uint32_t count)
+{
+    return element->is_signed ? spirv_signed_type(w, element->type, count) : spirv_vector_type(w, element->type, count);
+}
+
+static SpvId variable_type(spirv_writer *w, const spirv_element *element)
+{
+    SpvId type = component_type(w, element, element->columns);
+    if (element->rows)
+        type = spirv_array_type(w, type, element->rows);
+    return element->vertices ? spirv_array_type(w, type, element->vertices) : type;
+}
+
+static void decorate_interpolation(spirv_writer *w, SpvId id, uint32_t modes)
+{
+    static const SpvDecoration decorations[] = {SpvDecorationFlat, SpvDecorationNoPerspective, SpvDecorationCentroid,
+                                                SpvDecorationSample};
+    for (uint32_t i = 0; i < RF_COUNT(decorations); i++)
+        if (modes >> i & 1)
+            SPV_PUT(w, decorations, Decorate, id, decorations[i]);
+    if (modes & AT_SAMPLE) {
+        SPV_REQUIRE(w, SampleRateShading);
+        w->per_sample = true;
+    }
+}
+
+static void decorate_rate(spirv_writer *w, const spirv_element *element, SpvId id)
+{
+    if (element->signature == RF_SIGNATURE_PATCH)
+        SPV_PUT(w, decorations, Decorate, id,
+                w->stage == RF_STAGE_MESH ? SpvDecorationPerPrimitiveEXT : SpvDecorationPatch);
+}
+
+/* ---- Locations ---- */
+
+/* Rows that the signature takes in the streams before `stream`. Each stream starts again at register 0. */
+static uint32_t rows_before(const rf_entry_info *entry, rf_signature signature, uint32_t stream)
+{
+    uint32_t rows[4] = {0};
+    for (uint32_t i = 0; stream && i < entry->element_count[signature]; i++) {
+        const rf_element_info *info = &entry->elements[signature][i];
+        if (info->start_row >= 0 && info->stream < stream)
+            rows[info->stream % 4] = RF_MAX(rows[info->stream % 4], (uint32_t)info->start_row + info->rows);
+    }
+    return rows[0] + rows[1] + rows[2] + rows[3];
+}
+
+/* Patch constants and per-primitive values follow the per-vertex ones. */
+static uint32_t location_in(const rf_entry_info *entry, rf_signature signature, const rf_element_info *info)
+{
+    rf_signature per_vertex = entry->stage == RF_STAGE_DOMAIN ? RF_SIGNATURE_INPUT : RF_SIGNATURE_OUTPUT;
+    uint32_t first = signature == RF_SIGNATURE_PATCH ? rows_before(entry, per_vertex, 1)
+                                                     : rows_before(entry, signature, info->stream);
+    return first + (uint32_t)RF_MAX(info->start_row, 0);
+}
+
+typedef struct location {
+    uint32_t row, column;
+    bool per_primitive;
+} location;
+
+static location locate_in_previous_stage(spirv_writer *w, const rf_element_info *input)
+{
+    const rf_entry_info *previous = w->desc->previous_stage;
+    rf_signature last = previous->stage == RF_STAGE_MESH ? RF_SIGNATURE_PATCH : RF_SIGNATURE_OUTPUT;
+    for (rf_signature signature = RF_SIGNATURE_OUTPUT; signature <= last; signature++) {
+        for (uint32_t i = 0; i < previous->element_count[signature]; i++) {
+            const rf_element_info *output = &previous->elements[signature][i];
+            uint32_t row = input->semantic_index - output->semantic_index;
+            if (row < output->rows && !output->stream && !strcasecmp(output->semantic, input->semantic))
+                return (location){location_in(previous, signature, output) + row,
+                                  (uint32_t)RF_MAX(output->start_column, 0), signature == RF_SIGNATURE_PATCH};
+        }
+    }
+    rf_fail(w->job, RF_ERR_ARGUMENT, "the input %s%u is not an output of %s", input->semantic, input->semantic_index,
+            previous->name);
+}
+
+static void decorate_target(spirv_writer *w, const rf_element_info *info, SpvId id)
+{
+    if (w->desc->dual_source && (info->semantic_index > 1 || info->rows > 1))
+        rf_fail(w->job, RF_ERR_ARGUMENT, "dual-source blending allows only SV_Target0 and SV_Target1, declared apart");
+    SPV_DECORATE(w, id, Location, w->desc->dual_source ? 0 : info->semantic_index);
+    if (w->desc->dual_source)
+        SPV_DECORATE(w, id, Index, info->semantic_index);
+}
+
+static SpvId declare_varying(spirv_writer *w, const spirv_element *element)
+{
+    const rf_element_info *info = element->info;
+    const char *name = w->debug_info ? rf_sprintf(w->job, "%s%u", info->semantic, info->semantic_index) : NULL;
+    SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name);
+    bool is_input = element->signature == RF_SIGNATURE_INPUT;
+    if (w->stage == RF_STAGE_PIXEL && !is_input) {
+        decorate_target(w, info, id);
+        return id;
+    }
+    location at = {location_in(&w->entry->info, element->signature, info), (uint32_t)RF_MAX(info->start_column, 0)};
+    if (is_input && w->desc->previous_stage)
+        at = locate_in_previous_stage(w, info);
+    SPV_DECORATE(w, id, Location, at.row);
+    if (at.column)
+        SPV_DECORATE(w, id, Component, at.column);
+    decorate_rate(w, element, id);
+    if (info->stream) {
+        SPV_REQUIRE(w, GeometryStreams);
+        SPV_DECORATE(w, id, Stream, info->stream);
+    }
+    if (at.per_primitive) {
+        SPV_REQUIRE(w, MeshShadingEXT);
+        SPV_DECORATE(w, id, PerPrimitiveEXT);
+    }
+    if (element->per_vertex) {
+        SPV_REQUIRE(w, FragmentBarycentricKHR);
+        SPV_DECORATE(w, id, PerVertexKHR);
+    } else if (w->stage == RF_STAGE_PIXEL) {
+        decorate_interpolation(w, id, element->type == RF_F32 ? interpolation_of(info) : FLAT);
+    }
+    return id;
+}
+
+/* ---- Built-ins ---- */
+
+static bool is_distance(const rf_element_info *info)
+{
+    return info->system_value == SV_CLIP_DISTANCE || info->system_value == SV_CULL_DISTANCE;
+}
+
+/* All of a signature's clip distances are one array, and so are its cull distances. */
+static void place_distances(const spirv_writer *w, spirv_element *element)
+{
+    const rf_entry_info *entry = &w->entry->info;
+    for (uint32_t i = 0; i < entry->element_count[element->signature]; i++) {
+        const rf_element_info *other = &entry->elements[element->signature][i];
+        if (other == element->info)
+            element->first = element->rows;
+        if (other->system_value == element->info->system_value && !other->stream)
+            element->rows += other->rows * other->columns;
+    }
+}
+
+static void declare_depth_modes(spirv_writer *w, uint32_t system_value)
+{
+    SPV_MODE(w, system_value == SV_STENCIL ? SpvExecutionModeStencilRefReplacingEXT : SpvExecutionModeDepthReplacing);
+    if (system_value == SV_DEPTH_LESS || system_value == SV_DEPTH_GREATER)
+        SPV_MODE(w, system_value == SV_DEPTH_LESS ? SpvExecutionModeDepthLess : SpvExecutionModeDepthGreater);
+}
+
+static void declare_built_in(spirv_writer *w, spirv_element *element, const struct system_value *row)
+{
+    uint32_t system_value = element->info->system_value;
+    uint32_t modes = interpolation_of(element->info);
+    bool pixel_input = w->stage == RF_STAGE_PIXEL && element->signature == RF_SIGNATURE_INPUT;
+    SpvBuiltIn built_in = row->built_in;
+    if (pixel_input && system_value == SV_POSITION)
+        built_in = SpvBuiltInFragCoord;
+    if (pixel_input && system_value == SV_SHADING_RATE)
+        built_in = SpvBuiltInShadingRateKHR;
+    if (system_value == SV_BARYCENTRICS && modes & NO_PERSPECTIVE)
+        built_in = SpvBuiltInBaryCoordNoPerspKHR;
+    if (row->capability)
+        spirv_require(w, row->capability);
+    if (pixel_input && system_value == SV_PRIMITIVE_ID)
+        spirv_require(w, w->desc->previous_stage && w->desc->previous_stage->stage == RF_STAGE_MESH
+                             ? SpvCapabilityMeshShadingEXT
+                             : SpvCapabilityGeometry);
+    w->per_sample |= system_value == SV_SAMPLE_INDEX;
+    element->is_built_in = true;
+    element->type = row->type;
+    element->rows = row->rows;
+    element->columns = row->columns;
+    if (is_distance(element->info))
+        place_distances(w, element);
+    bool fresh;
+    element->id = spirv_built_in(w, element->storage, built_in, variable_type(w, element), &fresh);
+    if (!fresh)
+        return;
+    decorate_rate(w, element, element->id);
+    if (pixel_input && row->type != RF_BOOL)
+        decorate_interpolation(w, element->id, row->type == RF_I32 ? FLAT : modes & (CENTROID | AT_SAMPLE));
+    if (system_value == SV_POSITION && element->storage == SpvStorageClassOutput)
+        SPV_DECORATE(w, element->id, Invariant);
+    if (system_value >= SV_DEPTH && system_value <= SV_STENCIL)
+        declare_depth_modes(w, system_value);
+}
+
+static const spirv_element *declare_element(spirv_writer *w, rf_signature signature, uint32_t index)
+{
+    spirv_element *element = spirv_element_of(w, signature, index);
+    if (element->id)
+        return element;
+    const rf_element_info *info = element->info;
+    if (info->columns - 1 > 3 || !info->rows || ir_bits(info->type) > 32)
+        spirv_refuse(w, "%s is not made of rows of one to four 32-bit components", info->semantic);
+    bool is_input = signature == RF_SIGNATURE_INPUT || (signature == RF_SIGNATURE_PATCH && w->stage == RF_STAGE_DOMAIN);
+    const struct system_value *row =
+        &system_values[info->system_value < SV_COUNT && !info->stream ? info->system_value : 0];
+    bool is_built_in = (is_input ? row->inputs : row->outputs) >> w->stage & 1;
+    if (signature == RF_SIGNATURE_PATCH && w->stage != RF_STAGE_MESH)
+        is_built_in &= info->system_value == SV_TESS_FACTOR || info->system_value == SV_INSIDE_TESS_FACTOR;
+    if (is_built_in && element->per_vertex)
+        spirv_refuse(w, "Vulkan cannot give a pixel shader %s at a vertex", info->semantic);
+    element->storage = is_input ? SpvStorageClassInput : SpvStorageClassOutput;
+    element->vertices = vertex_count(w, element);
+    if (is_built_in) {
+        declare_built_in(w, element, row);
+        bool may_be_passed_on = w->stage == RF_STAGE_VERTEX || w->stage == RF_STAGE_DOMAIN;
+        if (!is_input && may_be_passed_on && element->type == RF_I32)
+            element->copy = declare_varying(w, element);
+        return element;
+    }
+    element->type = ir_is_float(info->type) ? RF_F32 : RF_I32;
+    element->rows = info->rows > 1 ? info->rows : 0;
+    element->columns = info->columns;
+    /* A sign matters where there is a format; between stages it would only keep them from linking. */
+    element->is_signed =
+        info->is_signed && element->type == RF_I32 && w->stage == (is_input ? RF_STAGE_VERTEX : RF_STAGE_PIXEL);
+    element->id = declare_varying(w, element);
+    return element;
+}
+
+/* An output is declared even if it is never written, since the next stage may read it; an input only if it is read, or
+ * makes the shader run for each sample. */
+void spirv_declare_signatures(spirv_writer *w)
+{
+    const rf_entry_info *entry = &w->entry->info;
+    if (!(SPIRV_RASTER_STAGES >> w->stage & 1))
+        return;
+    for (uint32_t i = 0; w->stage == RF_STAGE_PIXEL && i < entry->element_count[RF_SIGNATURE_INPUT]; i++) {
+        const rf_element_info *info = &entry->elements[RF_SIGNATURE_INPUT][i];
+        if (interpolation_of(info) & AT_SAMPLE || info->system_value == SV_SAMPLE_INDEX)
+            declare_element(w, RF_SIGNATURE_INPUT, i);
+    }
+    for (uint32_t i = 0; i < entry->element_count[RF_SIGNATURE_OUTPUT]; i++)
+        declare_element(w, RF_SIGNATURE_OUTPUT, i);
+    for (uint32_t i = 0; w->stage != RF_STAGE_DOMAIN && i < entry->element_count[RF_SIGNATURE_PATCH]; i++)
+        declare_element(w, RF_SIGNATURE_PATCH, i);
+}
+
+/* ---- Accesses ---- */
+
+static SpvId component_pointer(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId vertex)
+{
+    const rf_element_info *info = element->info;
+    uint32_t column = IR_ATTR(in, component);
+    if (column >= info->columns)
+        rf_fail(w->job, RF_ERR_MALFORMED, "column %u of %s is used, but it has %u", column, info->semantic,
+                info->columns);
+    uint32_t operands[5] = {SPV_TYPE(w, Pointer, element->storage, component_type(w, element, 1)), element->id};
+    uint32_t count = 2;
+    if (element->vertices)
+        operands[count++] = vertex;
+    if (element->is_built_in && is_distance(info))
+        operands[count++] = spirv_clamped_index(w, in->src[0], info->rows, info->columns, element->first + column);
+    else if (element->rows)
+        operands[count++] = spirv_clamped_index(w, in->src[0], element->rows, 1, 0);
+    if (element->columns > 1)
+        operands[count++] = spirv_u32(w, RF_MIN(column, element->columns - 1));
+    return count > 2 ? spirv_op(w, SpvOpAccessChain, operands, count) : element->id;
+}
+
+/* Direct3D counts vertices and instances from the draw's first, and gives a pixel w where Vulkan gives 1 / w. */
+static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
+{
+    uint32_t system_value = element->is_built_in ? element->info->system_value : SV_ARBITRARY;
+    if (element->is_signed)
+        value = SPV_OP(w, Bitcast, w->u32, value);
+    if (system_value == SV_VERTEX_ID || system_value == SV_INSTANCE_ID)
+        value = SPV_OP(w, ISub, w->u32, value,
+                       spirv_sysval(w, system_value == SV_VERTEX_ID ? RF_SV_start_vertex : RF_SV_start_instance, 0));
+    if (system_value == SV_POSITION && w->stage == RF_STAGE_PIXEL && IR_ATTR(in, component) == 3)
+        value = SPV_OP(w, FDiv, w->f32, spirv_float(w, RF_F32, 1), value);
+    return spirv_resize(w, value, element->type, (rf_type)in->type, element->info->is_signed);
+}
+
+void spirv_emit_load_input(spirv_writer *w, const ir_inst *in)
+{
+    const spirv_element *element = declare_element(w, (rf_signature)IR_ATTR(in, signature), IR_ATTR(in, index));
+    SpvId vertex = element->vertices ? spirv_clamped_index(w, in->src[1], element->vertices, 1, 0) : 0;
+    SpvId value = SPV_OP(w, Load, component_type(w, element, 1), component_pointer(w, in, element, vertex));
+    w->ids[w->at] = as_in_direct3d(w, in, element, value);
+}
+
+void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
+{
+    const spirv_element *element = declare_element(w, (rf_signature)IR_ATTR(in, signature), IR_ATTR(in, index));
+    const rf_element_info *info = element->info;
+    if (element->storage != SpvStorageClassOutput)
+        rf_fail(w->job, RF_ERR_MALFORMED, "the input %s is written", info->semantic);
+    SpvId vertex = !element->vertices          ? 0
+                   : w->stage == RF_STAGE_HULL ? spirv_sysval(w, RF_SV_control_point, 0)
+                                               : spirv_clamped_index(w, in->src[1], element->vertices, 1, 0);
+    SpvId value =
+        spirv_resize(w, spirv_value(w, in->src[2]), spirv_type_of(w, in->src[2]), element->type, info->is_signed);
+    if (element->is_signed)
+        value = SPV_OP(w, Bitcast, component_type(w, element, 1), value);
+    float most = w->entry->info.max_tess_factor;
+    if (element->is_built_in && w->stage == RF_STAGE_HULL && element->signature == RF_SIGNATURE_PATCH && most > 0) {
+        /* Not a minimum, which would lose the NaN that culls a patch. */
+        SpvId limit = spirv_float(w, RF_F32, most);
+        value = SPV_OP(w, Select, w->f32, SPV_OP(w, FOrdGreaterThan, w->boolean, value, limit), limit, value);
+    }
+    SPV_DO(w, Store, component_pointer(w, in, element, vertex), value);
+    if (element->copy)
+        SPV_DO(w, Store, element->copy, value);
+}
+
+void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
+{
+    const spirv_element *element = declare_element(w, RF_SIGNATURE_INPUT, IR_ATTR(in, index));
+    if (element->is_built_in && element->info->system_value == SV_POSITION)
+        spirv_refuse(w, "Vulkan cannot evaluate SV_Position elsewhere in the pixel");
+    SpvId pointer = component_pointer(w, in, element, spirv_u32(w, 0));
+    SpvId value;
+    if (element->type != RF_F32 || element->per_vertex) {
+        value = SPV_OP(w, Load, component_type(w, element, 1), pointer);
+    } else {
+        SPV_REQUIRE(w, InterpolationFunction);
+        value = in->src[1] ? SPV_GLSL(w, InterpolateAtSample, w->f32, pointer, spirv_value(w, in->src[1]))
+                : in->src[2] && in->src[3]
+                    ? SPV_GLSL(w, InterpolateAtOffset, w->f32, pointer, spirv_gather(w, in->src + 2, 2))
+                    : SPV_GLSL(w, InterpolateAtCentroid, w->f32, pointer);
+    }
+    w->ids[w->at] = as_in_direct3d(w, in, element, value);
+}

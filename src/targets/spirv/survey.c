@@ -1,0 +1,109 @@
+/* What must be known of a whole function before any of it is written: how each resource and variable is used. */
+#include "targets/spirv/writer.h"
+
+static spirv_binding *use_binding(spirv_writer *w, const ir_function *fn, rf_val handle)
+{
+    uint32_t index = IR_ATTR(&fn->insts[handle], index);
+    if (!w->bindings[index]) {
+        spirv_binding *binding = w->bindings[index] = RF_NEW(w->job, spirv_binding, 1);
+        binding->resource = (rf_spirv_resource){&w->module->bindings.at[index], index, w->stage};
+        w->uses_interlock |= binding->resource.binding->rasterizer_ordered && w->stage == RF_STAGE_PIXEL;
+    }
+    return w->bindings[index];
+}
+
+static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *in)
+{
+    spirv_binding *binding = use_binding(w, fn, in->src[0]);
+    rf_spirv_resource *resource = &binding->resource;
+    uint32_t flags = ir_ops[in->op].flags;
+    resource->read |= (flags & IR_READS) != 0;
+    resource->written |= (flags & IR_WRITES) != 0;
+    resource->uses_atomics |= flags & IR_READS && flags & IR_WRITES;
+    resource->uses_residency |= (IR_ATTR(in, access) & RF_ACCESS_SPARSE) != 0;
+    rf_type type = (rf_type)in->type;
+    if (in->op == RF_OP_tex_store)
+        type = (rf_type)fn->insts[ir_get_tex_args(in->src).value[0]].type;
+    binding->wide_texels |= flags & IR_TEXTURE && type == RF_I64 && in->op != RF_OP_tex_gather_raw;
+}
+
+static void note_variable(spirv_writer *w, const ir_function *fn, const ir_inst *in)
+{
+    spirv_variable *variable = spirv_variable_of(w, fn, in->src[0]);
+    uint8_t size = (uint8_t)ir_bytes((rf_type)(in->op == RF_OP_store ? fn->insts[in->src[2]].type : in->type));
+    variable->sizes |= size;
+    if (in->op == RF_OP_atomic)
+        variable->atomic_sizes |= size;
+}
+
+static spirv_variable *note_payload(spirv_writer *w, const ir_function *fn, rf_val ref)
+{
+    spirv_variable *variable = spirv_variable_of(w, fn, ref);
+    variable->crosses_stages = true;
+    return variable;
+}
+
+static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
+{
+    const ir_inst *in = &fn->insts[at];
+    switch (in->op) {
+    case RF_OP_convert: w->needs_maths_pass = true; break;
+    case RF_OP_handle:
+    case RF_OP_handle_from_bits: use_binding(w, fn, at); break;
+    case RF_OP_buf_counter: use_binding(w, fn, in->src[0])->resource.uses_counter = true; break;
+    case RF_OP_buf_load:
+    case RF_OP_buf_store:
+    case RF_OP_buf_atomic:
+    case RF_OP_tex_load:
+    case RF_OP_tex_store:
+    case RF_OP_tex_atomic:
+    case RF_OP_tex_sample:
+    case RF_OP_tex_gather:
+    case RF_OP_tex_gather_raw: note_access(w, fn, in); break;
+    case RF_OP_load:
+    case RF_OP_store:
+    case RF_OP_atomic: note_variable(w, fn, in); break;
+    case RF_OP_trace_ray: note_payload(w, fn, in->src[6]); break;
+    case RF_OP_call_shader: note_payload(w, fn, in->src[1]); break;
+    case RF_OP_report_hit:
+        note_payload(w, fn, in->src[2]);
+        if (fn->insts[in->src[2]].op == RF_OP_variable) {
+            uint32_t size = w->module->variables.at[IR_ATTR(&fn->insts[in->src[2]], index)].size;
+            w->attribute_words = RF_MAX(w->attribute_words, size / 4 + (size % 4 != 0));
+        }
+        break;
+    case RF_OP_dispatch_mesh:
+        if (in->src[3])
+            note_payload(w, fn, in->src[3])->is_task_payload = true;
+        break;
+    case RF_OP_load_input:
+        if (in->src[1] && w->stage == RF_STAGE_PIXEL)
+            spirv_element_of(w, RF_SIGNATURE_INPUT, IR_ATTR(in, index))->per_vertex = true;
+        break;
+    default: break;
+    }
+}
+
+static void note_flow(spirv_writer *w, spirv_outline *outline, unsigned op, uint32_t at)
+{
+    RF_PUSH(w->job, &outline->positions, at);
+    outline->scope_count += op == RF_OP_end;
+    outline->jump_count += op == RF_OP_break || op == RF_OP_continue;
+}
+
+spirv_outline spirv_survey(spirv_writer *w, const ir_function *fn)
+{
+    spirv_outline outline = {0};
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        unsigned op = fn->insts[at].op;
+        if (op < RF_ALU_END)
+            w->needs_maths_pass |= op == RF_OP_pack_half;
+        else if (op == RF_OP_constant || op == RF_OP_result)
+            continue;
+        else if (ir_ops[op].flags & (IR_FLOW | IR_ENDS))
+            note_flow(w, &outline, op, at);
+        else
+            note_intrinsic(w, fn, at);
+    }
+    return outline;
+}

@@ -1,0 +1,131 @@
+/* What is known about IR values, and the small expressions that all parts of the writer build. */
+#include "targets/spirv/writer.h"
+
+#include "base/number.h"
+
+enum { BOUND_DEPTH = 6 }; /* how many ops deep spirv_upper_bound looks */
+
+static uint64_t sysval_bound(const spirv_writer *w, const ir_inst *in)
+{
+    const uint32_t *size = w->entry->info.group_size;
+    switch (IR_ATTR(in, sysval)) {
+    case RF_SV_local_id: return size[IR_ATTR(in, component)] - 1;
+    case RF_SV_local_index: return size[0] * size[1] * size[2] - 1;
+    case RF_SV_lane: return 127;
+    case RF_SV_wave_size: return 128;
+    default: return UINT32_MAX;
+    }
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): at most BOUND_DEPTH deep
+static uint64_t upper_bound(const spirv_writer *w, rf_val value, unsigned depth)
+{
+    const ir_inst *in = &w->fn->insts[value];
+    if (in->op == RF_OP_constant)
+        return in->bits;
+    uint64_t all = rf_low_bits(ir_bits((rf_type)in->type));
+    if (!depth)
+        return all;
+    uint64_t a;
+    uint64_t b;
+    switch (in->op) {
+    case RF_OP_sysval: return sysval_bound(w, in);
+    case RF_OP_u2u: a = upper_bound(w, in->src[0], depth - 1); return RF_MIN(a, all);
+    case RF_OP_iand:
+    case RF_OP_umin:
+        b = upper_bound(w, in->src[1], depth - 1);
+        a = upper_bound(w, in->src[0], depth - 1);
+        return RF_MIN(a, b);
+    case RF_OP_iadd:
+    case RF_OP_ior:
+    case RF_OP_ixor:
+    case RF_OP_imul:
+        if (all > UINT32_MAX || (b = upper_bound(w, in->src[1], depth - 1)) == all)
+            return all;
+        a = upper_bound(w, in->src[0], depth - 1);
+        return RF_MIN(in->op == RF_OP_imul ? a * b : a + b, all);
+    case RF_OP_ishl:
+    case RF_OP_ushr:
+        if (!ir_get_constant(w->fn, in->src[1], &b) || b >= ir_bits((rf_type)in->type) || all > UINT32_MAX)
+            return all;
+        a = upper_bound(w, in->src[0], depth - 1);
+        return RF_MIN(in->op == RF_OP_ishl ? a << b : a >> b, all);
+    case RF_OP_udiv:
+    case RF_OP_urem:
+        if (!ir_get_constant(w->fn, in->src[1], &b) || !b)
+            return all;
+        return in->op == RF_OP_urem ? b - 1 : upper_bound(w, in->src[0], depth - 1) / b;
+    default: return all;
+    }
+}
+
+uint64_t spirv_upper_bound(const spirv_writer *w, rf_val value)
+{
+    return upper_bound(w, value, BOUND_DEPTH);
+}
+
+SpvId spirv_bitcast(spirv_writer *w, SpvId x, rf_type from, rf_type to)
+{
+    return from == to ? x : SPV_OP(w, Bitcast, spirv_type(w, to), x);
+}
+
+SpvId spirv_resize(spirv_writer *w, SpvId x, rf_type from, rf_type to, bool is_signed)
+{
+    if (from == to)
+        return x;
+    if (to == RF_BOOL)
+        return SPV_OP(w, INotEqual, w->boolean, spirv_bitcast(w, x, from, ir_int_type(from)),
+                      spirv_constant(w, ir_int_type(from), 0));
+    if (from == RF_BOOL)
+        return SPV_OP(w, Select, spirv_type(w, to), x, spirv_constant(w, to, UINT64_MAX), spirv_constant(w, to, 0));
+    if (ir_bits(from) == ir_bits(to))
+        return spirv_bitcast(w, x, from, to);
+    bool floats = ir_is_float(from) && to != RF_I8;
+    rf_type resized = floats ? (rf_type)(ir_int_type(to) - RF_I16 + RF_F16) : ir_int_type(to);
+    if (!floats)
+        x = spirv_bitcast(w, x, from, ir_int_type(from));
+    SpvOp op = floats ? SpvOpFConvert : is_signed ? SpvOpSConvert : SpvOpUConvert;
+    return spirv_bitcast(w, spirv_op(w, op, SPV_LIST(spirv_type(w, resized), x)), resized, to);
+}
+
+SpvId spirv_add(spirv_writer *w, SpvId x, uint32_t constant)
+{
+    if (!x)
+        return spirv_u32(w, constant);
+    return constant ? SPV_OP(w, IAdd, w->u32, x, spirv_u32(w, constant)) : x;
+}
+
+SpvId spirv_compose(spirv_writer *w, rf_type type, const SpvId *parts, uint32_t count)
+{
+    if (count == 1)
+        return parts[0];
+    uint32_t operands[5] = {spirv_vector_type(w, type, count)};
+    for (uint32_t i = 0; i < count; i++)
+        operands[1 + i] = parts[i];
+    return spirv_op(w, SpvOpCompositeConstruct, operands, 1 + count);
+}
+
+SpvId spirv_gather(spirv_writer *w, const rf_val *values, uint32_t count)
+{
+    SpvId parts[4] = {0};
+    for (uint32_t i = 0; i < count; i++)
+        parts[i] = spirv_value(w, values[i]);
+    return spirv_compose(w, spirv_type_of(w, values[0]), parts, count);
+}
+
+void spirv_set_results(spirv_writer *w, SpvId vector, rf_type type, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        w->ids[w->at + i] = SPV_OP(w, CompositeExtract, spirv_type(w, type), vector, i);
+}
+
+SpvId spirv_clamped_index(spirv_writer *w, rf_val value, uint32_t count, uint32_t scale, uint32_t add)
+{
+    uint64_t constant = 0;
+    if (!value || ir_get_constant(w->fn, value, &constant))
+        return spirv_u32(w, (uint32_t)RF_MIN(constant, (uint64_t)count - 1) * scale + add);
+    SpvId index = spirv_value(w, value);
+    if (spirv_upper_bound(w, value) >= count)
+        index = SPV_GLSL(w, UMin, w->u32, index, spirv_u32(w, count - 1));
+    return spirv_add(w, scale > 1 ? SPV_OP(w, IMul, w->u32, index, spirv_u32(w, scale)) : index, add);
+}

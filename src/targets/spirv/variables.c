@@ -1,0 +1,140 @@
+/* The IR's variables and reference parameters, each declared as an array of the integers that suit its accesses. */
+#include "targets/spirv/writer.h"
+
+#include <string.h>
+
+enum { DEFAULT_ATTRIBUTE_BYTES = 8 }; /* a triangle's barycentrics */
+
+spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val ref)
+{
+    const ir_inst *in = &fn->insts[ref];
+    uint32_t index = IR_ATTR(in, index);
+    if (in->op == RF_OP_variable)
+        return &w->variables[index];
+    if (in->op != RF_OP_param || index >= RF_COUNT(w->parameters) || !spirv_is_ray_stage(w->stage))
+        spirv_refuse(w, "a reference must be a variable, or a ray tracing shader's payload or attributes");
+    return &w->parameters[index];
+}
+
+static uint32_t round_up_divide(uint32_t bytes, uint32_t unit)
+{
+    return bytes / unit + (bytes % unit != 0);
+}
+
+/* The widest atomic's size; or else the narrowest access's, so that no store has to merge, as long as the widest is
+ * a vector of at most four. */
+static rf_type choose_unit(const spirv_variable *variable)
+{
+    static const rf_type of_size[] = {[1] = RF_I8, [2] = RF_I16, [4] = RF_I32, [8] = RF_I64};
+    if (variable->crosses_stages || !variable->sizes)
+        return RF_I32;
+    if (variable->atomic_sizes)
+        return of_size[1u << (31 - __builtin_clz(variable->atomic_sizes))];
+    unsigned size = variable->sizes & -(unsigned)variable->sizes;
+    return of_size[size == 1 && variable->sizes & 8 ? 2 : size];
+}
+
+static SpvId initial_value(spirv_writer *w, const spirv_variable *variable, const rf_variable_desc *desc, SpvId type)
+{
+    if (!desc->initial)
+        return SPV_CONSTANT(w, ConstantNull, type);
+    uint32_t unit = ir_bytes(variable->unit);
+    uint32_t *operands = rf_alloc(w->job, (variable->length + 1) * sizeof *operands);
+    operands[0] = type;
+    for (uint32_t i = 0; i < variable->length; i++) {
+        uint64_t bits = 0;
+        memcpy(&bits, (const char *)desc->initial + (size_t)i * unit, RF_MIN(unit, desc->size - i * unit));
+        operands[1 + i] = spirv_constant(w, variable->unit, bits);
+    }
+    return spirv_intern(w, SpvOpConstantComposite, operands, variable->length + 1);
+}
+
+static void declare_variable(spirv_writer *w, spirv_variable *variable, const rf_variable_desc *desc)
+{
+    static const SpvStorageClass storages[] = {
+        [RF_SPACE_LOCAL] = SpvStorageClassFunction,
+        [RF_SPACE_PRIVATE] = SpvStorageClassPrivate,
+        [RF_SPACE_SHARED] = SpvStorageClassWorkgroup,
+        [RF_SPACE_CONSTANT] = SpvStorageClassPrivate,
+        [RF_SPACE_RAY_QUERY] = SpvStorageClassFunction,
+        [RF_SPACE_MESH_PAYLOAD] = SpvStorageClassTaskPayloadWorkgroupEXT,
+    };
+    variable->storage = storages[desc->space];
+    if (desc->space == RF_SPACE_RAY_QUERY) {
+        SpvId type = spirv_intern(w, SpvOpTypeRayQueryKHR, NULL, 0);
+        variable->length = desc->size;
+        variable->id = spirv_declare_variable(
+            w, variable->storage, desc->size > 1 ? spirv_array_type(w, type, desc->size) : type, 0, desc->name);
+        return;
+    }
+    if (desc->space == RF_SPACE_SHARED && !spirv_has_groups(w->stage))
+        spirv_refuse(w, "a %s shader has no groupshared memory", rf_stage_name(w->stage));
+    if (desc->space == RF_SPACE_SHARED && variable->is_task_payload)
+        variable->storage = SpvStorageClassTaskPayloadWorkgroupEXT;
+    variable->crosses_stages |= desc->space == RF_SPACE_MESH_PAYLOAD;
+    variable->unit = choose_unit(variable);
+    variable->length = round_up_divide(desc->size, ir_bytes(variable->unit));
+    SpvId type = spirv_array_type(w, spirv_type(w, variable->unit), variable->length);
+    bool own = variable->storage == SpvStorageClassFunction || variable->storage == SpvStorageClassPrivate;
+    SpvId initial = own && variable->length ? initial_value(w, variable, desc, type) : 0;
+    variable->id = spirv_declare_variable(w, variable->storage, type, initial, desc->name);
+}
+
+static void declare_parameter(spirv_writer *w, spirv_variable *variable, bool is_attributes)
+{
+    const rf_entry_info *info = &w->entry->info;
+    variable->storage = is_attributes                   ? SpvStorageClassHitAttributeKHR
+                        : w->stage == RF_STAGE_CALLABLE ? SpvStorageClassIncomingCallableDataKHR
+                                                        : SpvStorageClassIncomingRayPayloadKHR;
+    uint32_t attribute_size = info->attribute_size ? info->attribute_size : DEFAULT_ATTRIBUTE_BYTES;
+    variable->unit = RF_I32;
+    variable->length = round_up_divide(is_attributes ? attribute_size : info->payload_size, 4);
+    variable->id = spirv_stage_data(w, variable->storage, variable->length);
+}
+
+const spirv_variable *spirv_declare_ref(spirv_writer *w, rf_val ref)
+{
+    spirv_variable *variable = spirv_variable_of(w, w->fn, ref);
+    if (variable->id && (variable->storage != SpvStorageClassFunction || variable->owner == w->fn))
+        return variable;
+    const ir_inst *in = &w->fn->insts[ref];
+    variable->owner = w->fn;
+    if (in->op == RF_OP_variable)
+        declare_variable(w, variable, &w->module->variables.at[IR_ATTR(in, index)]);
+    else
+        declare_parameter(w, variable, IR_ATTR(in, index) == 1);
+    return variable;
+}
+
+SpvId spirv_stage_data(spirv_writer *w, SpvStorageClass storage, uint32_t words)
+{
+    SpvId *id = spirv_single_id(w, SPIRV_STAGE_DATA, (uint64_t)words << 16 | storage);
+    if (!*id)
+        *id = spirv_declare_variable(w, storage, spirv_array_type(w, w->u32, words), 0,
+                                     storage == SpvStorageClassHitAttributeKHR ? "attributes" : "payload");
+    return *id;
+}
+
+void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
+{
+    const spirv_variable *variable = spirv_declare_ref(w, in->src[0]);
+    spirv_memory memory = {
+        .unit = variable->unit,
+        .storage = variable->storage,
+        .chain = {variable->id},
+        .depth = 1,
+        .length = variable->length,
+        .has_length = true,
+        .access = IR_ATTR(in, access),
+        .shared = variable->storage == SpvStorageClassWorkgroup ||
+                  variable->storage == SpvStorageClassTaskPayloadWorkgroupEXT,
+        .is_variable = true,
+    };
+    spirv_address at = spirv_address_of(w, in->src[1], RF_MAX(IR_ATTR(in, align), 1u));
+    if (in->op == RF_OP_load)
+        spirv_load(w, in, &memory, at);
+    else if (in->op == RF_OP_store)
+        spirv_store(w, in, &memory, at, 2);
+    else
+        spirv_atomic(w, in, &memory, at);
+}
