@@ -475,7 +475,10 @@ static void gather_tap(const void *context, rf_val result, rf_val out[4])
 static void gather_component(const sampling *s, unsigned component, rf_val out[4])
 {
     rf_builder *b = s->b;
-    gathering g = {place_footprint(s, s->op->args.coord, RF_NONE), component};
+    rf_val level = s->op->args.level;
+    if (level)
+        level = rf_f2i(b, RF_I32, FLOAT_OP(b, fadd, clamp_to_view(s, level), 0.5));
+    gathering g = {place_footprint(s, s->op->args.coord, level), component};
     out[0] = out[1] = out[2] = out[3] = rf_f32(b, 0);
     repeat(b, rf_u32(b, 4), s->view.format != NULL, gather_tap, &g, out);
     if (!s->cube || !ir_is_float(s->op->type))

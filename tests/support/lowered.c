@@ -1,0 +1,80 @@
+/* A ref device whose dispatch lowers the module first. */
+#include "support/lowered.h"
+
+#include "devices/linear.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SPECIALISED, GENERAL, MOST_DEVICES = 20 };
+
+uint32_t test_lowered_instructions;
+static test_target lowering[4], all[MOST_DEVICES];
+static device_ops lowering_ops;
+static const device_ops *ref_ops;
+
+static void dispatch_lowered(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
+{
+    rf_pipeline lowered = *pipeline;
+    ir_module *module = lowered.module = ir_module_copy(job, pipeline->module);
+    bool specialised = pipeline->device == lowering[SPECIALISED].device;
+    pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, NULL);
+    pass_lower_maths(module, (const uint64_t[]){UINT64_MAX, UINT64_MAX});
+    test_lowered_instructions = 0;
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        test_lowered_instructions += module->functions.at[i].n_insts;
+    rf_function_desc *entry = &module->functions.at[module->entries.at[0].function].desc;
+    if (entry->denormals == RF_DENORMALS_FLUSH) {
+        pass_flush_denormals(module);
+        module->functions.at[module->entries.at[0].function].desc.denormals = RF_DENORMALS_PRESERVE;
+    }
+    ref_ops->create_pipeline(job, &lowered);
+    ref_ops->dispatch(job, &lowered, work);
+}
+
+static void close_devices(void)
+{
+    rf_device_close(lowering[SPECIALISED].device);
+    rf_device_close(lowering[GENERAL].device);
+}
+
+static void open_devices(void)
+{
+    test_target *next = all;
+    for (const test_target *t = test_devices(); t->device; t++) {
+        *next++ = *t;
+        if (!strcmp(rf_device_describe(t->device)->name, "cpu"))
+            lowering[GENERAL + 1] = *t;
+    }
+    for (test_target *t = lowering; t <= &lowering[GENERAL]; t++) {
+        rf_error error;
+        *t = test_devices()[0];
+        CHECK_OK(rf_device_open(RF_DESC(rf_device_desc, .name = "ref"), &t->device, &error), error);
+        snprintf(t->name, sizeof t->name, "lowered IR %s facts", t == lowering ? "with" : "without");
+        ref_ops = t->device->ops;
+        lowering_ops = *ref_ops;
+        lowering_ops.dispatch = dispatch_lowered;
+        t->device->ops = &lowering_ops;
+        *next++ = *t;
+    }
+    atexit(close_devices);
+}
+
+const test_target *test_all_devices(void)
+{
+    if (!all[0].device)
+        open_devices();
+    return all;
+}
+
+const test_target *test_lowering_devices(void)
+{
+    test_all_devices();
+    return lowering;
+}
+
+bool test_compiles(const test_target *t)
+{
+    return strcmp(rf_device_describe(t->device)->name, "ref") != 0;
+}
