@@ -133,6 +133,13 @@ RF_API uint32_t rf_add_function(rf_builder *b, const rf_function_desc *function)
 RF_API uint32_t rf_add_table(rf_builder *b, const uint32_t *functions, uint32_t count); /* all of one signature */
 RF_API uint32_t rf_add_entry(rf_builder *b, uint32_t function, const rf_entry_info *entry);
 
+/* Adds a copy of all of a shader, such as a DXIL library, but for its root signature. Its exports resolve the imports
+ * so far, and the other way round. Call it outside a function. */
+RF_API void rf_link(rf_builder *b, const rf_shader *shader);
+
+/* The exported function of this name, as HLSL or IR spells it. It is an error if there is none, or several. */
+RF_API uint32_t rf_find_function(rf_builder *b, const char *name);
+
 /* Instructions between these two form the function's body. One without results may run off its end. */
 RF_API void rf_begin_function(rf_builder *b, uint32_t function);
 RF_API void rf_end_function(rf_builder *b);

@@ -22,6 +22,9 @@ ir_module *ir_builder_release(rf_builder *b, rf_job *owner, rf_error *error);
 /* The function so far, to look at values. The pointer stays the same; its `insts` moves. */
 const ir_function *ir_builder_function(const rf_builder *b);
 
+/* Fails, in the name of that public call, while a function's body is being built. */
+void ir_check_outside_function(rf_builder *b, const char *call);
+
 bool ir_is_reachable(const rf_builder *b);
 bool ir_is_visible(const rf_builder *b, rf_val value);
 

@@ -11,6 +11,12 @@ void ir_check_in_function(rf_builder *b)
         ir_fail(b, RF_ERR_MALFORMED, "an instruction is built outside a function");
 }
 
+void ir_check_outside_function(rf_builder *b, const char *call)
+{
+    if (b->in_function)
+        ir_fail(b, RF_ERR_MALFORMED, "%s is called inside its body", call);
+}
+
 /* "operand 2 (offset)" */
 static const char *operand_name(rf_builder *b, unsigned op, uint32_t i)
 {

@@ -57,8 +57,9 @@ rf_val cube_project(rf_builder *b, const rf_val direction[3], rf_val place[2])
     cube_face face = find_face(b, direction);
     rf_val local[3];
     to_face(b, &face, direction, local);
+    rf_val distance = rf_fabs(b, local[2]); /* it may be -0 */
     for (unsigned i = 0; i < 2; i++)
-        place[i] = FLOAT_OP(b, fadd, FLOAT_OP(b, fmul, rf_fdiv(b, local[i], local[2]), 0.5), 0.5);
+        place[i] = FLOAT_OP(b, fadd, FLOAT_OP(b, fmul, rf_fdiv(b, local[i], distance), 0.5), 0.5);
     return face_number(b, &face);
 }
 

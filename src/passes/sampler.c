@@ -361,17 +361,17 @@ static rf_val lod_from_gradients(sampling *s)
     const rf_tex_args *args = &s->op->args;
     rf_val x = gradient_square(s, args->ddx), y = gradient_square(s, args->ddy), major = rf_fmax(b, x, y);
     rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(s, max_anisotropy), 1), MAX_ANISOTROPY);
-    if (!known_to_be(b, limit, 1) && ir_is_float(s->op->type)) {
-        rf_val minor = FLOAT_OP(b, fmax, rf_fmin(b, x, y), 1), ratio = rf_fsqrt(b, rf_fdiv(b, major, minor));
-        ratio = FLOAT_OP(b, fmax, ratio, 1);
-        ratio = rf_fmin(b, ratio, rf_i2f(b, RF_F32, limit));
-        s->probes = rf_f2i(b, RF_I32, rf_fceil(b, FLOAT_OP(b, fsub, ratio, 1.0 / 64)));
-        rf_val y_is_major = rf_flt(b, x, y);
-        for (unsigned i = 0; i < 3 && args->coord[i]; i++)
-            s->major[i] = rf_select(b, y_is_major, args->ddy[i], args->ddx[i]);
-        major = rf_fdiv(b, major, rf_fmul(b, ratio, ratio));
-    }
-    return FLOAT_OP(b, fmul, rf_flog2(b, major), 0.5);
+    if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type))
+        return FLOAT_OP(b, fmul, rf_flog2(b, major), 0.5);
+    /* Where the minor axis is under a texel, the ratio is the length itself, and the level exactly 0. */
+    rf_val length = rf_fsqrt(b, major), minor = FLOAT_OP(b, fmax, rf_fsqrt(b, rf_fmin(b, x, y)), 1);
+    rf_val ratio = FLOAT_OP(b, fmax, rf_fdiv(b, length, minor), 1);
+    ratio = rf_fmin(b, ratio, rf_i2f(b, RF_F32, limit));
+    s->probes = rf_f2i(b, RF_I32, rf_fceil(b, FLOAT_OP(b, fsub, ratio, 1.0 / 64)));
+    rf_val y_is_major = rf_flt(b, x, y);
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++)
+        s->major[i] = rf_select(b, y_is_major, args->ddy[i], args->ddx[i]);
+    return rf_flog2(b, rf_fdiv(b, length, ratio));
 }
 
 static rf_val biased_lod(sampling *s)

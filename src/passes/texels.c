@@ -220,7 +220,7 @@ rf_val texel_code(const texel_view *view, const rf_val raw[4], unsigned channel)
 }
 
 /* code / max, correctly rounded. For a known max = 2^n - 1 up to 16 bits, code * 2^-n is exact and a second product
- * corrects it; tests/unit/texels.c tries every code. */
+ * corrects it; a test tries every code. */
 static rf_val normalize(rf_builder *b, rf_val code, rf_val max)
 {
     rf_val x = rf_i2f(b, RF_F32, code);

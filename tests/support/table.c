@@ -11,14 +11,31 @@ static void release(void *object)
     rf_shader_destroy(t->shader);
 }
 
-table *table_begin(rf_job *job, uint32_t rows, rf_denormals denormals)
+table *table_declare(rf_job *job, uint32_t rows)
 {
+    rf_error error;
     table *t = RF_NEW(job, table, 1);
-    *t = (table){job, test_begin_kernel_in_mode(TABLE_GROUP, 1, 1, denormals), .rows = rows};
+    *t = (table){job, .rows = rows};
+    CHECK_OK(rf_builder_create("table", &t->b, &error), error);
     rf_defer(job, release, t);
+    return t;
+}
+
+void table_enter(table *t, rf_denormals denormals)
+{
+    uint32_t function = rf_add_function(t->b, RF_DESC(rf_function_desc, .name = "main", .denormals = denormals));
+    rf_add_entry(t->b, function,
+                 RF_DESC(rf_entry_info, .name = "main", .stage = RF_STAGE_COMPUTE, .group_size = {TABLE_GROUP, 1, 1}));
+    rf_begin_function(t->b, function);
     t->id = test_thread_id(t->b);
     t->in = test_buffer_handle(t->b, 0);
     t->out = test_buffer_handle(t->b, 1);
+}
+
+table *table_begin(rf_job *job, uint32_t rows, rf_denormals denormals)
+{
+    table *t = table_declare(job, rows);
+    table_enter(t, denormals);
     return t;
 }
 
@@ -121,7 +138,8 @@ table_result table_run(table *t, const test_target *target)
     for (uint32_t i = 0; i < 2; i++) {
         size_t size = (size_t)RF_MAX(i ? t->outputs : t->inputs, 1u) * t->rows * sizeof(uint64_t);
         rf_resource_desc desc = {sizeof desc, .size = size, .data = i ? NULL : t->input};
-        columns[i] = bind_resource(target->device, bindings, (table_resource){RF_CLASS_UAV, 0, i, desc, {sizeof(rf_view)}});
+        columns[i] =
+            bind_resource(target->device, bindings, (table_resource){RF_CLASS_UAV, 0, i, desc, {sizeof(rf_view)}});
     }
     for (uint32_t i = 0; i < t->resource_count; i++)
         resources[i] = bind_resource(target->device, bindings, t->resources[i]);

@@ -33,6 +33,10 @@ typedef struct table_result {
 /* The job owns all of it. `rows` is a multiple of TABLE_GROUP. */
 table *table_begin(rf_job *job, uint32_t rows, rf_denormals denormals);
 
+/* The same in two steps, between which other functions can be built. */
+table *table_declare(rf_job *job, uint32_t rows);
+void table_enter(table *t, rf_denormals denormals);
+
 /* Adds a column of inputs, whose bits the caller then writes to *cells. A bool is a word. */
 rf_val table_input(table *t, rf_type type, uint64_t **cells);
 rf_val table_floats(table *t, const float *values, size_t count, size_t stride); /* repeated to fill the column */

@@ -30,8 +30,8 @@ static const struct function {
 /* Special values, then by turns any bits at all and numbers of ordinary sizes. */
 static float argument(uint64_t *seed, uint32_t i)
 {
-    static const float special[] = {0,       1,       0.5f, 2,    INFINITY, NAN,   FLT_MAX,       FLT_MIN,    1e-45f,
-                                    127.99f, 128,     149,  150,  89.4f,    89.5f, (float)M_PI_2, (float)M_PI, 0.625f};
+    static const float special[] = {0,       1,   0.5f, 2,   INFINITY, NAN,   FLT_MAX,       FLT_MIN,     1e-45f,
+                                    127.99f, 128, 149,  150, 89.4f,    89.5f, (float)M_PI_2, (float)M_PI, 0.625f};
     if (i < 2 * RF_COUNT(special))
         return i % 2 ? -special[i / 2] : special[i / 2];
     uint64_t random = test_random(seed);

@@ -102,8 +102,8 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     unsigned dimensions = ir_kind_dimensions(kind), faces = ir_kind_is_cube(kind) ? 6 : 1;
     bool buffer = kind == RF_KIND_TYPED_BUFFER, multisampled = ir_kind_is_multisampled(kind);
     const rf_format_info *format = random_format(r, dimensions == 2 && !multisampled && reg_class == RF_CLASS_SRV);
-    if (format->format == RF_FORMAT_BC6H_SF16) /* sums of its huge values cancel */
-        format = rf_format_describe(RF_FORMAT_BC6H_UF16);
+    if (rf_format_decompressed(format) != format && format->encoding >= RF_ENCODING_FLOAT && r->op != RF_OP_tex_load)
+        format = rf_format_describe(RF_FORMAT_BC7_UNORM_SRGB); /* random BC6H is too large to blend within a bound */
     uint32_t size[3] = {1, 1, 1}, largest = 1;
     for (unsigned i = 0; i < dimensions; i++) {
         size[i] = i && faces == 6 ? size[0] : extents[below(r, RF_COUNT(extents))];
@@ -115,7 +115,7 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     rf_resource_desc desc = {sizeof desc, .size = (uint64_t)size[0] * format->bytes};
     rf_view view = {sizeof view, .format = format->format};
     if (!buffer) {
-        desc = (rf_resource_desc){sizeof desc,       .kind = kind,      .format = format->format,
+        desc = (rf_resource_desc){sizeof desc,      .kind = kind,      .format = format->format,
                                   .width = size[0], .height = size[1], .depth = size[2]};
         desc.layers = faces * (ir_kind_is_array(kind) ? 1 + below(r, 3) : 1);
         desc.samples = multisampled ? 1u << below(r, 5) : 1;
@@ -166,18 +166,19 @@ static rf_val add_sampler(trial *r, bool compares, bool anisotropic)
 
 /* ---- Kernels ---- */
 
-static void add_level_of_detail(trial *r, rf_tex_args *args, bool anisotropic)
+typedef enum lod_form { LEVEL, GRADIENTS, BIASED, IMPLICIT, LOD_FORMS } lod_form;
+
+static void add_level_of_detail(trial *r, rf_tex_args *args, lod_form form)
 {
-    uint32_t form = anisotropic ? 1 : below(r, 4);
-    if (form == 0)
+    if (form == LEVEL)
         args->level = one_in(r, 4) ? rf_f32(r->t->b, 0) : random_floats(r, -1, 5, 0.5f);
-    for (unsigned i = 0; form == 1 && i < 3 && args->coord[i]; i++) {
+    for (unsigned i = 0; form == GRADIENTS && i < 3 && args->coord[i]; i++) {
         args->ddx[i] = random_floats(r, -0.6f, 0.6f, 0);
         args->ddy[i] = random_floats(r, -0.2f, 0.2f, 0);
     }
-    if (form == 2)
+    if (form == BIASED)
         args->bias = random_floats(r, -4, 1, 0);
-    if (form && one_in(r, 3))
+    if (form != LEVEL && one_in(r, 3))
         args->min_lod = random_floats(r, -1, 3, 0);
 }
 
@@ -200,15 +201,17 @@ static void build_sampling(trial *r)
         r->tolerance = anisotropic ? 0.02 : r->type == RF_F16 ? 2e-3 : 2e-5; /* a probe may move by one weight step */
     else if (cube)
         r->tolerance = r->type == RF_F16 ? 2e-3 : 1e-6;
+    lod_form form = gathers ? LEVEL : anisotropic ? GRADIENTS : (lod_form)below(r, LOD_FORMS);
+    bool tame = anisotropic || lod || (cube && form != LEVEL); /* an infinite direction has no gradients */
     for (unsigned i = 0; i < (cube ? 3 : ir_kind_dimensions(r->kind)); i++) {
-        float step = anisotropic || lod ? 0 : cube ? 0.5f : 0.5f / (float)r->sizes[i];
+        float step = tame ? 0 : cube ? 0.5f : 0.5f / (float)r->sizes[i];
         args.coord[i] = random_floats(r, cube ? -1 : -1.5f, cube ? 1 : 2.5f, step);
         args.offset[i] = offsets ? random_ints(r, -40, 40) : RF_NONE;
     }
     args.layer = ir_kind_is_array(r->kind) ? random_floats(r, -1, 4, 0.5f) : RF_NONE;
     args.reference = compares ? random_floats(r, -0.2f, 1.2f, 0.5f) : RF_NONE;
     if (r->op == RF_OP_tex_sample)
-        add_level_of_detail(r, &args, anisotropic);
+        add_level_of_detail(r, &args, form);
     if (r->op == RF_OP_tex_gather && one_in(r, 6))
         args.level = random_floats(r, -1, 5, 0.5f);
     rf_attrs attrs = {sizeof attrs, .type = lod ? 0 : r->type, .clamped = lod && one_in(r, 2)};
@@ -285,7 +288,8 @@ static void build_buffer_access(trial *r)
     rf_class reg_class = constant ? RF_CLASS_CBV : RF_CLASS_UAV;
     table_bind(r->t, reg_class, TABLE_SPACE, 0, &desc, &view);
     rf_binding_info binding = {.reg_class = reg_class, .kind = r->kind, .stride = constant ? 16 * stride : stride};
-    rf_val index = one_in(r, 4) ? random_ints(r, 0, 1) : RF_NONE, handle = table_handle(r->t, binding, index ? 2 : 1, index);
+    rf_val index = one_in(r, 4) ? random_ints(r, 0, 1) : RF_NONE,
+           handle = table_handle(r->t, binding, index ? 2 : 1, index);
     rf_val element = !structured ? RF_NONE : writes ? r->t->id : random_ints(r, 0, (int)(size / stride) + 1);
     rf_val offset = rf_u32(b, structured ? below(r, stride) : size - below(r, 24));
     if (writes && !structured)
@@ -350,9 +354,9 @@ static void run_trial(rf_job *job, void *arg)
         if (test_compiles(target) && r.number % plan->compile_every)
             continue;
         const rf_format_info *format = rf_format_describe(r.t->resources[0].view.format);
-        const char *title = rf_sprintf(job, "%s: trial %u, %s.%s on a %s of %s", target->name, r.number,
-                                       ir_ops[r.op].name, rf_type_name(r.type), rf_kind_name(r.kind),
-                                       format ? format->name : "bytes");
+        const char *title =
+            rf_sprintf(job, "%s: trial %u, %s.%s on a %s of %s", target->name, r.number, ir_ops[r.op].name,
+                       rf_type_name(r.type), rf_kind_name(r.kind), format ? format->name : "bytes");
         table_result got = table_run(r.t, target);
         compare_outputs(&r, title, &got, &want);
         compare_contents(&r, title, &got, &want);
