@@ -15,3 +15,7 @@ foreach(source ${unit_sources})
     target_link_libraries(test_${name} PRIVATE test_support)
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+
+# Embree is the oracle for ray tracing, and its peer in the benchmark.
+find_library(EMBREE_LIBRARY embree3 REQUIRED)
+target_link_libraries(test_ray_embree PRIVATE ${EMBREE_LIBRARY})

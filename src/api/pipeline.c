@@ -88,6 +88,8 @@ static void read_indirect(rf_job *job, const rf_device *device, const rf_dispatc
 bool pipeline_plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dispatch_desc *desc,
                             device_dispatch *dispatch)
 {
+    if (pipeline->rays)
+        rf_fail(job, RF_ERR_ARGUMENT, "a ray tracing pipeline runs with rf_dispatch_rays");
     *dispatch = (device_dispatch){
         .groups = {desc->groups[0], desc->groups[1], desc->groups[2]},
         .ranges = bindings_resolve(job, pipeline->device, desc->bindings, pipeline->module, pipeline->root_signature,

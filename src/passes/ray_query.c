@@ -1,6 +1,8 @@
 /* Lowers ray queries to local variables and loads from the scene of base/bvh.h. ray_traverse.c makes the search. */
 #include "passes/ray_query.h"
 
+#include "base/map.h"
+
 #include <math.h>
 
 rf_val query_load(const query *q, size_t offset, rf_type type)
@@ -193,12 +195,20 @@ static rf_val get(const query *q, rf_sysval_id what, uint32_t k, bool committed)
     }
 }
 
-/* What becomes of a variable of queries. */
+/* What becomes of a query, or of all those of a variable that is indexed at run time. The stacks are a variable apart,
+ * so that the state is reached by constant offsets alone. */
 typedef struct storage {
-    uint32_t count, stacks; /* the stacks are a second variable, so that the first is indexed by constants alone */
+    uint32_t count, states, stacks;
     bool begun, flags_vary;
     uint32_t flags;
 } storage;
+
+typedef struct lowering {
+    ir_module *module;
+    bool *indexed; /* by variable */
+    rf_map places; /* a variable and a slot to 1 + an index of `storages` */
+    RF_ARRAY(storage) storages;
+} lowering;
 
 static bool is_query_op(const ir_inst *in)
 {
@@ -213,17 +223,44 @@ static uint32_t variable_of(const ir_module *module, const ir_function *fn, cons
     return IR_ATTR(ref, index);
 }
 
+static uint32_t add_local(ir_module *module, const char *name, size_t size)
+{
+    rf_variable_desc local = {sizeof local, name, RF_SPACE_LOCAL, (uint32_t)size};
+    return RF_PUSH(module->job, &module->variables, local);
+}
+
+static storage *storage_of(lowering *l, const ir_function *fn, const ir_inst *in)
+{
+    enum { MOST_QUERIES = 256 };
+    rf_job *job = l->module->job;
+    uint32_t variable = variable_of(l->module, fn, in);
+    uint64_t slot = 0;
+    if (!l->indexed[variable])
+        ir_get_constant(fn, in->src[1], &slot);
+    uint32_t *place = rf_map_slot(job, &l->places, slot << 32 | variable);
+    if (!*place) {
+        storage s = {l->indexed[variable] ? RF_MAX(l->module->variables.at[variable].size, 1u) : 1};
+        if (s.count > MOST_QUERIES)
+            rf_fail(job, RF_ERR_LIMIT, "an array has %u ray queries; the limit is %d", s.count, MOST_QUERIES);
+        s.states = add_local(l->module, "ray_query", s.count * sizeof(query_state));
+        s.stacks = add_local(l->module, "ray_stack", s.count * (size_t)QUERY_STACK_BYTES);
+        *place = 1 + RF_PUSH(job, &l->storages, s);
+    }
+    return &l->storages.at[*place - 1];
+}
+
 static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     if (!is_query_op(in))
         return false;
     rf_builder *b = r->b;
-    const storage *s = (const storage *)r->context + variable_of(r->module, r->old, in);
-    rf_val slot = rf_umin(b, src[1], rf_u32(b, s->count - 1));
-    query q = {.b = b, .state = src[0], .flags_known = !s->flags_vary, .flags = s->flags};
-    q.state_offset = s->count > 1 ? rf_imul(b, slot, rf_u32(b, sizeof(query_state))) : rf_u32(b, 0);
+    const storage *s = storage_of(r->context, r->old, in);
+    rf_val slot = s->count > 1 ? rf_umin(b, src[1], rf_u32(b, s->count - 1)) : rf_u32(b, 0);
+    query q = {.b = b, .flags_known = !s->flags_vary, .flags = s->flags};
+    q.state = rf_variable(b, RF_WITH(.index = s->states));
+    q.state_offset = rf_imul(b, slot, rf_u32(b, sizeof(query_state)));
     q.stack = rf_variable(b, RF_WITH(.index = s->stacks));
-    q.stack_offset = s->count > 1 ? rf_imul(b, slot, rf_u32(b, QUERY_STACK_BYTES)) : rf_u32(b, 0);
+    q.stack_offset = rf_imul(b, slot, rf_u32(b, QUERY_STACK_BYTES));
     bool was_precise = rf_set_precise(b, true);
     switch (in->op) {
     case RF_OP_query_begin: begin(&q, src[2], src[3], src[4], src + 5); break;
@@ -236,42 +273,43 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     return true;
 }
 
-static void find_flags(const ir_module *module, const ir_function *fn, storage *storages)
+static void note_indexing(lowering *l, const ir_function *fn, const ir_inst *in)
 {
-    for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-        if (in->op != RF_OP_query_begin)
-            continue;
-        storage *s = &storages[variable_of(module, fn, in)];
-        uint64_t flags = 0;
-        s->flags_vary |= !ir_get_constant(fn, in->src[3], &flags) || (s->begun && flags != s->flags);
-        s->flags = (uint32_t)flags;
-        s->begun = true;
+    l->indexed[variable_of(l->module, fn, in)] |= fn->insts[in->src[1]].op != RF_OP_constant;
+}
+
+static void note_flags(lowering *l, const ir_function *fn, const ir_inst *in)
+{
+    storage *s = storage_of(l, fn, in);
+    uint64_t flags = 0;
+    if (in->op != RF_OP_query_begin)
+        return;
+    s->flags_vary |= !ir_get_constant(fn, in->src[3], &flags) || (s->begun && flags != s->flags);
+    s->flags = (uint32_t)flags;
+    s->begun = true;
+}
+
+static void survey(lowering *l, void (*note)(lowering *, const ir_function *, const ir_inst *))
+{
+    for (uint32_t f = 0; f < l->module->functions.count; f++) {
+        const ir_function *fn = &l->module->functions.at[f];
+        for (uint32_t at = 0; at < fn->n_insts; at++)
+            if (is_query_op(&fn->insts[at]))
+                note(l, fn, &fn->insts[at]);
     }
 }
 
 void pass_lower_ray_queries(ir_module *module)
 {
-    enum { MOST_QUERIES = 256 };
     if (!ir_module_has(module, is_query_op))
         return;
-    uint32_t count = module->variables.count;
-    storage *storages = RF_NEW(module->job, storage, count);
-    for (uint32_t v = 0; v < count; v++) {
-        rf_variable_desc *variable = &module->variables.at[v];
-        if (variable->space != RF_SPACE_RAY_QUERY)
-            continue;
-        if (variable->size > MOST_QUERIES)
-            rf_fail(module->job, RF_ERR_LIMIT, "an array has %u ray queries; the limit is %d", variable->size,
-                    MOST_QUERIES);
-        storages[v].count = RF_MAX(variable->size, 1u);
-        variable->space = RF_SPACE_LOCAL;
-        variable->size = storages[v].count * (uint32_t)sizeof(query_state);
-        rf_variable_desc stacks = {sizeof stacks, "ray_stack", RF_SPACE_LOCAL, storages[v].count * QUERY_STACK_BYTES};
-        storages[v].stacks = RF_PUSH(module->job, &module->variables, stacks);
-    }
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        find_flags(module, &module->functions.at[f], storages);
-    ir_rewrite_module(module, lower, storages);
+    lowering l = {module, RF_NEW(module->job, bool, module->variables.count)};
+    survey(&l, note_indexing);
+    survey(&l, note_flags);
+    ir_rewrite_module(module, lower, &l);
     for (uint32_t f = 0; f < module->functions.count; f++)
         ir_sweep(module, &module->functions.at[f]);
+    for (uint32_t v = 0; v < module->variables.count; v++)
+        if (module->variables.at[v].space == RF_SPACE_RAY_QUERY) /* nothing names it any more */
+            module->variables.at[v].space = RF_SPACE_LOCAL;
 }
