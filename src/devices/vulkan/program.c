@@ -74,6 +74,8 @@ static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, co
     ir_rewrite_module(module, clamp_handle, &t);
     rf_spirv_desc desc = {sizeof desc, .bind = place_resource, .context = &t,
                           .sample_count = variant->program->sample_count};
+    if (variant->program->bind_point == VK_PIPELINE_BIND_POINT_GRAPHICS && stage > variant->program->stages.at)
+        desc.previous_stage = &stage[-1].module->entries.at[0].info;
     vk_describe_features(variant->program->pipeline->device->state, &desc);
     return spirv_translate(job, module, &desc, false);
 }
