@@ -70,7 +70,8 @@ typedef struct rf_spirv_resource {
     uint32_t index; /* of the binding, as the IR counts them */
     rf_stage stage;
     bool read, written, uses_atomics, uses_counter;
-    bool uses_residency; /* CheckAccessFullyMapped, for which a raw buffer must be a texel buffer */
+    bool uses_residency;  /* CheckAccessFullyMapped, for which a raw buffer must be a texel buffer */
+    bool uses_comparison; /* a texture whose format must support depth comparison */
     /* In a translation only: */
     const rf_spirv_place *place;
     rf_spirv_descriptor_type type, counter_type; /* where the location is a descriptor */

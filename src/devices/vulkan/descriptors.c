@@ -162,11 +162,37 @@ static VkBufferView word_descriptor(const filling *f, rf_resource *buffer, uint6
     return texel_descriptor(f, buffer ? &words : NULL);
 }
 
+/* Direct3D compares with R32_FLOAT and R16_UNORM too. Where the driver does not, the run gets a copy that is depth. */
+static const rf_view *comparable_view(const filling *f, const rf_view *view)
+{
+    rf_format format = vk_colour_format(view->format);
+    VkFormatFeatureFlags2 features = vk_format_features(f->vk, vk_format(f->job, f->vk, format), false);
+    if (device_is_depth(view->resource->desc.format) ||
+        features & VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_DEPTH_COMPARISON_BIT)
+        return view;
+    if (format != RF_FORMAT_R32_FLOAT && format != RF_FORMAT_R16_UNORM) {
+        need_format(f, f->shape.descriptors > 1, view, "comparison sampling");
+        return view;
+    }
+    rf_view *depth = rf_memdup(f->job, view, sizeof *view);
+    rf_resource *copy = depth->resource = RF_NEW(f->job, rf_resource, 1);
+    *copy = (rf_resource){
+        .job.file = view->resource->job.file, .device = view->resource->device, .desc = view->resource->desc};
+    copy->desc.format = format == RF_FORMAT_R32_FLOAT ? RF_FORMAT_D32_FLOAT : RF_FORMAT_D16_UNORM;
+    void *texels = rf_alloc(f->job, copy->desc.size);
+    vk_texture_read(f->job, view->resource, 0, texels, copy->desc.size);
+    vk_texture_create(f->job, copy);
+    vk_texture_write(f->job, copy, 0, texels, copy->desc.size);
+    return depth;
+}
+
 static VkDescriptorImageInfo image_descriptor(const filling *f, const rf_view *view)
 {
     VkDescriptorImageInfo image = {.imageLayout = VK_IMAGE_LAYOUT_GENERAL};
     if (!view || is_meant_for_reading(f, view))
         return image;
+    if (f->use->comparison)
+        view = comparable_view(f, view);
     rf_format ours = vk_view_format(view->resource->desc.format, view->format);
     need_format(f, ours, view, "views between depth and other formats, such as that");
     bool storage = f->use->layout.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;

@@ -2,6 +2,7 @@
 #include "devices/vulkan/context.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,8 +43,9 @@ static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT sev
     vk_context *vk = context;
     pthread_mutex_lock(&vk->report_lock);
     if (!vk->report.status) {
-        rf_set_error(&vk->report, RF_ERR_DEVICE, "%s: %s", data->pMessageIdName ? data->pMessageIdName : "",
-                     data->pMessage);
+        vk->report.status = RF_ERR_DEVICE;
+        snprintf(vk->report.message, sizeof vk->report.message, "%s: %s",
+                 data->pMessageIdName ? data->pMessageIdName : "", data->pMessage);
         for (char *c = vk->report.message; (c = strchr(c, '\n'));)
             *c = ' ';
     }

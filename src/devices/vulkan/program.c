@@ -92,6 +92,7 @@ static void record_uses(rf_job *job, const vk_context *vk, vk_variant *variant, 
     for (uint32_t i = 0; i < spirv->resource_count; i++) {
         const rf_spirv_resource *resource = spirv->resources[i];
         variant->uses[resource->place->binding].atomics |= resource->uses_atomics;
+        variant->uses[resource->place->binding].comparison |= resource->uses_comparison;
         if (resource->written && stage == VK_SHADER_STAGE_FRAGMENT_BIT)
             vk_need(job, vk, vk->has.core.features.fragmentStoresAndAtomics, "fragmentStoresAndAtomics");
         else if (resource->written && stage & VK_SHADER_STAGE_ALL_GRAPHICS)

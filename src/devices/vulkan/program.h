@@ -21,7 +21,7 @@ typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_TEXELS, VK_ROLE_COUNTER, VK_ROLE_
 
 typedef struct vk_use {
     VkDescriptorSetLayoutBinding layout; /* its stageFlags are 0 if no stage has this use */
-    bool atomics;
+    bool atomics, comparison;
 } vk_use;
 
 typedef struct vk_variant {

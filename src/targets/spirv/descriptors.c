@@ -2,6 +2,7 @@
  * up again at each use, since SPIR-V cannot carry one from block to block. */
 #include "targets/spirv/writer.h"
 
+enum { RECORD_WORDS = 1024 };        /* no shader record is longer, and Vulkan allows no runtime array there */
 enum { UNIFORM_BUFFER_ROWS = 4096 }; /* Direct3D bounds a constant buffer by its view, not by its declaration */
 
 /* A resource's own descriptors, or a companion's. */
@@ -91,7 +92,7 @@ static spirv_memory root_memory(spirv_writer *w, bool in_record)
         *id = declare_descriptors(w, &array, storage,
                                   spirv_block_type(w, spirv_vector_type(w, RF_I32, 4), 16, (w->root_words + 3) / 4));
     } else if (!*id) {
-        SpvId type = spirv_block_type(w, w->u32, 4, in_record ? RF_UNBOUNDED : w->root_words);
+        SpvId type = spirv_block_type(w, w->u32, 4, in_record ? RECORD_WORDS : w->root_words);
         *id = spirv_declare_variable(w, storage, type, 0, in_record ? "record" : "root");
     }
     return (spirv_memory){RF_I32, in_buffer ? 4 : 1, storage, {*id, spirv_u32(w, 0)}, 2};

@@ -414,7 +414,16 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
         SpvId limit = spirv_float(w, RF_F32, most);
         value = SPV_OP(w, Select, w->f32, SPV_OP(w, FOrdGreaterThan, w->boolean, value, limit), limit, value);
     }
-    SPV_DO(w, Store, component_pointer(w, in, element, vertex), value);
+    SpvId pointer = component_pointer(w, in, element, vertex);
+    if (element->type == RF_BOOL) {
+        /* Lavapipe aborts on a CullPrimitiveEXT that is not a constant. */
+        SPV_DO(w, Store, pointer, spirv_constant(w, RF_BOOL, false));
+        spirv_guard guard = spirv_begin_guard(w, value);
+        SPV_DO(w, Store, pointer, spirv_constant(w, RF_BOOL, true));
+        spirv_end_guard(w, guard, 0, 0);
+        return;
+    }
+    SPV_DO(w, Store, pointer, value);
     if (element->copy)
         SPV_DO(w, Store, element->copy, value);
 }

@@ -21,6 +21,7 @@ static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *i
     resource->written |= (flags & IR_WRITES) != 0;
     resource->uses_atomics |= flags & IR_READS && flags & IR_WRITES;
     resource->uses_residency |= (IR_ATTR(in, access) & RF_ACCESS_SPARSE) != 0;
+    resource->uses_comparison |= flags & IR_TEXTURE && ir_get_tex_args(in->src).reference;
     rf_type type = (rf_type)in->type;
     if (in->op == RF_OP_tex_store)
         type = (rf_type)fn->insts[ir_get_tex_args(in->src).value[0]].type;
@@ -63,8 +64,11 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
     case RF_OP_load:
     case RF_OP_store:
     case RF_OP_atomic: note_variable(w, fn, in); break;
-    case RF_OP_trace_ray: note_payload(w, fn, in->src[6]); break;
-    case RF_OP_call_shader: note_payload(w, fn, in->src[1]); break;
+    case RF_OP_trace_ray:
+    case RF_OP_call_shader:
+        note_payload(w, fn, in->src[in->op == RF_OP_trace_ray ? 6 : 1]);
+        w->calls_shaders = true;
+        break;
     case RF_OP_report_hit:
         note_payload(w, fn, in->src[2]);
         if (fn->insts[in->src[2]].op == RF_OP_variable) {

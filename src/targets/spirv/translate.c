@@ -126,6 +126,30 @@ static void mark_line(spirv_writer *w, uint32_t location)
     w->line_label = w->label;
 }
 
+static void emit_intrinsic(spirv_writer *w, const ir_inst *in)
+{
+    if (!(intrinsics[in->op].stages >> w->stage & 1))
+        spirv_refuse(w, "Vulkan has nothing for the op %s in a %s shader", ir_ops[in->op].name,
+                     rf_stage_name(w->stage));
+    intrinsics[in->op].emit(w, in);
+}
+
+/* In a stage that can call others, these are fixed for the invocation. */
+static bool is_invocation_state(const ir_function *fn, const ir_inst *in)
+{
+    if (in->op == RF_OP_sysval)
+        return IR_ATTR(in, sysval) >= RF_SV_ray_flags;
+    return in->op == RF_OP_ray_t_current || (in->op == RF_OP_record_load && fn->insts[in->src[0]].op == RF_OP_constant);
+}
+
+/* On lavapipe a called shader overwrites its caller's system values and record, so they are read first. */
+static void read_invocation_state(spirv_writer *w)
+{
+    for (w->at = 1; w->at < w->fn->n_insts; w->at++)
+        if (is_invocation_state(w->fn, &w->fn->insts[w->at]))
+            emit_intrinsic(w, &w->fn->insts[w->at]);
+}
+
 static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, const spirv_outline *outline)
 {
     enum { WORDS_PER_INSTRUCTION = 7 }; /* about */
@@ -136,6 +160,8 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
     w->fn = fn;
     w->ids = RF_NEW(w->job, SpvId, fn->n_insts);
     spirv_plan_flow(w, outline);
+    if (w->calls_shaders)
+        read_invocation_state(w);
     const uint32_t *locations = w->debug_info ? fn->locations : NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         const ir_inst *in = &fn->insts[at];
@@ -146,11 +172,8 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
             mark_line(w, locations[at]);
         if (ir_is_alu(in->op))
             spirv_emit_alu(w, in);
-        else if (intrinsics[in->op].stages >> w->stage & 1)
-            intrinsics[in->op].emit(w, in);
-        else
-            spirv_refuse(w, "Vulkan has nothing for the op %s in a %s shader", ir_ops[in->op].name,
-                         rf_stage_name(w->stage));
+        else if (!w->ids[at] || !is_invocation_state(fn, in))
+            emit_intrinsic(w, in);
     }
     spirv_end_function(w);
 }

@@ -94,7 +94,7 @@ typedef struct spirv_writer {
     spirv_variable *variables, parameters[2];
     spirv_element *elements[3];
     uint32_t root_words, record_words, attribute_words;
-    bool needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample;
+    bool needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample, calls_shaders;
     SpvId task_payload;
 
     /* The function in hand. */
