@@ -207,7 +207,7 @@ static void use_buffer(task *t, entry *e, buffer *b)
     b->shared |= e->view.at != NULL;
     b->constant |= e->reg_class == RF_CLASS_CBV;
     if (texture)
-        b->texture_kind = texture_kind_for(b, e->kind);
+        b->texture_kind = e->texture_kind = texture_kind_for(b, e->kind);
     if (e->has_counter && !b->counters)
         b->counters = NEW(t, uint32_t, b->array_size);
 }

@@ -1,4 +1,4 @@
-/* refract init: prints a pipeline file that runs a shader as it is, from its reflection. */
+/* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
 #include "print.h"
 
 #include <string.h>
@@ -8,8 +8,10 @@ enum { LONGEST_ARRAY = 16, SMALLEST_TEXTURE = 8, RAW_ELEMENT_SIZE = 16 };
 typedef struct draft {
     task *task;
     FILE *buffers, *samplers, *resources;
-    const rf_shader_info *info;
-    const rf_entry_info *entry;
+    LIST(const rf_entry_info *) entries;
+LIST(const rf_binding_info *) bindings;
+const rf_root_signature *root;
+bool uses_heap;
     bool needs_scene;
 } draft;
 
@@ -26,8 +28,8 @@ static const char scene[] =
 static const char *name_for(const draft *d, const rf_binding_info *b)
 {
     size_t namesakes = 0;
-    for (uint32_t i = 0; i < d->info->binding_count; i++)
-        namesakes += !strcmp(d->info->bindings[i]->name, b->name);
+    FOR_EACH (other, d->bindings)
+namesakes += !strcmp((*other)->name, b->name);
     if (*b->name && namesakes == 1)
         return b->name;
     return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", "tubs"[b->reg_class], b -> reg,
@@ -84,7 +86,7 @@ static void add_extent(const draft *d, const rf_binding_info *b)
     uint32_t size[3];
     for (size_t axis = 0; axis < 3; axis++)
         size[axis] =
-            cube || d->entry->group_size[axis] < SMALLEST_TEXTURE ? SMALLEST_TEXTURE : d->entry->group_size[axis];
+            cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE ? SMALLEST_TEXTURE : d->entries.items[0]->group_size[axis];
     fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1],
             kind == RF_KIND_3D ? size[2] : 1);
     if (cube || kind >= RF_KIND_1D_ARRAY)
@@ -97,7 +99,7 @@ static void add_extent(const draft *d, const rf_binding_info *b)
 /* A buffer has an element for each thread of one group. */
 static void add_buffer(const draft *d, const rf_binding_info *b, const char *name, uint32_t count)
 {
-    const uint32_t *group = d->entry->group_size;
+    const uint32_t *group = d->entries.items[0]->group_size;
     size_t threads = group[0] ? (size_t)group[0] * group[1] * group[2] : 64;
     start_item(d->buffers, "  - ", name);
     fputc('\n', d->buffers);
@@ -130,11 +132,11 @@ static bool is_static_sampler(const rf_root_signature *root, uint32_t space, uin
 static void add_binding(draft *d, const rf_binding_info *b)
 {
     if (b->in_heap || is_log(b) ||
-        (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->info->root_signature, b->space, b->reg)))
+        (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->root, b->space, b->reg)))
         return;
     const char *name = name_for(d, b);
     if (!entry_kind_name(b->reg_class, b->kind))
-        fail_in(d->task, RF_ERR_UNSUPPORTED, d->info->name, "a pipeline file cannot hold '%s', a %s", name,
+        fail(d->task, RF_ERR_UNSUPPORTED, "a pipeline file cannot hold '%s', a %s", name,
                 rf_kind_name(b->kind));
     uint32_t count = b->count == RF_UNBOUNDED ? 1 : b->count < LONGEST_ARRAY ? b->count : LONGEST_ARRAY;
     if (b->kind == RF_KIND_ACCELERATION_STRUCTURE) {
@@ -152,17 +154,151 @@ static void add_binding(draft *d, const rf_binding_info *b)
     }
 }
 
-static const rf_entry_info *choose_entry(task *t, const rf_shader_info *info, const char *name)
+static const rf_entry_info *find_stage(const draft *d, rf_stage wanted)
 {
-    for (uint32_t i = 0; i < info->entry_count; i++) {
+    FOR_EACH (e, d->entries)
+        if ((*e)->stage == wanted)
+            return *e;
+    return NULL;
+}
+
+/* Of a library it takes the named or first entry point; if that traces rays, all those that it may call as well. */
+static void add_entries(draft *d, const rf_shader_info *info, const char *name)
+{
+    const rf_entry_info *first = NULL;
+    for (uint32_t i = info->entry_count; i--;) {
         const rf_entry_info *e = info->entries[i];
-        if (e->stage == RF_STAGE_COMPUTE && (!name || !strcmp(e->name, name)))
-            return e;
+        bool can_lead = e->stage == RF_STAGE_RAY_GENERATION || (pipeline_kind_of(e->stage) != PIPELINE_RAYS && e->stage != RF_STAGE_NODE);
+        if (can_lead && (!name || !strcmp(e->name, name)))
+            first = e;
     }
-    if (name)
-        fail_in(t, RF_ERR_ARGUMENT, info->name, "there is no compute entry point '%s'", name);
-    fail_in(t, RF_ERR_UNSUPPORTED, info->name, "init writes pipelines for compute shaders, not for a %s shader",
-            rf_stage_name(info->stage));
+    if (!first && name)
+        fail_in(d->task, RF_ERR_ARGUMENT, info->name, "no pipeline can start from an entry point '%s'", name);
+    if (!first)
+        fail_in(d->task, RF_ERR_UNSUPPORTED, info->name, "there is no entry point that a pipeline can start from");
+    *APPEND(d->task, d->entries) = first;
+    for (uint32_t i = 0; first->stage == RF_STAGE_RAY_GENERATION && i < info->entry_count; i++)
+        if (pipeline_kind_of(info->entries[i]->stage) == PIPELINE_RAYS && info->entries[i]->stage != first->stage)
+            *APPEND(d->task, d->entries) = info->entries[i];
+}
+
+/* A register that an earlier stage declared is left as it was. */
+static void add_shader(draft *d, const rf_shader_info *info, const char *entry_name)
+{
+    add_entries(d, info, entry_name);
+    d->root = d->root ? d->root : info->root_signature;
+    d->uses_heap |= info->uses_resource_heap || info->uses_sampler_heap;
+    for (uint32_t i = 0; i < info->binding_count; i++) {
+        const rf_binding_info *b = info->bindings[i];
+        bool known = false;
+        FOR_EACH (other, d->bindings)
+            known |= (*other)->reg_class == b->reg_class && (*other)->space == b->space && (*other)->reg == b->reg;
+        if (!known)
+            *APPEND(d->task, d->bindings) = b;
+    }
+}
+
+/* Prints the vertex attributes, and returns the size of a vertex. */
+static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info *vertex)
+{
+    uint32_t size = 0;
+    for (uint32_t i = 0; i < vertex->element_count[RF_SIGNATURE_INPUT]; i++) {
+        const rf_element_info *e = &vertex->elements[RF_SIGNATURE_INPUT][i];
+        bool is_float = scalar_is_float(scalar_format_of_type(e->type, false));
+        for (uint32_t row = 0; !e->system_value && row < e->rows; row++, size += 4 * e->columns) {
+            fputs(size ? "" : "  VertexBuffer: Pipeline.vertices\n  VertexAttributes:\n", out);
+            start_item(out, "    - { ", text_of(d->task, "%s%u", e->semantic, e->semantic_index + row));
+            fprintf(out, ", Format: %s, Channels: %u, Offset: %u }\n", is_float ? "Float32" : e->is_signed ? "Int32" : "UInt32", e->columns, size);
+        }
+    }
+    return size;
+}
+
+/* Draws one primitive. */
+static void print_raster(const draft *d, FILE *out)
+{
+    /* Topologies with their vertices, by DXIL's number for a geometry shader's input primitive. */
+    static const choice primitives[] = {{"TriangleList", 3}, {"PointList", 1}, {"LineList", 2}, {"TriangleList", 3}, {"TriangleList", 3},
+                                        {"TriangleList", 3}, {"LineListAdjacency", 4}, {"TriangleListAdjacency", 6}};
+    const rf_entry_info *vertex = find_stage(d, RF_STAGE_VERTEX), *hull = find_stage(d, RF_STAGE_HULL);
+    const rf_entry_info *geometry = find_stage(d, RF_STAGE_GEOMETRY);
+    if (!vertex && !find_stage(d, RF_STAGE_MESH) && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
+        fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline", rf_stage_name(d->entries.items[0]->stage));
+    fputs("  - { Name: Pipeline.target, Format: Float32, Channels: 4, OutputProps: { Width: 16, Height: 16 } }\n", d->buffers);
+    fputs("Bindings:\n  RenderTarget: Pipeline.target\n", out);
+    if (!vertex)
+        return;
+    choice primitive = primitives[geometry && geometry->input_primitive < COUNT_OF(primitives) ? geometry->input_primitive : 0];
+    if (hull)
+        primitive = (choice){"PatchList", hull->input_control_points};
+    fprintf(out, "  Topology: %s\n", primitive.name);
+    if (hull)
+        fprintf(out, "  PatchControlPoints: %u\n", primitive.value);
+    uint32_t size = print_attributes(d, out, vertex);
+    if (size)
+        fprintf(d->buffers, "  - { Name: Pipeline.vertices, Format: Float32, FillSize: %u }\n", size * primitive.value);
+    fprintf(out, "DispatchParameters:\n  VertexCount: %u\n", primitive.value);
+}
+
+/* One table of the shader binding table, with a record for each entry point of a stage. */
+static void print_records(const draft *d, FILE *out, const char *key, rf_stage wanted, const char *suffix)
+{
+    fprintf(out, "  %s: [", key);
+    const char *separator = "";
+    FOR_EACH (e, d->entries) {
+        if ((*e)->stage != wanted)
+            continue;
+        fprintf(out, "%s { ShaderName: ", separator);
+        print_yaml_text(out, text_of(d->task, "%s%s", (*e)->name, suffix));
+        fputs(" }", out);
+        separator = ",";
+    }
+    fputs(" ]\n", out);
+}
+
+/* Each closest-hit shader gets a hit group for triangles. */
+static void print_rays(const draft *d, FILE *out)
+{
+    uint32_t payload = 0, attributes = 8;
+    FOR_EACH (e, d->entries) {
+        payload = (*e)->payload_size > payload ? (*e)->payload_size : payload;
+        attributes = (*e)->attribute_size > attributes ? (*e)->attribute_size : attributes;
+    }
+    fprintf(out, "RayTracingPipelineConfig:\n  MaxTraceRecursionDepth: 8\n  MaxPayloadSizeInBytes: %u\n"
+                 "  MaxAttributeSizeInBytes: %u\nHitGroups:\n", payload, attributes);
+    FOR_EACH (e, d->entries) {
+        if ((*e)->stage != RF_STAGE_CLOSEST_HIT)
+            continue;
+        start_item(out, "  - { ", text_of(d->task, "%s.group", (*e)->name));
+        fputs(", ClosestHit: ", out);
+        print_yaml_text(out, (*e)->name);
+        fputs(" }\n", out);
+    }
+    fputs("ShaderBindingTable:\n  RayGen: { ShaderName: ", out);
+    print_yaml_text(out, d->entries.items[0]->name);
+    fputs(" }\n", out);
+    print_records(d, out, "Miss", RF_STAGE_MISS, "");
+    print_records(d, out, "HitGroup", RF_STAGE_CLOSEST_HIT, ".group");
+    print_records(d, out, "Callable", RF_STAGE_CALLABLE, "");
+}
+
+static void print_stages(const draft *d, FILE *out, size_t files)
+{
+    pipeline_kind kind = pipeline_kind_of(d->entries.items[0]->stage);
+    fputs("Shaders:\n", out);
+    FOR_EACH (e, d->entries) {
+        if (files > 1 && pipeline_kind_of((*e)->stage) != PIPELINE_RASTER)
+            fail(d->task, RF_ERR_ARGUMENT, "only shaders that draw can be given together, not a %s shader", rf_stage_name((*e)->stage));
+        fprintf(out, "  - Stage: %s\n    Entry: ", choice_name(stage_names, (*e)->stage));
+        print_yaml_text(out, (*e)->name);
+        fputc('\n', out);
+    }
+    if (kind == PIPELINE_RASTER)
+        print_raster(d, out);
+    if (kind == PIPELINE_RAYS)
+        print_rays(d, out);
+    if (kind != PIPELINE_RASTER || find_stage(d, RF_STAGE_MESH))
+        fputs("DispatchParameters:\n  DispatchGroupCount: [ 1, 1, 1 ]\n", out);
 }
 
 static void print_section(task *t, FILE *out, const char *heading, memory_stream *items)
@@ -173,26 +309,23 @@ static void print_section(task *t, FILE *out, const char *heading, memory_stream
 
 static int init(task *t, const arguments *args)
 {
-    const rf_shader_info *info = rf_shader_reflect(shader_load(t, args, args->files.items[0], false));
-    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
-                  *whole = stream_open(t);
-    draft d = {
-        t, buffers->file, samplers->file, resources->file, info, choose_entry(t, info, option_text(args, "entry"))};
-    for (uint32_t i = 0; i < info->binding_count; i++)
-        add_binding(&d, info->bindings[i]);
+    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t), *whole = stream_open(t);
+    draft d = {t, buffers->file, samplers->file, resources->file};
+    FOR_EACH (path, args->files)
+        add_shader(&d, rf_shader_reflect(shader_load(t, args, *path, false)), option_text(args, "entry"));
+    FOR_EACH (b, d.bindings)
+        add_binding(&d, *b);
 
     FILE *out = whole->file;
-    fputs("Shaders:\n  - Stage: Compute\n    Entry: ", out);
-    print_yaml_text(out, d.entry->name);
-    fputs("\nDispatchParameters:\n  DispatchGroupCount: [ 1, 1, 1 ]\n", out);
-    if (info->root_signature)
+    print_stages(&d, out, args->files.count);
+    if (d.root)
         fputs("RuntimeSettings:\n  DirectX:\n    BindByRegister: true\n", out);
     fputs(d.needs_scene ? scene_buffer : "", d.buffers);
     print_section(t, out, "Buffers:", buffers);
     print_section(t, out, "Samplers:", samplers);
     fputs(d.needs_scene ? scene : "", out);
     print_section(t, out, "DescriptorSets:\n  - Resources:", resources);
-    if (info->uses_resource_heap || info->uses_sampler_heap)
+    if (d.uses_heap)
         fputs("# The shader indexes a descriptor heap. Fill its slots with resources that have a HeapIndex.\n", out);
     fputs("# Results:\n#   - { Result: Check, Rule: BufferExact, Actual: NAME, Expected: NAME }\n", out);
 
@@ -204,17 +337,13 @@ static int init(task *t, const arguments *args)
 
 static const option init_options[] = {
     {"o", "FILE", "where the pipeline file goes (default: standard output)"},
-    {"entry", "NAME", "the entry point of a library (default: its first compute shader)"},
+    {"entry", "NAME", "the entry point of a library to start from (default: its first)"},
     {0},
 };
 
 const command init_command = {
-    "init",
-    "SHADER",
-    "write a pipeline file for a compute shader",
-    "Prints a pipeline file that runs one group of a compute shader, with a zeroed resource for each that it declares.",
-    1,
-    1,
-    {init_options, hlsl_options},
-    init,
+    "init", "SHADER...", "write a pipeline file for a shader",
+    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through the "
+    "shaders of a draw, with a zeroed resource for each that they declare.",
+    1, RF_STAGE_NODE, {init_options, hlsl_options}, init,
 };

@@ -136,7 +136,7 @@ static void load_buffers(task *t, pipeline_file *file)
     qsort(file->by_name, file->buffers.count, sizeof(buffer *), compare_buffers);
 }
 
-static pipeline_kind kind_of(rf_stage stage)
+pipeline_kind pipeline_kind_of(rf_stage stage)
 {
     if (stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE)
         return PIPELINE_RAYS;
@@ -148,9 +148,9 @@ static void load_shaders(task *t, pipeline_file *file)
     if (!file->shaders.count)
         fail_at(t, key_or_map(file->at, "Shaders"), "Shaders is empty");
     const shader_entry *first = file->shaders.items;
-    file->kind = kind_of(first->stage);
+    file->kind = pipeline_kind_of(first->stage);
     FOR_EACH (s, file->shaders) {
-        if (kind_of(s->stage) != file->kind)
+        if (pipeline_kind_of(s->stage) != file->kind)
             fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
                     choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
         if (!s->name)

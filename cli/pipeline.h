@@ -122,7 +122,8 @@ typedef struct entry {
 
     rf_class reg_class;
     rf_kind kind;
-    rf_format format;       /* of a typed view */
+    rf_kind texture_kind; /* of the texture that it views, if that is its own */
+rf_format format; /* of a typed view */
     const buffer *buffer;   /* NULL for a sampler or an acceleration structure */
     const sampler *sampler; /* or NULL */
 } entry;
@@ -212,6 +213,8 @@ extern const choice rule_names[], stage_names[];
 
 /* RASTER is any pipeline that draws: one with a vertex, mesh or pixel shader. */
 typedef enum pipeline_kind { PIPELINE_COMPUTE, PIPELINE_RASTER, PIPELINE_RAYS } pipeline_kind;
+
+pipeline_kind pipeline_kind_of(rf_stage stage);
 
 typedef struct pipeline_file {
     const node *at;

@@ -107,7 +107,7 @@ instance *session_instance(session *s, const buffer *b, rf_kind kind, const node
 instance *entry_instance(session *s, const entry *e)
 {
     const buffer *b = e->buffer;
-    rf_kind kind = !kind_is_texture(e->kind) ? RF_KIND_NONE : b->shared ? b->texture_kind : e->kind;
+    rf_kind kind = !kind_is_texture(e->kind) ? RF_KIND_NONE : b->shared ? b->texture_kind : e->texture_kind;
     instance *copy = b->shared ? shared_instance(s, b, kind, e, e->at) : instance_create(s, b, kind, e, e->at);
     copy->written |= e->reg_class == RF_CLASS_UAV;
     return copy;

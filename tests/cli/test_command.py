@@ -8,6 +8,7 @@ import subprocess
 import time
 
 import pytest
+import yaml
 from conftest import COMMAND, TESTS, need_device, run
 from pipelines import PASSES, TWICE, execute, pipeline, uints
 
@@ -145,16 +146,20 @@ def test_validate_goes_on_past_a_bad_file(refract, tmp_path):
     assert "cut.dxil" in done.stderr and done.stdout == f"{PASSES}: valid\n"
 
 
-COMPUTE = [path for path in CORPUS if path.name.startswith("cs_")] + sorted(TESTS.glob("cases/*/*/shader.dxil"))
+ALONE = [path for path in CORPUS if path.name.startswith("cs_")] + sorted(TESTS.glob("cases/*/*/shader.dxil"))
 
 
-@pytest.mark.parametrize("shader", COMPUTE, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("shader", ALONE, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_init_gives_a_file_that_runs(refract, shader):
     refract("init", shader, "-o", "p.yaml")
-    assert "Buffers:" in refract("run", "p.yaml", shader, "--device", "ref", "--timeout", 20).stdout or (
-        json.loads(refract("info", "--json", shader).stdout)["uses_resource_heap"]
-    )
+    assert refract("run", "p.yaml", shader, "--device", "ref", "--timeout", 20).stdout.endswith("\n...\n")
 
 
-def test_init_refuses_other_stages():
-    assert "not for a hull shader" in run("init", TESTS / "corpus/hs_hair_isoline.dxil", status=3).stderr
+def test_init_lists_members_with_identity_matrices():
+    file = yaml.safe_load(run("init", PASSES, "--entry", "members").stdout)
+    members = next(buffer for buffer in file["Buffers"] if buffer["Name"] == "Params")["Members"]
+    assert members["rows"] == [1, 0, 0, 0, 1, 0] and members["lamps[1].direction"] == [0, 0, 0]
+
+
+def test_init_needs_a_whole_pipeline():
+    assert "a hull shader cannot run alone" in run("init", TESTS / "corpus/hs_hair_isoline.dxil", status=2).stderr

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import TESTS, need_device, run
+from conftest import TESTS, need_device
 from PIL import Image
 from pipelines import PASSES, TWICE, bind, execute, sets
 
@@ -47,10 +47,12 @@ def test_diff_of_equal_runs(tmp_path):
     assert execute(tmp_path, TWICE, PASSES, command="diff").stdout == "Numbers: the same\n"
 
 
-def test_diff_of_two_wave_sizes():
-    case = TESTS / "cases/compute/quad_derivatives_1d"
-    flags = "--device", "ref", "--wave-size", 4, "--wave-size", 64
-    assert "differ" not in run("diff", case / "pipeline.yaml", case / "shader.dxil", *flags).stdout
+@pytest.mark.parametrize(("first", "status"), [(4, 1), (64, 0)])
+def test_diff_of_two_wave_sizes(refract, first, status):
+    shader = TESTS / "corpus/cs_wave_ops.dxil"
+    refract("init", shader, "-o", "p.yaml")
+    done = refract("diff", "p.yaml", shader, "--device", "ref", "--wave-size", first, "--wave-size", 64, status=status)
+    assert ("elements differ" in done.stdout) == bool(status)
 
 
 def test_diff_shows_elements_and_a_picture(refract, tmp_path):
