@@ -155,6 +155,22 @@ def test_init_gives_a_file_that_runs(refract, shader):
     assert refract("run", "p.yaml", shader, "--device", "ref", "--timeout", 20).stdout.endswith("\n...\n")
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        "state.vertex",
+        "geometry.vertex geometry.geometry geometry.pixel",
+        "patches.vertex patches.hull_quad patches.domain_quad patches.pixel",
+        "mesh.amplify mesh.mesh mesh.pixel",
+    ],
+)
+def test_init_gives_a_file_that_draws(refract, names):
+    need_device("vulkan")
+    shaders = [TESTS / f"shaders/draw/{name}.dxil" for name in names.split()]
+    refract("init", *shaders, "-o", "p.yaml")
+    assert "Pipeline.target" in refract("run", "p.yaml", *shaders, "--device", "vulkan").stdout
+
+
 def test_init_lists_members_with_identity_matrices():
     file = yaml.safe_load(run("init", PASSES, "--entry", "members").stdout)
     members = next(buffer for buffer in file["Buffers"] if buffer["Name"] == "Params")["Members"]

@@ -49,7 +49,7 @@ def test_diff_of_equal_runs(tmp_path):
 
 @pytest.mark.parametrize(("first", "status"), [(4, 1), (64, 0)])
 def test_diff_of_two_wave_sizes(refract, first, status):
-    shader = TESTS / "corpus/cs_wave_ops.dxil"
+    shader = TESTS / "cases/compute/wave_divergence/shader.dxil"
     refract("init", shader, "-o", "p.yaml")
     done = refract("diff", "p.yaml", shader, "--device", "ref", "--wave-size", first, "--wave-size", 64, status=status)
     assert ("elements differ" in done.stdout) == bool(status)
