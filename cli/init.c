@@ -9,9 +9,9 @@ typedef struct draft {
     task *task;
     FILE *buffers, *samplers, *resources;
     LIST(const rf_entry_info *) entries;
-LIST(const rf_binding_info *) bindings;
-const rf_root_signature *root;
-bool uses_heap;
+    LIST(const rf_binding_info *) bindings;
+    const rf_root_signature *root;
+    bool uses_heap;
     bool needs_scene;
 } draft;
 
@@ -29,7 +29,7 @@ static const char *name_for(const draft *d, const rf_binding_info *b)
 {
     size_t namesakes = 0;
     FOR_EACH (other, d->bindings)
-namesakes += !strcmp((*other)->name, b->name);
+        namesakes += !strcmp((*other)->name, b->name);
     if (*b->name && namesakes == 1)
         return b->name;
     return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", "tubs"[b->reg_class], b -> reg,
@@ -85,8 +85,9 @@ static void add_extent(const draft *d, const rf_binding_info *b)
          line = kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
     uint32_t size[3];
     for (size_t axis = 0; axis < 3; axis++)
-        size[axis] =
-            cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE ? SMALLEST_TEXTURE : d->entries.items[0]->group_size[axis];
+        size[axis] = cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE
+                         ? SMALLEST_TEXTURE
+                         : d->entries.items[0]->group_size[axis];
     fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1],
             kind == RF_KIND_3D ? size[2] : 1);
     if (cube || kind >= RF_KIND_1D_ARRAY)
@@ -131,13 +132,11 @@ static bool is_static_sampler(const rf_root_signature *root, uint32_t space, uin
 
 static void add_binding(draft *d, const rf_binding_info *b)
 {
-    if (b->in_heap || is_log(b) ||
-        (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->root, b->space, b->reg)))
+    if (b->in_heap || is_log(b) || (b->kind == RF_KIND_SAMPLER && is_static_sampler(d->root, b->space, b->reg)))
         return;
     const char *name = name_for(d, b);
     if (!entry_kind_name(b->reg_class, b->kind))
-        fail(d->task, RF_ERR_UNSUPPORTED, "a pipeline file cannot hold '%s', a %s", name,
-                rf_kind_name(b->kind));
+        fail(d->task, RF_ERR_UNSUPPORTED, "a pipeline file cannot hold '%s', a %s", name, rf_kind_name(b->kind));
     uint32_t count = b->count == RF_UNBOUNDED ? 1 : b->count < LONGEST_ARRAY ? b->count : LONGEST_ARRAY;
     if (b->kind == RF_KIND_ACCELERATION_STRUCTURE) {
         d->needs_scene = true;
@@ -168,7 +167,8 @@ static void add_entries(draft *d, const rf_shader_info *info, const char *name)
     const rf_entry_info *first = NULL;
     for (uint32_t i = info->entry_count; i--;) {
         const rf_entry_info *e = info->entries[i];
-        bool can_lead = e->stage == RF_STAGE_RAY_GENERATION || (pipeline_kind_of(e->stage) != PIPELINE_RAYS && e->stage != RF_STAGE_NODE);
+        bool can_lead = e->stage == RF_STAGE_RAY_GENERATION ||
+                        (pipeline_kind_of(e->stage) != PIPELINE_RAYS && e->stage != RF_STAGE_NODE);
         if (can_lead && (!name || !strcmp(e->name, name)))
             first = e;
     }
@@ -208,7 +208,11 @@ static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info 
         for (uint32_t row = 0; !e->system_value && row < e->rows; row++, size += 4 * e->columns) {
             fputs(size ? "" : "  VertexBuffer: Pipeline.vertices\n  VertexAttributes:\n", out);
             start_item(out, "    - { ", text_of(d->task, "%s%u", e->semantic, e->semantic_index + row));
-            fprintf(out, ", Format: %s, Channels: %u, Offset: %u }\n", is_float ? "Float32" : e->is_signed ? "Int32" : "UInt32", e->columns, size);
+            fprintf(out, ", Format: %s, Channels: %u, Offset: %u }\n",
+                    is_float       ? "Float32"
+                    : e->is_signed ? "Int32"
+                                   : "UInt32",
+                    e->columns, size);
         }
     }
     return size;
@@ -218,17 +222,21 @@ static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info 
 static void print_raster(const draft *d, FILE *out)
 {
     /* Topologies with their vertices, by DXIL's number for a geometry shader's input primitive. */
-    static const choice primitives[] = {{"TriangleList", 3}, {"PointList", 1}, {"LineList", 2}, {"TriangleList", 3}, {"TriangleList", 3},
-                                        {"TriangleList", 3}, {"LineListAdjacency", 4}, {"TriangleListAdjacency", 6}};
+    static const choice primitives[] = {
+        {"TriangleList", 3}, {"PointList", 1},    {"LineList", 2},          {"TriangleList", 3},
+        {"TriangleList", 3}, {"TriangleList", 3}, {"LineListAdjacency", 4}, {"TriangleListAdjacency", 6}};
     const rf_entry_info *vertex = find_stage(d, RF_STAGE_VERTEX), *hull = find_stage(d, RF_STAGE_HULL);
     const rf_entry_info *geometry = find_stage(d, RF_STAGE_GEOMETRY);
     if (!vertex && !find_stage(d, RF_STAGE_MESH) && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
-        fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline", rf_stage_name(d->entries.items[0]->stage));
-    fputs("  - { Name: Pipeline.target, Format: Float32, Channels: 4, OutputProps: { Width: 16, Height: 16 } }\n", d->buffers);
+        fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline",
+             rf_stage_name(d->entries.items[0]->stage));
+    fputs("  - { Name: Pipeline.target, Format: Float32, Channels: 4, OutputProps: { Width: 16, Height: 16 } }\n",
+          d->buffers);
     fputs("Bindings:\n  RenderTarget: Pipeline.target\n", out);
     if (!vertex)
         return;
-    choice primitive = primitives[geometry && geometry->input_primitive < COUNT_OF(primitives) ? geometry->input_primitive : 0];
+    choice primitive =
+        primitives[geometry && geometry->input_primitive < COUNT_OF(primitives) ? geometry->input_primitive : 0];
     if (hull)
         primitive = (choice){"PatchList", hull->input_control_points};
     fprintf(out, "  Topology: %s\n", primitive.name);
@@ -264,8 +272,10 @@ static void print_rays(const draft *d, FILE *out)
         payload = (*e)->payload_size > payload ? (*e)->payload_size : payload;
         attributes = (*e)->attribute_size > attributes ? (*e)->attribute_size : attributes;
     }
-    fprintf(out, "RayTracingPipelineConfig:\n  MaxTraceRecursionDepth: 8\n  MaxPayloadSizeInBytes: %u\n"
-                 "  MaxAttributeSizeInBytes: %u\nHitGroups:\n", payload, attributes);
+    fprintf(out,
+            "RayTracingPipelineConfig:\n  MaxTraceRecursionDepth: 8\n  MaxPayloadSizeInBytes: %u\n"
+            "  MaxAttributeSizeInBytes: %u\nHitGroups:\n",
+            payload, attributes);
     FOR_EACH (e, d->entries) {
         if ((*e)->stage != RF_STAGE_CLOSEST_HIT)
             continue;
@@ -288,7 +298,8 @@ static void print_stages(const draft *d, FILE *out, size_t files)
     fputs("Shaders:\n", out);
     FOR_EACH (e, d->entries) {
         if (files > 1 && pipeline_kind_of((*e)->stage) != PIPELINE_RASTER)
-            fail(d->task, RF_ERR_ARGUMENT, "only shaders that draw can be given together, not a %s shader", rf_stage_name((*e)->stage));
+            fail(d->task, RF_ERR_ARGUMENT, "only shaders that draw can be given together, not a %s shader",
+                 rf_stage_name((*e)->stage));
         fprintf(out, "  - Stage: %s\n    Entry: ", choice_name(stage_names, (*e)->stage));
         print_yaml_text(out, (*e)->name);
         fputc('\n', out);
@@ -309,7 +320,8 @@ static void print_section(task *t, FILE *out, const char *heading, memory_stream
 
 static int init(task *t, const arguments *args)
 {
-    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t), *whole = stream_open(t);
+    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
+                  *whole = stream_open(t);
     draft d = {t, buffers->file, samplers->file, resources->file};
     FOR_EACH (path, args->files)
         add_shader(&d, rf_shader_reflect(shader_load(t, args, *path, false)), option_text(args, "entry"));
@@ -342,8 +354,14 @@ static const option init_options[] = {
 };
 
 const command init_command = {
-    "init", "SHADER...", "write a pipeline file for a shader",
-    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through the "
+    "init",
+    "SHADER...",
+    "write a pipeline file for a shader",
+    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through "
+    "the "
     "shaders of a draw, with a zeroed resource for each that they declare.",
-    1, RF_STAGE_NODE, {init_options, hlsl_options}, init,
+    1,
+    RF_STAGE_NODE,
+    {init_options, hlsl_options},
+    init,
 };

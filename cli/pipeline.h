@@ -122,8 +122,8 @@ typedef struct entry {
 
     rf_class reg_class;
     rf_kind kind;
-    rf_kind texture_kind; /* of the texture that it views, if that is its own */
-rf_format format; /* of a typed view */
+    rf_kind texture_kind;   /* of the texture that it views, if that is its own */
+    rf_format format;       /* of a typed view */
     const buffer *buffer;   /* NULL for a sampler or an acceleration structure */
     const sampler *sampler; /* or NULL */
 } entry;

@@ -35,7 +35,13 @@ def test_the_man_page_has_every_option():
 
 @pytest.mark.parametrize(
     ("line", "offers"),
-    [("com", "compile"), ("run --wa", "--wave-size --warp"), ("compile -t s", "spirv"), ("run --device re", "ref"), ("run x", "")],
+    [
+        ("com", "compile"),
+        ("run --wa", "--wave-size --warp"),
+        ("compile -t s", "spirv"),
+        ("run --device re", "ref"),
+        ("run x", ""),
+    ],
 )
 def test_bash_completion(line, offers):
     script = run("help", "--bash-completion").stdout
@@ -119,7 +125,9 @@ def test_a_full_standard_output_is_an_error():
 
 
 def test_info():
-    assert "- name: Push, kind: constant_buffer, register: b1, space: 2, size: 28\n" in run("info", ROOT_CONSTANTS).stdout
+    assert (
+        "- name: Push, kind: constant_buffer, register: b1, space: 2, size: 28\n" in run("info", ROOT_CONSTANTS).stdout
+    )
     info = json.loads(run("info", "--json", ROOT_CONSTANTS).stdout)
     assert info["entries"] == [{"name": "main", "stage": "compute", "group_size": [16, 1, 1]}]
     push = next(binding for binding in info["bindings"] if binding["name"] == "Push")

@@ -49,7 +49,7 @@ def test_a_library_gives_a_file_for_each_entry_point(refract, tmp_path):
 
 def test_an_entry_points_name_cannot_leave_the_folder(refract, tmp_path):
     text = refract("compile", "-t", "ir", PASSES).stdout
-    (tmp_path / "s.rfir").write_text(text.replace('"twice"', '"../x"'))
+    (tmp_path / "s.rfir").write_text(text.replace("@twice", '@"../x"'))
     refract("compile", "-t", "spirv", "s.rfir", "-o", "out/")
     assert "s.%2E%2E%2Fx.spv" in names(tmp_path / "out")
 
@@ -105,7 +105,21 @@ def test_flags_reach_dxc_as_they_are(tmp_path, dxc):
     done = execute(tmp_path, file, "-DB=$HOME", "-I", "my folder", "-Xdxc", "-O1", shader=name)
     assert data_of(done, "Numbers") == [2, 4, 6, 8]
     (call,) = dxc()
-    assert call[:13] == ["-T", "cs_6_6", "-E", "twice", "-HV", "2021", "-D", "A=1 2", "-D", "B=$HOME", "-I", "my folder", "-O1"]
+    assert call[:13] == [
+        "-T",
+        "cs_6_6",
+        "-E",
+        "twice",
+        "-HV",
+        "2021",
+        "-D",
+        "A=1 2",
+        "-D",
+        "B=$HOME",
+        "-I",
+        "my folder",
+        "-O1",
+    ]
     assert call[-1] == name and os.path.exists(call[call.index("-Fo") - 1] + "/refract/debug.hlsli")
 
 

@@ -25,5 +25,9 @@ def test_examples(tmp_path, page):
     assert examples
     env = os.environ | {"PATH": f"{COMMAND.parent}:{os.environ['PATH']}", "LC_ALL": "C"}
     for line, expected in examples:
-        done = subprocess.run(["sh", "-c", f"exec 2>&1; {line}"], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True)
-        assert re.fullmatch(".*".join(map(re.escape, expected.split("..."))), done.stdout, re.S), f"{line}\n{done.stdout}"
+        done = subprocess.run(
+            ["sh", "-c", f"exec 2>&1; {line}"], cwd=tmp_path, env=env, stdout=subprocess.PIPE, text=True
+        )
+        assert re.fullmatch(".*".join(map(re.escape, expected.split("..."))), done.stdout, re.S), (
+            f"{line}\n{done.stdout}"
+        )

@@ -106,7 +106,9 @@ def test_image_chain_example(tmp_path):
     image[..., 3] = image[10:14, 18:22] = 255
     Image.fromarray(image).save(tmp_path / "in.png")
     passes = ROOT / "examples/image_chain/passes.dxil"
-    subprocess.run([COMMAND.parent / "examples/image_chain", passes, "in.png", "out.png", "ref"], cwd=tmp_path, check=True)
+    subprocess.run(
+        [COMMAND.parent / "examples/image_chain", passes, "in.png", "out.png", "ref"], cwd=tmp_path, check=True
+    )
     tent = np.convolve(9 - abs(np.arange(-8.5, 9)), [0.5, 0.5]) / 81
     glow = np.maximum(image[..., 0] / 255 - 0.5, 0)
     for axis in 0, 1:

@@ -117,7 +117,10 @@ def test_dispatches_share_resources_and_can_be_indirect(tmp_path):
 def test_entries_get_copies_unless_they_are_views(tmp_path):
     def result(**view):
         resources = sets(bind("Numbers", **view), bind("Arguments", "Numbers"))
-        return data_of(execute(tmp_path, pipeline("twice", {"Numbers": uints(1, 2, 3)}, (3, 1, 1), DescriptorSets=resources)), "Numbers")
+        return data_of(
+            execute(tmp_path, pipeline("twice", {"Numbers": uints(1, 2, 3)}, (3, 1, 1), DescriptorSets=resources)),
+            "Numbers",
+        )
 
     assert result() == [1, 2, 3]  # the later, untouched copy wins
     assert result(View={"Offset": 4, "Size": 4}) == [1, 4, 3]
