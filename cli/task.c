@@ -11,6 +11,13 @@
 
 enum { CHUNK_SIZE = 1 << 16, ALIGNMENT = 16, LONGEST_GUESS = 64 };
 
+/* What is smaller shares a chunk, except where that would hide an overrun from AddressSanitizer. */
+#ifdef __SANITIZE_ADDRESS__
+enum { SMALLEST_BLOCK = 1 };
+#else
+enum { SMALLEST_BLOCK = CHUNK_SIZE / 8 };
+#endif
+
 typedef struct possession {
     struct possession *next;
     void *object;
@@ -102,7 +109,7 @@ void own(task *t, void *object, void (*release)(void *object))
 
 static char *allocate_block(task *t, size_t size)
 {
-    char *block = calloc(1, size);
+    char *block = calloc(1, size ? size : 1);
     if (!block)
         fail(t, RF_ERR_MEMORY, "out of memory for %zu bytes", size);
     own(t, block, free);
@@ -114,7 +121,7 @@ void *allocate(task *t, size_t count, size_t size)
     size_t total;
     if (__builtin_mul_overflow(count, size, &total))
         fail(t, RF_ERR_MEMORY, "out of memory for %zu items of %zu bytes", count, size);
-    if (total > CHUNK_SIZE / 8)
+    if (total >= SMALLEST_BLOCK)
         return allocate_block(t, total);
     total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (total >= t->spare_size) {
