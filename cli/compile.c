@@ -71,9 +71,28 @@ static const char *output_path(task *t, const unit *u, const char *entry_name)
                    extensions[b->desc.target][b->desc.assembly]);
 }
 
+/* STEM or STEM_ENTRY as a C identifier. */
+static const char *symbol_of(task *t, const char *path, const char *entry_name)
+{
+    const char *stem = stem_of(t, path);
+    char *symbol = text_of(t, "%s%s%s%s", isalpha((unsigned char)*stem) ? "" : "shader_", stem, entry_name ? "_" : "",
+                           entry_name ? entry_name : "");
+    for (char *c = symbol; *c; c++)
+        if (!isalnum((unsigned char)*c))
+            *c = '_';
+    return symbol;
+}
+
+/* The header of x.o is x.h. */
+static const char *header_path(task *t, const char *object)
+{
+    size_t length = strlen(object);
+    return text_of(t, "%.*s.h", (int)(length > 2 && !strcmp(object + length - 2, ".o") ? length - 2 : length), object);
+}
+
 typedef struct translation {
     const char *entry; /* NULL where it needs no naming */
-    rf_blob *code;
+    rf_blob *code, *header;
 } translation;
 
 typedef LIST(translation) translations;
@@ -93,8 +112,15 @@ static translations translate(task *t, const unit *u, bytes code)
             desc.entry = info->entries[i]->name;
         translation *out = APPEND(t, list);
         out->entry = is_library ? desc.entry : NULL;
+        desc.symbol = symbol_of(t, u->path, out->entry);
         must(t, rf_compile(shader, &desc, &out->code, task_error(t)));
         own_rf_blob(t, out->code);
+        if (desc.target == RF_TARGET_CPU && !desc.assembly) {
+            rf_compile_desc declarations = desc;
+            declarations.header = true;
+            must(t, rf_compile(shader, &declarations, &out->header, task_error(t)));
+            own_rf_blob(t, out->header);
+        }
     }
     return list;
 }
@@ -131,8 +157,12 @@ static int compile_unit(task *t, void *context)
     }
     if (b->repeat)
         fprintf(stderr, "compile: best %.3f ms\n", best);
-    FOR_EACH (out, list)
-        file_write(t, output_path(t, u, out->entry), out->code->data, out->code->size);
+    FOR_EACH (out, list) {
+        const char *path = output_path(t, u, out->entry);
+        file_write(t, path, out->code->data, out->code->size);
+        if (out->header && strcmp(path, "-") != 0)
+            file_write(t, header_path(t, path), out->header->data, out->header->size);
+    }
     return EXIT_FINE;
 }
 

@@ -1,8 +1,10 @@
 /* rf_compile, and the table of targets. */
+#include "api/runtime.h"
 #include "api/shader.h"
 #include "api/targets.h"
 #include "ir/builder.h"
 #include "ir/text.h"
+#include "targets/cpu/cpu.h"
 
 static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
@@ -17,12 +19,25 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
     return rf_blob_create(job, text.at, text.count);
 }
 
+static rf_blob *compile_cpu(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+{
+    static const rf_device_info device = {"cpu", "", 4, 128, 32};
+    ir_module *module = shader_lower(job, shader, desc->entry, false);
+    const rf_entry_info *entry = &module->entries.at[0].info;
+    if (entry->stage != RF_STAGE_COMPUTE)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the cpu target compiles compute shaders, not a %s shader",
+                rf_stage_name(entry->stage));
+    rf_text code = cpu_compile(module, desc, pipeline_wave_size(job, &device, entry, desc->wave_size));
+    return rf_blob_create(job, code.at, code.count);
+}
+
 static const struct target {
     const char *name;
     rf_blob *(*compile)(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 } targets[] = {
-    [RF_TARGET_IR] = {"ir", compile_ir}, [RF_TARGET_SPIRV] = {"spirv", compile_spirv}, [RF_TARGET_CPU] = {"cpu", NULL},
-    [RF_TARGET_PTX] = {"ptx", NULL},     [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
+    [RF_TARGET_IR] = {"ir", compile_ir},    [RF_TARGET_SPIRV] = {"spirv", compile_spirv},
+    [RF_TARGET_CPU] = {"cpu", compile_cpu}, [RF_TARGET_PTX] = {"ptx", NULL},
+    [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
 };
 
 typedef struct compilation {

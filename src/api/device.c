@@ -4,10 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const device_ops ref_device;
+extern const device_ops cpu_device, ref_device;
 extern const device_ops vulkan_device;
 
 static const device_ops *const devices[] = {
+    &cpu_device,
     &ref_device,
     &vulkan_device,
 };

@@ -48,10 +48,16 @@ device_watch device_watch_start(const rf_device *device, uint32_t timeout_ms)
     return (device_watch){device, atomic_load(&device->cancellations), timeout_ms, device_now_ms()};
 }
 
+bool device_watch_expired(const device_watch *watch)
+{
+    return atomic_load(&watch->device->cancellations) != watch->cancellations ||
+           (watch->timeout_ms && device_now_ms() - watch->start_ms >= watch->timeout_ms);
+}
+
 void device_watch_check(rf_job *job, const device_watch *watch)
 {
     if (atomic_load(&watch->device->cancellations) != watch->cancellations)
         rf_fail(job, RF_ERR_CANCELLED, "the dispatch was cancelled");
-    if (watch->timeout_ms && device_now_ms() - watch->start_ms >= watch->timeout_ms)
+    if (device_watch_expired(watch))
         rf_fail(job, RF_ERR_CANCELLED, "the dispatch was stopped by its time-out of %u ms", watch->timeout_ms);
 }

@@ -108,6 +108,7 @@ typedef struct device_watch {
 } device_watch;
 
 device_watch device_watch_start(const rf_device *device, uint32_t timeout_ms);
+bool device_watch_expired(const device_watch *watch);
 void device_watch_check(rf_job *job, const device_watch *watch);
 
 #endif

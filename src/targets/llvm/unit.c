@@ -115,11 +115,17 @@ rf_text llvm_emit(llvm_unit *u, bool assembly)
     return bytes;
 }
 
-static void release_jit(void *jit)
+/* The JIT would print what it also returns. */
+static void ignore_error(void *unused, LLVMErrorRef error)
 {
-    LLVMErrorRef error = llvm.OrcDisposeLLJIT(jit);
+    (void)unused;
     if (error)
         llvm.DisposeErrorMessage(llvm.GetErrorMessage(error));
+}
+
+static void release_jit(void *jit)
+{
+    ignore_error(NULL, llvm.OrcDisposeLLJIT(jit));
 }
 
 void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *object, const char *symbol)
@@ -128,6 +134,14 @@ void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *object, const char *sy
     LLVMOrcLLJITRef jit;
     check_error(job, llvm.OrcCreateLLJIT(&jit, NULL));
     rf_defer(owner, release_jit, jit);
+    llvm.OrcExecutionSessionSetErrorReporter(llvm.OrcLLJITGetExecutionSession(jit), ignore_error, NULL);
+    /* Half precision is in the compiler's run-time library where the processor lacks it. */
+    LLVMOrcDefinitionGeneratorRef runtime;
+    LLVMErrorRef missing = llvm.OrcCreateDynamicLibrarySearchGeneratorForPath(&runtime, "libgcc_s.so.1", 0, NULL, NULL);
+    if (missing)
+        ignore_error(NULL, missing);
+    else
+        llvm.OrcJITDylibAddGenerator(llvm.OrcLLJITGetMainJITDylib(jit), runtime);
     LLVMMemoryBufferRef buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(object->at, object->count, "shader");
     check_error(job, llvm.OrcLLJITAddObjectFile(jit, llvm.OrcLLJITGetMainJITDylib(jit), buffer));
     LLVMOrcExecutorAddress address;

@@ -1,0 +1,19 @@
+/* A pipeline's code, specialised on what is bound: one variant for each set of binding facts that it has met. */
+#ifndef RF_DEVICES_VARIANTS_H
+#define RF_DEVICES_VARIANTS_H
+
+#include "devices/linear.h"
+
+typedef struct variants variants;
+
+/* Makes a device's code. `module` is a copy of the pipeline's in `job`; what is returned must live in `owner`.
+ * `facts` is NULL for the variant that serves any bindings. */
+typedef void *variant_compiler(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+                               const pass_binding_facts *facts);
+
+variants *variants_create(rf_job *job, variant_compiler *compile);
+
+/* The code for a dispatch, compiled if it is new. Threads may call this at once. */
+void *variants_find(rf_job *job, variants *all, const rf_pipeline *pipeline, const device_dispatch *dispatch);
+
+#endif

@@ -1,0 +1,55 @@
+/* The CPU target: a compute entry point as one SIMD function, with a lane for each thread. */
+#ifndef RF_TARGETS_CPU_CPU_H
+#define RF_TARGETS_CPU_CPU_H
+
+#include "passes/passes.h"
+
+enum { CPU_MAX_WIDTH = 128, CPU_MAX_WORDS = 16 /* in one access */ };
+
+typedef struct cpu_arch {
+    const char *name;
+    const char *llvm_cpu, *llvm_features;
+    uint32_t lanes;      /* 32-bit lanes in a register */
+    bool mask_registers; /* else a lane's truth is a whole word */
+    bool gathers;
+} cpu_arch;
+
+/* NULL is the host's best. With `to_run`, one that the host lacks is RF_ERR_UNSUPPORTED. */
+const cpu_arch *cpu_find_arch(rf_job *job, const char *name, bool to_run);
+
+/* A module in the form that the emitter takes, and how it is to be run. */
+typedef struct cpu_plan {
+    ir_module *module;
+    const cpu_arch *arch;
+    uint32_t width; /* the lanes of a vector: the wave size, unless the shader cannot tell */
+    uint32_t fused; /* see pass_lower_thread_ids */
+    bool flush;     /* it runs with the processor flushing denormals */
+    bool coherent;  /* groups may wait for each other */
+} cpu_plan;
+
+/* Lowers a module that has been through pass_select_entry, in place. */
+cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size, const pass_binding_facts *facts);
+
+/* Runs the fused groups from x to x_end - 1 of one row; there is at least one. `shared` and `frames` are the calling
+ * thread's own, aligned to 64 bytes. It returns early once *stop is not 0. */
+typedef void cpu_kernel(rf_arguments *arguments, void *shared, void *frames, const volatile uint32_t *stop, uint32_t x,
+                        uint32_t x_end, uint32_t y, uint32_t z);
+
+typedef struct cpu_code {
+    rf_text object; /* or assembly */
+    uint32_t shared_size, frames_size;
+} cpu_code;
+
+/* The object also defines SYMBOL_layout, four words: shared_size, frames_size, fused and flush. */
+cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly);
+
+/* Maps an object for as long as `owner` lasts, without LLVM if it is self-contained, and finds its kernel. */
+cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *object, const char *symbol);
+
+/* cpu_emit by way of the disk cache. Trouble with the cache is never an error. */
+cpu_code cpu_emit_cached(const cpu_plan *plan, const char *symbol);
+
+/* What rf_compile gives for this target: an object with the C interface of docs/cpu.md, or its assembly. */
+rf_text cpu_compile(ir_module *module, const rf_compile_desc *desc, uint32_t wave_size);
+
+#endif

@@ -1,0 +1,266 @@
+/* The processors that we generate code for, and the passes that bring a module to the emitter's form. */
+#include "base/number.h"
+#include "passes/rays.h"
+#include "targets/cpu/cpu.h"
+
+#include <string.h>
+
+/* The best first. */
+static const cpu_arch arches[] = {
+#ifdef __x86_64__
+    {"avx512", "x86-64-v4", "", 16, true, true},
+    {"avx2", "x86-64-v3", "+fast-gather", 8, false, true},
+#endif
+    {"generic", "", "", 4, false, false},
+};
+
+static bool host_has(const cpu_arch *arch)
+{
+#ifdef __x86_64__
+    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+    bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
+    return arch->lanes == 16 ? avx512 : arch->lanes != 8 || avx2;
+#else
+    return arch == arches;
+#endif
+}
+
+const cpu_arch *cpu_find_arch(rf_job *job, const char *name, bool to_run)
+{
+    rf_text known = {0};
+    for (const cpu_arch *arch = arches; arch < arches + RF_COUNT(arches); arch++) {
+        if (name ? strcmp(name, arch->name) != 0 : !host_has(arch)) {
+            rf_appendf(job, &known, "%s%s", known.count ? ", " : "", arch->name);
+            continue;
+        }
+        if (to_run && !host_has(arch))
+            rf_fail(job, RF_ERR_UNSUPPORTED, "this processor cannot run %s code", name);
+        return arch;
+    }
+    rf_fail(job, RF_ERR_ARGUMENT, "'%.100s' is no CPU architecture; there are %s", name, known.at);
+}
+
+/* ---- Addresses: constants move to the end of a sum, where they become displacements. ---- */
+
+static bool split_constant(const rf_builder *b, rf_val value, rf_val *rest, rf_val *constant)
+{
+    const ir_function *fn = ir_builder_function(b);
+    const ir_inst *in = &fn->insts[value];
+    if (in->op != RF_OP_iadd || fn->insts[in->src[1]].op != RF_OP_constant)
+        return false;
+    *rest = in->src[0];
+    *constant = in->src[1];
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): bounded by `depth` */
+static unsigned low_zeros(const ir_function *fn, rf_val value, int depth)
+{
+    const ir_inst *in = &fn->insts[value];
+    uint64_t c;
+    if (ir_get_constant(fn, value, &c))
+        return c ? (unsigned)__builtin_ctzll(c) : 32;
+    if (!depth || in->n_src != 2 || !ir_is_alu(in->op))
+        return 0;
+    unsigned x = low_zeros(fn, in->src[0], depth - 1), y = low_zeros(fn, in->src[1], depth - 1);
+    switch (in->op) {
+    case RF_OP_iadd:
+    case RF_OP_isub:
+    case RF_OP_ior: return RF_MIN(x, y);
+    case RF_OP_iand: return RF_MAX(x, y);
+    case RF_OP_imul: return RF_MIN(x + y, 32u);
+    case RF_OP_ishl: return ir_get_constant(fn, in->src[1], &c) ? RF_MIN(x + (unsigned)c % 32, 32u) : x;
+    default: return 0;
+    }
+}
+
+static rf_val add(rf_builder *b, rf_val x, rf_val y)
+{
+    rf_val first = rf_u32(b, 0), second = first;
+    split_constant(b, x, &x, &first);
+    split_constant(b, y, &y, &second);
+    rf_val constant = rf_iadd(b, first, second);
+    return rf_iadd(b, rf_iadd(b, x, y), constant);
+}
+
+static rf_val tidy_sum(rf_builder *b, const ir_inst *in, const rf_val *src)
+{
+    const ir_function *fn = ir_builder_function(b);
+    uint64_t c;
+    rf_val rest, constant;
+    if (in->op == RF_OP_iadd)
+        return add(b, src[0], src[1]);
+    if (!ir_get_constant(fn, src[1], &c))
+        return RF_NONE;
+    if (in->op == RF_OP_ior && !(c >> low_zeros(fn, src[0], 3)))
+        return rf_iadd(b, src[0], src[1]);
+    if (in->op == RF_OP_iand && !((c ^ UINT32_MAX) >> low_zeros(fn, src[0], 3)))
+        return src[0];
+    if ((in->op == RF_OP_imul || in->op == RF_OP_ishl) && split_constant(b, src[0], &rest, &constant)) {
+        constant = ir_build_like(b, in, (rf_val[]){constant, src[1]});
+        return rf_iadd(b, ir_build_like(b, in, (rf_val[]){rest, src[1]}), constant);
+    }
+    return RF_NONE;
+}
+
+/* ---- Accesses: several components only if they are 32 bits wide. Narrow ones travel in words where they fit. ---- */
+
+static rf_val component_of_word(rf_builder *b, rf_val word, rf_type type, uint32_t k)
+{
+    return rf_bitcast(b, type, rf_u2u(b, ir_int_type(type), rf_ushr(b, word, rf_u32(b, k * ir_bits(type) % 32))));
+}
+
+static rf_val word_of_components(rf_builder *b, const rf_val *values, rf_type type)
+{
+    rf_val word = rf_u32(b, 0);
+    for (uint32_t k = 0; k < 4 / ir_bytes(type); k++) {
+        rf_val bits = rf_u2u(b, RF_I32, rf_bitcast(b, ir_int_type(type), values[k]));
+        word = rf_ior(b, word, rf_ishl(b, bits, rf_u32(b, k * ir_bits(type))));
+    }
+    return word;
+}
+
+static bool split_access(rf_builder *b, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    const bool stores = in->op == RF_OP_global_store;
+    const rf_type type = stores ? rf_type_of(b, src[3]) : in->type;
+    const uint32_t count = stores ? in->n_src - 3 : IR_ATTR(in, count), size = ir_bytes(type);
+    if (count == 1 || (size == 4 && count <= CPU_MAX_WORDS))
+        return false;
+    const uint32_t per_unit = size < 4 && count * size % 4 == 0 ? 4 / size : 1;
+    const uint32_t step = size * per_unit == 4 ? CPU_MAX_WORDS * per_unit : 1;
+    for (uint32_t first = 0; first < count; first += step) {
+        const uint32_t units = RF_MIN(step, count - first) / per_unit;
+        rf_val offset = rf_iadd(b, src[1], rf_u32(b, first * size)), values[CPU_MAX_WORDS];
+        rf_attrs attrs = {.struct_size = sizeof attrs, .access = IR_ATTR(in, access)};
+        if (stores) {
+            for (uint32_t i = 0; i < units; i++)
+                values[i] =
+                    per_unit > 1 ? word_of_components(b, &src[3 + first + i * per_unit], type) : src[3 + first + i];
+            rf_global_store(b, src[0], offset, src[2], values, units, &attrs);
+            continue;
+        }
+        attrs.type = per_unit > 1 ? RF_I32 : type;
+        attrs.count = units;
+        rf_val loaded = rf_global_load(b, src[0], offset, src[2], &attrs);
+        for (uint32_t k = 0; k < units * per_unit; k++)
+            out[first + k] = per_unit > 1 ? component_of_word(b, loaded + k / per_unit, type, k) : loaded + k;
+    }
+    return true;
+}
+
+static bool normalise(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    if (in->op == RF_OP_global_load || in->op == RF_OP_global_store)
+        return split_access(r->b, in, src, out);
+    if (in->op == RF_OP_opaque_true)
+        *out = rf_imm(r->b, RF_BOOL, 1); /* the scopes now say all that it stood for */
+    else if (ir_is_alu(in->op) && in->type == RF_I32 && in->n_src == 2)
+        *out = tidy_sum(r->b, in, src);
+    return *out != RF_NONE;
+}
+
+/* ---- What the shader can observe decides how it is laid over the lanes. ---- */
+
+static bool sees_waves(const ir_inst *in)
+{
+    uint32_t sysval = in->op == RF_OP_sysval ? IR_ATTR(in, sysval) : RF_SYSVAL_COUNT;
+    return (pass_is_wave_op(in) && !ir_needs_quad(in)) || sysval == RF_SV_lane || sysval == RF_SV_wave_size;
+}
+
+static bool sees_group(const ir_inst *in)
+{
+    return sees_waves(in) || pass_is_wave_op(in) || in->op == RF_OP_barrier;
+}
+
+static bool reads_group_id(const ir_inst *in)
+{
+    return in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_group_id && !IR_ATTR(in, component);
+}
+
+static bool is_loop(const ir_inst *in)
+{
+    return in->op == RF_OP_loop;
+}
+
+static bool is_coherent(const ir_inst *in)
+{
+    return IR_ATTR(in, access) & RF_ACCESS_COHERENT;
+}
+
+static bool makes_double(const ir_inst *in)
+{
+    return in->type == RF_F64;
+}
+
+static bool has_groupshared(const ir_module *module)
+{
+    for (uint32_t i = 0; i < module->variables.count; i++)
+        if (module->variables.at[i].space == RF_SPACE_SHARED)
+            return true;
+    return false;
+}
+
+static void sweep_all(ir_module *module)
+{
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        ir_sweep(module, &module->functions.at[f]);
+}
+
+/* Two registers to a value hide latency and halve the scalar work, but large shaders then run out of registers. */
+static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
+{
+    enum { SMALL_SHADER = 400 };
+    uint64_t size = 0;
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        size += module->functions.at[f].n_insts;
+    return arch->lanes * (size <= SMALL_SHADER ? 2 : 1);
+}
+
+static void choose_layout(cpu_plan *plan, uint32_t wave_size, bool shader_sees_waves)
+{
+    const ir_module *module = plan->module;
+    const uint32_t *size = module->entries.at[0].info.group_size, threads = size[0] * size[1] * size[2];
+    plan->width = shader_sees_waves ? wave_size : best_width(module, plan->arch);
+    plan->fused = 1;
+    if (shader_sees_waves)
+        return;
+    /* A row of threads has contiguous addresses, but a tile of them diverges less in a loop. */
+    bool independent = !ir_module_has(module, sees_group) && !has_groupshared(module) && !plan->coherent;
+    bool prefers_rows = !ir_module_has(module, is_loop) && !ir_module_has(module, reads_group_id);
+    if (independent && (prefers_rows || threads < plan->width))
+        while (size[0] * plan->fused % plan->width)
+            plan->fused *= 2;
+    while (plan->width > 4 && threads * plan->fused <= plan->width / 2)
+        plan->width /= 2;
+}
+
+cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size, const pass_binding_facts *facts)
+{
+    cpu_plan plan = {module, arch};
+    const bool shader_sees_waves = ir_module_has(module, sees_waves);
+    pass_lower_ray_queries(module);
+    pass_lower_resources(module, facts, NULL);
+    uint64_t expanded[2] = {0};
+    for (unsigned op = 1; op < RF_ALU_END; op++)
+        if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
+            expanded[op / 64] |= (uint64_t)1 << op % 64;
+    pass_lower_maths(module, expanded);
+
+    /* The processor's flushing would apply to doubles too. */
+    bool flushes = module->functions.at[module->entries.at[0].function].desc.denormals != RF_DENORMALS_PRESERVE;
+    plan.flush = flushes && RF_HOST_CAN_FLUSH && arch->gathers && !ir_module_has(module, makes_double);
+    if (flushes && !plan.flush)
+        pass_flush_denormals(module);
+    sweep_all(module);
+
+    plan.coherent = ir_module_has(module, is_coherent);
+    choose_layout(&plan, wave_size, shader_sees_waves);
+    pass_lower_waves(module, plan.width);
+    pass_lower_thread_ids(module, plan.width, plan.fused);
+    pass_lower_variables(module, plan.width);
+    ir_rewrite_module(module, normalise, NULL);
+    sweep_all(module);
+    return plan;
+}
