@@ -2,6 +2,7 @@
 #ifndef REFRACT_REFRACT_H
 #define REFRACT_REFRACT_H
 
+#include "check.h"
 #include "device.h"
 #include "graphics.h"
 #include "rays.h"

@@ -167,7 +167,7 @@ static void add_bound(rf_job *job, slot_array *slots, const rf_binding_info *bin
         const place *p = position ? &bindings->places[c].at[position - 1] : NULL;
         if (!p || !covers(binding, p->space, p->reg))
             continue;
-        device_slot slot = {0};
+        device_slot slot = {.null = p->null};
         if (!p->null && c == RF_CLASS_SAMPLER)
             slot.sampler = &p->sampler;
         else if (!p->null)

@@ -22,6 +22,13 @@ uint32_t rf_map_get(const rf_map *map, uint64_t key)
     return map->cap ? find(map, key)->value : 0;
 }
 
+void rf_map_clear(rf_map *map)
+{
+    if (map->count)
+        memset(map->slots, 0, map->cap * sizeof *map->slots);
+    map->count = 0;
+}
+
 static void grow(rf_job *job, rf_map *map)
 {
     rf_map grown = {.count = map->count, .cap = map->cap ? 2 * map->cap : 16};

@@ -15,6 +15,9 @@ uint32_t rf_map_get(const rf_map *map, uint64_t key);
 /* Where the key's value is, 0 at first. Valid until the next insertion. */
 uint32_t *rf_map_slot(rf_job *job, rf_map *map, uint64_t key);
 
+/* Removes every key, and keeps the memory. */
+void rf_map_clear(rf_map *map);
+
 static inline uint64_t rf_hash_step(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15u;

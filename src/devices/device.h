@@ -45,6 +45,7 @@ struct rf_pipeline {
 typedef struct device_slot {
     const rf_view *view;
     const rf_sampler *sampler;
+    bool null; /* it was bound to the null descriptor, rather than left alone */
 } device_slot;
 
 typedef struct device_range {

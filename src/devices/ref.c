@@ -1,6 +1,6 @@
 /* The ref device: the reference interpreter over host memory. */
+#include "devices/ref.h"
 #include "devices/linear.h"
-#include "interp/interp.h"
 
 static void open_ref(rf_job *job, rf_device *device)
 {
@@ -30,7 +30,10 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
     };
     device_watch watch = device_watch_start(pipeline->device, work->timeout_ms);
     launch.context = &watch;
-    interp_run(job, pipeline->state, &launch);
+    if (pipeline->device->state)
+        ref_check(job, pipeline, work, &launch);
+    else
+        interp_run(job, pipeline->state, &launch);
     work->elapsed_ms = device_now_ms() - watch.start_ms;
     work->fault = launch.arguments->fault;
 }

@@ -181,6 +181,8 @@ static inline interp_object *interp_referent(const machine *m, rf_val ref, unsig
     return (interp_object *)(uintptr_t)interp_row(m, ref)[lane];
 }
 
+size_t interp_descriptor_size(const machine *m, uint32_t binding);
+
 /* The kind that a descriptor must have to serve a binding. */
 rf_kind interp_needed_kind(const rf_binding_info *binding);
 

@@ -22,7 +22,7 @@ void interp_variable(machine *m, const ir_inst *in)
         out[lane] = (uintptr_t)object;
 }
 
-static size_t descriptor_size(const machine *m, uint32_t binding)
+size_t interp_descriptor_size(const machine *m, uint32_t binding)
 {
     bool sampler = m->module->bindings.at[binding].reg_class == RF_CLASS_SAMPLER;
     return sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor);
@@ -31,7 +31,7 @@ static size_t descriptor_size(const machine *m, uint32_t binding)
 void interp_handle(machine *m, const ir_inst *in)
 {
     const rf_descriptor_range *range = &m->launch->arguments->ranges[IR_ATTR(in, index)];
-    size_t size = descriptor_size(m, IR_ATTR(in, index));
+    size_t size = interp_descriptor_size(m, IR_ATTR(in, index));
     const uint64_t *element = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
     FOR_LANES (m, lane)
@@ -43,7 +43,7 @@ static bool is_descriptor(const machine *m, uint64_t bits, size_t size)
     for (uint32_t i = 0; i < m->module->bindings.count; i++) {
         const rf_descriptor_range *range = &m->launch->arguments->ranges[i];
         uint64_t offset = bits - range->address;
-        if (descriptor_size(m, i) == size && offset <= range->count * size && offset % size == 0)
+        if (interp_descriptor_size(m, i) == size && offset <= range->count * size && offset % size == 0)
             return true;
     }
     return false;
@@ -52,7 +52,7 @@ static bool is_descriptor(const machine *m, uint64_t bits, size_t size)
 /* Bits that are not the address of one of the dispatch's descriptors become the null handle, 0. */
 void interp_handle_from_bits(machine *m, const ir_inst *in)
 {
-    size_t size = descriptor_size(m, IR_ATTR(in, index));
+    size_t size = interp_descriptor_size(m, IR_ATTR(in, index));
     const uint64_t *bits = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0), known = 0;
     FOR_LANES (m, lane) {

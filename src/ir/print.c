@@ -16,6 +16,7 @@ typedef struct printer {
     const ir_function *fn;
     uint32_t *numbers, *labels; /* for each instruction */
     const char *separator;      /* goes before the next operand */
+    const char **lines;         /* if set, where the next function's instructions go too, without their locations */
 } printer;
 
 #define PUT(p, ...) rf_appendf((p)->job, (p)->text, __VA_ARGS__)
@@ -212,7 +213,7 @@ static void put_instruction(printer *p, uint32_t at)
     put_attributes(p, in);
     if (in->flags & IR_PRECISE)
         PUT(p, " precise");
-    if (p->fn->locations && p->fn->locations[at]) {
+    if (p->fn->locations && p->fn->locations[at] && !p->lines) {
         const ir_location *place = &p->module->locations.at[p->fn->locations[at] - 1];
         PUT(p, " at @%s:%u:%u", p->symbols[IR_SYMBOL_FILE].at[place->file], place->line, place->column);
     }
@@ -233,6 +234,7 @@ static void put_body(printer *p, const ir_function *fn)
         bool is_arm = op == RF_OP_else || op == RF_OP_case;
         depth -= op == RF_OP_end;
         PUT(p, "%*s", 2 * (int)RF_MIN(depth - is_arm, (uint32_t)MAX_INDENT), "");
+        uint32_t start = p->text->count;
         for (uint32_t k = 0, count = ir_result_count(fn, at); k < count; k++) {
             p->numbers[at + k] = ++values;
             PUT(p, "%%%u:%s%s", values, rf_type_name(fn->insts[at + k].type), k + 1 < count ? ", " : " = ");
@@ -241,7 +243,11 @@ static void put_body(printer *p, const ir_function *fn)
             p->labels[at] = ++labels;
         depth += p->labels[at] || op == RF_OP_if || op == RF_OP_switch;
         put_instruction(p, at);
+        if (p->lines)
+            p->lines[at] = rf_strndup(p->job, p->text->at + start, p->text->count - start - 1);
     }
+    if (p->lines)
+        p->lines += fn->n_insts;
 }
 
 /* ---- Declarations ---- */
@@ -353,9 +359,9 @@ static void put_file(printer *p, uint32_t index)
     }
 }
 
-void ir_print(rf_job *job, const ir_module *module, rf_text *text)
+static void put_module(printer p)
 {
-    printer p = {job, module, text};
+    const ir_module *module = p.module;
     for (uint32_t i = 0; i < module->files.count; i++)
         add_symbol(&p, IR_SYMBOL_FILE, module->files.at[i].name);
     for (uint32_t i = 0; i < module->functions.count; i++)
@@ -380,4 +386,19 @@ void ir_print(rf_job *job, const ir_module *module, rf_text *text)
         put_function(&p, i);
     for (uint32_t i = 0; i < module->files.count; i++)
         put_file(&p, i);
+}
+
+void ir_print(rf_job *job, const ir_module *module, rf_text *text)
+{
+    put_module((printer){job, module, text});
+}
+
+const char **ir_print_instructions(rf_job *job, const ir_module *module)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        count += module->functions.at[i].n_insts;
+    const char **lines = RF_NEW(job, const char *, count);
+    put_module((printer){job, module, &(rf_text){0}, .lines = lines});
+    return lines;
 }

@@ -6,6 +6,9 @@
 
 void ir_print(rf_job *job, const ir_module *module, rf_text *text);
 
+/* The text of each instruction of each function in turn; NULL for constants and the others that have none. */
+const char **ir_print_instructions(rf_job *job, const ir_module *module);
+
 /* Whether the bytes start as IR text does. */
 bool ir_is_text(const void *data, size_t size);
 

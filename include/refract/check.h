@@ -1,0 +1,76 @@
+/* The checker: finds races, undefined values and other faults in the shaders that a ref device runs. docs/check.md is
+ * the guide. */
+#ifndef REFRACT_CHECK_H
+#define REFRACT_CHECK_H
+
+#include "device.h"
+
+typedef struct rf_checker rf_checker;
+
+typedef enum rf_finding_kind {
+#define RF_FINDING(name, ...) RF_FINDING_##name,
+#include "findings.def"
+    RF_FINDING_KIND_COUNT
+} rf_finding_kind;
+
+/* Such as "data-race", and a sentence that says what that is. NULL for an unknown kind. */
+RF_API const char *rf_finding_name(rf_finding_kind kind);
+RF_API const char *rf_finding_summary(rf_finding_kind kind);
+
+/* An instruction of a shader. */
+typedef struct rf_site {
+    const char *shader;      /* its name */
+    const char *instruction; /* as in IR text, after the function's name */
+    const char *file;        /* NULL without debug info */
+    uint32_t line, column;
+    const char *source; /* the text of that line; NULL unless the shader embeds it */
+} rf_site;
+
+/* One party to a finding. */
+typedef struct rf_finding_side {
+    const char *action;  /* such as "write" */
+    const rf_site *site; /* NULL where no instruction is to blame */
+    uint32_t thread[3];  /* SV_DispatchThreadID, or the pixel, or the ray's index */
+    uint32_t group[3];
+} rf_finding_side;
+
+/* What happened at one site, or pair of sites, described by its first occurrence. */
+typedef struct rf_finding {
+    rf_finding_kind kind;
+    bool is_error;       /* otherwise a note: Direct3D defines the result, or it may be meant */
+    const char *message; /* one line */
+    const char *advice;
+    const char *resource, *element; /* a resource or a variable, and a place in it such as "[17]"; or "" */
+    const rf_finding_side *side;    /* where it showed */
+    const rf_finding_side *other;   /* what it conflicts with or comes from; may be NULL */
+    uint32_t wave_size;
+    uint64_t count; /* of threads that met it at that wave size, each as often as it did */
+} rf_finding;
+
+typedef struct rf_checker_desc {
+    uint32_t struct_size;
+    bool one_wave_size; /* only the pipeline's own; otherwise also each other that the shader allows and could notice */
+    bool non_finite;    /* also report the first NaN or infinity that an instruction makes or loads */
+    uint64_t max_steps; /* the instructions after which a wave's loop counts as endless; 0: 30 million */
+
+    /* If set, called when trace_thread comes to another source line, with an event of NULL, and for what it does
+     * there, with an event such as "load In[3] = 1.5". The strings and the site last until it returns. */
+    void (*trace)(void *context, const rf_site *site, const char *event);
+    uint32_t trace_thread[3];
+
+    /* If set, called many times a second while a dispatch runs. */
+    void (*progress)(void *context, uint32_t wave_size, uint64_t groups_done, uint64_t groups);
+    void *context;
+} rf_checker_desc;
+
+/* From now until the checker is destroyed, the device, which must be a ref device with no other checker and no running
+ * dispatch, checks all that it runs, one dispatch at a time. A dispatch with findings still returns RF_OK, and leaves
+ * the results of the pipeline's own wave size; after an endless loop they are incomplete. */
+RF_API rf_status rf_checker_create(rf_device *device, const rf_checker_desc *desc, rf_checker **checker,
+                                   rf_error *error);
+RF_API void rf_checker_destroy(rf_checker *checker);
+
+/* The findings in the order of their discovery, from index 0 until NULL. Not to be called during a dispatch. */
+RF_API const rf_finding *rf_checker_finding(const rf_checker *checker, uint32_t index);
+
+#endif
