@@ -19,3 +19,13 @@ endforeach()
 # Embree is the oracle for ray tracing, and its peer in the benchmark.
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
 target_link_libraries(test_ray_embree PRIVATE ${EMBREE_LIBRARY})
+
+# Debian's own Python has the packages that set-up installs.
+find_program(TEST_PYTHON python3 HINTS /usr/bin)
+file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
+foreach(source ${command_tests})
+    get_filename_component(name ${source} NAME_WE)
+    string(REPLACE "test_" "cli_" name ${name})
+    add_test(NAME ${name} COMMAND ${TEST_PYTHON} -B -m pytest -q -p no:cacheprovider ${source})
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT REFRACT=$<TARGET_FILE:refract>)
+endforeach()

@@ -26,6 +26,15 @@ typedef struct frame {
     rf_label block;
 } frame;
 
+/* No target passes references. */
+static bool stays_a_call(const ir_function *fn)
+{
+    for (uint32_t i = 0; fn->keep_call && i < fn->desc.param_count; i++)
+        if (fn->desc.params[i] == RF_REF)
+            return false;
+    return fn->keep_call;
+}
+
 /* The functions that an instruction may call. */
 static ir_table targets_of(const ir_module *module, const ir_inst *in)
 {
@@ -74,11 +83,11 @@ static void measure(inliner *inl, uint32_t function, uint32_t depth)
                 rf_fail(job, RF_ERR_UNSUPPORTED,
                         "function %s is called but not defined: link the library that exports it",
                         ir_plain_name(job, target->desc.name));
-            if (!target->keep_call) {
+            if (!stays_a_call(target)) {
                 measure(inl, targets.functions[i], depth + 1);
                 self->height = RF_MAX(self->height, inner->height + 1);
             }
-            self->size += target->keep_call ? 1 : inner->size;
+            self->size += stays_a_call(target) ? 1 : inner->size;
             if (self->size > MAX_INLINED_SIZE)
                 rf_fail(job, RF_ERR_LIMIT, "with its calls inlined, function %s has more than %d instructions",
                         ir_plain_name(job, fn->desc.name), MAX_INLINED_SIZE);
@@ -118,7 +127,7 @@ static ir_lowering inline_calls;
 static void call(rf_builder *b, inliner *inl, uint32_t function, const rf_val *args, rf_label block)
 {
     const ir_function fn = inl->module->functions.at[function];
-    if (fn.keep_call) {
+    if (stays_a_call(&fn)) {
         rf_val first = rf_call(b, args, fn.desc.param_count, RF_WITH(.index = function));
         rf_val *results = RF_NEW(inl->module->job, rf_val, fn.desc.result_count);
         for (uint32_t k = 0; k < fn.desc.result_count; k++)

@@ -54,7 +54,7 @@ static bool split_constant(const rf_builder *b, rf_val value, rf_val *rest, rf_v
     return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by `depth` */
+/* The recursion is bounded by `depth` */
 static unsigned low_zeros(const ir_function *fn, rf_val value, int depth)
 {
     const ir_inst *in = &fn->insts[value];

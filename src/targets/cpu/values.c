@@ -153,7 +153,7 @@ static rf_type last_operand_type(const cpu_emitter *e, const ir_inst *in)
 
 static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int *budget);
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by LANE_BUDGET */
+/* The recursion is bounded by LANE_BUDGET */
 static LLVMValueRef scalar_alu(cpu_emitter *e, const ir_inst *in, uint32_t lane, int *budget)
 {
     LLVMValueRef src[3] = {0};
@@ -162,7 +162,7 @@ static LLVMValueRef scalar_alu(cpu_emitter *e, const ir_inst *in, uint32_t lane,
     return llvm_alu(e->u, in->op, in->type, last_operand_type(e, in), in->flags & IR_PRECISE, src);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): bounded by LANE_BUDGET */
+/* The recursion is bounded by LANE_BUDGET */
 static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int *budget)
 {
     const ir_inst *in = &e->fn->insts[value];

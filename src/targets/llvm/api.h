@@ -12,7 +12,7 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 
 typedef struct llvm_api {
-#define LLVM_FUNCTION(name) __typeof__(LLVM##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define LLVM_FUNCTION(name) __typeof__(LLVM##name) *name;
 #include "targets/llvm/functions.def"
 } llvm_api;
 
