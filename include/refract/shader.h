@@ -221,6 +221,7 @@ RF_API const rf_shader_info *rf_shader_reflect(const rf_shader *shader);
 
 /* Costs nothing, where reflection reads the shader again; it lacks the resources' names and members, and the digest. */
 RF_API const rf_shader_info *rf_shader_outline(const rf_shader *shader);
+
 /* One shader, in IR, with the entry points and functions of them all, in which exports resolve imports. It has no root
  * signature, and does not need its parts afterwards. */
 RF_API rf_status rf_shader_link(const rf_shader *const *parts, uint32_t count, const char *name, rf_shader **shader,

@@ -1,4 +1,4 @@
-/* Sampling and format conversion against values worked out by hand from Direct3D's rules. */
+/* Sampling and format conversion against values derived from Direct3D's rules. */
 #include "support/table.h"
 
 #include "base/format.h"
