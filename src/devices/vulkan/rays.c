@@ -1,6 +1,7 @@
 /* Acceleration structures, ray tracing pipelines and their shader tables. Vulkan's flags have Direct3D's values. */
 #include "devices/vulkan/program.h"
 
+#include <math.h>
 #include <string.h>
 
 /* ---- Memory at aligned addresses ---- */
@@ -106,6 +107,35 @@ static VkAccelerationStructureGeometryKHR describe_geometry(const bvh_geometry *
     return out;
 }
 
+/* Lavapipe hits inactive boxes, and crashes where all instances but one are inactive. It gets them out of reach. */
+static const float FAR_AWAY = 1e30f;
+
+static bool is_lavapipe(const vk_context *vk)
+{
+    return vk->properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
+
+static void banish_boxes(float *coordinates, uint32_t count)
+{
+    for (float *box = coordinates; box < coordinates + 6 * (size_t)count; box += 6)
+        for (int k = isnan(box[0]) ? 0 : 6; k < 6; k++)
+            box[k] = FAR_AWAY;
+}
+
+/* Appends a second active instance where there is just one. Returns the new count. */
+static uint32_t add_far_instance(VkAccelerationStructureInstanceKHR *instances, uint32_t count)
+{
+    uint32_t active = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (instances[i].mask && instances[i].accelerationStructureReference) {
+            instances[count] = instances[i];
+            active++;
+        }
+    }
+    instances[count].transform = (VkTransformMatrixKHR){{{1, 0, 0, FAR_AWAY}, {0, 1, 0, FAR_AWAY}, {0, 0, 1, FAR_AWAY}}};
+    return count + (active == 1 && count > 1);
+}
+
 static void build_bottom(rf_job *job, void *arg)
 {
     building *b = arg;
@@ -125,6 +155,8 @@ static void build_bottom(rf_job *job, void *arg)
     for (uint64_t i = 0, at = 0; i < b->count; i++) {
         if (ours[i].count)
             memcpy(input.mapped + at, ours[i].coordinates, geometry_bytes(&ours[i]));
+        if (ours[i].boxes && is_lavapipe(vk))
+            banish_boxes((float *)(input.mapped + at), ours[i].count);
         geometries[i] = describe_geometry(&ours[i], input.address + at);
         primitives[i] = ours[i].count;
         at += rf_align_up(geometry_bytes(&ours[i]), INPUT_ALIGNMENT);
@@ -158,10 +190,11 @@ static void build_top(rf_job *job, void *arg)
     VK_LIMIT(job, vk, b->count, &vk->properties.scenes, maxInstanceCount);
     region input = new_region(job, vk, ((uint64_t)b->count + 1) * sizeof(VkAccelerationStructureInstanceKHR),
                               INPUT_ALIGNMENT, VK_ON_HOST);
-    for (uint32_t i = 0; i < b->count; i++) {
-        VkAccelerationStructureInstanceKHR instance = describe_instance(vk, (const rf_instance *)b->items + i);
-        memcpy(input.mapped + i * sizeof instance, &instance, sizeof instance);
-    }
+    VkAccelerationStructureInstanceKHR *instances = (VkAccelerationStructureInstanceKHR *)input.mapped;
+    for (uint32_t i = 0; i < b->count; i++)
+        instances[i] = describe_instance(vk, (const rf_instance *)b->items + i);
+    if (is_lavapipe(vk))
+        b->count = add_far_instance(instances, b->count);
     VkAccelerationStructureGeometryKHR geometry = {
         VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_KHR),
         .geometryType = VK_GEOMETRY_TYPE_INSTANCES_KHR,

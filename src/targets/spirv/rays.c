@@ -37,6 +37,24 @@ static SpvId word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array,
     return SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, storage, w->u32), array, spirv_u32(w, index));
 }
 
+/* The t of the last hit that this shader reported and had accepted, or -1, which no hit has. Lavapipe ignores that
+ * RayTmaxKHR is volatile. */
+static SpvId reported_t(spirv_writer *w)
+{
+    if (!w->reported_t)
+        w->reported_t = spirv_declare_variable(w, SpvStorageClassPrivate, w->f32, spirv_float(w, RF_F32, -1), "reported_t");
+    return w->reported_t;
+}
+
+SpvId spirv_ray_t_current(spirv_writer *w)
+{
+    SpvId end = spirv_load_built_in(w, SpvBuiltInRayTmaxKHR, RF_F32, 1);
+    if (w->stage != RF_STAGE_INTERSECTION)
+        return end;
+    SpvId t = SPV_OP(w, Load, w->f32, reported_t(w));
+    return SPV_OP(w, Select, w->f32, SPV_OP(w, FOrdLessThan, w->boolean, t, spirv_float(w, RF_F32, 0)), end, t);
+}
+
 void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
 {
     enum { MAX_ATTRIBUTE_WORDS = 8 };
@@ -50,6 +68,8 @@ void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
                SPV_OP(w, Load, w->u32, word_pointer(w, variable->storage, variable->id, i)));
     w->ids[w->at] =
         SPV_OP(w, ReportIntersectionKHR, w->boolean, spirv_value(w, in->src[0]), spirv_value(w, in->src[1]));
+    SpvId before = SPV_OP(w, Load, w->f32, reported_t(w));
+    SPV_DO(w, Store, reported_t(w), SPV_OP(w, Select, w->f32, w->ids[w->at], spirv_value(w, in->src[0]), before));
 }
 
 static SpvId query_of(spirv_writer *w, const ir_inst *in)

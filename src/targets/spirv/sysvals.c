@@ -199,7 +199,7 @@ void spirv_emit_state(spirv_writer *w, const ir_inst *in)
     if (in->op == RF_OP_is_helper) {
         w->ids[w->at] = spirv_is_helper(w);
     } else if (in->op == RF_OP_ray_t_current) {
-        w->ids[w->at] = spirv_load_built_in(w, SpvBuiltInRayTmaxKHR, RF_F32, 1);
+        w->ids[w->at] = spirv_ray_t_current(w);
     } else {
         SPV_REQUIRE(w, ShaderClockKHR);
         w->ids[w->at] = SPV_OP(w, ReadClockKHR, spirv_type(w, RF_I64), spirv_u32(w, SpvScopeSubgroup));

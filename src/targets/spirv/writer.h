@@ -95,7 +95,7 @@ typedef struct spirv_writer {
     spirv_element *elements[3];
     uint32_t root_words, record_words, attribute_words;
     bool needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample, calls_shaders;
-    SpvId task_payload;
+    SpvId task_payload, reported_t;
 
     /* The function in hand. */
     const ir_function *fn;
@@ -360,6 +360,7 @@ void spirv_write_wrapper(spirv_writer *w, SpvId body, SpvId patch_body);
 void spirv_declare_modes(spirv_writer *w, uint32_t group_size[3]);
 spirv_emitter spirv_emit_demote, spirv_emit_primitive, spirv_emit_mesh_output, spirv_emit_dispatch_mesh;
 
+SpvId spirv_ray_t_current(spirv_writer *w);
 spirv_emitter spirv_emit_trace, spirv_emit_report_hit, spirv_emit_query, spirv_emit_query_get;
 
 static inline bool spirv_is_ray_stage(rf_stage stage)
