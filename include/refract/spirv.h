@@ -72,6 +72,7 @@ typedef struct rf_spirv_resource {
     bool read, written, uses_atomics, uses_counter;
     bool uses_residency;  /* CheckAccessFullyMapped, for which a raw buffer must be a texel buffer */
     bool uses_comparison; /* a texture whose format must support depth comparison */
+    bool wide_texels;     /* it has 64-bit atomics, and so needs a view of R64_UINT or R64_SINT */
     /* In a translation only: */
     const rf_spirv_place *place;
     rf_spirv_descriptor_type type, counter_type; /* where the location is a descriptor */

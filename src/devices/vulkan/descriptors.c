@@ -42,9 +42,22 @@ static bool needs_offsets(const vk_context *vk, const rf_binding_info *binding, 
            (size % ROW_BYTES && view->offset + size < view->resource->desc.size);
 }
 
+/* As the shader declares, unless it has integer views and none of them agrees. */
+static bool has_signed_texels(const rf_binding_info *binding, const device_range *range)
+{
+    bool found[2] = {false, false};
+    for (uint32_t i = 0; ir_is_int(binding->type) && i < range->count; i++) {
+        const rf_view *view = view_at(binding, range, i);
+        const rf_format_info *format = view ? rf_format_describe(view->format) : NULL;
+        found[false] |= format && format->encoding == RF_ENCODING_UINT;
+        found[true] |= format && format->encoding == RF_ENCODING_SINT;
+    }
+    return found[false] == found[true] ? binding->is_signed : found[true];
+}
+
 vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const device_range *range)
 {
-    vk_shape shape = {LEAST_ARRAY};
+    vk_shape shape = {LEAST_ARRAY, .is_signed = has_signed_texels(binding, range)};
     while (shape.descriptors <= range->count)
         shape.descriptors *= 2;
     if (binding->count < shape.descriptors)
@@ -114,8 +127,8 @@ static bool is_meant_for_reading(const filling *f, const rf_view *view)
 /* Atomics on 64 bits need a format that DXGI lacks. */
 static VkFormat shader_format(const filling *f, rf_format format)
 {
-    if (f->use->atomics && f->binding->type == RF_I64 && rf_format_describe(format)->bytes == 8)
-        return f->binding->is_signed ? VK_FORMAT_R64_SINT : VK_FORMAT_R64_UINT;
+    if (f->use->wide_texels && rf_format_describe(format)->bytes == 8)
+        return f->shape.is_signed ? VK_FORMAT_R64_SINT : VK_FORMAT_R64_UINT;
     return vk_format(f->job, f->vk, format);
 }
 

@@ -70,6 +70,7 @@ static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, co
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         module->bindings.at[i].count = t.shapes[i].descriptors;
         module->bindings.at[i].in_heap = false;
+        module->bindings.at[i].is_signed = t.shapes[i].is_signed;
     }
     ir_rewrite_module(module, clamp_handle, &t);
     rf_spirv_desc desc = {sizeof desc, .bind = place_resource, .context = &t,
@@ -91,7 +92,7 @@ static void record_uses(rf_job *job, const vk_context *vk, vk_variant *variant, 
     }
     for (uint32_t i = 0; i < spirv->resource_count; i++) {
         const rf_spirv_resource *resource = spirv->resources[i];
-        variant->uses[resource->place->binding].atomics |= resource->uses_atomics;
+        variant->uses[resource->place->binding].wide_texels |= resource->wide_texels;
         variant->uses[resource->place->binding].comparison |= resource->uses_comparison;
         if (resource->written && stage == VK_SHADER_STAGE_FRAGMENT_BIT)
             vk_need(job, vk, vk->has.core.features.fragmentStoresAndAtomics, "fragmentStoresAndAtomics");

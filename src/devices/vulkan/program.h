@@ -13,7 +13,8 @@
 /* What a variant assumes of one range. An array ends with a null descriptor, to which the code clamps its indices. */
 typedef struct vk_shape {
     uint32_t descriptors;
-    uint32_t offsets; /* whether the code applies the views' offsets and sizes itself */
+    uint32_t offsets;   /* whether the code applies the views' offsets and sizes itself */
+    uint32_t is_signed; /* of integer texels: in Direct3D the format decides, and in Vulkan the code must agree */
 } vk_shape;
 
 /* Range r has up to one Vulkan binding for each role, numbered VK_ROLES * r + role. */
@@ -21,7 +22,7 @@ typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_TEXELS, VK_ROLE_COUNTER, VK_ROLE_
 
 typedef struct vk_use {
     VkDescriptorSetLayoutBinding layout; /* its stageFlags are 0 if no stage has this use */
-    bool atomics, comparison;
+    bool wide_texels, comparison;
 } vk_use;
 
 typedef struct vk_variant {

@@ -132,7 +132,8 @@ static uint32_t add_far_instance(VkAccelerationStructureInstanceKHR *instances, 
             active++;
         }
     }
-    instances[count].transform = (VkTransformMatrixKHR){{{1, 0, 0, FAR_AWAY}, {0, 1, 0, FAR_AWAY}, {0, 0, 1, FAR_AWAY}}};
+    instances[count].transform =
+        (VkTransformMatrixKHR){{{1, 0, 0, FAR_AWAY}, {0, 1, 0, FAR_AWAY}, {0, 0, 1, FAR_AWAY}}};
     return count + (active == 1 && count > 1);
 }
 

@@ -179,7 +179,7 @@ void spirv_emit_handle_to_bits(spirv_writer *w, const ir_inst *in)
 
 rf_type spirv_texel_type(const spirv_binding *binding)
 {
-    return binding->wide_texels ? RF_I64 : ir_is_float(binding->resource.binding->type) ? RF_F32 : RF_I32;
+    return binding->resource.wide_texels ? RF_I64 : ir_is_float(binding->resource.binding->type) ? RF_F32 : RF_I32;
 }
 
 SpvId spirv_texel_vector_type(spirv_writer *w, const spirv_binding *binding, uint32_t count)
@@ -191,7 +191,7 @@ SpvId spirv_texel_vector_type(spirv_writer *w, const spirv_binding *binding, uin
 static SpvImageFormat atomic_format(const spirv_binding *binding)
 {
     bool is_signed = spirv_has_signed_texels(binding);
-    if (binding->wide_texels)
+    if (binding->resource.wide_texels)
         return is_signed ? SpvImageFormatR64i : SpvImageFormatR64ui;
     return spirv_texel_type(binding) == RF_F32 ? SpvImageFormatR32f
            : is_signed                         ? SpvImageFormatR32i
@@ -218,7 +218,7 @@ static SpvId image_type(spirv_writer *w, const spirv_binding *binding)
         SPV_REQUIRE(w, StorageImageMultisample);
     if (is_uav && multisampled && is_array)
         SPV_REQUIRE(w, ImageMSArray);
-    if (binding->wide_texels)
+    if (binding->resource.wide_texels)
         SPV_REQUIRE(w, Int64ImageEXT);
     SpvImageFormat format = resource->uses_atomics ? atomic_format(binding) : SpvImageFormatUnknown;
     if (is_uav && !format && resource->read)

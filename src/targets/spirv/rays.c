@@ -42,7 +42,8 @@ static SpvId word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array,
 static SpvId reported_t(spirv_writer *w)
 {
     if (!w->reported_t)
-        w->reported_t = spirv_declare_variable(w, SpvStorageClassPrivate, w->f32, spirv_float(w, RF_F32, -1), "reported_t");
+        w->reported_t =
+            spirv_declare_variable(w, SpvStorageClassPrivate, w->f32, spirv_float(w, RF_F32, -1), "reported_t");
     return w->reported_t;
 }
 

@@ -25,7 +25,7 @@ static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *i
     rf_type type = (rf_type)in->type;
     if (in->op == RF_OP_tex_store)
         type = (rf_type)fn->insts[ir_get_tex_args(in->src).value[0]].type;
-    binding->wide_texels |= flags & IR_TEXTURE && type == RF_I64 && in->op != RF_OP_tex_gather_raw;
+    binding->resource.wide_texels |= flags & IR_TEXTURE && type == RF_I64 && in->op != RF_OP_tex_gather_raw;
 }
 
 static void note_variable(spirv_writer *w, const ir_function *fn, const ir_inst *in)

@@ -35,7 +35,6 @@ enum { SPIRV_VIEW_PAIRS = RF_I64 + 1, SPIRV_VIEW_ROWS, SPIRV_VIEW_COUNT };
 typedef struct spirv_binding {
     rf_spirv_resource resource;
     rf_spirv_place place;
-    bool wide_texels;              /* its texels are 64-bit integers */
     SpvId views[SPIRV_VIEW_COUNT]; /* the variables; what is not a buffer has the first */
     SpvId type;                    /* of an image, sampler or acceleration structure */
     SpvId counter, offsets;
