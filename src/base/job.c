@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 4 << 20 };
+enum { FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 30 << 20 };
 
 typedef struct rf_chunk {
     struct rf_chunk *older;
@@ -130,11 +130,13 @@ rf_status rf_set_error(rf_error *error, rf_status status, const char *format, ..
     return status;
 }
 
+/* Each chunk is twice all the earlier ones. Untouched pages cost nothing, and glibc keeps freed memory up to twice its
+ * largest block, so the next job of this size takes no page faults. */
 void *rf_alloc_chunk(rf_job *job, size_t size)
 {
-    size_t usual = RF_MIN(RF_MAX(job->allocated, (size_t)FIRST_CHUNK), (size_t)LARGEST_CHUNK);
+    size_t usual = RF_MIN(RF_MAX(2 * job->allocated, (size_t)FIRST_CHUNK), (size_t)LARGEST_CHUNK);
     /* A large request gets a chunk of its own, so that the rest of the current one is not lost. */
-    bool alone = size > usual / 4;
+    bool alone = size + 8 >= usual || size > LARGEST_CHUNK / 4;
     size_t capacity = alone ? size : usual;
     rf_chunk *chunk = size < SIZE_MAX / 2 ? malloc(sizeof *chunk + capacity) : NULL;
     if (!chunk)

@@ -242,6 +242,7 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
     memset(l->extracted + l->module->value_count, 0, source->value_count);
     l->made_constants.count = l->leaves.count = l->queries = l->mesh_payload = 0;
     l->temporaries = (rf_map){0};
+    memset(l->recent, 0, sizeof l->recent);
     RF_PUSH(l->job, &l->leaves, RF_NONE); /* no position is 0 */
 
     survey_function(l);

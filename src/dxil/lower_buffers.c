@@ -169,11 +169,14 @@ lower_resource lower_resource_arg(lowering *l, const dxil_inst *in, uint32_t i)
     if (handle.origin != FROM_BINDING && !from_bits)
         LOWER_FAIL(l, MALFORMED, "its handle is %s", handle.origin ? "not annotated" : "undefined");
     const uint32_t binding = handle.index - from_bits;
-    uint64_t bits;
-    const bool varies = from_bits || (handle.access & RF_ACCESS_NONUNIFORM && !lower_is_constant(l, handle.val, &bits));
-    rf_val made = (from_bits ? rf_handle_from_bits : rf_handle)(
-        l->b, handle.val, RF_WITH(.index = binding, .access = varies ? RF_ACCESS_NONUNIFORM : 0));
-    return (lower_resource){made, &l->ir->bindings.at[binding], handle.access & RF_ACCESS_COHERENT};
+    rf_val *made = lower_recent(l, handle);
+    if (!*made) {
+        uint64_t bits;
+        bool varies = from_bits || (handle.access & RF_ACCESS_NONUNIFORM && !lower_is_constant(l, handle.val, &bits));
+        *made = (from_bits ? rf_handle_from_bits : rf_handle)(
+            l->b, handle.val, RF_WITH(.index = binding, .access = varies ? RF_ACCESS_NONUNIFORM : 0));
+    }
+    return (lower_resource){*made, &l->ir->bindings.at[binding], handle.access & RF_ACCESS_COHERENT};
 }
 
 /* ---- Loads ---- */

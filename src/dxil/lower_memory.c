@@ -141,11 +141,12 @@ lowered lower_address(lowering *l, const dxil_inst *in)
 
 rf_val lower_reference(lowering *l, lowered pointer)
 {
-    if (pointer.origin == FROM_VARIABLE)
-        return rf_variable(l->b, RF_WITH(.index = pointer.index));
-    if (pointer.origin != FROM_PARAMETER)
+    if (pointer.origin != FROM_VARIABLE && pointer.origin != FROM_PARAMETER)
         LOWER_FAIL(l, MALFORMED, "its pointer is not to a variable");
-    return rf_param(l->b, RF_WITH(.index = pointer.index));
+    rf_val *made = lower_recent(l, (lowered){.index = pointer.index, .origin = pointer.origin});
+    if (!*made)
+        *made = (pointer.origin == FROM_VARIABLE ? rf_variable : rf_param)(l->b, RF_WITH(.index = pointer.index));
+    return *made;
 }
 
 static rf_val offset_by(lowering *l, lowered pointer, uint32_t bytes)

@@ -148,6 +148,16 @@ rf_val lower_results(lowering *l, const dxil_inst *in, rf_val first, uint32_t co
     return lower_struct(l, in, members, count);
 }
 
+rf_val *lower_recent(lowering *l, lowered from)
+{
+    __typeof__(&l->recent[0]) entry = &l->recent[(from.index + from.origin) % RF_COUNT(l->recent)];
+    if (entry->from.val != from.val || entry->from.index != from.index || entry->from.origin != from.origin ||
+        entry->from.access != from.access || !ir_is_visible(l->b, entry->made))
+        entry->made = RF_NONE;
+    entry->from = from;
+    return &entry->made;
+}
+
 rf_val lower_join(lowering *l, lowered *into, lowered from)
 {
     into->access |= from.access;
@@ -279,6 +289,12 @@ static rf_val shuffle(lowering *l, const dxil_inst *in, const rf_val *first, uin
 
 rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in)
 {
+    /* By far the commonest: a member of what an op returned, all of which are scalars. */
+    const dxil_value *source = lower_source(l, in->args[0]);
+    if (in->code == DXIL_INST_EXTRACT_VALUE && source->kind == DXIL_VALUE_INST && !source->scalar &&
+        l->function->insts[source->index].code == DXIL_INST_OP)
+        return l->leaves.at[lower_arg(l, in, 0) + in->args[1]];
+
     rf_val single, other;
     const rf_val *scalars = scalars_of(l, in->args[0], &single);
     const uint32_t count = dxil_type_of(l->module, l->function, in->args[0])->count;

@@ -75,6 +75,10 @@ typedef struct lowering {
     uint8_t *extracted;      /* by value: a bit for each member of a struct that is used */
     rf_words made_constants; /* the module's values that `values` holds */
     rf_words leaves;
+    struct {
+        lowered from;
+        rf_val made;
+    } recent[16]; /* IR handles and references, by a hash of what they were made from */
     rf_map temporaries;             /* the index of a TempReg op to 1 + its variable */
     uint32_t queries, mesh_payload; /* 1 + a variable */
 } lowering;
@@ -167,6 +171,9 @@ rf_val lower_struct(lowering *l, const dxil_inst *in, const rf_val *members, uin
 
 /* The same, from consecutive results, each converted from the type that it is stored as. */
 rf_val lower_results(lowering *l, const dxil_inst *in, rf_val first, uint32_t count);
+
+/* The IR handle or reference that was last made from `from`, if it is still visible; or else where to put a new one. */
+rf_val *lower_recent(lowering *l, lowered from);
 
 /* Joins what is known of two pointers or handles that meet in a phi or a select. Returns the scalar for `from`. */
 rf_val lower_join(lowering *l, lowered *into, lowered from);

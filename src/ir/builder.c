@@ -181,8 +181,7 @@ static inline rf_val push(rf_builder *b, ir_inst in, uint32_t region)
 
 static inline uint32_t word_count(const ir_inst *in)
 {
-    uint32_t attrs = ir_ops[in->op].attrs;
-    return in->n_src + (attrs ? (uint32_t)__builtin_popcount(attrs) : 0);
+    return in->n_src + ir_ops[in->op].attr_count;
 }
 
 static inline rf_val push_copy(rf_builder *b, ir_inst in)
@@ -204,12 +203,13 @@ rf_val ir_append(rf_builder *b, unsigned op, rf_type type, const uint32_t *words
 
 static inline uint32_t hash_of(const ir_inst *in)
 {
-    uint64_t hash = (uint64_t)in->op << 40 | (uint64_t)in->type << 56;
+    const uint64_t odd = 0x9e3779b97f4a7c15u;
+    uint64_t hash = (uint64_t)in->op << 8 | in->type;
     if (in->op == RF_OP_constant)
-        return (uint32_t)rf_hash_step(rf_hash_step(hash, in->bits), 0);
+        return (uint32_t)rf_hash_step(rf_hash_step(hash << 48, in->bits), 0);
     for (uint32_t i = 0, count = word_count(in); i < count; i++)
-        hash = rf_hash_step(hash, in->src[i]);
-    return (uint32_t)hash;
+        hash = hash * odd + in->src[i];
+    return (uint32_t)rf_hash_step(hash, hash >> 32);
 }
 
 static inline bool equal(const ir_inst *x, const ir_inst *y)
@@ -224,7 +224,7 @@ static inline bool equal(const ir_inst *x, const ir_inst *y)
     return true;
 }
 
-static inline rf_val *probe(rf_builder *b, const ir_inst *in)
+static inline __attribute__((always_inline)) rf_val *probe(rf_builder *b, const ir_inst *in)
 {
     uint32_t at = hash_of(in) & (b->numbered_cap - 1);
     while (b->numbered[at] && !equal(&b->fn.insts[b->numbered[at]], in))
@@ -248,7 +248,7 @@ static void grow_numbered(rf_builder *b)
         }
 }
 
-static inline rf_val *number_slot(rf_builder *b, const ir_inst *in)
+static inline __attribute__((always_inline)) rf_val *number_slot(rf_builder *b, const ir_inst *in)
 {
     if (2 * b->n_numbered >= b->numbered_cap)
         grow_numbered(b);
@@ -305,24 +305,31 @@ rf_val rf_imm_float(rf_builder *b, rf_type type, double value)
     return rf_imm(b, type, bits);
 }
 
-static rf_val build_alu(rf_builder *b, const ir_request *request)
+static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *operands, uint32_t count)
 {
-    rf_val src[3] = {0};
-    for (uint32_t i = 0; i < request->n_src; i++)
-        src[i] = request->src[i];
+    rf_val src[3] = {operands[0], count > 1 ? operands[1] : RF_NONE, count > 2 ? operands[2] : RF_NONE};
     const ir_inst *insts = b->fn.insts;
-    if (ir_ops[request->op].flags & IR_COMMUTES && insts[src[0]].op == RF_OP_constant) {
-        src[0] = request->src[1];
-        src[1] = request->src[0];
+    if (insts[src[0]].op == RF_OP_constant && ir_ops[op].flags & IR_COMMUTES) {
+        src[0] = operands[1];
+        src[1] = operands[0];
     }
-    bool precise = b->precise && ir_is_float(insts[src[request->n_src - 1]].type);
-    rf_val folded = ir_fold(b, request->op, request->type, src, request->n_src);
-    if (folded)
-        return folded;
-    ir_inst in = {(uint16_t)request->op, (uint8_t)request->type, precise ? IR_PRECISE : 0, request->n_src, {src}};
+    const rf_type last = insts[src[count - 1]].type;
+    const bool on_floats = ir_is_float(last), precise = b->precise && on_floats;
+    /* Most float arithmetic is of this kind, and nothing about it folds. */
+    if (!on_floats || count != 2 || insts[src[0]].op == RF_OP_constant) {
+        rf_val folded = ir_fold(b, op, type, src, count);
+        if (folded)
+            return folded;
+    }
+    ir_inst in = {(uint16_t)op, (uint8_t)type, precise ? IR_PRECISE : 0, count, {src}};
     rf_val *slot = number_slot(b, &in);
-    if (!*slot || !ir_is_visible(b, *slot))
-        *slot = push_copy(b, in);
+    if (!*slot || !ir_is_visible(b, *slot)) {
+        rf_val *words = rf_alloc(b->job, count * sizeof *words);
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = src[i];
+        in.src = words;
+        *slot = push(b, in, b->region);
+    }
     return *slot;
 }
 
@@ -350,7 +357,7 @@ static rf_val build_intrinsic(rf_builder *b, const ir_request *request)
     rf_val handle = request->op == RF_OP_handle_from_bits ? handle_behind(b, request) : RF_NONE;
     if (handle)
         return handle;
-    uint32_t *words = rf_alloc(b->job, (request->n_src + (size_t)__builtin_popcount(ir_ops[request->op].attrs)) * 4);
+    uint32_t *words = rf_alloc(b->job, (request->n_src + (size_t)ir_ops[request->op].attr_count) * 4);
     uint32_t count = 0;
     for (; count < request->n_src; count++)
         words[count] = request->src[count];
@@ -382,8 +389,8 @@ static void guarded_build(rf_builder *b, void *arg)
     a->result = rf_build(b, a->op, a->operands, a->count, a->list, a->list_count, a->attrs);
 }
 
-rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
-                uint32_t list_count, const rf_attrs *attrs)
+static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
+                        uint32_t list_count, const rf_attrs *attrs)
 {
     if (b->keeps_errors) {
         call_args args = {op, operands, list, count, list_count, attrs};
@@ -404,9 +411,19 @@ rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
     }
     uint32_t words[1 + IR_ATTR_COUNT];
     if (attrs || !ir_is_alu(op) || ir_ops[op].flags & IR_CONVERTS) {
-        rf_read_desc(words, sizeof words, attrs);
+        if (attrs && attrs->struct_size == sizeof words)
+            memcpy(words, attrs, sizeof words);
+        else
+            rf_read_desc(words, sizeof words, attrs);
         request.attrs = words + 1;
     }
     ir_check(b, &request);
-    return ir_is_alu(op) ? build_alu(b, &request) : build_intrinsic(b, &request);
+    return ir_is_alu(op) ? build_alu(b, op, request.type, request.src, request.n_src) : build_intrinsic(b, &request);
+}
+
+rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
+                uint32_t list_count, const rf_attrs *attrs)
+{
+    rf_type type = ir_is_alu(op) && !list_count && !b->keeps_errors ? ir_accept_alu(b, op, operands, count, attrs) : RF_VOID;
+    return type ? build_alu(b, op, type, operands, count) : build_any(b, op, operands, count, list, list_count, attrs);
 }

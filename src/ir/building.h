@@ -70,6 +70,9 @@ rf_val ir_append(rf_builder *b, unsigned op, rf_type type, const uint32_t *words
 /* Checks an op's operands and attributes, completes the attributes, and works out the results. */
 void ir_check(rf_builder *b, ir_request *request);
 
+/* The quick way for the commonest case: the type of an ALU op that is plainly valid. RF_VOID leaves it to ir_check. */
+rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint32_t n_src, const rf_attrs *attrs);
+
 /* The type of operand `i`, which must be a value that is visible here. */
 rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value);
 

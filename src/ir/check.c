@@ -31,14 +31,25 @@ static const char *operand_name(rf_builder *b, unsigned op, uint32_t i)
     return length ? rf_sprintf(b->job, "operand %u (%.*s)", i, length, name) : rf_sprintf(b->job, "operand %u", i);
 }
 
-rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
+static __attribute__((noinline)) rf_type check_doubtful_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
 {
     if (value >= b->fn.n_insts || b->fn.insts[value].type == RF_VOID)
         WRONG(b, op, "%s is %s", operand_name(b, op, i), value ? "not a value here" : "missing");
-    uint32_t region = b->region_of[value];
-    if (!b->regions.at[region].depth && !ir_is_visible(b, value))
+    if (!ir_is_visible(b, value))
         WRONG(b, op, "%s comes from a scope that has ended", operand_name(b, op, i));
     return b->fn.insts[value].type;
+}
+
+/* The type of a value whose own region is open; otherwise RF_VOID. */
+static inline rf_type plain_type(const rf_builder *b, rf_val value)
+{
+    return value < b->fn.n_insts && b->regions.at[b->region_of[value]].depth ? b->fn.insts[value].type : RF_VOID;
+}
+
+rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
+{
+    rf_type type = plain_type(b, value);
+    return type ? type : check_doubtful_operand(b, op, i, value);
 }
 
 #define TYPES(first, last) ((2u << (last)) - (1u << (first)))
@@ -63,6 +74,34 @@ static const struct letter {
 static inline bool is_own_type(char letter)
 {
     return letter >= 'A' && letter <= 'Z';
+}
+
+rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint32_t n_src, const rf_attrs *attrs)
+{
+    const ir_op_info *info = &ir_ops[op];
+    const bool converts = info->flags & IR_CONVERTS;
+    if (!b->in_function || converts != (attrs != NULL))
+        return RF_VOID;
+    rf_type own = RF_VOID;
+    for (uint32_t i = 0; i < n_src; i++) {
+        const char letter = info->operands[i];
+        const rf_type type = plain_type(b, src[i]);
+        if (!(letters[(int)letter].types >> type & 1) || (is_own_type(letter) && own && own != type))
+            return RF_VOID;
+        own = is_own_type(letter) ? type : own;
+    }
+    const uint32_t allowed = letters[(int)*info->results].types;
+    if (info->operands[n_src])
+        return RF_VOID;
+    if (!converts)
+        return is_own_type(*info->results) ? own : (rf_type)__builtin_ctz(allowed);
+    /* The typed builders pass a size and a type, and no more. */
+    uint32_t given[2];
+    if (*(const uint32_t *)attrs != sizeof given)
+        return RF_VOID;
+    memcpy(given, attrs, sizeof given);
+    bool fits = given[1] <= RF_F64 && allowed >> given[1] & 1 && (op != RF_OP_bitcast || ir_bits(own) == ir_bits(given[1]));
+    return fits ? (rf_type)given[1] : RF_VOID;
 }
 
 /* Checks operand i against a letter. `own` is the op's own type, once an operand has given it. */
@@ -112,14 +151,19 @@ static uint64_t attr_limit(const char *values)
 static void check_attrs(rf_builder *b, const ir_request *r)
 {
     uint32_t has = ir_ops[r->op].attrs | (ir_ops[r->op].flags & IR_CONVERTS ? 1u << IR_ATTR_type : 0);
-    for (unsigned a = 0; a < IR_ATTR_COUNT; a++) {
-        if (!r->attrs[a])
-            continue;
-        if (!(has >> a & 1))
-            WRONG(b, r->op, "it has no attribute '%s'", ir_attrs[a].name);
+    uint32_t given = 0;
+#pragma GCC unroll 32
+    for (unsigned a = 0; a < IR_ATTR_COUNT; a++)
+        given += r->attrs[a] != 0;
+    for (uint32_t rest = has; rest && given; rest &= rest - 1) {
+        const int a = __builtin_ctz(rest);
+        given -= r->attrs[a] != 0;
         if (r->attrs[a] > 1 && *ir_attrs[a].values && r->attrs[a] >= attr_limit(ir_attrs[a].values))
             WRONG(b, r->op, "%u is no value of attribute '%s'", r->attrs[a], ir_attrs[a].name);
     }
+    for (unsigned a = 0; given; a++)
+        if (r->attrs[a] && !(has >> a & 1))
+            WRONG(b, r->op, "it has no attribute '%s'", ir_attrs[a].name);
 }
 
 static void find_results(rf_builder *b, ir_request *r, rf_type own)
@@ -265,17 +309,18 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
     texture_operands(r->op, kind, sampled, &must, &may);
     rf_tex_args args = ir_get_tex_args(r->src);
     uint32_t gradients = may & (FIELDS(ddx, 3) | FIELDS(ddy, 3));
+#pragma GCC unroll 32
     for (uint32_t i = 0; i < IR_TEX_OPERANDS; i++)
         given |= (uint32_t)(r->src[i] != RF_NONE) << i;
     if (given & gradients)
         must |= gradients;
-    for (uint32_t i = 1; i < IR_TEX_OPERANDS; i++) {
-        if (r->src[i] && !((must | may) >> i & 1))
+    for (uint32_t rest = (must | given) & ~FIELD(texture); rest; rest &= rest - 1) {
+        const uint32_t i = (uint32_t)__builtin_ctz(rest);
+        if (!((must | may) >> i & 1))
             WRONG(b, r->op, "on a %s it takes no %s", rf_kind_name(kind), operand_name(b, r->op, i));
         bool integer = !sampled || FIELDS(offset, 3) >> i & 1;
         const char *letter = i == AT(sampler) ? "h" : i >= AT(value) ? "X" : integer ? "i" : "f";
-        if ((must | given) >> i & 1)
-            check_letter(b, r, i, *letter, &own);
+        check_letter(b, r, i, *letter, &own);
     }
     require(b, r, !sampled || binding_of(b, args.sampler)->kind == RF_KIND_SAMPLER, "its sampler is not one");
     require(b, r, !!args.level + !!args.bias + !!args.ddx[0] <= 1, "it takes one of a level, a bias and gradients");

@@ -59,7 +59,7 @@ typedef struct ir_op_info {
     const char *operands, *results;
     const char *operand_names; /* "(handle, element, offset)" */
     uint32_t attrs;            /* 1 << IR_ATTR_name for each that it has */
-    uint32_t flags;
+    uint16_t flags, attr_count;
 } ir_op_info;
 
 typedef struct ir_attr_info {
@@ -136,8 +136,12 @@ typedef struct ir_inst {
 
 static inline uint32_t ir_attr(const ir_inst *in, unsigned attr)
 {
-    uint32_t has = ir_ops[in->op].attrs;
-    return has >> attr & 1 ? in->src[in->n_src + (uint32_t)__builtin_popcount(has & ((1u << attr) - 1))] : 0;
+    uint32_t has = ir_ops[in->op].attrs, at = in->n_src;
+    if (!(has >> attr & 1))
+        return 0;
+    for (has &= (1u << attr) - 1; has; has &= has - 1)
+        at++;
+    return in->src[at];
 }
 
 /* An attribute, or 0 if the op lacks it. The builder has replaced a count or an alignment of 0 by what it means, and

@@ -23,7 +23,7 @@ enum {
 /* TO and TEX are the only forms that start with a T. */
 #define FORM_FLAGS(form) (#form[0] != 'T' ? 0 : #form[1] == 'O' ? IR_CONVERTS : IR_TEXTURE)
 #define INTRINSIC_ROW(name, form, names, operands, results, attrs, flags) \
-    [RF_OP_##name] = {#name, operands, results, #names, attrs, (flags) | FORM_FLAGS(form)},
+    [RF_OP_##name] = {#name, operands, results, #names, attrs, (flags) | FORM_FLAGS(form), __builtin_popcount(attrs)},
 
 const ir_op_info ir_ops[IR_OP_COUNT] = {
     [RF_OP_nop] = {"nop", "", "", "()", 0, 0},

@@ -15,7 +15,13 @@ typedef struct sweep {
 
 static bool has_effect(const ir_inst *in)
 {
-    return ir_ops[in->op].flags & (IR_WRITES | IR_ENDS) || IR_ATTR(in, access) & RF_ACCESS_VOLATILE;
+    const unsigned flags = ir_ops[in->op].flags;
+    return flags & (IR_WRITES | IR_ENDS) || (flags & IR_READS && IR_ATTR(in, access) & RF_ACCESS_VOLATILE);
+}
+
+static bool opens_scope(const ir_inst *in)
+{
+    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
 }
 
 static bool is_jump(const ir_inst *in)
@@ -23,25 +29,34 @@ static bool is_jump(const ir_inst *in)
     return in->op == RF_OP_break || in->op == RF_OP_continue;
 }
 
-/* Each instruction enters the work list at most twice: once needed, once with its value used. */
-static void mark(sweep *s, uint32_t at, uint8_t how)
+/* Each instruction enters the work list at most twice: once needed, once with its value used. Only the value of a
+ * result, a loop or an end asks for more than its instruction. */
+static inline void mark(sweep *s, uint32_t at, uint8_t how)
 {
-    if (at && !(s->marks[at] & how)) {
-        s->marks[at] |= how;
-        s->work[s->n_work++] = at << 1 | (how == VALUE_USED);
-    }
+    const uint8_t before = s->marks[at];
+    if (before & how)
+        return;
+    const unsigned op = s->fn->insts[at].op;
+    const bool indirect = how == VALUE_USED && (op == RF_OP_result || op == RF_OP_loop || op == RF_OP_end);
+    s->marks[at] |= indirect ? how : how | NEEDED;
+    if (indirect || (!(before & NEEDED) && op != RF_OP_constant))
+        s->work[s->n_work++] = at << 1 | indirect;
 }
 
 static void link_scopes(sweep *s)
 {
+    const ir_inst *insts = s->fn->insts;
     uint32_t open = 0, producer = 0;
-    for (uint32_t i = 1; i < s->fn->n_insts; i++) {
-        const ir_inst *in = &s->fn->insts[i];
-        s->owner[i] = in->op == RF_OP_result ? producer : in->op == RF_OP_constant ? 0 : open;
-        if (in->op != RF_OP_result)
-            producer = i;
-        if (in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch) {
+    s->marks[RF_NONE] = NEEDED | VALUE_USED;
+    for (uint32_t i = 1, n = s->fn->n_insts; i < n; i++) {
+        const ir_inst *in = &insts[i];
+        s->owner[i] = in->op == RF_OP_result ? producer : open;
+        if (in->op <= RF_OP_result) /* ALU ops, constants and results have no effects and no further results */
+            continue;
+        producer = i;
+        if (opens_scope(in)) {
             open = i;
+            s->jumps[i] = 0;
         } else if (in->op == RF_OP_end) {
             s->end[open] = i;
             open = s->owner[open];
@@ -71,11 +86,12 @@ static void use_value(sweep *s, uint32_t at)
         mark(s, insts[jump].src[k], VALUE_USED);
 }
 
-static void need(sweep *s, uint32_t at)
+static inline void need(sweep *s, uint32_t at)
 {
     const ir_inst *in = &s->fn->insts[at];
     mark(s, s->owner[at], NEEDED);
-    mark(s, s->end[at], NEEDED);
+    if (opens_scope(in))
+        mark(s, s->end[at], NEEDED);
     if (in->op == RF_OP_if || in->op == RF_OP_switch)
         for (uint32_t arm = s->jumps[at]; arm; arm = s->jumps[arm])
             mark(s, arm, NEEDED);
@@ -96,22 +112,33 @@ static uint32_t kept_results(const sweep *s, uint32_t at)
 }
 
 /* The operands and attributes of instruction `at`, renumbered, without the values that nothing receives. */
-static void copy_words(rf_job *job, const sweep *s, uint32_t at, const uint32_t *map, ir_inst *copy)
+static void copy_words(rf_job *job, const sweep *s, uint32_t at, const uint32_t *map, uint32_t results, ir_inst *copy)
 {
     const ir_inst *in = &s->fn->insts[at];
-    uint32_t attrs = ir_ops[in->op].attrs, n_attrs = attrs ? (uint32_t)__builtin_popcount(attrs) : 0;
     uint32_t label = is_jump(in) ? IR_ATTR(in, index) : 0;
     uint32_t receiver = in->op == RF_OP_loop ? at : in->op == RF_OP_break ? s->end[label] : label;
-    uint32_t *words = rf_alloc(job, (in->n_src + n_attrs) * sizeof *words), count = 0;
+    uint32_t *words = rf_alloc(job, (in->n_src + ir_ops[in->op].attr_count) * sizeof *words), count = 0;
     for (uint32_t i = 0; i < in->n_src; i++)
         if (!receiver || s->marks[receiver + i] & VALUE_USED)
             words[count++] = map[in->src[i]];
     copy->src = words;
     copy->n_src = count;
-    for (uint32_t i = in->n_src; attrs; attrs &= attrs - 1, i++) {
+    for (uint32_t i = in->n_src, attrs = ir_ops[in->op].attrs; attrs; attrs &= attrs - 1, i++) {
         uint32_t word = label ? map[label] : in->src[i];
-        words[count++] = __builtin_ctz(attrs) == IR_ATTR_count ? RF_MIN(word, kept_results(s, at)) : word;
+        words[count++] = __builtin_ctz(attrs) == IR_ATTR_count ? RF_MIN(word, results) : word;
     }
+}
+
+/* The quick way for a constant or an ALU op. */
+static inline ir_inst copy_scalar(rf_job *job, ir_inst in, const uint32_t *map)
+{
+    if (in.op == RF_OP_constant)
+        return in;
+    uint32_t *words = rf_alloc(job, in.n_src * sizeof *words);
+    for (uint32_t i = 0; i < in.n_src; i++)
+        words[i] = map[in.src[i]];
+    in.src = words;
+    return in;
 }
 
 void ir_sweep(ir_module *module, ir_function *fn)
@@ -120,12 +147,15 @@ void ir_sweep(ir_module *module, ir_function *fn)
     const uint32_t n = fn->n_insts;
     if (!n)
         return;
-    uint32_t *links = RF_NEW(job, uint32_t, 3 * (size_t)n);
+    uint32_t *links = rf_alloc(job, 3 * (size_t)n * sizeof *links);
     sweep s = {fn, RF_NEW(job, uint8_t, n), links, links + n, links + 2 * (size_t)n, rf_alloc(job, n * (size_t)8), 0};
     link_scopes(&s);
     while (s.n_work) {
         uint32_t item = s.work[--s.n_work];
-        (item & 1 ? use_value : need)(&s, item >> 1);
+        if (item & 1)
+            use_value(&s, item >> 1);
+        else
+            need(&s, item >> 1);
     }
 
     ir_inst *insts = rf_alloc(job, n * sizeof *insts);
@@ -137,12 +167,18 @@ void ir_sweep(ir_module *module, ir_function *fn)
             continue;
         const ir_inst *in = &fn->insts[at];
         const uint32_t first = count;
-        const bool selective = in->op == RF_OP_loop || in->op == RF_OP_end;
-        ir_inst copy = *in;
-        if (in->op != RF_OP_constant)
-            copy_words(job, &s, at, map, &copy);
         map[at] = first;
-        for (uint32_t k = 0, results = kept_results(&s, at); k < results; k++)
+        if (locations)
+            locations[first] = fn->locations[at];
+        if (in->op <= RF_OP_constant) {
+            insts[count++] = copy_scalar(job, *in, map);
+            continue;
+        }
+        const bool selective = in->op == RF_OP_loop || in->op == RF_OP_end;
+        const uint32_t results = kept_results(&s, at);
+        ir_inst copy = *in;
+        copy_words(job, &s, at, map, results, &copy);
+        for (uint32_t k = 0; k < results; k++)
             if (!selective || s.marks[at + k] & VALUE_USED) {
                 map[at + k] = count;
                 insts[count++] = (ir_inst){.op = RF_OP_result, .type = fn->insts[at + k].type};
@@ -150,8 +186,6 @@ void ir_sweep(ir_module *module, ir_function *fn)
         copy.type = count > first ? insts[first].type : RF_VOID;
         insts[first] = copy;
         count = RF_MAX(count, first + 1);
-        if (locations)
-            locations[first] = fn->locations[at];
     }
     fn->insts = insts;
     fn->locations = locations;

@@ -24,7 +24,7 @@ static void set_index(rf_job *job, ir_inst *in, uint32_t index)
 {
     if (IR_ATTR(in, index) == index)
         return;
-    size_t count = in->n_src + (size_t)__builtin_popcount(ir_ops[in->op].attrs);
+    size_t count = in->n_src + (size_t)ir_ops[in->op].attr_count;
     rf_val *words = rf_memdup(job, in->src, count * sizeof *words);
     words[in->n_src] = index;
     in->src = words;
