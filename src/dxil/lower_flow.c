@@ -54,6 +54,9 @@ static void pass(writer *w, uint32_t value, uint32_t target)
         return;
     }
     lowered whole = lower_whole(l, value);
+    /* Only a library that is still to be linked may choose between resources. */
+    if (scalar && value != target && !l->values[target].origin && l->module->info.model_minor == DXIL_UNLINKED_MODEL)
+        l->values[target] = lower_as_bits(whole);
     if (lower_has_leaves(l, value))
         lower_flatten(l, value, &w->passed);
     else if (l->values[target].val && lower_has_leaves(l, target))

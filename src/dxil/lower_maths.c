@@ -124,7 +124,7 @@ static rf_val select_reference(lowering *l, const dxil_inst *in)
 {
     lowered x = lower_whole(l, in->args[1]), y = lower_whole(l, in->args[2]), both = {0};
     if (x.origin >= FROM_BINDING && y.origin >= FROM_BINDING && (x.origin != y.origin || x.index != y.index))
-        both = (lowered){.origin = FROM_BITS, .index = x.origin == FROM_BINDING ? x.index + 1 : 0};
+        both = lower_as_bits(x);
     rf_val if_true = lower_join(l, &both, x), if_false = lower_join(l, &both, y);
     both.val = rf_select(l->b, lower_arg(l, in, 0), if_true, if_false);
     both.access |= RF_ACCESS_NONUNIFORM;

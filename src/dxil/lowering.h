@@ -78,7 +78,7 @@ typedef struct lowering {
     struct {
         lowered from;
         rf_val made;
-    } recent[16]; /* IR handles and references, by a hash of what they were made from */
+    } recent[16];                   /* IR handles and references, by a hash of what they were made from */
     rf_map temporaries;             /* the index of a TempReg op to 1 + its variable */
     uint32_t queries, mesh_payload; /* 1 + a variable */
 } lowering;
@@ -174,6 +174,13 @@ rf_val lower_results(lowering *l, const dxil_inst *in, rf_val first, uint32_t co
 
 /* The IR handle or reference that was last made from `from`, if it is still visible; or else where to put a new one. */
 rf_val *lower_recent(lowering *l, lowered from);
+
+/* What is known of a handle once it has become bits. */
+static inline lowered lower_as_bits(lowered handle)
+{
+    uint32_t index = handle.origin == FROM_BITS ? handle.index : handle.origin == FROM_BINDING ? handle.index + 1 : 0;
+    return (lowered){.index = index, .origin = FROM_BITS};
+}
 
 /* Joins what is known of two pointers or handles that meet in a phi or a select. Returns the scalar for `from`. */
 rf_val lower_join(lowering *l, lowered *into, lowered from);

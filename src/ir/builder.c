@@ -389,8 +389,8 @@ static void guarded_build(rf_builder *b, void *arg)
     a->result = rf_build(b, a->op, a->operands, a->count, a->list, a->list_count, a->attrs);
 }
 
-static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
-                        uint32_t list_count, const rf_attrs *attrs)
+static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
+                                                  const rf_val *list, uint32_t list_count, const rf_attrs *attrs)
 {
     if (b->keeps_errors) {
         call_args args = {op, operands, list, count, list_count, attrs};
@@ -424,6 +424,7 @@ static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const
 rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
                 uint32_t list_count, const rf_attrs *attrs)
 {
-    rf_type type = ir_is_alu(op) && !list_count && !b->keeps_errors ? ir_accept_alu(b, op, operands, count, attrs) : RF_VOID;
+    rf_type type =
+        ir_is_alu(op) && !list_count && !b->keeps_errors ? ir_accept_alu(b, op, operands, count, attrs) : RF_VOID;
     return type ? build_alu(b, op, type, operands, count) : build_any(b, op, operands, count, list, list_count, attrs);
 }

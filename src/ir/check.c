@@ -100,7 +100,8 @@ rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint3
     if (*(const uint32_t *)attrs != sizeof given)
         return RF_VOID;
     memcpy(given, attrs, sizeof given);
-    bool fits = given[1] <= RF_F64 && allowed >> given[1] & 1 && (op != RF_OP_bitcast || ir_bits(own) == ir_bits(given[1]));
+    bool fits =
+        given[1] <= RF_F64 && allowed >> given[1] & 1 && (op != RF_OP_bitcast || ir_bits(own) == ir_bits(given[1]));
     return fits ? (rf_type)given[1] : RF_VOID;
 }
 
