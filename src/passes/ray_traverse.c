@@ -139,7 +139,8 @@ typedef struct slab {
     rf_val bytes[2][BVH_WIDTH / 4];
 } slab;
 
-/* Boxes grow by a margin in proportion to the node's distance, which covers the rounding here and in the leaves. */
+/* Boxes grow by a margin in proportion to the node's distance, which covers the rounding here and in the leaves.
+ * If anything overflows then `reach` does, and the axis rules out no child. */
 static void make_slabs(const step *s, slab slabs[3])
 {
     const query *q = s->q;
@@ -153,13 +154,12 @@ static void make_slabs(const step *s, slab slabs[3])
         distance = k ? raise_to(b, distance, size) : size;
     }
     distance = rf_ffma(b, scale, rf_f32(b, 256), distance);
-    rf_val margin = rf_fmul(b, distance, rf_f32(b, 0x1p-20));
     for (int k = 0; k < 3; k++) {
         rf_val inverse = GET(q, level_inverse[k]), backwards = rf_flt(b, inverse, rf_f32(b, 0));
-        rf_val middle = rf_fmul(b, to_node[k], inverse), slack = rf_fmul(b, margin, rf_fabs(b, inverse));
+        rf_val middle = rf_fmul(b, to_node[k], inverse), reach = rf_fmul(b, distance, rf_fabs(b, inverse));
         slabs[k].slope = rf_fmul(b, scale, inverse);
-        slabs[k].offset[0] = rf_fsub(b, middle, slack);
-        slabs[k].offset[1] = rf_fadd(b, middle, slack);
+        slabs[k].offset[0] = rf_ffma(b, reach, rf_f32(b, -0x1p-20), middle);
+        slabs[k].offset[1] = rf_ffma(b, reach, rf_f32(b, 0x1p-20), middle);
         for (int word = 0; word < BVH_WIDTH / 4; word++) {
             rf_val low = word_at(s, offsetof(bvh_node, low[k][4 * word]));
             rf_val high = word_at(s, offsetof(bvh_node, high[k][4 * word]));
