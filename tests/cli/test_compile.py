@@ -49,7 +49,7 @@ def test_a_library_gives_a_file_for_each_entry_point(refract, tmp_path):
 
 def test_an_entry_points_name_cannot_leave_the_folder(refract, tmp_path):
     text = refract("compile", "-t", "ir", PASSES).stdout
-    (tmp_path / "s.rfir").write_text(text.replace("@twice", '@"../x"'))
+    (tmp_path / "s.rfir").write_text(text.replace("entry @twice", 'entry @twice name="../x"'))
     refract("compile", "-t", "spirv", "s.rfir", "-o", "out/")
     assert "s.%2E%2E%2Fx.spv" in names(tmp_path / "out")
 

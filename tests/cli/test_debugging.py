@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from conftest import TESTS, need_device
 from PIL import Image
-from pipelines import PASSES, TWICE, bind, execute, sets
+from pipelines import PASSES, TWICE, bind, execute, pipeline, sets, uints
 
 PRINTER = TESTS / "shaders/debug_print.dxil"
 
@@ -47,12 +47,10 @@ def test_diff_of_equal_runs(tmp_path):
     assert execute(tmp_path, TWICE, PASSES, command="diff").stdout == "Numbers: the same\n"
 
 
-@pytest.mark.parametrize(("first", "status"), [(4, 1), (64, 0)])
-def test_diff_of_two_wave_sizes(refract, first, status):
-    shader = TESTS / "cases/compute/wave_divergence/shader.dxil"
-    refract("init", shader, "-o", "p.yaml")
-    done = refract("diff", "p.yaml", shader, "--device", "ref", "--wave-size", first, "--wave-size", 64, status=status)
-    assert ("elements differ" in done.stdout) == bool(status)
+def test_diff_of_two_wave_sizes(tmp_path):
+    file = pipeline("lanes", {"Numbers": uints(0, 0)})
+    done = execute(tmp_path, file, "--wave-size", 4, "--wave-size", 64, command="diff", status=1)
+    assert done.stdout == "Numbers: 1 of 2 elements differ, by up to 60\n  element 0: 4 and 64, apart by 60\n"
 
 
 def test_diff_shows_elements_and_a_picture(refract, tmp_path):

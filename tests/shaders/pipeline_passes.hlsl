@@ -33,6 +33,7 @@ PASS(plus) { Numbers[id.x] += add; }
 PASS(plan) { Arguments.Store3(4, uint3(add, 1, 1)); }
 PASS(keep_odd) { if (Numbers[id.x] & 1) Kept.Append(Numbers[id.x]); }
 PASS(spin) { while (Numbers[0] == 0) InterlockedAdd(Numbers[1], 1); }
+PASS(lanes) { Numbers[id.x] = WaveGetLaneCount(); }
 PASS(copy) { Target[id.xy] = Flat[id.xy]; }
 PASS(load_typed) { Texels[id.x] = Typed[id.x]; }
 PASS(sample_flat) { Texels[0] = Flat.SampleLevel(Sampler, where.xy, where.z); }
