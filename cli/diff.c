@@ -102,7 +102,7 @@ static bool report_elements(task *t, const comparison *c)
            describe_distance(t, format, largest));
     for (size_t i = 0; i < differing && i < DIFFERENCES_SHOWN; i++)
         printf("  element %s: %s and %s, apart by %s\n",
-               printable(t, element_place(t, b, first[i], count, (b->element_size + format->size - 1) / format->size)),
+               printable(t, element_place(t, b, first[i], count, (b->element_size - 1) / format->size + 1)),
                scalar_explain(t, format, scalar_at(format, c->sides[0], first[i])),
                scalar_explain(t, format, scalar_at(format, c->sides[1], first[i])),
                describe_distance(t, format, difference_at(c, first[i])));

@@ -211,6 +211,16 @@ static void print_default(printer *p, const field *f)
     fputs(" ]", p->out);
 }
 
+/* The runner that draws has the schema of this section. */
+static void print_no_bindings(printer *p)
+{
+    print_key(p, "Bindings");
+    p->indent += 2;
+    print_pair(p, "VertexBuffer", "");
+    print_pair(p, "RenderTarget", "");
+    p->indent -= 2;
+}
+
 static bool print_record(printer *p, const schema *s, const node *map);
 
 static void print_records(printer *p, const schema *s, const node *list)
@@ -238,7 +248,10 @@ static bool print_record(printer *p, const schema *s, const node *map)
             continue;
         any = true;
         if (!value && f->type != FIELD_RECORD) {
-            print_default(p, f);
+            if (!strcmp(f->key, "Bindings"))
+                print_no_bindings(p);
+            else
+                print_default(p, f);
             continue;
         }
         print_key(p, f->key);

@@ -77,7 +77,7 @@ static values values_of(const session *s, const rule *r, const buffer *b)
     if (r->kind == RULE_EXACT || scalar_is_float(format)) {
         if (b->size % format->size)
             format = scalar_format_find("Hex8");
-        return (values){format, data, size / format->size, (r->actual->element_size + format->size - 1) / format->size};
+        return (values){format, data, size / format->size, (r->actual->element_size - 1) / format->size + 1};
     }
     size_t texel_size = rf_format_describe(b->texel)->bytes, count = size / texel_size;
     float *rgba = NEW(t, float, count * 4);

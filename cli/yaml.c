@@ -6,12 +6,13 @@
 #include <string.h>
 #include <yaml.h>
 
-enum { DEEPEST_NESTING = 64, MOST_VALUES = 1 << 23, MOST_KEYS = 4096 };
+enum { DEEPEST_NESTING = 64, MOST_VALUES = 1 << 23, MOST_KEYS = 256 };
 
 typedef struct anchor {
     const char *name;
     node value;
-    size_t weight; /* the values in it */
+    size_t weight;   /* the values in it */
+    unsigned height; /* how deep they nest */
 } anchor;
 
 typedef struct reader {
@@ -20,8 +21,9 @@ typedef struct reader {
     bytes text;
     yaml_parser_t parser;
     yaml_event_t event;
-    void *anchors; /* a tsearch tree */
-    size_t weight; /* the values so far, counting each use of an anchor */
+    void *anchors;    /* a tsearch tree */
+    size_t weight;    /* the values so far, counting each use of an anchor */
+    unsigned deepest; /* in the value being read, through anchors too */
 } reader;
 
 static void keep(void *object)
@@ -76,6 +78,25 @@ static node node_at(const reader *r, yaml_mark_t mark)
     return (node){.line = (uint32_t)mark.line + 1, .column = (uint32_t)mark.column + 1, .path = r->path, .text = ""};
 }
 
+/* Names what is hard to see in the line of an error, or in the one before it. */
+static const char *pasting_hint(const reader *r, size_t line)
+{
+    static const char *const hints[][2] = {
+        {"\t", " (YAML is indented with spaces, not tabs)"},
+        {"\xC2\xA0", " (there is a no-break space in place of a space)"},
+        {"```", " (remove the Markdown fence)"},
+    };
+    const char *start = (const char *)r->text.data, *end = start;
+    for (size_t i = 0; i <= line && *end; i++) {
+        start = i < line ? end : start;
+        end = strchrnul(end + (i > 0), '\n');
+    }
+    for (size_t i = 0; i < COUNT_OF(hints); i++)
+        if (memmem(start, (size_t)(end - start), hints[i][0], strlen(hints[i][0])))
+            return hints[i][1];
+    return "";
+}
+
 static _Noreturn void fail_syntax(reader *r)
 {
     const yaml_parser_t *p = &r->parser;
@@ -90,8 +111,8 @@ static _Noreturn void fail_syntax(reader *r)
         fail_at(r->task, &at, "%s; a pipeline file is YAML text in UTF-8, or UTF-16 with a byte-order mark",
                 p->problem);
     }
-    const char *hint = strstr(p->problem, "cannot start any token") ? " (YAML is indented with spaces, not tabs)" : "";
-    if (p->context && p->context_mark.line != p->problem_mark.line)
+    const char *hint = pasting_hint(r, p->problem_mark.line);
+    if (!*hint && p->context && p->context_mark.line != p->problem_mark.line)
         fail_at(r->task, &at, "%s, %s that starts on line %zu", p->problem, p->context, p->context_mark.line + 1);
     fail_at(r->task, &at, "%s%s", p->problem, hint);
 }
@@ -115,8 +136,11 @@ static const char *copy_text(reader *r, const yaml_char_t *text)
     return text ? memcpy(allocate(r->task, size, 1), text, size) : NULL;
 }
 
-static void weigh(reader *r, const node *at, size_t weight)
+static void weigh(reader *r, const node *at, size_t weight, unsigned depth)
 {
+    r->deepest = depth > r->deepest ? depth : r->deepest;
+    if (depth > DEEPEST_NESTING)
+        fail_at(r->task, at, "lists and maps nest more than %d deep", DEEPEST_NESTING);
     r->weight += weight;
     if (r->weight > MOST_VALUES)
         fail_at(r->task, at, "the file has more than %d values; keep large data in a 'File'", MOST_VALUES);
@@ -150,13 +174,13 @@ static node merge_keys(reader *r, node map)
     return merged;
 }
 
-static node read_alias(reader *r, const node *at)
+static node read_alias(reader *r, const node *at, unsigned depth)
 {
     const anchor wanted = {(const char *)r->event.data.alias.anchor};
     anchor *const *found = tfind(&wanted, &r->anchors, compare_anchors);
     if (!found)
         fail_at(r->task, at, "no anchor '&%s' comes before this alias", wanted.name);
-    weigh(r, at, (*found)->weight);
+    weigh(r, at, (*found)->weight, depth + (*found)->height);
     return (*found)->value;
 }
 
@@ -166,11 +190,11 @@ static node read_node(reader *r, unsigned depth)
     const yaml_event_t *event = &r->event;
     node n = node_at(r, event->start_mark);
     if (event->type == YAML_ALIAS_EVENT)
-        return read_alias(r, &n);
-    if (depth > DEEPEST_NESTING)
-        fail_at(r->task, &n, "lists and maps nest more than %d deep", DEEPEST_NESTING);
+        return read_alias(r, &n, depth);
+    unsigned deepest_before = r->deepest;
+    r->deepest = 0;
     size_t weight_before = r->weight;
-    weigh(r, &n, 1);
+    weigh(r, &n, 1, depth);
     const char *name;
     if (event->type == YAML_SCALAR_EVENT) {
         name = copy_text(r, event->data.scalar.anchor);
@@ -189,12 +213,13 @@ static node read_node(reader *r, unsigned depth)
     }
     if (name) {
         anchor *named = NEW(r->task, anchor, 1);
-        *named = (anchor){name, n, r->weight - weight_before};
+        *named = (anchor){name, n, r->weight - weight_before, r->deepest - depth};
         anchor **slot = tsearch(named, &r->anchors, compare_anchors);
         if (!slot)
             fail(r->task, RF_ERR_MEMORY, "out of memory");
         *slot = named;
     }
+    r->deepest = deepest_before > r->deepest ? deepest_before : r->deepest;
     return n;
 }
 

@@ -40,4 +40,4 @@ def refract(tmp_path):
 
 @pytest.fixture(autouse=True, scope="session")
 def private_cache(tmp_path_factory):
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["REFRACT_CACHE"] = str(tmp_path_factory.mktemp("cache"))

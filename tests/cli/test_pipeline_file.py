@@ -89,6 +89,17 @@ def test_rules(tmp_path, format, actual, expected, rule, holds):
     assert ("Test failed: R\n" in execute(tmp_path, file, status=int(not holds)).stderr) != holds
 
 
+def test_the_output_is_a_pipeline_file_too(tmp_path):
+    first = execute(tmp_path, pipeline("twice", {"Numbers": uints(3)})).stdout
+    assert "\nBindings:\n  VertexBuffer:    ''\n  RenderTarget:    ''\nAccelerationStructures: {}\n" in first
+    assert data_of(execute(tmp_path, first), "Numbers") == [12]
+
+
+def test_the_largest_stride_can_fail_a_rule(tmp_path):
+    done = execute(tmp_path, TWICE.replace("Stride: 4", "Stride: 0xFFFFFFFF"), status=1)
+    assert "Mismatch at element 0: expected=2, actual=1" in done.stderr
+
+
 def test_a_failed_rule_shows_the_wrong_elements(tmp_path):
     done = execute(tmp_path, TWICE.replace("[2, 4, 6, 8]", "[2, 5, 6, 9]"), status=1)
     assert done.stdout == ""
