@@ -6,7 +6,7 @@
 #include "base/number.h"
 
 /* Sixteen texels, in the codes of the decompressed format. */
-typedef uint16_t block_texels[16][4];
+typedef uint32_t block_texels[16][4];
 
 typedef struct bit_reader {
     const uint8_t *block;
@@ -52,7 +52,7 @@ static void decode_colours(bit_reader *r, bool may_cut_out, block_texels out)
     for (unsigned i = 0; i < 16; i++) {
         const unsigned *colour = palette[take(r, 2)];
         for (unsigned c = 0; c < (may_cut_out ? 4u : 3u); c++)
-            out[i][c] = (uint16_t)colour[c];
+            out[i][c] = colour[c];
     }
 }
 
@@ -71,7 +71,7 @@ static void decode_ramp(bit_reader *r, bool is_signed, int one, unsigned channel
         palette[i] = (sum + (sum < 0 ? -divisor : divisor) / 2) / divisor;
     }
     for (unsigned i = 0; i < 16; i++)
-        out[i][channel] = (uint16_t)palette[take(r, 3)];
+        out[i][channel] = (uint32_t)palette[take(r, 3)];
 }
 
 /* ---- What BC6H and BC7 share ---- */
@@ -172,7 +172,7 @@ static void decode_bc7(bit_reader *r, block_texels out)
         for (unsigned c = 0; c < 4; c++) {
             int weight = weights[two_sets && (c == 3) != swap][i];
             unsigned to = rotation && c == 3 ? rotation - 1 : c + 1 == rotation ? 3 : c;
-            out[i][to] = (uint16_t)interpolate((int)ends[first][c], (int)ends[first + 1][c], weight);
+            out[i][to] = (uint32_t)interpolate((int)ends[first][c], (int)ends[first + 1][c], weight);
         }
     }
 }
@@ -246,9 +246,7 @@ static int unquantize(unsigned code, unsigned bits, bool is_signed)
 
 static void decode_bc6(bit_reader *r, bool is_signed, block_texels out)
 {
-    enum { HALF_ONE = 0x3c00, HALF_SIGN = 0x8000 };
-    for (unsigned i = 0; i < 16; i++)
-        out[i][3] = HALF_ONE;
+    enum { HALF_SIGN = 0x8000 };
     unsigned number = take(r, r->block[0] & 2 ? 5 : 2), subsets = (number & 3) == 3 ? 1 : 2, codes[4][3] = {0};
     const bc6_mode *mode = &bc6_modes[number];
     if (!mode->layout)
@@ -270,7 +268,7 @@ static void decode_bc6(bit_reader *r, bool is_signed, block_texels out)
         for (unsigned c = 0; c < 3; c++) {
             int value = interpolate(ends[first][c], ends[first + 1][c], weights[i]);
             int size = (value < 0 ? -value : value) * 31 >> (is_signed ? 5 : 6);
-            out[i][c] = (uint16_t)(value < 0 && size ? HALF_SIGN | size : size);
+            out[i][c] = rf_float_bits(rf_half_to_float((uint16_t)(value < 0 && size ? HALF_SIGN | size : size)));
         }
     }
 }
@@ -285,7 +283,7 @@ static void decode_block(const rf_format_info *info, const uint8_t *block, block
     case '1': decode_colours(&r, true, out); break;
     case '2':
         for (unsigned i = 0; i < 16; i++)
-            out[i][3] = (uint16_t)widen(take(&r, 4), 4);
+            out[i][3] = widen(take(&r, 4), 4);
         decode_colours(&r, false, out);
         break;
     case '3':

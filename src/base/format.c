@@ -195,7 +195,7 @@ const rf_format_info *rf_format_decompressed(const rf_format_info *info)
     switch (strlen(info->channels)) {
     case 1: return &formats[is_signed ? RF_FORMAT_R16_SNORM : RF_FORMAT_R16_UNORM];
     case 2: return &formats[is_signed ? RF_FORMAT_R16G16_SNORM : RF_FORMAT_R16G16_UNORM];
-    case 3: return &formats[RF_FORMAT_R16G16B16A16_FLOAT];
+    case 3: return &formats[RF_FORMAT_R32G32B32_FLOAT]; /* a format with alpha would read differently out of bounds */
     default:
         return &formats[info->encoding == RF_ENCODING_SRGB ? RF_FORMAT_R8G8B8A8_UNORM_SRGB : RF_FORMAT_R8G8B8A8_UNORM];
     }

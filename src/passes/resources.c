@@ -8,6 +8,8 @@
 
 #include <string.h>
 
+_Static_assert(sizeof(rf_view_descriptor) != sizeof(rf_sampler_descriptor), "checked_address tells them apart by size");
+
 /* In instructions before the sweep. Code that is specialised is the code worth inlining. */
 enum { SPECIALISED_BUDGET = 24000, GENERAL_BUDGET = 4000 };
 
@@ -32,18 +34,24 @@ typedef struct resource_pass {
     const pass_binding_facts *facts;
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
     resource_tables tables;
-    uint32_t inlined[2]; /* of general code, and of specialised */
+    uint32_t descriptor_bytes; /* like those tables: for each binding, the size of its descriptors */
+    uint32_t inlined[2];       /* of general code, and of specialised */
     RF_ARRAY(shared_function) shared;
     rf_map shared_by_hash; /* 1 + an index into `shared` */
 } resource_pass;
+
+static uint32_t add_table(rf_builder *b, const char *name, uint32_t size, const void *bytes)
+{
+    return 1 + rf_add_variable(b, RF_DESC(rf_variable_desc, .name = name, .space = RF_SPACE_CONSTANT, .size = size,
+                                          .initial = bytes));
+}
 
 rf_val resource_table(rf_builder *b, uint32_t *table, const char *name, uint32_t size, void (*fill)(void *bytes))
 {
     if (!*table) {
         void *bytes = rf_zalloc(ir_builder_module(b)->job, size, 1);
         fill(bytes);
-        *table = 1 + rf_add_variable(b, RF_DESC(rf_variable_desc, .name = name, .space = RF_SPACE_CONSTANT,
-                                                .size = size, .initial = bytes));
+        *table = add_table(b, name, size, bytes);
     }
     return rf_variable(b, RF_WITH(.index = *table - 1));
 }
@@ -55,16 +63,73 @@ static void point_at(descriptor *d, rf_builder *b, rf_val address)
     d->b = b;
     d->base = address;
     d->offset = rf_u32(b, 0);
-    d->readable = d->certain ? imm_bool(b, true) : INT_OP(b, ine, address, 0);
 }
 
-static rf_val load_argument(rf_builder *b, rf_type type, size_t offset)
+static uint32_t descriptor_bytes(const rf_binding_info *binding)
 {
-    rf_val block = rf_argument_block(b, NULL), at = rf_u32(b, (uint32_t)offset);
+    return binding->reg_class == RF_CLASS_SAMPLER ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor);
+}
+
+static rf_val load_range_field(rf_builder *b, rf_val binding, rf_type type, size_t field)
+{
+    rf_val block = rf_argument_block(b, NULL), range = INT_OP(b, imul, binding, sizeof(rf_descriptor_range));
+    rf_val at = INT_OP(b, iadd, range, offsetof(rf_arguments, ranges) + field);
     return rf_global_load(b, block, at, imm_bool(b, true), RF_WITH(.type = type, .access = RF_ACCESS_CAN_REORDER));
 }
 
-/* `handle` is a value of the old code. */
+static rf_val range_address(rf_builder *b, rf_val binding)
+{
+    return load_range_field(b, binding, RF_I64, offsetof(rf_descriptor_range, address));
+}
+
+static rf_val range_count(rf_builder *b, rf_val binding)
+{
+    return load_range_field(b, binding, RF_I32, offsetof(rf_descriptor_range, count));
+}
+
+/* The address just past a range's descriptors, where its null one is. */
+static rf_val range_end(rf_builder *b, rf_val binding, uint32_t bytes)
+{
+    rf_val length = rf_u2u(b, RF_I64, INT_OP(b, imul, range_count(b, binding), bytes));
+    return rf_iadd(b, range_address(b, binding), length);
+}
+
+static rf_val descriptor_bytes_table(const ir_rewrite *r)
+{
+    resource_pass *pass = r->context;
+    if (!pass->descriptor_bytes) {
+        uint32_t count = r->module->bindings.count, *bytes = RF_NEW(r->module->job, uint32_t, count);
+        for (uint32_t i = 0; i < count; i++)
+            bytes[i] = descriptor_bytes(&r->module->bindings.at[i]);
+        pass->descriptor_bytes = add_table(r->b, "descriptor_bytes", count * (uint32_t)sizeof *bytes, bytes);
+    }
+    return rf_variable(r->b, RF_WITH(.index = pass->descriptor_bytes - 1));
+}
+
+/* A shader can make up any bits. Unless they are the address of a descriptor of the right sort in one of the ranges,
+ * the binding's null descriptor takes their place. */
+static rf_val checked_address(const ir_rewrite *r, uint32_t index, rf_val bits)
+{
+    rf_builder *b = r->b;
+    uint32_t bytes = descriptor_bytes(&r->module->bindings.at[index]);
+    rf_val table = descriptor_bytes_table(r), zero = rf_u32(b, 0), address = range_end(b, rf_u32(b, index), bytes);
+    rf_label done = rf_block(b), loop = rf_loop(b, (rf_val[]){zero, address}, 2);
+    rf_val binding = loop, start = range_address(b, binding), offset = rf_isub(b, bits, start);
+    rf_val inside = rf_ult(b, offset, rf_isub(b, range_end(b, binding, bytes), start));
+    rf_val aligned = INT_OP(b, ieq, INT_OP(b, urem, rf_u2u(b, RF_I32, offset), bytes), 0);
+    rf_val their_bytes = rf_load(b, table, INT_OP(b, imul, binding, sizeof(uint32_t)), RF_WITH(.type = RF_I32));
+    rf_val alike = INT_OP(b, ieq, their_bytes, bytes), next = INT_OP(b, iadd, binding, 1);
+    address = rf_select(b, rf_iand(b, rf_iand(b, inside, aligned), alike), bits, loop + 1);
+    rf_if(b, INT_OP(b, ult, next, r->module->bindings.count));
+    rf_continue(b, loop, (rf_val[]){next, address}, 2);
+    rf_end(b, NULL);
+    rf_break(b, done, &address, 1);
+    rf_end(b, NULL);
+    rf_end(b, &address);
+    return address;
+}
+
+/* `handle` is a value of the old code. One from handle_from_bits has become its checked address. */
 static descriptor open_handle(const ir_rewrite *r, rf_val handle)
 {
     static const pass_binding_facts no_facts;
@@ -72,22 +137,19 @@ static descriptor open_handle(const ir_rewrite *r, rf_val handle)
     rf_builder *b = r->b;
     const ir_inst *in = &r->old->insts[handle];
     uint32_t index = IR_ATTR(in, index);
-    rf_val operand = r->map[in->src[0]];
     descriptor d = {.b = b, .tables = &pass->tables, .binding = &r->module->bindings.at[index], .facts = &no_facts};
     if (in->op == RF_OP_handle_from_bits) {
-        point_at(&d, b, operand);
+        point_at(&d, b, r->map[handle]);
         return d;
     }
     if (pass->facts)
         d.facts = &pass->facts[index];
-    d.certain = d.facts->complete && known_to_be(b, INT_OP(b, ult, operand, d.binding->count), true);
-    size_t range = offsetof(rf_arguments, ranges) + index * sizeof(rf_descriptor_range);
+    rf_val binding = rf_u32(b, index), element = r->map[in->src[0]];
+    d.certain = d.facts->complete && known_to_be(b, INT_OP(b, ult, element, d.binding->count), true);
     if (!d.certain)
-        operand = rf_umin(b, operand, load_argument(b, RF_I32, range + offsetof(rf_descriptor_range, count)));
-    bool sampler = d.binding->reg_class == RF_CLASS_SAMPLER;
-    d.base = load_argument(b, RF_I64, range + offsetof(rf_descriptor_range, address));
-    d.offset = INT_OP(b, imul, operand, sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
-    d.readable = imm_bool(b, true);
+        element = rf_umin(b, element, range_count(b, binding));
+    d.base = range_address(b, binding);
+    d.offset = INT_OP(b, imul, element, descriptor_bytes(d.binding));
     return d;
 }
 
@@ -256,7 +318,11 @@ static bool is_buffer_op(const ir_inst *in)
 static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const resource_pass *pass = r->context;
-    if (makes_handle(in)) {
+    if (in->op == RF_OP_handle_from_bits) {
+        out[0] = checked_address(r, IR_ATTR(in, index), src[0]);
+        return true;
+    }
+    if (in->op == RF_OP_handle) {
         descriptor d = open_handle(r, r->at);
         out[0] = address_of(&d);
         return true;

@@ -20,13 +20,13 @@ typedef struct descriptor {
     const rf_binding_info *binding;
     const pass_binding_facts *facts;
     rf_val base, offset;
-    rf_val readable; /* false for the bits 0, which stand for the null descriptor */
-    bool certain;    /* it is not null, and is of the binding's kind */
+    bool certain; /* it is not null, and is of the binding's kind */
 } descriptor;
 
 static inline rf_val descriptor_load(const descriptor *d, rf_type type, rf_val offset)
 {
-    return rf_global_load(d->b, d->base, rf_iadd(d->b, d->offset, offset), d->readable,
+    rf_val at = rf_iadd(d->b, d->offset, offset);
+    return rf_global_load(d->b, d->base, at, imm_bool(d->b, true),
                           RF_WITH(.type = type, .access = RF_ACCESS_CAN_REORDER));
 }
 

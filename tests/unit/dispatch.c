@@ -52,9 +52,9 @@ static void call_values(table *t, const rf_interface *type, uint32_t values[ROWS
     table_output(t, rf_any_call(t->b, type, 0, words, (rf_val[]){x, rf_f32(t->b, 0.75)}, 2), 2);
 }
 
-static void check_pairs(table *t, double want[ROWS][2])
+static void check_pairs(table *t, const test_target *targets, double want[ROWS][2])
 {
-    for (const test_target *target = test_all_devices(); target->device; target++) {
+    for (const test_target *target = targets; target->device; target++) {
         table_result got = table_run(t, target);
         if (!got.output)
             fail_msg("%s does not run the kernel", target->name);
@@ -155,7 +155,7 @@ JOB_TEST(each_lane_calls_its_own_implementation)
     assert_int_not_equal(values[1][1 + 2], 0);
     table_enter(t, RF_DENORMALS_ANY);
     call_values(t, type, values);
-    check_pairs(t, want);
+    check_pairs(t, test_all_devices(), want);
 }
 
 JOB_TEST(shader_and_host_pack_the_same_words)
@@ -197,6 +197,28 @@ JOB_TEST(shader_and_host_pack_the_same_words)
         CHECK_WORDS(target, written, want, WORDS);
         assert_true(table_value(t, &got, WORDS, 0) == 201);
     }
+}
+
+/* Lane 0 reads through the bits of an image, lane 1 through a sampler's, and the rest through the image's plus a step.
+ */
+JOB_TEST(made_up_handle_bits_are_the_null_descriptor)
+{
+    table *t = table_begin(job, ROWS, RF_DENORMALS_ANY);
+    rf_builder *b = t->b;
+    uint32_t images = add_heap(b, RF_CLASS_SRV, RF_KIND_2D), samplers = add_heap(b, RF_CLASS_SAMPLER, RF_KIND_SAMPLER);
+    bind_image(t, 1);
+    table_bind_sampler(t, RF_HEAP, 1, RF_DESC(rf_sampler, .max_lod = 1));
+    uint64_t *cells;
+    rf_val one = rf_u32(b, 1), step = table_input(t, RF_I64, &cells);
+    double want[ROWS][2] = {{101, 1}};
+    for (uint64_t row = 0; row < ROWS; row++)
+        cells[row] = row < ROWS / 2 ? 4 * row : (uint64_t)1 << 2 * row;
+    rf_val bits = rf_iadd(b, rf_handle_to_bits(b, rf_handle(b, one, RF_WITH(.index = images)), NULL), step);
+    rf_val sampler = rf_handle_to_bits(b, rf_handle(b, one, RF_WITH(.index = samplers)), NULL);
+    bits = rf_select(b, rf_ieq(b, t->id, one), sampler, bits);
+    rf_val image = rf_handle_from_bits(b, bits, RF_WITH(.index = images, .access = RF_ACCESS_NONUNIFORM));
+    table_output(t, rf_tex_load(b, &(rf_tex_args){image, .coord = {one, one}}, RF_WITH(.type = RF_F32)), 2);
+    check_pairs(t, test_lowering_devices(), want);
 }
 
 static const char twice_text[] = "refract-ir 1\n"
@@ -243,7 +265,7 @@ JOB_TEST(an_hlsl_library_can_implement_an_interface)
     }
     table_enter(t, RF_DENORMALS_ANY);
     call_values(t, type, values);
-    check_pairs(t, want);
+    check_pairs(t, test_all_devices(), want);
 }
 
 static void check_builder_fails(rf_builder *b, rf_status status, const char *text)
