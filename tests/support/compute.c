@@ -31,7 +31,7 @@ static void add_device(const char *name)
 {
     rf_device *device;
     rf_error error;
-    rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .no_cache = true), &device, &error);
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true), &device, &error);
     if (status == RF_ERR_UNSUPPORTED && may_be_missing(name))
         return;
     CHECK_OK(status, error);
@@ -174,8 +174,11 @@ bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t
                                      .groups = {groups[0], groups[1], groups[2]}, .timeout_ms = PATIENCE_MS),
                              &error);
     rf_pipeline_destroy(pipeline);
-    if (status == RF_ERR_UNSUPPORTED && !is_listed("ref cpu", rf_device_describe(t->device)->name))
+    if (status == RF_ERR_UNSUPPORTED && !is_listed("ref cpu", rf_device_describe(t->device)->name)) {
+        if (getenv("REFRACT_TEST_VERBOSE"))
+            print_message("%s skips: %s\n", t->name, error.message);
         return false;
+    }
     if (status != RF_OK)
         fail_msg("%s: %s", t->name, error.message);
     return true;

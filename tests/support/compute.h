@@ -8,7 +8,8 @@
  *         if (test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1))
  *             CHECK_WORDS(t, got, want, 8);
  *
- * REFRACT_TEST_DEVICES, a list of names, narrows the devices; ref is always there. */
+ * REFRACT_TEST_DEVICES, a list of names, narrows the devices; ref is always there. REFRACT_TEST_NO_LAYER
+ * does without the Vulkan validation layer, and REFRACT_TEST_VERBOSE prints what a device refuses. */
 #ifndef TEST_COMPUTE_H
 #define TEST_COMPUTE_H
 

@@ -132,6 +132,14 @@ static SpvId in_f32(spirv_writer *w, const alu_row *row, const operands *o)
     return spirv_resize(w, result, RF_F32, o->to, false);
 }
 
+/* Vulkan lets these be differences of exponentials, which cancel near zero. There the result is x itself. */
+static SpvId odd_hyperbolic(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    SpvId type = spirv_type(w, o->from);
+    SpvId small = SPV_OP(w, FOrdLessThan, w->boolean, SPV_GLSL(w, FAbs, type, o->x), spirv_float(w, o->from, 0x1p-8));
+    return SPV_OP(w, Select, type, small, o->x, in_f32(w, row, o));
+}
+
 static SpvId convert(spirv_writer *w, const alu_row *row, const operands *o)
 {
     bool is_signed = row->op == SpvOpSConvert || row->op == SpvOpConvertSToF;
@@ -228,9 +236,9 @@ static const alu_row rows[RF_ALU_END] = {
     GLSL(fasin, Asin, .expand = in_f32),
     GLSL(facos, Acos, .expand = in_f32),
     GLSL(fatan, Atan, .expand = in_f32),
-    GLSL(fsinh, Sinh, .expand = in_f32),
+    GLSL(fsinh, Sinh, .expand = odd_hyperbolic),
     GLSL(fcosh, Cosh, .expand = in_f32),
-    GLSL(ftanh, Tanh, .expand = in_f32),
+    GLSL(ftanh, Tanh, .expand = odd_hyperbolic),
     CORE(feq, FOrdEqual),
     CORE(fne, FUnordNotEqual),
     CORE(flt, FOrdLessThan),
