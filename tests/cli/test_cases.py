@@ -54,3 +54,22 @@ def test_case(device, case):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = list(filter(None, pool.map(failure, sorted(command_lines(device, case)))))
     assert not failures, "\n".join(failures)
+
+
+# What lavapipe cannot do, as docs/vulkan.md lists it.
+LAVAPIPE_LACKS = r"wave size \d+ is needed|shaderDenormPreserveFloat32"
+LAVAPIPE_FLUSHES_DOUBLES = "double_arithmetic"
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_case_on_vulkan(case):
+    need_device("vulkan")
+    files = case / "pipeline.yaml", case / "shader.dxil"
+    done = run("run", "--quiet", "--device", "vulkan", "--validation-layer", *files, status=None)
+    if done.returncode == 3 and re.search(LAVAPIPE_LACKS, done.stderr):
+        pytest.xfail(done.stderr)
+    if case.name == LAVAPIPE_FLUSHES_DOUBLES and done.returncode == 1:
+        wrong = re.findall(r"expected=\S+ \(0x(\w{16})\)", done.stderr)
+        assert wrong and all(int(bits, 16) >> 52 & 0x7FF == 0 for bits in wrong), done.stderr
+        pytest.xfail("the driver flushes denormal doubles")
+    assert done.returncode == 0, done.stderr[:600]

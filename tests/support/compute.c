@@ -31,7 +31,9 @@ static void add_device(const char *name)
 {
     rf_device *device;
     rf_error error;
-    rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true), &device, &error);
+    rf_status status = rf_device_open(
+        RF_DESC(rf_device_desc, .name = name, .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true), &device,
+        &error);
     if (status == RF_ERR_UNSUPPORTED && may_be_missing(name))
         return;
     CHECK_OK(status, error);
