@@ -222,8 +222,10 @@ static uint32_t find_shared(const ir_rewrite *r, const texture_op *op, uint32_t 
     rf_job *job = r->module->job;
     shared_function shared = {.op = *op, .result_count = result_count};
     describe_shape(op, &shared.shape);
-    uint32_t *slot = rf_map_slot(job, &pass->shared_by_hash, rf_hash_bytes(0, &shared.shape, sizeof shared.shape));
-    if (*slot && memcmp((const char *)&pass->shared.at[*slot - 1].shape, &shared.shape, sizeof shared.shape) == 0)
+    const void *key = &shared.shape;
+    uint32_t *slot = rf_map_slot(job, &pass->shared_by_hash, rf_hash_bytes(0, key, sizeof shared.shape));
+    const void *known = *slot ? &pass->shared.at[*slot - 1].shape : NULL;
+    if (known && memcmp(known, key, sizeof shared.shape) == 0)
         return pass->shared.at[*slot - 1].function;
 
     rf_type params[IR_TEX_OPERANDS], results[5];

@@ -9,6 +9,7 @@
 
 enum { SPECIALISED, GENERAL, MOST_DEVICES = 20 };
 
+bool (*test_lowered_keep)(const ir_module *, const ir_function *, const ir_inst *);
 uint32_t test_lowered_instructions;
 static test_target lowering[4], all[MOST_DEVICES];
 static device_ops lowering_ops;
@@ -19,7 +20,7 @@ static void dispatch_lowered(rf_job *job, rf_pipeline *pipeline, device_dispatch
     rf_pipeline lowered = *pipeline;
     ir_module *module = lowered.module = ir_module_copy(job, pipeline->module);
     bool specialised = pipeline->device == lowering[SPECIALISED].device;
-    pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, NULL);
+    pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, test_lowered_keep);
     pass_lower_maths(module, (const uint64_t[]){UINT64_MAX, UINT64_MAX});
     test_lowered_instructions = 0;
     for (uint32_t i = 0; i < module->functions.count; i++)

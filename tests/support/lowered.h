@@ -3,6 +3,7 @@
 #ifndef TEST_LOWERED_H
 #define TEST_LOWERED_H
 
+#include "ir/ir.h"
 #include "support/compute.h"
 
 /* Those two, then cpu if it is among test_devices. */
@@ -13,6 +14,9 @@ bool test_compiles(const test_target *t);
 
 /* Every device: test_devices, and the two of this file. */
 const test_target *test_all_devices(void);
+
+/* Unless it is NULL, those two pass this to pass_lower_resources, and the interpreter runs the ops that it keeps. */
+extern bool (*test_lowered_keep)(const ir_module *, const ir_function *, const ir_inst *);
 
 /* The size of the code that either of the two ran last. */
 extern uint32_t test_lowered_instructions;

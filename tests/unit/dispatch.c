@@ -1,7 +1,7 @@
 /* Dynamic dispatch and linking, through the public API, on every device. */
 #include "support/table.h"
 
-#include "base/number.h"
+#include "api/shader.h"
 
 #include <refract/dispatch.h>
 
@@ -266,6 +266,33 @@ JOB_TEST(an_hlsl_library_can_implement_an_interface)
     table_enter(t, RF_DENORMALS_ANY);
     call_values(t, type, values);
     check_pairs(t, test_all_devices(), want);
+}
+
+static bool branches_or_calls(const ir_inst *in)
+{
+    return in->op == RF_OP_switch || in->op == RF_OP_if || in->op == RF_OP_call || in->op == RF_OP_call_table;
+}
+
+JOB_TEST(a_constant_id_is_a_direct_call)
+{
+    static const rf_field numbers[] = {{RF_F16}, {RF_I16}, {RF_I64}, {RF_F64}, {RF_I8}};
+    table *t = table_declare(job, ROWS);
+    uint32_t function = build_numbers(t->b);
+    const rf_implementation *both =
+        RF_DESC(rf_implementation, .field_count = 5, .fields = numbers, .functions = &function);
+    rf_interface_desc desc = describe((const rf_implementation *[]){both, both}, 2);
+    const rf_interface *type = rf_add_interface(t->b, &desc);
+    table_enter(t, RF_DENORMALS_ANY);
+    rf_val fields[5], words[WORDS], x = rf_u2f(t->b, RF_F32, t->id);
+    for (uint32_t i = 0; i < 5; i++)
+        fields[i] = rf_imm_float(t->b, numbers[i].type, 2);
+    rf_any_pack(t->b, type, 1, fields, words);
+    table_output(t, rf_any_call(t->b, type, 0, words, (rf_val[]){x, x}, 2), 2);
+    double want[ROWS][2];
+    for (uint32_t row = 0; row < ROWS; row++)
+        memcpy(want[row], (double[]){4 + row, 4}, sizeof want[row]);
+    check_pairs(t, test_all_devices(), want);
+    assert_false(ir_module_has(shader_lower(job, t->shader, NULL, false), branches_or_calls));
 }
 
 static void check_builder_fails(rf_builder *b, rf_status status, const char *text)

@@ -387,3 +387,17 @@ TEST(buffer_access_agrees_with_the_interpreter)
 {
     run_trials(build_buffer_access, 600, 20);
 }
+
+static bool is_texture_op(const ir_module *module, const ir_function *fn, const ir_inst *in)
+{
+    (void)module;
+    (void)fn;
+    return ir_ops[in->op].flags & IR_TEXTURE;
+}
+
+TEST(ops_that_a_target_keeps_find_their_descriptors)
+{
+    test_lowered_keep = is_texture_op;
+    run_trials(build_sampling, 50, 50);
+    test_lowered_keep = NULL;
+}
