@@ -7,7 +7,7 @@ Buffers:
   - Name: Scene
     Members:
       eye: [ 1.3, 1.75, -6.2 ]
-      sun: [ 0.14, 0.012, 1 ]
+      sun: [ 0.14, 0, 1 ]
       dispersion: 0.07
       samples: 24
   - Name: Picture
