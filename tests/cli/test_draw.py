@@ -39,8 +39,10 @@ def rasterize(triangles, front_is_clockwise):
 
 def pipeline_text(stages, rest, points=()):
     text = "Shaders:\n" + "".join(f"  - {{Stage: {stage}, Entry: {entry}}}\n" for stage, entry in stages.items())
-    text += f"""DescriptorSets: []
+    text += f"""DescriptorSets:
+  - Resources: [{{Name: History, Kind: RWStructuredBuffer, DirectXBinding: {{Register: 0, Space: 0}}}}]
 Buffers:
+  - {{Name: History, Format: UInt32, FillSize: {4 * SIZE**2}}}
   - {{Name: Points, Format: Float32, Data: {[number for point in points for number in point] or [0]}}}
   - {{Name: Picture, Format: Float32, Channels: 4, FillSize: {16 * SIZE**2},
      OutputProps: {{Width: {SIZE}, Height: {SIZE}, Depth: 1}}}}
@@ -48,7 +50,9 @@ Bindings:
   RenderTarget: Picture
 """
     if points:
-        text += "  VertexBuffer: Points\n  VertexAttributes: [{Format: Float32, Channels: 2, Offset: 0, Name: POSITION}]\n"
+        text += (
+            "  VertexBuffer: Points\n  VertexAttributes: [{Format: Float32, Channels: 2, Offset: 0, Name: POSITION}]\n"
+        )
     return text + rest
 
 
@@ -63,14 +67,18 @@ def draw(refract, tmp_path):
     return run
 
 
-def check_picture(done, triangles, front_is_clockwise=False):
+def check_pixels(done, expected):
     numbers = [float(n) for n in re.search(r"Name: +Picture.*?Data: +\[(.*?)\]", done.stdout, re.DOTALL)[1].split(",")]
-    expected = rasterize(triangles, front_is_clockwise)
-    assert expected.count(None) < SIZE**2 / 20
-    assert sum(1 for pixel in expected if pixel and pixel[3]) > SIZE**2 / 5
     for i, pixel in enumerate(expected):
         if pixel:
             assert numbers[4 * i : 4 * i + 4] == pytest.approx(pixel, abs=5e-3), f"at {i % SIZE}, {i // SIZE}"
+
+
+def check_picture(done, triangles, front_is_clockwise=False):
+    expected = rasterize(triangles, front_is_clockwise)
+    assert expected.count(None) < SIZE**2 / 20
+    assert sum(1 for pixel in expected if pixel and pixel[3]) > SIZE**2 / 5
+    check_pixels(done, expected)
 
 
 def fan(corners, factors):
@@ -122,7 +130,9 @@ def test_geometry_shader(draw):
                 x, y = points[3 * primitive + (0 if indices[0] < 4 else 2)]
                 flat = 10 * (2 * primitive + copy) + indices[0]
                 corners = [uvs[i] for i in indices]
-                triangles.append([vertex(x + 0.4 * u + 0.45 * copy, y + 0.4 * v, u, v, flat, w=1 + u) for u, v in corners])
+                triangles.append(
+                    [vertex(x + 0.4 * u + 0.45 * copy, y + 0.4 * v, u, v, flat, w=1 + u) for u, v in corners]
+                )
     stages = {"Vertex": "vertex", "Geometry": "geometry", "Pixel": "pixel"}
     check_picture(draw("geometry", stages, points=points), triangles)
 
@@ -137,11 +147,54 @@ def mesh_triangles():
             for half in range(1 if quad == 2 else 2):
                 left, top, shade = -0.95 + 0.5 * quad, 0.9 - 0.93 * row, 10 * (quad + 1) + 100 * row + half
                 corners = [(i % 2, i // 2) for i in range(half, half + 3)]
-                yield [vertex(left + 0.73 * u, top - 0.8 * v, u, v, shade, z=0.25 if quad == 1 else 0.5) for u, v in corners]
+                yield [
+                    vertex(left + 0.73 * u, top - 0.8 * v, u, v, shade, z=0.25 if quad == 1 else 0.5)
+                    for u, v in corners
+                ]
 
 
 def test_amplification_and_mesh_shaders(draw):
     check_picture(draw("mesh", MESH_STAGES, TWO_GROUPS), mesh_triangles(), front_is_clockwise=True)
+
+
+# A pixel shader of pixels.hlsl, how many times the target is covered, and the pixel at x, y.
+PIXEL_SHADERS = [
+    ("depth", 2, lambda x, y: (0.625, 2, 1, 1) if x < SIZE / 2 else (0.75, 2, 0, 1)),
+    ("helpers", 1, lambda x, y: (0, 0, 0, 0) if x % 4 == 1 else (4 * (x // 2) + 2, 1, x % 4 == 0, 0)),
+    ("evaluate", 1, lambda x, y: (x, y + 0.75, x + 0.5, y + 10.5)),
+    ("packed", 2, lambda x, y: (10 * (x % 3) + y + 0.5, 0.25, -4, 3.5)),
+    ("ordered", 4, lambda x, y: (1234, 1, 0, 0)),
+]
+
+
+@pytest.mark.parametrize("entry, layers, pixel", PIXEL_SHADERS, ids=[row[0] for row in PIXEL_SHADERS])
+def test_pixel_shader(draw, entry, layers, pixel):
+    done = draw("pixels", {"Vertex": "vertex", "Pixel": entry}, f"DispatchParameters: {{VertexCount: {3 * layers}}}")
+    check_pixels(done, [[float(c) for c in pixel(x, y)] for y in range(SIZE) for x in range(SIZE)])
+
+
+def check_dots(done, dots):
+    check_pixels(done, [dots.get((x, y), (0, 0, 0, 0)) for y in range(SIZE) for x in range(SIZE)])
+
+
+DOTS = [(2, 5), (34, 21), (9, 40), (47, 0), (20, 20)]
+
+
+def test_points_are_one_pixel_and_clipped(draw):
+    done = draw("lines", {"Vertex": "vertex", "Pixel": "pixel"}, "  Topology: PointList\n", DOTS)
+    check_dots(done, {(x, y): (x, y, i, x - 4) for i, (x, y) in enumerate(DOTS) if x > 4})
+
+
+def test_isolines_through_a_geometry_shader(draw):
+    stages = {"Vertex": "vertex", "Hull": "hull", "Domain": "domain", "Geometry": "ends", "Pixel": "pixel"}
+    dots = {(2 + 8 * u, 5 + 8 * v): (u / 4, v / 2, 1, 8 * u - 2) for u in range(1, 5) for v in range(2)}
+    check_dots(draw("lines", stages, PATCHES, DOTS[:2]), dots)
+
+
+def test_lines_with_adjacency(draw):
+    stages = {"Vertex": "vertex", "Geometry": "neighbours", "Pixel": "pixel"}
+    done = draw("lines", stages, "  Topology: LineStripAdjacency\n", DOTS)
+    check_dots(done, {DOTS[i + 1]: (i, i + 3, DOTS[2 * i + 1][0] - 4, DOTS[i + 1][0] - 4) for i in range(2)})
 
 
 def test_a_target_is_written_as_png(draw, tmp_path):
@@ -163,7 +216,12 @@ def test_other_devices_refuse_by_name(draw):
         (TRIANGLE_STAGES | {"Hull": "hull_quad"}, PATCHES, TRIANGLE_POINTS, "which the hull shader does not give"),
         (TRIANGLE_STAGES, PATCHES, (), "needs a VertexCount"),
         (TRIANGLE_STAGES, PATCHES + "DispatchParameters: {VertexCount: 3}", (), "POSITION0, but no attribute"),
-        ({"Vertex": "vertex", "Pixel": "pixel"}, "", TRIANGLE_POINTS, "takes COLOUR0, which the vertex shader does not"),
+        (
+            {"Vertex": "vertex", "Pixel": "pixel"},
+            "",
+            TRIANGLE_POINTS,
+            "takes COLOUR0, which the vertex shader does not",
+        ),
         ({"Vertex": "vertex", "Hull": "hull_quad"}, PATCHES, TRIANGLE_POINTS, "vertex [hull domain]"),
     ],
 )

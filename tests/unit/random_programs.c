@@ -31,11 +31,11 @@ static const test_target *target_for(const test_target *device, unsigned seed)
     return first + seed % count;
 }
 
-/* A Vulkan driver need not bring lanes together again where Direct3D does. */
+/* What an inactive lane reads as is left to a Vulkan driver. */
 static unsigned features_of(const test_target *device)
 {
     bool vulkan = !strcmp(rf_device_describe(device->device)->name, "vulkan");
-    return vulkan ? RANDOM_WAVES | RANDOM_OUT_OF_BOUNDS | RANDOM_KEPT_CALLS : RANDOM_EVERYTHING;
+    return vulkan ? RANDOM_EVERYTHING & ~RANDOM_INACTIVE_LANES : RANDOM_EVERYTHING;
 }
 
 TEST(every_device_agrees_with_ref)
