@@ -54,7 +54,7 @@ SCHEMA(bindings_schema, draw_bindings, "Bindings",
 typedef struct drawing {
     rf_pipeline *pipeline;
     rf_draw_desc desc;
-    const uint8_t *zeros; /* what the target is cleared to */
+    const uint8_t *zeros; /* what the targets are cleared to */
     const float *ones;    /* and the depths */
 } drawing;
 
@@ -100,6 +100,11 @@ static void prepare_vertices(session *s, const draw_bindings *in, rf_graphics_de
         fail_at(t, in->at, "without VertexAttributes, DispatchParameters needs a VertexCount");
 }
 
+static bool has_pixels_alone(const session *s)
+{
+    return s->file->shaders.count == 1 && s->stages[0].entry->stage == RF_STAGE_PIXEL;
+}
+
 static void prepare_stages(session *s, const draw_bindings *in, rf_graphics_desc *state, rf_draw_desc *draw)
 {
     task *t = s->task;
@@ -115,30 +120,46 @@ static void prepare_stages(session *s, const draw_bindings *in, rf_graphics_desc
                     e->input_control_points, in->control_points);
     }
     state->stages = stages;
-    if (!mesh)
+    if (has_pixels_alone(s) && (in->vertex_buffer || s->file->parameters.vertex_count))
+        fail_at(t, in->at, "a pixel shader alone covers its targets, and takes no VertexBuffer or VertexCount");
+    if (!mesh && !has_pixels_alone(s))
         prepare_vertices(s, in, state, draw);
     else if (s->file->parameters.vertex_count)
         fail_at(t, s->file->parameters.vertex_count, "a mesh pipeline has no VertexCount");
     memcpy(draw->groups, s->file->parameters.groups, sizeof draw->groups);
 }
 
-static void prepare_targets(session *s, const node *name, drawing *d)
+/* RenderTarget is one name, or a list of them from SV_Target0 on. */
+static void prepare_targets(session *s, const node *names, rf_graphics_desc *state, drawing *d)
 {
     task *t = s->task;
-    const buffer *b = pipeline_buffer(t, s->file, name);
-    instance *target = session_instance(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, name);
-    target->written = true;
-    d->desc.targets[0] = target->parts[0];
-    d->zeros = allocate(t, b->size, 1);
+    size_t count = names->kind == NODE_LIST ? names->count : 1, largest = 0;
+    if (!count || count > RF_MAX_TARGETS)
+        fail_at(t, names, "RenderTarget lists %zu buffers; a draw has 1 to %d", count, RF_MAX_TARGETS);
+    for (size_t i = 0; i < count; i++) {
+        const node *name = names->kind == NODE_LIST ? &names->items[i] : names;
+        const buffer *b = pipeline_buffer(t, s->file, name);
+        instance *target = session_instance(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, name);
+        target->written = true;
+        d->desc.targets[i] = target->parts[0];
+        state->target_formats[i] = rf_resource_describe(target->parts[0])->format;
+        largest = b->size > largest ? b->size : largest;
+    }
+    d->zeros = allocate(t, largest, 1);
+}
 
-    const rf_resource_desc *colour = rf_resource_describe(target->parts[0]);
+static void prepare_depth(session *s, const node *at, rf_graphics_desc *state, drawing *d)
+{
+    const rf_resource_desc *colour = rf_resource_describe(d->desc.targets[0]);
+    state->depth_format = RF_FORMAT_D32_FLOAT;
+    state->depth_compare = RF_COMPARE_LESS;
     d->desc.depth =
         session_resource(s,
                          RF_DESC(rf_resource_desc, .name = "depth", .kind = colour->kind, .format = RF_FORMAT_D32_FLOAT,
                                  .width = colour->width, .height = colour->height, .layers = colour->layers),
-                         name);
+                         at);
     size_t count = rf_resource_describe(d->desc.depth)->size / sizeof(float);
-    float *ones = NEW(t, float, count);
+    float *ones = NEW(s->task, float, count);
     for (size_t i = 0; i < count; i++)
         ones[i] = 1;
     d->ones = ones;
@@ -156,10 +177,11 @@ static void raster_prepare(session *s)
     drawing *d = s->state = NEW(t, drawing, 1);
     d->desc = *RF_DESC(rf_draw_desc,
                        .bindings = session_bind(s, s->file->dispatches.items, s->stages, s->file->shaders.count));
-    prepare_targets(s, in.render_target, d);
-    rf_graphics_desc *state =
-        RF_DESC(rf_graphics_desc, .target_formats = {rf_resource_describe(d->desc.targets[0])->format},
-                .depth_format = RF_FORMAT_D32_FLOAT, .depth_compare = RF_COMPARE_LESS);
+    d->desc.timeout_ms = s->options.dispatch.timeout_ms;
+    rf_graphics_desc *state = RF_DESC(rf_graphics_desc, .wave_size = s->options.pipeline.wave_size);
+    prepare_targets(s, in.render_target, state, d);
+    if (!has_pixels_alone(s))
+        prepare_depth(s, in.render_target, state, d);
     prepare_stages(s, &in, state, &d->desc);
 
     double start = now_ms();
@@ -179,8 +201,10 @@ static double raster_execute(session *s)
     double elapsed = 0;
     rf_draw_desc desc = d->desc;
     desc.elapsed_ms = &elapsed;
-    clear(s->task, desc.targets[0], d->zeros);
-    clear(s->task, desc.depth, d->ones);
+    for (size_t i = 0; i < RF_MAX_TARGETS && desc.targets[i]; i++)
+        clear(s->task, desc.targets[i], d->zeros);
+    if (desc.depth)
+        clear(s->task, desc.depth, d->ones);
     must_at(s->task, s->file->bindings, rf_draw(d->pipeline, &desc, task_error(s->task)));
     return elapsed;
 }

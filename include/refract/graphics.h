@@ -1,4 +1,5 @@
-/* Drawing with the raster stages, by Direct3D's conventions. Only the vulkan device can; the others refuse by name.
+/* Drawing with the raster stages, by Direct3D's conventions. The vulkan device can draw anything; the others
+ * only run a pixel shader alone.
  * Structs that come in arrays keep their size in every release. */
 #ifndef REFRACT_GRAPHICS_H
 #define REFRACT_GRAPHICS_H
@@ -40,7 +41,8 @@ typedef struct rf_vertex_layout {
     bool per_instance;
 } rf_vertex_layout;
 
-/* The stages, in any order, are vertex [hull domain] [geometry] [pixel], or [amplification] mesh [pixel].
+/* The stages, in any order, are vertex [hull domain] [geometry] [pixel], or [amplification] mesh [pixel], or a
+ * pixel shader alone, which a draw runs once for every pixel of the first layer (docs/pixel-shaders.md).
  * Pixels replace what a target holds: there is no blending and no stencil test. */
 typedef struct rf_graphics_desc {
     uint32_t struct_size;
@@ -56,6 +58,7 @@ typedef struct rf_graphics_desc {
     rf_compare depth_compare; /* RF_COMPARE_NONE: depth is neither tested nor written */
     bool depth_read_only;
     uint32_t samples; /* of every target; 0 means 1 */
+    uint32_t wave_size; /* of a pixel shader alone on a device other than vulkan; as in rf_pipeline_desc */
 } rf_graphics_desc;
 
 /* Destroy it with rf_pipeline_destroy. */
@@ -76,6 +79,7 @@ typedef struct rf_draw_desc {
     uint32_t instance_count, first_instance; /* a count of 0 means 1 */
     uint32_t groups[3];                      /* of a mesh pipeline */
     double *elapsed_ms;                      /* as in rf_dispatch_desc */
+    uint32_t timeout_ms; /* likewise */
 } rf_draw_desc;
 
 RF_API rf_status rf_draw(rf_pipeline *pipeline, const rf_draw_desc *desc, rf_error *error);

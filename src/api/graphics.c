@@ -1,7 +1,8 @@
 /* Raster and mesh pipelines and their draws: checks that stages, state and targets fit together, as Direct3D does. */
+#include "api/pixels.h"
 #include "api/runtime.h"
 #include "api/shader.h"
-#include "devices/raster.h"
+#include "passes/pixels.h"
 
 #include <strings.h>
 
@@ -51,14 +52,25 @@ static void load_stages(rf_job *job, raster_state *state)
         has |= found[i].module ? 1u << order[i] : 0;
 #define BIT(stage) (1u << RF_STAGE_##stage)
     uint32_t core = has & ~(has & BIT(MESH) ? BIT(AMPLIFICATION) | BIT(PIXEL) : BIT(GEOMETRY) | BIT(PIXEL));
-    if (core != BIT(MESH) && core != BIT(VERTEX) && core != (BIT(VERTEX) | BIT(HULL) | BIT(DOMAIN)))
+    state->pixels_alone = has == BIT(PIXEL);
+    if (!state->pixels_alone && core != BIT(MESH) && core != BIT(VERTEX) && core != (BIT(VERTEX) | BIT(HULL) | BIT(DOMAIN)))
         rf_fail(job, RF_ERR_ARGUMENT,
-                "a pipeline's stages are vertex [hull domain] [geometry] [pixel], or [amplification] mesh [pixel]");
+                "a pipeline's stages are vertex [hull domain] [geometry] [pixel], [amplification] mesh [pixel], "
+"or pixel alone");
     state->mesh = core == BIT(MESH);
 #undef BIT
     for (size_t i = 0; i < RF_COUNT(order); i++)
         if (found[i].module)
             state->stages[state->stage_count++] = found[i];
+}
+
+static void add_covering_triangle(rf_job *job, raster_state *state)
+{
+    ir_module *module = pass_covering_triangle(job, entry_of(&state->stages[0]));
+    state->stages[state->stage_count++] = state->stages[0];
+    state->stages[0] = (raster_stage){module, NULL, bindings_used(job, module)};
+    state->desc.cull = RF_CULL_NONE;
+    state->desc.front_counter_clockwise = false;
 }
 
 static bool has_semantic(const rf_entry_info *entry, rf_signature signature, const char *semantic, uint32_t index)
@@ -202,12 +214,19 @@ static void create(rf_job *job, void *arg)
 {
     const creation *c = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
-    if (!c->device->ops->raster)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; the vulkan device can",
-                c->device->info.name);
     raster_state *state = RF_NEW(job, raster_state, 1);
     rf_read_desc(&state->desc, sizeof state->desc, c->desc);
     load_stages(job, state);
+    const device_raster_ops *raster = c->device->ops->raster;
+    if (!raster && !state->pixels_alone)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; the vulkan device can",
+                c->device->info.name);
+    if (state->pixels_alone) {
+        job->file = shader_name(state->desc.stages[0].shader);
+        state->desc.topology = RF_TRIANGLE_LIST;
+    }
+    if (raster && state->pixels_alone)
+        add_covering_triangle(job, state);
     check_links(job, state);
     check_topology(job, state);
     check_targets(job, &state->desc);
@@ -215,7 +234,7 @@ static void create(rf_job *job, void *arg)
     pipeline->device = c->device;
     pipeline->module = state->stages[0].module;
     pipeline->raster = state;
-    c->device->ops->raster->create_pipeline(job, pipeline);
+    (raster ? raster->create_pipeline : pixels_create_pipeline)(job, pipeline);
 }
 
 rf_status rf_graphics_pipeline_create(rf_device *device, const rf_graphics_desc *desc, rf_pipeline **pipeline,
@@ -256,6 +275,14 @@ static void check_buffer(rf_job *job, const rf_pipeline *pipeline, const rf_reso
     if (buffer && (buffer->device != pipeline->device || buffer->desc.kind != RF_KIND_NONE))
         rf_fail(job, RF_ERR_ARGUMENT, "%s holds vertices or indices, but is no buffer of this device",
                 buffer->job.file);
+}
+
+static void draw_one_triangle(rf_draw_desc *desc)
+{
+    desc->index_buffer = NULL;
+    desc->vertex_count = 3;
+    desc->instance_count = 1;
+    desc->first_vertex = desc->first_instance = 0;
 }
 
 /* Each of these two returns whether there is anything to draw. */
@@ -322,8 +349,11 @@ static void run(rf_job *job, void *arg)
     if (!draw->width)
         rf_fail(job, RF_ERR_ARGUMENT, "a draw needs a target or a depth target, which gives it its size");
     draw->ranges = resolve_stages(job, pipeline, draw->desc.bindings);
+    if (state->pixels_alone)
+        draw_one_triangle(&draw->desc);
+    const device_raster_ops *raster = pipeline->device->ops->raster;
     if (state->mesh ? check_groups(job, draw->desc.groups) : check_vertices(job, pipeline, &draw->desc))
-        pipeline->device->ops->raster->draw(job, pipeline, draw);
+        (raster ? raster->draw : pixels_draw)(job, pipeline, draw);
     if (draw->desc.elapsed_ms)
         *draw->desc.elapsed_ms = draw->elapsed_ms;
 }

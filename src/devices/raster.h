@@ -28,6 +28,7 @@ typedef struct raster_state {
     rf_vertex_layout layouts[RF_MAX_VERTEX_BUFFERS];
     uint32_t patch_control_points;
     bool mesh;
+    bool pixels_alone; /* the caller gave only a pixel shader, which covers the targets */
 } raster_state;
 
 typedef struct device_draw {

@@ -21,6 +21,11 @@ static bool is_atomic(const ir_inst *in)
     return in->op == RF_OP_atomic || in->op == RF_OP_buf_atomic || in->op == RF_OP_tex_atomic;
 }
 
+static bool is_branch(const ir_inst *in)
+{
+    return in->op == RF_OP_if || in->op == RF_OP_switch;
+}
+
 /* The first of the values that a jump or a loop's start fills with its operands, or 0. */
 static rf_val destination(const interp_code *code, uint32_t at)
 {
@@ -33,16 +38,20 @@ static rf_val destination(const interp_code *code, uint32_t at)
     }
 }
 
-/* For each instruction, the innermost if or switch around it, or 0. */
+/* For each instruction, the latest if or switch that decides whether it runs, or 0: one around it, or one before it
+ * whose last arm jumps away. */
 static uint32_t *find_branches(rf_job *job, const ir_function *fn)
 {
     uint32_t *branch = RF_NEW(job, uint32_t, fn->n_insts), current = 0;
     const uint32_t *match = ir_match_scopes(job, fn);
     for (uint32_t i = 1; i < fn->n_insts; i++) {
-        if (fn->insts[i].op == RF_OP_end)
-            current = branch[match[i]];
+        const ir_inst *in = &fn->insts[i];
+        if (in->op == RF_OP_else || in->op == RF_OP_case)
+            current = match[i];
+        else if (in->op == RF_OP_end)
+            current = is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
         branch[i] = current;
-        if (fn->insts[i].op == RF_OP_if || fn->insts[i].op == RF_OP_switch)
+        if (is_branch(in))
             current = i;
     }
     return branch;
@@ -60,7 +69,7 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
     for (uint32_t i = fn->n_insts; --i;) {
         const ir_inst *in = &fn->insts[i];
         uint32_t object = object_of(fn, in), to = destination(code, i);
-        sites[i].steers |= in->op == RF_OP_if || in->op == RF_OP_switch;
+        sites[i].steers |= is_branch(in);
         sites[i].peeks = object && sites[i].guards == object;
         if (is_atomic(in)) {
             sites[branch[i]].guards = object;
@@ -96,10 +105,10 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
             continue;
         if (observes_wave_size(in))
             sites[i].wave_origin = code->first_site + i;
-        for (uint32_t k = 0; k < in->n_src; k++) {
+        for (uint32_t k = in->n_src; k--;) /* a stored value before its address, and both before the branch */
             inherit(&sites[to ? to + k : i], &sites[in->src[k]]);
+        for (uint32_t k = 0; k < in->n_src && (to || ir_ops[in->op].flags & (IR_WRITES | IR_FLOW)); k++)
             inherit(&sites[to ? to + k : i], &sites[branch[i]]);
-        }
         if (in->op == RF_OP_result)
             inherit(&sites[i], &sites[i - 1]);
         sites[i].from_atomic |= (is_atomic(in) || in->op == RF_OP_buf_counter) && code->steps[i].used;
