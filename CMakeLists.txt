@@ -26,8 +26,6 @@ target_compile_definitions(refract_core PRIVATE _GNU_SOURCE RF_VERSION="${PROJEC
 # Folding and the interpreter define results, so the C compiler may not fuse their arithmetic.
 target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=off -fno-math-errno)
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
-# Until every function that src/api calls is defined.
-target_link_options(refract_core INTERFACE -Wl,--warn-unresolved-symbols)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
     add_subdirectory(cli)

@@ -57,7 +57,7 @@ typedef struct rf_graphics_desc {
     rf_format depth_format;
     rf_compare depth_compare; /* RF_COMPARE_NONE: depth is neither tested nor written */
     bool depth_read_only;
-    uint32_t samples; /* of every target; 0 means 1 */
+    uint32_t samples;   /* of every target; 0 means 1 */
     uint32_t wave_size; /* of a pixel shader alone on a device other than vulkan; as in rf_pipeline_desc */
 } rf_graphics_desc;
 
@@ -79,7 +79,7 @@ typedef struct rf_draw_desc {
     uint32_t instance_count, first_instance; /* a count of 0 means 1 */
     uint32_t groups[3];                      /* of a mesh pipeline */
     double *elapsed_ms;                      /* as in rf_dispatch_desc */
-    uint32_t timeout_ms; /* likewise */
+    uint32_t timeout_ms;                     /* likewise */
 } rf_draw_desc;
 
 RF_API rf_status rf_draw(rf_pipeline *pipeline, const rf_draw_desc *desc, rf_error *error);

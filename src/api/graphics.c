@@ -53,10 +53,11 @@ static void load_stages(rf_job *job, raster_state *state)
 #define BIT(stage) (1u << RF_STAGE_##stage)
     uint32_t core = has & ~(has & BIT(MESH) ? BIT(AMPLIFICATION) | BIT(PIXEL) : BIT(GEOMETRY) | BIT(PIXEL));
     state->pixels_alone = has == BIT(PIXEL);
-    if (!state->pixels_alone && core != BIT(MESH) && core != BIT(VERTEX) && core != (BIT(VERTEX) | BIT(HULL) | BIT(DOMAIN)))
+    if (!state->pixels_alone && core != BIT(MESH) && core != BIT(VERTEX) &&
+        core != (BIT(VERTEX) | BIT(HULL) | BIT(DOMAIN)))
         rf_fail(job, RF_ERR_ARGUMENT,
                 "a pipeline's stages are vertex [hull domain] [geometry] [pixel], [amplification] mesh [pixel], "
-"or pixel alone");
+                "or pixel alone");
     state->mesh = core == BIT(MESH);
 #undef BIT
     for (size_t i = 0; i < RF_COUNT(order); i++)

@@ -32,8 +32,9 @@ void pixels_draw(rf_job *job, rf_pipeline *pipeline, device_draw *draw)
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
         if (!draw->desc.targets[i])
             continue;
-        views[i] = view_complete(job, pipeline->device,
-                                 RF_DESC(rf_view, .resource = draw->desc.targets[i], .kind = RF_KIND_2D, .mip_count = 1));
+        views[i] =
+            view_complete(job, pipeline->device,
+                          RF_DESC(rf_view, .resource = draw->desc.targets[i], .kind = RF_KIND_2D, .mip_count = 1));
         slots[i] = (device_slot){&views[i]};
         ranges[count++] = (device_range){1, &slots[i]};
     }

@@ -49,7 +49,8 @@ static uint32_t *find_branches(rf_job *job, const ir_function *fn)
         if (in->op == RF_OP_else || in->op == RF_OP_case)
             current = match[i];
         else if (in->op == RF_OP_end)
-            current = is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
+            current =
+                is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
         branch[i] = current;
         if (is_branch(in))
             current = i;
