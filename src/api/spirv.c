@@ -14,7 +14,10 @@ static rf_spirv_translation translate(rf_job *job, const rf_shader *shader, cons
     const dxil_module *dxil = shader_dxil(shader, false);
     if (!options.root_signature && !options.ignore_root_signature && dxil)
         options.root_signature = dxil->info.root_signature;
-    return spirv_translate(job, shader_lower(job, shader, desc->entry, desc->debug_info), &options, desc->debug_info);
+    uint32_t index;
+    ir_module *module = shader_lower_entry(job, shader, desc->entry, desc->debug_info, &index);
+    module->entries.at[0] = module->entries.at[index];
+    return spirv_translate(job, module, &options, desc->debug_info);
 }
 
 rf_blob *compile_spirv(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)

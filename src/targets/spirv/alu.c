@@ -143,8 +143,6 @@ static SpvId odd_hyperbolic(spirv_writer *w, const alu_row *row, const operands 
 static SpvId convert(spirv_writer *w, const alu_row *row, const operands *o)
 {
     bool is_signed = row->op == SpvOpSConvert || row->op == SpvOpConvertSToF;
-    if (o->from == o->to)
-        return o->x;
     if (o->from != RF_BOOL)
         return spirv_op(w, row->op, SPV_LIST(o->type, o->x));
     SpvId one = ir_is_float(o->to) ? spirv_float(w, o->to, is_signed ? -1 : 1)
@@ -167,6 +165,29 @@ static SpvId float_to_int(spirv_writer *w, const alu_row *row, const operands *o
         return result;
     SpvId is_nan = SPV_OP(w, IsNan, w->boolean, x);
     return choose(w, o->type, is_nan, spirv_constant(w, o->to, 0), result);
+}
+
+/* PackHalf2x16 may round either way. pass_lower_maths could do this, but rebuilding a function for it would make the
+ * translation half as slow again. */
+static SpvId pack_half(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    enum { INFINITE = 0x7f800000, LEAST_NORMAL = 0x38800000, REBIAS = 0x38000000, LARGEST = 0x7bff, QUIET = 0x400000 };
+    (void)row;
+#define WITH(op, x, constant) SPV_OP(w, op, w->u32, x, spirv_u32(w, constant))
+#define IS_BELOW(x, constant) SPV_OP(w, ULessThan, w->boolean, x, spirv_u32(w, constant))
+    SpvId bits = SPV_OP(w, Bitcast, w->u32, o->x);
+    SpvId size = WITH(BitwiseAnd, bits, INT32_MAX);
+    SpvId scaled = SPV_OP(w, FMul, w->f32, SPV_OP(w, Bitcast, w->f32, size), spirv_float(w, RF_F32, 0x1p24));
+    SpvId normal =
+        SPV_GLSL(w, UMin, w->u32, WITH(ShiftRightLogical, WITH(ISub, size, REBIAS), 13), spirv_u32(w, LARGEST));
+    SpvId finite =
+        SPV_OP(w, Select, w->u32, IS_BELOW(size, LEAST_NORMAL), SPV_OP(w, ConvertFToU, w->u32, scaled), normal);
+    SpvId special = SPV_OP(w, Select, w->u32, IS_BELOW(size, INFINITE + 1), size, WITH(BitwiseOr, size, QUIET));
+    special = WITH(BitwiseAnd, WITH(ShiftRightLogical, special, 13), 0x7fff);
+    return SPV_OP(w, BitwiseOr, w->u32, SPV_OP(w, Select, w->u32, IS_BELOW(size, INFINITE), finite, special),
+                  WITH(BitwiseAnd, WITH(ShiftRightLogical, bits, 16), 0x8000));
+#undef WITH
+#undef IS_BELOW
 }
 
 static SpvId unpack_half(spirv_writer *w, const alu_row *row, const operands *o)
@@ -251,6 +272,7 @@ static const alu_row rows[RF_ALU_END] = {
     CORE(f2i, ConvertFToS, .expand = float_to_int),
     CORE(f2f, FConvert, .expand = convert),
     CORE(bitcast, Bitcast, .expand = convert),
+    GLSL(pack_half, PackHalf2x16, .expand = pack_half),
     GLSL(unpack_half, UnpackHalf2x16, .expand = unpack_half),
 };
 
@@ -259,29 +281,35 @@ bool spirv_has_alu(rf_op op)
     return rows[op].op || rows[op].glsl;
 }
 
+static SpvId operand(spirv_writer *w, const ir_inst *in, uint32_t i)
+{
+    return i < in->n_src ? spirv_value(w, in->src[i]) : 0;
+}
+
+static __attribute__((noinline)) SpvId expand(spirv_writer *w, const ir_inst *in, const alu_row *row, SpvId type)
+{
+    rf_type from = spirv_type_of(w, in->src[in->n_src - 1]);
+    const operands o = {in, from, (rf_type)in->type, type, operand(w, in, 0), operand(w, in, 1), operand(w, in, 2)};
+    return row->expand(w, row, &o);
+}
+
 void spirv_emit_alu(spirv_writer *w, const ir_inst *in)
 {
     const alu_row *row = &rows[in->op];
-    uint32_t count = in->n_src;
-    rf_type from = spirv_type_of(w, in->src[count - 1]);
-    SpvId type = spirv_type(w, (rf_type)in->type);
-    uint32_t words[6] = {type, w->glsl, row->glsl};
-    SpvId *src = words + 3;
-    for (uint32_t i = 0; i < count; i++)
-        src[i] = spirv_value(w, in->src[i]);
-
-    SpvId first_new = w->next_id;
+    const SpvId type = spirv_type(w, (rf_type)in->type);
+    const SpvOp op = row->bool_op && spirv_type_of(w, in->src[0]) == RF_BOOL ? row->bool_op : row->op;
     SpvId result;
-    if (row->expand) {
-        result = row->expand(w, row, &(operands){in, from, (rf_type)in->type, type, src[0], src[1], src[2]});
-    } else if (row->glsl) {
-        result = spirv_op(w, SpvOpExtInst, words, count + 3);
-    } else {
-        src[-1] = type;
-        result = spirv_op(w, from == RF_BOOL && row->bool_op ? row->bool_op : row->op, src - 1, count + 1);
-    }
-    if (in->flags & IR_PRECISE && ir_is_float(from) && ir_is_float((rf_type)in->type) && in->op != RF_OP_select &&
-        result >= first_new)
+    if (row->expand)
+        result = expand(w, in, row, type);
+    else if (op && in->n_src == 2)
+        result = spirv_op(w, op, SPV_LIST(type, spirv_value(w, in->src[0]), spirv_value(w, in->src[1])));
+    else if (op)
+        result = spirv_op(w, op, (SpvId[]){type, operand(w, in, 0), operand(w, in, 1), operand(w, in, 2)},
+                          1 + RF_MIN(in->n_src, 3u));
+    else
+        result = spirv_op(w, SpvOpExtInst, (SpvId[]){type, w->glsl, row->glsl, operand(w, in, 0), operand(w, in, 1)},
+                          3 + RF_MIN(in->n_src, 2u));
+    if (in->flags & IR_PRECISE && ir_is_float((rf_type)in->type) && in->op != RF_OP_select)
         SPV_DECORATE(w, result, NoContraction);
     w->ids[w->at] = result;
 }

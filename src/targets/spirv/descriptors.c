@@ -119,7 +119,7 @@ static SpvId load_pair(spirv_writer *w, rf_val handle, SpvId *variable, uint32_t
     if (!*variable)
         *variable = declare_descriptors(w, &(descriptor_array){set, binding, 1, RF_SPIRV_STORAGE_BUFFER},
                                         SpvStorageClassStorageBuffer, spirv_block_type(w, pair, 8, RF_UNBOUNDED));
-    SpvId pointer = SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassStorageBuffer, pair), *variable,
+    SpvId pointer = SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassStorageBuffer, pair), *variable,
                            spirv_u32(w, 0), spirv_add(w, w->ids[handle], 0));
     return SPV_OP(w, Load, pair, pointer);
 }
@@ -205,9 +205,9 @@ static SpvId image_type(spirv_writer *w, const spirv_binding *binding)
     bool is_uav = resource->binding->reg_class == RF_CLASS_UAV;
     bool is_array = ir_kind_is_array(kind);
     bool multisampled = ir_kind_is_multisampled(kind);
-    SpvDim dim = spirv_is_typed_buffer(kind) ? SpvDimBuffer
-                 : ir_kind_is_cube(kind)     ? SpvDimCube
-                                             : (SpvDim)(SpvDim1D + ir_kind_dimensions(kind) - 1);
+    SpvDim dim = kind == RF_KIND_TYPED_BUFFER ? SpvDimBuffer
+                 : ir_kind_is_cube(kind)      ? SpvDimCube
+                                              : (SpvDim)(SpvDim1D + ir_kind_dimensions(kind) - 1);
     if (dim == SpvDimBuffer)
         spirv_require(w, is_uav ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
     if (dim == SpvDim1D)
@@ -237,7 +237,7 @@ static SpvId opaque_pointer(spirv_writer *w, rf_val handle, const descriptor_arr
         return *variable;
     require_indexing(w, handle, array->type);
     SpvId pointer =
-        SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassUniformConstant, type), *variable, w->ids[handle]);
+        SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassUniformConstant, type), *variable, w->ids[handle]);
     return spirv_mark_nonuniform(w, pointer, spirv_is_nonuniform(w, handle));
 }
 
@@ -287,7 +287,7 @@ static spirv_memory memory_at_address(spirv_writer *w, SpvId address, uint32_t v
     SPV_REQUIRE(w, PhysicalStorageBufferAddresses);
     spirv_memory memory = {.storage = SpvStorageClassPhysicalStorageBuffer, .depth = 2};
     SpvId block = block_of_view(w, &memory, view, RF_UNBOUNDED);
-    memory.chain[0] = SPV_OP(w, Bitcast, SPV_TYPE(w, Pointer, memory.storage, block), address);
+    memory.chain[0] = SPV_OP(w, Bitcast, spirv_pointer_type(w, memory.storage, block), address);
     memory.chain[1] = spirv_u32(w, 0);
     return memory;
 }

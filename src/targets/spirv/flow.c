@@ -143,7 +143,7 @@ static void find_scopes(spirv_writer *w, const spirv_outline *outline, scope *sc
     scope *last_break = NULL;
     uint32_t count = 1;
     bool dead = false;
-    for (uint32_t i = 0; i < outline->positions.count; i++) {
+    for (uint32_t i = outline->positions.count; i--;) {
         uint32_t at = outline->positions.at[i];
         const ir_inst *in = &fn->insts[at];
         switch (in->op) {
@@ -231,10 +231,8 @@ static SpvId declare_results(spirv_writer *w, uint32_t at)
     SpvId first = w->next_id;
     w->next_id += count;
     for (uint32_t i = 0; i < count; i++) {
-        rf_type type = spirv_type_of(w, at + i);
-        if (!w->local_pointers[type])
-            w->local_pointers[type] = SPV_TYPE(w, Pointer, SpvStorageClassFunction, spirv_type(w, type));
-        SPV_PUT(w, locals, Variable, w->local_pointers[type], first + i, SpvStorageClassFunction);
+        SpvId type = spirv_pointer_type(w, SpvStorageClassFunction, spirv_type(w, spirv_type_of(w, at + i)));
+        SPV_PUT(w, locals, Variable, type, first + i, SpvStorageClassFunction);
     }
     return first;
 }

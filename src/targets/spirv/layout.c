@@ -36,8 +36,7 @@ static rf_spirv_descriptor_type descriptor_type(const rf_binding_info *info, rf_
     switch (info->kind) {
     case RF_KIND_SAMPLER: return RF_SPIRV_SAMPLER;
     case RF_KIND_ACCELERATION_STRUCTURE: return RF_SPIRV_ACCELERATION_STRUCTURE;
-    case RF_KIND_TYPED_BUFFER:
-    case RF_KIND_TEXTURE_BUFFER: return buffer_type(RF_SPIRV_AS_TEXEL_BUFFER, info->reg_class);
+    case RF_KIND_TYPED_BUFFER: return buffer_type(RF_SPIRV_AS_TEXEL_BUFFER, info->reg_class);
     default: return info->reg_class == RF_CLASS_UAV ? RF_SPIRV_STORAGE_IMAGE : RF_SPIRV_SAMPLED_IMAGE;
     }
 }

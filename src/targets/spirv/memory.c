@@ -91,7 +91,7 @@ static unit_index locate_part(spirv_writer *w, spirv_address at, uint32_t compon
 
 static SpvId chain_to(spirv_writer *w, const spirv_memory *memory, SpvId type, SpvId index, SpvId lane)
 {
-    uint32_t operands[6] = {SPV_TYPE(w, Pointer, memory->storage, type)};
+    uint32_t operands[6] = {spirv_pointer_type(w, memory->storage, type)};
     uint32_t count = 1;
     for (uint32_t i = 0; i < memory->depth; i++)
         operands[count++] = memory->chain[i];
@@ -106,8 +106,8 @@ SpvId spirv_unit_pointer(spirv_writer *w, const spirv_memory *memory, SpvId inde
 {
     SpvId type = spirv_type(w, memory->unit);
     if (memory->image) {
-        SpvId pointer = SPV_OP(w, ImageTexelPointer, SPV_TYPE(w, Pointer, SpvStorageClassImage, type), memory->chain[0],
-                               index, spirv_u32(w, 0));
+        SpvId pointer = SPV_OP(w, ImageTexelPointer, spirv_pointer_type(w, SpvStorageClassImage, type),
+                               memory->chain[0], index, spirv_u32(w, 0));
         return spirv_mark_nonuniform(w, pointer, memory->access & RF_ACCESS_NONUNIFORM);
     }
     if (memory->lanes <= 1)
@@ -282,7 +282,13 @@ static void load_vector(spirv_writer *w, const spirv_memory *memory, spirv_addre
         vector = SPV_OP(w, Bitcast, spirv_vector_type(w, type, memory->lanes), vector);
     uint32_t first = at.add / 4 & (memory->lanes - 1);
     for (uint32_t i = 0; i < count; i++)
-        w->ids[w->at + i] = SPV_OP(w, CompositeExtract, spirv_type(w, type), vector, first + i);
+        if (spirv_is_used(w, i))
+            w->ids[w->at + i] = SPV_OP(w, CompositeExtract, spirv_type(w, type), vector, first + i);
+}
+
+static bool is_wanted(const spirv_writer *w, const spirv_memory *memory, uint32_t component)
+{
+    return spirv_is_used(w, component) || memory->access & (RF_ACCESS_SPARSE | RF_ACCESS_VOLATILE);
 }
 
 void spirv_load(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at)
@@ -296,6 +302,8 @@ void spirv_load(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_
         load_vector(w, memory, at, type, count);
     } else if (size < unit) {
         for (uint32_t i = 0; i < count; i++) {
+            if (!is_wanted(w, memory, i))
+                continue;
             SpvId shift;
             SpvId whole = load_unit(w, memory, locate_part(w, at, i, size, unit, &shift));
             SpvId part = SPV_OP(w, ShiftRightLogical, spirv_type(w, memory->unit), whole, shift);
@@ -305,6 +313,8 @@ void spirv_load(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_
         unit_index first = locate_whole(w, memory, at, size);
         uint32_t parts = size / unit;
         for (uint32_t i = 0; i < count; i++) {
+            if (!is_wanted(w, memory, i))
+                continue;
             SpvId units[4] = {0};
             for (uint32_t k = 0; k < parts; k++)
                 units[k] = load_unit(w, memory, advance(first, i * parts + k));
@@ -396,8 +406,6 @@ SpvId spirv_atomic_op(spirv_writer *w, const ir_inst *in, SpvStorageClass storag
         [RF_ATOMIC_UMAX] = SpvOpAtomicUMax,
         [RF_ATOMIC_EXCHANGE] = SpvOpAtomicExchange,
     };
-    if (ir_bits((rf_type)in->type) < 32)
-        spirv_refuse(w, "Vulkan has no %u-bit atomics", ir_bits((rf_type)in->type));
     if (in->type == RF_I64)
         SPV_REQUIRE(w, Int64Atomics);
     uint32_t semantics = IR_ATTR(in, semantics);

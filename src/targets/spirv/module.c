@@ -110,49 +110,21 @@ void spirv_require(spirv_writer *w, uint32_t capability)
 
 /* ---- Instructions ---- */
 
-/* Appends an instruction of `count` operands, and gives their place. */
-static inline uint32_t *append(spirv_writer *w, rf_words *section, SpvOp op, size_t count)
+void spirv_make_room(spirv_writer *w, rf_words *section, size_t count)
 {
     if (count >= MAX_INSTRUCTION_WORDS)
         rf_fail(w->job, RF_ERR_LIMIT,
-                "a constant array, a switch or the list of resources needs %zu words, but a "
-                "SPIR-V instruction has at most %d",
+                "a constant array, a switch or the list of resources needs %zu words, but a SPIR-V instruction has at "
+                "most %d",
                 count + 1, MAX_INSTRUCTION_WORDS);
     RF_RESERVE(w->job, section, count + 1);
-    uint32_t *words = section->at + section->count;
-    section->count += (uint32_t)count + 1;
-    words[0] = (uint32_t)(count + 1) << SpvWordCountShift | op;
-    return words + 1;
-}
-
-void spirv_put(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count)
-{
-    uint32_t *words = append(w, section, op, count);
-    for (size_t i = 0; i < count; i++)
-        words[i] = operands[i];
-}
-
-static inline SpvId put_result(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count)
-{
-    uint32_t *words = append(w, section, op, count + 1);
-    SpvId id = w->next_id++;
-    words[0] = operands[0];
-    words[1] = id;
-    for (size_t i = 1; i < count; i++)
-        words[i + 1] = operands[i];
-    return id;
-}
-
-SpvId spirv_op(spirv_writer *w, SpvOp op, const uint32_t *type_and_operands, size_t count)
-{
-    return put_result(w, &w->code, op, type_and_operands, count);
 }
 
 void spirv_put_text(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count,
                     const char *text)
 {
     size_t length = strnlen(text, MAX_TEXT_BYTES);
-    uint32_t *words = append(w, section, op, count + length / 4 + 1);
+    uint32_t *words = spirv_append(w, section, op, count + length / 4 + 1);
     for (size_t i = 0; i < count; i++)
         words[i] = operands[i];
     words[count + length / 4] = 0;
@@ -161,41 +133,64 @@ void spirv_put_text(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t
 
 /* ---- Types and constants ---- */
 
-/* Where the id that belongs to (tag, operands) is, 0 at first. A key is stored as id, tag, count, operands. */
-static SpvId *find_interned(spirv_writer *w, uint32_t tag, const uint32_t *operands, size_t count)
+enum { KEY_ID, KEY_HASH, KEY_TAG, KEY_COUNT, KEY_OPERANDS };
+
+static uint32_t *slot_after(const rf_words *set, uint32_t hash, uint32_t probes)
 {
-    uint64_t hash = tag;
+    return &set->at[(hash + probes) & (set->cap - 1)];
+}
+
+static void grow_interned(spirv_writer *w)
+{
+    const rf_words *keys = &w->interned_keys;
+    w->interned.cap = RF_MAX(4 * w->interned.cap, 256u);
+    w->interned.at = RF_NEW(w->job, uint32_t, w->interned.cap);
+    for (uint32_t at = 0; at < keys->count; at += KEY_OPERANDS + keys->at[at + KEY_COUNT]) {
+        uint32_t probes = 0;
+        while (*slot_after(&w->interned, keys->at[at + KEY_HASH], probes))
+            probes++;
+        *slot_after(&w->interned, keys->at[at + KEY_HASH], probes) = at + 1;
+    }
+}
+
+/* Where the id that belongs to (tag, operands) is, 0 at first. */
+static inline SpvId *find_interned(spirv_writer *w, uint32_t tag, const uint32_t *operands, size_t count)
+{
+    if (2 * w->interned.count >= w->interned.cap)
+        grow_interned(w);
+    uint64_t wide = tag;
     for (size_t i = 0; i < count; i++)
-        hash = rf_hash_step(hash, (uint64_t)operands[i] << 32);
+        wide = rf_hash_step(wide, (uint64_t)operands[i] << 16);
+    const uint32_t hash = (uint32_t)wide;
     rf_words *keys = &w->interned_keys;
-    for (;; hash++) {
-        uint32_t *slot = rf_map_slot(w->job, &w->interned, hash);
-        if (!*slot) {
-            RF_RESERVE(w->job, keys, count + 3);
-            *slot = keys->count + 1;
-            uint32_t *key = keys->at + keys->count;
-            keys->count += (uint32_t)count + 3;
-            key[0] = 0;
-            key[1] = tag;
-            key[2] = (uint32_t)count;
-            for (size_t i = 0; i < count; i++)
-                key[3 + i] = operands[i];
-            return key;
-        }
+    uint32_t *slot;
+    for (uint32_t probes = 0; *(slot = slot_after(&w->interned, hash, probes)); probes++) {
         uint32_t *key = keys->at + *slot - 1;
-        size_t same = 0;
-        if (key[1] != tag || key[2] != count)
+        if (key[KEY_HASH] != hash || key[KEY_TAG] != tag || key[KEY_COUNT] != count)
             continue;
-        while (same < count && key[3 + same] == operands[same])
+        size_t same = 0;
+        while (same < count && key[KEY_OPERANDS + same] == operands[same])
             same++;
         if (same == count)
             return key;
     }
+    RF_RESERVE(w->job, keys, KEY_OPERANDS + count);
+    uint32_t *key = keys->at + keys->count;
+    *slot = keys->count + 1;
+    w->interned.count++;
+    keys->count += KEY_OPERANDS + (uint32_t)count;
+    key[KEY_ID] = 0;
+    key[KEY_HASH] = hash;
+    key[KEY_TAG] = tag;
+    key[KEY_COUNT] = (uint32_t)count;
+    for (size_t i = 0; i < count; i++)
+        key[KEY_OPERANDS + i] = operands[i];
+    return key;
 }
 
 static SpvId put_type(spirv_writer *w, SpvOp op, const uint32_t *operands, size_t count)
 {
-    uint32_t *words = append(w, &w->globals, op, count + 1);
+    uint32_t *words = spirv_append(w, &w->globals, op, count + 1);
     words[0] = w->next_id++;
     for (size_t i = 0; i < count; i++)
         words[i + 1] = operands[i];
@@ -207,7 +202,7 @@ SpvId spirv_intern(spirv_writer *w, SpvOp op, const uint32_t *operands, size_t c
     SpvId *id = find_interned(w, op, operands, count);
     if (!*id) {
         bool is_constant = op >= SpvOpConstantTrue && op <= SpvOpConstantNull;
-        *id = is_constant ? put_result(w, &w->globals, op, operands, count) : put_type(w, op, operands, count);
+        *id = is_constant ? spirv_put_result(w, &w->globals, op, operands, count) : put_type(w, op, operands, count);
     }
     return *id;
 }
@@ -273,8 +268,16 @@ SpvId spirv_constant(spirv_writer *w, rf_type type, uint64_t bits)
     bool small = type == RF_I32 && bits < RF_COUNT(w->small_constants);
     SpvId *id = small ? &w->small_constants[bits] : rf_map_slot(w->job, &w->constants, bits << 8 | type);
     if (!*id)
-        *id = put_result(w, &w->globals, SpvOpConstant, SPV_LIST(type_id, (uint32_t)bits));
+        *id = spirv_put_result(w, &w->globals, SpvOpConstant, SPV_LIST(type_id, (uint32_t)bits));
     return *id;
+}
+
+/* A function has each constant once, and a module may have one twice, so the usual ones need no lookup. */
+SpvId spirv_new_constant(spirv_writer *w, const ir_inst *in)
+{
+    if (in->type == RF_F32 || (in->type == RF_I32 && in->bits >= RF_COUNT(w->small_constants)))
+        return spirv_put_result(w, &w->globals, SpvOpConstant, SPV_LIST(w->types[in->type][1], (uint32_t)in->bits));
+    return spirv_constant(w, (rf_type)in->type, in->bits);
 }
 
 SpvId spirv_float(spirv_writer *w, rf_type type, double value)
@@ -287,8 +290,8 @@ SpvId spirv_float(spirv_writer *w, rf_type type, double value)
 SpvId spirv_declare_variable(spirv_writer *w, SpvStorageClass storage, SpvId type, SpvId initial, const char *name)
 {
     bool local = storage == SpvStorageClassFunction;
-    const uint32_t operands[] = {SPV_TYPE(w, Pointer, storage, type), storage, initial};
-    SpvId id = put_result(w, local ? &w->locals : &w->globals, SpvOpVariable, operands, initial ? 3 : 2);
+    const uint32_t operands[] = {spirv_pointer_type(w, storage, type), storage, initial};
+    SpvId id = spirv_put_result(w, local ? &w->locals : &w->globals, SpvOpVariable, operands, initial ? 3 : 2);
     if (!local)
         RF_PUSH(w->job, &w->interface, id);
     if (w->debug_info && name && *name)
@@ -329,11 +332,12 @@ void spirv_begin_module(spirv_writer *w)
     w->features = (w->features | w->desc->has) & ~w->desc->lacks;
 
     /* Room for a usual shader, so that most sections never move. */
-    RF_RESERVE(w->job, &w->globals, 512);
-    RF_RESERVE(w->job, &w->interned_keys, 256);
+    RF_RESERVE(w->job, &w->globals, 768);
+    RF_RESERVE(w->job, &w->interned_keys, 512);
     RF_RESERVE(w->job, &w->decorations, 192);
     RF_RESERVE(w->job, &w->interface, 32);
     RF_RESERVE(w->job, &w->modes, 32);
+    RF_RESERVE(w->job, &w->capabilities, 32);
 
     w->next_id = 1;
     w->glsl = w->next_id++;
@@ -367,7 +371,7 @@ static rf_words write_head(spirv_writer *w, SpvExecutionModel model)
     bool addresses = has_capability(w, SpvCapabilityPhysicalStorageBufferAddresses);
     SpvAddressingModel addressing = addresses ? SpvAddressingModelPhysicalStorageBuffer64 : SpvAddressingModelLogical;
     spirv_put(w, &head, SpvOpMemoryModel, SPV_LIST(addressing, SpvMemoryModelVulkan));
-    uint32_t *entry = append(w, &head, SpvOpEntryPoint, 4 + w->interface.count);
+    uint32_t *entry = spirv_append(w, &head, SpvOpEntryPoint, 4 + w->interface.count);
     entry[0] = model;
     entry[1] = w->main;
     memcpy(entry + 2, "main\0\0\0", 8);

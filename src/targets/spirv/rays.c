@@ -34,7 +34,7 @@ void spirv_emit_trace(spirv_writer *w, const ir_inst *in)
 
 static SpvId word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index)
 {
-    return SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, storage, w->u32), array, spirv_u32(w, index));
+    return SPV_OP(w, AccessChain, spirv_pointer_type(w, storage, w->u32), array, spirv_u32(w, index));
 }
 
 /* The t of the last hit that this shader reported and had accepted, or -1, which no hit has. Lavapipe ignores that
@@ -79,7 +79,7 @@ static SpvId query_of(spirv_writer *w, const ir_inst *in)
     const spirv_variable *queries = spirv_declare_ref(w, in->src[0]);
     if (queries->length <= 1)
         return queries->id;
-    SpvId type = SPV_TYPE(w, Pointer, queries->storage, spirv_intern(w, SpvOpTypeRayQueryKHR, NULL, 0));
+    SpvId type = spirv_pointer_type(w, queries->storage, spirv_intern(w, SpvOpTypeRayQueryKHR, NULL, 0));
     return SPV_OP(w, AccessChain, type, queries->id, spirv_clamped_index(w, in->src[1], queries->length, 1, 0));
 }
 

@@ -360,7 +360,7 @@ static SpvId component_pointer(spirv_writer *w, const ir_inst *in, const spirv_e
     if (column >= info->columns)
         rf_fail(w->job, RF_ERR_MALFORMED, "column %u of %s is used, but it has %u", column, info->semantic,
                 info->columns);
-    uint32_t operands[5] = {SPV_TYPE(w, Pointer, element->storage, component_type(w, element, 1)), element->id};
+    uint32_t operands[5] = {spirv_pointer_type(w, element->storage, component_type(w, element, 1)), element->id};
     uint32_t count = 2;
     if (element->vertices)
         operands[count++] = vertex;

@@ -6,7 +6,7 @@
 
 #include <refract/spirv.h>
 
-/* Translates entries.at[0] of a module that has been through pass_select_entry. The module is left as it is; the
+/* Translates entries.at[0] of a module, which need be neither swept nor inlined. The module is left as it is; the
  * result is in the job. `desc` is complete, and its root signatures are the only ones that count. */
 rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info);
 

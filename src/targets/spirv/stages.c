@@ -252,7 +252,7 @@ void spirv_emit_mesh_output(spirv_writer *w, const ir_inst *in)
                                    lines ? SpvBuiltInPrimitiveLineIndicesEXT : SpvBuiltInPrimitiveTriangleIndicesEXT,
                                    spirv_array_type(w, type, info->max_primitives), NULL);
     SpvId pointer =
-        SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassOutput, type), indices, spirv_value(w, in->src[0]));
+        SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassOutput, type), indices, spirv_value(w, in->src[0]));
     SPV_DO(w, Store, pointer, spirv_gather(w, corners, lines ? 2 : 3));
 }
 

@@ -1,4 +1,5 @@
-/* What must be known of a whole function before any of it is written: how each resource and variable is used. */
+/* What must be known of a whole function before any of it is written: which code is needed, and how it uses
+ * each resource and variable. */
 #include "targets/spirv/writer.h"
 
 static spirv_binding *use_binding(spirv_writer *w, const ir_function *fn, rf_val handle)
@@ -21,7 +22,7 @@ static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *i
     resource->written |= (flags & IR_WRITES) != 0;
     resource->uses_atomics |= flags & IR_READS && flags & IR_WRITES;
     resource->uses_residency |= (IR_ATTR(in, access) & RF_ACCESS_SPARSE) != 0;
-    resource->uses_comparison |= flags & IR_TEXTURE && ir_get_tex_args(in->src).reference;
+    resource->uses_comparison |= flags & IR_TEXTURE && in->src[offsetof(rf_tex_args, reference) / sizeof(rf_val)];
     rf_type type = (rf_type)in->type;
     if (in->op == RF_OP_tex_store)
         type = (rf_type)fn->insts[ir_get_tex_args(in->src).value[0]].type;
@@ -49,6 +50,9 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
     const ir_inst *in = &fn->insts[at];
     switch (in->op) {
     case RF_OP_convert: w->needs_maths_pass = true; break;
+    case RF_OP_call:
+    case RF_OP_call_table:
+    case RF_OP_handle_to_bits: w->needs_inlining = true; break; /* after which the bits may not be needed */
     case RF_OP_handle:
     case RF_OP_handle_from_bits: use_binding(w, fn, at); break;
     case RF_OP_buf_counter: use_binding(w, fn, in->src[0])->resource.uses_counter = true; break;
@@ -88,26 +92,47 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
     }
 }
 
-static void note_flow(spirv_writer *w, spirv_outline *outline, unsigned op, uint32_t at)
+static bool has_effect(const ir_inst *in)
 {
-    RF_PUSH(w->job, &outline->positions, at);
-    outline->scope_count += op == RF_OP_end;
-    outline->jump_count += op == RF_OP_break || op == RF_OP_continue;
+    uint32_t flags = ir_ops[in->op].flags;
+    return flags & (IR_WRITES | IR_FLOW | IR_ENDS) || (flags & IR_READS && IR_ATTR(in, access) & RF_ACCESS_VOLATILE);
 }
 
+/* Walks backward, and so sees each use before its value. All that a jump passes on counts as used. */
 spirv_outline spirv_survey(spirv_writer *w, const ir_function *fn)
 {
-    spirv_outline outline = {0};
-    for (uint32_t at = 1; at < fn->n_insts; at++) {
-        unsigned op = fn->insts[at].op;
-        if (op < RF_ALU_END)
-            w->needs_maths_pass |= op == RF_OP_pack_half;
-        else if (op == RF_OP_constant || op == RF_OP_result)
+    uint8_t *needed = RF_NEW(w->job, uint8_t, fn->n_insts);
+    spirv_outline outline = {.needed = needed};
+    uint8_t later_result = 0;
+    for (uint32_t at = fn->n_insts; at-- > 1;) {
+        const ir_inst *in = &fn->insts[at];
+        const unsigned op = in->op;
+        if (op < RF_ALU_END) {
+            if (!needed[at])
+                continue;
+        } else if (op == RF_OP_constant) {
+            needed[at] = 0;
             continue;
-        else if (ir_ops[op].flags & (IR_FLOW | IR_ENDS))
-            note_flow(w, &outline, op, at);
-        else
-            note_intrinsic(w, fn, at);
+        } else if (op == RF_OP_result) {
+            later_result |= needed[at];
+            needed[at] = needed[at] ? SPIRV_RESULT_USED : 0;
+            continue;
+        } else {
+            bool is_needed = needed[at] || later_result || has_effect(in);
+            later_result = 0;
+            if (!is_needed)
+                continue;
+            needed[at] |= SPIRV_WRITTEN;
+            if (ir_ops[op].flags & (IR_FLOW | IR_ENDS)) {
+                RF_PUSH(w->job, &outline.positions, at);
+                outline.scope_count += op == RF_OP_end;
+                outline.jump_count += op == RF_OP_break || op == RF_OP_continue;
+            } else {
+                note_intrinsic(w, fn, at);
+            }
+        }
+        for (const rf_val *src = in->src, *end = src + in->n_src; src < end; src++)
+            needed[*src] = SPIRV_WRITTEN | SPIRV_RESULT_USED;
     }
     return outline;
 }

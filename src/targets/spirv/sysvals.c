@@ -137,7 +137,7 @@ static SpvId coverage(spirv_writer *w)
 {
     SpvId mask = spirv_built_in(w, SpvStorageClassInput, SpvBuiltInSampleMask, spirv_array_type(w, w->u32, 1), NULL);
     return SPV_OP(w, Load, w->u32,
-                  SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassInput, w->u32), mask, spirv_u32(w, 0)));
+                  SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassInput, w->u32), mask, spirv_u32(w, 0)));
 }
 
 SpvId spirv_sysval(spirv_writer *w, rf_sysval_id sysval, uint32_t component)

@@ -86,7 +86,7 @@ static SpvId level_or_zero(spirv_writer *w, const image_op *op)
 
 static bool has_mips(const image_op *op)
 {
-    return !is_uav(op) && !spirv_is_typed_buffer(op->kind) && !ir_kind_is_multisampled(op->kind);
+    return !is_uav(op) && op->kind != RF_KIND_TYPED_BUFFER && !ir_kind_is_multisampled(op->kind);
 }
 
 static void add_texel_operands(spirv_writer *w, image_op *op, bool write)
@@ -133,6 +133,8 @@ static void set_channels(spirv_writer *w, const image_op *op, SpvId texel, uint3
         return;
     }
     for (uint32_t i = 0; i < lanes; i++) {
+        if (lanes > 1 && !spirv_is_used(w, i))
+            continue;
         SpvId channel = lanes > 1 ? SPV_OP(w, CompositeExtract, spirv_type(w, stored), texel, i) : texel;
         results[i] = spirv_resize(w, channel, stored, type, spirv_has_signed_texels(op->binding));
     }
@@ -192,7 +194,7 @@ void spirv_emit_texel_atomic(spirv_writer *w, const ir_inst *in)
         spirv_refuse(w, "Vulkan has no such %s atomic on %s texels", rf_type_name((rf_type)in->type),
                      rf_type_name(stored));
     SpvId type = spirv_texel_vector_type(w, op.binding, 1);
-    SpvId pointer = SPV_OP(w, ImageTexelPointer, SPV_TYPE(w, Pointer, SpvStorageClassImage, type),
+    SpvId pointer = SPV_OP(w, ImageTexelPointer, spirv_pointer_type(w, SpvStorageClassImage, type),
                            spirv_descriptor_pointer(w, op.args.texture), texel_coordinate(w, &op),
                            ir_kind_is_multisampled(op.kind) ? level_or_zero(w, &op) : spirv_u32(w, 0));
     spirv_mark_nonuniform(w, pointer, spirv_is_nonuniform(w, op.args.texture));
@@ -209,7 +211,7 @@ static void add_sampled_image(spirv_writer *w, image_op *op, bool with_layer)
 {
     const rf_tex_args *args = &op->args;
     if (!has_mips(op))
-        spirv_refuse(w, "a UAV, a buffer or a multisampled texture cannot be sampled");
+        spirv_refuse(w, "Vulkan cannot sample a UAV");
     SpvId image = spirv_descriptor(w, args->texture);
     SpvId both = SPV_OP(w, SampledImage, SPV_TYPE(w, SampledImage, op->binding->type), image,
                         spirv_descriptor(w, args->sampler));
@@ -268,14 +270,10 @@ void spirv_emit_sample(spirv_writer *w, const ir_inst *in)
     bool is_explicit = args->level || args->ddx[0];
     if (args->level) {
         SpvId level = spirv_value(w, args->level);
-        if (args->bias)
-            level = SPV_OP(w, FAdd, w->f32, level, spirv_value(w, args->bias));
         if (args->min_lod)
             level = SPV_GLSL(w, NMax, w->f32, level, spirv_value(w, args->min_lod));
         add_optional(&op, SpvImageOperandsLodMask, level);
     } else if (is_explicit) {
-        if (args->bias)
-            spirv_refuse(w, "Vulkan cannot sample with both gradients and a bias");
         add_optional(&op, SpvImageOperandsGradMask, spirv_gather(w, args->ddx, op.dimensions));
         add_operand(&op, spirv_gather(w, args->ddy, op.dimensions));
     } else {
@@ -297,8 +295,8 @@ static SpvId gather(spirv_writer *w, const ir_inst *in, image_op *op, uint32_t c
 {
     begin_image_op(w, in, op);
     rf_val reference = op->args.reference;
-    if (ir_kind_dimensions(op->kind) != 2)
-        spirv_refuse(w, "only a 2D or cube texture can be gathered");
+    if (op->args.level)
+        spirv_refuse(w, "Vulkan gathers only from the top mip");
     add_sampled_image(w, op, true);
     /* A comparison sampler needs a depth format, which has only one channel. */
     add_operand(op, reference ? spirv_value(w, reference) : spirv_u32(w, component));
@@ -343,7 +341,7 @@ void spirv_emit_texture_size(spirv_writer *w, const ir_inst *in)
     begin_image_op(w, in, &op);
     SpvId *results = w->ids + w->at;
     results[1] = results[2] = spirv_u32(w, 0);
-    results[3] = spirv_u32(w, !spirv_is_typed_buffer(op.kind));
+    results[3] = spirv_u32(w, op.kind != RF_KIND_TYPED_BUFFER);
     if (op.binding->place.has_offsets) {
         spirv_view_bounds(w, op.args.texture, &results[0]);
         return;
@@ -413,8 +411,8 @@ void spirv_emit_sample_position(spirv_writer *w, const ir_inst *in)
     SpvId row = SPV_OP(w, Select, w->u32, exists, SPV_OP(w, IAdd, w->u32, samples, sample), spirv_u32(w, 0));
     SpvId first = SPV_OP(w, IAdd, w->u32, row, row);
     for (uint32_t i = 0; i < 2; i++) {
-        SpvId pointer =
-            SPV_OP(w, AccessChain, SPV_TYPE(w, Pointer, SpvStorageClassPrivate, w->f32), table, spirv_add(w, first, i));
+        SpvId pointer = SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassPrivate, w->f32), table,
+                               spirv_add(w, first, i));
         w->ids[w->at + i] = SPV_OP(w, Load, w->f32, pointer);
     }
 }

@@ -146,7 +146,7 @@ static bool is_invocation_state(const ir_function *fn, const ir_inst *in)
 static void read_invocation_state(spirv_writer *w)
 {
     for (w->at = 1; w->at < w->fn->n_insts; w->at++)
-        if (is_invocation_state(w->fn, &w->fn->insts[w->at]))
+        if (w->needed[w->at] && is_invocation_state(w->fn, &w->fn->insts[w->at]))
             emit_intrinsic(w, &w->fn->insts[w->at]);
 }
 
@@ -158,15 +158,16 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
         spirv_put_text(w, &w->names, SpvOpName, &id, 1, fn->desc.name);
     RF_RESERVE(w->job, &w->code, (size_t)fn->n_insts * WORDS_PER_INSTRUCTION + 64);
     w->fn = fn;
+    const uint8_t *needed = w->needed = outline->needed;
     w->ids = RF_NEW(w->job, SpvId, fn->n_insts);
     spirv_plan_flow(w, outline);
     if (w->calls_shaders)
         read_invocation_state(w);
     const uint32_t *locations = w->debug_info ? fn->locations : NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
-        const ir_inst *in = &fn->insts[at];
-        if (in->op == RF_OP_constant || in->op == RF_OP_result)
+        if (!(needed[at] & SPIRV_WRITTEN))
             continue;
+        const ir_inst *in = &fn->insts[at];
         w->at = at;
         if (locations && w->label)
             mark_line(w, locations[at]);
@@ -192,27 +193,39 @@ static bodies survey_module(spirv_writer *w, const ir_module *module)
     w->stage = w->entry->info.stage;
     w->bindings = RF_NEW(w->job, spirv_binding *, module->bindings.count);
     w->variables = RF_NEW(w->job, spirv_variable, module->variables.count);
+    w->uses_interlock = false;
     bodies found = {.count = w->stage == RF_STAGE_HULL ? 2 : 1};
     for (uint32_t i = 0; i < found.count; i++) {
         found.functions[i] = &module->functions.at[i ? w->entry->patch_function : w->entry->function];
+        if (!found.functions[i]->n_insts)
+            rf_fail(w->job, RF_ERR_MALFORMED, "entry point %s has no body", w->entry->info.name);
         found.outlines[i] = spirv_survey(w, found.functions[i]);
     }
     return found;
 }
 
-/* Most shaders need neither pass, and are written as they are. */
+static ir_module *with_calls_inlined(rf_job *job, const ir_module *module)
+{
+    ir_module *copy = ir_module_copy(job, module);
+    for (uint32_t i = 0; i < copy->functions.count; i++)
+        copy->functions.at[i].keep_call = false;
+    pass_select_entry(copy, 0);
+    return copy;
+}
+
+/* Most shaders need no pass, and are written as they are. */
 static bodies prepare(spirv_writer *w, const ir_module *module)
 {
     bodies found = survey_module(w, module);
+    if (w->needs_inlining)
+        found = survey_module(w, with_calls_inlined(w->job, module));
     bool flushes =
         found.functions[0]->desc.denormals == RF_DENORMALS_FLUSH && !(w->features & RF_SPIRV_BIT(denorm_flush_32));
     if (!w->needs_maths_pass && !flushes)
         return found;
-    ir_module *copy = ir_module_copy(w->job, module);
-    uint64_t ops[2] = {0};
-    ops[RF_OP_pack_half / 64] = (uint64_t)1 << RF_OP_pack_half % 64;
+    ir_module *copy = ir_module_copy(w->job, w->module);
     if (w->needs_maths_pass)
-        pass_lower_maths(copy, ops);
+        pass_lower_maths(copy, (uint64_t[2]){0});
     if (flushes)
         pass_flush_denormals(copy);
     return survey_module(w, copy);

@@ -116,7 +116,8 @@ SpvId spirv_gather(spirv_writer *w, const rf_val *values, uint32_t count)
 void spirv_set_results(spirv_writer *w, SpvId vector, rf_type type, uint32_t count)
 {
     for (uint32_t i = 0; i < count; i++)
-        w->ids[w->at + i] = SPV_OP(w, CompositeExtract, spirv_type(w, type), vector, i);
+        if (spirv_is_used(w, i))
+            w->ids[w->at + i] = SPV_OP(w, CompositeExtract, spirv_type(w, type), vector, i);
 }
 
 SpvId spirv_clamped_index(spirv_writer *w, rf_val value, uint32_t count, uint32_t scale, uint32_t add)

@@ -64,11 +64,18 @@ typedef struct spirv_element {
     SpvId id, copy; /* `copy` passes a built-in's value to a stage that cannot read the built-in */
 } spirv_element;
 
-/* Where a function's control flow is. */
+enum { SPIRV_WRITTEN = 1, SPIRV_RESULT_USED = 2 };
+
 typedef struct spirv_outline {
-    rf_words positions;
+    const uint8_t *needed; /* for each instruction */
+    rf_words positions;    /* of the control flow, the last first */
     uint32_t scope_count, jump_count;
 } spirv_outline;
+
+typedef struct spirv_pointer {
+    SpvStorageClass storage;
+    SpvId type, id;
+} spirv_pointer;
 
 typedef struct spirv_writer {
     rf_job *job;
@@ -84,20 +91,23 @@ typedef struct spirv_writer {
     RF_ARRAY(const char *) extensions;
     RF_ARRAY(rf_words) bodies;
     SpvId next_id, main, glsl;
-    SpvId boolean, u32, f32, types[RF_F64 + 1][5], local_pointers[RF_F64 + 1], small_constants[64];
-    rf_map constants, interned, singles;
-    rf_words interned_keys;
+    SpvId boolean, u32, f32, types[RF_F64 + 1][5], small_constants[64];
+    spirv_pointer recent_pointers[32];
+    rf_map constants, singles;
+    rf_words interned, interned_keys; /* a hash set of 1 + a key's position, and the keys */
 
     /* What survey.c found, and the declarations made so far. */
     spirv_binding **bindings; /* NULL where unused */
     spirv_variable *variables, parameters[2];
     spirv_element *elements[3];
     uint32_t root_words, record_words, attribute_words;
-    bool needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample, calls_shaders;
+    bool needs_inlining, needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample,
+        calls_shaders;
     SpvId task_payload, reported_t;
 
     /* The function in hand. */
     const ir_function *fn;
+    const uint8_t *needed;
     rf_words locals, code;
     SpvId *ids; /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
     uint32_t at;
@@ -129,11 +139,51 @@ void spirv_end_module(spirv_writer *w, SpvExecutionModel model, rf_spirv_transla
 void spirv_begin_function(spirv_writer *w, SpvId id);
 void spirv_end_function(spirv_writer *w);
 
-void spirv_put(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count);
 void spirv_put_text(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count,
                     const char *text);
-SpvId spirv_op(spirv_writer *w, SpvOp op, const uint32_t *type_and_operands, size_t count);
 SpvId spirv_intern(spirv_writer *w, SpvOp op, const uint32_t *operands, size_t count);
+
+/* Makes room for an instruction of `count` operands, or fails if there can be none so long. */
+void spirv_make_room(spirv_writer *w, rf_words *section, size_t count);
+
+/* Appends an instruction of `count` operands, and gives their place. */
+static inline uint32_t *spirv_append(spirv_writer *w, rf_words *section, SpvOp op, size_t count)
+{
+    if (count >= SpvOpCodeMask || section->cap - section->count <= count)
+        spirv_make_room(w, section, count);
+    uint32_t *words = section->at + section->count;
+    section->count += (uint32_t)count + 1;
+    words[0] = (uint32_t)(count + 1) << SpvWordCountShift | op;
+    return words + 1;
+}
+
+/* These are inlined because the count is a constant almost everywhere. */
+#define SPV_INLINE static inline __attribute__((always_inline))
+
+SPV_INLINE void spirv_put(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count)
+{
+    uint32_t *words = spirv_append(w, section, op, count);
+#pragma GCC unroll 6
+    for (size_t i = 0; i < count; i++)
+        words[i] = operands[i];
+}
+
+SPV_INLINE SpvId spirv_put_result(spirv_writer *w, rf_words *section, SpvOp op, const uint32_t *operands, size_t count)
+{
+    uint32_t *words = spirv_append(w, section, op, count + 1);
+    SpvId id = w->next_id++;
+    words[0] = operands[0];
+    words[1] = id;
+#pragma GCC unroll 6
+    for (size_t i = 1; i < count; i++)
+        words[i + 1] = operands[i];
+    return id;
+}
+
+SPV_INLINE SpvId spirv_op(spirv_writer *w, SpvOp op, const uint32_t *type_and_operands, size_t count)
+{
+    return spirv_put_result(w, &w->code, op, type_and_operands, count);
+}
 
 /* Declares the capability with its extension, or refuses the shader if the device lacks it. */
 void spirv_require(spirv_writer *w, uint32_t capability);
@@ -148,6 +198,7 @@ SpvId spirv_signed_type(spirv_writer *w, rf_type type, uint32_t count);
 SpvId spirv_array_type(spirv_writer *w, SpvId element, uint32_t length); /* which may be RF_UNBOUNDED */
 SpvId spirv_block_type(spirv_writer *w, SpvId element, uint32_t stride, uint32_t length); /* a struct of one array */
 SpvId spirv_constant(spirv_writer *w, rf_type type, uint64_t bits);
+SpvId spirv_new_constant(spirv_writer *w, const ir_inst *in);
 SpvId spirv_float(spirv_writer *w, rf_type type, double value);
 SpvId spirv_declare_variable(spirv_writer *w, SpvStorageClass storage, SpvId type, SpvId initial, const char *name);
 
@@ -175,6 +226,14 @@ static inline SpvId spirv_type(spirv_writer *w, rf_type type)
     return spirv_vector_type(w, type, 1);
 }
 
+static inline SpvId spirv_pointer_type(spirv_writer *w, SpvStorageClass storage, SpvId type)
+{
+    spirv_pointer *recent = &w->recent_pointers[(type + 5 * storage) % RF_COUNT(w->recent_pointers)];
+    if (recent->type != type || recent->storage != storage)
+        *recent = (spirv_pointer){storage, type, SPV_TYPE(w, Pointer, storage, type)};
+    return recent->id;
+}
+
 static inline SpvId spirv_u32(spirv_writer *w, uint32_t value)
 {
     bool known = value < RF_COUNT(w->small_constants) && w->small_constants[value];
@@ -192,8 +251,14 @@ static inline rf_type spirv_type_of(const spirv_writer *w, rf_val value)
 static inline SpvId spirv_value(spirv_writer *w, rf_val value)
 {
     if (!w->ids[value])
-        w->ids[value] = spirv_constant(w, spirv_type_of(w, value), w->fn->insts[value].bits);
+        w->ids[value] = spirv_new_constant(w, &w->fn->insts[value]);
     return w->ids[value];
+}
+
+/* Whether anything uses result k of the op in hand. */
+static inline bool spirv_is_used(const spirv_writer *w, uint32_t k)
+{
+    return w->needed[w->at + k] & SPIRV_RESULT_USED;
 }
 
 /* A number that the unsigned value never exceeds. */
@@ -277,12 +342,8 @@ void spirv_describe_layout(spirv_writer *w, rf_spirv_translation *result);
 
 static inline bool spirv_is_buffer(rf_kind kind)
 {
-    return kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER;
-}
-
-static inline bool spirv_is_typed_buffer(rf_kind kind)
-{
-    return kind == RF_KIND_TYPED_BUFFER || kind == RF_KIND_TEXTURE_BUFFER;
+    return kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER ||
+           kind == RF_KIND_TEXTURE_BUFFER;
 }
 
 static inline bool spirv_has_signed_texels(const spirv_binding *binding)
