@@ -63,4 +63,7 @@ bool pass_is_wave_op(const ir_inst *in);
  * holds the copies of that many threads, interleaved so that one offset is contiguous across them. */
 void pass_lower_variables(ir_module *module, uint32_t lanes);
 
+/* Joins global_ loads, and stores, of adjacent 32-bit words that have one `enable`, up to 16 words. */
+void pass_merge_accesses(ir_module *module);
+
 #endif

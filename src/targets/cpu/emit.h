@@ -27,6 +27,7 @@ typedef struct cpu_emitter {
     llvm_unit *u;
     const cpu_plan *plan;
     uint32_t width, waves;
+    const cpu_shapes *all_shapes;
     LLVMTypeRef mask_type;
     LLVMValueRef *functions, *variables; /* by index; of the variables, those that have no offset */
     uint32_t *variable_offsets;
@@ -41,7 +42,8 @@ typedef struct cpu_emitter {
     LLVMValueRef *values;
     uint32_t *epochs;
     cpu_slot *saved; /* of the values that outlive their epoch */
-    bool *used;
+    uint32_t *last_uses;
+    uint32_t anchored; /* see cpu_anchor_values */
     LLVMValueRef context[CPU_CONTEXT_SIZE];
     LLVMValueRef *params;
     LLVMValueRef mask; /* NULL when all lanes are known to be active */
@@ -93,8 +95,8 @@ void cpu_branch_likely(const cpu_emitter *e, LLVMValueRef test, LLVMBasicBlockRe
 
 /* ---- values.c ---- */
 
-/* Starts a function: finds its shapes and epochs. */
-void cpu_begin_values(cpu_emitter *e, const ir_function *fn);
+/* Starts a function: finds its epochs, and the values that outlive theirs. */
+void cpu_begin_values(cpu_emitter *e, uint32_t function);
 
 /* The type of a value as it is held. */
 LLVMTypeRef cpu_type_of(const cpu_emitter *e, rf_val value);
@@ -112,6 +114,10 @@ void cpu_write_slot(const cpu_emitter *e, const cpu_slot *slot, LLVMValueRef val
 
 bool cpu_is_group_barrier(const cpu_emitter *e, const ir_inst *in);
 void cpu_emit_alu(cpu_emitter *e, const ir_inst *in);
+
+/* Before a branch that is only the emitter's own. LLVM would sink the arithmetic since the last one past it, towards
+ * its uses: a running sum of many loads would then wait, in spills, until all were loaded. */
+void cpu_anchor_values(cpu_emitter *e);
 
 /* ---- flow.c ---- */
 

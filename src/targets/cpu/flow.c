@@ -312,8 +312,9 @@ static void call(cpu_emitter *e, const ir_inst *in)
     for (; count < CPU_CONTEXT_SIZE; count++)
         args[count] = e->context[count];
     args[count++] = full_mask(e);
+    const bool *varying = e->all_shapes[IR_ATTR(in, index)].varying_params;
     for (uint32_t i = 0; i < in->n_src; i++)
-        args[count++] = cpu_get_vector(e, in->src[i]);
+        args[count++] = varying[i] ? cpu_get_vector(e, in->src[i]) : cpu_get(e, in->src[i]);
     LLVMValueRef results = llvm_call(e->u, e->functions[IR_ATTR(in, index)], args, count);
     LLVMBasicBlockRef next = llvm_block(e->u);
     poll_stop(e, next);

@@ -137,7 +137,7 @@ static LLVMTypeRef results_type(const cpu_emitter *e, const rf_function_desc *de
     return llvm.StructTypeInContext(e->u->context, types, desc->result_count, false);
 }
 
-/* Its parameters are the context, the mask, and a vector for each of its own. */
+/* Its parameters are the context, the mask, and then its own. */
 static LLVMValueRef declare_callee(const cpu_emitter *e, uint32_t index)
 {
     const rf_function_desc *desc = &e->plan->module->functions.at[index].desc;
@@ -149,7 +149,7 @@ static LLVMValueRef declare_callee(const cpu_emitter *e, uint32_t index)
     for (uint32_t i = 0; i < desc->param_count; i++) {
         if (desc->params[i] == RF_REF)
             rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but takes a reference", desc->name);
-        types[count++] = cpu_vector_type(e, desc->params[i]);
+        types[count++] = e->all_shapes[index].varying_params[i] ? cpu_vector_type(e, desc->params[i]) : e->u->types[desc->params[i]];
     }
     LLVMValueRef function =
         cpu_add_function(e, rf_sprintf(e->u->job, "rf.function.%u", index), results_type(e, desc), types, count);
@@ -174,8 +174,8 @@ static void define_callee(cpu_emitter *e, uint32_t index)
     e->params = RF_NEW(u->job, LLVMValueRef, fn->desc.param_count);
     for (uint32_t i = 0; i < fn->desc.param_count; i++)
         e->params[i] = llvm.GetParam(function, CPU_CONTEXT_SIZE + 1 + i);
-    place_locals(e, fn, false);
-    cpu_begin_values(e, fn);
+    cpu_begin_values(e, index);
+ place_locals(e, fn, false);
     const cpu_slot *slots = cpu_emit_body(e);
     for (uint32_t k = 0; k < fn->desc.result_count; k++)
         results = llvm.BuildInsertValue(u->builder, results, cpu_read_slot(e, &slots[k]), k, "");
@@ -244,7 +244,6 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
 {
     enum { X = 4, X_END, Y, Z, COUNT }; /* the parameters of cpu_kernel that follow its four pointers */
     const llvm_unit *u = e->u;
-    const ir_function *fn = &e->plan->module->functions.at[e->plan->module->entries.at[0].function];
     LLVMTypeRef types[COUNT];
     for (uint32_t i = 0; i < COUNT; i++)
         types[i] = context_type(u, i);
@@ -257,15 +256,15 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     for (uint32_t i = 0; i < CPU_WAVE; i++)
         e->context[i] = llvm.GetParam(kernel, i);
     llvm_enter(u, start);
-    place_locals(e, fn, true);
-    cpu_begin_values(e, fn);
+    cpu_begin_values(e, e->plan->module->entries.at[0].function);
+ place_locals(e, e->fn, true);
 
     counted_loop groups = begin_count(u, llvm.GetParam(kernel, X));
     e->context[CPU_GROUP] = groups.i;
     e->context[CPU_GROUP + 1] = llvm.GetParam(kernel, Y);
     e->context[CPU_GROUP + 2] = llvm.GetParam(kernel, Z);
     zero_fill(u, e->context[CPU_SHARED], shared_size);
-    if (e->epochs[fn->n_insts - 1]) {
+    if (e->epochs[e->fn->n_insts - 1]) {
         run_in_turns(e, threads, e->context[CPU_FRAME], entry);
     } else {
         counted_loop waves = begin_count(u, llvm_i32(u, 0));
@@ -309,7 +308,8 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
         .zeros = llvm_data(u, NULL, sizeof(uint32_t[CPU_MAX_WORDS])),
         .inline_budget = INLINE_LANES / plan->width,
     };
-    cpu_code code = {.shared_size = place_globals(&e)};
+    e.all_shapes = cpu_find_shapes(module, e.width, e.waves);
+ cpu_code code = {.shared_size = place_globals(&e)};
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (f != entry->function && module->functions.at[f].n_insts)
             e.functions[f] = declare_callee(&e, f);

@@ -97,18 +97,53 @@ static uint32_t pitch_of(const cpu_emitter *e, const access *a)
     return dense && a->shape.run >= 4 && cpu_is_uniform(&e->shapes, a->base) ? pitch : 0;
 }
 
-/* Whether all lanes are live and, where the shape is a guess, have it. NULL if that is known. */
-static LLVMValueRef is_regular(cpu_emitter *e, const access *a, LLVMValueRef live)
+/* The two tests below go down to where a value's parts come from, at most this deep, so that neighbouring accesses
+ * share them. They give NULL for what is known to hold. */
+enum { TEST_DEPTH = 4 };
+
+static bool can_look_inside(const cpu_emitter *e, rf_val value, int depth)
 {
-    if (a->shape.guess) {
-        LLVMValueRef starts[CPU_MAX_WIDTH];
-        for (uint32_t r = 0; r < e->width / a->shape.run; r++)
-            starts[r] = cpu_splat(e, cpu_get_lane(e, a->offset, r * a->shape.run), a->shape.run);
-        LLVMValueRef expected = cpu_concat(e, starts, e->width / a->shape.run);
-        expected = llvm_binary(e->u, LLVMAdd, expected, cpu_ramp(e, a->shape.run, a->shape.stride));
-        live = cpu_mask_and(e, live, cpu_to_mask(e, llvm_compare(e->u, LLVMIntEQ, expected, cpu_get(e, a->offset))));
+    return depth && e->epochs[value] == e->epochs[e->at];
+}
+
+static LLVMValueRef is_all_true(cpu_emitter *e, rf_val value, int depth)
+{
+    const ir_inst *in = &e->fn->insts[value];
+    if (e->shapes.values[value].always_true)
+        return NULL;
+    if (cpu_is_uniform(&e->shapes, value))
+        return cpu_get(e, value);
+    if (in->op != RF_OP_iand || !can_look_inside(e, value, depth))
+        return cpu_all(e, cpu_get(e, value));
+    LLVMValueRef first = is_all_true(e, in->src[0], depth - 1);
+    return cpu_mask_and(e, first, is_all_true(e, in->src[1], depth - 1));
+}
+
+static LLVMValueRef has_its_shape(cpu_emitter *e, rf_val value, int depth)
+{
+    const ir_inst *in = &e->fn->insts[value];
+    const cpu_shape shape = e->shapes.values[value];
+    if (!shape.guess)
+        return NULL;
+    const bool scales = (in->op == RF_OP_imul || in->op == RF_OP_ishl) && e->fn->insts[in->src[1]].op == RF_OP_constant;
+    if ((scales || in->op == RF_OP_iadd || in->op == RF_OP_isub) && can_look_inside(e, value, depth)) {
+        LLVMValueRef first = has_its_shape(e, in->src[0], depth - 1);
+        return cpu_mask_and(e, first, has_its_shape(e, in->src[1], depth - 1));
     }
-    return live ? cpu_all(e, live) : NULL;
+    LLVMValueRef starts[CPU_MAX_WIDTH];
+    for (uint32_t r = 0; r < e->width / shape.run; r++)
+        starts[r] = cpu_splat(e, cpu_get_lane(e, value, r * shape.run), shape.run);
+    LLVMValueRef expected = cpu_concat(e, starts, e->width / shape.run);
+    expected = llvm_binary(e->u, LLVMAdd, expected, cpu_ramp(e, shape.run, shape.stride));
+    return cpu_all(e, cpu_to_mask(e, llvm_compare(e->u, LLVMIntEQ, expected, cpu_get(e, value))));
+}
+
+/* Whether all lanes are live and their offsets have the shape that was guessed. */
+static LLVMValueRef is_regular(cpu_emitter *e, const access *a)
+{
+    LLVMValueRef test = executing(e, a) ? cpu_all(e, e->mask) : NULL;
+    test = cpu_mask_and(e, test, is_all_true(e, a->enable, TEST_DEPTH));
+    return cpu_mask_and(e, test, has_its_shape(e, a->offset, TEST_DEPTH));
 }
 
 /* One vector for each run. `bools` says which of its items to touch, or is NULL for all. */
@@ -157,6 +192,15 @@ static bool has_masked_moves(const cpu_emitter *e, const access *a)
     return e->plan->arch->mask_registers || (e->plan->arch->gathers && a->size >= 4);
 }
 
+/* The same 32-bit lanes, but LLVM cannot merge the shuffles on either side into a longer sequence. */
+static LLVMValueRef opaque(const cpu_emitter *e, LLVMValueRef x)
+{
+    LLVMTypeRef floats = llvm_type_like(e->u, x, RF_F32);
+    LLVMValueRef fenced = llvm_cast(e->u, LLVMBitCast, x, floats);
+    fenced = llvm_intrinsic(e->u, "llvm.arithmetic.fence", &floats, 1, &fenced, 1);
+    return llvm_cast(e->u, LLVMBitCast, fenced, llvm.TypeOf(x));
+}
+
 static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMValueRef *values)
 {
     if (a->count > 1 && (pitch > 4 || !e->plan->arch->mask_registers) && (pitch > 2 || a->count < pitch)) {
@@ -169,11 +213,12 @@ static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMVa
         return;
     }
     LLVMValueRef items = load_vectors(e, a, pitch, own_items(e, a, pitch, true));
-    for (uint32_t k = 0; k < a->count; k++) {
-        /* For four components, two rounds of splitting into even and odd share their first. */
-        values[k] = pitch == 4 ? cpu_slice(e, cpu_slice(e, items, k & 1, 2, 2 * e->width), k >> 1, 2, e->width)
-                               : cpu_slice(e, items, k, pitch, e->width);
-    }
+    /* For four components, two rounds of splitting into even and odd share their first. */
+    LLVMValueRef halves[2] = {0};
+    for (uint32_t k = 0; k < 2 && a->count > 2 && pitch == 4; k++)
+        halves[k] = opaque(e, cpu_slice(e, items, k, 2, 2 * e->width));
+    for (uint32_t k = 0; k < a->count; k++)
+        values[k] = halves[0] ? cpu_slice(e, halves[k & 1], k >> 1, 2, e->width) : cpu_slice(e, items, k, pitch, e->width);
 }
 
 static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
@@ -197,7 +242,8 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
         e->inline_budget -= e->inline_budget && a->count > 1;
         return;
     }
-    LLVMValueRef regular = is_regular(e, a, live), irregular[CPU_MAX_WORDS];
+    cpu_anchor_values(e);
+ LLVMValueRef regular = is_regular(e, a), irregular[CPU_MAX_WORDS];
     if (!regular) {
         load_regular(e, a, pitch, values);
         return;
@@ -268,7 +314,7 @@ static void store(cpu_emitter *e, const access *a)
     }
     LLVMBasicBlockRef done = llvm_block(u);
     if (pitch) {
-        LLVMValueRef regular = is_regular(e, a, live);
+        LLVMValueRef regular = is_regular(e, a);
         LLVMBasicBlockRef fast = llvm_block(u), slow = llvm_block(u);
         cpu_branch_likely(e, regular ? regular : llvm_constant(u, RF_BOOL, 1), fast, slow);
         llvm_enter(u, fast);
@@ -308,7 +354,7 @@ static LLVMValueRef atomic(cpu_emitter *e, const access *a)
         return combined_atomic(e, a, op);
     cpu_scatter s = scatter_of(e, a, live_lanes(e, a));
     LLVMValueRef values = cpu_get(e, a->in->src[3]), expected = a->in->src[4] ? cpu_get(e, a->in->src[4]) : NULL;
-    return cpu_scattered_atomic(e, &s, op, a->is_variable, e->used[e->at], values, expected);
+    return cpu_scattered_atomic(e, &s, op, a->is_variable, e->last_uses[e->at], values, expected);
 }
 
 /* Keeps LLVM from merging or moving the access. */

@@ -199,7 +199,8 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
         s.always_true = in->type == RF_BOOL && in->bits;
         return s;
     case RF_OP_sysval: return IR_ATTR(in, sysval) == RF_SV_lane ? (cpu_shape){1, a->out.width - 1, s.run, 32} : s;
-    case RF_OP_wave_index: s.max = a->waves - 1; return s;
+    case RF_OP_param: return a->out.varying_params[IR_ATTR(in, index)] ? VARYING : s;
+ case RF_OP_wave_index: s.max = a->waves - 1; return s;
     case RF_OP_uninit:
     case RF_OP_clock:
     case RF_OP_opaque_true: return s;
@@ -302,12 +303,12 @@ static void walk(analysis *a)
     }
 }
 
-cpu_shapes cpu_find_shapes(rf_job *job, const ir_function *fn, uint32_t width, uint32_t waves)
+static cpu_shapes analyse(rf_job *job, const ir_function *fn, bool *varying_params, uint32_t width, uint32_t waves)
 {
     const uint32_t n = fn->n_insts;
     analysis a = {job,
                   fn,
-                  {RF_NEW(job, cpu_shape, n), RF_NEW(job, uint8_t, n), ir_match_scopes(job, fn), width},
+                  {RF_NEW(job, cpu_shape, n), RF_NEW(job, uint8_t, n), ir_match_scopes(job, fn), width, varying_params},
                   waves,
                   RF_NEW(job, uint32_t, n),
                   RF_NEW(job, uint32_t, n)};
@@ -320,4 +321,42 @@ cpu_shapes cpu_find_shapes(rf_job *job, const ir_function *fn, uint32_t width, u
         walk(&a);
     }
     return a.out;
+}
+
+/* Marks the parameters that the function's calls give varying arguments, and those functions as stale. */
+static bool spread_arguments(const ir_function *fn, const cpu_shapes *own, cpu_shapes *all, bool *stale)
+{
+    bool changed = false;
+    for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
+        for (uint32_t i = 0; in->op == RF_OP_call && i < in->n_src; i++) {
+            bool *varying = &all[IR_ATTR(in, index)].varying_params[i];
+            if (!*varying && !cpu_is_uniform(own, in->src[i]))
+                changed = stale[IR_ATTR(in, index)] = *varying = true;
+        }
+    return changed;
+}
+
+const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, uint32_t waves)
+{
+    const uint32_t count = module->functions.count;
+    cpu_shapes *all = RF_NEW(module->job, cpu_shapes, count);
+    bool *stale = RF_NEW(module->job, bool, count);
+    for (uint32_t f = 0; f < count; f++) {
+        all[f].varying_params = RF_NEW(module->job, bool, module->functions.at[f].desc.param_count);
+        stale[f] = true;
+    }
+    for (uint32_t round = 0, changed = true; changed; round++) {
+        changed = false;
+        for (uint32_t f = 0; f < count; f++) {
+            const ir_function *fn = &module->functions.at[f];
+            if (round == MAX_WALKS)
+                memset(all[f].varying_params, stale[f] = true, fn->desc.param_count);
+            if (!stale[f] || !fn->n_insts)
+                continue;
+            stale[f] = false;
+            all[f] = analyse(module->job, fn, all[f].varying_params, width, waves);
+            changed |= spread_arguments(fn, &all[f], all, stale);
+        }
+    }
+    return all;
 }

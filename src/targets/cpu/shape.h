@@ -30,10 +30,11 @@ typedef struct cpu_shapes {
     uint8_t *flow;         /* by position; 0 stands for the function, which is the target of returns */
     const uint32_t *match; /* from ir_match_scopes */
     uint32_t width;
+    bool *varying_params;
 } cpu_shapes;
 
-/* Parameters and the results of calls count as varying. */
-cpu_shapes cpu_find_shapes(rf_job *job, const ir_function *fn, uint32_t width, uint32_t waves);
+/* One item for each function. A parameter is uniform if it is in every call; the results of calls count as varying. */
+const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, uint32_t waves);
 
 static inline bool cpu_is_uniform(const cpu_shapes *shapes, rf_val value)
 {

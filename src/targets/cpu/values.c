@@ -51,21 +51,22 @@ static LLVMValueRef free_value(const cpu_emitter *e, const ir_inst *in)
     }
 }
 
-void cpu_begin_values(cpu_emitter *e, const ir_function *fn)
+void cpu_begin_values(cpu_emitter *e, uint32_t function)
 {
     rf_job *job = e->u->job;
-    e->fn = fn;
-    e->shapes = cpu_find_shapes(job, fn, e->width, e->waves);
+    const ir_function *fn = e->fn = &e->plan->module->functions.at[function];
+    e->shapes = e->all_shapes[function];
     e->values = RF_NEW(job, LLVMValueRef, fn->n_insts);
     e->saved = RF_NEW(job, cpu_slot, fn->n_insts);
     e->epochs = find_epochs(e);
-    e->used = RF_NEW(job, bool, fn->n_insts);
+    e->last_uses = RF_NEW(job, uint32_t, fn->n_insts);
+ e->anchored = 0;
     for (size_t i = 0; i < RF_COUNT(e->spills); i++)
         e->spills[i] = NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         const ir_inst *in = &fn->insts[at];
         for (uint32_t i = 0; i < in->n_src; i++) {
-            e->used[in->src[i]] = true;
+            e->last_uses[in->src[i]] = at;
             if (in->src[i] && epoch_of_definition(e, in->src[i]) != e->epochs[at])
                 e->saved[in->src[i]].type = cpu_type_of(e, in->src[i]);
         }
@@ -239,4 +240,18 @@ void cpu_emit_alu(cpu_emitter *e, const ir_inst *in)
         cpu_set(e, e->at, scalar_alu(e, in, 0, &(int){LANE_BUDGET}));
     else
         cpu_set(e, e->at, vector_alu(e, in));
+}
+
+void cpu_anchor_values(cpu_emitter *e)
+{
+    for (uint32_t at = e->at - 1; at > e->anchored && e->epochs[at] == e->epochs[e->at]; at--) {
+        const ir_inst *in = &e->fn->insts[at];
+        if (ir_ops[in->op].flags & IR_FLOW)
+            break;
+        /* A product is left free to fuse with its sum. */
+        if (ir_is_alu(in->op) && in->type == RF_F32 && in->op != RF_OP_fmul && e->last_uses[at] > e->at &&
+            !cpu_is_uniform(&e->shapes, at))
+            llvm_intrinsic(e->u, "llvm.fake.use", NULL, 0, &e->values[at], 1);
+    }
+    e->anchored = e->at;
 }
