@@ -26,7 +26,7 @@ static bool as_span(const ir_function *fn, uint32_t at, span *s)
         return false;
     const ir_inst *offset = &fn->insts[in->src[1]];
     uint64_t start = 0;
-    rf_val index = ir_get_constant(fn, in->src[1], &start)                                 ? RF_NONE
+    rf_val index = ir_get_constant(fn, in->src[1], &start)                                   ? RF_NONE
                    : offset->op == RF_OP_iadd && ir_get_constant(fn, offset->src[1], &start) ? offset->src[0]
                                                                                              : in->src[1];
     *s = (span){in, index, (uint32_t)start, stores ? in->n_src - 3 : IR_ATTR(in, count)};
@@ -35,9 +35,10 @@ static bool as_span(const ir_function *fn, uint32_t at, span *s)
 
 static bool continues(const span *first, const span *next)
 {
-    return next->in->op == first->in->op && next->in->src[0] == first->in->src[0] && next->in->src[2] == first->in->src[2] &&
-           IR_ATTR(next->in, access) == IR_ATTR(first->in, access) && next->index == first->index &&
-           next->start == first->start + 4 * first->words && first->words + next->words <= MAX_WORDS;
+    return next->in->op == first->in->op && next->in->src[0] == first->in->src[0] &&
+           next->in->src[2] == first->in->src[2] && IR_ATTR(next->in, access) == IR_ATTR(first->in, access) &&
+           next->index == first->index && next->start == first->start + 4 * first->words &&
+           first->words + next->words <= MAX_WORDS;
 }
 
 /* Whether an access may move across the instruction. */

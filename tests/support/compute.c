@@ -27,14 +27,14 @@ static bool may_be_missing(const char *name)
     return required && !strcmp(required, "1") ? !is_listed("ref cpu vulkan", name) : !is_listed("ref cpu", name);
 }
 
-static void add_device(const char *name)
+static void add_device(const char *name, const char *arch)
 {
     rf_device *device;
     rf_error error;
-    rf_status status = rf_device_open(
-        RF_DESC(rf_device_desc, .name = name, .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true), &device,
-        &error);
-    if (status == RF_ERR_UNSUPPORTED && may_be_missing(name))
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .arch = arch,
+                                              .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true),
+                                      &device, &error);
+    if ((status == RF_ERR_UNSUPPORTED && may_be_missing(name)) || (status != RF_OK && arch))
         return;
     CHECK_OK(status, error);
     const rf_device_info *info = rf_device_describe(device);
@@ -45,7 +45,7 @@ static void add_device(const char *name)
         own++;
     for (uint32_t size = info->wave_min; size <= info->wave_max; size *= 2, target++) {
         *target = (test_target){device, size, size == info->wave_default};
-        snprintf(target->name, sizeof target->name, "%s at wave size %u", name, size);
+        snprintf(target->name, sizeof target->name, "%s %sat wave size %u", name, arch ? "(avx2) " : "", size);
         if (target->is_default)
             *own = *target;
     }
@@ -62,10 +62,14 @@ const test_target *test_targets(void)
     if (targets[0].device)
         return targets;
     const char *chosen = getenv("REFRACT_TEST_DEVICES"), *name;
-    add_device("ref");
+    add_device("ref", NULL);
     for (uint32_t i = 0; (name = rf_device_kind(i)); i++)
         if (strcmp(name, "ref") && (!chosen || is_listed(chosen, name)))
-            add_device(name);
+            add_device(name, NULL);
+    /* Where the host's best is AVX-512, the AVX2 code is a device of its own. */
+    for (const test_target *t = devices; t->device; t++)
+        if (!strncmp(rf_device_describe(t->device)->description, "avx512", 6))
+            add_device("cpu", "avx2");
     atexit(close_devices);
     return targets;
 }

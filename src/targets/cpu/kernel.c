@@ -149,7 +149,8 @@ static LLVMValueRef declare_callee(const cpu_emitter *e, uint32_t index)
     for (uint32_t i = 0; i < desc->param_count; i++) {
         if (desc->params[i] == RF_REF)
             rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but takes a reference", desc->name);
-        types[count++] = e->all_shapes[index].varying_params[i] ? cpu_vector_type(e, desc->params[i]) : e->u->types[desc->params[i]];
+        types[count++] =
+            e->all_shapes[index].varying_params[i] ? cpu_vector_type(e, desc->params[i]) : e->u->types[desc->params[i]];
     }
     LLVMValueRef function =
         cpu_add_function(e, rf_sprintf(e->u->job, "rf.function.%u", index), results_type(e, desc), types, count);
@@ -175,7 +176,7 @@ static void define_callee(cpu_emitter *e, uint32_t index)
     for (uint32_t i = 0; i < fn->desc.param_count; i++)
         e->params[i] = llvm.GetParam(function, CPU_CONTEXT_SIZE + 1 + i);
     cpu_begin_values(e, index);
- place_locals(e, fn, false);
+    place_locals(e, fn, false);
     const cpu_slot *slots = cpu_emit_body(e);
     for (uint32_t k = 0; k < fn->desc.result_count; k++)
         results = llvm.BuildInsertValue(u->builder, results, cpu_read_slot(e, &slots[k]), k, "");
@@ -257,7 +258,7 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
         e->context[i] = llvm.GetParam(kernel, i);
     llvm_enter(u, start);
     cpu_begin_values(e, e->plan->module->entries.at[0].function);
- place_locals(e, e->fn, true);
+    place_locals(e, e->fn, true);
 
     counted_loop groups = begin_count(u, llvm.GetParam(kernel, X));
     e->context[CPU_GROUP] = groups.i;
@@ -309,7 +310,7 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
         .inline_budget = INLINE_LANES / plan->width,
     };
     e.all_shapes = cpu_find_shapes(module, e.width, e.waves);
- cpu_code code = {.shared_size = place_globals(&e)};
+    cpu_code code = {.shared_size = place_globals(&e)};
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (f != entry->function && module->functions.at[f].n_insts)
             e.functions[f] = declare_callee(&e, f);

@@ -218,7 +218,8 @@ static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMVa
     for (uint32_t k = 0; k < 2 && a->count > 2 && pitch == 4; k++)
         halves[k] = opaque(e, cpu_slice(e, items, k, 2, 2 * e->width));
     for (uint32_t k = 0; k < a->count; k++)
-        values[k] = halves[0] ? cpu_slice(e, halves[k & 1], k >> 1, 2, e->width) : cpu_slice(e, items, k, pitch, e->width);
+        values[k] =
+            halves[0] ? cpu_slice(e, halves[k & 1], k >> 1, 2, e->width) : cpu_slice(e, items, k, pitch, e->width);
 }
 
 static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
@@ -243,7 +244,7 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
         return;
     }
     cpu_anchor_values(e);
- LLVMValueRef regular = is_regular(e, a), irregular[CPU_MAX_WORDS];
+    LLVMValueRef regular = is_regular(e, a), irregular[CPU_MAX_WORDS];
     if (!regular) {
         load_regular(e, a, pitch, values);
         return;

@@ -215,7 +215,7 @@ static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
     uint64_t size = 0;
     for (uint32_t f = 0; f < module->functions.count; f++)
         size += module->functions.at[f].n_insts;
- return arch->lanes * (size <= SMALL_SHADER ? 2 : 1);
+    return arch->lanes * (size <= SMALL_SHADER ? 2 : 1);
 }
 
 static void choose_layout(cpu_plan *plan, uint32_t wave_size, bool shader_sees_waves)

@@ -200,7 +200,7 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
         return s;
     case RF_OP_sysval: return IR_ATTR(in, sysval) == RF_SV_lane ? (cpu_shape){1, a->out.width - 1, s.run, 32} : s;
     case RF_OP_param: return a->out.varying_params[IR_ATTR(in, index)] ? VARYING : s;
- case RF_OP_wave_index: s.max = a->waves - 1; return s;
+    case RF_OP_wave_index: s.max = a->waves - 1; return s;
     case RF_OP_uninit:
     case RF_OP_clock:
     case RF_OP_opaque_true: return s;

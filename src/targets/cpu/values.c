@@ -60,7 +60,7 @@ void cpu_begin_values(cpu_emitter *e, uint32_t function)
     e->saved = RF_NEW(job, cpu_slot, fn->n_insts);
     e->epochs = find_epochs(e);
     e->last_uses = RF_NEW(job, uint32_t, fn->n_insts);
- e->anchored = 0;
+    e->anchored = 0;
     for (size_t i = 0; i < RF_COUNT(e->spills); i++)
         e->spills[i] = NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
