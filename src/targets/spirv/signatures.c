@@ -105,8 +105,8 @@ static uint32_t vertex_count(const spirv_writer *w, const spirv_element *element
     case RF_STAGE_PIXEL: return element->per_vertex ? 3 : 0;
     case RF_STAGE_MESH: return RF_MAX(is_patch ? info->max_primitives : info->max_vertices, 1u);
     case RF_STAGE_GEOMETRY: return is_input ? of_primitive[info->input_primitive % RF_COUNT(of_primitive)] : 0;
+    case RF_STAGE_DOMAIN: return is_input ? RF_MAX(info->input_control_points, 1u) : 0;
     case RF_STAGE_HULL:
-    case RF_STAGE_DOMAIN:
         return is_patch ? 0 : RF_MAX(is_input ? info->input_control_points : info->output_control_points, 1u);
     default: return 0;
     }
