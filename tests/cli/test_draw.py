@@ -27,12 +27,17 @@ def rasterize(triangles, front_is_clockwise):
             x, y = i % SIZE + 0.5, i // SIZE + 0.5
             areas = [(b[0] - a[0]) * (y - a[1]) - (b[1] - a[1]) * (x - a[0]) for a, b in edges]
             sign = 1 if sum(areas) > 0 else -1  # with y downwards, positive is clockwise
-            inside = min(sign * area / abs(complex(b[0] - a[0], b[1] - a[1])) for area, (a, b) in zip(areas, edges))
+            inside = min(
+                sign * area / abs(complex(b[0] - a[0], b[1] - a[1])) for area, (a, b) in zip(areas, edges, strict=True)
+            )
             if abs(inside) < MARGIN:
                 pixels[i] = None
             elif inside > 0 and pixels[i] and corners[0][2] < depths[i]:
-                weights = [area / corner[3] for area, corner in zip(areas, corners)]
-                colour = [sum(w * corner[4][c] for w, corner in zip(weights, corners)) / sum(weights) for c in range(3)]
+                weights = [area / corner[3] for area, corner in zip(areas, corners, strict=True)]
+                colour = [
+                    sum(w * corner[4][c] for w, corner in zip(weights, corners, strict=True)) / sum(weights)
+                    for c in range(3)
+                ]
                 pixels[i], depths[i] = (*colour, 1 if (sign > 0) == front_is_clockwise else 2), corners[0][2]
     return pixels
 
@@ -83,9 +88,9 @@ def check_picture(done, triangles, front_is_clockwise=False):
 
 def fan(corners, factors):
     """Triangles in the domain, which wind as its corners do. factors[k] divides the edge from corner k to the next."""
-    centre = [sum(axis) / len(corners) for axis in zip(*corners)]
+    centre = [sum(axis) / len(corners) for axis in zip(*corners, strict=True)]
     for k, factor in enumerate(factors):
-        ends = list(zip(corners[k], corners[(k + 1) % len(corners)]))
+        ends = list(zip(corners[k], corners[(k + 1) % len(corners)], strict=True))
         steps = [[a + (b - a) * step / factor for a, b in ends] for step in range(factor + 1)]
         yield from ([centre, steps[step], steps[step + 1]] for step in range(factor))
 
@@ -102,8 +107,12 @@ def test_triangle_patches(draw):
         shade = (first + 1) + 10 * first + 100 * patch
         # The factors 3, 1 and 2 are those of the edges opposite u, v and w.
         for corners in fan([(1, 0, 0), (0, 1, 0), (0, 0, 1)], [2, 3, 1]):
-            places = [[sum(w * p[axis] for w, p in zip(at, points)) for axis in range(2)] for at in corners]
-            triangles.append([vertex(*p, u * u, v * v, shade + 3 * w * w) for p, (u, v, w) in zip(places, corners)])
+            places = [
+                [sum(w * p[axis] for w, p in zip(at, points, strict=True)) for axis in range(2)] for at in corners
+            ]
+            triangles.append(
+                [vertex(*p, u * u, v * v, shade + 3 * w * w) for p, (u, v, w) in zip(places, corners, strict=True)]
+            )
     check_picture(draw("patches", TRIANGLE_STAGES, PATCHES + "  PatchControlPoints: 3\n", TRIANGLE_POINTS), triangles)
 
 

@@ -38,7 +38,6 @@ typedef struct vk_properties {
     VkPhysicalDeviceVulkan11Properties v11;
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceVulkan13Properties v13;
-    VkPhysicalDeviceMeshShaderPropertiesEXT mesh;
     VkPhysicalDeviceAccelerationStructurePropertiesKHR scenes;
     VkPhysicalDeviceRayTracingPipelinePropertiesKHR rays;
 } vk_properties;

@@ -226,7 +226,8 @@ static VkDescriptorImageInfo sampler_descriptor(filling *f, const VkDescriptorIm
     const rf_sampler *sampler = element < f->range->count ? slots[element].sampler : NULL;
     uint32_t *first =
         rf_map_slot(f->job, &f->sampler_index, sampler ? rf_hash_bytes(1, sampler, sizeof *sampler) | 1 : 2);
-    if (*first && (!sampler || !memcmp(sampler, slots[*first - 1].sampler, sizeof *sampler)))
+    if (*first &&
+        (!sampler || !memcmp((const char *)sampler, (const char *)slots[*first - 1].sampler, sizeof *sampler)))
         return earlier[*first - 1];
     *first = element + 1;
     return (VkDescriptorImageInfo){vk_sampler(f->job, f->vk, sampler)};

@@ -152,11 +152,25 @@ static void link_raster(rf_job *job, vk_variant *variant)
     variant->pipeline = *handle;
 }
 
+static bool draws_points(const raster_state *state)
+{
+    enum { POINTS = 1 }; /* in DXIL, of a geometry shader and of the tessellator */
+    bool points = !state->mesh && state->desc.topology == RF_POINT_LIST;
+    for (uint32_t i = 0; i < state->stage_count; i++) {
+        const rf_entry_info *entry = &state->stages[i].module->entries.at[0].info;
+        if (entry->stage == RF_STAGE_HULL || entry->stage == RF_STAGE_GEOMETRY)
+            points = (entry->stage == RF_STAGE_HULL ? entry->output_primitive : entry->output_topology) == POINTS;
+    }
+    return points;
+}
+
 static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
 {
     const vk_context *vk = pipeline->device->state;
     const raster_state *state = pipeline->raster;
     vk_need(job, vk, vk->queue_properties.queueFlags & VK_QUEUE_GRAPHICS_BIT, "a queue that can draw");
+    vk_need(job, vk, vk->has.maintenance5.on || !draws_points(state),
+            "maintenance5, without which points have no size");
     vk_need(job, vk, vk->limits->framebufferColorSampleCounts & state->desc.samples,
             rf_sprintf(job, "targets with %u samples", state->desc.samples));
     vk_program *program = pipeline->state = RF_NEW(job, vk_program, 1);
