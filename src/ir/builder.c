@@ -161,6 +161,7 @@ void ir_reserve(rf_builder *b, uint32_t count)
     b->capacity = (uint32_t)RF_MIN((uint64_t)fn->n_insts + RF_MAX(count, fn->n_insts), (uint64_t)IR_MAX_INSTRUCTIONS);
     fn->insts = grown(b->job, fn->insts, fn->n_insts, b->capacity, sizeof *fn->insts);
     b->region_of = grown(b->job, b->region_of, fn->n_insts, b->capacity, sizeof *b->region_of);
+    b->first_user = grown(b->job, b->first_user, fn->n_insts, b->capacity, sizeof *b->first_user);
     if (fn->locations)
         fn->locations = grown(b->job, fn->locations, fn->n_insts, b->capacity, sizeof *fn->locations);
 }
@@ -175,6 +176,7 @@ static inline rf_val push(rf_builder *b, ir_inst in, uint32_t region)
     if (fn->locations)
         fn->locations[fn->n_insts] = b->location;
     b->region_of[fn->n_insts] = region;
+    b->first_user[fn->n_insts] = RF_NONE;
     fn->insts[fn->n_insts] = in;
     return fn->n_insts++;
 }
@@ -237,7 +239,7 @@ static void grow_numbered(rf_builder *b)
     const rf_val *old = b->numbered;
     uint32_t old_cap = b->numbered_cap;
     b->numbered_cap = RF_MAX(2 * old_cap, 128u);
-    while (b->numbered_cap < b->capacity)
+    while (b->numbered_cap < b->capacity / 2)
         b->numbered_cap *= 2;
     b->numbered = RF_NEW(b->job, rf_val, b->numbered_cap);
     b->n_numbered = 0;
@@ -322,7 +324,15 @@ static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *
             return folded;
     }
     ir_inst in = {(uint16_t)op, (uint8_t)type, precise ? IR_PRECISE : 0, count, {src}};
-    rf_val *slot = number_slot(b, &in);
+    /* Most values have one such user. Finding it beside them spares a cache miss in the set. */
+    if (b->fn.n_insts == b->capacity)
+        ir_reserve(b, 64);
+    rf_val latest = RF_NONE;
+    for (uint32_t i = 0; i < count; i++)
+        latest = src[i] > latest && b->fn.insts[src[i]].op != RF_OP_constant ? src[i] : latest;
+    rf_val *slot = &b->first_user[latest];
+    if (*slot && !equal(&b->fn.insts[*slot], &in))
+        slot = number_slot(b, &in);
     if (!*slot || !ir_is_visible(b, *slot)) {
         rf_val *words = rf_alloc(b->job, count * sizeof *words);
         for (uint32_t i = 0; i < count; i++)

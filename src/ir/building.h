@@ -40,6 +40,7 @@ struct rf_builder {
     ir_function fn;
     uint32_t capacity;
     uint32_t *region_of; /* for each instruction; region 0 is the function */
+    rf_val *first_user;  /* for each value, the first ALU op that it is the latest operand of, constants aside */
     uint32_t region;
     RF_ARRAY(ir_region) regions;
     RF_ARRAY(ir_scope) scopes;
