@@ -5,6 +5,7 @@
 #include "ir/builder.h"
 #include "ir/text.h"
 #include "targets/cpu/cpu.h"
+#include "targets/ptx/ptx.h"
 
 static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
@@ -19,15 +20,32 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
     return rf_blob_create(job, text.at, text.count);
 }
 
+static ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
+{
+    ir_module *module = shader_lower(job, shader, desc->entry, false);
+    rf_stage stage = module->entries.at[0].info.stage;
+    if (stage != RF_STAGE_COMPUTE)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles compute shaders, not a %s shader", target,
+                rf_stage_name(stage));
+    return module;
+}
+
 static rf_blob *compile_cpu(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
     static const rf_device_info device = {"cpu", "", 4, 128, 32};
-    ir_module *module = shader_lower(job, shader, desc->entry, false);
+    ir_module *module = lower_compute(job, shader, desc, "cpu");
     const rf_entry_info *entry = &module->entries.at[0].info;
-    if (entry->stage != RF_STAGE_COMPUTE)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the cpu target compiles compute shaders, not a %s shader",
-                rf_stage_name(entry->stage));
     rf_text code = cpu_compile(module, desc, pipeline_wave_size(job, &device, entry, desc->wave_size));
+    return rf_blob_create(job, code.at, code.count);
+}
+
+static rf_blob *compile_ptx(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+{
+    static const rf_device_info device = {"cuda", "", PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
+    const ptx_arch *arch = ptx_find_arch(job, desc->arch);
+    ir_module *module = lower_compute(job, shader, desc, "ptx");
+    pipeline_wave_size(job, &device, &module->entries.at[0].info, desc->wave_size);
+    rf_text code = ptx_text(ptx_compile(module, arch, NULL, false));
     return rf_blob_create(job, code.at, code.count);
 }
 
@@ -36,7 +54,7 @@ static const struct target {
     rf_blob *(*compile)(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 } targets[] = {
     [RF_TARGET_IR] = {"ir", compile_ir},    [RF_TARGET_SPIRV] = {"spirv", compile_spirv},
-    [RF_TARGET_CPU] = {"cpu", compile_cpu}, [RF_TARGET_PTX] = {"ptx", NULL},
+    [RF_TARGET_CPU] = {"cpu", compile_cpu}, [RF_TARGET_PTX] = {"ptx", compile_ptx},
     [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
 };
 

@@ -1,0 +1,26 @@
+/* The PTX target: the GPU emitter with NVIDIA's entry ABI and intrinsics. */
+#ifndef RF_TARGETS_PTX_PTX_H
+#define RF_TARGETS_PTX_PTX_H
+
+#include "targets/llvm/gpu.h"
+
+enum { PTX_WAVE_SIZE = 32 };
+
+typedef struct ptx_arch {
+    const char *name;
+    uint32_t capability; /* 75 for 7.5 */
+} ptx_arch;
+
+/* NULL is the oldest, whose code runs on all the others. An unknown name is an error that lists the known ones. */
+const ptx_arch *ptx_find_arch(rf_job *job, const char *name);
+
+/* The newest that a GPU can run; NULL if it is too old. */
+const ptx_arch *ptx_arch_for(uint32_t capability);
+
+/* See gpu_compile. */
+gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const pass_binding_facts *facts, bool for_model);
+
+/* The kernel as PTX, under a comment that says how to launch it. */
+rf_text ptx_text(const gpu_kernel *kernel);
+
+#endif
