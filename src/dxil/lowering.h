@@ -102,8 +102,8 @@ extern const lower_rule lower_maths_rules[DXIL_OP_COUNT], lower_memory_rules[DXI
 
 /* ---- lower_values.c ---- */
 
-const lower_layout *lower_layout_of(lowering *l, uint32_t type);
-const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t type);
+const lower_layout *lower_layout_of(lowering *l, uint32_t index);
+const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index);
 
 rf_val lower_constant(lowering *l, uint32_t value);
 
@@ -197,18 +197,18 @@ rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in);
 
 /* ---- lower_memory.c ---- */
 
-lowered lower_global(lowering *l, uint32_t global);
+lowered lower_global(lowering *l, uint32_t index);
 lowered lower_address(lowering *l, const dxil_inst *in); /* a GEP, or a cast of a pointer */
 rf_val lower_memory_inst(lowering *l, const dxil_inst *in);
 uint32_t lower_add_variable(lowering *l, const char *name, rf_space space, uint32_t size);
 rf_val lower_reference(lowering *l, lowered pointer);
 
 /* The pointer as one into a variable: resources are first copied into one, as bits. */
-lowered lower_in_variable(lowering *l, uint32_t pointer);
+lowered lower_in_variable(lowering *l, uint32_t value);
 
 /* What the pointer points to as a whole variable: its own, or else a copy, which lower_copy_back writes back. */
-lowered lower_as_whole_variable(lowering *l, uint32_t pointer, bool may_be_shared);
-void lower_copy_back(lowering *l, uint32_t pointer, lowered whole);
+lowered lower_as_whole_variable(lowering *l, uint32_t value, bool may_be_shared);
+void lower_copy_back(lowering *l, uint32_t value, lowered whole);
 
 /* ---- lower_buffers.c ---- */
 

@@ -162,7 +162,7 @@ static void check_attrs(rf_builder *b, const ir_request *r)
         if (r->attrs[a] > 1 && *ir_attrs[a].values && r->attrs[a] >= attr_limit(ir_attrs[a].values))
             WRONG(b, r->op, "%u is no value of attribute '%s'", r->attrs[a], ir_attrs[a].name);
     }
-    for (unsigned a = 0; given; a++)
+    for (unsigned a = 0; given && a < IR_ATTR_COUNT; a++)
         if (r->attrs[a] && !(has >> a & 1))
             WRONG(b, r->op, "it has no attribute '%s'", ir_attrs[a].name);
 }

@@ -60,18 +60,18 @@ static void keep_variables(ir_module *module)
     module->variables.count = module->variables.cap = variables.kept.count;
 }
 
-void pass_select_entry(ir_module *module, uint32_t index)
+void pass_select_entry(ir_module *module, uint32_t entry)
 {
     rf_job *job = module->job;
-    ir_entry *entry = module->entries.at;
-    *entry = module->entries.at[index];
+    ir_entry *only = module->entries.at;
+    *only = module->entries.at[entry];
     module->entries.count = 1;
-    if (!module->functions.at[entry->function].n_insts)
-        rf_fail(job, RF_ERR_MALFORMED, "entry point %s has no body", entry->info.name);
+    if (!module->functions.at[only->function].n_insts)
+        rf_fail(job, RF_ERR_MALFORMED, "entry point %s has no body", only->info.name);
 
     selection functions = {job, RF_NEW(job, uint32_t, module->functions.count)};
-    entry->function = keep(&functions, entry->function);
-    entry->patch_function = entry->info.stage == RF_STAGE_HULL ? keep(&functions, entry->patch_function) : 0;
+    only->function = keep(&functions, only->function);
+    only->patch_function = only->info.stage == RF_STAGE_HULL ? keep(&functions, only->patch_function) : 0;
     bool calls = false;
     for (uint32_t i = 0; i < functions.kept.count; i++) {
         const uint32_t function = functions.kept.at[i];

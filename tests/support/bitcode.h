@@ -16,7 +16,7 @@ bitcode *bc_create(rf_job *job, uint32_t threads);
 rf_shader *bc_load_shader(bitcode *m);
 
 bc_value bc_constant(bitcode *m, rf_type type, uint64_t bits);
-bc_value bc_i32(bitcode *m, uint32_t value);
+bc_value bc_i32(bitcode *m, uint32_t bits);
 
 bc_value bc_binary(bitcode *m, dxil_binary op, bc_value x, bc_value y);
 bc_value bc_compare(bitcode *m, unsigned predicate, bc_value x, bc_value y);
@@ -30,17 +30,17 @@ bc_value bc_op(bitcode *m, dxil_op op, rf_type overload, const bc_value *args);
 
 /* A word of raw buffer `reg`. */
 bc_value bc_read(bitcode *m, uint32_t reg, bc_value offset);
-void bc_write(bitcode *m, uint32_t reg, bc_value offset, bc_value value);
+void bc_write(bitcode *m, uint32_t reg, bc_value offset, bc_value x);
 
 /* A local array of i32, and a pointer to an element of one. */
 bc_value bc_array(bitcode *m, uint32_t count);
 bc_value bc_element(bitcode *m, bc_value array, bc_value index);
 bc_value bc_load(bitcode *m, bc_value pointer);
-void bc_store(bitcode *m, bc_value pointer, bc_value value);
+void bc_store(bitcode *m, bc_value pointer, bc_value x);
 
 /* Stands for a value that is made later. */
 bc_value bc_forward(bitcode *m);
-void bc_resolve(bitcode *m, bc_value forward, bc_value value);
+void bc_resolve(bitcode *m, bc_value forward, bc_value to);
 
 bc_value bc_phi(bitcode *m, rf_type type, const bc_value *values, const uint32_t *blocks, uint32_t count);
 void bc_jump(bitcode *m, uint32_t block);

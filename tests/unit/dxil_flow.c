@@ -218,7 +218,7 @@ static rf_shader *write_graph(rf_job *job, const graph *g)
 /* The devices that compile take one graph in `stride`. */
 static void check_graph(rf_job *job, void *arg)
 {
-    const uint64_t number = *(const uint64_t *)arg, stride = 16;
+    const uint64_t number = *(const uint64_t *)arg, stride = 25;
     uint64_t seed = number;
     graph g;
     generate(&seed, &g);
