@@ -17,6 +17,11 @@ void query_store(const query *q, size_t offset, rf_val value)
     rf_store(q->b, q->state, at, &value, 1, NULL);
 }
 
+rf_val query_scene(const query *q)
+{
+    return rf_load(q->b, q->scene, q->scene_offset, RF_WITH(.type = RF_I64));
+}
+
 rf_val query_flags(const query *q)
 {
     return q->flags_known ? rf_u32(q->b, q->flags) : GET(q, flags);
@@ -96,7 +101,7 @@ static void begin(const query *q, rf_val handle, rf_val flags, rf_val mask, cons
     valid = rf_iand(b, valid, rf_fle(b, ray[3], ray[7]));
     valid = rf_iand(b, valid, rf_ine(b, records, zero));
 
-    SET(q, scene, scene);
+    rf_store(b, q->scene, q->scene_offset, &scene, 1, NULL);
     SET(q, flags, flags);
     SET(q, mask, rf_ishl(b, mask, rf_u32(b, BVH_MASK_SHIFT)));
     for (int k = 0; k < 3; k++) {
@@ -139,7 +144,7 @@ static void commit(const query *q, rf_val t)
 static rf_val read_record(const query *q, rf_val record, size_t offset, rf_type type, uint32_t count)
 {
     rf_builder *b = q->b;
-    rf_val scene = GET(q, scene), present = ray_has(b, record, UINT32_MAX);
+    rf_val scene = query_scene(q), present = ray_has(b, record, UINT32_MAX);
     rf_val at = rf_iadd(b, record, rf_u32(b, (uint32_t)offset));
     return rf_global_load(b, scene, at, present,
                           RF_WITH(.type = type, .count = count, .access = RF_ACCESS_CAN_REORDER));
@@ -196,9 +201,11 @@ static rf_val get(const query *q, rf_sysval_id what, uint32_t k, bool committed)
 }
 
 /* What becomes of a query, or of all those of a variable that is indexed at run time. The stacks are a variable apart,
- * so that the state is reached by constant offsets alone. */
+ * so that a GPU can keep the state in registers. The scene's address is another, which is promoted to a value, so that
+ * a CPU knows when all lanes share it. Promoting the state too would only add blends there; so it is private until the
+ * promotion is over. */
 typedef struct storage {
-    uint32_t count, states, stacks;
+    uint32_t count, scenes, states, stacks;
     bool begun, flags_vary;
     uint32_t flags;
 } storage;
@@ -223,10 +230,10 @@ static uint32_t variable_of(const ir_module *module, const ir_function *fn, cons
     return IR_ATTR(ref, index);
 }
 
-static uint32_t add_local(ir_module *module, const char *name, size_t size)
+static uint32_t add_variable(ir_module *module, const char *name, rf_space space, size_t size)
 {
-    rf_variable_desc local = {sizeof local, name, RF_SPACE_LOCAL, (uint32_t)size};
-    return RF_PUSH(module->job, &module->variables, local);
+    rf_variable_desc variable = {sizeof variable, name, space, (uint32_t)size};
+    return RF_PUSH(module->job, &module->variables, variable);
 }
 
 static storage *storage_of(lowering *l, const ir_function *fn, const ir_inst *in)
@@ -242,8 +249,9 @@ static storage *storage_of(lowering *l, const ir_function *fn, const ir_inst *in
         storage s = {l->indexed[variable] ? RF_MAX(l->module->variables.at[variable].size, 1u) : 1};
         if (s.count > MOST_QUERIES)
             rf_fail(job, RF_ERR_LIMIT, "an array has %u ray queries; the limit is %d", s.count, MOST_QUERIES);
-        s.states = add_local(l->module, "ray_query", s.count * sizeof(query_state));
-        s.stacks = add_local(l->module, "ray_stack", s.count * (size_t)QUERY_STACK_BYTES);
+        s.scenes = add_variable(l->module, "ray_scene", RF_SPACE_LOCAL, s.count * sizeof(uint64_t));
+        s.states = add_variable(l->module, "ray_query", RF_SPACE_PRIVATE, s.count * sizeof(query_state));
+        s.stacks = add_variable(l->module, "ray_stack", RF_SPACE_LOCAL, s.count * (size_t)QUERY_STACK_BYTES);
         *place = 1 + RF_PUSH(job, &l->storages, s);
     }
     return &l->storages.at[*place - 1];
@@ -259,6 +267,8 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     query q = {.b = b, .flags_known = !s->flags_vary, .flags = s->flags};
     q.state = rf_variable(b, RF_WITH(.index = s->states));
     q.state_offset = rf_imul(b, slot, rf_u32(b, sizeof(query_state)));
+    q.scene = rf_variable(b, RF_WITH(.index = s->scenes));
+    q.scene_offset = rf_imul(b, slot, rf_u32(b, sizeof(uint64_t)));
     q.stack = rf_variable(b, RF_WITH(.index = s->stacks));
     q.stack_offset = rf_imul(b, slot, rf_u32(b, QUERY_STACK_BYTES));
     bool was_precise = rf_set_precise(b, true);
@@ -308,7 +318,9 @@ void pass_lower_ray_queries(ir_module *module)
     survey(&l, note_flags);
     ir_rewrite_module(module, lower, &l);
     for (uint32_t f = 0; f < module->functions.count; f++)
-        ir_sweep(module, &module->functions.at[f]);
+        pass_promote_variables(module, f, false);
+    for (uint32_t i = 0; i < l.storages.count; i++)
+        module->variables.at[l.storages.at[i].states].space = RF_SPACE_LOCAL;
     for (uint32_t v = 0; v < module->variables.count; v++)
         if (module->variables.at[v].space == RF_SPACE_RAY_QUERY) /* nothing names it any more */
             module->variables.at[v].space = RF_SPACE_LOCAL;

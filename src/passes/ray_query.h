@@ -22,7 +22,6 @@ typedef struct query_group {
 
 /* All zeros is a query that has finished and found nothing. No such struct exists: it lays out a variable. */
 typedef struct query_state {
-    uint64_t scene;
     uint32_t flags, mask;
     float origin[3], direction[3], inverse[3], t_min;
     query_hit committed, candidate; /* committed.t is where the ray ends, with or without a hit */
@@ -45,21 +44,18 @@ enum { QUERY_STACK_BYTES = 2 * BVH_MAX_DEPTH * sizeof(query_group) };
 /* One query at the builder's position. */
 typedef struct query {
     rf_builder *b;
-    rf_val state, state_offset, stack, stack_offset;
+    rf_val state, state_offset, stack, stack_offset, scene, scene_offset;
     bool flags_known; /* all that begins it has the same flags */
     uint32_t flags;
 } query;
 
-#define QUERY_FIELD(field)                                                  \
-    offsetof(query_state, field), _Generic(((query_state *)0)->field, float \
-                                           : RF_F32, uint64_t               \
-                                           : RF_I64, default                \
-                                           : RF_I32)
-#define GET(q, field) query_load(q, QUERY_FIELD(field))
+#define QUERY_IS_FLOAT(field) __builtin_types_compatible_p(__typeof__(((query_state *)0)->field), float)
+#define GET(q, field) query_load(q, offsetof(query_state, field), QUERY_IS_FLOAT(field) ? RF_F32 : RF_I32)
 #define SET(q, field, value) query_store(q, offsetof(query_state, field), value)
 
 rf_val query_load(const query *q, size_t offset, rf_type type);
 void query_store(const query *q, size_t offset, rf_val value);
+rf_val query_scene(const query *q); /* its address */
 rf_val query_flags(const query *q);
 
 /* Whether any of the bits is set. */

@@ -483,7 +483,7 @@ static void visit_if(const step *s, rf_val condition, void (*visit)(const step *
 rf_val query_proceed(const query *q)
 {
     rf_builder *b = q->b;
-    rf_val scene = GET(q, scene), zero = rf_u32(b, 0), found;
+    rf_val scene = query_scene(q), zero = rf_u32(b, 0), found;
     step s = {.q = q, .b = b, .done = rf_block(b)};
     rf_label again = rf_loop(b, NULL, 0);
     visit_if(&s, rf_ieq(b, GET(q, next), zero), find_next);
