@@ -207,11 +207,13 @@ static rf_val get(const query *q, rf_sysval_id what, uint32_t k, bool committed)
 typedef struct storage {
     uint32_t count, scenes, states, stacks;
     bool begun, flags_vary;
+    bool fresh; /* in the order of the code, no Proceed has followed its last beginning */
     uint32_t flags;
 } storage;
 
 typedef struct lowering {
     ir_module *module;
+    bool packets;
     bool *indexed; /* by variable */
     rf_map places; /* a variable and a slot to 1 + an index of `storages` */
     RF_ARRAY(storage) storages;
@@ -262,7 +264,8 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     if (!is_query_op(in))
         return false;
     rf_builder *b = r->b;
-    const storage *s = storage_of(r->context, r->old, in);
+    lowering *l = r->context;
+    storage *s = storage_of(l, r->old, in);
     rf_val slot = s->count > 1 ? rf_umin(b, src[1], rf_u32(b, s->count - 1)) : rf_u32(b, 0);
     query q = {.b = b, .flags_known = !s->flags_vary, .flags = s->flags};
     q.state = rf_variable(b, RF_WITH(.index = s->states));
@@ -274,11 +277,12 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     bool was_precise = rf_set_precise(b, true);
     switch (in->op) {
     case RF_OP_query_begin: begin(&q, src[2], src[3], src[4], src + 5); break;
-    case RF_OP_query_proceed: *out = query_proceed(&q); break;
+    case RF_OP_query_proceed: *out = query_proceed(&q, l->packets && s->fresh); break;
     case RF_OP_query_abort: query_finish(&q); break;
     case RF_OP_query_commit: commit(&q, src[2]); break;
     default: *out = get(&q, IR_ATTR(in, sysval), IR_ATTR(in, component), IR_ATTR(in, committed));
     }
+    s->fresh = in->op == RF_OP_query_begin || (s->fresh && in->op != RF_OP_query_proceed);
     rf_set_precise(b, was_precise);
     return true;
 }
@@ -309,11 +313,11 @@ static void survey(lowering *l, void (*note)(lowering *, const ir_function *, co
     }
 }
 
-void pass_lower_ray_queries(ir_module *module)
+static void lower_queries(ir_module *module, bool packets)
 {
     if (!ir_module_has(module, is_query_op))
         return;
-    lowering l = {module, RF_NEW(module->job, bool, module->variables.count)};
+    lowering l = {module, packets, RF_NEW(module->job, bool, module->variables.count)};
     survey(&l, note_indexing);
     survey(&l, note_flags);
     ir_rewrite_module(module, lower, &l);
@@ -324,4 +328,14 @@ void pass_lower_ray_queries(ir_module *module)
     for (uint32_t v = 0; v < module->variables.count; v++)
         if (module->variables.at[v].space == RF_SPACE_RAY_QUERY) /* nothing names it any more */
             module->variables.at[v].space = RF_SPACE_LOCAL;
+}
+
+void pass_lower_ray_queries(ir_module *module)
+{
+    lower_queries(module, false);
+}
+
+void pass_lower_ray_queries_for_simd(ir_module *module)
+{
+    lower_queries(module, true);
 }

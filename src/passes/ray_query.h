@@ -1,4 +1,4 @@
-/* The state of a ray query in generated code, for ray_query.c and ray_traverse.c. */
+/* The state of a ray query in generated code, and what is done with it. */
 #ifndef RF_PASSES_RAY_QUERY_H
 #define RF_PASSES_RAY_QUERY_H
 
@@ -78,6 +78,6 @@ void query_finish(const query *q);
 void query_commit(const query *q, rf_val t);
 
 /* Searches up to the next candidate that the shader must see, and gives whether there is one. */
-rf_val query_proceed(const query *q);
+rf_val query_proceed(const query *q, bool try_packet);
 
 #endif

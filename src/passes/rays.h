@@ -7,6 +7,9 @@
 /* Replaces the query ops by a traversal of base/bvh.h. Runs after pass_select_entry, before pass_lower_resources. */
 void pass_lower_ray_queries(ir_module *module);
 
+/* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */
+void pass_lower_ray_queries_for_simd(ir_module *module);
+
 #define RAY_NONE UINT32_MAX
 
 /* Direct3D keeps this register space from applications. */

@@ -97,6 +97,24 @@ test_ray *test_rays(rf_job *job, uint64_t *seed, uint32_t count, float spread)
     return rays;
 }
 
+void test_bundle(uint64_t *seed, test_ray *rays, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t run = i / 32;
+        if (run % 2 || i % 32 == 0)
+            continue;
+        const test_ray *first = &rays[i - i % 32];
+        float length = hypotf(hypotf(first->direction[0], first->direction[1]), first->direction[2]);
+        float width = ldexpf(length, -5 - (int)(run % 19));
+        if (run % 4)
+            rays[i] = *first;
+        for (int k = 0; k < 3; k++) {
+            rays[i].origin[k] = first->origin[k] + (run % 3 == 0 ? 0 : test_uniform(seed, -width, width));
+            rays[i].direction[k] = first->direction[k] + (run % 3 == 1 ? 0 : test_uniform(seed, -width, width));
+        }
+    }
+}
+
 test_hit *test_trace(rf_job *job, const test_target *target, const test_scene *scene, const test_ray *rays,
                      uint32_t count)
 {

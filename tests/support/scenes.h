@@ -41,6 +41,10 @@ void test_place(rf_job *job, test_scene *scene, uint64_t *seed, uint32_t count, 
 /* Rays between points within `spread`, with no flags. Some run along an axis, and some end early. */
 test_ray *test_rays(rf_job *job, uint64_t *seed, uint32_t count, float spread);
 
+/* Makes every other run of 32 rays a narrow beam around its first, which a CPU traces as a packet. In half of the beams
+ * the rays keep their own flags, masks and intervals. */
+void test_bundle(uint64_t *seed, test_ray *rays, uint32_t count);
+
 test_hit *test_trace(rf_job *job, const test_target *target, const test_scene *scene, const test_ray *rays,
                      uint32_t count);
 

@@ -115,7 +115,8 @@ static void compare(rf_job *job, const test_target *target, uint32_t rays_each, 
         test_add_mesh(job, &scene, (rf_geometry *[]){test_soup(job, &seed, 10 * detail)}, 1);
         float spread = 2 * cbrtf((float)instance_counts[round]);
         test_place(job, &scene, round ? &seed : NULL, instance_counts[round], spread - 1);
-        const test_ray *rays = test_rays(job, &seed, rays_each, spread);
+        test_ray *rays = test_rays(job, &seed, rays_each, spread);
+        test_bundle(&seed, rays, rays_each);
         const test_hit *hits = test_trace(job, target, &scene, rays, rays_each);
         RTCScene theirs = build_scene(device, &scene);
         for (uint32_t i = 0; i < rays_each; i++) {
@@ -134,7 +135,7 @@ static void compare(rf_job *job, const test_target *target, uint32_t rays_each, 
     rtcReleaseDevice(device);
     size_t total = rays_each * RF_COUNT(instance_counts);
     print_message("%s: %zu rays, %zu hits, %zu ties\n", target->name, total, hit_count, ties);
-    assert_in_range(hit_count, total / 3, total * 9 / 10);
+    assert_in_range(hit_count, total / 3, total * 19 / 20);
     assert_in_range(ties, 0, 1 + total / 2000);
 }
 

@@ -61,7 +61,7 @@ static rf_geometry *slices(rf_job *job, uint64_t *seed, bool opaque)
 
 JOB_TEST(every_flag_agrees_with_brute_force)
 {
-    enum { RAYS = 6000 };
+    enum { RAYS = 12000 };
     uint64_t seed = 1;
     test_scene scene = {0};
     rf_geometry *mixed[] = {test_closed_mesh(job, &seed, 5, 0.5f), test_soup(job, &seed, 60), test_soup(job, &seed, 1)};
@@ -85,13 +85,14 @@ JOB_TEST(every_flag_agrees_with_brute_force)
         rays[i].mask = (uint32_t)test_random(&seed);
         rays[i].accept_mask = i % 3 ? (uint32_t)test_random(&seed) : 0;
     }
+    test_bundle(&seed, rays, RAYS);
     assert_in_range(check_against_brute_force(job, &scene, rays, RAYS), RAYS / 5, RAYS * 4 / 5);
 }
 
 /* Far from the origin, tiny, huge, and seen from afar: the boxes' margins have to cover each. */
 JOB_TEST(any_scale_agrees_with_brute_force)
 {
-    enum { RAYS = 600 };
+    enum { RAYS = 2000 };
     static const float placings[][3] = {{1, 30000, 1}, {0x1p-40f, 0, 1}, {0x1p40f, 0, 1}, {1, 0, 3000}};
     uint64_t seed = 2;
     for (size_t p = 0; p < RF_COUNT(placings); p++) {
@@ -107,8 +108,10 @@ JOB_TEST(any_scale_agrees_with_brute_force)
             ray->t_min = 0;
             ray->t_max = INFINITY;
             ray->accept_mask = (ray - rays) % 2 ? UINT32_MAX : 0;
+            ray->flags = (ray - rays) / 64 % 3 ? RAY_FORCE_OPAQUE : 0;
         }
-        assert_in_range(check_against_brute_force(job, &scene, rays, RAYS), RAYS / 4, RAYS / 2);
+        test_bundle(&seed, rays, RAYS);
+        assert_in_range(check_against_brute_force(job, &scene, rays, RAYS), RAYS / 5, RAYS * 3 / 4);
     }
 }
 
@@ -157,6 +160,11 @@ JOB_TEST(a_closed_mesh_is_watertight)
         for (uint32_t i = 0; i < count; i++)
             if (hits[i].candidates % 2 == 0)
                 fail_msg("%s: ray %u crosses the surface %u times", t->name, i, hits[i].candidates);
+        mesh->opaque = true;
+        test_bundle(&seed, rays, count);
+        hits = test_trace(job, t, &scene, rays, count);
+        for (uint32_t i = 0; i < count; i++)
+            assert_int_equal(hits[i].status, RAY_COMMITTED_TRIANGLE);
     }
 }
 
@@ -201,20 +209,21 @@ JOB_TEST(nan_and_infinity_neither_hang_nor_hide_the_rest)
     for (size_t i = 0; i < 2 * RF_COUNT(odd); i++)
         scene.instances[1 + i].transform[i % 2 ? 5 : 7] = odd[i / 2];
     test_ray *rays = test_rays(job, &seed, RAYS, 0.4f);
+    test_bundle(&seed, rays, RAYS);
     for (size_t i = 0; i < RAYS; i++) {
         float numbers[8];
         rays[i].t_min = 0;
         rays[i].t_max = INFINITY;
         memcpy(numbers, &rays[i], sizeof numbers);
-        if (i % 2)
+        if (i % 2 && i < RAYS / 2)
             numbers[i / 2 % 8] = odd[i / 16 % RF_COUNT(odd)];
         memcpy(&rays[i], numbers, sizeof numbers);
     }
     FOR_OUR_DEVICES (t) {
         const test_hit *hits = test_trace(job, t, &scene, rays, RAYS);
         for (size_t i = 0; i < RAYS; i++)
-            if (i % 2 == 0 || isnan(odd[i / 16 % RF_COUNT(odd)]))
-                assert_int_equal(hits[i].status, i % 2 == 0);
+            if (i % 2 == 0 || i >= RAYS / 2 || isnan(odd[i / 16 % RF_COUNT(odd)]))
+                assert_int_equal(hits[i].status, i % 2 == 0 || i >= RAYS / 2);
     }
 }
 

@@ -240,7 +240,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size
 {
     cpu_plan plan = {module, arch};
     const bool shader_sees_waves = ir_module_has(module, sees_waves);
-    pass_lower_ray_queries(module);
+    pass_lower_ray_queries_for_simd(module);
     pass_lower_resources(module, facts, NULL);
     uint64_t expanded[2] = {0};
     for (unsigned op = 1; op < RF_ALU_END; op++)
