@@ -33,7 +33,7 @@ typedef struct cpu_emitter {
     uint32_t *variable_offsets;
     uint32_t frame_size;
     LLVMValueRef zeros;
-    uint32_t inline_budget; /* how many more scattered loads are expanded in place */
+    uint32_t inline_budget; /* how many more scattered accesses are expanded in place */
 
     /* The function in hand. */
     const ir_function *fn;
@@ -145,7 +145,7 @@ typedef struct cpu_scatter {
     uint32_t count;
 } cpu_scatter;
 
-/* With `apart`, these call a shared function in place of expanding. Lanes outside the mask load zeros. */
+/* With `apart`, these prefer short code, such as a call of a shared function. Lanes outside the mask load zeros. */
 void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart);
 void cpu_scattered_store(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart);
 

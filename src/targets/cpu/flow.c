@@ -8,6 +8,9 @@
 /* An arm of at most this many ALU ops runs even with no lanes: that is cheaper than asking. */
 enum { CHEAP_ARM = 12 };
 
+/* LLVM's time in a block grows faster than its length, so after this many ALU ops a poll starts another. */
+enum { LONGEST_BLOCK = 400 };
+
 typedef struct scope {
     uint32_t at;
     unsigned op; /* RF_OP_nop for the function */
@@ -74,6 +77,13 @@ static void poll_stop(cpu_emitter *e, LLVMBasicBlockRef next)
     LLVMValueRef stop = llvm_read(e->u, e->u->types[RF_I32], e->context[CPU_STOP], 4);
     llvm.SetVolatile(stop, true);
     cpu_branch_likely(e, llvm_compare(e->u, LLVMIntEQ, stop, llvm_i32(e->u, 0)), next, e->stopped);
+}
+
+static void poll_and_go_on(cpu_emitter *e)
+{
+    LLVMBasicBlockRef next = llvm_block(e->u);
+    poll_stop(e, next);
+    llvm_enter(e->u, next);
 }
 
 static scope *open_scope(flow *f, uint32_t at)
@@ -316,9 +326,7 @@ static void call(cpu_emitter *e, const ir_inst *in)
     for (uint32_t i = 0; i < in->n_src; i++)
         args[count++] = varying[i] ? cpu_get_vector(e, in->src[i]) : cpu_get(e, in->src[i]);
     LLVMValueRef results = llvm_call(e->u, e->functions[IR_ATTR(in, index)], args, count);
-    LLVMBasicBlockRef next = llvm_block(e->u);
-    poll_stop(e, next);
-    llvm_enter(e->u, next);
+    poll_and_go_on(e);
     for (uint32_t k = 0; k < ir_result_count(e->fn, e->at); k++)
         cpu_set(e, e->at + k, llvm.BuildExtractValue(e->u->builder, results, k, ""));
 }
@@ -371,8 +379,17 @@ const cpu_slot *cpu_emit_body(cpu_emitter *e)
 {
     flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
     make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
-    for (e->at = 1; e->at < e->fn->n_insts; e->at++)
-        emit_instruction(&f, &e->fn->insts[e->at]);
+    uint32_t straight = 0;
+    for (e->at = 1; e->at < e->fn->n_insts; e->at++) {
+        const ir_inst *in = &e->fn->insts[e->at];
+        straight = ir_ops[in->op].flags & IR_FLOW ? 0 : straight + ir_is_alu(in->op);
+        if (straight > LONGEST_BLOCK) {
+            straight = 0;
+            cpu_anchor_values(e);
+            poll_and_go_on(e);
+        }
+        emit_instruction(&f, in);
+    }
     llvm_enter(e->u, f.open.at[0].end);
     return f.open.at[0].values;
 }

@@ -5,8 +5,9 @@
 #include <string.h>
 
 enum {
-    FINISHED = INT32_MAX, /* the state of a wave; 0 is its start, and n is after barrier n */
-    INLINE_LANES = 768,   /* scattered loads are expanded in place until they add up to this many lanes */
+    FINISHED = INT32_MAX,   /* the state of a wave; 0 is its start, and n is after barrier n */
+    INLINE_LANES = 768,     /* scattered accesses are expanded in place until they add up to this many lanes */
+    THOROUGH_BLOCKS = 2000, /* LLVM's good register allocator takes quadratic time in the blocks of a function */
     MAX_SHARED_BYTES = 1 << 20,
     MAX_FRAMES_BYTES = 1 << 28,
     MAX_CALL_BYTES = 1 << 20,
@@ -321,7 +322,13 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
             define_callee(&e, f);
     export_layout(&e, &code, symbol);
     /* DXC has optimised, and the emitter has chosen the vector forms: what is left is to tidy up and hoist. */
-    llvm_optimize(u, "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,loop-mssa(licm)),globaldce");
+    llvm_optimize(u, "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,loop-mssa(licm))");
+    uint32_t blocks = llvm.CountBasicBlocks(llvm.GetNamedFunction(u->module, symbol));
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        if (e.functions[f])
+            blocks = RF_MAX(blocks, llvm.CountBasicBlocks(e.functions[f]));
+    if (blocks > THOROUGH_BLOCKS)
+        llvm_hurry(u, plan->arch->llvm_cpu, plan->arch->llvm_features);
     code.object = llvm_emit(u, assembly);
     return code;
 }

@@ -326,7 +326,8 @@ static void store(cpu_emitter *e, const access *a)
         store_vectors(e, a, 1, values[0], cpu_to_bools(e, live));
     } else {
         cpu_scatter s = scatter_of(e, a, live);
-        cpu_scattered_store(e, &s, values, a->count > 1 && (pitch || !e->inline_budget));
+        cpu_scattered_store(e, &s, values, pitch || !e->inline_budget);
+        e->inline_budget -= e->inline_budget && !pitch;
     }
     end_way(e, done, done);
 }

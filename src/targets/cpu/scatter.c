@@ -72,14 +72,15 @@ void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type t
     }
 }
 
-static LLVMValueRef gather(const cpu_emitter *e, const cpu_scatter *s)
+/* The processor's own scatter of `stored`, or its gather if that is NULL. */
+static LLVMValueRef by_instruction(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef stored)
 {
     const llvm_unit *u = e->u;
     LLVMTypeRef types[] = {cpu_vector_type(e, s->type), llvm.VectorType(u->pointer, e->width)};
     LLVMValueRef pointers =
         has_one_base(s) ? llvm_offset(u, s->base, s->offsets) : llvm_cast(u, LLVMIntToPtr, addresses(e, s), types[1]);
-    LLVMValueRef args[] = {pointers, cpu_to_bools(e, s->mask), llvm.ConstNull(types[0])};
-    return llvm_intrinsic(u, "llvm.masked.gather", types, 2, args, 3);
+    LLVMValueRef args[] = {stored, pointers, cpu_to_bools(e, s->mask), llvm.ConstNull(types[0])};
+    return llvm_intrinsic(u, stored ? "llvm.masked.scatter" : "llvm.masked.gather", types, 2, args + !stored, 3);
 }
 
 static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values)
@@ -215,7 +216,7 @@ static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMVal
 void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart)
 {
     if (s->count == 1 && ir_bytes(s->type) >= 4 && e->plan->arch->gathers) {
-        values[0] = gather(e, s);
+        values[0] = by_instruction(e, s, NULL);
     } else if (!apart) {
         load_lane_by_lane(e, s, values);
     } else {
@@ -229,7 +230,11 @@ void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *valu
 
 void cpu_scattered_store(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart)
 {
-    if (!apart) {
+    if (apart && s->count == 1 && ir_bytes(s->type) >= 4 && e->plan->arch->mask_registers) {
+        by_instruction(e, s, values[0]);
+        return;
+    }
+    if (!apart || s->count == 1) {
         store_lane_by_lane(e, s, values);
         return;
     }

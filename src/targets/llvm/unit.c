@@ -96,6 +96,14 @@ void llvm_optimize(llvm_unit *u, const char *passes)
     check_error(u->job, error);
 }
 
+void llvm_hurry(llvm_unit *u, const char *cpu, const char *features)
+{
+    LLVMTargetMachineRef thorough = u->machine;
+    u->machine = llvm.CreateTargetMachine(llvm.GetTargetMachineTarget(thorough), llvm.GetTarget(u->module), cpu,
+                                          features, LLVMCodeGenLevelNone, LLVMRelocPIC, LLVMCodeModelSmall);
+    llvm.DisposeTargetMachine(thorough);
+}
+
 static void release_buffer(void *buffer)
 {
     llvm.DisposeMemoryBuffer(buffer);

@@ -22,6 +22,9 @@ llvm_unit *llvm_unit_create(rf_job *job, const char *triple, const char *cpu, co
 /* Runs a pipeline in the syntax of `opt -passes`. Builds with assertions verify the module first. */
 void llvm_optimize(llvm_unit *u, const char *passes);
 
+/* From now on, generates slower code in time that is linear in its size. */
+void llvm_hurry(llvm_unit *u, const char *cpu, const char *features);
+
 /* An object file or assembly text, in the job's arena. */
 rf_text llvm_emit(llvm_unit *u, bool assembly);
 
