@@ -15,7 +15,7 @@ DispatchParameters: { DispatchGroupCount: [640, 320, 1] }
 Buffers:
   - { Name: Picture, Format: R8G8B8A8_UNORM, OutputProps: { Width: 640, Height: 320 } }
   - Name: Settings
-    Members: { eye: [0.5, 3.2, -9.5], target: [0, 0.85, 0], sun: [-0.55, 0.62, 0.35], samples: 128, bounces: 7 }
+    Members: { eye: [0.5, 3.2, -10], target: [0, 1, 0], sun: [-0.55, 0.62, 0.35], samples: 128, bounces: 7 }
   - { Name: Square, Format: Float32, Stride: 32, File: square.obj }
   - { Name: Cube, Format: Float32, Stride: 32, File: cube.obj }
   - { Name: Torus, Format: Float32, Stride: 32, File: torus.obj }
