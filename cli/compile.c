@@ -97,6 +97,17 @@ typedef struct translation {
 
 typedef LIST(translation) translations;
 
+/* Except in SPIR-V, a ray generation shader's code holds the library's other ray tracing shaders. */
+static bool is_part_of_another(const rf_shader_info *info, uint32_t index, rf_target target)
+{
+    rf_stage own = info->entries[index]->stage;
+    bool is_called = target != RF_TARGET_SPIRV && own > RF_STAGE_RAY_GENERATION && own <= RF_STAGE_CALLABLE;
+    for (uint32_t i = 0; is_called && i < info->entry_count; i++)
+        if (info->entries[i]->stage == RF_STAGE_RAY_GENERATION)
+            return true;
+    return false;
+}
+
 static translations translate(task *t, const unit *u, bytes code)
 {
     const rf_shader *shader = shader_from(t, code, u->path);
@@ -108,6 +119,8 @@ static translations translate(task *t, const unit *u, bytes code)
         fail_in(t, RF_ERR_UNSUPPORTED, u->path, "the library has no entry point; link it to a shader that calls it");
     translations list = {0};
     for (uint32_t i = 0; i < (each ? info->entry_count : 1); i++) {
+        if (each && is_part_of_another(info, i, desc.target))
+            continue;
         if (each)
             desc.entry = info->entries[i]->name;
         translation *out = APPEND(t, list);

@@ -1,4 +1,5 @@
 /* rf_compile, and the table of targets. */
+#include "api/ray_pipeline.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 #include "api/targets.h"
@@ -22,11 +23,19 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
 
 static ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
 {
-    ir_module *module = shader_lower(job, shader, desc->entry, false);
-    rf_stage stage = module->entries.at[0].info.stage;
+    uint32_t index;
+    ir_module *module = shader_lower_entry(job, shader, desc->entry, false, &index);
+    const rf_entry_info *entry = &module->entries.at[index].info;
+    rf_stage stage = entry->stage;
+    if (stage == RF_STAGE_RAY_GENERATION)
+        return ray_library_as_compute(job, shader, entry->name);
+    if (stage > RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles a %s shader only as part of a ray generation shader",
+                target, rf_stage_name(stage));
     if (stage != RF_STAGE_COMPUTE)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles compute shaders, not a %s shader", target,
                 rf_stage_name(stage));
+    pass_select_entry(module, index);
     return module;
 }
 

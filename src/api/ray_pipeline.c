@@ -266,6 +266,23 @@ static bool is_exported(const linker *l, const char *name)
     return !is_named(name) || !l->desc.export_count || (found != RAY_NONE && l->shaders.at[found].exported);
 }
 
+/* Makes shader i the module's entry i, under the local root signature of a hit group that it is in. */
+static void use_every_shader(linker *l)
+{
+    const char **group_of = RF_NEW(l->job, const char *, l->shaders.count);
+    for (uint32_t i = 0; i < l->subobjects.count; i++) {
+        const dxil_subobject *s = l->subobjects.at[i];
+        const char *members[] = {s->closest_hit, s->any_hit, s->intersection};
+        for (size_t k = 0; s->kind == DXIL_HIT_GROUP && k < RF_COUNT(members); k++)
+            if (is_named(members[k]) && name_index_find(&l->shader_names, members[k]) != RAY_NONE)
+                group_of[name_index_find(&l->shader_names, members[k])] = s->name;
+    }
+    for (uint32_t i = 0; i < l->shaders.count; i++) {
+        const rf_entry_info *info = &l->shaders.at[i].entry.info;
+        use_shader(l, info->name, info->stage, group_of[i] ? group_of[i] : info->name);
+    }
+}
+
 /* A library's hit group is left out if a shader of it is, or if the caller has one of its name. */
 static void add_groups(linker *l)
 {
@@ -349,7 +366,7 @@ static void check_sizes(linker *l)
 
 /* ---- Creation ---- */
 
-static void link_libraries(linker *l)
+static void link_libraries(linker *l, void (*choose_shaders)(linker *))
 {
     const rf_ray_pipeline_desc *d = &l->desc;
     if ((d->export_count && !d->exports) || (d->hit_group_count && !d->hit_groups) ||
@@ -365,7 +382,7 @@ static void link_libraries(linker *l)
     read_local_roots(l);
     uint32_t originals = l->module->functions.count;
     l->module->entries.count = 0;
-    add_groups(l);
+    choose_shaders(l);
     for (uint32_t i = 0; i < originals; i++) /* so that what only they use needs no binding */
         if (!l->module->functions.at[i].keep_call)
             l->module->functions.at[i].n_insts = 0;
@@ -374,13 +391,22 @@ static void link_libraries(linker *l)
     l->made->program.group_count = l->groups.count;
 }
 
+ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const char *name)
+{
+    linker l = {job, .desc = {.library_count = 1, .libraries = &library}, .made = RF_NEW(job, ray_pipeline, 1)};
+    link_libraries(&l, use_every_shader);
+    pass_lower_ray_pipeline(l.module, &l.made->program);
+    l.module->entries.at[0].info.name = name;
+    return l.module;
+}
+
 static void create(rf_job *job, void *arg)
 {
     linker *l = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
     l->job = job;
     l->made = RF_NEW(job, ray_pipeline, 1);
-    link_libraries(l);
+    link_libraries(l, add_groups);
     rf_root_signature *root = RF_NEW(job, rf_root_signature, 1);
     *root =
         (rf_root_signature){.version = 2, .static_sampler_count = l->samplers.count, .static_samplers = l->samplers.at};

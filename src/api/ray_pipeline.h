@@ -19,4 +19,7 @@ typedef struct ray_pipeline {
     name_index groups;
 } ray_pipeline;
 
+/* For rf_compile: all the ray tracing shaders of a library, numbered in its order, as a compute shader of this name. */
+ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const char *name);
+
 #endif

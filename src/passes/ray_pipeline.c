@@ -27,6 +27,7 @@ typedef struct generator {
     const ir_entry *shaders;
     uint32_t shader_count;
     uint32_t tables, scene_binding;
+    rf_map pairings; /* of the groups' intersection and any-hit shaders */
     routine trace, call;
     const routine *inside; /* whose function is being built; NULL in the entry point's */
     rf_val ray_index[3];
@@ -157,30 +158,33 @@ static rf_val find_record(const generator *g, ray_table table, rf_val index)
     return rf_iadd(b, HEADER(g, offset[table]), offset);
 }
 
-static bool has_stage(const generator *g, rf_stage stage)
+static uint64_t pairing(uint32_t intersection, uint32_t any_hit)
 {
-    for (uint32_t i = 0; i < g->shader_count; i++)
-        if (g->shaders[i].info.stage == stage)
-            return true;
-    return false;
+    return (uint64_t)intersection << 32 | any_hit;
 }
 
-/* Runs the shader of this stage that a field of the record names, if any. */
+/* Runs the shader of this stage that a field of the record names, if any. Of the any-hit shaders, only those are
+ * copied that share a group with the intersection shader in hand, or are in a group that has none. */
 static void dispatch(invocation in, rf_stage stage, size_t field)
 {
     const generator *g = in.g;
-    if (!has_stage(g, stage))
-        return;
-    rf_switch(g->b, table_word(g, in.record, field));
+    uint32_t caller = in.entry ? (uint32_t)(in.entry - g->shaders) : RAY_NONE;
+    bool any = false;
     for (uint32_t i = 0; i < g->shader_count; i++) {
-        if (g->shaders[i].info.stage != stage)
+        if (g->shaders[i].info.stage != stage ||
+            (stage == RF_STAGE_ANY_HIT && g->program->group_count && !rf_map_get(&g->pairings, pairing(caller, i))))
             continue;
+        if (!any)
+            rf_switch(g->b, table_word(g, in.record, field));
+        any = true;
         rf_val id = rf_u32(g->b, i);
         rf_case(g->b, &id, 1);
         invoke(in, i);
     }
-    rf_case(g->b, NULL, 0);
-    rf_end(g->b, NULL);
+    if (any) {
+        rf_case(g->b, NULL, 0);
+        rf_end(g->b, NULL);
+    }
 }
 
 /* ---- TraceRay ---- */
@@ -247,7 +251,7 @@ static rf_val report_hit(const invocation *in, rf_val t, rf_val kind, rf_val att
     within = rf_iand(b, within, rf_fle(b, t, ask(g, in->trace, RF_SV_hit_t, 0, true)));
     rf_label done = rf_block(b);
     rf_if(b, within);
-    invocation hit = {in->g, NULL, in->trace, in->record, in->payload, attributes, in->depth, t, kind};
+    invocation hit = {in->g, in->entry, in->trace, in->record, in->payload, attributes, in->depth, t, kind};
     rf_val verdict = offer_hit(hit, ask(g, in->trace, RF_SV_hit_non_opaque, 0, false), true);
     rf_if(b, rf_ine(b, verdict, rf_u32(b, VERDICT_IGNORE)));
     copy_bytes(b, in->trace->attributes, attributes, size);
@@ -580,6 +584,10 @@ static void survey(generator *g)
             if (r == &g->trace)
                 g->scene_binding = IR_ATTR(&code->insts[op->src[SCENE]], index);
         }
+    }
+    for (uint32_t i = 0; i < g->program->group_count; i++) {
+        const ray_group *group = &g->program->groups[i];
+        *rf_map_slot(g->job, &g->pairings, pairing(group->intersection, group->any_hit)) = 1;
     }
     g->trace.recursive &= g->program->max_recursion > 1;
     g->trace.is_function = g->trace.recursive || g->trace.sites > MOST_SITES_EXPANDED;

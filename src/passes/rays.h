@@ -28,7 +28,7 @@ typedef struct ray_group {
 /* A pipeline with its subobjects resolved. Its shaders have no local root signatures left: they read their arguments
  * with record_load, and find what those name in the descriptor heaps. */
 typedef struct ray_program {
-    uint32_t group_count;
+    uint32_t group_count; /* 0 where they are not known, and a record may name any shaders */
     const ray_group *groups;
     uint32_t max_recursion, max_payload_size, max_attribute_size;
     uint32_t flags;       /* ray flags that every TraceRay gets */

@@ -120,3 +120,15 @@ def test_the_path_tracer_agrees_with_cpu(refract, tmp_path, device, width, sampl
     want, got = (render(refract, tmp_path, name, width, samples) for name in (device, "cpu"))
     assert want.std() > 30
     assert (np.abs(got - want).max(axis=1) > 2).mean() < 0.01
+
+
+@pytest.mark.parametrize("target", ["cpu", "ptx"])
+@pytest.mark.parametrize(("library", "entry"), [("lib_path_tracer", "generate"), ("lib_bindless_rays", "occlusion")])
+def test_a_library_compiles_to_one_kernel(refract, target, library, entry):
+    path = TESTS / f"corpus/{library}.dxil"
+    assert entry in refract("compile", "-t", target, "-S", path).stdout
+
+
+def test_a_hit_shader_does_not_compile_alone(refract):
+    done = refract("compile", "-t", "ptx", "--entry", "cutout", TESTS / "corpus/lib_path_tracer.dxil", status=3)
+    assert "only as part of a ray generation shader" in done.stderr
