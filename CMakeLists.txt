@@ -24,7 +24,8 @@ target_include_directories(refract_core PUBLIC include PRIVATE src)
 target_include_directories(refract_core SYSTEM PRIVATE ${LLVM_C_INCLUDE_DIR})
 target_compile_definitions(refract_core PRIVATE _GNU_SOURCE RF_VERSION="${PROJECT_VERSION}")
 # Folding and the interpreter define results, so the C compiler may not fuse their arithmetic.
-target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=off -fno-math-errno)
+target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=off -fno-math-errno
+    -fno-semantic-interposition)
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)

@@ -9,9 +9,9 @@ typedef struct rf_map_slot {
     bool taken;
 } slot;
 
-static slot *find(const rf_map *map, uint64_t key)
+static inline slot *find(const rf_map *map, uint64_t key)
 {
-    uint32_t at = (uint32_t)rf_hash_step(rf_hash_step(0, key), 0) & (map->cap - 1);
+    uint32_t at = (uint32_t)rf_hash_step(0, key ^ key >> 32) & (map->cap - 1);
     while (map->slots[at].taken && map->slots[at].key != key)
         at = (at + 1) & (map->cap - 1);
     return &map->slots[at];
@@ -31,7 +31,7 @@ void rf_map_clear(rf_map *map)
 
 static void grow(rf_job *job, rf_map *map)
 {
-    rf_map grown = {.count = map->count, .cap = map->cap ? 2 * map->cap : 16};
+    rf_map grown = {.count = map->count, .cap = map->cap ? (map->cap < 256 ? 4 : 2) * map->cap : 16};
     grown.slots = RF_NEW(job, slot, grown.cap);
     for (uint32_t i = 0; i < map->cap; i++)
         if (map->slots[i].taken)

@@ -8,16 +8,25 @@
 
 enum { END_BLOCK, ENTER_BLOCK, DEFINE_ABBREVIATION, PLAIN_RECORD, FIRST_ABBREVIATION };
 enum { LITERAL, FIXED, VARIABLE, ARRAY, CHAR6, BLOB };
-enum { MAX_ABBREVIATION_FIELDS = 32, MAX_SHARED_ABBREVIATIONS = 64 };
+enum {
+    MAX_ABBREVIATION_FIELDS = 32,
+    MAX_SHARED_ABBREVIATIONS = 64,
+    PEEKED_BITS = 57,
+    SPARE_FIELDS = 8,
+    SHORT_RECORD = 128
+};
 
 typedef struct field {
     uint64_t value; /* a literal, or a width */
     uint32_t encoding;
+    /* For read_scalars_at_once: the bits that may end it, that always do, that hold its value, and that it may span. */
+    uint64_t clear_ends, fixed_end, payload, span;
 } field;
 
 typedef struct dxil_abbreviation {
     uint32_t scalars; /* the fields before any array, the first being the record's code */
     bool has_array;   /* then fields[scalars] is its element */
+    bool has_char6;   /* among the scalars */
     field fields[];
 } abbreviation;
 
@@ -46,7 +55,7 @@ static __attribute__((noinline)) uint64_t last_bytes(const dxil_stream *s, uint6
 /* The functions that read take the position apart from the stream, so that a whole record keeps it in a register. */
 #define INLINE static inline __attribute__((always_inline))
 
-/* At least 57 bits from the position on. */
+/* At least PEEKED_BITS from the position on. */
 INLINE uint64_t peek(const dxil_stream *s, uint64_t position)
 {
     uint64_t word, byte = position / 8;
@@ -78,15 +87,37 @@ INLINE uint64_t variable_at(const dxil_stream *s, uint64_t *position, unsigned w
     return value;
 }
 
-static uint32_t fixed(dxil_stream *s, unsigned width)
+INLINE uint32_t fixed(dxil_stream *s, unsigned width)
 {
     return fixed_at(s, &s->position, width);
 }
 
-static uint64_t variable(dxil_stream *s, unsigned width)
+INLINE uint64_t variable(dxil_stream *s, unsigned width)
 {
     return variable_at(s, &s->position, width);
 }
+
+/* Decoding is most of reading, and x86's pext does a field in one step. So there are two copies of the record reader,
+ * which differ in the constant `pext`. */
+#ifdef __x86_64__
+#define WITH_PEXT __attribute__((target("bmi,bmi2,popcnt")))
+
+static bool has_fast_pext(void)
+{
+    return __builtin_cpu_supports("bmi2") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
+}
+
+INLINE uint64_t extract_bits(uint64_t word, uint64_t mask)
+{
+    uint64_t bits;
+    __asm__("pext %2, %1, %0" : "=r"(bits) : "r"(word), "r"(mask));
+    return bits;
+}
+#else
+#define WITH_PEXT
+#define has_fast_pext() false
+#define extract_bits(word, mask) ((word) & (mask)) /* never reached */
+#endif
 
 static const uint8_t char6[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
@@ -100,29 +131,52 @@ INLINE uint64_t scalar_at(const dxil_stream *s, uint64_t *position, const field 
     return f->encoding == CHAR6 ? char6[bits] : bits;
 }
 
-/* Reads the length of a list whose fields have at least `width` bits, and makes room for it after `kept` others. */
-INLINE uint64_t *start_list(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t kept, uint64_t width)
+/* Makes room, after `kept` others, for a list of fields that have at least `width` bits. */
+INLINE uint64_t *start_list(dxil_stream *s, uint64_t position, const dxil_span *block, uint32_t kept, uint64_t more,
+                            uint64_t width)
 {
-    uint64_t more = variable_at(s, position, 6);
-    if (more > INT32_MAX || *position + more * width > block->end)
+    if (kept + more < SHORT_RECORD && more < SHORT_RECORD) { /* which there is room for, and is checked afterwards */
+        s->count = kept + (uint32_t)more;
+        return s->fields + kept;
+    }
+    if (more > INT32_MAX || position + more * width > block->end)
         fail(s, "a record of %" PRIu64 " fields runs past the end of its block", more);
-    if (kept + more > s->capacity)
-        s->fields = rf_array_grow(s->job, s->fields, kept, &s->capacity, RF_MAX(more, 2 * (size_t)s->capacity), 8);
+    if (kept + more + SPARE_FIELDS > s->capacity)
+        s->fields = rf_array_grow(s->job, s->fields, kept, &s->capacity,
+                                  RF_MAX(more + SPARE_FIELDS, 2 * (size_t)s->capacity), 8);
     s->count = kept + (uint32_t)more;
     return s->fields + kept;
 }
 
 /* Calls and metadata come this way, in fields of six-bit chunks. How many chunks a field has is hard to predict, so one
- * load finds the ends of all the fields in nine chunks, and those of up to four take the same path. */
-INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_span *block)
+ * load finds the ends of all the fields in nine chunks, and without pext, those of up to four take the same path. */
+INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_span *block, bool pext)
 {
     const uint64_t top_bits = UINT64_C(0x20820820820820);
-    s->code = (uint32_t)variable_at(s, position, 6);
-    uint64_t *out = start_list(s, position, block, 0, 6), *end = out + s->count;
+    uint64_t head = peek(s, *position), count;
+    if (!(head & head >> 6 & 0x20) && !(head >> (head & 0x20 ? 17 : 11) & 1)) { /* a small code, and a smaller count */
+        unsigned width = head & 0x20 ? 12 : 6;
+        s->code = (uint32_t)(head & 0x20 ? (head & 0x1f) | (head >> 1 & 0x3e0) : head & 0x1f);
+        count = head >> width & 0x1f;
+        *position += width + 6;
+    } else {
+        s->code = (uint32_t)variable_at(s, position, 6);
+        count = variable_at(s, position, 6);
+    }
+    uint64_t *out = start_list(s, *position, block, 0, count, 6), *end = out + s->count;
     while (out < end) {
         uint64_t word = peek(s, *position), ends = ~word & top_bits;
         unsigned used = 0;
-        for (; ends && out < end; ends &= ends - 1) {
+        if (pext && ends) {
+            uint64_t payload = ~top_bits, taken;
+            do {
+                taken = ends ^ (ends - 1);
+                *out++ = extract_bits(word, payload & taken);
+                payload &= ~taken;
+            } while (out < end && (ends &= ends - 1));
+            used = (unsigned)__builtin_popcountll(taken);
+        }
+        for (; !pext && ends && out < end; ends &= ends - 1) {
             uint64_t chunks = (word & (ends ^ (ends - 1))) >> used;
             if (chunks >> 24)
                 break;
@@ -135,24 +189,51 @@ INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_spa
     }
 }
 
-INLINE void read_array(dxil_stream *s, uint64_t *position, const dxil_span *block, field element)
+INLINE void read_array(dxil_stream *s, uint64_t *position, const dxil_span *block, const field *element)
 {
-    uint64_t width = element.value, mask = (UINT64_C(1) << width) - 1;
-    uint64_t *out = start_list(s, position, block, s->count, width), *end = s->fields + s->count;
-    if (element.encoding != VARIABLE && width <= 8) { /* a name, as a rule */
-        enum { PER_LOAD = 7 };
-        for (; end - out >= PER_LOAD; *position += PER_LOAD * width) {
-            uint64_t word = peek(s, *position);
-#pragma GCC unroll 7
-            for (int i = 0; i < PER_LOAD; i++, word >>= width)
-                *out++ = element.encoding == CHAR6 ? char6[word & mask] : word & mask;
-        }
+    enum { PER_LOAD = 7 };
+    const uint64_t width = element->value, mask = (UINT64_C(1) << width) - 1;
+    const uint64_t count = variable_at(s, position, 6);
+    uint64_t *out = start_list(s, *position, block, s->count, count, width), *end = s->fields + s->count;
+    if (element->encoding == VARIABLE || width > 8) {
+        while (out < end)
+            *out++ = scalar_at(s, position, element);
+        return;
     }
-    while (out < end)
-        *out++ = scalar_at(s, position, &element);
+    /* A name or a list of types, as a rule. The last load may give fields past the end, for which there is room. */
+    uint64_t at = *position;
+    *position += (uint64_t)(end - out) * width;
+    for (; out < end && element->encoding == CHAR6; out += PER_LOAD, at += PER_LOAD * UINT64_C(6)) {
+        uint64_t word = peek(s, at);
+#pragma GCC unroll 7
+        for (int i = 0; i < PER_LOAD; i++)
+            out[i] = char6[word >> 6 * i & 63];
+    }
+    for (; out < end; out += PER_LOAD, at += PER_LOAD * width) {
+        uint64_t word = peek(s, at);
+#pragma GCC unroll 7
+        for (int i = 0; i < PER_LOAD; i++, word >>= width)
+            out[i] = word & mask;
+    }
 }
 
-INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t index)
+/* Takes the fields after the code from one load, without a branch on their encodings. False if they do not fit. */
+INLINE bool read_scalars_at_once(const dxil_stream *s, uint64_t *position, const field *f, const field *end)
+{
+    uint64_t word = peek(s, *position), used = 0;
+    for (uint64_t *out = s->fields; f < end; f++) {
+        uint64_t ends = (~word & f->clear_ends) | f->fixed_end, taken = (ends ^ (ends - 1)) & f->span;
+        unsigned width = (unsigned)__builtin_popcountll(taken);
+        *out++ = f->span ? extract_bits(word, f->payload & taken) : f->value;
+        word >>= width & 63;
+        used += width;
+    }
+    *position += used <= PEEKED_BITS ? used : 0;
+    return used <= PEEKED_BITS;
+}
+
+INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t index,
+                                    bool pext)
 {
     if (index >= block->abbreviations.count)
         fail(s, "abbreviation %u is used, but the block defines %u", index, block->abbreviations.count);
@@ -160,25 +241,40 @@ INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dx
     const field *f = a->fields, *end = f + a->scalars;
     s->code = (uint32_t)scalar_at(s, position, f++);
     s->count = a->scalars - 1;
-    for (uint64_t *out = s->fields; f < end;)
-        *out++ = scalar_at(s, position, f++);
+    if (!pext || a->has_char6 || !read_scalars_at_once(s, position, f, end))
+        for (uint64_t *out = s->fields; f < end;)
+            *out++ = scalar_at(s, position, f++);
     if (a->has_array)
-        read_array(s, position, block, *end);
+        read_array(s, position, block, end);
 }
 
-static field read_field(dxil_stream *s)
+INLINE void read_field(dxil_stream *s, uint64_t *position, field *f)
 {
-    if (fixed(s, 1))
-        return (field){variable(s, 8), LITERAL};
-    uint32_t encoding = fixed(s, 3);
+    uint64_t word = peek(s, *position);
+    uint32_t encoding = word & 1 ? LITERAL : word >> 1 & 7;
+    *position += word & 1 ? 1 : 4;
+    *f = (field){6, encoding};
+    if (word & 1) {
+        f->value = variable_at(s, position, 8);
+        return;
+    }
     if (encoding == ARRAY || encoding == CHAR6)
-        return (field){6, encoding};
+        return;
     if (encoding != FIXED && encoding != VARIABLE)
         fail(s, "an abbreviation has encoding %u, which DXIL does not use", encoding);
-    uint64_t width = variable(s, 5);
+    uint64_t width = f->value = variable_at(s, position, 5);
     if (width > 32 || (encoding == VARIABLE && width == 1))
         fail(s, "an abbreviation has a field of %" PRIu64 " bits", width);
-    return width ? (field){width, encoding} : (field){0, LITERAL};
+    if (!width) {
+        f->encoding = LITERAL;
+        return;
+    }
+    uint64_t top = UINT64_C(1) << (width - 1);
+    for (; encoding == VARIABLE && width < 64; width *= 2)
+        top |= top << width;
+    *(encoding == VARIABLE ? &f->clear_ends : &f->fixed_end) = top;
+    f->payload = ~f->clear_ends;
+    f->span = UINT64_MAX;
 }
 
 static void define_abbreviation(dxil_stream *s, dxil_abbreviations *list)
@@ -188,18 +284,20 @@ static void define_abbreviation(dxil_stream *s, dxil_abbreviations *list)
         fail(s, "an abbreviation has %" PRIu64 " fields; expected 1 to %d", count, MAX_ABBREVIATION_FIELDS);
     abbreviation *a = rf_alloc(s->job, sizeof *a + count * sizeof(field));
     *a = (abbreviation){0};
-    while (a->scalars < count && !a->has_array) {
-        field *f = &a->fields[a->scalars];
-        *f = read_field(s);
-        if (f->encoding != ARRAY) {
-            a->scalars++;
-            continue;
-        }
-        a->has_array = true;
-        *f = read_field(s);
-        if (!a->scalars || a->scalars + 2 != count || f->encoding == ARRAY || f->encoding == LITERAL)
+    uint64_t position = s->position;
+    for (field *f = a->fields; f < a->fields + count; f += f->encoding != ARRAY) {
+        read_field(s, &position, f);
+        bool misplaced = a->has_array ? f->encoding == ARRAY || f->encoding == LITERAL
+                                      : f->encoding == ARRAY && (!a->scalars || a->scalars + 2 != count);
+        if (misplaced)
             fail(s, "an abbreviation has a misplaced array");
+        if (a->has_array)
+            break;
+        a->has_array = f->encoding == ARRAY;
+        a->has_char6 |= f->encoding == CHAR6;
+        a->scalars += !a->has_array;
     }
+    s->position = position;
     RF_PUSH(s->job, list, a);
 }
 
@@ -224,44 +322,50 @@ static dxil_item end_block(dxil_stream *s, const dxil_span *block)
     return DXIL_ITEM_END;
 }
 
-static dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, dxil_abbreviations *defined)
+/* An item that is no record. Gives DXIL_ITEM_RECORD where there is nothing to report, so that reading goes on. */
+static __attribute__((noinline)) dxil_item read_structure(dxil_stream *s, dxil_span *block, dxil_span *inner,
+                                                          uint32_t id)
+{
+    if (id == END_BLOCK)
+        return end_block(s, block);
+    if (id == DEFINE_ABBREVIATION) {
+        define_abbreviation(s, s->defined ? s->defined : &block->abbreviations);
+        return DXIL_ITEM_RECORD;
+    }
+    dxil_span unwanted;
+    pass_block(s, block, inner ? inner : &unwanted);
+    return inner ? DXIL_ITEM_BLOCK : DXIL_ITEM_RECORD;
+}
+
+INLINE dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, bool pext)
 {
     uint64_t position = s->position;
     uint32_t id;
     while ((id = fixed_at(s, &position, block->width)) < PLAIN_RECORD) {
         s->position = position;
-        if (id == END_BLOCK)
-            return end_block(s, block);
-        if (id == ENTER_BLOCK) {
-            pass_block(s, block, inner);
-            return DXIL_ITEM_BLOCK;
-        }
-        define_abbreviation(s, defined);
+        dxil_item item = read_structure(s, block, inner, id);
+        if (item != DXIL_ITEM_RECORD)
+            return item;
         position = s->position;
     }
     if (id == PLAIN_RECORD)
-        read_plain_record(s, &position, block);
+        read_plain_record(s, &position, block, pext);
     else
-        read_abbreviated_record(s, &position, block, id - FIRST_ABBREVIATION);
+        read_abbreviated_record(s, &position, block, id - FIRST_ABBREVIATION, pext);
     if (position > block->end)
         fail(s, "a record runs past the end of its block");
     s->position = position;
     return DXIL_ITEM_RECORD;
 }
 
-dxil_item dxil_next(dxil_stream *s, dxil_span *block, dxil_span *inner)
+static dxil_item next_portably(dxil_stream *s, dxil_span *block, dxil_span *inner)
 {
-    return next_item(s, block, inner, &block->abbreviations);
+    return next_item(s, block, inner, false);
 }
 
-bool dxil_next_record(dxil_stream *s, dxil_span *block)
+static WITH_PEXT dxil_item next_with_pext(dxil_stream *s, dxil_span *block, dxil_span *inner)
 {
-    dxil_span inner;
-    dxil_item item;
-    do
-        item = dxil_next(s, block, &inner);
-    while (item == DXIL_ITEM_BLOCK);
-    return item == DXIL_ITEM_RECORD;
+    return next_item(s, block, inner, true);
 }
 
 void dxil_enter(dxil_stream *s, dxil_span *block)
@@ -274,21 +378,23 @@ void dxil_enter(dxil_stream *s, dxil_span *block)
 void dxil_read_block_info(dxil_stream *s, dxil_span *block)
 {
     enum { SET_BLOCK_ID = 1 };
-    dxil_abbreviations unused = {0}, *list = &unused;
-    dxil_span inner;
-    for (dxil_item item = DXIL_ITEM_RECORD; item != DXIL_ITEM_END;) {
-        item = next_item(s, block, &inner, list);
-        if (list->count > MAX_SHARED_ABBREVIATIONS)
+    dxil_abbreviations unused = {0};
+    s->defined = &unused;
+    for (bool more = true; more;) {
+        more = dxil_next_record(s, block);
+        if (s->defined->count > MAX_SHARED_ABBREVIATIONS)
             fail(s, "a kind of block has more than %d standard abbreviations", MAX_SHARED_ABBREVIATIONS);
-        if (item == DXIL_ITEM_RECORD && s->code == SET_BLOCK_ID && s->count)
-            list = s->fields[0] < DXIL_BLOCK_ID_COUNT ? &s->shared[s->fields[0]] : &unused;
+        if (more && s->code == SET_BLOCK_ID && s->count)
+            s->defined = s->fields[0] < DXIL_BLOCK_ID_COUNT ? &s->shared[s->fields[0]] : &unused;
     }
+    s->defined = NULL;
 }
 
-dxil_span dxil_open_stream(dxil_stream *s)
+dxil_span dxil_open_stream(dxil_stream *s, bool portable)
 {
+    s->next = !portable && has_fast_pext() ? next_with_pext : next_portably;
     s->whole_words_end = s->size < 8 ? 0 : s->size - 7;
-    s->capacity = 4 * MAX_ABBREVIATION_FIELDS;
+    s->capacity = SHORT_RECORD + SPARE_FIELDS;
     s->fields = rf_alloc(s->job, s->capacity * sizeof *s->fields);
     uint32_t magic = fixed(s, 32);
     if (magic != 0xdec04342)
@@ -307,6 +413,7 @@ char *dxil_record_text(dxil_stream *s, uint32_t first)
     uint32_t length = s->count > first ? s->count - first : 0;
     const uint64_t *characters = s->fields + first;
     char *text = rf_alloc(s->job, (size_t)length + 1);
+#pragma GCC unroll 4
     for (uint32_t i = 0; i < length; i++)
         text[i] = (char)characters[i];
     text[length] = 0;

@@ -28,6 +28,8 @@ typedef struct dxil_span {
     dxil_abbreviations abbreviations;
 } dxil_span;
 
+typedef enum dxil_item { DXIL_ITEM_END, DXIL_ITEM_RECORD, DXIL_ITEM_BLOCK } dxil_item;
+
 typedef struct dxil_stream {
     rf_job *job;
     const char *part; /* for messages */
@@ -36,6 +38,8 @@ typedef struct dxil_stream {
     size_t whole_words_end; /* eight bytes can be loaded from any before this */
     uint64_t position;      /* in bits */
     dxil_abbreviations shared[DXIL_BLOCK_ID_COUNT];
+    dxil_abbreviations *defined; /* where new ones go, in a block-info block */
+    dxil_item (*next)(struct dxil_stream *stream, dxil_span *block, dxil_span *inner);
 
     /* The latest record. */
     uint32_t code, count;
@@ -44,19 +48,23 @@ typedef struct dxil_stream {
 } dxil_stream;
 
 /* Checks the magic number, and gives the span of the first module block. */
-dxil_span dxil_open_stream(dxil_stream *stream);
-
-typedef enum dxil_item { DXIL_ITEM_END, DXIL_ITEM_RECORD, DXIL_ITEM_BLOCK } dxil_item;
+dxil_span dxil_open_stream(dxil_stream *stream, bool portable);
 
 /* Moves to the block's first item. */
 void dxil_enter(dxil_stream *stream, dxil_span *block);
 
 /* Reads the block's next item. A nested block is described in `inner` and passed over, at no cost; whoever wants it
  * enters it, at once or later. A block that has been read to its end leaves the position just after itself. */
-dxil_item dxil_next(dxil_stream *stream, dxil_span *block, dxil_span *inner);
+static inline dxil_item dxil_next(dxil_stream *stream, dxil_span *block, dxil_span *inner)
+{
+    return stream->next(stream, block, inner);
+}
 
 /* Reads the next record, passing over nested blocks. False at the block's end. */
-bool dxil_next_record(dxil_stream *stream, dxil_span *block);
+static inline bool dxil_next_record(dxil_stream *stream, dxil_span *block)
+{
+    return stream->next(stream, block, NULL) == DXIL_ITEM_RECORD;
+}
 
 /* Takes in the abbreviations that a block-info block defines for other blocks. */
 void dxil_read_block_info(dxil_stream *stream, dxil_span *block);

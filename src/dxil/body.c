@@ -40,6 +40,8 @@ typedef struct callee {
     enum { CALLEE_FUNCTION, CALLEE_OP, CALLEE_DROPPED } role;
     uint32_t checked_opcode; /* the latest that its type was found to suit, or DXIL_NONE */
     rf_type overload;
+    uint32_t opcode_value; /* the constant that gave that opcode, and in which function */
+    const dxil_function *opcode_user;
 } callee;
 
 typedef struct forward_use {
@@ -62,8 +64,9 @@ typedef struct body {
     uint32_t block; /* the one being filled */
 
     dxil_inst *inst;
-    uint32_t *args;
-    uint32_t field; /* the next one of the record */
+    uint32_t *arg;                /* where its next one goes */
+    const uint64_t *field, *last; /* the next one of the record, and its end */
+    rf_words value_types;         /* of all the values so far */
 } body;
 
 /* ---- Operands. Each of these appends to the instruction's args. ---- */
@@ -75,32 +78,50 @@ static inline const dxil_type *type_at(const body *b, uint32_t type)
 
 static inline uint64_t next_field(body *b)
 {
-    return dxil_field(b->r, b->field++);
+    if (b->field >= b->last)
+        dxil_field(b->r, b->r->stream.count); /* fails */
+    return *b->field++;
+}
+
+static inline void go_to_field(body *b, uint32_t i)
+{
+    b->field = b->r->stream.fields + i;
+}
+
+/* Passes over the next field, and gives its position. */
+static inline uint32_t take_position(body *b)
+{
+    return (uint32_t)(b->field++ - b->r->stream.fields);
 }
 
 static inline uint64_t optional_field(body *b)
 {
-    return b->field < b->r->stream.count ? next_field(b) : 0;
+    return b->field < b->last ? next_field(b) : 0;
 }
 
 static inline void add_arg(body *b, uint32_t arg)
 {
-    b->args[b->inst->count++] = arg;
+    *b->arg++ = arg;
+}
+
+static __attribute__((noinline)) void check_later(body *b, uint32_t value, uint32_t type)
+{
+    dxil_reader *r = b->r;
+    if (value < b->value_types.count)
+        dxil_reject_mismatch(r, "an operand", b->value_types.at[value], type);
+    RF_PUSH(r->job, &b->forward, (forward_use){value, type, r->inst});
 }
 
 static inline void add_value(body *b, uint32_t value, uint32_t type)
 {
-    dxil_reader *r = b->r;
-    if (value >= dxil_values_so_far(r))
-        RF_PUSH(r->job, &b->forward, (forward_use){value, type, r->inst});
-    else if (dxil_known_value(r, value)->type != type)
-        dxil_reject_mismatch(r, "an operand", dxil_known_value(r, value)->type, type);
+    if (value >= b->value_types.count || b->value_types.at[value] != type)
+        check_later(b, value, type);
     add_arg(b, value);
 }
 
 static inline uint32_t relative_field(body *b)
 {
-    return dxil_values_so_far(b->r) - (uint32_t)next_field(b);
+    return b->value_types.count - (uint32_t)next_field(b);
 }
 
 static inline void operand_of_type(body *b, uint32_t type)
@@ -108,17 +129,19 @@ static inline void operand_of_type(body *b, uint32_t type)
     add_value(b, relative_field(b), type);
 }
 
+static uint32_t type_of_later_value(body *b, uint32_t value)
+{
+    uint32_t type = dxil_type_field(b->r, take_position(b));
+    check_later(b, value, type);
+    return type;
+}
+
 /* An operand that is followed by its type if it is defined later. Gives the type. */
-static inline uint32_t typed_operand(body *b)
+static inline __attribute__((always_inline)) uint32_t typed_operand(body *b)
 {
     uint32_t value = relative_field(b);
-    if (value < dxil_values_so_far(b->r)) {
-        add_arg(b, value);
-        return dxil_known_value(b->r, value)->type;
-    }
-    uint32_t type = dxil_type_field(b->r, b->field++);
-    add_value(b, value, type);
-    return type;
+    add_arg(b, value);
+    return value < b->value_types.count ? b->value_types.at[value] : type_of_later_value(b, value);
 }
 
 static uint32_t operand_of_kind(body *b, dxil_type_kind kind, const char *expected)
@@ -198,7 +221,7 @@ static uint32_t read_binary(body *b)
 
 static uint32_t read_cast(body *b)
 {
-    uint32_t from = typed_operand(b), to = dxil_type_field(b->r, b->field++);
+    uint32_t from = typed_operand(b), to = dxil_type_field(b->r, take_position(b));
     uint64_t cast = next_field(b);
     dxil_check_cast(b->r, cast, from, to);
     b->inst->code = DXIL_INST_CAST;
@@ -232,12 +255,12 @@ static uint32_t read_compare(body *b)
 static uint32_t read_select(body *b)
 {
     b->inst->code = DXIL_INST_SELECT;
-    b->inst->count = 1; /* the condition comes last in the record */
+    b->arg++; /* the condition comes last in the record */
     uint32_t type = typed_operand(b);
     operand_of_type(b, type);
-    b->inst->count = 0;
+    b->arg -= 3;
     uint32_t condition = typed_operand(b);
-    b->inst->count = 3;
+    b->arg += 2;
     if (condition != b->bool_type)
         expect_type(b, "the condition", condition, condition_type(b, type));
     return type;
@@ -246,13 +269,13 @@ static uint32_t read_select(body *b)
 static uint32_t read_phi(body *b)
 {
     dxil_reader *r = b->r;
-    uint32_t type = dxil_type_field(r, b->field++);
+    uint32_t type = dxil_type_field(r, take_position(b));
     if (!dxil_is_data_type(type_at(b, type)))
         dxil_reject_type(r, "a phi", type, "data");
     if (r->inst > b->blocks[b->block].first && b->inst[-1].code != DXIL_INST_PHI)
         dxil_reject(r, "a phi comes after another kind of instruction");
-    while (b->field < r->stream.count) {
-        add_value(b, dxil_values_so_far(r) - (uint32_t)dxil_signed_field(r, b->field++), type);
+    while (b->field < b->last) {
+        add_value(b, dxil_values_so_far(r) - (uint32_t)dxil_signed_field(r, take_position(b)), type);
         block_operand(b);
     }
     b->inst->code = DXIL_INST_PHI;
@@ -265,7 +288,7 @@ static uint32_t member_path(body *b, uint32_t type)
         uint64_t index = next_field(b);
         type = dxil_member_type(b->r, type, index);
         add_arg(b, (uint32_t)index);
-    } while (b->field < b->r->stream.count);
+    } while (b->field < b->last);
     return type;
 }
 
@@ -322,22 +345,22 @@ static uint32_t read_gep(body *b)
     b->inst->flags = next_field(b) ? DXIL_IN_BOUNDS : 0;
     b->field++; /* the pointee, which the pointer's type repeats */
     uint32_t pointer = typed_operand(b);
-    while (b->field < b->r->stream.count)
+    while (b->field < b->last)
         operand_of_kind(b, DXIL_TYPE_INT, "an integer");
-    return dxil_gep_type(b->r, pointer, b->args + 1, b->inst->count - 1);
+    return dxil_gep_type(b->r, pointer, b->inst->args + 1, (uint32_t)(b->arg - b->inst->args) - 1);
 }
 
 static void read_access_flags(body *b)
 {
-    b->inst->align = dxil_align_field(b->r, b->field++);
+    b->inst->align = dxil_align_field(b->r, take_position(b));
     b->inst->flags = next_field(b) ? DXIL_VOLATILE : 0;
 }
 
 static uint32_t read_load(body *b)
 {
     uint32_t type = pointer_operand(b), trailing = b->r->stream.code == INST_LOAD ? 2 : 4;
-    if (b->field + trailing < b->r->stream.count)
-        expect_type(b, "the loaded value", dxil_type_field(b->r, b->field++), type);
+    if (b->field + trailing < b->last)
+        expect_type(b, "the loaded value", dxil_type_field(b->r, take_position(b)), type);
     read_access_flags(b);
     b->inst->code = DXIL_INST_LOAD;
     return type;
@@ -376,6 +399,12 @@ static void read_opcode(body *b, callee *target, const dxil_type *signature)
 {
     dxil_reader *r = b->r;
     uint32_t value = relative_field(b);
+    b->inst->code = DXIL_INST_OP;
+    if (value == target->opcode_value && b->function == target->opcode_user) {
+        b->inst->sub = (uint16_t)target->checked_opcode;
+        b->inst->overload = (uint8_t)target->overload;
+        return;
+    }
     uint64_t opcode = known_integer(b, value, "the opcode of a dx.op call");
     if (!signature->count || type_at(b, signature->members[0])->scalar != RF_I32 ||
         dxil_known_value(r, value)->scalar != RF_I32)
@@ -385,7 +414,8 @@ static void read_opcode(body *b, callee *target, const dxil_type *signature)
         target->overload = dxil_check_op(r, opcode, signature);
         target->checked_opcode = (uint32_t)opcode;
     }
-    b->inst->code = DXIL_INST_OP;
+    target->opcode_value = value;
+    target->opcode_user = b->function;
     b->inst->sub = (uint16_t)opcode;
     b->inst->overload = (uint8_t)target->overload;
 }
@@ -395,7 +425,7 @@ static uint32_t read_call(body *b)
 {
     enum { EXPLICIT_TYPE = 1 << 15 };
     dxil_reader *r = b->r;
-    b->field = dxil_field(r, 1) & EXPLICIT_TYPE ? 3 : 2;
+    go_to_field(b, dxil_field(r, 1) & EXPLICIT_TYPE ? 3 : 2);
     uint32_t value = relative_field(b);
     if (value >= r->values.count || r->values.at[value].kind != DXIL_VALUE_FUNCTION)
         dxil_reject(r, "the target of a call is not a function");
@@ -405,12 +435,19 @@ static uint32_t read_call(body *b)
     const dxil_type *signature = type_at(b, r->functions.at[b->inst->callee].type);
     if (target->role == CALLEE_DROPPED)
         return DXIL_NONE;
-    if (r->stream.count - b->field != signature->count)
-        dxil_reject(r, "a call has %u arguments; expected %u", r->stream.count - b->field, signature->count);
+    if (b->last - b->field != signature->count)
+        dxil_reject(r, "a call has %td arguments; expected %u", b->last - b->field, signature->count);
     if (target->role == CALLEE_OP)
         read_opcode(b, target, signature);
-    for (uint32_t i = target->role == CALLEE_OP; i < signature->count; i++)
-        operand_of_type(b, signature->members[i]);
+    const uint32_t known = b->value_types.count, *types = b->value_types.at;
+    const uint32_t *expected = signature->members + (target->role == CALLEE_OP);
+    uint32_t *arg = b->arg;
+    for (const uint64_t *field = b->field, *last = b->last; field < last; field++, expected++) {
+        value = *arg++ = known - (uint32_t)*field;
+        if (value >= known || types[value] != *expected)
+            check_later(b, value, *expected);
+    }
+    b->arg = arg;
     return signature->element;
 }
 
@@ -419,9 +456,9 @@ static void read_branch(body *b)
     b->inst->code = DXIL_INST_JUMP;
     if (b->r->stream.count > 1) {
         b->inst->code = DXIL_INST_BRANCH;
-        b->field = 2;
+        go_to_field(b, 2);
         operand_of_type(b, b->bool_type);
-        b->field = 0;
+        go_to_field(b, 0);
         block_operand(b);
     }
     block_operand(b);
@@ -429,12 +466,12 @@ static void read_branch(body *b)
 
 static void read_switch(body *b)
 {
-    uint32_t type = dxil_type_field(b->r, b->field++);
+    uint32_t type = dxil_type_field(b->r, take_position(b));
     if (type_at(b, type)->kind != DXIL_TYPE_INT)
         dxil_reject_type(b->r, "the selector of a switch", type, "an integer");
     operand_of_type(b, type);
     block_operand(b);
-    while (b->field < b->r->stream.count) {
+    while (b->field < b->last) {
         uint64_t value = next_field(b);
         known_integer(b, value, "a case of a switch");
         add_value(b, (uint32_t)value, type);
@@ -490,11 +527,13 @@ static void read_instruction(body *b)
     if (b->block >= b->function->block_count)
         dxil_reject(r, "the function goes on after the %u blocks that it declares", b->function->block_count);
     RF_RESERVE(r->job, &b->insts, 1);
-    b->args = rf_alloc(r->job, (r->stream.count + (size_t)1) * sizeof *b->args); /* each takes a field or more */
-    b->field = 0;
+    b->arg = rf_alloc(r->job, (r->stream.count + (size_t)1) * sizeof *b->arg); /* each takes a field or more */
+    b->field = r->stream.fields;
+    b->last = b->field + r->stream.count;
     dxil_inst *inst = b->inst = &b->insts.at[index];
-    *inst = (dxil_inst){.result = DXIL_NONE, .args = b->args};
+    *inst = (dxil_inst){.result = DXIL_NONE, .args = b->arg};
     inst->type = decode(b);
+    inst->count = (uint32_t)(b->arg - inst->args);
     b->latest_dropped = inst->type == DXIL_NONE;
     if (b->latest_dropped) {
         RF_PUSH(r->job, &b->dropped, index + b->dropped.count);
@@ -505,7 +544,7 @@ static void read_instruction(body *b)
     if (type->kind != DXIL_TYPE_VOID) {
         if (!dxil_is_data_type(type))
             dxil_reject_type(r, "the result", inst->type, "data");
-        inst->result = dxil_values_so_far(r);
+        inst->result = RF_PUSH(r->job, &b->value_types, inst->type);
         RF_PUSH(r->job, &r->locals, (dxil_value){inst->type, DXIL_VALUE_INST, type->scalar, .index = index});
     } else if (inst->code >= DXIL_INST_JUMP) {
         b->blocks[b->block].count = b->insts.count - b->blocks[b->block].first;
@@ -582,22 +621,35 @@ static void read_attachments(body *b, dxil_span *block)
     }
 }
 
+static void note_new_values(body *b)
+{
+    const dxil_reader *r = b->r;
+    rf_words *types = &b->value_types;
+    RF_RESERVE(r->job, types, r->values.count + r->locals.cap - types->count);
+    for (const uint32_t count = dxil_values_so_far(r); types->count < count; types->count++)
+        types->at[types->count] = dxil_known_value(r, types->count)->type;
+}
+
 static void read_inner_block(body *b, dxil_span *block)
 {
     dxil_reader *r = b->r;
+    if (block->id == DXIL_BLOCK_ATTACHMENTS)
+        dxil_read_kinds(r);
     dxil_enter(&r->stream, block);
     if (block->id == DXIL_BLOCK_CONSTANTS)
         dxil_read_constants(r, block, &r->locals);
     else if (block->id == DXIL_BLOCK_ATTACHMENTS && (r->precise_kind || r->non_uniform_kind))
         read_attachments(b, block);
     r->stream.position = block->end;
+    note_new_values(b);
 }
 
 static void start_body(body *b, dxil_function *function, const dxil_span *span)
 {
-    enum { TYPICAL_INSTRUCTION_BITS = 32, MAX_PARAMETERS = 1024 };
+    enum { TYPICAL_INSTRUCTION_BITS = 28, MAX_PARAMETERS = 1024 };
     dxil_reader *r = b->r;
-    *b = (body){r, b->callees, b->void_type, b->bool_type, .function = function};
+    *b = (body){r, b->callees, b->void_type, b->bool_type, .function = function, .value_types = b->value_types};
+    b->value_types.count = RF_MIN(b->value_types.count, r->values.count);
     r->function = function;
     r->inst = 0;
     r->locals = (dxil_values){0};
@@ -614,6 +666,7 @@ static void start_body(body *b, dxil_function *function, const dxil_span *span)
             dxil_reject_type(r, "a parameter", type, "data");
         RF_PUSH(r->job, &r->locals, (dxil_value){type, DXIL_VALUE_ARGUMENT, type_at(b, type)->scalar, .index = i});
     }
+    note_new_values(b);
 }
 
 static void finish_body(body *b)

@@ -120,6 +120,17 @@ static rf_val lower_op(lowering *l, const dxil_inst *in)
     LOWER_FAIL(l, UNSUPPORTED, "work graphs are not supported");
 }
 
+/* The usual extractvalue: of what a dx.op returned, whose members are all plain scalars. */
+static bool is_member_of_results(const lowering *l, const dxil_inst *in)
+{
+    const lowered *whole = &l->values[in->args[0]];
+    const dxil_value *source = lower_source(l, in->args[0]);
+    if (source->kind != DXIL_VALUE_INST || source->scalar || !whole->val || whole->origin)
+        return false;
+    const dxil_inst *maker = &l->function->insts[source->index];
+    return maker->code == DXIL_INST_OP && in->count == 2;
+}
+
 static rf_val lower_inst(lowering *l, const dxil_inst *in)
 {
     switch (in->code) {
@@ -130,6 +141,9 @@ static rf_val lower_inst(lowering *l, const dxil_inst *in)
     case DXIL_INST_COMPARE:
     case DXIL_INST_SELECT: return lower_arithmetic_inst(l, in);
     case DXIL_INST_EXTRACT_VALUE:
+        if (is_member_of_results(l, in))
+            return l->leaves.at[l->values[in->args[0]].val + in->args[1]];
+        return lower_aggregate_inst(l, in);
     case DXIL_INST_INSERT_VALUE:
     case DXIL_INST_EXTRACT_ELEMENT:
     case DXIL_INST_INSERT_ELEMENT:

@@ -20,7 +20,8 @@ static rf_val low_bit(rf_builder *b, rf_val x)
     return rf_ine(b, bit, imm_like(b, x, 0));
 }
 
-static rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x, rf_val y)
+static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
+                                                           rf_val y)
 {
     static const uint16_t on_ints[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv,
                                        RF_OP_urem, RF_OP_irem, RF_OP_ishl, RF_OP_ushr, RF_OP_ishr,
@@ -150,9 +151,8 @@ static rf_val leafwise_inst(lowering *l, const dxil_inst *in)
     return lower_assemble(l, in->type, results.at).val;
 }
 
-rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in)
+static __attribute__((noinline)) rf_val other_arithmetic(lowering *l, const dxil_inst *in, const dxil_type *type)
 {
-    const dxil_type *type = &l->module->types[in->type];
     const rf_type from = lower_source(l, in->args[0])->scalar, to = type->scalar;
     if (from && to && to != RF_HANDLE) {
         rf_val x[3] = {0};
@@ -170,6 +170,16 @@ rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in)
     if (!plain && (lower_has_leaves(l, in->args[1]) || lower_has_leaves(l, in->args[2])))
         LOWER_FAIL(l, UNSUPPORTED, "a select mixes a resource with other values");
     return plain ? leafwise_inst(l, in) : select_reference(l, in);
+}
+
+rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in)
+{
+    const dxil_type *type = &l->module->types[in->type];
+    if (in->code == DXIL_INST_BINARY && type->scalar) {
+        const rf_val x = lower_arg(l, in, 0);
+        return binary(l, in->sub, type->scalar, x, lower_arg(l, in, 1));
+    }
+    return other_arithmetic(l, in, type);
 }
 
 /* ---- dx.ops ---- */

@@ -56,7 +56,7 @@ void dxil_read_metadata(dxil_reader *r, dxil_span *block)
 {
     dxil_stream *s = &r->stream;
     uint32_t name = DXIL_NAMED_COUNT;
-    while (dxil_next_record(s, block)) {
+    for (bool is_first = true; dxil_next_record(s, block); is_first = false) {
         if (s->code == METADATA_NAME) {
             for (name = 0; name < DXIL_NAMED_COUNT && !dxil_record_is(s, 0, names[name]);)
                 name++;
@@ -64,13 +64,28 @@ void dxil_read_metadata(dxil_reader *r, dxil_span *block)
             if (name < DXIL_NAMED_COUNT)
                 r->named[name] = read_list(r, 1);
         } else if (s->code == METADATA_KIND) {
-            if (dxil_record_is(s, 1, "dx.precise"))
-                r->precise_kind = s->fields[0] + 1;
-            else if (dxil_record_is(s, 1, "dx.nonuniform"))
-                r->non_uniform_kind = s->fields[0] + 1;
+            /* LLVM gives the kinds a block of their own, which only a function with attachments needs. */
+            r->kinds = *block;
+            if (is_first)
+                return;
         } else {
             RF_PUSH(r->job, &r->nodes, read_node(r));
         }
+    }
+}
+
+void dxil_read_kinds(dxil_reader *r)
+{
+    dxil_stream *s = &r->stream;
+    dxil_span block = r->kinds;
+    r->kinds.end = 0;
+    if (block.end)
+        dxil_enter(s, &block);
+    while (block.end && dxil_next_record(s, &block)) {
+        if (s->code == METADATA_KIND && dxil_record_is(s, 1, "dx.precise"))
+            r->precise_kind = s->fields[0] + 1;
+        else if (s->code == METADATA_KIND && dxil_record_is(s, 1, "dx.nonuniform"))
+            r->non_uniform_kind = s->fields[0] + 1;
     }
 }
 

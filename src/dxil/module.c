@@ -189,7 +189,7 @@ static void check_initializer(const dxil_reader *r, const dxil_global *global)
 void dxil_read_module(dxil_reader *r)
 {
     attributes known = {0};
-    dxil_span module = dxil_open_stream(&r->stream), inner;
+    dxil_span module = dxil_open_stream(&r->stream, r->flags & DXIL_READ_PORTABLY), inner;
     RF_RESERVE(r->job, &r->values, 64);
     RF_RESERVE(r->job, &r->nodes, 128);
     RF_PUSH(r->job, &r->nodes, (dxil_node){DXIL_NODE_NULL});

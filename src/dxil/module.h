@@ -378,6 +378,7 @@ enum {
     DXIL_READ_REFLECTION = 2, /* constant buffers' members, and resource names if only the STAT part has them */
     DXIL_READ_LINES = 4,      /* locations and files; the program then comes from the ILDB part, if there is one */
     DXIL_READ_ALL = 7,
+    DXIL_READ_PORTABLY = 8, /* without the instructions that only some processors have; the result is the same */
 };
 
 dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flags);

@@ -77,6 +77,7 @@ typedef struct dxil_reader {
 
     RF_ARRAY(dxil_node) nodes;
     dxil_node named[DXIL_NAMED_COUNT];
+    dxil_span kinds;                         /* the block that names those of attachments, until it is read */
     uint64_t precise_kind, non_uniform_kind; /* of attachments, + 1 */
     const uint32_t *resource_types;          /* for each resource, its HLSL type without arrays, or DXIL_NONE */
     RF_ARRAY(dxil_file) files;
@@ -140,12 +141,16 @@ uint32_t dxil_vector_type(dxil_reader *r, uint32_t element, uint32_t count);
 uint32_t dxil_integer_type(dxil_reader *r, unsigned bits);
 uint32_t dxil_void_type(dxil_reader *r);
 uint32_t dxil_pair_type(dxil_reader *r, uint32_t first, uint32_t second);
-bool dxil_is_data_type(const dxil_type *type);
 uint32_t dxil_member_type(const dxil_reader *r, uint32_t aggregate, uint64_t index);
 uint32_t dxil_gep_type(dxil_reader *r, uint32_t pointer, const uint32_t *indices, uint32_t count);
 void dxil_check_cast(const dxil_reader *r, uint64_t cast, uint32_t from, uint32_t to);
 _Noreturn void dxil_reject_type(const dxil_reader *r, const char *what, uint32_t found, const char *expected);
 _Noreturn void dxil_reject_mismatch(const dxil_reader *r, const char *what, uint32_t found, uint32_t expected);
+
+static inline bool dxil_is_data_type(const dxil_type *type)
+{
+    return type->kind >= DXIL_TYPE_INT && type->kind <= DXIL_TYPE_STRUCT;
+}
 
 /* The element of a vector, or else the type itself. */
 static inline const dxil_type *dxil_lane_type(const dxil_reader *r, uint32_t type)
@@ -165,6 +170,7 @@ rf_type dxil_check_op(const dxil_reader *r, uint64_t opcode, const dxil_type *fu
 
 /* metadata.c. An item past a list's end is null. The accessors fail on a node of another kind. */
 void dxil_read_metadata(dxil_reader *r, dxil_span *block);
+void dxil_read_kinds(dxil_reader *r); /* moves the stream */
 const dxil_node *dxil_item_at(const dxil_reader *r, const dxil_node *list, uint32_t i);
 const dxil_node *dxil_list_at(const dxil_reader *r, const dxil_node *list, uint32_t i); /* null is an empty list */
 const dxil_value *dxil_constant_at(const dxil_reader *r, const dxil_node *list, uint32_t i);

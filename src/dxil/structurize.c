@@ -458,12 +458,13 @@ static void carry_out(analysis *a, uint32_t value, uint32_t loop, uint32_t user)
     }
 }
 
-static void note_uses(analysis *a, const uint32_t *values, uint32_t count, uint32_t user)
+static inline __attribute__((always_inline)) void note_uses(analysis *a, const uint32_t *values, uint32_t count,
+                                                            uint32_t user, uint32_t scope)
 {
     uint32_t first = a->place.module->value_count;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t loop = values[i] < first ? 0 : a->defined_in[values[i] - first];
-        if (loop && !written_in(a, user, loop - 1))
+        if (loop && loop != scope && !written_in(a, user, loop - 1))
             carry_out(a, values[i], loop - 1, user);
     }
 }
@@ -482,12 +483,12 @@ static void find_escapes(analysis *a)
         uint32_t scope = innermost_scope(a, n) + 1;
         for (const dxil_inst *in = node->insts; in <= node->terminator; in++) {
             if (in->code != DXIL_INST_PHI)
-                note_uses(a, in->args, dxil_value_operands(in), n);
+                note_uses(a, in->args, dxil_value_operands(in), n, scope);
             if (in->result != DXIL_NONE)
                 a->defined_in[in->result - a->place.module->value_count] = scope;
         }
         FOR_EDGES_OUT (a, n, edge)
-            note_uses(a, edge->inputs, a->nodes[edge->to].phi_count, n);
+            note_uses(a, edge->inputs, a->nodes[edge->to].phi_count, n, scope);
     }
 }
 

@@ -35,11 +35,6 @@ void dxil_reject_mismatch(const dxil_reader *r, const char *what, uint32_t found
     dxil_reject_type(r, what, found, dxil_type_name(r->job, r->module, expected));
 }
 
-bool dxil_is_data_type(const dxil_type *type)
-{
-    return type->kind >= DXIL_TYPE_INT && type->kind <= DXIL_TYPE_STRUCT;
-}
-
 static uint32_t saturate(uint64_t size)
 {
     return (uint32_t)RF_MIN(size, UINT32_MAX);

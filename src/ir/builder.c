@@ -203,33 +203,36 @@ rf_val ir_append(rf_builder *b, unsigned op, rf_type type, const uint32_t *words
 
 /* ---- Numbering. The set may hold values that are no longer visible; an equal one then takes the slot. ---- */
 
-static inline uint32_t hash_of(const ir_inst *in)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* `count` is word_count(in), which a caller may know at compile time. */
+ALWAYS_INLINE uint32_t hash_of(const ir_inst *in, uint32_t count)
 {
     const uint64_t odd = 0x9e3779b97f4a7c15u;
     uint64_t hash = (uint64_t)in->op << 8 | in->type;
-    if (in->op == RF_OP_constant)
+    if (!count && in->op == RF_OP_constant)
         return (uint32_t)rf_hash_step(rf_hash_step(hash << 48, in->bits), 0);
-    for (uint32_t i = 0, count = word_count(in); i < count; i++)
+    for (uint32_t i = 0; i < count; i++)
         hash = hash * odd + in->src[i];
     return (uint32_t)rf_hash_step(hash, hash >> 32);
 }
 
-static inline bool equal(const ir_inst *x, const ir_inst *y)
+ALWAYS_INLINE bool equal(const ir_inst *x, const ir_inst *y, uint32_t count)
 {
     if (x->op != y->op || x->type != y->type || x->flags != y->flags || x->n_src != y->n_src)
         return false;
-    if (x->op == RF_OP_constant)
+    if (!count && y->op == RF_OP_constant)
         return x->bits == y->bits;
-    for (uint32_t i = 0, count = word_count(x); i < count; i++)
+    for (uint32_t i = 0; i < count; i++)
         if (x->src[i] != y->src[i])
             return false;
     return true;
 }
 
-static inline __attribute__((always_inline)) rf_val *probe(rf_builder *b, const ir_inst *in)
+ALWAYS_INLINE rf_val *probe(rf_builder *b, const ir_inst *in, uint32_t count)
 {
-    uint32_t at = hash_of(in) & (b->numbered_cap - 1);
-    while (b->numbered[at] && !equal(&b->fn.insts[b->numbered[at]], in))
+    uint32_t at = hash_of(in, count) & (b->numbered_cap - 1);
+    while (b->numbered[at] && !equal(&b->fn.insts[b->numbered[at]], in, count))
         at = (at + 1) & (b->numbered_cap - 1);
     return &b->numbered[at];
 }
@@ -239,22 +242,22 @@ static void grow_numbered(rf_builder *b)
     const rf_val *old = b->numbered;
     uint32_t old_cap = b->numbered_cap;
     b->numbered_cap = RF_MAX(2 * old_cap, 128u);
-    while (b->numbered_cap < b->capacity / 2)
+    while (b->numbered_cap < b->capacity)
         b->numbered_cap *= 2;
     b->numbered = RF_NEW(b->job, rf_val, b->numbered_cap);
     b->n_numbered = 0;
     for (uint32_t i = 0; i < old_cap; i++)
         if (old[i] && ir_is_visible(b, old[i])) {
-            *probe(b, &b->fn.insts[old[i]]) = old[i];
+            *probe(b, &b->fn.insts[old[i]], word_count(&b->fn.insts[old[i]])) = old[i];
             b->n_numbered++;
         }
 }
 
-static inline __attribute__((always_inline)) rf_val *number_slot(rf_builder *b, const ir_inst *in)
+ALWAYS_INLINE rf_val *number_slot(rf_builder *b, const ir_inst *in, uint32_t count)
 {
     if (2 * b->n_numbered >= b->numbered_cap)
         grow_numbered(b);
-    rf_val *slot = probe(b, in);
+    rf_val *slot = probe(b, in, count);
     b->n_numbered += !*slot;
     return slot;
 }
@@ -288,7 +291,7 @@ rf_val rf_imm(rf_builder *b, rf_type type, uint64_t bits)
     if (type < RF_BOOL || type > RF_F64)
         ir_fail(b, RF_ERR_MALFORMED, "a constant must have a scalar type");
     ir_inst in = {.op = RF_OP_constant, .type = (uint8_t)type, .bits = bits & rf_low_bits(ir_bits(type))};
-    rf_val *slot = number_slot(b, &in);
+    rf_val *slot = number_slot(b, &in, 0);
     if (!*slot)
         *slot = push(b, in, 0);
     return *slot;
@@ -307,7 +310,7 @@ rf_val rf_imm_float(rf_builder *b, rf_type type, double value)
     return rf_imm(b, type, bits);
 }
 
-static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *operands, uint32_t count)
+ALWAYS_INLINE rf_val build_counted_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *operands, uint32_t count)
 {
     rf_val src[3] = {operands[0], count > 1 ? operands[1] : RF_NONE, count > 2 ? operands[2] : RF_NONE};
     const ir_inst *insts = b->fn.insts;
@@ -331,8 +334,8 @@ static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *
     for (uint32_t i = 0; i < count; i++)
         latest = src[i] > latest && b->fn.insts[src[i]].op != RF_OP_constant ? src[i] : latest;
     rf_val *slot = &b->first_user[latest];
-    if (*slot && !equal(&b->fn.insts[*slot], &in))
-        slot = number_slot(b, &in);
+    if (*slot && !equal(&b->fn.insts[*slot], &in, count))
+        slot = number_slot(b, &in, count);
     if (!*slot || !ir_is_visible(b, *slot)) {
         rf_val *words = rf_alloc(b->job, count * sizeof *words);
         for (uint32_t i = 0; i < count; i++)
@@ -341,6 +344,17 @@ static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *
         *slot = push(b, in, b->region);
     }
     return *slot;
+}
+
+static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *operands, uint32_t count)
+{
+    return count == 1 ? build_counted_alu(b, op, type, operands, 1) : build_counted_alu(b, op, type, operands, count);
+}
+
+/* Half of all code is ops on two operands of one type. */
+static __attribute__((noinline)) rf_val build_binary(rf_builder *b, unsigned op, rf_type type, const rf_val *operands)
+{
+    return build_counted_alu(b, op, ir_ops[op].results[0] == 'b' ? RF_BOOL : type, operands, 2);
 }
 
 /* The handle whose bits these are, if the binding views it in the same way. */
@@ -368,22 +382,26 @@ static rf_val build_intrinsic(rf_builder *b, const ir_request *request)
     if (handle)
         return handle;
     uint32_t *words = rf_alloc(b->job, (request->n_src + (size_t)ir_ops[request->op].attr_count) * 4);
-    uint32_t count = 0;
-    for (; count < request->n_src; count++)
-        words[count] = request->src[count];
+    uint32_t count = request->n_src;
+    if (count == IR_TEX_OPERANDS)
+        memcpy(words, request->src, sizeof(rf_tex_args));
+    else
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = request->src[i];
     for (uint32_t has = ir_ops[request->op].attrs; has; has &= has - 1)
         words[count++] = request->attrs[__builtin_ctz(has)];
     rf_type first = !request->n_results ? RF_VOID : request->types ? request->types[0] : request->type;
     ir_inst in = {(uint16_t)request->op, (uint8_t)first, 0, request->n_src, {words}};
 
-    rf_val *slot = can_be_reused(&in) ? number_slot(b, &in) : NULL;
+    rf_val *slot = can_be_reused(&in) ? number_slot(b, &in, count) : NULL;
     if (slot && *slot && ir_is_visible(b, *slot))
         return *slot;
     rf_val value = push(b, in, b->region);
     if (slot)
         *slot = value;
     for (uint32_t k = 1; k < request->n_results; k++)
-        ir_append(b, RF_OP_result, request->types ? request->types[k] : request->type, NULL, 0);
+        push(b, (ir_inst){RF_OP_result, (uint8_t)(request->types ? request->types[k] : request->type), .src = words},
+             b->region);
     if (request->sparse)
         ir_append(b, RF_OP_result, RF_BOOL, NULL, 0);
     if (ir_ops[request->op].flags & IR_ENDS)
@@ -414,8 +432,10 @@ static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const
     uint32_t padding = ir_ops[op].flags & IR_TEXTURE && count < IR_TEX_OPERANDS ? IR_TEX_OPERANDS - count : 0;
     if (list_count || padding) {
         b->scratch.count = 0;
-        for (uint32_t i = 0; i < count + list_count + padding; i++)
-            RF_PUSH(b->job, &b->scratch, i < count ? operands[i] : i < count + list_count ? list[i - count] : RF_NONE);
+        RF_RESERVE(b->job, &b->scratch, (size_t)count + list_count + padding);
+        b->scratch.count = count + list_count + padding;
+        for (uint32_t i = 0, *to = b->scratch.at; i < count + list_count + padding; i++)
+            to[i] = i < count ? operands[i] : i < count + list_count ? list[i - count] : RF_NONE;
         request.src = b->scratch.at;
         request.n_src = b->scratch.count;
     }
@@ -431,10 +451,22 @@ static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const
     return ir_is_alu(op) ? build_alu(b, op, request.type, request.src, request.n_src) : build_intrinsic(b, &request);
 }
 
+static __attribute__((noinline)) rf_val build_other_alu(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
+                                                        const rf_attrs *attrs)
+{
+    rf_type type = ir_accept_alu(b, op, operands, count, attrs);
+    return type ? build_alu(b, op, type, operands, count) : build_any(b, op, operands, count, NULL, 0, attrs);
+}
+
 rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
                 uint32_t list_count, const rf_attrs *attrs)
 {
-    rf_type type =
-        ir_is_alu(op) && !list_count && !b->keeps_errors ? ir_accept_alu(b, op, operands, count, attrs) : RF_VOID;
-    return type ? build_alu(b, op, type, operands, count) : build_any(b, op, operands, count, list, list_count, attrs);
+    if (!ir_is_alu(op) || list_count || b->keeps_errors)
+        return build_any(b, op, operands, count, list, list_count, attrs);
+    if (count == 2 && !attrs && b->in_function) {
+        rf_type type = ir_plain_type(b, operands[0]);
+        if (ir_ops[op].binary_types >> type & 1 && ir_plain_type(b, operands[1]) == type)
+            return build_binary(b, op, type, operands);
+    }
+    return build_other_alu(b, op, operands, count, attrs);
 }

@@ -74,6 +74,12 @@ void ir_check(rf_builder *b, ir_request *request);
 /* The quick way for the commonest case: the type of an ALU op that is plainly valid. RF_VOID leaves it to ir_check. */
 rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint32_t n_src, const rf_attrs *attrs);
 
+/* The type of a value whose own region is open; otherwise RF_VOID. */
+static inline rf_type ir_plain_type(const rf_builder *b, rf_val value)
+{
+    return value < b->fn.n_insts && b->regions.at[b->region_of[value]].depth ? b->fn.insts[value].type : RF_VOID;
+}
+
 /* The type of operand `i`, which must be a value that is visible here. */
 rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value);
 

@@ -40,19 +40,11 @@ static __attribute__((noinline)) rf_type check_doubtful_operand(rf_builder *b, u
     return b->fn.insts[value].type;
 }
 
-/* The type of a value whose own region is open; otherwise RF_VOID. */
-static inline rf_type plain_type(const rf_builder *b, rf_val value)
-{
-    return value < b->fn.n_insts && b->regions.at[b->region_of[value]].depth ? b->fn.insts[value].type : RF_VOID;
-}
-
 rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
 {
-    rf_type type = plain_type(b, value);
+    rf_type type = ir_plain_type(b, value);
     return type ? type : check_doubtful_operand(b, op, i, value);
 }
-
-#define TYPES(first, last) ((2u << (last)) - (1u << (first)))
 
 static const struct letter {
     uint32_t types;
@@ -64,11 +56,11 @@ static const struct letter {
     ['f'] = {1u << RF_F32, "f32"},
     ['h'] = {1u << RF_HANDLE, "a handle"},
     ['r'] = {1u << RF_REF, "a reference"},
-    ['I'] = {TYPES(RF_I8, RF_I64), "an integer"},
-    ['F'] = {TYPES(RF_F16, RF_F64), "a float"},
-    ['L'] = {TYPES(RF_BOOL, RF_I64), "an integer or a bool"},
-    ['X'] = {TYPES(RF_BOOL, RF_F64), "a scalar"},
-    ['?'] = {TYPES(RF_BOOL, RF_REF), "a value"},
+    ['I'] = {IR_TYPES(RF_I8, RF_I64), "an integer"},
+    ['F'] = {IR_TYPES(RF_F16, RF_F64), "a float"},
+    ['L'] = {IR_TYPES(RF_BOOL, RF_I64), "an integer or a bool"},
+    ['X'] = {IR_TYPES(RF_BOOL, RF_F64), "a scalar"},
+    ['?'] = {IR_TYPES(RF_BOOL, RF_REF), "a value"},
 };
 
 static inline bool is_own_type(char letter)
@@ -85,7 +77,7 @@ rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint3
     rf_type own = RF_VOID;
     for (uint32_t i = 0; i < n_src; i++) {
         const char letter = info->operands[i];
-        const rf_type type = plain_type(b, src[i]);
+        const rf_type type = ir_plain_type(b, src[i]);
         if (!(letters[(int)letter].types >> type & 1) || (is_own_type(letter) && own && own != type))
             return RF_VOID;
         own = is_own_type(letter) ? type : own;

@@ -95,20 +95,28 @@ static rf_val fold_shift_mask(rf_builder *b, unsigned op, rf_type type, const rf
     return rf_build(b, (rf_op)op, (rf_val[]){src[0], count.src[0]}, 2, NULL, 0, NULL);
 }
 
-rf_val ir_fold(rf_builder *b, unsigned op, rf_type type, const rf_val *src, uint32_t n_src)
+static __attribute__((noinline)) rf_val evaluate(rf_builder *b, unsigned op, rf_type type, const rf_val *src,
+                                                 uint32_t n_src)
 {
     uint64_t bits[3] = {0};
-    uint32_t known = 0;
     for (uint32_t i = 0; i < n_src; i++)
-        known |= (uint32_t)ir_get_constant(&b->fn, src[i], &bits[i]) << i;
-    if (known == (1u << n_src) - 1) {
-        bool flush = b->fn.desc.denormals != RF_DENORMALS_PRESERVE;
-        return rf_imm(b, type, ir_evaluate((rf_op)op, type, b->fn.insts[src[n_src - 1]].type, bits, flush));
-    }
+        bits[i] = b->fn.insts[src[i]].bits;
+    bool flush = b->fn.desc.denormals != RF_DENORMALS_PRESERVE;
+    return rf_imm(b, type, ir_evaluate((rf_op)op, type, b->fn.insts[src[n_src - 1]].type, bits, flush));
+}
+
+rf_val ir_fold(rf_builder *b, unsigned op, rf_type type, const rf_val *src, uint32_t n_src)
+{
+    const ir_inst *insts = b->fn.insts;
+    uint32_t known = insts[src[0]].op == RF_OP_constant;
+    known |= (uint32_t)(n_src > 1 && insts[src[1]].op == RF_OP_constant) << 1;
+    known |= (uint32_t)(n_src > 2 && insts[src[2]].op == RF_OP_constant) << 2;
+    if (known == (1u << n_src) - 1)
+        return evaluate(b, op, type, src, n_src);
     if (n_src == 1)
         return fold_unary(b, op, type, src[0]);
     if (op == RF_OP_select)
-        return known & 1 ? src[bits[0] ? 1 : 2] : src[1] == src[2] ? src[1] : RF_NONE;
+        return known & 1 ? src[insts[src[0]].bits ? 1 : 2] : src[1] == src[2] ? src[1] : RF_NONE;
     if (op == RF_OP_make_u64)
         return fold_make_u64(&b->fn, src);
     if (n_src == 3)

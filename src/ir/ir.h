@@ -60,7 +60,10 @@ typedef struct ir_op_info {
     const char *operand_names; /* "(handle, element, offset)" */
     uint32_t attrs;            /* 1 << IR_ATTR_name for each that it has */
     uint16_t flags, attr_count;
+    uint16_t binary_types; /* of an ALU op on two operands of its own type: 1 << each that it may be */
 } ir_op_info;
+
+#define IR_TYPES(first, last) ((2u << (last)) - (1u << (first)))
 
 typedef struct ir_attr_info {
     const char *name, *values;

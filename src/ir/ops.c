@@ -22,13 +22,20 @@ enum {
 
 /* TO and TEX are the only forms that start with a T. */
 #define FORM_FLAGS(form) (#form[0] != 'T' ? 0 : #form[1] == 'O' ? IR_CONVERTS : IR_TEXTURE)
+#define BINARY_TYPES(form, operands)                    \
+    (#form[0] != '2'        ? 0                         \
+     : (operands)[0] == 'F' ? IR_TYPES(RF_F16, RF_F64)  \
+     : (operands)[0] == 'I' ? IR_TYPES(RF_I8, RF_I64)   \
+     : (operands)[0] == 'L' ? IR_TYPES(RF_BOOL, RF_I64) \
+                            : 0)
 #define INTRINSIC_ROW(name, form, names, operands, results, attrs, flags) \
     [RF_OP_##name] = {#name, operands, results, #names, attrs, (flags) | FORM_FLAGS(form), __builtin_popcount(attrs)},
 
 const ir_op_info ir_ops[IR_OP_COUNT] = {
     [RF_OP_nop] = {"nop", "", "", "()", 0, 0},
 #define RF_ALU(name, form, operands, results, flags, ...) \
-    [RF_OP_##name] = {#name, operands, results, "(x, y, z)", 0, PURE | (flags) | FORM_FLAGS(form)},
+    [RF_OP_##name] = {                                    \
+        #name, operands, results, "(x, y, z)", 0, PURE | (flags) | FORM_FLAGS(form), 0, BINARY_TYPES(form, operands)},
 #include <refract/ir/alu.def>
 #define RF_INTRINSIC INTRINSIC_ROW
 #include <refract/ir/intrinsics.def>

@@ -199,6 +199,21 @@ JOB_TEST(the_disassembly_has_tables_and_code)
         assert_non_null(strstr(text.at, lines[i]));
 }
 
+JOB_TEST(the_portable_decoder_reads_what_the_fast_one_does)
+{
+    glob_t found;
+    assert_int_equal(glob(TEST_DIR "/corpus/*.dxil", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        file f;
+        f.bytes = test_read_file(job, found.gl_pathv[i] + strlen(TEST_DIR "/"), &f.size);
+        rf_text fast = {0}, portable = {0};
+        dxil_disassemble(job, dxil_read(job, f.bytes, f.size, DXIL_READ_ALL), &fast);
+        dxil_disassemble(job, dxil_read(job, f.bytes, f.size, DXIL_READ_ALL | DXIL_READ_PORTABLY), &portable);
+        assert_string_equal(fast.at, portable.at);
+    }
+    globfree(&found);
+}
+
 JOB_TEST(a_changed_container_is_reported_but_read)
 {
     file f = load(job, "reflection");

@@ -110,6 +110,11 @@ spirv_outline spirv_survey(spirv_writer *w, const ir_function *fn)
         if (op < RF_ALU_END) {
             if (!needed[at])
                 continue;
+            if (in->n_src == 2) {
+                const rf_val x = in->src[0], y = in->src[1];
+                needed[x] = needed[y] = SPIRV_WRITTEN | SPIRV_RESULT_USED;
+                continue;
+            }
         } else if (op == RF_OP_constant) {
             needed[at] = 0;
             continue;

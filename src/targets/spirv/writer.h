@@ -359,7 +359,8 @@ static inline uint32_t spirv_descriptor_count(const spirv_binding *binding)
 
 static inline spirv_binding *spirv_binding_of(const spirv_writer *w, rf_val handle)
 {
-    return w->bindings[IR_ATTR(&w->fn->insts[handle], index)];
+    /* Both ops that make a handle have one operand, and `index` as their first attribute. */
+    return w->bindings[w->fn->insts[handle].src[1]];
 }
 
 /* ---- variables.c ---- */
