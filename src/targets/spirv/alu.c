@@ -132,9 +132,12 @@ static SpvId in_f32(spirv_writer *w, const alu_row *row, const operands *o)
     return spirv_resize(w, result, RF_F32, o->to, false);
 }
 
-/* Vulkan lets these be differences of exponentials, which cancel near zero. There the result is x itself. */
+/* Vulkan lets these be differences of exponentials, which cancel near zero: too much for a small half, whose result
+ * is itself. */
 static SpvId odd_hyperbolic(spirv_writer *w, const alu_row *row, const operands *o)
 {
+    if (o->from != RF_F16)
+        return in_f32(w, row, o);
     SpvId type = spirv_type(w, o->from);
     SpvId small = SPV_OP(w, FOrdLessThan, w->boolean, SPV_GLSL(w, FAbs, type, o->x), spirv_float(w, o->from, 0x1p-8));
     return SPV_OP(w, Select, type, small, o->x, in_f32(w, row, o));
