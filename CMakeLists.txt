@@ -3,6 +3,7 @@ project(refract VERSION 0.1.0 LANGUAGES C)
 
 option(REFRACT_TESTS "Build the tests, examples and benchmarks" OFF)
 option(REFRACT_WERROR "Treat warnings in the library and the command as errors" OFF)
+option(REFRACT_FUZZ "With Clang: build everything under ASan and UBSan, and link the tests' fuzzers with libFuzzer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -13,6 +14,13 @@ string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
 set(REFRACT_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes
     -Wvla -Wformat=2 -Wundef -Wno-missing-field-initializers $<$<BOOL:${REFRACT_WERROR}>:-Werror>)
+
+if(REFRACT_FUZZ)
+    # Clang counts NULL + 0, which is how every empty array ends, as a pointer overflow.
+    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=pointer-overflow
+        -fno-sanitize-recover=all -DRF_SANITIZED)
+    add_link_options(-fsanitize=address,undefined)
+endif()
 
 find_package(Threads REQUIRED)
 find_path(LLVM_C_INCLUDE_DIR llvm-c/Core.h HINTS /usr/lib/llvm-22/include)

@@ -12,7 +12,7 @@
 enum { CHUNK_SIZE = 1 << 16, ALIGNMENT = 16, LONGEST_GUESS = 64 };
 
 /* What is smaller shares a chunk, except where that would hide an overrun from AddressSanitizer. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef RF_SANITIZED
 enum { SMALLEST_BLOCK = 1 };
 #else
 enum { SMALLEST_BLOCK = CHUNK_SIZE / 8 };

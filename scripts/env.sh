@@ -5,6 +5,7 @@ refract_tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
 if [ -d "$refract_tools" ]; then
     export PATH="$PATH:$refract_tools/bin"
     export REFRACT_VULKAN_LOADER="$refract_tools/lib/libvulkan.so.1"
+    export REFRACT_SPIRV_TOOLS="$refract_tools/lib/libSPIRV-Tools-shared.so"
     export VK_DRIVER_FILES="$refract_tools/share/vulkan/icd.d/lvp_icd.$(uname -m).json"
     # The layer's manifest names its library without a folder. The loader's own run path finds it.
     export VK_LAYER_PATH="$refract_tools/share/vulkan/explicit_layer.d"
