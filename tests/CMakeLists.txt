@@ -20,6 +20,14 @@ endforeach()
 find_library(EMBREE_LIBRARY embree3 REQUIRED)
 target_link_libraries(test_ray_embree PRIVATE ${EMBREE_LIBRARY})
 
+# This test has its own copy of the arena, in which every allocation is a call of malloc, and stands in for malloc.
+target_sources(test_out_of_memory PRIVATE ${PROJECT_SOURCE_DIR}/src/base/job.c)
+target_compile_definitions(test_out_of_memory PRIVATE RF_SANITIZED RF_VERSION="")
+target_link_options(test_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=mmap,--wrap=munmap
+    LINKER:--wrap=pthread_create)
+
+add_subdirectory(fuzz)
+
 # Debian's own Python has the packages that set-up installs.
 find_program(TEST_PYTHON python3 HINTS /usr/bin)
 file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)

@@ -5,7 +5,7 @@
  * - A struct that the caller fills starts with `struct_size`, and zero is the default of every other field. Later
  *   releases only append fields. RF_DESC fills in the size.
  * - A struct that the library returns by pointer belongs to its object and may grow at the end.
- * - Destroy functions accept NULL. */
+ * - Destroy functions accept NULL. Other functions answer a missing object with RF_ERR_ARGUMENT, or with NULL. */
 #ifndef REFRACT_BASE_H
 #define REFRACT_BASE_H
 

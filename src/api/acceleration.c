@@ -1,4 +1,5 @@
 /* Acceleration structures: checks their descriptions, and hands plain floats to the device or to our own builder. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "devices/bvh.h"
 #include "devices/rays.h"
@@ -239,6 +240,8 @@ static void create(rf_job *job, void *arg)
 
 rf_status rf_blas_create(rf_device *device, const rf_blas_desc *desc, rf_resource **blas, rf_error *error)
 {
+    if (NO_RESULT(error, blas) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_blas_desc ours;
     rf_read_desc(&ours, sizeof ours, desc);
     creation c = {device, ours.name, true, ours.geometry_count, .descriptions = ours.geometries};
@@ -249,6 +252,8 @@ rf_status rf_blas_create(rf_device *device, const rf_blas_desc *desc, rf_resourc
 
 rf_status rf_tlas_create(rf_device *device, const rf_tlas_desc *desc, rf_resource **tlas, rf_error *error)
 {
+    if (NO_RESULT(error, tlas) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_tlas_desc ours;
     rf_read_desc(&ours, sizeof ours, desc);
     creation c = {device, ours.name, false, ours.instance_count, .instances = ours.instances};

@@ -1,4 +1,5 @@
 /* What registers and heap slots hold, and how a module's bindings find it. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "base/map.h"
 
@@ -41,6 +42,8 @@ static void create(rf_job *job, void *device)
 
 rf_status rf_bindings_create(rf_device *device, rf_bindings **bindings, rf_error *error)
 {
+    if (NO_RESULT(error, bindings) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     *bindings = object_create(sizeof **bindings, create, device, &status, error);
     return status;
@@ -95,18 +98,24 @@ static void bind(rf_job *job, void *arg)
 rf_status rf_bind(rf_bindings *bindings, rf_class reg_class, uint32_t space, uint32_t reg, const rf_view *view,
                   rf_error *error)
 {
+    if (MISSING(error, bindings))
+        return RF_ERR_ARGUMENT;
     return rf_try(&bindings->job, error, bind, &(request){reg_class, false, {space, reg}, view});
 }
 
 rf_status rf_bind_sampler(rf_bindings *bindings, uint32_t space, uint32_t reg, const rf_sampler *sampler,
                           rf_error *error)
 {
+    if (MISSING(error, bindings))
+        return RF_ERR_ARGUMENT;
     return rf_try(&bindings->job, error, bind, &(request){RF_CLASS_SAMPLER, true, {space, reg}, sampler});
 }
 
 rf_status rf_bind_constants(rf_bindings *bindings, uint32_t space, uint32_t reg, const void *data, size_t size,
                             rf_error *error)
 {
+    if (MISSING(error, bindings))
+        return RF_ERR_ARGUMENT;
     if (size > MOST_CONSTANT_BYTES)
         return rf_set_error(error, RF_ERR_LIMIT, "b%u has %zu bytes of constants; the limit is %d", reg, size,
                             MOST_CONSTANT_BYTES);

@@ -1,4 +1,5 @@
 /* The checker's public entry points. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "devices/ref.h"
 
@@ -51,6 +52,8 @@ static void create(rf_job *job, void *arg)
 
 rf_status rf_checker_create(rf_device *device, const rf_checker_desc *desc, rf_checker **checker, rf_error *error)
 {
+    if (NO_RESULT(error, checker) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     *checker = object_create(sizeof **checker, create, &(creation){device, desc}, &status, error);
     return status;
@@ -63,5 +66,5 @@ void rf_checker_destroy(rf_checker *checker)
 
 const rf_finding *rf_checker_finding(const rf_checker *checker, uint32_t index)
 {
-    return index < checker->entries.count ? &checker->entries.at[index]->finding : NULL;
+    return checker && index < checker->entries.count ? &checker->entries.at[index]->finding : NULL;
 }

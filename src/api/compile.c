@@ -1,4 +1,5 @@
 /* rf_compile, and the table of targets. */
+#include "api/arguments.h"
 #include "api/ray_pipeline.h"
 #include "api/runtime.h"
 #include "api/shader.h"
@@ -12,7 +13,7 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
 {
     ir_module *module = desc->entry ? shader_lower(job, shader, desc->entry, desc->debug_info)
                                     : shader_lower_all(job, shader, desc->debug_info);
-    if (!desc->entry && shader_dxil(shader, false))
+    if (!desc->entry && shader_dxil(shader))
         for (uint32_t i = 0; i < module->functions.count; i++)
             if (module->functions.at[i].n_insts)
                 ir_sweep(module, &module->functions.at[i]);
@@ -86,8 +87,9 @@ static void compile(rf_job *job, void *arg)
 
 rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error)
 {
+    if (NO_RESULT(error, output) || MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
     compilation c = {.shader = shader, .output = output};
     rf_read_desc(&c.desc, sizeof c.desc, desc);
-    *output = NULL;
     return rf_run_job(shader_name(shader), error, compile, &c);
 }

@@ -1,4 +1,5 @@
 /* Opening devices, and the table of them. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 
 #include <stdlib.h>
@@ -62,6 +63,8 @@ static void open_device(rf_job *job, void *desc)
 
 rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_error *error)
 {
+    if (NO_RESULT(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     *device = object_create(sizeof **device, open_device, (void *)desc, &status, error);
     return status;
@@ -74,10 +77,11 @@ void rf_device_close(rf_device *device)
 
 const rf_device_info *rf_device_describe(const rf_device *device)
 {
-    return &device->info;
+    return device ? &device->info : NULL;
 }
 
 void rf_device_cancel(rf_device *device)
 {
-    atomic_fetch_add(&device->cancellations, 1);
+    if (device)
+        atomic_fetch_add(&device->cancellations, 1);
 }

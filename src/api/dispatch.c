@@ -273,10 +273,17 @@ static const layout *layout_of(rf_builder *b, const request *r)
     return &type->layouts[r->which];
 }
 
+static void check_places(rf_job *job, const layout *l, const void *fields, const void *words)
+{
+    if (!words || (l->desc.field_count && !fields))
+        rf_fail(job, RF_ERR_ARGUMENT, "%s: the fields or the words are NULL", l->desc.name);
+}
+
 static void pack(rf_builder *b, void *arg)
 {
     const request *r = arg;
     const layout *l = layout_of(b, r);
+    check_places(ir_builder_module(b)->job, l, r->from, r->to);
     for (uint32_t i = 0; i <= r->type->words; i++)
         r->to[i] = rf_u32(b, i ? 0 : r->which);
     for (uint32_t i = 0; i < l->desc.field_count; i++)
@@ -292,6 +299,7 @@ static void unpack(rf_builder *b, void *arg)
 {
     const request *r = arg;
     const layout *l = layout_of(b, r);
+    check_places(ir_builder_module(b)->job, l, r->to, r->from);
     for (uint32_t i = 1; i <= r->type->words; i++)
         if (rf_type_of(b, r->from[i]) != RF_I32)
             ir_fail(b, RF_ERR_MALFORMED, "%s: word %u is not an i32", l->desc.name, i);
@@ -311,6 +319,8 @@ static void call(rf_builder *b, void *arg)
     if (r->which >= type->method_count)
         ir_fail(b, RF_ERR_ARGUMENT, "%.100s: there is no method %u; it has %u", type->name, r->which,
                 type->method_count);
+    if (!r->from || (r->count && !r->arguments))
+        ir_fail(b, RF_ERR_ARGUMENT, "%.100s: the words or the arguments are NULL", type->name);
     *r->to = rf_build(b, RF_OP_call_table, r->from, 1 + type->words, r->arguments, r->count,
                       RF_WITH(.index = type->tables[r->which]));
 }
@@ -345,6 +355,7 @@ static void write_value(rf_job *job, void *arg)
     rf_interface_desc type = read_interface(job, w->type);
     check_id(job, type.name, w->id, type.implementation_count);
     layout l = lay_out(job, &type, w->id);
+    check_places(job, &l, w->fields, w->words);
     w->words[0] = w->id;
     memset(w->words + 1, 0, type.payload_size);
     for (uint32_t i = 0; i < l.desc.field_count; i++) {

@@ -1,4 +1,5 @@
 /* Raster and mesh pipelines and their draws: checks that stages, state and targets fit together, as Direct3D does. */
+#include "api/arguments.h"
 #include "api/pixels.h"
 #include "api/runtime.h"
 #include "api/shader.h"
@@ -241,6 +242,8 @@ static void create(rf_job *job, void *arg)
 rf_status rf_graphics_pipeline_create(rf_device *device, const rf_graphics_desc *desc, rf_pipeline **pipeline,
                                       rf_error *error)
 {
+    if (NO_RESULT(error, pipeline) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     *pipeline = object_create(sizeof **pipeline, create, &(creation){device, desc}, &status, error);
     return status;
@@ -361,6 +364,8 @@ static void run(rf_job *job, void *arg)
 
 rf_status rf_draw(rf_pipeline *pipeline, const rf_draw_desc *desc, rf_error *error)
 {
+    if (MISSING(error, pipeline))
+        return RF_ERR_ARGUMENT;
     launch l = {pipeline};
     rf_read_desc(&l.draw.desc, sizeof l.draw.desc, desc);
     return rf_run_job(pipeline->job.file, error, run, &l);

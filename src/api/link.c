@@ -1,6 +1,7 @@
 /* Linking shaders to each other and into a builder. */
 #include "api/shader.h"
 
+#include "api/arguments.h"
 #include "ir/text.h"
 #include "passes/passes.h"
 
@@ -59,8 +60,9 @@ uint32_t rf_find_function(rf_builder *b, const char *name)
 rf_status rf_shader_link(const rf_shader *const *parts, uint32_t count, const char *name, rf_shader **shader,
                          rf_error *error)
 {
+    if (NO_RESULT(error, shader) || (count && MISSING(error, parts)))
+        return RF_ERR_ARGUMENT;
     rf_builder *b;
-    *shader = NULL;
     rf_status status = rf_builder_create(name ? name : "linked shader", &b, error);
     if (status != RF_OK)
         return status;

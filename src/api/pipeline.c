@@ -1,4 +1,5 @@
 /* Compute pipelines and their dispatches. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 
@@ -63,6 +64,8 @@ static void create(rf_job *job, void *arg)
 
 rf_status rf_pipeline_create(rf_device *device, const rf_pipeline_desc *desc, rf_pipeline **pipeline, rf_error *error)
 {
+    if (NO_RESULT(error, pipeline) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     creation c = {device};
     rf_read_desc(&c.desc, sizeof c.desc, desc);
@@ -126,6 +129,8 @@ static void run(rf_job *job, void *arg)
 
 rf_status rf_dispatch(rf_pipeline *pipeline, const rf_dispatch_desc *desc, rf_error *error)
 {
+    if (MISSING(error, pipeline))
+        return RF_ERR_ARGUMENT;
     launch l = {pipeline};
     rf_read_desc(&l.desc, sizeof l.desc, desc);
     return rf_run_job(pipeline->job.file, error, run, &l);

@@ -1,4 +1,5 @@
 /* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a compute dispatch. */
+#include "api/arguments.h"
 #include "api/ray_pipeline.h"
 #include "api/runtime.h"
 
@@ -153,6 +154,8 @@ static void run(rf_job *job, void *arg)
 
 rf_status rf_dispatch_rays(rf_pipeline *pipeline, const rf_ray_dispatch_desc *desc, rf_error *error)
 {
+    if (MISSING(error, pipeline))
+        return RF_ERR_ARGUMENT;
     launch l = {pipeline};
     rf_read_desc(&l.desc, sizeof l.desc, desc);
     return rf_run_job(pipeline->job.file, error, run, &l);

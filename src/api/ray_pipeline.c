@@ -1,6 +1,7 @@
 /* Ray tracing pipelines: links the libraries, and resolves their subobjects and the caller's into a ray_program. */
 #include "api/ray_pipeline.h"
 
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 
@@ -101,7 +102,7 @@ static void add_library(linker *l, uint32_t library)
         RF_PUSH(l->job, &l->shaders, (shader){*entry, library, !l->desc.export_count, twice});
     }
     add_static_samplers(l, rf_shader_reflect(from)->root_signature);
-    const dxil_module *dxil = shader_dxil(from, false);
+    const dxil_module *dxil = shader_dxil(from);
     for (uint32_t i = 0; dxil && i < dxil->subobject_count; i++) {
         name_index_add(l->job, &l->subobject_names, dxil->subobjects[i].name);
         RF_PUSH(l->job, &l->subobjects, &dxil->subobjects[i]);
@@ -152,8 +153,8 @@ static void read_local_roots(linker *l)
 {
     l->fallbacks = RF_NEW(l->job, fallback, l->desc.library_count);
     for (uint32_t i = 0; i < l->desc.library_count; i++)
-        if (shader_dxil(l->desc.libraries[i], false))
-            read_associations(l, shader_dxil(l->desc.libraries[i], false), &l->fallbacks[i]);
+        if (shader_dxil(l->desc.libraries[i]))
+            read_associations(l, shader_dxil(l->desc.libraries[i]), &l->fallbacks[i]);
     for (uint32_t i = 0; i < l->desc.local_root_count; i++) {
         const rf_local_root *root = &l->desc.local_roots[i];
         if (!root->signature)
@@ -429,6 +430,8 @@ static void create(rf_job *job, void *arg)
 rf_status rf_ray_pipeline_create(rf_device *device, const rf_ray_pipeline_desc *desc, rf_pipeline **pipeline,
                                  rf_error *error)
 {
+    if (NO_RESULT(error, pipeline) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     linker l = {.device = device};
     rf_read_desc(&l.desc, sizeof l.desc, desc);

@@ -1,4 +1,5 @@
 /* Buffers and textures: their descriptions, checked against Direct3D 12's limits, and their contents. */
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "devices/linear.h"
 
@@ -97,6 +98,8 @@ static void complete_desc(rf_job *job, void *arg)
 
 rf_status rf_resource_measure(const rf_resource_desc *desc, uint64_t *size, rf_error *error)
 {
+    if (NO_RESULT(error, size))
+        return RF_ERR_ARGUMENT;
     rf_resource_desc ours;
     rf_read_desc(&ours, sizeof ours, desc);
     rf_status status = rf_run_job(NULL, error, complete_desc, &ours);
@@ -139,11 +142,15 @@ static void copy(rf_job *job, void *arg)
 
 rf_status rf_resource_write(rf_resource *resource, uint64_t offset, const void *data, size_t size, rf_error *error)
 {
+    if (MISSING(error, resource))
+        return RF_ERR_ARGUMENT;
     return rf_run_job(resource->job.file, error, copy, &(transfer){resource, offset, size, .from = data});
 }
 
 rf_status rf_resource_read(rf_resource *resource, uint64_t offset, void *data, size_t size, rf_error *error)
 {
+    if (MISSING(error, resource))
+        return RF_ERR_ARGUMENT;
     return rf_run_job(resource->job.file, error, copy, &(transfer){resource, offset, size, .to = data});
 }
 
@@ -176,6 +183,8 @@ static void create(rf_job *job, void *arg)
 
 rf_status rf_resource_create(rf_device *device, const rf_resource_desc *desc, rf_resource **resource, rf_error *error)
 {
+    if (NO_RESULT(error, resource) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     *resource = object_create(sizeof **resource, create, &(creation){device, desc}, &status, error);
     return status;
@@ -188,5 +197,5 @@ void rf_resource_destroy(rf_resource *resource)
 
 const rf_resource_desc *rf_resource_describe(const rf_resource *resource)
 {
-    return &resource->desc;
+    return resource ? &resource->desc : NULL;
 }

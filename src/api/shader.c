@@ -1,6 +1,7 @@
 /* Loading, reflecting on and lowering a shader, which is DXIL, IR text or a builder's module. */
 #include "api/shader.h"
 
+#include "api/arguments.h"
 #include "dxil/lower.h"
 #include "ir/text.h"
 #include "passes/passes.h"
@@ -12,7 +13,6 @@
 /* The digest, reflection and source lines, which are read when first asked for. */
 typedef struct details {
     pthread_mutex_t lock;
-    bool read;
     rf_job job;
     const void *bytes;
     size_t size;
@@ -41,17 +41,37 @@ static void read_details(rf_job *job, void *arg)
     d->module = dxil_read(job, d->bytes, d->size, DXIL_READ_ALL);
 }
 
-const dxil_module *shader_dxil(const rf_shader *shader, bool detailed)
+/* NULL, with the reason, if they cannot be read. A lack of memory is not held against the next call. */
+static const dxil_module *find_details(details *d, rf_error *error)
 {
-    details *d = shader->details;
-    if (!d || !detailed)
-        return shader->dxil;
     pthread_mutex_lock(&d->lock);
-    if (!d->read)
+    if (!d->module && (d->error.status == RF_OK || d->error.status == RF_ERR_MEMORY)) {
+        const char *file = d->job.file;
+        rf_job_free(&d->job);
+        d->job.file = file;
         rf_try(&d->job, &d->error, read_details, d);
-    d->read = true;
+    }
+    const dxil_module *module = d->module;
+    if (!module)
+        *error = d->error;
     pthread_mutex_unlock(&d->lock);
-    return d->module ? d->module : shader->dxil;
+    return module;
+}
+
+const dxil_module *shader_dxil(const rf_shader *shader)
+{
+    return shader->dxil;
+}
+
+/* With `detailed`, it has reflection and source lines, unless those are damaged. */
+static const dxil_module *choose_dxil(rf_job *job, const rf_shader *shader, bool detailed)
+{
+    rf_error error;
+    error.status = RF_OK;
+    const dxil_module *module = detailed ? find_details(shader->details, &error) : NULL;
+    if (error.status == RF_ERR_MEMORY)
+        rf_check(job, error.status, &error);
+    return module ? module : shader->dxil;
 }
 
 const char *shader_name(const rf_shader *shader)
@@ -132,6 +152,8 @@ static rf_status finish_loading(rf_shader *shader, rf_status status, rf_shader *
 
 rf_status rf_shader_load(const void *data, size_t size, const char *name, rf_shader **shader, rf_error *error)
 {
+    if (NO_RESULT(error, shader))
+        return RF_ERR_ARGUMENT;
     loading l = {calloc(1, sizeof(rf_shader)), name, data, size};
     rf_status status =
         l.shader ? rf_try(&l.shader->job, error, load, &l) : rf_set_error(error, RF_ERR_MEMORY, "out of memory");
@@ -146,6 +168,10 @@ static void adopt(rf_job *job, void *shader)
 
 rf_status rf_builder_finish(rf_builder *builder, rf_shader **shader, rf_error *error)
 {
+    if (NO_RESULT(error, shader) || MISSING(error, builder)) {
+        rf_builder_destroy(builder);
+        return RF_ERR_ARGUMENT;
+    }
     rf_error unwanted;
     error = error ? error : &unwanted;
     rf_shader *made = calloc(1, sizeof *made);
@@ -168,12 +194,14 @@ void rf_shader_destroy(rf_shader *shader)
 
 const rf_shader_info *rf_shader_reflect(const rf_shader *shader)
 {
-    return shader->ir ? &shader->ir_info : &shader_dxil(shader, true)->info;
+    rf_error unwanted;
+    const dxil_module *detailed = shader && shader->details ? find_details(shader->details, &unwanted) : NULL;
+    return detailed ? &detailed->info : rf_shader_outline(shader);
 }
 
 const rf_shader_info *rf_shader_outline(const rf_shader *shader)
 {
-    return shader->ir ? &shader->ir_info : &shader->dxil->info;
+    return !shader ? NULL : shader->ir ? &shader->ir_info : &shader->dxil->info;
 }
 
 static void validate(rf_job *job, void *arg)
@@ -181,8 +209,10 @@ static void validate(rf_job *job, void *arg)
     const rf_shader *shader = arg;
     if (shader->ir)
         return; /* the builder has checked it */
-    const dxil_module *detailed = shader_dxil(shader, true);
-    rf_check(job, shader->details->module ? RF_OK : shader->details->error.status, &shader->details->error);
+    rf_error error;
+    const dxil_module *detailed = find_details(shader->details, &error);
+    if (!detailed)
+        rf_check(job, error.status, &error);
     dxil_validate(job, detailed);
     if (detailed->info.has_debug_info)
         dxil_validate(job, shader->dxil); /* a second copy of the program */
@@ -190,6 +220,8 @@ static void validate(rf_job *job, void *arg)
 
 rf_status rf_shader_validate(const rf_shader *shader, rf_error *error)
 {
+    if (MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
     return rf_run_job(shader_name(shader), error, validate, (void *)shader);
 }
 
@@ -205,13 +237,14 @@ static void disassemble(rf_job *job, void *arg)
     if (d->shader->ir)
         ir_print(job, d->shader->ir, &text);
     else
-        dxil_disassemble(job, shader_dxil(d->shader, true), &text);
+        dxil_disassemble(job, choose_dxil(job, d->shader, true), &text);
     *d->text = rf_blob_create(job, text.at, text.count);
 }
 
 rf_status rf_shader_disassemble(const rf_shader *shader, rf_blob **text, rf_error *error)
 {
-    *text = NULL;
+    if (NO_RESULT(error, text) || MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
     return rf_run_job(shader_name(shader), error, disassemble, &(disassembly){shader, text});
 }
 
@@ -238,7 +271,7 @@ ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, bool detailed)
 {
     if (shader->ir)
         return ir_module_copy(job, shader->ir);
-    return dxil_lower(job, shader_dxil(shader, detailed), DXIL_ALL_ENTRIES, detailed);
+    return dxil_lower(job, choose_dxil(job, shader, detailed), DXIL_ALL_ENTRIES, detailed);
 }
 
 ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *name, bool detailed, uint32_t *index)
@@ -247,7 +280,7 @@ ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *
         *index = find_entry(job, &shader->ir_info, name);
         return ir_module_copy(job, shader->ir);
     }
-    const dxil_module *dxil = shader_dxil(shader, detailed);
+    const dxil_module *dxil = choose_dxil(job, shader, detailed);
     *index = 0;
     return dxil_lower(job, dxil, find_entry(job, &dxil->info, name), detailed);
 }

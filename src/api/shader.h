@@ -5,14 +5,14 @@
 #include "dxil/module.h"
 #include "ir/ir.h"
 
-/* The DXIL that it was loaded from, or NULL if it is IR. With `detailed`, it has reflection and source lines; those
- * cost time that plain translation can save. */
-const dxil_module *shader_dxil(const rf_shader *shader, bool detailed);
+/* The DXIL that it was loaded from, without reflection or source lines; NULL if it is IR. */
+const dxil_module *shader_dxil(const rf_shader *shader);
 
 /* The name that messages about it start with. */
 const char *shader_name(const rf_shader *shader);
 
-/* A module in the job's arena that passes may change, with every entry point and export. It is not swept. */
+/* A module in the job's arena that passes may change, with every entry point and export. It is not swept.
+ * With `detailed`, it has reflection and source lines; those cost time that plain translation can save. */
 ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, bool detailed);
 
 /* Likewise, but with at least the named entry point, whose index goes to `index`. A NULL name means the only one. */

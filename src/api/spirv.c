@@ -1,6 +1,7 @@
 /* The entry points of refract/spirv.h, and rf_compile's SPIR-V target. */
 #include "targets/spirv/spirv.h"
 
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 #include "api/targets.h"
@@ -11,7 +12,7 @@ static rf_spirv_translation translate(rf_job *job, const rf_shader *shader, cons
         rf_fail(job, RF_ERR_UNSUPPORTED, "SPIR-V is written only as a binary; spirv-dis turns that into text");
     rf_spirv_desc options;
     rf_read_desc(&options, sizeof options, desc->spirv);
-    const dxil_module *dxil = shader_dxil(shader, false);
+    const dxil_module *dxil = shader_dxil(shader);
     if (!options.root_signature && !options.ignore_root_signature && dxil)
         options.root_signature = dxil->info.root_signature;
     uint32_t index;
@@ -46,6 +47,8 @@ static void create_translation(rf_job *job, void *arg)
 rf_status rf_spirv_translate(const rf_shader *shader, const rf_compile_desc *desc, rf_spirv_translation **translation,
                              rf_error *error)
 {
+    if (NO_RESULT(error, translation) || MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
     request r = {shader};
     rf_read_desc(&r.desc, sizeof r.desc, desc);
     rf_status status;
@@ -83,6 +86,8 @@ static void create_signature(rf_job *job, void *arg)
 rf_status rf_root_signature_load(const void *data, size_t size, const char *name, rf_root_signature **signature,
                                  rf_error *error)
 {
+    if (NO_RESULT(error, signature))
+        return RF_ERR_ARGUMENT;
     rf_status status;
     owned_signature *owned =
         object_create(sizeof *owned, create_signature, &(source){data, size, name}, &status, error);

@@ -3,11 +3,19 @@
 
 #include "base/number.h"
 
+#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum { FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 30 << 20 };
+
+/* Allocations that share a chunk would hide overruns from AddressSanitizer. */
+#ifdef RF_SANITIZED
+enum { SHARE_CHUNKS = false };
+#else
+enum { SHARE_CHUNKS = true };
+#endif
 
 typedef struct rf_chunk {
     struct rf_chunk *older;
@@ -39,7 +47,13 @@ rf_status rf_try(rf_job *job, rf_error *error, void (*body)(rf_job *job, void *a
     rf_error *outer_error = job->error;
     job->error = error ? error : &unwanted;
     rf_float_mode callers_mode = rf_float_mode_enter(false);
+    /* On x86-64, strtod and printf round as the x87 unit does, which is no part of that mode. */
+    const int callers_rounding = fegetround();
+    if (callers_rounding != FE_TONEAREST)
+        fesetround(FE_TONEAREST);
     rf_status status = run_body(job, body, arg) ? RF_OK : job->error->status;
+    if (callers_rounding != FE_TONEAREST)
+        fesetround(callers_rounding);
     rf_float_mode_leave(callers_mode);
     job->unwind = outer_unwind;
     job->error = outer_error;
@@ -136,7 +150,7 @@ void *rf_alloc_chunk(rf_job *job, size_t size)
 {
     size_t usual = RF_MIN(RF_MAX(2 * job->allocated, (size_t)FIRST_CHUNK), (size_t)LARGEST_CHUNK);
     /* A large request gets a chunk of its own, so that the rest of the current one is not lost. */
-    bool alone = size + 8 >= usual || size > LARGEST_CHUNK / 4;
+    bool alone = !SHARE_CHUNKS || size + 8 >= usual || size > LARGEST_CHUNK / 4;
     size_t capacity = alone ? size : usual;
     rf_chunk *chunk = size < SIZE_MAX / 2 ? malloc(sizeof *chunk + capacity) : NULL;
     if (!chunk)

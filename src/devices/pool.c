@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum { STACK_BYTES = 64 << 20, TICK_NS = 10 * 1000 * 1000 };
@@ -67,6 +68,15 @@ pool *pool_create(rf_job *job, uint32_t threads)
     return p;
 }
 
+/* Under a cap on address space, the stacks of many cores must leave most of it to the program. */
+static uint32_t affordable_threads(uint32_t wanted)
+{
+    struct rlimit space;
+    if (getrlimit(RLIMIT_AS, &space))
+        return wanted;
+    return (uint32_t)RF_MIN(RF_MAX(space.rlim_cur / 4 / STACK_BYTES, 1u), wanted);
+}
+
 /* Workers block the program's signals, so that its handlers run on its own threads. */
 static void start_threads(pool *p, uint32_t count)
 {
@@ -98,7 +108,7 @@ bool pool_run(pool *p, const pool_task *task)
     while (p->task)
         wait_a_tick(p, task);
     if (p->started < task->threads)
-        start_threads(p, task->threads);
+        start_threads(p, affordable_threads(task->threads));
     const uint32_t threads = RF_MIN(p->started, task->threads);
     p->task = task;
     p->places = p->unfinished = threads;

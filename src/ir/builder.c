@@ -29,6 +29,8 @@ rf_status rf_builder_create(const char *name, rf_builder **builder, rf_error *er
 {
     rf_job job = {0};
     creation c = {name, NULL};
+    if (!builder)
+        return rf_set_error(error, RF_ERR_ARGUMENT, "rf_builder_create: the argument 'builder' is NULL");
     *builder = NULL;
     rf_status status = rf_try(&job, error, create_public, &c);
     if (status != RF_OK) {
@@ -86,6 +88,8 @@ static void run_guarded(rf_job *job, void *arg)
 
 void ir_guard(rf_builder *b, void (*body)(rf_builder *b, void *arg), void *arg)
 {
+    if (!b) /* rf_builder_create failed, and rf_builder_finish will say that there is no builder */
+        return;
     if (!b->keeps_errors) {
         body(b, arg);
     } else if (b->error->status == RF_OK) {
@@ -133,6 +137,8 @@ void ir_set_place(rf_builder *b, const char *(*place)(void *arg), void *arg)
 
 bool rf_set_precise(rf_builder *b, bool precise)
 {
+    if (!b)
+        return false;
     bool earlier = b->precise;
     b->precise = precise;
     return earlier;
@@ -140,7 +146,7 @@ bool rf_set_precise(rf_builder *b, bool precise)
 
 rf_type rf_type_of(const rf_builder *b, rf_val value)
 {
-    return value < b->fn.n_insts ? b->fn.insts[value].type : RF_VOID;
+    return b && value < b->fn.n_insts ? b->fn.insts[value].type : RF_VOID;
 }
 
 /* ---- Appending ---- */
@@ -264,6 +270,12 @@ ALWAYS_INLINE rf_val *number_slot(rf_builder *b, const ir_inst *in, uint32_t cou
 
 /* ---- Building ---- */
 
+/* The call comes from outside the library, so that it must go through ir_guard. */
+static inline bool is_public(const rf_builder *b)
+{
+    return !b || b->keeps_errors;
+}
+
 typedef struct call_args {
     rf_op op;
     const rf_val *operands, *list;
@@ -282,7 +294,7 @@ static void guarded_imm(rf_builder *b, void *arg)
 
 rf_val rf_imm(rf_builder *b, rf_type type, uint64_t bits)
 {
-    if (b->keeps_errors) {
+    if (is_public(b)) {
         call_args args = {.type = type, .bits = bits};
         ir_guard(b, guarded_imm, &args);
         return args.result;
@@ -302,10 +314,10 @@ rf_val rf_imm_float(rf_builder *b, rf_type type, double value)
     if (!ir_is_float(type))
         return rf_f2i(b, type, rf_imm(b, RF_F64, rf_double_bits(value)));
     rf_float_mode callers_mode = {0};
-    if (b->keeps_errors)
+    if (is_public(b))
         callers_mode = rf_float_mode_enter(false);
     uint64_t bits = ir_evaluate(RF_OP_f2f, type, RF_F64, (uint64_t[3]){rf_double_bits(value)}, false);
-    if (b->keeps_errors)
+    if (is_public(b))
         rf_float_mode_leave(callers_mode);
     return rf_imm(b, type, bits);
 }
@@ -414,13 +426,15 @@ static void guarded_build(rf_builder *b, void *arg)
     call_args *a = arg;
     if ((unsigned)a->op > RF_PRIVATE_OP_BASE)
         ir_fail(b, RF_ERR_MALFORMED, "there is no op %u", (unsigned)a->op);
+    ir_check_list(b, a->operands, a->count, "operands");
+    ir_check_list(b, a->list, a->list_count, "operands");
     a->result = rf_build(b, a->op, a->operands, a->count, a->list, a->list_count, a->attrs);
 }
 
 static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
                                                   const rf_val *list, uint32_t list_count, const rf_attrs *attrs)
 {
-    if (b->keeps_errors) {
+    if (is_public(b)) {
         call_args args = {op, operands, list, count, list_count, attrs};
         ir_guard(b, guarded_build, &args);
         return args.result;
@@ -461,7 +475,7 @@ static __attribute__((noinline)) rf_val build_other_alu(rf_builder *b, rf_op op,
 rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
                 uint32_t list_count, const rf_attrs *attrs)
 {
-    if (!ir_is_alu(op) || list_count || b->keeps_errors)
+    if (!ir_is_alu(op) || list_count || is_public(b))
         return build_any(b, op, operands, count, list, list_count, attrs);
     if (count == 2 && !attrs && b->in_function) {
         rf_type type = ir_plain_type(b, operands[0]);

@@ -83,6 +83,12 @@ static inline rf_type ir_plain_type(const rf_builder *b, rf_val value)
 /* The type of operand `i`, which must be a value that is visible here. */
 rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value);
 
+static inline void ir_check_list(rf_builder *b, const void *items, uint32_t count, const char *what)
+{
+    if (count && !items)
+        ir_fail(b, RF_ERR_ARGUMENT, "there are %u %s, but they are NULL", count, what);
+}
+
 void ir_check_in_function(rf_builder *b);
 
 /* A simpler value for a checked ALU op, or RF_NONE. */

@@ -68,6 +68,7 @@ static void add_binding(rf_builder *b, void *arg)
             "binding", name, "its kind does not suit its class");
     require(b, (unsigned)binding.type <= RF_F64, "binding", name, "its channel type is not a scalar");
     binding.count = binding.in_heap ? RF_UNBOUNDED : RF_MAX(binding.count, 1u);
+    ir_check_list(b, binding.members, binding.member_count, "members");
     rf_member_info *members = rf_memdup(b->job, binding.members, binding.member_count * sizeof *members);
     for (uint32_t i = 0; i < binding.member_count; i++)
         members[i].name = copy_name(b, members[i].name);
@@ -101,6 +102,8 @@ static void add_function(rf_builder *b, void *arg)
     require(b, (unsigned)desc.denormals <= RF_DENORMALS_FLUSH, "function", name, "its denormal mode is unknown");
     if (desc.param_count > MAX_PARAMETERS || desc.result_count > MAX_PARAMETERS)
         ir_fail(b, RF_ERR_LIMIT, "function '%s' has more than %d parameters or results", name, MAX_PARAMETERS);
+    ir_check_list(b, desc.params, desc.param_count, "parameters");
+    ir_check_list(b, desc.results, desc.result_count, "results");
     for (uint32_t i = 0; i < desc.param_count; i++)
         require(b, desc.params[i] == RF_REF || (desc.params[i] >= RF_BOOL && desc.params[i] <= RF_F64), "function",
                 name, "a parameter is a scalar or a reference");
@@ -134,6 +137,7 @@ static void add_table(rf_builder *b, void *arg)
 {
     addition *a = arg;
     const uint32_t *functions = a->desc;
+    ir_check_list(b, functions, a->number, "functions");
     if (!a->number)
         ir_fail(b, RF_ERR_MALFORMED, "a table has no functions");
     for (uint32_t i = 0; i < a->number; i++) {
@@ -187,6 +191,7 @@ static void add_entry(rf_builder *b, void *arg)
     info->name = copy_name(b, info->name ? info->name : function->name);
     check_entry(b, info, function);
     for (int s = 0; s < 3; s++) {
+        ir_check_list(b, info->elements[s], info->element_count[s], "signature elements");
         rf_element_info *elements = rf_memdup(b->job, info->elements[s], info->element_count[s] * sizeof *elements);
         for (uint32_t i = 0; i < info->element_count[s]; i++)
             elements[i].semantic = copy_name(b, elements[i].semantic);

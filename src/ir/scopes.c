@@ -102,6 +102,7 @@ static void check_count(rf_builder *b, const flow_args *a, uint32_t wanted)
 static void build_block_or_loop(rf_builder *b, void *arg)
 {
     flow_args *a = arg;
+    ir_check_list(b, a->values, a->count, "values");
     for (uint32_t i = 0; i < a->count; i++)
         scalar_operand(b, a->op, i, a->values[i], RF_VOID);
     ir_scope *scope = open_scope(b, a->op);
@@ -141,6 +142,7 @@ static void build_branch(rf_builder *b, void *arg)
 static void build_arm(rf_builder *b, void *arg)
 {
     const flow_args *a = arg;
+    ir_check_list(b, a->values, a->count, "values");
     ir_scope *scope = innermost(b, a->op, a->op == RF_OP_else ? RF_OP_if : RF_OP_switch);
     bool selected = !a->count && !scope->matched;
     for (uint32_t i = 0; i < a->count; i++) {
@@ -184,6 +186,7 @@ static rf_val append_jump(rf_builder *b, const flow_args *a)
 static void build_break(rf_builder *b, void *arg)
 {
     const flow_args *a = arg;
+    ir_check_list(b, a->values, a->count, "values");
     ir_scope *block = jump_target(b, a, RF_OP_block);
     if (!block->result_types) {
         block->n_results = a->count;
@@ -207,6 +210,7 @@ static void build_break(rf_builder *b, void *arg)
 static void build_continue(rf_builder *b, void *arg)
 {
     const flow_args *a = arg;
+    ir_check_list(b, a->values, a->count, "values");
     jump_target(b, a, RF_OP_loop);
     check_count(b, a, b->fn.insts[a->target].n_src);
     for (uint32_t i = 0; i < a->count; i++)
@@ -217,6 +221,7 @@ static void build_continue(rf_builder *b, void *arg)
 static void build_return(rf_builder *b, void *arg)
 {
     const flow_args *a = arg;
+    ir_check_list(b, a->values, a->count, "values");
     ir_check_in_function(b);
     check_count(b, a, b->fn.desc.result_count);
     for (uint32_t i = 0; i < a->count; i++)

@@ -1,0 +1,285 @@
+/* A failed allocation gives an error and leaks nothing. The linker sends the library's calls of malloc and the like
+ * here. A first run of each scenario notes the distinct call stacks that allocate; then each fails in a run of its own.
+ */
+#include "support/cycle.h"
+#include "support/test.h"
+
+#include "base/array.h"
+#include "base/map.h"
+
+#include <refract/ir.h>
+
+#include <errno.h>
+#include <execinfo.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { MOST_SITES = 4096, FRAMES = 6 };
+
+static struct {
+    bool recording;
+    long count, failing; /* allocations so far, and the one that fails; they start at 1 */
+    long live;
+    uint64_t stacks[MOST_SITES];
+    long firsts[MOST_SITES];
+    size_t sites;
+} heap;
+
+static bool fails(void)
+{
+    heap.count++;
+    if (heap.recording) {
+        void *frames[FRAMES];
+        const uint64_t stack = rf_hash_bytes(0, frames, (size_t)backtrace(frames, FRAMES) * sizeof *frames);
+        size_t i = 0;
+        while (i < heap.sites && heap.stacks[i] != stack)
+            i++;
+        if (i == heap.sites && i < MOST_SITES) {
+            heap.stacks[i] = stack;
+            heap.firsts[heap.sites++] = heap.count;
+        }
+    }
+    return heap.count == heap.failing;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__typeof__(malloc) __real_malloc;
+__typeof__(calloc) __real_calloc;
+__typeof__(free) __real_free;
+__typeof__(mmap) __real_mmap;
+__typeof__(munmap) __real_munmap;
+__typeof__(pthread_create) __real_pthread_create;
+
+void *__wrap_malloc(size_t size)
+{
+    return fails() ? NULL : (heap.live++, __real_malloc(size));
+}
+
+void *__wrap_calloc(size_t count, size_t size)
+{
+    return fails() ? NULL : (heap.live++, __real_calloc(count, size));
+}
+
+void __wrap_free(void *memory)
+{
+    heap.live -= memory != NULL;
+    __real_free(memory);
+}
+
+void *__wrap_mmap(void *at, size_t size, int protection, int flags, int file, off_t offset)
+{
+    return fails() ? MAP_FAILED : (heap.live++, __real_mmap(at, size, protection, flags, file, offset));
+}
+
+int __wrap_munmap(void *at, size_t size)
+{
+    heap.live--;
+    return __real_munmap(at, size);
+}
+
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*body)(void *), void *arg)
+{
+    return fails() ? EAGAIN : __real_pthread_create(thread, attributes, body, arg);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
+/* Destroys all that it makes. `digest` is of its results. */
+typedef rf_status scenario(const void *arg, uint64_t *digest, rf_error *error);
+
+/* A scenario may get over a failure, but then only with the same results. */
+static void fail_everywhere(scenario *run, const void *arg)
+{
+    rf_error error;
+    uint64_t want = 0;
+    heap.sites = heap.count = heap.failing = 0;
+    heap.recording = true;
+    const long live = heap.live;
+    const rf_status plain = run(arg, &want, &error);
+    heap.recording = false;
+    CHECK_OK(plain, error);
+    assert_int_equal(heap.live, live);
+    size_t errors = 0;
+    for (size_t i = 0; i < heap.sites; i++) {
+        uint64_t got = 0;
+        heap.count = 0;
+        heap.failing = heap.firsts[i];
+        const rf_status status = run(arg, &got, &error);
+        heap.failing = 0;
+        if (status != RF_OK)
+            CHECK_FAILS(status, error, RF_ERR_MEMORY, NULL);
+        if (heap.live != live || (status == RF_OK && got != want))
+            fail_msg("allocation %ld: %ld blocks leak, status %d", heap.firsts[i], heap.live - live, status);
+        errors += status != RF_OK;
+    }
+    print_message("%zu of %zu failures were errors\n", errors, heap.sites);
+    assert_true(errors > heap.sites / 2);
+}
+
+static rf_status digest_blob(rf_status status, rf_blob **blob, uint64_t *digest)
+{
+    if (status == RF_OK)
+        *digest = rf_hash_bytes(*digest, (*blob)->data, (*blob)->size);
+    else
+        assert_null(*blob);
+    rf_blob_destroy(*blob);
+    return status;
+}
+
+typedef struct input {
+    const void *data;
+    size_t size;
+    rf_target target;
+} input;
+
+static input read_input(rf_job *job, const char *path, rf_target target)
+{
+    input in = {.target = target};
+    in.data = test_read_file(job, path, &in.size);
+    return in;
+}
+
+static rf_status inspect(const void *arg, uint64_t *digest, rf_error *error)
+{
+    const input *in = arg;
+    rf_shader *shader;
+    rf_blob *text;
+    rf_status status = rf_shader_load(in->data, in->size, "input", &shader, error);
+    if (status == RF_OK)
+        status = rf_shader_validate(shader, error);
+    if (status == RF_OK)
+        status = digest_blob(rf_shader_disassemble(shader, &text, error), &text, digest);
+    /* The shader is none the worse for a failure. */
+    if (shader && status != RF_OK)
+        assert_int_equal(rf_shader_validate(shader, NULL), RF_OK);
+    rf_shader_destroy(shader);
+    return status;
+}
+
+JOB_TEST(loading_validating_and_disassembling)
+{
+    static const char *const names[] = {"lines", "reflection", "subobjects"};
+    for (size_t i = 0; i < RF_COUNT(names); i++) {
+        const input in = read_input(job, rf_sprintf(job, "shaders/reader/%s.dxil", names[i]), RF_TARGET_IR);
+        fail_everywhere(inspect, &in);
+    }
+}
+
+static rf_status translate(const void *arg, uint64_t *digest, rf_error *error)
+{
+    const input *in = arg;
+    rf_shader *shader;
+    rf_blob *code;
+    rf_status status = rf_shader_load(in->data, in->size, "input", &shader, error);
+    const rf_compile_desc *desc = RF_DESC(rf_compile_desc, in->target, .debug_info = true);
+    if (status == RF_OK)
+        status = digest_blob(rf_compile(shader, desc, &code, error), &code, digest);
+    rf_shader_destroy(shader);
+    return status;
+}
+
+JOB_TEST(each_target)
+{
+    for (rf_target target = RF_TARGET_IR; target <= RF_TARGET_PTX; target++) {
+        input in = read_input(job, "../bench/shaders/histogram/shader.dxil", target);
+        fail_everywhere(translate, &in);
+    }
+    const input textures = read_input(job, "cases/texture/static_samplers/shader.dxil", RF_TARGET_SPIRV);
+    fail_everywhere(translate, &textures);
+}
+
+static rf_status build(const void *library, uint64_t *digest, rf_error *error)
+{
+    rf_builder *b;
+    rf_status status = rf_builder_create("built", &b, error);
+    if (status != RF_OK)
+        return status;
+    rf_link(b, library);
+    const uint32_t out = rf_add_binding(b, RF_DESC(rf_binding_info, "out", RF_CLASS_UAV, RF_KIND_RAW_BUFFER, .reg = 9));
+    const uint32_t function = rf_add_function(b, RF_DESC(rf_function_desc, "count"));
+    rf_add_entry(b, function, RF_DESC(rf_entry_info, .stage = RF_STAGE_COMPUTE));
+    rf_begin_function(b, function);
+    const rf_val buffer = rf_handle(b, rf_u32(b, 0), RF_WITH(.index = out));
+    const rf_label k = rf_loop(b, (rf_val[]){rf_u32(b, 0)}, 1);
+    rf_buf_store(b, buffer, RF_NONE, k, &k, 1, NULL);
+    rf_if(b, rf_ult(b, k, rf_u32(b, 64)));
+    rf_continue(b, k, (rf_val[]){rf_iadd(b, k, rf_u32(b, 4))}, 1);
+    rf_end(b, NULL);
+    rf_end(b, NULL);
+    rf_end_function(b);
+    rf_shader *shader;
+    rf_blob *text;
+    status = rf_builder_finish(b, &shader, error);
+    if (status == RF_OK)
+        status = digest_blob(rf_shader_disassemble(shader, &text, error), &text, digest);
+    rf_shader_destroy(shader);
+    return status;
+}
+
+TEST(building_and_linking)
+{
+    rf_shader *library;
+    rf_error error;
+    CHECK_OK(test_cycle_load(&library, &error), error);
+    fail_everywhere(build, library);
+    rf_shader_destroy(library);
+}
+
+static rf_status run(const void *name, uint64_t *digest, rf_error *error)
+{
+    const bool checked = !strcmp(name, "checker");
+    rf_device *device;
+    rf_checker *checker = NULL;
+    rf_status status =
+        rf_device_open(RF_DESC(rf_device_desc, checked ? "ref" : name, .threads = 2, .no_cache = true), &device, error);
+    if (status == RF_OK && checked)
+        status = rf_checker_create(device, NULL, &checker, error);
+    if (status == RF_OK)
+        status = test_cycle_checked(device, NULL, error);
+    if (device && status != RF_OK && !strcmp(name, "ref"))
+        assert_int_equal(test_cycle_checked(device, NULL, NULL), RF_OK);
+    rf_checker_destroy(checker);
+    rf_device_close(device);
+    return status;
+}
+
+TEST(running)
+{
+    fail_everywhere(run, "ref");
+    fail_everywhere(run, "checker");
+    fail_everywhere(run, "cpu");
+}
+
+static rf_status trace(const void *library, uint64_t *digest, rf_error *error)
+{
+    static const float vertices[9] = {0, 0, 0, 1, 0, 0, 0, 1, 0};
+    const rf_geometry *triangle = RF_DESC(rf_geometry, .vertices = vertices, .vertex_count = 3);
+    rf_device *device;
+    rf_resource *bottom = NULL, *top = NULL;
+    rf_shader *shader = NULL;
+    rf_pipeline *pipeline = NULL;
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, error);
+    if (status == RF_OK)
+        status = rf_blas_create(device, RF_DESC(rf_blas_desc, NULL, 1, &triangle), &bottom, error);
+    const rf_instance instance = {{1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0}, .mask = 1, .blas = bottom};
+    if (status == RF_OK)
+        status = rf_tlas_create(device, RF_DESC(rf_tlas_desc, NULL, 1, &instance), &top, error);
+    if (status == RF_OK)
+        status = rf_shader_load(((const input *)library)->data, ((const input *)library)->size, NULL, &shader, error);
+    if (status == RF_OK)
+        status = rf_ray_pipeline_create(device, RF_DESC(rf_ray_pipeline_desc, 1, (const rf_shader *[]){shader}),
+                                        &pipeline, error);
+    rf_pipeline_destroy(pipeline);
+    rf_shader_destroy(shader);
+    rf_resource_destroy(top);
+    rf_resource_destroy(bottom);
+    rf_device_close(device);
+    return status;
+}
+
+JOB_TEST(preparing_to_trace_rays)
+{
+    const input library = read_input(job, "../examples/pathtracer/shader.dxil", RF_TARGET_IR);
+    fail_everywhere(trace, &library);
+}
