@@ -55,7 +55,7 @@ typedef struct rf_resource_desc {
     rf_format format;
     uint32_t width, height, depth, layers, mips, samples;
     const void *data; /* the first contents; NULL for zeros */
-    void *memory;     /* on cpu and ref, the caller's memory to use in place of a copy; 4-byte aligned */
+    void *memory;     /* the caller's own, in place of a copy, as rf_resource_address would give it; 4-byte aligned */
     bool reserved;    /* a buffer of which only the first mapped_tiles tiles of 64 KiB have memory */
     uint32_t mapped_tiles;
 } rf_resource_desc;
@@ -66,6 +66,10 @@ RF_API void rf_resource_destroy(rf_resource *resource);
 
 /* The description with its defaults and its size filled in. */
 RF_API const rf_resource_desc *rf_resource_describe(const rf_resource *resource);
+
+/* Where the resource's bytes are: a pointer on cpu, ref and the model devices, a device pointer on cuda and hip.
+ * 0 on vulkan, and for a block-compressed texture. */
+RF_API uint64_t rf_resource_address(rf_resource *resource);
 
 /* How many bytes a resource of this description holds, or why there can be none. */
 RF_API rf_status rf_resource_measure(const rf_resource_desc *desc, uint64_t *size, rf_error *error);

@@ -415,6 +415,10 @@ static void create(rf_job *job, void *arg)
     pipeline->module = l->module;
     pipeline->root_signature = root;
     pipeline->rays = l->made;
+    pipeline->call_depth = l->made->program.max_recursion;
+    for (uint32_t i = 0; i < l->made->program.group_count; i++)
+        if (l->made->program.groups[i].table == RAY_CALLABLE)
+            pipeline->call_depth = l->made->program.max_recursion + RAY_MAX_CALL_DEPTH;
     const device_ray_ops *native = l->device->ops->rays;
     if (native) {
         pipeline->wave_size =

@@ -170,7 +170,7 @@ static void create(rf_job *job, void *arg)
     rf_read_desc(desc, sizeof *desc, c->desc);
     desc->name = rf_strdup(job, desc->name ? desc->name : "");
     complete_desc(job, desc);
-    if (desc->memory && c->device->ops->create_resource != host_create_resource)
+    if (desc->memory && !c->device->ops->takes_memory)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot use the caller's memory", c->device->info.name);
     if ((uintptr_t)desc->memory % 4)
         rf_fail(job, RF_ERR_ARGUMENT, "its memory is not aligned to 4 bytes");
@@ -193,6 +193,14 @@ rf_status rf_resource_create(rf_device *device, const rf_resource_desc *desc, rf
 void rf_resource_destroy(rf_resource *resource)
 {
     object_destroy(resource);
+}
+
+uint64_t rf_resource_address(rf_resource *resource)
+{
+    if (!resource->device->ops->takes_memory || device_is_compressed(resource->desc.format))
+        return 0;
+    atomic_store(&resource->exposed, true);
+    return resource->address;
 }
 
 const rf_resource_desc *rf_resource_describe(const rf_resource *resource)

@@ -119,5 +119,5 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *reques
 }
 
 const device_ops cpu_device = {
-    "cpu", open_cpu, host_create_resource, host_write, host_read, create_pipeline, dispatch,
+    "cpu", open_cpu, host_create_resource, host_write, host_read, create_pipeline, dispatch, .takes_memory = true,
 };

@@ -24,8 +24,9 @@ struct rf_resource {
     rf_job job;
     rf_device *device;
     rf_resource_desc desc;
-    uint64_t address;  /* on a device with linear memory */
-    bool bottom_level; /* of an acceleration structure */
+    uint64_t address;    /* on a device with linear memory */
+    atomic_bool exposed; /* the caller knows that address, and may write there at any time */
+    bool bottom_level;   /* of an acceleration structure */
     void *state;
 };
 
@@ -38,6 +39,7 @@ struct rf_pipeline {
     const struct raster_state *raster;       /* of a pipeline that draws; see raster.h */
     uint32_t wave_size;
     const struct ray_pipeline *rays; /* NULL unless it is a ray tracing pipeline */
+    uint32_t call_depth;             /* of one that is: how deep its TraceRay and CallShader calls can nest */
     void *state;
 };
 
@@ -71,6 +73,7 @@ typedef struct device_ops {
     void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
     const struct device_ray_ops *rays;      /* NULL unless the device traces rays itself; see rays.h */
     const struct device_raster_ops *raster; /* NULL unless it can draw; see raster.h */
+    bool takes_memory;                      /* of the caller's, in desc.memory */
 } device_ops;
 
 static inline uint32_t device_mip_extent(uint32_t extent, uint32_t mip)

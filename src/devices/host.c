@@ -20,6 +20,14 @@ uint64_t linear_resource_size(const rf_resource_desc *desc)
     return device_mip_offset(desc, linear_format(desc->format), desc->mips) * desc->layers;
 }
 
+uint64_t linear_decoded_size(rf_job *job, const rf_resource_desc *desc)
+{
+    uint64_t size = linear_resource_size(desc);
+    if (size > RF_MAX_VIEW_BYTES)
+        rf_fail(job, RF_ERR_LIMIT, "it holds %" PRIu64 " bytes once decoded; the limit is %u", size, RF_MAX_VIEW_BYTES);
+    return size;
+}
+
 void linear_decode(const rf_resource_desc *desc, const void *blocks, uint64_t offset, uint64_t size, void *texels)
 {
     const rf_format_info *format = rf_format_describe(desc->format);
@@ -55,11 +63,7 @@ void host_create_resource(rf_job *job, rf_resource *resource)
     const rf_resource_desc *desc = &resource->desc;
     void *contents = desc->memory ? desc->memory : allocate(job, device_mapped_bytes(desc)), *texels = contents;
     if (device_is_compressed(desc->format)) {
-        uint64_t size = linear_resource_size(desc);
-        if (size > RF_MAX_VIEW_BYTES)
-            rf_fail(job, RF_ERR_LIMIT, "it holds %" PRIu64 " bytes once decoded; the limit is %u", size,
-                    RF_MAX_VIEW_BYTES);
-        texels = allocate(job, size);
+        texels = allocate(job, linear_decoded_size(job, desc));
         linear_decode(desc, contents, 0, desc->size, texels);
     }
     resource->state = contents;

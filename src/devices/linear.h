@@ -28,6 +28,9 @@ rf_format linear_format(rf_format format);
 /* How many bytes must be at the resource's address. */
 uint64_t linear_resource_size(const rf_resource_desc *desc);
 
+/* The same for a block-compressed texture, which may be over the limit once it is decoded. */
+uint64_t linear_decoded_size(rf_job *job, const rf_resource_desc *desc);
+
 /* Decodes into `texels` (linear_resource_size bytes) the mips that hold any of the `size` bytes from `offset` of
  * `blocks`, which are the whole contents of a block-compressed texture. */
 void linear_decode(const rf_resource_desc *desc, const void *blocks, uint64_t offset, uint64_t size, void *texels);

@@ -39,5 +39,5 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
 }
 
 const device_ops ref_device = {
-    "ref", open_ref, host_create_resource, host_write, host_read, create_pipeline, dispatch,
+    "ref", open_ref, host_create_resource, host_write, host_read, create_pipeline, dispatch, .takes_memory = true,
 };

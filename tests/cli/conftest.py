@@ -10,6 +10,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
 COMMAND = Path(os.environ.get("REFRACT", ROOT / "build/refract")).resolve()
+GPUS = ["cuda"]  # no tool can stand in for these
 
 
 def run(*args, status=0, **options):
@@ -29,7 +30,8 @@ def need_device(name):
     """Skips the test where the device is missing, or with REFRACT_REQUIRE_TOOLS=1 fails it."""
     line = device_lines().get(name, "not available: unknown to this build")
     if line.startswith("not available"):
-        (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)(f"{name} is {line}")
+        required = os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" and name not in GPUS
+        (pytest.fail if required else pytest.skip)(f"{name} is {line}")
 
 
 @pytest.fixture

@@ -30,6 +30,8 @@ combine = everything if os.environ.get("REFRACT_ALL_VARIANTS") == "1" else sweep
 DEVICES = {
     "ref": everything(WAVES, [], ONE_THREAD),
     "cpu": combine(WAVES, [], AVX2 + ONE_THREAD, ONE_THREAD, AVX2),
+    "cuda-model": combine([32], [], ["--arch", "sm_90"]),
+    "cuda": everything([32], [], ["--arch", "sm_75"]),
 }
 
 
@@ -49,6 +51,8 @@ def test_case(device, case):
     def failure(flags):
         files = case / "pipeline.yaml", case / "shader.dxil"
         done = run("run", "--quiet", "--device", device, *flags, *files, status=None)
+        if device.startswith("cuda") and "32" not in flags:
+            return (done.returncode != 3 or "wave size" not in done.stderr) and f"not refused: {done.stderr}"
         return done.returncode and f"{' '.join(flags)}: exit {done.returncode}: {done.stderr[:600]}"
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

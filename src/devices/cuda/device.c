@@ -1,0 +1,135 @@
+/* The cuda device: PTX, which the driver compiles, on the default stream of the GPU's primary context. That is the
+ * context of the CUDA runtime too, so a program's own allocations and texture objects are valid here. */
+#include "devices/cuda/driver.h"
+
+typedef struct program {
+    const cuda_driver *driver;
+    cu_handle module, function;
+    uint32_t threads;
+    size_t stack_size; /* 0 where the driver can work it out */
+} program;
+
+/* ---- Memory ---- */
+
+static void release(gpu_device *gpu, uint64_t address)
+{
+    const cuda_driver *d = gpu->state;
+    CUDA_TRY(d, MemFree, address);
+}
+
+static uint64_t allocate(rf_job *job, gpu_device *gpu, uint64_t size)
+{
+    const cuda_driver *d = gpu->state;
+    uint64_t address;
+    CUDA(job, d, MemAlloc, &address, (size_t)size);
+    int result = CUDA_TRY(d, MemsetD8, address, 0, (size_t)size);
+    result = result ? result : CUDA_TRY(d, StreamSynchronize, NULL);
+    if (result)
+        release(gpu, address);
+    cuda_check(job, d, "cuMemsetD8", result);
+    return address;
+}
+
+static void write_memory(rf_job *job, gpu_device *gpu, uint64_t address, const void *data, size_t size)
+{
+    const cuda_driver *d = gpu->state;
+    CUDA(job, d, MemcpyHtoD, address, data, size);
+    CUDA(job, d, StreamSynchronize, NULL);
+}
+
+static void read_memory(rf_job *job, gpu_device *gpu, uint64_t address, void *data, size_t size)
+{
+    const cuda_driver *d = gpu->state;
+    CUDA(job, d, MemcpyDtoH, data, address, size);
+}
+
+static void check_memory(rf_job *job, gpu_device *gpu, const void *memory)
+{
+    const cuda_driver *d = gpu->state;
+    uint64_t address;
+    if (CUDA_TRY(d, PointerGetAttribute, &address, CU_POINTER_DEVICE_POINTER, (uintptr_t)memory) ||
+        address != (uintptr_t)memory)
+        rf_fail(job, RF_ERR_ARGUMENT, "its memory is not a CUDA device pointer");
+}
+
+/* ---- Kernels ---- */
+
+static void unload(void *object)
+{
+    const program *p = object;
+    CUDA_TRY(p->driver, ModuleUnload, p->module);
+}
+
+/* Every thread that the GPU can hold gets this much, so a ray pipeline's declared depth is worth knowing. */
+static size_t stack_size(const gpu_kernel *kernel, const rf_pipeline *pipeline)
+{
+    enum { SAVED_AND_SPILLED = 1536 };
+    if (!kernel->recursive)
+        return 0;
+    size_t depth = pipeline->rays ? pipeline->call_depth : GPU_MAX_CALL_DEPTH;
+    return (depth + 2) * (kernel->frame_size + SAVED_AND_SPILLED);
+}
+
+static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+                     const pass_binding_facts *facts)
+{
+    const cuda_driver *d = ((const gpu_device *)pipeline->device->state)->state;
+    const gpu_kernel *kernel = ptx_compile(module, d->common.arch, facts, false);
+    const rf_text text = ptx_text(kernel);
+    program *p = RF_NEW(owner, program, 1);
+    *p = (program){d, .threads = kernel->threads, .stack_size = stack_size(kernel, pipeline)};
+    char log[200] = "";
+    int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_SIZE};
+    void *values[] = {log, (void *)(sizeof log - 1)};
+    int result = CUDA_TRY(d, ModuleLoadDataEx, &p->module, text.at, RF_COUNT(options), options, values);
+    cuda_check(job, d, *log ? log : "cuModuleLoadDataEx", result);
+    rf_defer(owner, unload, p);
+    CUDA(job, d, ModuleGetFunction, &p->function, p->module, kernel->name);
+    return p;
+}
+
+static void launch(rf_job *job, gpu_device *gpu, const gpu_launch *l)
+{
+    const cuda_driver *d = gpu->state;
+    const program *p = l->code;
+    const uint32_t *groups = l->dispatch->groups;
+    size_t stack;
+    CUDA(job, d, CtxGetLimit, &stack, CU_LIMIT_STACK_SIZE);
+    if (stack < p->stack_size)
+        CUDA(job, d, CtxSetLimit, CU_LIMIT_STACK_SIZE, p->stack_size);
+    uint64_t arguments = l->arguments;
+    void *parameters[] = {&arguments, l->direct};
+    CUDA(job, d, EventRecord, d->events[0], NULL);
+    CUDA(job, d, LaunchKernel, p->function, groups[0], groups[1], groups[2], p->threads, 1, 1, 0, NULL, parameters,
+         NULL);
+    CUDA(job, d, EventRecord, d->events[1], NULL);
+    cuda_check(job, d, "the kernel failed", CUDA_TRY(d, EventSynchronize, d->events[1]));
+    float elapsed;
+    CUDA(job, d, EventElapsedTime, &elapsed, d->events[0], d->events[1]);
+    l->dispatch->elapsed_ms = elapsed;
+}
+
+/* ---- The device ---- */
+
+static void open_cuda(rf_job *job, rf_device *device)
+{
+    static const gpu_driver driver = {allocate, release, write_memory, read_memory, compile, launch, check_memory};
+    const ptx_arch *chosen = device->desc.arch ? ptx_find_arch(job, device->desc.arch) : NULL;
+    cuda_driver *d = cuda_driver_open(job);
+    char name[128];
+    int major, minor;
+    CUDA(job, d, DeviceGetName, name, sizeof name, d->device);
+    CUDA(job, d, DeviceGetAttribute, &major, CU_CAPABILITY_MAJOR, d->device);
+    CUDA(job, d, DeviceGetAttribute, &minor, CU_CAPABILITY_MINOR, d->device);
+    const ptx_arch *best = ptx_arch_for((uint32_t)(10 * major + minor));
+    if (!best || (chosen && chosen->capability > best->capability))
+        rf_fail(job, RF_ERR_UNSUPPORTED, "%s has compute capability %d.%d, and cannot run %s code", name, major, minor,
+                (chosen ? chosen : ptx_find_arch(job, NULL))->name);
+    d->common.arch = chosen ? chosen : best;
+    llvm_load(job);
+    gpu_open(job, device, &driver, d);
+    const char *description = rf_sprintf(job, "%s code on %s", d->common.arch->name, name);
+    device->info = (rf_device_info){"cuda", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
+}
+
+const device_ops cuda_device = {GPU_DEVICE_OPS("cuda", open_cuda)};

@@ -1,0 +1,156 @@
+/* The cuda-model device: NVIDIA's intrinsics as the PTX manual defines them. What the manual leaves undefined, such as
+ * a shuffle from a lane outside the mask, is an error here. */
+#include "base/number.h"
+#include "devices/cuda/cuda.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define FOR_MEMBERS(lane, lanes) \
+    for (uint64_t rest_ = (lanes), lane; rest_ && ((lane) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
+
+/* ---- Threads ---- */
+
+static void read_tid(model_run *m, model_call *call)
+{
+    call->out[0] = model_thread_index(m);
+}
+
+static void read_ctaid(model_run *m, model_call *call)
+{
+    call->out[0] = model_group_id(m, call->intrinsic->detail);
+}
+
+static void bar_sync(model_run *m, model_call *call)
+{
+    (void)call;
+    model_barrier(m);
+}
+
+static void bar_warp_sync(model_run *m, model_call *call)
+{
+    model_meet(m, call, call->in[0], NULL);
+}
+
+/* ---- Warps ---- */
+
+static void resolve_vote(model_run *m, uint64_t lanes, model_call *const *calls)
+{
+    (void)m;
+    uint64_t yes = 0;
+    FOR_MEMBERS (lane, lanes)
+        yes |= calls[lane]->in[1] << lane;
+    FOR_MEMBERS (lane, lanes)
+        calls[lane]->out[0] = yes;
+}
+
+static void vote_ballot(model_run *m, model_call *call)
+{
+    model_meet(m, call, call->in[0], resolve_vote);
+}
+
+static void resolve_shfl(model_run *m, uint64_t lanes, model_call *const *calls)
+{
+    FOR_MEMBERS (lane, lanes) {
+        const uint64_t *in = calls[lane]->in, segment = in[3] >> 8 & 31;
+        const uint64_t first = lane & segment, last = first | (in[3] & 31 & ~segment);
+        uint64_t source = first | (in[2] & 31 & ~segment);
+        source = source <= last ? source : lane;
+        if (lanes >> source & 1)
+            calls[lane]->out[0] = calls[source]->in[1];
+        else
+            model_fail(m, "shfl.sync in lane %" PRIu64 " reads lane %" PRIu64 ", which does not take part", lane,
+                       source);
+    }
+}
+
+static void shfl_idx(model_run *m, model_call *call)
+{
+    model_meet(m, call, call->in[0], resolve_shfl);
+}
+
+static void resolve_redux(model_run *m, uint64_t lanes, model_call *const *calls)
+{
+    (void)m;
+    const rf_op op = (rf_op)calls[__builtin_ctzll(lanes)]->intrinsic->detail;
+    uint64_t total = ir_identity(op, RF_I32);
+    FOR_MEMBERS (lane, lanes)
+        total = ir_evaluate(op, RF_I32, RF_I32, (uint64_t[3]){total, calls[lane]->in[0]}, false);
+    FOR_MEMBERS (lane, lanes)
+        calls[lane]->out[0] = total;
+}
+
+static void redux(model_run *m, model_call *call)
+{
+    model_meet(m, call, call->in[1], resolve_redux);
+}
+
+/* ---- Arithmetic. An approximation gives the correctly rounded value, which is within its error bound. ---- */
+
+enum { FTZ = 1 << 16 };
+
+static void unary(model_run *m, model_call *call)
+{
+    (void)m;
+    const rf_op op = (rf_op)(call->intrinsic->detail % FTZ);
+    const rf_type type = op == RF_OP_f2i || op == RF_OP_f2u ? RF_I32 : RF_F32;
+    call->out[0] = ir_evaluate(op, type, RF_F32, call->in, call->intrinsic->detail & FTZ);
+}
+
+#define UNARY(name, op)                                  \
+    {"llvm.nvvm." name ".ftz", unary, RF_OP_##op | FTZ}, \
+    {                                                    \
+        "llvm.nvvm." name, unary, RF_OP_##op             \
+    }
+
+/* clang-format off */
+const model_intrinsic cuda_model_intrinsics[] = {
+    {"llvm.nvvm.read.ptx.sreg.tid.x", read_tid},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.x", read_ctaid, 0},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.y", read_ctaid, 1},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.z", read_ctaid, 2},
+    {"llvm.nvvm.barrier.cta.sync.aligned.all", bar_sync},
+    {"llvm.nvvm.bar.warp.sync", bar_warp_sync},
+    {"llvm.nvvm.vote.ballot.sync", vote_ballot},
+    {"llvm.nvvm.shfl.sync.idx.i32", shfl_idx},
+    {"llvm.nvvm.redux.sync.add", redux, RF_OP_iadd},
+    {"llvm.nvvm.redux.sync.min", redux, RF_OP_imin},
+    {"llvm.nvvm.redux.sync.max", redux, RF_OP_imax},
+    {"llvm.nvvm.redux.sync.umin", redux, RF_OP_umin},
+    {"llvm.nvvm.redux.sync.umax", redux, RF_OP_umax},
+    {"llvm.nvvm.redux.sync.and", redux, RF_OP_iand},
+    {"llvm.nvvm.redux.sync.or", redux, RF_OP_ior},
+    {"llvm.nvvm.redux.sync.xor", redux, RF_OP_ixor},
+    UNARY("rsqrt.approx", frsq),
+    UNARY("ex2.approx", fexp2),
+    UNARY("lg2.approx", flog2),
+    UNARY("sin.approx", fsin),
+    UNARY("cos.approx", fcos),
+    UNARY("saturate", fsat),
+    UNARY("f2i.rz", f2i),
+    UNARY("f2ui.rz", f2u),
+    {0},
+};
+/* clang-format on */
+
+/* ---- The device ---- */
+
+static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+                     const pass_binding_facts *facts)
+{
+    const gpu_kernel *kernel = ptx_compile(module, cuda_common_of(pipeline->device)->arch, facts, true);
+    return model_load(job, owner, kernel, cuda_model_intrinsics);
+}
+
+static void open_model(rf_job *job, rf_device *device)
+{
+    static const gpu_driver driver = {model_allocate, model_release, model_write, model_read, compile, model_launch};
+    cuda_common *state = RF_NEW(job, cuda_common, 1);
+    state->arch = ptx_find_arch(job, device->desc.arch);
+    llvm_load(job);
+    gpu_open(job, device, &driver, state);
+    const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", state->arch->name);
+    device->info = (rf_device_info){"cuda-model", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
+}
+
+const device_ops cuda_model_device = {GPU_DEVICE_OPS("cuda-model", open_model)};

@@ -1,0 +1,164 @@
+/* Resources and dispatches over a gpu_driver. */
+#include "devices/gpu/gpu.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* ---- Memory ---- */
+
+static void release_memory(void *object)
+{
+    gpu_memory *memory = object;
+    if (memory->size)
+        memory->gpu->driver->release(memory->gpu, memory->address);
+    memory->size = 0;
+}
+
+gpu_memory *gpu_memory_create(rf_job *owner, gpu_device *gpu)
+{
+    gpu_memory *memory = RF_NEW(owner, gpu_memory, 1);
+    memory->gpu = gpu;
+    rf_defer(owner, release_memory, memory);
+    return memory;
+}
+
+uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size)
+{
+    size = RF_MAX(size, 1u);
+    if (size > memory->size) {
+        release_memory(memory);
+        memory->address = memory->gpu->driver->allocate(job, memory->gpu, size);
+        memory->size = size;
+    }
+    return memory->address;
+}
+
+static void destroy_lock(void *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
+gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, void *state)
+{
+    gpu_device *gpu = device->state = RF_NEW(job, gpu_device, 1);
+    *gpu = (gpu_device){driver, state, .arguments = gpu_memory_create(job, gpu)};
+    pthread_mutex_init(&gpu->lock, NULL);
+    rf_defer(job, destroy_lock, &gpu->lock);
+    return gpu;
+}
+
+/* ---- Resources ---- */
+
+static void upload_decoded(rf_job *job, void *object)
+{
+    const rf_resource *resource = object;
+    gpu_device *gpu = resource->device->state;
+    const size_t size = (size_t)linear_resource_size(&resource->desc);
+    void *texels = rf_alloc(job, size);
+    linear_decode(&resource->desc, ((gpu_resource *)resource->state)->blocks, 0, resource->desc.size, texels);
+    gpu->driver->write(job, gpu, resource->address, texels, size);
+}
+
+/* In a job of its own, since the caller's may be the resource's, which would keep the texels. */
+static void decode(rf_job *job, rf_resource *resource)
+{
+    rf_error error;
+    rf_check(job, rf_run_job(job->file, &error, upload_decoded, resource), &error);
+}
+
+void gpu_create_resource(rf_job *job, rf_resource *resource)
+{
+    gpu_device *gpu = resource->device->state;
+    gpu_resource *state = resource->state = RF_NEW(job, gpu_resource, 1);
+    const rf_resource_desc *desc = &resource->desc;
+    const bool compressed = device_is_compressed(desc->format);
+    if (desc->memory) {
+        if (compressed)
+            rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot use the caller's memory for a compressed texture",
+                    resource->device->info.name);
+        if (gpu->driver->check_memory)
+            gpu->driver->check_memory(job, gpu, desc->memory);
+        resource->address = (uintptr_t)desc->memory;
+        return;
+    }
+    const uint64_t size = compressed ? linear_decoded_size(job, desc) : linear_resource_size(desc);
+    resource->address = gpu_memory_reserve(job, gpu_memory_create(job, gpu), size);
+    if (compressed) {
+        state->blocks = rf_zalloc(job, (size_t)desc->size, 1);
+        decode(job, resource);
+    }
+}
+
+void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
+{
+    gpu_device *gpu = resource->device->state;
+    gpu_resource *state = resource->state;
+    state->version++;
+    if (!state->blocks) {
+        gpu->driver->write(job, gpu, resource->address + offset, data, size);
+        return;
+    }
+    memcpy((char *)state->blocks + offset, data, size);
+    decode(job, resource);
+}
+
+void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
+{
+    gpu_device *gpu = resource->device->state;
+    const gpu_resource *state = resource->state;
+    if (state->blocks)
+        memcpy(data, (const char *)state->blocks + offset, size);
+    else
+        gpu->driver->read(job, gpu, resource->address + offset, data, size);
+}
+
+/* ---- Dispatches ---- */
+
+void gpu_create_pipeline(rf_job *job, rf_pipeline *pipeline)
+{
+    const gpu_device *gpu = pipeline->device->state;
+    pipeline->state = variants_create(job, gpu->driver->compile);
+}
+
+static void note_writes(const ir_module *module, const device_dispatch *dispatch)
+{
+    for (uint32_t i = 0; i < module->bindings.count; i++) {
+        const device_range *range = &dispatch->ranges[i];
+        for (uint32_t k = 0; module->bindings.at[i].reg_class == RF_CLASS_UAV && k < range->count; k++)
+            if (range->slots[k].view)
+                ((gpu_resource *)range->slots[k].view->resource->state)->version++;
+    }
+}
+
+static void launch_locked(rf_job *job, void *arg)
+{
+    gpu_launch *launch = arg;
+    gpu_device *gpu = launch->pipeline->device->state;
+    const ir_module *module = launch->pipeline->module;
+    const size_t size = linear_arguments_size(module, launch->dispatch);
+    rf_arguments *block = rf_alloc(job, size);
+    launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
+    linear_write_arguments(module, launch->dispatch, block, launch->arguments);
+    if (gpu->driver->bind_textures)
+        gpu->driver->bind_textures(job, gpu, launch, block, launch->arguments);
+    launch->direct = RF_NEW(job, rf_view_descriptor, GPU_DIRECT_BINDINGS);
+    gpu_write_direct(module, block, launch->arguments, launch->direct);
+    gpu->driver->write(job, gpu, launch->arguments, block, size);
+    note_writes(module, launch->dispatch);
+    gpu->driver->launch(job, gpu, launch);
+    gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
+                      sizeof block->fault);
+}
+
+void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
+{
+    gpu_device *gpu = pipeline->device->state;
+    gpu_launch launch = {pipeline, dispatch, variants_find(job, pipeline->state, pipeline, dispatch)};
+    rf_error error;
+    pthread_mutex_lock(&gpu->lock);
+    rf_status status = rf_try(job, &error, launch_locked, &launch);
+    pthread_mutex_unlock(&gpu->lock);
+    rf_check(job, status, &error);
+    if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
+        rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);
+}

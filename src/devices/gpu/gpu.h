@@ -1,0 +1,75 @@
+/* What the devices that run the GPU emitter's kernels share. Resources, argument blocks and code variants are the same
+ * on all of them; a driver moves bytes and launches, on real hardware or on a model of it. */
+#ifndef RF_DEVICES_GPU_GPU_H
+#define RF_DEVICES_GPU_GPU_H
+
+#include "devices/variants.h"
+#include "targets/llvm/gpu.h"
+
+#include <pthread.h>
+
+typedef struct gpu_device gpu_device;
+
+typedef struct gpu_launch {
+    const rf_pipeline *pipeline;
+    device_dispatch *dispatch; /* the driver sets its elapsed_ms */
+    void *code;                /* what the driver's `compile` gave */
+    uint64_t arguments;        /* the kernel's two parameters */
+    void *direct;
+} gpu_launch;
+
+/* Threads may call the first five at once. */
+typedef struct gpu_driver {
+    uint64_t (*allocate)(rf_job *job, gpu_device *gpu, uint64_t size); /* zeros, aligned to 16 bytes; size is not 0 */
+    void (*release)(gpu_device *gpu, uint64_t address);
+    void (*write)(rf_job *job, gpu_device *gpu, uint64_t address, const void *data, size_t size);
+    void (*read)(rf_job *job, gpu_device *gpu, uint64_t address, void *data, size_t size);
+    variant_compiler *compile;
+    void (*launch)(rf_job *job, gpu_device *gpu, const gpu_launch *launch);
+
+    /* May be NULL. Fails unless kernels can reach a caller's memory. */
+    void (*check_memory)(rf_job *job, gpu_device *gpu, const void *memory);
+
+    /* May be NULL. Sets the descriptors' `hardware` fields in the argument block, which is bound for `base`. */
+    void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+} gpu_driver;
+
+/* Device memory that grows on demand, and loses its contents when it does. */
+typedef struct gpu_memory {
+    gpu_device *gpu;
+    uint64_t address, size;
+} gpu_memory;
+
+/* An rf_device's state. */
+struct gpu_device {
+    const gpu_driver *driver;
+    void *state;          /* the driver's */
+    pthread_mutex_t lock; /* dispatches take turns */
+    gpu_memory *arguments;
+};
+
+/* An rf_resource's state. */
+typedef struct gpu_resource {
+    void *blocks;     /* the contents of a block-compressed texture, on the host */
+    uint64_t version; /* grows whenever the contents may have changed */
+    void *images;     /* for bind_textures */
+} gpu_resource;
+
+/* For a device's `open`. What `state` needs in order to release memory must have been deferred already. */
+gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, void *state);
+
+/* Empty, and released with its owner. */
+gpu_memory *gpu_memory_create(rf_job *owner, gpu_device *gpu);
+uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size);
+
+/* The rest of device_ops. */
+void gpu_create_resource(rf_job *job, rf_resource *resource);
+void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
+void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+void gpu_create_pipeline(rf_job *job, rf_pipeline *pipeline);
+void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+
+#define GPU_DEVICE_OPS(name, open) \
+    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_pipeline, gpu_dispatch, .takes_memory = true
+
+#endif
