@@ -127,3 +127,29 @@ rf_val ir_fold(rf_builder *b, unsigned op, rf_type type, const rf_val *src, uint
         return fold_shift_mask(b, op, type, src);
     return src[0] == src[1] ? fold_equal_operands(b, op, type, src[0]) : RF_NONE;
 }
+
+static unsigned low_zeros(const ir_function *fn, rf_val value, int depth)
+{
+    const ir_inst *in = &fn->insts[value];
+    uint64_t c;
+    if (ir_get_constant(fn, value, &c))
+        return c ? (unsigned)__builtin_ctzll(c) : 32;
+    if (!depth || in->n_src != 2 || !ir_is_alu(in->op))
+        return 0;
+    unsigned x = low_zeros(fn, in->src[0], depth - 1), y = low_zeros(fn, in->src[1], depth - 1);
+    switch (in->op) {
+    case RF_OP_iadd:
+    case RF_OP_isub:
+    case RF_OP_ior: return RF_MIN(x, y);
+    case RF_OP_iand: return RF_MAX(x, y);
+    case RF_OP_imul: return RF_MIN(x + y, 32u);
+    case RF_OP_ishl: return ir_get_constant(fn, in->src[1], &c) ? RF_MIN(x + (unsigned)c % 32, 32u) : x;
+    default: return 0;
+    }
+}
+
+unsigned ir_low_zeros(const ir_function *fn, rf_val value)
+{
+    enum { DEPTH = 5 };
+    return low_zeros(fn, value, DEPTH);
+}

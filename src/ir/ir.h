@@ -225,6 +225,9 @@ static inline bool ir_get_constant(const ir_function *fn, rf_val value, uint64_t
     return constant;
 }
 
+/* How many low bits of an i32 are 0, as far as a look at the few ops before it shows. */
+unsigned ir_low_zeros(const ir_function *fn, rf_val value);
+
 /* The binding that gives a handle its type. */
 static inline const rf_binding_info *ir_binding_of(const ir_module *module, const ir_function *fn, rf_val handle)
 {

@@ -12,28 +12,10 @@ typedef struct buffer_access {
 } buffer_access;
 
 /* A power of two, up to 16, that is known to divide the value. */
-static uint32_t known_alignment(const ir_function *fn, rf_val value, unsigned depth)
-{
-    enum { LARGEST = 16 };
-    const ir_inst *in = &fn->insts[value];
-    if (in->op == RF_OP_constant)
-        return 1u << __builtin_ctzll(in->bits | LARGEST);
-    bool follows = in->op == RF_OP_iadd || in->op == RF_OP_isub || in->op == RF_OP_ior || in->op == RF_OP_iand ||
-                   in->op == RF_OP_imul || in->op == RF_OP_ishl;
-    if (!follows || depth == 0)
-        return 1;
-    uint32_t x = known_alignment(fn, in->src[0], depth - 1);
-    uint64_t shift;
-    if (in->op == RF_OP_ishl)
-        return ir_get_constant(fn, in->src[1], &shift) ? (uint32_t)RF_MIN((uint64_t)x << shift % 32, LARGEST) : x;
-    uint32_t y = known_alignment(fn, in->src[1], depth - 1);
-    return in->op == RF_OP_imul ? RF_MIN(x * y, LARGEST) : in->op == RF_OP_iand ? RF_MAX(x, y) : RF_MIN(x, y);
-}
-
 static uint32_t alignment_of(const rf_builder *b, rf_val value)
 {
-    enum { DEPTH = 5 };
-    return known_alignment(ir_builder_function(b), value, DEPTH);
+    unsigned zeros = ir_low_zeros(ir_builder_function(b), value);
+    return 1u << RF_MIN(zeros, 4u);
 }
 
 static rf_val buffer_size(const descriptor *buffer)

@@ -54,27 +54,6 @@ static bool split_constant(const rf_builder *b, rf_val value, rf_val *rest, rf_v
     return true;
 }
 
-/* The recursion is bounded by `depth` */
-static unsigned low_zeros(const ir_function *fn, rf_val value, int depth)
-{
-    const ir_inst *in = &fn->insts[value];
-    uint64_t c;
-    if (ir_get_constant(fn, value, &c))
-        return c ? (unsigned)__builtin_ctzll(c) : 32;
-    if (!depth || in->n_src != 2 || !ir_is_alu(in->op))
-        return 0;
-    unsigned x = low_zeros(fn, in->src[0], depth - 1), y = low_zeros(fn, in->src[1], depth - 1);
-    switch (in->op) {
-    case RF_OP_iadd:
-    case RF_OP_isub:
-    case RF_OP_ior: return RF_MIN(x, y);
-    case RF_OP_iand: return RF_MAX(x, y);
-    case RF_OP_imul: return RF_MIN(x + y, 32u);
-    case RF_OP_ishl: return ir_get_constant(fn, in->src[1], &c) ? RF_MIN(x + (unsigned)c % 32, 32u) : x;
-    default: return 0;
-    }
-}
-
 static rf_val add(rf_builder *b, rf_val x, rf_val y)
 {
     rf_val first = rf_u32(b, 0), second = first;
@@ -93,9 +72,9 @@ static rf_val tidy_sum(rf_builder *b, const ir_inst *in, const rf_val *src)
         return add(b, src[0], src[1]);
     if (!ir_get_constant(fn, src[1], &c))
         return RF_NONE;
-    if (in->op == RF_OP_ior && !(c >> low_zeros(fn, src[0], 3)))
+    if (in->op == RF_OP_ior && !(c >> ir_low_zeros(fn, src[0])))
         return rf_iadd(b, src[0], src[1]);
-    if (in->op == RF_OP_iand && !((c ^ UINT32_MAX) >> low_zeros(fn, src[0], 3)))
+    if (in->op == RF_OP_iand && !((c ^ UINT32_MAX) >> ir_low_zeros(fn, src[0])))
         return src[0];
     if ((in->op == RF_OP_imul || in->op == RF_OP_ishl) && split_constant(b, src[0], &rest, &constant)) {
         constant = ir_build_like(b, in, (rf_val[]){constant, src[1]});
