@@ -1,4 +1,5 @@
 /* refract compile: translates many shaders, on several threads, each to one file for each entry point. */
+#include "amdgcn.h"
 #include "shaders.h"
 #include "spirv.h"
 
@@ -241,6 +242,11 @@ static int compile(task *t, const arguments *args)
                       .entry = option_text(args, "entry"), .arch = option_text(args, "arch"),
                       .wave_size = option_wave_size(args), .assembly = option_text(args, "S"),
                       .debug_info = option_text(args, "g"), .spirv = spirv_desc_from(t, args));
+    b.desc.linear_textures = option_text(args, "linear-textures");
+    if (option_text(args, "stats"))
+        return print_stats(t, args, &b.desc);
+    if (option_text(args, "json"))
+        fail(t, RF_ERR_ARGUMENT, "--json needs --stats");
     /* Times come in the order of the files, and undisturbed. */
     size_t jobs = option_number(args, "j", 1, 4096, b.repeat ? 1 : (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
     b.progress = count > 1 && isatty(STDERR_FILENO);
@@ -274,6 +280,6 @@ const command compile_command = {
     "and leaves no output, and the others are still translated.",
     1,
     SIZE_MAX,
-    {compile_options, spirv_options, hlsl_options},
+    {compile_options, spirv_options, amdgcn_options, hlsl_options},
     compile,
 };

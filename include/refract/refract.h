@@ -2,6 +2,7 @@
 #ifndef REFRACT_REFRACT_H
 #define REFRACT_REFRACT_H
 
+#include "amdgcn.h"
 #include "check.h"
 #include "device.h"
 #include "graphics.h"

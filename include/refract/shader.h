@@ -251,8 +251,9 @@ typedef struct rf_compile_desc {
     bool assembly;                     /* text in place of an object */
     bool debug_info;                   /* keep names and HLSL lines */
     const struct rf_spirv_desc *spirv; /* see spirv.h; NULL: the defaults */
-    const char *symbol; /* for RF_TARGET_CPU, the C identifier that the object's names start with; NULL: "shader" */
-    bool header;        /* for RF_TARGET_CPU, the C header that declares the object, in place of the object */
+    const char *symbol;   /* for RF_TARGET_CPU, the C identifier that the object's names start with; NULL: "shader" */
+    bool header;          /* for RF_TARGET_CPU, the C header that declares the object, in place of the object */
+    bool linear_textures; /* for RF_TARGET_AMDGCN, sample plain memory in software, with no image instructions */
 } rf_compile_desc;
 
 RF_API rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error);

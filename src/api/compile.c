@@ -22,7 +22,7 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
     return rf_blob_create(job, text.at, text.count);
 }
 
-static ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
+ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
 {
     uint32_t index;
     ir_module *module = shader_lower_entry(job, shader, desc->entry, false, &index);
@@ -59,13 +59,9 @@ static rf_blob *compile_ptx(rf_job *job, const rf_shader *shader, const rf_compi
     return rf_blob_create(job, code.at, code.count);
 }
 
-static const struct target {
-    const char *name;
-    rf_blob *(*compile)(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
-} targets[] = {
-    [RF_TARGET_IR] = {"ir", compile_ir},    [RF_TARGET_SPIRV] = {"spirv", compile_spirv},
-    [RF_TARGET_CPU] = {"cpu", compile_cpu}, [RF_TARGET_PTX] = {"ptx", compile_ptx},
-    [RF_TARGET_AMDGCN] = {"amdgcn", NULL},
+static rf_blob *(*const targets[])(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc) = {
+    [RF_TARGET_IR] = compile_ir,   [RF_TARGET_SPIRV] = compile_spirv,   [RF_TARGET_CPU] = compile_cpu,
+    [RF_TARGET_PTX] = compile_ptx, [RF_TARGET_AMDGCN] = compile_amdgcn,
 };
 
 typedef struct compilation {
@@ -79,10 +75,7 @@ static void compile(rf_job *job, void *arg)
     const compilation *c = arg;
     if ((size_t)c->desc.target >= RF_COUNT(targets))
         rf_fail(job, RF_ERR_ARGUMENT, "%u is not a target", c->desc.target);
-    const struct target *target = &targets[c->desc.target];
-    if (!target->compile)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "this build has no %s target", target->name);
-    *c->output = target->compile(job, c->shader, &c->desc);
+    *c->output = targets[c->desc.target](job, c->shader, &c->desc);
 }
 
 rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error)

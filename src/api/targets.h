@@ -2,10 +2,14 @@
 #ifndef RF_API_TARGETS_H
 #define RF_API_TARGETS_H
 
-#include "base/job.h"
+#include "ir/ir.h"
 
 #include <refract/shader.h>
 
+/* The entry point for a target that has no other stage than compute. */
+ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target);
+
+rf_blob *compile_amdgcn(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 rf_blob *compile_spirv(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 
 #endif

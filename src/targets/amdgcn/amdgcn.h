@@ -1,0 +1,76 @@
+/* The AMDGCN target: the GPU emitter with AMD's entry ABI and intrinsics. docs/amdgcn.md describes the result. */
+#ifndef RF_TARGETS_AMDGCN_AMDGCN_H
+#define RF_TARGETS_AMDGCN_AMDGCN_H
+
+#include "targets/llvm/gpu.h"
+
+enum { AMDGCN_GLOBAL_SPACE = 1, AMDGCN_SHARED_SPACE = 3, AMDGCN_CONSTANT_SPACE = 4, AMDGCN_LOCAL_SPACE = 5 };
+
+typedef struct amdgcn_chip {
+    const char *name;
+    uint32_t generation; /* 9 is GCN and CDNA; RDNA starts at 10 */
+    bool images;         /* it has all the image instructions that we use */
+} amdgcn_chip;
+
+/* From index 0 until NULL. */
+const amdgcn_chip *amdgcn_chip_at(uint32_t index);
+
+/* NULL is the default. An unknown name is an error of that status, which lists the known ones. */
+const amdgcn_chip *amdgcn_find_chip(rf_job *job, const char *name, rf_status status);
+
+/* The least wave size, which is also the default. Every chip has 64. */
+static inline uint32_t amdgcn_wave_min(const amdgcn_chip *chip)
+{
+    return chip->generation >= 10 ? 32 : 64;
+}
+
+typedef struct amdgcn_options {
+    const amdgcn_chip *chip;
+    uint32_t wave_size;
+    const pass_binding_facts *facts; /* may be NULL */
+    bool images;                     /* the descriptors will point to hardware ones */
+    bool for_model;                  /* see gpu_options */
+} amdgcn_options;
+
+/* See gpu_compile. */
+gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options);
+
+/* What the kernel was compiled with; `images` is false unless it has image instructions. */
+static inline const amdgcn_options *amdgcn_options_of(const gpu_kernel *k)
+{
+    return k->target->chip;
+}
+
+/* The kernel as assembly, under a comment that says how to launch it. A kernel can be emitted once. */
+rf_text amdgcn_assembly(const gpu_kernel *kernel);
+
+/* ---- link.c ---- */
+
+/* The kernel as a code object that HIP can load. */
+rf_text amdgcn_code_object(const gpu_kernel *kernel);
+
+/* ---- stats.c ---- */
+
+/* Fills in RF_AMDGCN_STAT_COUNT values. It emits the kernel. */
+void amdgcn_measure(const gpu_kernel *kernel, uint32_t *values);
+
+/* ---- For the target's own files ---- */
+
+/* Calls llvm.amdgcn.NAME, whose full name lists `overload` unless that is NULL. */
+LLVMValueRef amdgcn_intrinsic(const gpu_kernel *k, const char *name, LLVMTypeRef overload, LLVMValueRef *args,
+                              unsigned count);
+
+void amdgcn_fence(const gpu_kernel *k, LLVMAtomicOrdering ordering, rf_scope scope);
+
+/* Whether the module touches texels, and image instructions can do so for every op. A texture that a kernel writes has
+ * one copy, so a kernel never mixes image instructions with the linear layout. */
+bool amdgcn_fits_images(const ir_module *module);
+
+/* For gpu_options: what is to be done in IR first, and which ops then become image instructions. */
+void amdgcn_prepare_images(ir_module *module, const pass_binding_facts *facts);
+bool amdgcn_is_image_op(const ir_module *module, const ir_function *fn, const ir_inst *in);
+
+void amdgcn_emit_image_op(const gpu_kernel *k, const ir_function *fn, const ir_inst *in, const LLVMValueRef *src,
+                          LLVMValueRef *out);
+
+#endif
