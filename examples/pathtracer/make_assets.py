@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image  # type: ignore[import]
+from PIL import Image
 
 HERE = Path(__file__).resolve().parent
 SIZE = 128

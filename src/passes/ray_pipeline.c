@@ -26,8 +26,9 @@ typedef struct generator {
     const ray_program *program;
     const ir_entry *shaders;
     uint32_t shader_count;
-    uint32_t tables, scene_binding;
-    rf_map pairings; /* of the groups' intersection and any-hit shaders */
+    uint32_t tables, scene_binding, scene_element;
+    bool scenes_vary; /* otherwise TraceRay's function makes the one handle itself, which keeps it uniform */
+    rf_map pairings;  /* of the groups' intersection and any-hit shaders */
     routine trace, call;
     const routine *inside; /* whose function is being built; NULL in the entry point's */
     rf_val ray_index[3];
@@ -393,8 +394,10 @@ static void define_routine(generator *g, const routine *r)
         store_at(b, payload, 4 * i, rf_param(b, RF_WITH(.index = first_word + i)));
     if (r == &g->trace) {
         operands[PAYLOAD] = payload;
-        operands[SCENE] =
-            rf_handle_from_bits(b, operands[SCENE], RF_WITH(.index = g->scene_binding, .access = RF_ACCESS_NONUNIFORM));
+        operands[SCENE] = g->scenes_vary
+                              ? rf_handle_from_bits(b, operands[SCENE],
+                                                    RF_WITH(.index = g->scene_binding, .access = RF_ACCESS_NONUNIFORM))
+                              : rf_handle(b, rf_u32(b, g->scene_element), RF_WITH(.index = g->scene_binding));
         expand_trace(g, operands, depth);
     } else {
         expand_call(g, operands[0], payload, depth);
@@ -567,6 +570,15 @@ static void invoke(invocation in, uint32_t shader)
 
 /* ---- The whole ---- */
 
+static void note_scene(generator *g, const ir_function *code, const ir_inst *handle)
+{
+    uint64_t element = 0;
+    g->scenes_vary |= handle->op != RF_OP_handle || !ir_get_constant(code, handle->src[0], &element);
+    g->scenes_vary |= g->trace.sites > 1 && (g->scene_binding != IR_ATTR(handle, index) || g->scene_element != element);
+    g->scene_binding = IR_ATTR(handle, index);
+    g->scene_element = (uint32_t)element;
+}
+
 static void survey(generator *g)
 {
     for (const ir_entry *entry = g->shaders; entry < g->shaders + g->shader_count; entry++) {
@@ -582,7 +594,7 @@ static void survey(generator *g)
             r->size = RF_MAX(r->size, ray_reference_size(g->module, entry, op->src[r == &g->trace ? PAYLOAD : 1]));
             r->recursive |= r == caller && stage != RF_STAGE_RAY_GENERATION;
             if (r == &g->trace)
-                g->scene_binding = IR_ATTR(&code->insts[op->src[SCENE]], index);
+                note_scene(g, code, &code->insts[op->src[SCENE]]);
         }
     }
     for (uint32_t i = 0; i < g->program->group_count; i++) {

@@ -76,7 +76,7 @@ def run_obj(refract, tmp_path, text, status):
 
 
 def test_an_obj_file_gives_corners(refract, tmp_path):
-    text = "# a square\r\no it\nv 0 0 0\nv 2 0 0 1\n v 2 2 0\nv 0 2 0\nvt .5\nvn 1 0 0\nf 1/1 2//1 \\\n -2/-1/-1 4 # fan"
+    text = "# square\r\no it\nv 0 0 0\nv 2 0 0 1\n v 2 2 0\nv 0 2 0\nvt .5\nvn 1 0 0\nf 1/1 2//1 \\\n -2/-1/-1 4 # fan"
     run_obj(refract, tmp_path, text, 0)
     first, third = [0, 0, 0, 0, 0, 1, 0.5, 0], [2, 2, 0, 1, 0, 0, 0.5, 0]
     want = [first, [2, 0, 0, 1, 0, 0, 0, 0], third, first, third, [0, 2, 0, 0, 0, 1, 0, 0]]

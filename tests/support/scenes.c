@@ -2,6 +2,7 @@
 #include "support/scenes.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 float test_uniform(uint64_t *seed, float low, float high)
@@ -115,6 +116,36 @@ void test_bundle(uint64_t *seed, test_ray *rays, uint32_t count)
     }
 }
 
+/* Compiling the probe takes longer than most tests, so each target keeps its pipeline until the program ends. */
+static struct probe {
+    const test_target *target;
+    rf_shader *shader;
+    rf_pipeline *pipeline;
+} probes[16];
+
+static void destroy_probes(void)
+{
+    for (size_t i = 0; i < RF_COUNT(probes); i++) {
+        rf_pipeline_destroy(probes[i].pipeline);
+        rf_shader_destroy(probes[i].shader);
+    }
+}
+
+static rf_pipeline *probe_for(const test_target *target)
+{
+    struct probe *p = probes;
+    for (; p->target && p->target != target; p++)
+        assert_true(p + 1 < probes + RF_COUNT(probes));
+    if (!p->target) {
+        rf_error error;
+        if (p == probes)
+            atexit(destroy_probes);
+        *p = (struct probe){target, test_load_shader("shaders/rays/probe.dxil")};
+        CHECK_OK(rf_pipeline_create(target->device, RF_DESC(rf_pipeline_desc, p->shader), &p->pipeline, &error), error);
+    }
+    return p->pipeline;
+}
+
 test_hit *test_trace(rf_job *job, const test_target *target, const test_scene *scene, const test_ray *rays,
                      uint32_t count)
 {
@@ -143,12 +174,11 @@ test_hit *test_trace(rf_job *job, const test_target *target, const test_scene *s
         CHECK_OK(
             rf_bind(bindings, i == HITS ? RF_CLASS_UAV : RF_CLASS_SRV, 0, i % HITS, RF_DESC(rf_view, made[i]), &error),
             error);
-    rf_shader *shader = test_load_shader("shaders/rays/probe.dxil");
-    assert_true(test_dispatch(target, shader, (uint32_t[]){(count + 63) / 64, 1, 1}, bindings));
+    const rf_dispatch_desc *all = RF_DESC(rf_dispatch_desc, bindings, {(count + 63) / 64, 1, 1}, .timeout_ms = 60000);
+    CHECK_OK(rf_dispatch(probe_for(target), all, &error), error);
     test_hit *hits = RF_NEW(job, test_hit, count);
     CHECK_OK(rf_resource_read(made[HITS], 0, hits, count * sizeof *hits, &error), error);
 
-    rf_shader_destroy(shader);
     rf_bindings_destroy(bindings);
     for (size_t i = 0; i < RF_COUNT(made); i++)
         rf_resource_destroy(made[i]);

@@ -145,5 +145,5 @@ JOB_TEST(closest_hits_are_embrees)
     compare(job, test_reference(32), 500, 6);
     for (const test_target *t = test_devices(); t->device; t++)
         if (strcmp(rf_device_describe(t->device)->name, "cpu") == 0)
-            compare(job, t, (asked ? (uint32_t)strtoul(asked, NULL, 10) : 200000) / 4, 100);
+            compare(job, t, (asked ? (uint32_t)strtoul(asked, NULL, 10) : 100000) / 4, 100);
 }

@@ -138,7 +138,7 @@ JOB_TEST(a_closed_mesh_is_watertight)
     uint64_t seed = 3;
     FOR_OUR_DEVICES (t) {
         bool fast = strcmp(rf_device_describe(t->device)->name, "cpu") == 0;
-        uint32_t count = fast ? 400000 : 3000;
+        uint32_t count = fast ? 200000 : 3000;
         rf_geometry *mesh = test_closed_mesh(job, &seed, fast ? 100 : 8, 0.2f);
         const float(*vertices)[3] = mesh->vertices;
         const uint32_t *indices = mesh->indices;

@@ -14,7 +14,10 @@ AccelerationStructures:
   BLAS: [{ Name: Mirror, Triangles: [{ VertexBuffer: Corners, VertexCount: 3 }] }]
   TLAS:
     - Name: Scene
-      Instances: [{ BLAS: Mirror }, { BLAS: Mirror, Transform: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 1] }]
+      ArraySize: 2
+      Instances:
+        - [{ BLAS: Mirror }]
+        - [{ BLAS: Mirror, InstanceID: 1, Transform: [1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 1] }]
 RayTracingPipelineConfig: { MaxTraceRecursionDepth: 31, MaxPayloadSizeInBytes: 8 }
 HitGroups: [{ Name: Mirrors, ClosestHit: mirror }]
 ShaderBindingTable:
@@ -25,6 +28,6 @@ ShaderBindingTable:
 DescriptorSets:
   - Resources:
       - { Name: Scene, Kind: AccelerationStructure, DirectXBinding: { Register: 0, Space: 0 } }
-      - { Name: Depths, Kind: StructuredBuffer, DirectXBinding: { Register: 1, Space: 0 } }
+      - { Name: Depths, Kind: StructuredBuffer, DirectXBinding: { Register: 2, Space: 0 } }
       - { Name: Out, Kind: RWStructuredBuffer, DirectXBinding: { Register: 0, Space: 0 } }
 Results: [{ Result: Sums, Rule: BufferExact, Actual: Out, Expected: Want }]

@@ -1,8 +1,8 @@
 // dxc -T lib_6_5 -Fo shader.dxil shader.hlsl
 // Ray i bounces between two mirrors to the depth in depths[i], and a callable shader computes the factorial of i.
 // Each invocation has its own statics, locals and system values, which outlive the calls that it makes.
-RaytracingAccelerationStructure scene : register(t0);
-StructuredBuffer<uint> depths : register(t1);
+RaytracingAccelerationStructure scenes[2] : register(t0); // each holds one mirror
+StructuredBuffer<uint> depths : register(t2);
 RWStructuredBuffer<uint2> results : register(u0);
 struct Path { uint left, sum; };
 struct Number { uint n, product; };
@@ -11,7 +11,7 @@ static uint visits[2] = { 0, 1000 };
   uint i = DispatchRaysIndex().x;
   RayDesc ray = { float3(0.25, 0.25, 0.5), 0.125, float3(0, 0, 1), 4 };
   Path p = { depths[i], 0 };
-  TraceRay(scene, 0, 0xff, 0, 0, 0, ray, p);
+  TraceRay(scenes[1], 0, 0xff, 0, 0, 0, ray, p);
   Number number = { i, 0 };
   CallShader(0, number);
   results[i] = uint2(p.sum, number.product);
@@ -21,9 +21,9 @@ static uint visits[2] = { 0, 1000 };
   visits[left & 1] += left;
   if (p.left) {
     RayDesc ray = { WorldRayOrigin() + RayTCurrent() * WorldRayDirection(), 0.125, -WorldRayDirection(), 4 };
-    TraceRay(scene, 0, 0xff, 0, 0, 0, ray, p);
+    TraceRay(scenes[NonUniformResourceIndex(1 - InstanceID())], 0, 0xff, 0, 0, 0, ray, p);
   }
-  p.sum += visits[0] + visits[1] + 100000 * InstanceIndex();
+  p.sum += visits[0] + visits[1] + 100000 * InstanceID();
 }
 [shader("miss")] void lost(inout Path p) { p.sum = 0x80000000; }
 [shader("callable")] void factorial(inout Number number) {
