@@ -27,13 +27,29 @@ static int character_length(const unsigned char *c)
     return overlong || not_a_character ? 0 : length;
 }
 
+static unsigned code_point(const unsigned char *c, int length)
+{
+    unsigned code = length == 1 ? *c : *c & 0x7Fu >> length;
+    for (int i = 1; i < length; i++)
+        code = code << 6 | (c[i] & 0x3F);
+    return code;
+}
+
+/* Controls, and what YAML takes for a line break or a byte-order mark, or does not allow. */
+static bool needs_escape(unsigned code)
+{
+    return code < ' ' || (code >= 0x7F && code < 0xA0) || code == 0x2028 || code == 0x2029 || code == 0xFEFF ||
+           (code >= 0xFFFD && code <= 0xFFFF);
+}
+
 int print_json_text(FILE *out, const char *text)
 {
     int width = fprintf(out, "\"");
     for (const unsigned char *c = (const unsigned char *)text; *c;) {
         int length = character_length(c);
-        if (!length || *c < ' ' || *c == 0x7F || (*c == 0xC2 && c[1] < 0xA0))
-            width += fprintf(out, "\\u%04x", length ? c[length - 1] : 0xFFFDu);
+        unsigned code = length ? code_point(c, length) : 0xFFFD;
+        if (needs_escape(code))
+            width += fprintf(out, "\\u%04x", code);
         else
             width += fprintf(out, "%s%.*s", *c == '"' || *c == '\\' ? "\\" : "", length, (const char *)c);
         c += length ? length : 1;

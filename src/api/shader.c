@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_TEXT_BYTES = 256 << 20 };
+
 /* The digest, reflection and source lines, which are read when first asked for. */
 typedef struct details {
     pthread_mutex_t lock;
@@ -110,7 +112,7 @@ static void reflect_ir(rf_job *job, rf_shader *shader)
             exports[info->export_count++] = module->functions.at[i].desc.name;
     for (uint32_t i = 0; i < module->variables.count; i++)
         if (module->variables.at[i].space == RF_SPACE_SHARED)
-            info->groupshared_size += module->variables.at[i].size;
+            info->groupshared_size += RF_MIN(module->variables.at[i].size, UINT32_MAX - info->groupshared_size);
 }
 
 typedef struct loading {
@@ -128,6 +130,8 @@ static void load(rf_job *job, void *arg)
     if (!l->data && l->size)
         rf_fail(job, RF_ERR_ARGUMENT, "the data is NULL");
     if (ir_is_text(l->data, l->size)) {
+        if (l->size > MOST_TEXT_BYTES)
+            rf_fail(job, RF_ERR_LIMIT, "the text has %zu bytes; the limit is %d", l->size, MOST_TEXT_BYTES);
         shader->ir = ir_parse(job, l->data, l->size);
         reflect_ir(job, shader);
         return;

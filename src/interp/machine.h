@@ -116,6 +116,7 @@ typedef struct machine {
     const ir_module *module;
     const interp_launch *launch;
     struct checker *checker;
+    uint64_t variable_bytes; /* of all that have been made */
     unsigned width;
     bool flush;
     bool stopped; /* by the checker */

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SLICE = 4096, MOST_CALLS = 256 };
+enum { SLICE = 4096, MOST_CALLS = 256, MOST_VARIABLE_BYTES = 1 << 28 };
 
 static void activate(machine *m, lane_mask lanes)
 {
@@ -28,9 +28,10 @@ static interp_object create_object(machine *m, uint32_t variable)
     bool one = desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT;
     size_t size = desc->space == RF_SPACE_RAY_QUERY ? desc->size * sizeof(interp_query) : desc->size;
     size_t stride = (size_t)rf_align_up(size, 8), copies = one ? 1 : m->width;
-    if (size > RF_MAX_VIEW_BYTES)
-        rf_fail(m->job, RF_ERR_LIMIT, "variable '%s' has %zu bytes; the limit is %u", desc->name, size,
-                RF_MAX_VIEW_BYTES);
+    m->variable_bytes += copies * stride;
+    if (m->variable_bytes > MOST_VARIABLE_BYTES)
+        rf_fail(m->job, RF_ERR_LIMIT, "with '%.100s', the variables of a group take more than the limit of %d bytes",
+                desc->name, MOST_VARIABLE_BYTES);
     interp_object object = {rf_alloc(m->job, copies * stride), one ? 0 : stride, (uint32_t)size, variable};
     if (m->checker && desc->space != RF_SPACE_CONSTANT && desc->space != RF_SPACE_RAY_QUERY)
         object.doubts = rf_alloc(m->job, copies * stride * sizeof *object.doubts);

@@ -97,10 +97,11 @@ def test_timeout(tmp_path, device):
     assert "error" in done.stderr and not (tmp_path / "out.yaml").exists()
 
 
-def test_ctrl_c(tmp_path):
+@pytest.mark.parametrize("device", ["cpu", "ref"])
+def test_ctrl_c(tmp_path, device):
     execute(tmp_path, SPIN, "--timeout", 0.01, status=1)
     with subprocess.Popen(
-        [COMMAND, "run", "p.yaml", PASSES, "--device", "ref", "--timeout", "20", "-o", "out.yaml"],
+        [COMMAND, "run", "p.yaml", PASSES, "--device", device, "--timeout", "20", "-o", "out.yaml"],
         cwd=tmp_path,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:

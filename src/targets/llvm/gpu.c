@@ -300,6 +300,7 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
 {
     rf_job *job = module->job;
     const ir_entry entry = module->entries.at[0];
+    llvm_check_nesting(module);
     gpu_kernel *k = RF_NEW(job, gpu_kernel, 1);
     *k = (gpu_kernel){
         .u = llvm_unit_create(job, target->triple, target->cpu, target->features),

@@ -83,6 +83,28 @@ llvm_unit *llvm_unit_create(rf_job *job, const char *triple, const char *cpu, co
     return u;
 }
 
+void llvm_check_nesting(const ir_module *module)
+{
+    enum { MAX_SCOPES = 4096, MAX_LOOPS = 256 };
+    bool is_loop[MAX_SCOPES] = {0};
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        uint32_t depth = 0, loops = 0;
+        for (uint32_t i = 0; i < fn->n_insts; i++) {
+            const unsigned op = fn->insts[i].op;
+            if (op == RF_OP_end)
+                loops -= is_loop[--depth];
+            if (op != RF_OP_block && op != RF_OP_loop && op != RF_OP_if && op != RF_OP_switch)
+                continue;
+            loops += op == RF_OP_loop;
+            if (depth == MAX_SCOPES || loops > MAX_LOOPS)
+                rf_fail(module->job, RF_ERR_LIMIT, "%s nest more than %d deep, the limit for this target",
+                        loops > MAX_LOOPS ? "loops" : "branches", loops > MAX_LOOPS ? MAX_LOOPS : MAX_SCOPES);
+            is_loop[depth++] = op == RF_OP_loop;
+        }
+    }
+}
+
 void llvm_optimize(llvm_unit *u, const char *passes)
 {
 #ifndef NDEBUG

@@ -19,6 +19,9 @@ typedef struct llvm_unit {
 /* Lasts as long as the job. A NULL triple is the host's. */
 llvm_unit *llvm_unit_create(rf_job *job, const char *triple, const char *cpu, const char *features);
 
+/* Refuses control flow so deep that LLVM, which recurses over loops and is cubic in their depth, would not finish. */
+void llvm_check_nesting(const ir_module *module);
+
 /* Runs a pipeline in the syntax of `opt -passes`. Builds with assertions verify the module first. */
 void llvm_optimize(llvm_unit *u, const char *passes);
 

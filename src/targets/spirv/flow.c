@@ -10,6 +10,9 @@
 /* `if (c) break; rest` is written as `if (c) {} else rest`, which saves a switch, until that nests this deep. */
 enum { MAX_ABSORBED = 16 };
 
+/* SPIR-V allows 1,023 levels. The rest is for absorbed ifs, and for the ops that have control flow of their own. */
+enum { MAX_CONSTRUCTS = 1000 };
+
 #define NO_JUMP UINT32_MAX
 
 typedef struct scope scope;
@@ -22,6 +25,7 @@ struct scope {
     uint32_t first_arm, last_arm; /* positions of its else or cases */
     uint32_t depth;
     uint32_t hard_depth; /* how many loops and switches hold it, itself included */
+    uint32_t constructs; /* how many hold it, itself included */
     uint32_t reach;      /* the depth of the outermost scope that ends where it does, with no code between */
     uint32_t nesting;    /* absorbed ifs around its code, so far */
     bool is_last;        /* in its parent's arm */
@@ -220,6 +224,11 @@ void spirv_plan_flow(spirv_writer *w, const spirv_outline *outline)
     for (const jump *j = jumps; j < jumps + outline->jump_count; j++)
         if (!runs_off(j) && !(j->outermost && j->outermost->reach <= j->target->depth))
             j->target->is_construct = true;
+    for (scope *s = scopes + 1; s <= scopes + outline->scope_count; s++) {
+        s->constructs = s->parent->constructs + s->is_construct;
+        if (s->constructs > MAX_CONSTRUCTS)
+            rf_fail(w->job, RF_ERR_LIMIT, "control flow nests more than %d deep, the limit for SPIR-V", MAX_CONSTRUCTS);
+    }
 }
 
 /* ---- Values that cross scopes ---- */
