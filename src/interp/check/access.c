@@ -172,24 +172,24 @@ static void check_coherence(const visit *v, record write)
             "%s%s was written by another group, and a cache may still hold the old value", name.resource, name.element);
 }
 
-static bool has_repeated(const visit *v)
+/* A thread that has itself stored the value reads it in any order. */
+static uint64_t repeat_key(const visit *v)
 {
-    for (int i = 1; i < RECORDS; i++)
-        if (recall(v, i).use == REPEAT && precedes(v, recall(v, i)))
-            return true;
-    return false;
+    return rf_hash_step(rf_hash_step(0, (uintptr_t)v->page), (uint64_t)v->at << 32 | v->now.when.thread);
 }
 
 static void find_races(visit *v)
 {
     record write = recall(v, 0);
+    rf_map *repeats = &v->m->checker->repeats;
     if (conflict(write, v->now)) {
         if (precedes(v, write)) {
             check_coherence(v, write);
         } else if (write.use == WRITE && v->now.use == WRITE && v->same_bytes) {
             v->now.use = REPEAT;
+            *rf_map_slot(v->m->job, repeats, repeat_key(v)) = 1 + write.when.time;
             return;
-        } else if (!is_read(v->now) || !has_repeated(v)) {
+        } else if (!is_read(v->now) || rf_map_get(repeats, repeat_key(v)) != 1 + write.when.time) {
             report_race(v, write);
         }
     }

@@ -101,6 +101,7 @@ typedef struct checker {
     uint32_t synced_at;           /* the time of its latest barrier of any kind */
     wave_facts *waves;
     order *orders[ORDERS];
+    rf_map repeats; /* a thread of the group and a granule, to 1 + the time of the write whose value it stored again */
     struct shadow *shadows; /* by memory, then by variable */
 
     RF_ARRAY(struct origin *) origins; /* of undefined values; none at first, when there is nothing to follow */

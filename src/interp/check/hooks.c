@@ -34,6 +34,7 @@ void check_group_start(machine *m)
     if (!m->group_index)
         start_run(m);
     c->first_thread = (uint32_t)m->group_index * m->group_threads;
+    rf_map_clear(&c->repeats);
     tick(m);
     for (int i = 0; i < ORDERS; i++)
         order_start_group(m, c->orders[i]);

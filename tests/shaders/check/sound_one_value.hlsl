@@ -14,5 +14,6 @@ MAIN {
             Canvas[uint2(3, 3)] = 0.5;
         }
     GroupMemoryBarrierWithGroupSync();
-    Scratch[id] = Any;
+    Values[0] = In[5];
+    Scratch[id] = Any + Values[In[0]];
 }
