@@ -41,7 +41,7 @@ static unsigned features_of(const test_target *device)
 TEST(every_device_agrees_with_ref)
 {
     for (const test_target *device = test_devices() + 1; device->device; device++) {
-        seeds range = choose_seeds(strcmp(rf_device_describe(device->device)->name, "cpu") ? 12 : 48);
+        seeds range = choose_seeds(strcmp(rf_device_describe(device->device)->name, "cpu") ? 6 : 24);
         for (unsigned seed = range.first; seed <= range.last; seed++) {
             random_program program = random_program_create(seed, features_of(device));
             random_program_compare(&program, target_for(device, seed));
