@@ -13,7 +13,7 @@ const option device_options[] = {
     {"device", "NAME", "where to run; 'refract devices' lists them (default: cpu)"},
     {"arch", "ARCH", "on cpu, avx2 or avx512 in place of the host's best; on a model device, the chip"},
     {"wave-size", "N", "lanes in a wave, 4 to 128 (default: the shader's, or the device's)"},
-    {"threads", "N", "threads on cpu and ref (default: one for each core)"},
+    {"threads", "N", "threads on cpu (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch on cpu or ref that runs longer"},
     {"no-cache", NULL, "neither read nor write compiled code on disk"},
     {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},

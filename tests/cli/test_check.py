@@ -165,3 +165,9 @@ def test_each_barrier_of_a_benchmark_is_needed(tmp_path, name):
     assert findings(pipeline, shader) == []
     for which in (0, 1):
         assert "data-race" in {f["kind"] for f in findings(pipeline, without_barrier(tmp_path, shader, which))}
+
+
+def test_every_kind_of_finding_has_a_faulty_shader():
+    log = json.loads(run("check", "--sarif", *files_of("sound_append")).stdout)
+    marked = {kind for name in FAULTY for kind, _ in marked_lines(name)}
+    assert marked == {rule["id"] for rule in log["runs"][0]["tool"]["driver"]["rules"]}
