@@ -108,6 +108,9 @@ static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *
     *tables_range = (device_range){1, &(device_slot){.view = &view}};
     dispatch->groups[0] = header.tiles[0] * header.tiles[1] * header.size[2];
     dispatch->groups[1] = dispatch->groups[2] = 1;
+    dispatch->tile[0] = 1u << header.tile_shift;
+    dispatch->tile[1] = 1u << (RAY_GROUP_SHIFT - header.tile_shift);
+    memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
     pipeline->device->ops->dispatch(job, pipeline, dispatch);
     if (dispatch->fault)
         report_fault(job, dispatch->fault, tables);

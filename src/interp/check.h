@@ -52,6 +52,7 @@ typedef struct check_inputs {
     uint32_t memory_count;
     const check_memory *memories;
     const check_binding *bindings;
+    const uint32_t *tile, *tiles; /* as in device_dispatch */
 } check_inputs;
 
 /* As interp_run, with checks, and then again at the other wave sizes. */

@@ -99,6 +99,12 @@ def test_a_wave_size_finding_gives_both_values():
     assert found["message"] == f"Out[0] is {sum(range(64))} at wave size 32, but {at_four} at wave size 4"
 
 
+@pytest.mark.parametrize("name, thread", [("ray_payload", [0, 2, 0]), ("pixel_broken_quad", [3, 0, 0])])
+def test_rays_and_pixels_are_named_by_their_index(name, thread):
+    (found,) = findings(*files_of(name))
+    assert found["sides"][0]["thread"] == thread
+
+
 def test_nans_are_reported_only_on_request():
     assert findings(*files_of("non_finite")) == []
 

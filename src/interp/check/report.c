@@ -71,12 +71,19 @@ const rf_site *describe_site(const machine *m, rf_job *job, uint32_t site)
 
 void thread_position(const machine *m, uint32_t thread, uint32_t id[3], uint32_t group[3])
 {
-    const uint32_t *size = m->module->entries.at[0].info.group_size, *groups = m->launch->arguments->groups;
+    const check_inputs *inputs = m->checker->inputs;
+    const uint32_t *groups = m->launch->arguments->groups;
+    ir_entry entry = m->module->entries.at[0];
+    const uint32_t tiles[3] = {inputs->tiles[0], inputs->tiles[1], UINT32_MAX};
+    if (inputs->tile[0]) {
+        memcpy(entry.info.group_size, (uint32_t[3]){inputs->tile[0], inputs->tile[1], 1}, sizeof entry.info.group_size);
+        groups = tiles;
+    }
     uint32_t index = thread / m->group_threads, local[3];
-    ir_local_id(&m->module->entries.at[0], thread % m->group_threads, local);
+    ir_local_id(&entry, thread % m->group_threads, local);
     for (int i = 0; i < 3; index /= groups[i++]) {
         group[i] = index % groups[i];
-        id[i] = group[i] * size[i] + local[i];
+        id[i] = group[i] * entry.info.group_size[i] + local[i];
     }
 }
 

@@ -173,7 +173,7 @@ static void report_difference(const sweep *s, uint32_t index, const difference *
                           .program = s->program,
                           .module = s->program->module,
                           .launch = s->launch,
-                          .checker = &(checker){s->log},
+                          .checker = &(checker){s->log, s->inputs},
                           .width = wave_size,
                           .group_threads = size[0] * size[1] * size[2]};
     const char *excuse = d->only_rounding     ? "The difference is small: waves add floats in another order."

@@ -55,7 +55,7 @@ void trace_before(machine *m, const ir_inst *in)
         c->traced_line = at->line;
         emit(m, NULL);
     }
-    if (branches)
+    if (branches && (!at || in->op == RF_OP_switch)) /* the compiler may have negated the source's condition */
         emit_event(m, "branch on %s", show_value(interp_type(m, in->src[0]), interp_row(m, in->src[0])[lane]).text);
     else if (in->op == RF_OP_barrier)
         emit(m, IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP ? "barrier" : "fence");

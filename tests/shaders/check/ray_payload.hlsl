@@ -8,7 +8,7 @@ struct Payload {
 };
 
 [shader("raygeneration")] void generate() {
-    uint id = DispatchRaysIndex().x;
+    uint id = DispatchRaysIndex().y;
     RayDesc ray = {float3(id, 0.25, 0), 0, float3(0, 0, 1), 10};
     Payload payload;
     TraceRay(Scene, 0, 0xff, 0, 0, 0, ray, payload);

@@ -18,4 +18,4 @@ DescriptorSets:
   - Resources:
       - { Name: Scene, Kind: AccelerationStructure, DirectXBinding: { Register: 0, Space: 0 } }
       - { Name: Out, Kind: RWStructuredBuffer, DirectXBinding: { Register: 0, Space: 0 } }
-DispatchParameters: { DispatchGroupCount: [4, 1, 1] }
+DispatchParameters: { DispatchGroupCount: [1, 4, 1] }
