@@ -156,6 +156,11 @@ static void add_view_facts(pass_binding_facts *facts, const rf_binding_info *bin
     facts->alignment = (uint32_t)(address_bits & -address_bits);
 }
 
+static bool have_same_bytes(const void *sampler, const void *other)
+{
+    return !memcmp(sampler, other, sizeof(rf_sampler));
+}
+
 static void add_sampler_facts(pass_binding_facts *facts, const device_range *range)
 {
     const rf_sampler *first = NULL;
@@ -163,7 +168,7 @@ static void add_sampler_facts(pass_binding_facts *facts, const device_range *ran
     for (uint32_t i = 0; i < range->count; i++) {
         const rf_sampler *sampler = range->slots[i].sampler;
         first = first ? first : sampler;
-        differ |= sampler && memcmp((const char *)sampler, first, sizeof *first) != 0;
+        differ |= sampler && !have_same_bytes(sampler, first);
         facts->complete &= sampler != NULL;
     }
     facts->one_sampler = first && !differ;

@@ -69,5 +69,6 @@ void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *
     }
     pthread_mutex_lock(&checker->lock);
     rf_defer(job, unlock, &checker->lock);
-    check_dispatch(job, checker, pipeline->state, launch, &(check_inputs){all.list.count, all.list.at, bindings, dispatch->tile, dispatch->tiles});
+    check_dispatch(job, checker, pipeline->state, launch,
+                   &(check_inputs){all.list.count, all.list.at, bindings, dispatch->tile, dispatch->tiles});
 }

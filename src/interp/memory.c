@@ -193,7 +193,8 @@ static void write_bytes(machine *m, const ir_inst *in, interp_access *access, ui
     if (m->checker)
         check_access(m, in, access);
     access->written = NULL;
-    if (access->object && m->module->variables.at[access->object->variable].space == RF_SPACE_CONSTANT)
+    rf_space space = access->object ? m->module->variables.at[access->object->variable].space : RF_SPACE_LOCAL;
+    if (space == RF_SPACE_CONSTANT || space == RF_SPACE_RAY_QUERY) /* a reference parameter can hide which it is */
         return;
     if (access->address && access->size == 4)
         memcpy(access->address, &value, 4);

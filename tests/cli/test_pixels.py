@@ -53,7 +53,9 @@ def draw(request, refract, tmp_path):
         flags = ["--device", device, *(["--wave-size", wave] if wave else [])]
         outputs = [word for name in layouts for word in ("-r", name, "-o", f"{name}.bin")]
         refract("run", "pipeline.yaml", SHADERS / f"{shader}.dxil", *flags, *outputs)
-        return [list(struct.iter_unpack(form, (tmp_path / f"{name}.bin").read_bytes())) for name, form in layouts.items()]
+        return [
+            list(struct.iter_unpack(form, (tmp_path / f"{name}.bin").read_bytes())) for name, form in layouts.items()
+        ]
 
     return run
 
@@ -63,7 +65,7 @@ def test_derivatives_helpers_discard_and_several_targets(draw, request):
         return x < WIDTH and (x + 2 * y) % 5 != 0
 
     places, slopes, cells, counts = draw("quads", QUADS, Place="4f", Slopes="4f", Cell="2I", Counts="2I")
-    for (x, y), *got in zip(PIXELS, places, slopes, cells):
+    for (x, y), *got in zip(PIXELS, places, slopes, cells, strict=True):
         left = x // 2 * 2 + 0.5
         # A rasterizer that clips the triangle into several has more helpers, along their edges.
         beside_helper = not drawn(x ^ 1, y) or ("vulkan" in request.node.name and got[1][3])
@@ -72,14 +74,14 @@ def test_derivatives_helpers_discard_and_several_targets(draw, request):
             ((left + 1) ** 2 - left**2, x + 0.5, 1, beside_helper),
             (x + 100 * y, 1),
         ]
-        for values, wanted in zip(got, want):
+        for values, wanted in zip(got, want, strict=True):
             assert values == pytest.approx([float(w * drawn(x, y)) for w in wanted], abs=1e-5), (x, y)
     assert counts == [(sum(drawn(*pixel) for pixel in PIXELS),) * 2]
 
 
 def test_a_discard_ends_a_loop(draw):
     (picture,) = draw("march", MARCH, Picture="4f")
-    for (x, y), got in zip(PIXELS, picture):
+    for (x, y), got in zip(PIXELS, picture, strict=True):
         u, v = (x + 0.5) / WIDTH, (y + 0.5) / HEIGHT
         if u != 0.5 and v != 0.5:  # there, rounding decides
             assert got == pytest.approx((math.ceil(8 * v) / 8, v, 0, 1) if u < 0.5 else (0, 0, 0, 0), abs=1e-5), (x, y)

@@ -181,7 +181,8 @@ TEST(shaders_see_the_blocks_that_were_written_last)
 TEST(a_bad_view_is_refused)
 {
     rf_resource *buffer = RESOURCE(ref(), .name = "B", .size = 64);
-    rf_resource *texture = RESOURCE(ref(), .kind = RF_KIND_2D_ARRAY, RGBA8, .width = 4, .height = 4, .layers = 7, .mips = 2);
+    rf_resource *texture =
+        RESOURCE(ref(), .kind = RF_KIND_2D_ARRAY, RGBA8, .width = 4, .height = 4, .layers = 7, .mips = 2);
     rf_resource *blocks = RESOURCE(ref(), .kind = RF_KIND_2D, .format = RF_FORMAT_BC1_UNORM, .width = 4, .height = 4);
     const struct {
         rf_view view;
@@ -218,8 +219,8 @@ TEST(a_bad_view_is_refused)
 TEST(an_unbounded_array_has_null_gaps_and_binding_again_replaces)
 {
     rf_builder *b = test_begin_kernel(6, 1, 1);
-    uint32_t array =
-        rf_add_binding(b, RF_DESC(rf_binding_info, .kind = RF_KIND_RAW_BUFFER, .space = 2, .reg = 10, .count = RF_UNBOUNDED));
+    uint32_t array = rf_add_binding(
+        b, RF_DESC(rf_binding_info, .kind = RF_KIND_RAW_BUFFER, .space = 2, .reg = 10, .count = RF_UNBOUNDED));
     rf_val id = test_thread_id(b), element = rf_handle(b, id, RF_WITH(.index = array, .access = RF_ACCESS_NONUNIFORM));
     rf_val value = test_load(b, element, rf_u32(b, 0), RF_I32);
     test_store(b, test_buffer_handle(b, 0), id, value);
@@ -227,10 +228,13 @@ TEST(an_unbounded_array_has_null_gaps_and_binding_again_replaces)
     for (const test_target *t = test_devices(); t->device; t++) {
         const uint32_t numbers[32] = {5, [16] = 6}, registers[] = {9, 10, 13, 10};
         uint32_t got[6];
-        rf_resource *out = RESOURCE(t->device, .size = sizeof got), *in = RESOURCE(t->device, .size = sizeof numbers, .data = numbers);
+        rf_resource *out = RESOURCE(t->device, .size = sizeof got),
+                    *in = RESOURCE(t->device, .size = sizeof numbers, .data = numbers);
         rf_bindings *bindings = bindings_with(t->device, out);
         for (uint32_t i = 0; i < RF_COUNT(registers); i++)
-            CHECK_OK(rf_bind(bindings, RF_CLASS_SRV, 2, registers[i], RF_DESC(rf_view, .resource = in, .offset = i == 3 ? 64 : 0), &error), error);
+            CHECK_OK(rf_bind(bindings, RF_CLASS_SRV, 2, registers[i],
+                             RF_DESC(rf_view, .resource = in, .offset = i == 3 ? 64 : 0), &error),
+                     error);
         if (runs_on_host(t) && test_dispatch(t, shader, (uint32_t[]){1, 1, 1}, bindings)) {
             CHECK_OK(rf_resource_read(out, 0, got, sizeof got, &error), error);
             CHECK_WORDS(t, got, ((uint32_t[]){6, 0, 0, 5, 0, 0}), 6);
@@ -270,7 +274,7 @@ TEST(the_wave_size_is_the_callers_then_the_shaders_then_32)
 {
     const struct {
         uint32_t least, most, preferred, asked, chosen;
-    } cases[] = {{0, 0, 0, 0, 32},  {0, 0, 0, 8, 8},     {64, 64, 0, 0, 64}, {4, 16, 0, 0, 16}, {8, 64, 8, 0, 8},
+    } cases[] = {{0, 0, 0, 0, 32},   {0, 0, 0, 8, 8},    {64, 64, 0, 0, 64}, {4, 16, 0, 0, 16}, {8, 64, 8, 0, 8},
                  {8, 64, 8, 64, 64}, {16, 16, 0, 32, 0}, {0, 0, 0, 24, 0},   {0, 0, 0, 256, 0}};
     for (size_t i = 0; i < RF_COUNT(cases); i++) {
         rf_builder *b;
@@ -278,7 +282,8 @@ TEST(the_wave_size_is_the_callers_then_the_shaders_then_32)
         uint32_t function = rf_add_function(b, RF_DESC(rf_function_desc, .name = "main"));
         rf_add_entry(b, function,
                      RF_DESC(rf_entry_info, .name = "main", .stage = RF_STAGE_COMPUTE, .group_size = {1, 1, 1},
-                             .wave_min = cases[i].least, .wave_max = cases[i].most, .wave_preferred = cases[i].preferred));
+                             .wave_min = cases[i].least, .wave_max = cases[i].most,
+                             .wave_preferred = cases[i].preferred));
         rf_begin_function(b, function);
         rf_val size = rf_sysval(b, RF_WITH(.sysval = RF_SV_wave_size));
         test_store(b, test_buffer_handle(b, 0), rf_u32(b, 0), size);
@@ -288,7 +293,9 @@ TEST(the_wave_size_is_the_callers_then_the_shaders_then_32)
         if (cases[i].chosen)
             test_run(&(test_target){ref(), cases[i].asked}, shader, 1, &(test_buffer){&got, sizeof got}, 1);
         else
-            CHECK_FAILS(rf_pipeline_create(ref(), RF_DESC(rf_pipeline_desc, .shader = shader, .wave_size = cases[i].asked), &pipeline, &error),
+            CHECK_FAILS(rf_pipeline_create(ref(),
+                                           RF_DESC(rf_pipeline_desc, .shader = shader, .wave_size = cases[i].asked),
+                                           &pipeline, &error),
                         error, RF_ERR_ARGUMENT, "wave size");
         assert_int_equal(got, cases[i].chosen);
         rf_shader_destroy(shader);
@@ -300,12 +307,16 @@ TEST(indirect_group_counts_come_from_a_buffer)
     rf_shader *shader = counting_shader();
     for (const test_target *t = test_devices(); t->device; t++) {
         const uint32_t counts[] = {0, 2, 5, 3, 70000};
-        rf_resource *out = RESOURCE(t->device, .size = 4), *indirect = RESOURCE(t->device, .size = sizeof counts, .data = counts);
+        rf_resource *out = RESOURCE(t->device, .size = 4),
+                    *indirect = RESOURCE(t->device, .size = sizeof counts, .data = counts);
         rf_bindings *bindings = bindings_with(t->device, out);
         rf_pipeline *pipeline = pipeline_of(t->device, shader);
         const rf_status statuses[] = {RF_OK, RF_OK, RF_ERR_LIMIT, RF_ERR_ARGUMENT};
         for (uint64_t i = 0; i < RF_COUNT(statuses); i++)
-            assert_int_equal(rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .indirect = indirect, .indirect_offset = 4 * i), NULL),
+            assert_int_equal(rf_dispatch(pipeline,
+                                         RF_DESC(rf_dispatch_desc, .bindings = bindings, .indirect = indirect,
+                                                 .indirect_offset = 4 * i),
+                                         NULL),
                              statuses[i]);
         assert_int_equal(word_of(out, 0), 3 * 2 * 5 * 3);
         rf_pipeline_destroy(pipeline);
@@ -372,7 +383,8 @@ TEST(unknown_devices_and_entry_points_are_named_with_the_known_ones)
     rf_shader *shader = counting_shader();
     CHECK_FAILS(rf_device_open(RF_DESC(rf_device_desc, .name = "gpu"), &device, &error), error, RF_ERR_ARGUMENT,
                 "no device 'gpu'; the devices are cpu, ref");
-    CHECK_FAILS(rf_pipeline_create(ref(), RF_DESC(rf_pipeline_desc, .shader = shader, .entry = "mian"), &pipeline, &error),
-                error, RF_ERR_ARGUMENT, "no entry point 'mian'; the shader has main");
+    CHECK_FAILS(
+        rf_pipeline_create(ref(), RF_DESC(rf_pipeline_desc, .shader = shader, .entry = "mian"), &pipeline, &error),
+        error, RF_ERR_ARGUMENT, "no entry point 'mian'; the shader has main");
     rf_shader_destroy(shader);
 }

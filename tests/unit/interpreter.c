@@ -12,8 +12,8 @@ static rf_shader *recursive_sum(uint32_t extra)
     rf_error error;
     CHECK_OK(rf_builder_create("sums", &b, &error), error);
     const rf_type word = RF_I32;
-    uint32_t sum = rf_add_function(
-        b, RF_DESC(rf_function_desc, .name = "sum", .param_count = 1, .params = &word, .result_count = 1, .results = &word));
+    uint32_t sum = rf_add_function(b, RF_DESC(rf_function_desc, .name = "sum", .param_count = 1, .params = &word,
+                                              .result_count = 1, .results = &word));
     uint32_t main = rf_add_function(b, RF_DESC(rf_function_desc, .name = "main"));
     ir_builder_module(b)->functions.at[sum].keep_call = true;
     rf_add_entry(b, main, RF_DESC(rf_entry_info, .name = "main", .stage = RF_STAGE_COMPUTE, .group_size = {10, 1, 1}));
@@ -55,8 +55,8 @@ TEST(recursion_has_a_limit)
     CHECK_OK(rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, .shader = shader), &pipeline, &error), error);
     CHECK_OK(rf_bindings_create(device, &bindings, &error), error);
     CHECK_OK(rf_bind(bindings, RF_CLASS_UAV, 0, 0, NULL, &error), error);
-    CHECK_FAILS(rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .groups = {1, 1, 1}), &error), error,
-                RF_ERR_SHADER, "function sum: calls nest more than 256 deep");
+    CHECK_FAILS(rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .groups = {1, 1, 1}), &error),
+                error, RF_ERR_SHADER, "function sum: calls nest more than 256 deep");
     rf_bindings_destroy(bindings);
     rf_pipeline_destroy(pipeline);
     rf_shader_destroy(shader);
