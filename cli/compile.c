@@ -126,7 +126,8 @@ static translations translate(task *t, const unit *u, bytes code)
             desc.entry = info->entries[i]->name;
         translation *out = APPEND(t, list);
         out->entry = is_library ? desc.entry : NULL;
-        desc.symbol = symbol_of(t, u->path, out->entry);
+        if (desc.target == RF_TARGET_CPU)
+            desc.symbol = symbol_of(t, u->path, out->entry);
         must(t, rf_compile(shader, &desc, &out->code, task_error(t)));
         own_rf_blob(t, out->code);
         if (desc.target == RF_TARGET_CPU && !desc.assembly) {

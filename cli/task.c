@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { CHUNK_SIZE = 1 << 16, ALIGNMENT = 16, LONGEST_GUESS = 64 };
+enum { FIRST_CHUNK_SIZE = 512, CHUNK_SIZE = 1 << 16, ALIGNMENT = 16, LONGEST_GUESS = 64 };
 
 /* What is smaller shares a chunk, except where that would hide an overrun from AddressSanitizer. */
 #ifdef RF_SANITIZED
@@ -125,8 +125,8 @@ void *allocate(task *t, size_t count, size_t size)
         return allocate_block(t, total);
     total = (total + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (total >= t->spare_size) {
-        t->spare = allocate_block(t, CHUNK_SIZE);
-        t->spare_size = CHUNK_SIZE;
+        t->spare_size = t->spare ? CHUNK_SIZE : total + FIRST_CHUNK_SIZE; /* many tasks need very little */
+        t->spare = allocate_block(t, t->spare_size);
     }
     t->spare += total;
     t->spare_size -= total;

@@ -181,7 +181,8 @@ void *rf_memdup(rf_job *job, const void *data, size_t size)
 
 char *rf_strndup(rf_job *job, const char *text, size_t length)
 {
-    char *copy = rf_zalloc(job, length + 1, 1);
+    char *copy = rf_alloc(job, length + 1);
+    copy[length] = 0;
     return length ? memcpy(copy, text, length) : copy;
 }
 

@@ -40,7 +40,7 @@ static uint32_t saturate(uint64_t size)
     return (uint32_t)RF_MIN(size, UINT32_MAX);
 }
 
-static const dxil_type *part_of(const dxil_reader *r, dxil_type *whole, uint32_t part)
+static inline const dxil_type *part_of(const dxil_reader *r, dxil_type *whole, uint32_t part)
 {
     const dxil_type *type = &r->types.at[part];
     if (type->depth >= DXIL_MAX_DEPTH)
@@ -95,7 +95,7 @@ static void lay_out(dxil_reader *r, dxil_type *type)
 }
 
 /* Instructions imply some types without naming them. Those have a key by which they are found; others have 0. */
-static uint64_t key_of(const dxil_type *type)
+static inline uint64_t key_of(const dxil_type *type)
 {
     uint64_t kind = (uint64_t)(type->kind + 1) << 60;
     switch (type->kind) {
@@ -109,23 +109,33 @@ static uint64_t key_of(const dxil_type *type)
     }
 }
 
-static uint32_t add_type(dxil_reader *r, dxil_type type)
+/* The next type, to be filled in and then added. It is made in place, since copying a new struct is slow. */
+static dxil_type *next_type(dxil_reader *r)
 {
-    lay_out(r, &type);
-    uint32_t number = RF_PUSH(r->job, &r->types, type);
+    RF_RESERVE(r->job, &r->types, 1);
     r->module->types = r->types.at;
-    r->module->type_count = r->types.count;
-    uint64_t key = key_of(&type);
-    if (key)
-        *rf_map_slot(r->job, &r->derived_types, key) = number + 1;
-    return number;
+    return &r->types.at[r->types.count];
 }
 
-static uint32_t derive(dxil_reader *r, dxil_type type)
+static uint32_t add_type(dxil_reader *r)
+{
+    dxil_type *type = &r->types.at[r->types.count];
+    lay_out(r, type);
+    r->module->type_count = ++r->types.count;
+    uint64_t key = key_of(type);
+    if (key)
+        *rf_map_slot(r->job, &r->derived_types, key) = r->types.count;
+    return r->types.count - 1;
+}
+
+static inline uint32_t derive(dxil_reader *r, dxil_type type)
 {
     type.name = "";
     uint32_t known = rf_map_get(&r->derived_types, key_of(&type));
-    return known ? known - 1 : add_type(r, type);
+    if (known)
+        return known - 1;
+    *next_type(r) = type;
+    return add_type(r);
 }
 
 uint32_t dxil_pointer_type(dxil_reader *r, uint32_t element, uint32_t space)
@@ -172,15 +182,14 @@ static uint32_t bounded_field(const dxil_reader *r, uint32_t i, uint32_t most, c
     return (uint32_t)field;
 }
 
-static dxil_type with_members(const dxil_reader *r, dxil_type type, uint32_t first)
+static void read_members(const dxil_reader *r, dxil_type *type, uint32_t first)
 {
     dxil_field(r, first - 1);
-    type.count = r->stream.count - first;
-    uint32_t *members = rf_alloc(r->job, type.count * sizeof *members);
-    for (uint32_t i = 0; i < type.count; i++)
+    const uint32_t count = type->count = r->stream.count - first;
+    uint32_t *members = rf_alloc(r->job, count * sizeof *members);
+    for (uint32_t i = 0; i < count; i++)
         members[i] = dxil_type_field(r, first + i);
-    type.members = members;
-    return type;
+    type->members = members;
 }
 
 static dxil_type vector_type(dxil_reader *r)
@@ -193,28 +202,44 @@ static dxil_type vector_type(dxil_reader *r)
     return type;
 }
 
-static dxil_type decode_type(dxil_reader *r)
+static void decode_type(dxil_reader *r, dxil_type *type)
 {
-    switch (r->stream.code) {
-    case TYPE_VOID: return (dxil_type){DXIL_TYPE_VOID};
-    case TYPE_HALF: return (dxil_type){DXIL_TYPE_FLOAT, RF_F16, 16};
-    case TYPE_FLOAT: return (dxil_type){DXIL_TYPE_FLOAT, RF_F32, 32};
-    case TYPE_DOUBLE: return (dxil_type){DXIL_TYPE_FLOAT, RF_F64, 64};
-    case TYPE_LABEL: return (dxil_type){DXIL_TYPE_LABEL};
-    case TYPE_METADATA: return (dxil_type){DXIL_TYPE_METADATA};
-    case TYPE_OPAQUE: return (dxil_type){DXIL_TYPE_STRUCT};
-    case TYPE_INTEGER: return integer_type(r, dxil_field(r, 0));
+    static const dxil_type starts[] = {
+        [TYPE_VOID] = {DXIL_TYPE_VOID},
+        [TYPE_HALF] = {DXIL_TYPE_FLOAT, RF_F16, 16},
+        [TYPE_FLOAT] = {DXIL_TYPE_FLOAT, RF_F32, 32},
+        [TYPE_DOUBLE] = {DXIL_TYPE_FLOAT, RF_F64, 64},
+        [TYPE_LABEL] = {DXIL_TYPE_LABEL},
+        [TYPE_METADATA] = {DXIL_TYPE_METADATA},
+        [TYPE_OPAQUE] = {DXIL_TYPE_STRUCT},
+        [TYPE_POINTER] = {DXIL_TYPE_POINTER},
+        [TYPE_ARRAY] = {DXIL_TYPE_ARRAY},
+        [TYPE_STRUCT] = {DXIL_TYPE_STRUCT},
+        [TYPE_NAMED_STRUCT] = {DXIL_TYPE_STRUCT},
+        [TYPE_FUNCTION] = {DXIL_TYPE_FUNCTION},
+    };
+    const uint32_t code = r->stream.code;
+    *type = starts[code < RF_COUNT(starts) ? code : TYPE_VOID];
+    switch (code) {
+    case TYPE_INTEGER: *type = integer_type(r, dxil_field(r, 0)); break;
+    case TYPE_VECTOR: *type = vector_type(r); break;
     case TYPE_POINTER:
-        return (dxil_type){DXIL_TYPE_POINTER, .element = dxil_type_field(r, 0),
-                           .space = bounded_field(r, 1, MAX_SPACE, "an address space")};
+        type->element = dxil_type_field(r, 0);
+        type->space = bounded_field(r, 1, MAX_SPACE, "an address space");
+        break;
     case TYPE_ARRAY:
-        return (dxil_type){DXIL_TYPE_ARRAY, .element = dxil_type_field(r, 1),
-                           .count = bounded_field(r, 0, UINT32_MAX, "an array's length")};
-    case TYPE_VECTOR: return vector_type(r);
+        type->element = dxil_type_field(r, 1);
+        type->count = bounded_field(r, 0, UINT32_MAX, "an array's length");
+        break;
     case TYPE_STRUCT:
-    case TYPE_NAMED_STRUCT: return with_members(r, (dxil_type){DXIL_TYPE_STRUCT}, 1);
-    case TYPE_FUNCTION: return with_members(r, (dxil_type){DXIL_TYPE_FUNCTION, .element = dxil_type_field(r, 1)}, 2);
-    default: dxil_reject(r, "type record %u is not part of DXIL", r->stream.code);
+    case TYPE_NAMED_STRUCT: read_members(r, type, 1); break;
+    case TYPE_FUNCTION:
+        type->element = dxil_type_field(r, 1);
+        read_members(r, type, 2);
+        break;
+    default:
+        if (type->kind == DXIL_TYPE_VOID && code != TYPE_VOID)
+            dxil_reject(r, "type record %u is not part of DXIL", code);
     }
 }
 
@@ -228,11 +253,12 @@ void dxil_read_types(dxil_reader *r, dxil_span *block)
         } else if (code == TYPE_NAME) {
             name = dxil_record_text(&r->stream, 0);
         } else {
-            dxil_type type = decode_type(r);
-            type.name = code == TYPE_NAMED_STRUCT || code == TYPE_OPAQUE ? name : "";
-            if (*type.name && !strcmp(type.name, "dx.types.Handle"))
-                type.scalar = RF_HANDLE;
-            add_type(r, type);
+            dxil_type *type = next_type(r);
+            decode_type(r, type);
+            type->name = code == TYPE_NAMED_STRUCT || code == TYPE_OPAQUE ? name : "";
+            if (*type->name == 'd' && !strcmp(type->name, "dx.types.Handle"))
+                type->scalar = RF_HANDLE;
+            add_type(r);
             name = "";
         }
     }

@@ -172,7 +172,7 @@ void ir_reserve(rf_builder *b, uint32_t count)
         fn->locations = grown(b->job, fn->locations, fn->n_insts, b->capacity, sizeof *fn->locations);
 }
 
-static inline rf_val push(rf_builder *b, ir_inst in, uint32_t region)
+static inline __attribute__((always_inline)) rf_val push(rf_builder *b, ir_inst in, uint32_t region)
 {
     ir_function *fn = &b->fn;
     if (fn->n_insts == b->capacity)
