@@ -52,9 +52,28 @@ static void place_in_heap(const spirv_writer *w, const rf_binding_info *info, rf
     place->counter_binding = COUNTER_HEAP;
 }
 
-static uint32_t binding_number(spirv_writer *w, const spirv_binding *binding, uint32_t reg_class)
+static bool has_no_register(const rf_binding_info *info)
 {
-    uint64_t reg = binding->resource.binding->reg;
+    return info->reg == UINT32_MAX && !info->in_heap;
+}
+
+/* A library leaves a resource without register() for the linker. Such ones follow the last register of their class. */
+static const uint64_t *assign_registers(spirv_writer *w)
+{
+    const rf_binding_info *bindings = w->module->bindings.at;
+    const uint32_t count = w->module->bindings.count;
+    uint64_t next[RF_CLASS_SAMPLER + 1] = {0};
+    uint64_t *registers = rf_alloc(w->job, count * sizeof *registers);
+    for (uint32_t i = 0; i < count; i++)
+        if (!has_no_register(&bindings[i]) && !bindings[i].in_heap)
+            next[bindings[i].reg_class] = RF_MAX(next[bindings[i].reg_class], bindings[i].reg + UINT64_C(1));
+    for (uint32_t i = 0; i < count; i++)
+        registers[i] = has_no_register(&bindings[i]) ? next[bindings[i].reg_class]++ : bindings[i].reg;
+    return registers;
+}
+
+static uint32_t binding_number(spirv_writer *w, const spirv_binding *binding, uint64_t reg, uint32_t reg_class)
+{
     uint64_t number = w->desc->shifted ? reg + w->desc->shifts[reg_class]
                                        : FIRST_FREE_BINDING + CLASSES_AND_COUNTER * reg + reg_class;
     if (number > UINT32_MAX && !w->desc->bind)
@@ -132,7 +151,7 @@ static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_b
     return false;
 }
 
-static bool place_by_default(spirv_writer *w, spirv_binding *binding)
+static bool place_by_default(spirv_writer *w, spirv_binding *binding, uint64_t reg)
 {
     const rf_binding_info *info = binding->resource.binding;
     rf_spirv_place *place = &binding->place;
@@ -146,9 +165,9 @@ static bool place_by_default(spirv_writer *w, spirv_binding *binding)
         return true;
     if (w->desc->root_signature)
         return false;
-    place->set = place->counter_set = info->space;
-    place->binding = binding_number(w, binding, info->reg_class);
-    place->counter_binding = binding_number(w, binding, RF_SPIRV_SHIFT_COUNTER);
+    place->set = place->counter_set = info->space == UINT32_MAX ? 0 : info->space;
+    place->binding = binding_number(w, binding, reg, info->reg_class);
+    place->counter_binding = binding_number(w, binding, reg, RF_SPIRV_SHIFT_COUNTER);
     return true;
 }
 
@@ -218,6 +237,7 @@ void spirv_place_bindings(spirv_writer *w)
 {
     const rf_spirv_desc *desc = w->desc;
     rf_map owners = {0};
+    const uint64_t *registers = assign_registers(w);
     for (uint32_t i = 0; i < w->module->bindings.count; i++) {
         spirv_binding *binding = w->bindings[i];
         if (!binding)
@@ -226,7 +246,7 @@ void spirv_place_bindings(spirv_writer *w)
         rf_spirv_place *place = &binding->place;
         if (resource->binding->kind >= RF_KIND_FEEDBACK_2D)
             spirv_refuse(w, "%s: Vulkan has no sampler feedback", describe(w, resource->binding));
-        bool placed = place_by_default(w, binding);
+        bool placed = place_by_default(w, binding, registers[i]);
         if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
             fail_at(w, binding,
                     desc->bind ? "the binding callback has no place for it" : "the root signature does not bind it");

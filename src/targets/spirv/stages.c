@@ -52,6 +52,8 @@ static void declare_geometry_modes(spirv_writer *w, const rf_entry_info *info)
                                      0,
                                      SpvExecutionModeInputLinesAdjacency,
                                      SpvExecutionModeInputTrianglesAdjacency};
+    if (info->input_primitive >= sizeof inputs)
+        spirv_refuse(w, "Vulkan has no geometry shader whose input is a patch");
     declare_mode(w, inputs, sizeof inputs, info->input_primitive, "geometry shader input of primitive type");
     SPV_MODE(w, info->output_topology <= POINT_LIST   ? SpvExecutionModeOutputPoints
                 : info->output_topology <= LINE_STRIP ? SpvExecutionModeOutputLineStrip

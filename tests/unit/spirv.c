@@ -1,0 +1,280 @@
+/* The SPIR-V target through its API: the op table, the binding callback, and linked libraries. */
+#include "support/compute.h"
+#include "support/objects.h"
+
+#include "targets/spirv/spirv.h"
+
+#include <spirv/unified1/spirv.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const rf_shader *load(rf_job *job, const char *path)
+{
+    return test_own_shader(job, test_load_shader(path));
+}
+
+static void release(void *translation)
+{
+    rf_spirv_destroy(translation);
+}
+
+/* Skips the test where spirv-val is missing, unless tools are required. */
+static void check_valid(const rf_spirv_translation *spirv)
+{
+    // NOLINTBEGIN(cert-env33-c): fixed commands
+    const char *required = getenv("REFRACT_REQUIRE_TOOLS");
+    if (system("command -v spirv-val >/dev/null")) {
+        assert_false(required && !strcmp(required, "1"));
+        return;
+    }
+    FILE *validator = popen("spirv-val --target-env vulkan1.3 -", "w");
+    // NOLINTEND(cert-env33-c)
+    assert_non_null(validator);
+    assert_int_equal(fwrite(spirv->words, 4, spirv->word_count, validator), spirv->word_count);
+    assert_int_equal(pclose(validator), 0);
+}
+
+static const rf_spirv_translation *translate(rf_job *job, const rf_shader *shader, const rf_spirv_desc *desc)
+{
+    rf_error error;
+    rf_spirv_translation *spirv;
+    CHECK_OK(rf_spirv_translate(shader, RF_DESC(rf_compile_desc, .spirv = desc), &spirv, &error), error);
+    rf_defer(job, release, spirv);
+    check_valid(spirv);
+    return spirv;
+}
+
+static void check_refused(const rf_shader *shader, const rf_spirv_desc *desc, rf_status status, const char *text)
+{
+    rf_error error;
+    rf_spirv_translation *spirv;
+    CHECK_FAILS(rf_spirv_translate(shader, RF_DESC(rf_compile_desc, .spirv = desc), &spirv, &error), error, status,
+                text);
+    assert_null(spirv);
+}
+
+static uint32_t count_ops(const rf_spirv_translation *spirv, SpvOp op)
+{
+    uint32_t count = 0;
+    for (size_t at = 5; at < spirv->word_count; at += spirv->words[at] >> SpvWordCountShift)
+        count += (spirv->words[at] & SpvOpCodeMask) == op;
+    return count;
+}
+
+static const rf_spirv_resource *resource_at(const rf_spirv_translation *spirv, rf_class reg_class, uint32_t reg)
+{
+    for (uint32_t i = 0; i < spirv->resource_count; i++) {
+        const rf_binding_info *binding = spirv->resources[i]->binding;
+        if (binding->reg_class == reg_class && (binding->in_heap ? RF_UNBOUNDED : binding->reg) == reg)
+            return spirv->resources[i];
+    }
+    fail();
+    return NULL;
+}
+
+static const rf_spirv_descriptor *descriptor_at(const rf_spirv_translation *spirv, uint32_t set, uint32_t binding)
+{
+    for (uint32_t i = 0; i < spirv->descriptor_count; i++)
+        if (spirv->descriptors[i].set == set && spirv->descriptors[i].binding == binding)
+            return &spirv->descriptors[i];
+    fail_msg("nothing is at binding %u of set %u", binding, set);
+    return NULL;
+}
+
+TEST(every_public_op_is_mapped_or_lowered)
+{
+    for (unsigned op = 0; op <= RF_PRIVATE_OP_BASE; op++) {
+        bool lowered = op == RF_OP_convert || op == RF_OP_call || op == RF_OP_call_table;
+        if (ir_ops[op].name && spirv_maps((rf_op)op) == lowered)
+            fail_msg("%s is %s", ir_ops[op].name, lowered ? "both mapped and lowered" : "neither mapped nor lowered");
+    }
+}
+
+JOB_TEST(the_lowered_ops_leave_valid_code)
+{
+    rf_builder *b;
+    rf_error error;
+    CHECK_OK(rf_builder_create("lowered", &b, &error), error);
+    const rf_type word = RF_I32;
+    uint32_t twice = rf_add_function(b, RF_DESC(rf_function_desc, .name = "twice", 1, 1, &word, &word));
+    uint32_t table = rf_add_table(b, &twice, 1), entry = rf_add_function(b, RF_DESC(rf_function_desc, .name = "main"));
+    rf_add_entry(b, entry, RF_DESC(rf_entry_info, .stage = RF_STAGE_COMPUTE, .group_size = {8, 1, 1}));
+    rf_begin_function(b, twice);
+    rf_val x = rf_param(b, NULL);
+    rf_return(b, (rf_val[]){rf_iadd(b, x, x)}, 1);
+    rf_end_function(b);
+    rf_begin_function(b, entry);
+    rf_val id = test_thread_id(b), called = rf_call(b, &id, 1, RF_WITH(.index = twice));
+    rf_val chosen = rf_call_table(b, id, &called, 1, RF_WITH(.index = table));
+    rf_val rounded = rf_convert(b, chosen, RF_WITH(.type = RF_F32, .rounding = RF_ROUND_UP));
+    test_store(b, test_buffer_handle(b, 0), id, rounded);
+    const rf_spirv_translation *spirv = translate(job, test_own_shader(job, test_end_kernel(b)), NULL);
+    assert_int_equal(count_ops(spirv, SpvOpFunctionCall), 0);
+    assert_int_equal(count_ops(spirv, SpvOpStore) > 0, true);
+}
+
+JOB_TEST(what_a_stage_lacks_is_refused_by_name)
+{
+    rf_builder *b = test_begin_kernel(8, 1, 1);
+    rf_demote(b, NULL);
+    check_refused(test_own_shader(job, test_end_kernel(b)), NULL, RF_ERR_UNSUPPORTED, "op demote in a compute shader");
+    b = test_begin_kernel(8, 1, 1);
+    test_store(b, test_buffer_handle(b, 0), rf_u32(b, 0), rf_sysval(b, RF_WITH(.sysval = RF_SV_ray_flags)));
+    check_refused(test_own_shader(job, test_end_kernel(b)), NULL, RF_ERR_UNSUPPORTED, "compute shader no ray_flags");
+}
+
+JOB_TEST(a_library_of_functions_translates_once_it_is_linked)
+{
+    const rf_shader *parts[] = {load(job, "shaders/spirv/caller.dxil"),
+                                load(job, "corpus/lib_exported_functions.dxil")};
+    check_refused(parts[0], NULL, RF_ERR_UNSUPPORTED, "is called but not defined");
+    rf_shader *linked;
+    rf_error error;
+    CHECK_OK(rf_shader_link(parts, 2, "linked", &linked, &error), error);
+    assert_int_equal(translate(job, test_own_shader(job, linked), NULL)->resource_count, 3);
+}
+
+/* The root words are 0-2 constants, 3-4 an address, 5 a table and 6-7 an address. */
+JOB_TEST(the_default_follows_the_embedded_root_signature)
+{
+    const rf_spirv_translation *spirv =
+        translate(job, load(job, "shaders/spirv/rooted.dxil"), RF_DESC(rf_spirv_desc, .heap_set = 3));
+    const struct {
+        rf_class reg_class;
+        uint32_t reg;
+        rf_spirv_location location;
+        uint32_t word, offset, binding;
+    } want[] = {
+        {RF_CLASS_CBV, 0, RF_SPIRV_AT_CONSTANTS, 0},
+        {RF_CLASS_CBV, 1, RF_SPIRV_AT_ADDRESS, 3},
+        {RF_CLASS_SRV, 2, RF_SPIRV_AT_TABLE, 5, 11, RF_SPIRV_SAMPLED_IMAGE},
+        {RF_CLASS_UAV, 0, RF_SPIRV_AT_TABLE, 5, 13, RF_SPIRV_STORAGE_BUFFER},
+        {RF_CLASS_UAV, 1, RF_SPIRV_AT_ADDRESS, 6},
+        {RF_CLASS_SAMPLER, 0, RF_SPIRV_AT_BINDING, 0, 0, 17},
+        {RF_CLASS_SRV, RF_UNBOUNDED, RF_SPIRV_AT_HEAP, 0, 0, RF_SPIRV_STORAGE_BUFFER},
+    };
+    assert_int_equal(spirv->resource_count, RF_COUNT(want));
+    for (size_t i = 0; i < RF_COUNT(want); i++) {
+        const rf_spirv_place *place = resource_at(spirv, want[i].reg_class, want[i].reg)->place;
+        assert_int_equal(place->location, want[i].location);
+        assert_int_equal(place->word, want[i].word);
+        assert_int_equal(place->offset, want[i].offset);
+        assert_int_equal(place->binding, want[i].binding);
+    }
+    assert_int_equal(spirv->root_size, 32);
+    assert_int_equal(spirv->descriptor_count, 4); /* images, buffers, counters and the static sampler */
+    assert_int_equal(descriptor_at(spirv, 3, 8)->count, RF_UNBOUNDED);
+    assert_true(spirv->features & RF_SPIRV_BIT(device_address));
+}
+
+typedef struct answers {
+    rf_spirv_place buffers; /* for every buffer that can take it */
+    uint32_t calls;
+} answers;
+
+static bool answer(void *context, const rf_spirv_resource *resource, rf_spirv_place *place)
+{
+    answers *a = context;
+    rf_kind kind = resource->binding->kind;
+    bool is_buffer = kind >= RF_KIND_RAW_BUFFER && kind <= RF_KIND_CONSTANT_BUFFER;
+    *place = is_buffer ? a->buffers : (rf_spirv_place){0};
+    if (resource->written && place->form == RF_SPIRV_AS_UNIFORM_BUFFER)
+        place->form = RF_SPIRV_AS_NATIVE;
+    place->binding = place->counter_binding = place->offsets_binding = resource->index;
+    place->counter_set = 1;
+    place->offsets_set = 2;
+    a->calls++;
+    return true;
+}
+
+JOB_TEST(every_location_goes_with_every_form_and_companion)
+{
+    static const rf_spirv_descriptor_type types[][2] = {
+        /* of a constant buffer and of a UAV */
+        [RF_SPIRV_AS_NATIVE] = {RF_SPIRV_UNIFORM_BUFFER, RF_SPIRV_STORAGE_BUFFER},
+        [RF_SPIRV_AS_STORAGE_BUFFER] = {RF_SPIRV_STORAGE_BUFFER, RF_SPIRV_STORAGE_BUFFER},
+        [RF_SPIRV_AS_UNIFORM_BUFFER] = {RF_SPIRV_UNIFORM_BUFFER, RF_SPIRV_STORAGE_BUFFER},
+        [RF_SPIRV_AS_TEXEL_BUFFER] = {RF_SPIRV_UNIFORM_TEXEL_BUFFER, RF_SPIRV_STORAGE_TEXEL_BUFFER},
+        [RF_SPIRV_AS_ADDRESS] = {RF_SPIRV_STORAGE_BUFFER, RF_SPIRV_STORAGE_BUFFER},
+    };
+    const rf_shader *shader = load(job, "shaders/spirv/rooted.dxil");
+    for (rf_spirv_location location = RF_SPIRV_AT_BINDING; location <= RF_SPIRV_AT_TABLE; location++) {
+        for (rf_spirv_form form = RF_SPIRV_AS_NATIVE; form <= RF_SPIRV_AS_ADDRESS; form++) {
+            for (int variant = 0; variant < 3; variant++) {
+                answers a = {{location, form, .offset = 100, .word = 9, .has_offsets = variant == 1,
+                              .counter_form = form == RF_SPIRV_AS_UNIFORM_BUFFER ? RF_SPIRV_AS_NATIVE : form}};
+                const rf_spirv_translation *spirv =
+                    translate(job, shader,
+                              RF_DESC(rf_spirv_desc, .bind = answer, .context = &a, .root_in_buffer = variant == 2,
+                                      .root_set = 3, .lacks = variant == 2 ? RF_SPIRV_BIT(robust_buffers) : 0));
+                assert_int_equal(a.calls, spirv->resource_count);
+                uint32_t rows = resource_at(spirv, RF_CLASS_CBV, 1)->index,
+                         list = resource_at(spirv, RF_CLASS_UAV, 0)->index;
+                bool is_array = location != RF_SPIRV_AT_BINDING && form != RF_SPIRV_AS_ADDRESS;
+                assert_int_equal(descriptor_at(spirv, 0, rows)->type, types[form][0]);
+                assert_int_equal(descriptor_at(spirv, 0, rows)->count, is_array ? RF_UNBOUNDED : 1);
+                assert_int_equal(descriptor_at(spirv, 0, list)->type, types[form][1]);
+                assert_int_equal(descriptor_at(spirv, 1, list)->type, types[form][1]);
+                assert_int_equal(spirv->root_size, location == RF_SPIRV_AT_TABLE ? 40 : 0);
+                if (variant == 1)
+                    assert_int_equal(descriptor_at(spirv, 2, list)->type, RF_SPIRV_STORAGE_BUFFER);
+                if (variant == 2 && location == RF_SPIRV_AT_TABLE)
+                    assert_int_equal(descriptor_at(spirv, 3, 0)->type, RF_SPIRV_UNIFORM_BUFFER);
+                if (form == RF_SPIRV_AS_STORAGE_BUFFER)
+                    assert_int_equal(count_ops(spirv, SpvOpArrayLength) > 0, variant == 2);
+            }
+        }
+    }
+}
+
+static bool answer_for_textures(void *context, const rf_spirv_resource *resource, rf_spirv_place *place)
+{
+    if (resource->binding->kind != RF_KIND_2D)
+        return true;
+    if (context)
+        *place = *(const rf_spirv_place *)context;
+    return context;
+}
+
+JOB_TEST(an_answer_that_cannot_work_is_an_error)
+{
+    const rf_shader *shader = load(job, "shaders/spirv/rooted.dxil");
+    struct {
+        rf_spirv_place place;
+        const char *message;
+    } wrong[] = {
+        {{RF_SPIRV_AT_CONSTANTS}, "t2 in space 0: only a constant buffer can be root constants"},
+        {{RF_SPIRV_AT_ADDRESS}, "must be a descriptor of its own kind"},
+        {{.form = RF_SPIRV_AS_TEXEL_BUFFER}, "must be a descriptor of its own kind"},
+        {{.has_offsets = true}, "only a buffer can have offsets"},
+        {{RF_SPIRV_AT_TABLE, .in_record = true}, "only a ray tracing shader has a shader record"},
+        {{RF_SPIRV_AT_TABLE, .word = UINT32_MAX}, "its root words are past"},
+        {{(rf_spirv_location)99}, "unknown"},
+    };
+    for (size_t i = 0; i < RF_COUNT(wrong); i++)
+        check_refused(shader, RF_DESC(rf_spirv_desc, .bind = answer_for_textures, .context = &wrong[i].place),
+                      RF_ERR_ARGUMENT, wrong[i].message);
+    check_refused(shader, RF_DESC(rf_spirv_desc, .bind = answer_for_textures), RF_ERR_ARGUMENT,
+                  "callback has no place");
+}
+
+JOB_TEST(only_a_block_that_is_left_from_deep_inside_becomes_a_switch)
+{
+    for (uint32_t depth = 1; depth <= 2; depth++) {
+        rf_builder *b = test_begin_kernel(8, 1, 1);
+        rf_val id = test_thread_id(b), buffer = test_buffer_handle(b, 0);
+        rf_label block = rf_block(b);
+        for (uint32_t i = 0; i < depth; i++)
+            rf_if(b, rf_ult(b, id, rf_u32(b, 5 - i)));
+        rf_break(b, block, NULL, 0);
+        for (uint32_t i = 0; i < depth; i++) {
+            rf_end(b, NULL);
+            test_store(b, buffer, id, rf_u32(b, i));
+        }
+        rf_end(b, NULL);
+        assert_int_equal(count_ops(translate(job, test_own_shader(job, test_end_kernel(b)), NULL), SpvOpSwitch),
+                         depth - 1);
+    }
+}
