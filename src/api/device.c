@@ -7,10 +7,10 @@
 
 extern const device_ops cpu_device, ref_device;
 extern const device_ops vulkan_device;
-extern const device_ops cuda_device, cuda_model_device;
+extern const device_ops cuda_device, cuda_model_device, hip_device, hip_model_device;
 
 static const device_ops *const devices[] = {
-    &cpu_device, &ref_device, &vulkan_device, &cuda_device, &cuda_model_device,
+    &cpu_device, &ref_device, &vulkan_device, &cuda_device, &cuda_model_device, &hip_device, &hip_model_device,
 };
 
 void *object_create(size_t size, void (*body)(rf_job *job, void *arg), void *arg, rf_status *status, rf_error *error)

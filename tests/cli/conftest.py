@@ -10,7 +10,7 @@ import pytest
 TESTS = Path(__file__).resolve().parent.parent
 ROOT = TESTS.parent
 COMMAND = Path(os.environ.get("REFRACT", ROOT / "build/refract")).resolve()
-GPUS = ["cuda"]  # no tool can stand in for these
+GPUS = ["cuda", "hip"]  # no tool can stand in for these
 
 
 def run(*args, status=0, **options):

@@ -32,7 +32,10 @@ DEVICES = {
     "cpu": combine(WAVES, [], AVX2 + ONE_THREAD, ONE_THREAD, AVX2),
     "cuda-model": combine([32], [], ["--arch", "sm_90"]),
     "cuda": everything([32], [], ["--arch", "sm_75"]),
+    "hip-model": combine([32, 64], [], ["--arch", "gfx1201"]),
+    "hip": everything([64], []),
 }
+GPU_WAVES = {"cuda": {"32"}, "cuda-model": {"32"}, "hip": {"32", "64"}, "hip-model": {"32", "64"}}
 
 
 def command_lines(device, case):
@@ -51,7 +54,7 @@ def test_case(device, case):
     def failure(flags):
         files = case / "pipeline.yaml", case / "shader.dxil"
         done = run("run", "--quiet", "--device", device, *flags, *files, status=None)
-        if device.startswith("cuda") and "32" not in flags:
+        if device in GPU_WAVES and not GPU_WAVES[device] & set(flags):
             return (done.returncode != 3 or "wave size" not in done.stderr) and f"not refused: {done.stderr}"
         return done.returncode and f"{' '.join(flags)}: exit {done.returncode}: {done.stderr[:600]}"
 

@@ -24,7 +24,7 @@ static bool is_listed(const char *list, const char *name)
 static bool may_be_missing(const char *name)
 {
     const char *required = getenv("REFRACT_REQUIRE_TOOLS");
-    return required && !strcmp(required, "1") ? !is_listed("ref cpu vulkan cuda-model", name)
+    return required && !strcmp(required, "1") ? !is_listed("ref cpu vulkan cuda-model hip-model", name)
                                               : !is_listed("ref cpu", name);
 }
 

@@ -1,9 +1,6 @@
 /* Finds libcuda and its first GPU. */
 #include "devices/cuda/driver.h"
 
-#include <dlfcn.h>
-#include <string.h>
-
 int cuda_leave(const cuda_driver *d, int result)
 {
     cu_handle ours;
@@ -24,19 +21,6 @@ void cuda_check(rf_job *job, const cuda_driver *d, const char *what, int result)
                 error_text(d, result), result);
 }
 
-static void resolve(rf_job *job, void *library, const char *name, void *slot)
-{
-    void *address = dlsym(library, name);
-    if (!address)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the CUDA driver is too old: it lacks %s", name);
-    memcpy(slot, &address, sizeof address);
-}
-
-static void unload(void *library)
-{
-    dlclose(library);
-}
-
 static void release_context(void *object)
 {
     const cuda_driver *d = object;
@@ -48,13 +32,9 @@ static void release_context(void *object)
 
 cuda_driver *cuda_driver_open(rf_job *job)
 {
-    /* The driver has threads of its own, so its code has to stay. */
-    void *library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "there is no CUDA driver: libcuda.so.1 was not found");
-    rf_defer(job, unload, library);
+    void *library = gpu_load_library(job, (const char *[]){"libcuda.so.1"}, 1, "CUDA driver");
     cuda_driver *d = RF_NEW(job, cuda_driver, 1);
-#define CUDA_FUNCTION(name, suffix, ...) resolve(job, library, "cu" #name suffix, &d->name);
+#define CUDA_FUNCTION(name, suffix, ...) gpu_find_function(job, library, "cu" #name suffix, &d->name);
 #include "devices/cuda/driver.def"
     int result = d->Init(0);
     result = result ? result : d->DeviceGet(&d->device, 0);

@@ -6,52 +6,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define FOR_MEMBERS(lane, lanes) \
-    for (uint64_t rest_ = (lanes), lane; rest_ && ((lane) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
-
-/* ---- Threads ---- */
-
-static void read_tid(model_run *m, model_call *call)
-{
-    call->out[0] = model_thread_index(m);
-}
-
-static void read_ctaid(model_run *m, model_call *call)
-{
-    call->out[0] = model_group_id(m, call->intrinsic->detail);
-}
-
-static void bar_sync(model_run *m, model_call *call)
-{
-    (void)call;
-    model_barrier(m);
-}
-
-static void bar_warp_sync(model_run *m, model_call *call)
-{
-    model_meet(m, call, call->in[0], NULL);
-}
-
 /* ---- Warps ---- */
-
-static void resolve_vote(model_run *m, uint64_t lanes, model_call *const *calls)
-{
-    (void)m;
-    uint64_t yes = 0;
-    FOR_MEMBERS (lane, lanes)
-        yes |= calls[lane]->in[1] << lane;
-    FOR_MEMBERS (lane, lanes)
-        calls[lane]->out[0] = yes;
-}
-
-static void vote_ballot(model_run *m, model_call *call)
-{
-    model_meet(m, call, call->in[0], resolve_vote);
-}
 
 static void resolve_shfl(model_run *m, uint64_t lanes, model_call *const *calls)
 {
-    FOR_MEMBERS (lane, lanes) {
+    MODEL_FOR_LANES (lane, lanes) {
         const uint64_t *in = calls[lane]->in, segment = in[3] >> 8 & 31;
         const uint64_t first = lane & segment, last = first | (in[3] & 31 & ~segment);
         uint64_t source = first | (in[2] & 31 & ~segment);
@@ -74,9 +33,9 @@ static void resolve_redux(model_run *m, uint64_t lanes, model_call *const *calls
     (void)m;
     const rf_op op = (rf_op)calls[__builtin_ctzll(lanes)]->intrinsic->detail;
     uint64_t total = ir_identity(op, RF_I32);
-    FOR_MEMBERS (lane, lanes)
+    MODEL_FOR_LANES (lane, lanes)
         total = ir_evaluate(op, RF_I32, RF_I32, (uint64_t[3]){total, calls[lane]->in[0]}, false);
-    FOR_MEMBERS (lane, lanes)
+    MODEL_FOR_LANES (lane, lanes)
         calls[lane]->out[0] = total;
 }
 
@@ -105,13 +64,13 @@ static void unary(model_run *m, model_call *call)
 
 /* clang-format off */
 const model_intrinsic cuda_model_intrinsics[] = {
-    {"llvm.nvvm.read.ptx.sreg.tid.x", read_tid},
-    {"llvm.nvvm.read.ptx.sreg.ctaid.x", read_ctaid, 0},
-    {"llvm.nvvm.read.ptx.sreg.ctaid.y", read_ctaid, 1},
-    {"llvm.nvvm.read.ptx.sreg.ctaid.z", read_ctaid, 2},
-    {"llvm.nvvm.barrier.cta.sync.aligned.all", bar_sync},
-    {"llvm.nvvm.bar.warp.sync", bar_warp_sync},
-    {"llvm.nvvm.vote.ballot.sync", vote_ballot},
+    {"llvm.nvvm.read.ptx.sreg.tid.x", model_give_thread_index},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.x", model_give_group_id, 0},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.y", model_give_group_id, 1},
+    {"llvm.nvvm.read.ptx.sreg.ctaid.z", model_give_group_id, 2},
+    {"llvm.nvvm.barrier.cta.sync.aligned.all", model_group_barrier},
+    {"llvm.nvvm.bar.warp.sync", model_wave_barrier},
+    {"llvm.nvvm.vote.ballot.sync", model_ballot},
     {"llvm.nvvm.shfl.sync.idx.i32", shfl_idx},
     {"llvm.nvvm.redux.sync.add", redux, RF_OP_iadd},
     {"llvm.nvvm.redux.sync.min", redux, RF_OP_imin},

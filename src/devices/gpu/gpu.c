@@ -1,8 +1,36 @@
 /* Resources and dispatches over a gpu_driver. */
 #include "devices/gpu/gpu.h"
 
+#include <dlfcn.h>
 #include <inttypes.h>
 #include <string.h>
+
+/* ---- The vendor's library ---- */
+
+static void unload(void *library)
+{
+    dlclose(library);
+}
+
+void *gpu_load_library(rf_job *job, const char *const *names, size_t count, const char *what)
+{
+    void *library = NULL;
+    /* It has threads of its own, so its code has to stay. */
+    for (size_t i = 0; i < count && !library; i++)
+        library = dlopen(names[i], RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "there is no %s: %s was not found", what, names[0]);
+    rf_defer(job, unload, library);
+    return library;
+}
+
+void gpu_find_function(rf_job *job, void *library, const char *name, void *slot)
+{
+    void *address = dlsym(library, name);
+    if (!address)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the GPU's library is too old: it lacks %s", name);
+    memcpy(slot, &address, sizeof address);
+}
 
 /* ---- Memory ---- */
 

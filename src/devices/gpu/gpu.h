@@ -55,6 +55,11 @@ typedef struct gpu_resource {
     void *images;     /* for bind_textures */
 } gpu_resource;
 
+/* The first of the libraries that loads, for as long as the job lasts; and one of its functions. Both fail with
+ * RF_ERR_UNSUPPORTED. */
+void *gpu_load_library(rf_job *job, const char *const *names, size_t count, const char *what);
+void gpu_find_function(rf_job *job, void *library, const char *name, void *slot);
+
 /* For a device's `open`. What `state` needs in order to release memory must have been deferred already. */
 gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, void *state);
 

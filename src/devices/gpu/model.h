@@ -53,6 +53,19 @@ typedef void model_resolver(model_run *m, uint64_t lanes, model_call *const *cal
  * their calls, once. A mask without the thread's own lane is an error, and so is a wait that can never end. */
 void model_meet(model_run *m, model_call *call, uint64_t mask, model_resolver *resolve);
 
+#define MODEL_FOR_LANES(lane, lanes) \
+    for (uint64_t rest_ = (lanes), lane; rest_ && ((lane) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
+
+/* ---- Rows of a table of intrinsics ---- */
+
+void model_give_thread_index(model_run *m, model_call *call);
+void model_give_group_id(model_run *m, model_call *call); /* `detail` is the axis */
+void model_group_barrier(model_run *m, model_call *call);
+
+/* The first operand of these is the mask. */
+void model_wave_barrier(model_run *m, model_call *call);
+void model_ballot(model_run *m, model_call *call);
+
 /* ---- Between model_load and model_launch ---- */
 
 typedef struct model_program {

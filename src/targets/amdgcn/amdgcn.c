@@ -78,7 +78,7 @@ static void group_barrier(const gpu_kernel *k)
 
 /* ---- Waves ---- */
 
-/* An intrinsic that works on the lanes of EXEC. A model has no such register, so it gets a call of model.NAME, with the
+/* An intrinsic that works on the lanes of EXEC. A model has no such register, so it gets a made-up intrinsic, with the
  * mask before the operands. */
 static LLVMValueRef cross_lane(const gpu_kernel *k, const char *name, LLVMTypeRef result, bool overloaded,
                                LLVMValueRef mask, LLVMValueRef x, LLVMValueRef y)
@@ -88,7 +88,7 @@ static LLVMValueRef cross_lane(const gpu_kernel *k, const char *name, LLVMTypeRe
     if (!amdgcn_options_of(k)->for_model)
         return amdgcn_intrinsic(k, name, overloaded ? result : NULL, (LLVMValueRef[]){x, y}, count);
     LLVMValueRef args[] = {mask, x, y};
-    name = rf_sprintf(u->job, "model.%s", name);
+    name = rf_sprintf(u->job, "llvm.amdgcn.model.%s", name);
     LLVMValueRef function = llvm.GetNamedFunction(u->module, name);
     if (!function) {
         LLVMTypeRef types[RF_COUNT(args)];

@@ -54,6 +54,9 @@ rf_text amdgcn_code_object(const gpu_kernel *kernel);
 /* Fills in RF_AMDGCN_STAT_COUNT values. It emits the kernel. */
 void amdgcn_measure(const gpu_kernel *kernel, uint32_t *values);
 
+/* The most bytes of stack that one function takes. It emits the kernel. */
+size_t amdgcn_largest_frame(const gpu_kernel *kernel);
+
 /* ---- For the target's own files ---- */
 
 /* Calls llvm.amdgcn.NAME, whose full name lists `overload` unless that is NULL. */

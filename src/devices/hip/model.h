@@ -1,0 +1,18 @@
+/* What the two halves of the hip-model device share. */
+#ifndef RF_DEVICES_HIP_MODEL_H
+#define RF_DEVICES_HIP_MODEL_H
+
+#include "devices/gpu/model.h"
+#include "targets/amdgcn/amdgcn.h"
+
+/* Any llvm.amdgcn.image intrinsic. */
+void hip_model_image(model_run *m, model_call *call);
+
+/* cubesc, cubetc, cubema and cubeid, by the intrinsic's `detail`. */
+enum { HIP_CUBE_S, HIP_CUBE_T, HIP_CUBE_MAJOR, HIP_CUBE_FACE };
+void hip_model_cube(model_run *m, model_call *call);
+
+/* The gpu_driver's bind_textures; the driver's state is its amdgcn_chip. */
+void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+
+#endif
