@@ -1,4 +1,4 @@
-"""Past a limit of docs/limits.md the command refuses at once; deep nesting needs no stack. All in 2 GiB of address space."""
+"""Past a limit of docs/limits.md the command refuses at once and in 2 GiB; deep nesting needs no stack."""
 
 import resource
 
@@ -36,7 +36,8 @@ def write_shader(folder, body, declarations="", threads=64):
 
 def with_variables(folder, space, size, count):
     declarations = "".join(f"variable @v{i} space={space} size={size}\n" for i in range(count))
-    use = "%v = variable @v{}\nstore %v, %id, %id\nbarrier exec_scope=group\n%x:i32 = load %v, 4\nbuf_store %h, %id, 0, %x\n"
+    use = "%v = variable @v{}\nstore %v, %id, %id\nbarrier exec_scope=group\n"
+    use += "%x:i32 = load %v, 4\nbuf_store %h, %id, 0, %x\n"
     return write_shader(folder, "".join(map(use.format, range(count))), declarations)
 
 
@@ -53,7 +54,7 @@ def test_the_cpu_device_works_under_the_cap(tmp_path, threads):
 
 
 @pytest.mark.parametrize("space", ["shared", "private", "local"])
-@pytest.mark.parametrize("where", ["ref", "cpu", "ptx"])
+@pytest.mark.parametrize("where", ["ref", "cpu", "ptx", "amdgcn"])
 def test_too_much_memory_in_variables(tmp_path, space, where):
     shader = with_variables(tmp_path, space, 16 * MIB, 257)  # the sum does not fit 32 bits
     if where in ("ref", "cpu"):
@@ -120,10 +121,10 @@ def test_deep_scopes_on_a_small_stack(tmp_path, scope):
     on_a_small_stack("compile", "-t", "spirv", nest(tmp_path, scope, 990), "-o", out)
     shader = nest(tmp_path, scope, 8000)
     on_a_small_stack("compile", "-t", "ir", "--entry", "main", shader, "-o", out)
-    for target in "spirv", "cpu", "ptx":
+    for target in "spirv", "cpu", "ptx", "amdgcn":
         dissolves = scope == "block" and target == "spirv"
         done = on_a_small_stack("compile", "-t", target, shader, "-o", out, status=0 if dissolves else 2)
-        assert dissolves or "nest more than" in done.stderr
+        assert dissolves or "deep, the limit" in done.stderr
 
 
 def test_long_chains_of_values_and_calls_on_a_small_stack(tmp_path):

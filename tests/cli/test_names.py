@@ -72,7 +72,9 @@ def test_findings(refract, tmp_path, form):
         assert json.loads(text.decode())
 
 
-@pytest.mark.parametrize("line", ["info", "dis", "compile -t ir -g", "compile -t cpu -S -g", "compile -t ptx -S -g"])
+@pytest.mark.parametrize(
+    "line", ["info", "dis", "compile -t ir -g", *(f"compile -t {t} -S -g" for t in ("cpu", "ptx", "amdgcn"))]
+)
 def test_text_and_assembly(refract, line):
     assert_plain(refract(*line.split(), "s.rfir").stdout)
 
@@ -86,7 +88,7 @@ def test_messages(refract):
     assert_plain(refract("compile", "-t", "spirv", "--entry", "absent", "s.rfir", status=2).stderr)
 
 
-@pytest.mark.parametrize("target", ["spirv", "cpu", "ptx"])
+@pytest.mark.parametrize("target", ["spirv", "cpu", "ptx", "amdgcn"])
 def test_file_names(refract, tmp_path, target):
     (tmp_path / "s.rfir").write_text(SHADER)
     refract("compile", "-t", target, "s.rfir", "-o", "out/")

@@ -52,7 +52,7 @@ typedef struct common {
 typedef struct worker {
     common *common;
     pthread_t thread;
-    rf_blob *code[RF_TARGET_PTX + 1];
+    rf_blob *code[RF_TARGET_AMDGCN + 1];
     rf_status status;
     rf_error error;
 } worker;

@@ -181,7 +181,7 @@ static rf_status translate(const void *arg, uint64_t *digest, rf_error *error)
 
 JOB_TEST(each_target)
 {
-    for (rf_target target = RF_TARGET_IR; target <= RF_TARGET_PTX; target++) {
+    for (rf_target target = RF_TARGET_IR; target <= RF_TARGET_AMDGCN; target++) {
         input in = read_input(job, "../bench/shaders/histogram/shader.dxil", target);
         fail_everywhere(translate, &in);
     }
