@@ -79,6 +79,26 @@ JOB_TEST(a_counter_is_at_any_word)
     assert_memory_equal((uint32_t *)test_contents(job, b.words) + 4, ((uint32_t[]){104, 105 + LANES, 106}), 12);
 }
 
+/* Word 30 is 130. */
+JOB_TEST(the_format_decides_the_sign_of_a_texel)
+{
+    bench b = new_bench(job, KERNEL("binding @in class=srv kind=typed_buffer reg=0 type=i32 channels=1",
+                                    "%in = handle @in, 0\n%result:i32 = tex_load texture=%in x=%id"));
+    rf_view *view = RF_DESC(rf_view, .resource = b.words, .format = RF_FORMAT_R8_SINT, .offset = 120, .size = 4);
+    test_bind(b.bindings, RF_CLASS_SRV, 0, 0, view);
+    EXPECT(job, &b, (uint32_t)-126);
+    view->format = RF_FORMAT_R8_UINT;
+    test_bind(b.bindings, RF_CLASS_SRV, 0, 0, view);
+    EXPECT(job, &b, 130);
+}
+
+JOB_TEST(the_sinh_of_a_small_half_is_itself)
+{
+    bench b = new_bench(job, KERNEL("", "%bits:i16 = u2u %id\n%x:f16 = bitcast %bits\n%y = fsinh %x\n"
+                                        "%back:i16 = bitcast %y\n%result:i32 = u2u %back"));
+    EXPECT(job, &b, 0, 1, 2, 3, 4, 5, 6, 7);
+}
+
 #define HEAP_KERNEL                                                           \
     KERNEL("binding @heap class=srv kind=raw_buffer in_heap count=unbounded", \
            "%square = imul %id, %id\n%slot = imul %square, %square\n"         \
