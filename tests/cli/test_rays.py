@@ -6,7 +6,7 @@ import yaml
 from conftest import ROOT, TESTS, need_device
 
 CASES = TESTS / "cases/rays"
-OUR_DEVICES = ["ref", "cpu"]
+OUR_DEVICES = ["ref", "cpu", "cuda-model", "hip-model"]
 
 
 def run_edited(refract, tmp_path, case, old, new, *flags, status, device="ref"):
@@ -122,7 +122,7 @@ def test_the_path_tracer_agrees_with_cpu(refract, tmp_path, device, width, sampl
     assert (np.abs(got - want).max(axis=1) > 2).mean() < 0.01
 
 
-@pytest.mark.parametrize("target", ["cpu", "ptx"])
+@pytest.mark.parametrize("target", ["cpu", "ptx", "amdgcn"])
 @pytest.mark.parametrize(("library", "entry"), [("lib_path_tracer", "generate"), ("lib_bindless_rays", "occlusion")])
 def test_a_library_compiles_to_one_kernel(refract, target, library, entry):
     path = TESTS / f"corpus/{library}.dxil"
