@@ -46,8 +46,7 @@ typedef struct rf_descriptor_range {
 typedef struct rf_arguments {
     uint32_t groups[3];
     uint32_t fault; /* generated code stores a non-zero code here for an RF_ERR_SHADER */
-    uint64_t rays;  /* the address of a ray dispatch's shader tables */
-    uint64_t reserved;
+    uint64_t reserved[2];
     rf_descriptor_range ranges[];
 } rf_arguments;
 
