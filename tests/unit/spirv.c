@@ -278,3 +278,46 @@ JOB_TEST(only_a_block_that_is_left_from_deep_inside_becomes_a_switch)
                          depth - 1);
     }
 }
+
+/* Sums a groupshared array of eight words from 0 to just before `end`, with the loop's test in one of four forms. */
+static rf_shader *sum_up_to(uint32_t end, int form)
+{
+    rf_builder *b = test_begin_kernel(8, 1, 1);
+    uint32_t index = rf_add_variable(b, RF_DESC(rf_variable_desc, .space = RF_SPACE_SHARED, .size = 32));
+    rf_val tile = rf_variable(b, RF_WITH(.index = index)), four = rf_u32(b, 4), zero = rf_u32(b, 0);
+    rf_val id = rf_sysval(b, RF_WITH(.sysval = RF_SV_local_index)), limit = rf_u32(b, end), total;
+    rf_store(b, tile, rf_imul(b, id, four), (rf_val[]){rf_iadd(b, id, four)}, 1, NULL);
+    rf_barrier(b, RF_WITH(.exec_scope = RF_SCOPE_GROUP, .memory_scope = RF_SCOPE_GROUP, .memory = RF_MEMORY_SHARED));
+    rf_label done = rf_block(b), loop = rf_loop(b, (rf_val[]){zero, zero}, 2);
+    rf_val item = rf_load(b, tile, rf_imul(b, loop, four), RF_WITH(.type = RF_I32));
+    rf_val next[] = {rf_iadd(b, loop, rf_u32(b, 1)), rf_iadd(b, loop + 1, item)};
+    bool leaves = form < 2;
+    rf_if(b, form == 0   ? rf_ieq(b, next[0], limit)
+             : form == 1 ? rf_ile(b, limit, next[0])
+             : form == 2 ? rf_ilt(b, next[0], limit)
+                         : rf_ule(b, next[0], rf_u32(b, end - 1)));
+    for (int arm = 0; arm < 2; arm++) {
+        if (leaves == !arm)
+            rf_break(b, done, &next[1], 1);
+        else
+            rf_continue(b, loop, next, 2);
+        rf_end(b, NULL);
+    }
+    rf_end(b, &total);
+    test_store(b, test_buffer_handle(b, 0), id, total);
+    return test_end_kernel(b);
+}
+
+JOB_TEST(a_loop_counter_is_checked_only_if_it_can_leave_the_array)
+{
+    for (int form = 0; form < 4; form++) {
+        for (uint32_t end = 8; end <= 9; end++) {
+            const rf_shader *shader = test_own_shader(job, sum_up_to(end, form));
+            assert_int_equal(count_ops(translate(job, shader, NULL), SpvOpULessThan), end - 8);
+            uint32_t got[8], want = 4 + 5 + 6 + 7 + 8 + 9 + 10 + 11;
+            for (const test_target *t = test_devices(); t->device; t++)
+                if (test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1))
+                    CHECK_WORDS(t, got, &want, 1);
+        }
+    }
+}

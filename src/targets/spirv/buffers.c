@@ -2,6 +2,8 @@
  * of which a part is outside, and Direct3D does not, only a structured buffer's elements are accessed as vectors. */
 #include "targets/spirv/writer.h"
 
+enum { LONGEST_ACCESS = 8192 };
+
 static SpvId size_in_bytes(spirv_writer *w, rf_val handle, const spirv_memory *memory)
 {
     SpvId count;
@@ -71,9 +73,10 @@ static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, uint3
         at.bound += start;
         return at;
     }
-    uint32_t within = RF_MIN(at.bound, stride);
     uint32_t bound = (uint32_t)spirv_upper_bound(w, in->src[1]);
-    SpvId index = at_most(w, spirv_value(w, in->src[1]), &bound, (last - RF_MIN(within, last)) / stride);
+    /* The same for every member, so that a driver sees which accesses are neighbours. */
+    uint32_t most = (UINT32_MAX - LONGEST_ACCESS) / stride;
+    SpvId index = at_most(w, spirv_value(w, in->src[1]), &bound, most - (most > 0));
     uint32_t align = stride & -stride;
     if (!at.id)
         return (spirv_address){index, stride, at.add, align, UINT32_MAX};
@@ -86,14 +89,17 @@ static uint32_t choose_view(spirv_writer *w, const ir_inst *in, spirv_address at
     const spirv_binding *binding = spirv_binding_of(w, in->src[0]);
     if (in->op == RF_OP_buf_atomic || ir_bytes(type) < 4)
         return ir_int_type(type);
-    uint32_t size = 4 * count;
     bool whole =
         binding->resource.binding->kind != RF_KIND_RAW_BUFFER || binding->place.location == RF_SPIRV_AT_ADDRESS;
-    if (ir_bytes(type) == 4 && (count == 2 || count == 4) && whole && !IR_ATTR(in, skip_mask) && at.add % size == 0 &&
-        (!at.id || at.align % size == 0) && (!in->src[1] || binding->resource.binding->stride % size == 0) &&
-        !binding->place.has_offsets && w->features & RF_SPIRV_BIT(robust_buffers))
-        return count == 4 ? SPIRV_VIEW_ROWS : SPIRV_VIEW_PAIRS;
-    return RF_I32;
+    if (ir_bytes(type) != 4 || count < 2 || !whole || IR_ATTR(in, skip_mask) || binding->place.has_offsets ||
+        !(w->features & RF_SPIRV_BIT(robust_buffers)))
+        return RF_I32;
+    /* A load may take more than it needs, from the same element. */
+    uint32_t size = count == 3 && in->op == RF_OP_buf_load && in->src[1] ? 16 : 4 * count;
+    if ((size != 8 && size != 16) || at.add % size || (at.id && at.align % size) ||
+        (in->src[1] && binding->resource.binding->stride % size))
+        return RF_I32;
+    return size == 16 ? SPIRV_VIEW_ROWS : SPIRV_VIEW_PAIRS;
 }
 
 void spirv_emit_buffer_access(spirv_writer *w, const ir_inst *in)

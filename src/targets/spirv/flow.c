@@ -21,7 +21,7 @@ struct scope {
     scope *last_break;        /* the target of the last break in it */
     scope *breakable, *loop;  /* the innermost of each that holds it, itself included */
     scope *absorbed, *before; /* the newest if that took the rest of this arm as its else; and the one before it */
-    uint32_t op, end;
+    uint32_t op, start, end;
     uint32_t first_arm, last_arm; /* positions of its else or cases */
     uint32_t depth;
     uint32_t hard_depth; /* how many loops and switches hold it, itself included */
@@ -31,6 +31,10 @@ struct scope {
     bool is_last;        /* in its parent's arm */
     bool never_falls;    /* its last arm does not run off the end */
     bool absorbs, is_construct;
+    /* Of a loop: its continues, the last of them, and the if that decides on that one, with the outcome. */
+    uint32_t continues, again;
+    const scope *decider;
+    bool outcome;
 
     SpvId header, merge, next; /* `next` is the continue target, or the label of the next arm */
     SpvId variables;           /* the first of them */
@@ -137,6 +141,17 @@ static bool runs_off(const jump *j)
     return j->from->reach <= j->target->depth && j->from->loop == j->target->loop;
 }
 
+/* `closed` is the scope that ended last. */
+static void note_continue(scope *loop, uint32_t at, const scope *from, const scope *closed)
+{
+    bool follows_exit = closed->parent == from && closed->end > from->last_arm && closed->op == RF_OP_if &&
+                        !closed->first_arm && closed->never_falls;
+    loop->continues++;
+    loop->again = at;
+    loop->decider = follows_exit ? closed : from->op == RF_OP_if ? from : NULL;
+    loop->outcome = !follows_exit && !from->first_arm;
+}
+
 /* Fills in the scopes, in the order in which they open, and the breaks. */
 static void find_scopes(spirv_writer *w, const spirv_outline *outline, scope *scopes, jump *jumps)
 {
@@ -145,6 +160,7 @@ static void find_scopes(spirv_writer *w, const spirv_outline *outline, scope *sc
     scope **hard = rf_alloc(w->job, (outline->scope_count + 1) * sizeof(scope *));
     scope *top = scopes;
     scope *last_break = NULL;
+    const scope *closed = scopes;
     uint32_t count = 1;
     bool dead = false;
     for (uint32_t i = outline->positions.count; i--;) {
@@ -158,6 +174,7 @@ static void find_scopes(spirv_writer *w, const spirv_outline *outline, scope *sc
             scope *s = &scopes[links[at] = count++];
             s->parent = top;
             s->op = in->op;
+            s->start = at;
             s->depth = top->depth + 1;
             s->loop = in->op == RF_OP_loop ? s : top->loop;
             s->hard_depth = top->hard_depth;
@@ -181,13 +198,17 @@ static void find_scopes(spirv_writer *w, const spirv_outline *outline, scope *sc
             top->never_falls = dead;
             top->last_break = last_break;
             dead = in->flags & IR_UNREACHED;
+            closed = top;
             top = top->parent;
             break;
         case RF_OP_break:
         case RF_OP_continue: {
             scope *target = &scopes[links[IR_ATTR(in, index)]];
             *jumps++ = (jump){top, target, top->hard_depth > target->hard_depth ? hard[target->hard_depth] : NULL};
-            last_break = in->op == RF_OP_break ? target : last_break;
+            if (in->op == RF_OP_break)
+                last_break = target;
+            else
+                note_continue(target, at, top, closed);
             dead = true;
             break;
         }
@@ -382,6 +403,8 @@ static void open_loop(spirv_writer *w, scope *s, const ir_inst *in)
 {
     s->variables = declare_results(w, w->at);
     store_operands(w, s, in);
+    if (s->continues == 1 && s->decider)
+        spirv_bound_counters(w, w->at, &w->fn->insts[s->again], w->fn->insts[s->decider->start].src[0], s->outcome);
     s->header = w->next_id++;
     s->next = w->next_id++;
     SpvId body = w->next_id++;

@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 
-enum { BOUND_DEPTH = 6 }; /* how many ops deep spirv_upper_bound looks */
+enum { BOUND_DEPTH = 7 }; /* how many ops deep spirv_upper_bound looks */
 
 static uint64_t sysval_bound(const spirv_writer *w, const ir_inst *in)
 {
@@ -30,6 +30,8 @@ static uint64_t upper_bound(const spirv_writer *w, rf_val value, unsigned depth)
     uint64_t b;
     switch (in->op) {
     case RF_OP_sysval: return sysval_bound(w, in);
+    case RF_OP_loop:
+    case RF_OP_result: a = rf_map_get(&w->counters, value); return a ? a - 1 : all;
     case RF_OP_u2u: a = upper_bound(w, in->src[0], depth - 1); return RF_MIN(a, all);
     case RF_OP_iand:
     case RF_OP_umin:
@@ -62,6 +64,44 @@ static uint64_t upper_bound(const spirv_writer *w, rf_val value, unsigned depth)
 uint64_t spirv_upper_bound(const spirv_writer *w, rf_val value)
 {
     return upper_bound(w, value, BOUND_DEPTH);
+}
+
+/* The most that a loop parameter reaches, if it starts as `first`, and becomes `next` only where `test` is `holds`. */
+static uint64_t counter_bound(const spirv_writer *w, rf_val counter, rf_val first, rf_val next, rf_val test, bool holds)
+{
+    const ir_inst *compare = &w->fn->insts[test], *advance = &w->fn->insts[next];
+    unsigned op = compare->op;
+    if (op < RF_OP_ieq || op > RF_OP_ule)
+        return UINT32_MAX;
+    /* As `next` op `end`. "Not x <= y" is "y < x". */
+    bool ordered = op >= RF_OP_ilt, swapped = ordered && !holds;
+    if (compare->src[swapped] != next || (!ordered && holds != (op == RF_OP_ine)))
+        return UINT32_MAX;
+    rf_val end = compare->src[!swapped];
+    bool strict = !ordered || holds == (op == RF_OP_ilt || op == RF_OP_ult);
+    uint64_t start = spirv_upper_bound(w, first), limit = spirv_upper_bound(w, end), step;
+    uint64_t most = RF_MAX(start, limit - (strict && limit));
+    if (op == RF_OP_ult || op == RF_OP_ule)
+        return most;
+    if (advance->op != RF_OP_iadd || advance->src[0] != counter || !ir_get_constant(w->fn, advance->src[1], &step) ||
+        !step || most + step > INT32_MAX)
+        return UINT32_MAX;
+    if (ordered)
+        return most;
+    bool meets = ir_get_constant(w->fn, first, &start) && ir_get_constant(w->fn, end, &limit) && start < limit &&
+                 (limit - start) % step == 0;
+    return meets ? limit - step : UINT32_MAX;
+}
+
+void spirv_bound_counters(spirv_writer *w, uint32_t loop, const ir_inst *again, rf_val test, bool holds)
+{
+    for (uint32_t k = 0; k < again->n_src; k++) {
+        if (spirv_type_of(w, loop + k) != RF_I32)
+            continue;
+        uint64_t bound = counter_bound(w, loop + k, w->fn->insts[loop].src[k], again->src[k], test, holds);
+        if (bound < UINT32_MAX)
+            *rf_map_slot(w->job, &w->counters, loop + k) = (uint32_t)bound + 1;
+    }
 }
 
 SpvId spirv_bitcast(spirv_writer *w, SpvId x, rf_type from, rf_type to)

@@ -115,6 +115,22 @@ SpvId spirv_stage_data(spirv_writer *w, SpvStorageClass storage, uint32_t words)
     return *id;
 }
 
+/* Where an offset is an index times a size and cannot wrap, the index is used, so that a driver sees its pattern. */
+static spirv_address address_in_variable(spirv_writer *w, const ir_inst *in)
+{
+    spirv_address at = spirv_address_of(w, in->src[1], RF_MAX(IR_ATTR(in, align), 1u));
+    const ir_inst *offset = &w->fn->insts[in->src[1]];
+    uint64_t add = 0, scale;
+    if (at.bound == UINT32_MAX)
+        return at;
+    if (offset->op == RF_OP_iadd && ir_get_constant(w->fn, offset->src[1], &add))
+        offset = &w->fn->insts[offset->src[0]];
+    if (offset->op != RF_OP_imul || !ir_get_constant(w->fn, offset->src[1], &scale))
+        return at;
+    return (spirv_address){spirv_value(w, offset->src[0]), (uint32_t)scale, (uint32_t)add, (uint32_t)(scale & -scale),
+                           at.bound};
+}
+
 void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
 {
     const spirv_variable *variable = spirv_declare_ref(w, in->src[0]);
@@ -130,7 +146,7 @@ void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
                   variable->storage == SpvStorageClassTaskPayloadWorkgroupEXT,
         .is_variable = true,
     };
-    spirv_address at = spirv_address_of(w, in->src[1], RF_MAX(IR_ATTR(in, align), 1u));
+    spirv_address at = address_in_variable(w, in);
     if (in->op == RF_OP_load)
         spirv_load(w, in, &memory, at);
     else if (in->op == RF_OP_store)

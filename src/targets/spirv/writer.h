@@ -111,7 +111,8 @@ typedef struct spirv_writer {
     rf_words locals, code;
     SpvId *ids; /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
     uint32_t at;
-    SpvId label; /* of the open block; 0 after a terminator */
+    SpvId label;     /* of the open block; 0 after a terminator */
+    rf_map counters; /* a loop parameter to 1 + its upper bound */
     struct spirv_flow *flow;
     uint32_t line; /* the last location marked, and in which block */
     SpvId line_label;
@@ -263,6 +264,8 @@ static inline bool spirv_is_used(const spirv_writer *w, uint32_t k)
 
 /* A number that the unsigned value never exceeds. */
 uint64_t spirv_upper_bound(const spirv_writer *w, rf_val value);
+/* Finds such bounds for a loop whose only continue, `again`, is reached where `test` is `holds`. */
+void spirv_bound_counters(spirv_writer *w, uint32_t loop, const ir_inst *again, rf_val test, bool holds);
 
 SpvId spirv_bitcast(spirv_writer *w, SpvId x, rf_type from, rf_type to);
 /* Changes the width within the class of `from`, then reinterprets. A true bool is all ones. */
