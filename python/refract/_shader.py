@@ -1,0 +1,150 @@
+"""Loading, translating and running shaders."""
+
+import math
+import numbers
+import os
+import weakref
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_double, pointer
+from pathlib import Path
+
+from . import _structs as c
+from ._binding import Bindings, Value
+from ._check import CheckError, Finding, read_findings
+from ._device import Device, find_device
+from ._dxc import compile_hlsl
+from ._library import Error, Handle, c_text, call, call_for_blob, choice, lib, text, u32
+from ._reflection import read_binding, read_entry
+
+_TARGETS = ("ir", "spirv", "cpu", "ptx", "amdgcn")
+
+
+def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
+    counts = [groups] if isinstance(groups, int | numbers.Integral) else list(groups)
+    if not 1 <= len(counts) <= 3:
+        raise Error(f"a dispatch takes one to three group counts, not {len(counts)}")
+    return tuple(u32(count, "a group count") for count in [*counts, 1, 1][:3])
+
+
+class Shader:
+    """DXIL or IR text, loaded. `entry` picks the entry point that runs, where there are several."""
+
+    def __init__(self, code: bytes | str, name: str = "shader", *, entry: str | None = None) -> None:
+        data = code.encode() if isinstance(code, str) else bytes(code)
+        self._handle = Handle(lib.rf_shader_load, lib.rf_shader_destroy, data, len(data), c_text(name))
+        self._pipelines = weakref.WeakKeyDictionary[Device, dict[tuple[str | None, int], Handle]]()
+        info = lib.rf_shader_reflect(self._handle)[0]
+        self.name, self.entry = name, entry
+        self.entries = [read_entry(info.entries[i][0]) for i in range(info.entry_count)]
+        self.bindings = [read_binding(info.bindings[i][0]) for i in range(info.binding_count)]
+
+    def __repr__(self) -> str:
+        return f"<refract.Shader {self.name}>"
+
+    def validate(self) -> None:
+        """Raises Error unless every instruction keeps to DXIL's rules."""
+        call(lib.rf_shader_validate, self._handle)
+
+    def disassemble(self) -> str:
+        return text(call_for_blob(lib.rf_shader_disassemble, self._handle))
+
+    def translate(
+        self,
+        target: str,
+        *,
+        entry: str | None = None,
+        arch: str | None = None,
+        wave_size: int = 0,
+        assembly: bool = False,
+        debug_info: bool = False,
+    ) -> bytes:
+        """The shader as "spirv", "ptx", "amdgcn", "cpu" or "ir"."""
+        desc = c.rf_compile_desc(
+            target=choice(target, _TARGETS, "the target"),
+            entry=c_text(entry or self.entry),
+            arch=c_text(arch),
+            wave_size=u32(wave_size, "wave_size"),
+            assembly=assembly,
+            debug_info=debug_info,
+        )
+        return call_for_blob(lib.rf_compile, self._handle, byref(desc))
+
+    def dispatch(
+        self,
+        groups: int | Sequence[int],
+        bindings: Mapping[str, Value],
+        *,
+        device: str | Device = "cpu",
+        entry: str | None = None,
+        wave_size: int = 0,
+        timeout: float | None = None,
+    ) -> float:
+        """Runs a compute shader and updates the arrays that it may write. Returns its running time, in seconds."""
+        device = find_device(device)
+        pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
+        bound, elapsed_ms = Bindings(device, self.bindings, bindings), c_double()
+        desc = c.rf_dispatch_desc(
+            bindings=bound.handle.pointer,
+            groups=_group_counts(groups),
+            timeout_ms=u32(math.ceil(1000 * (timeout or 0)), "the timeout in ms"),
+            elapsed_ms=pointer(elapsed_ms),
+        )
+        call(lib.rf_dispatch, pipeline, byref(desc))
+        bound.write_back()
+        return elapsed_ms.value / 1000
+
+    def check(
+        self,
+        groups: int | Sequence[int],
+        bindings: Mapping[str, Value],
+        *,
+        entry: str | None = None,
+        wave_size: int = 0,
+        timeout: float | None = None,
+        non_finite: bool = False,
+        max_steps: int = 0,
+    ) -> list[Finding]:
+        """As dispatch, under the checker. Raises CheckError if it finds errors, and otherwise returns its notes."""
+        device = Device("ref")
+        desc = c.rf_checker_desc(
+            one_wave_size=bool(wave_size), non_finite=non_finite, max_steps=u32(max_steps, "max_steps")
+        )
+        checker = Handle(lib.rf_checker_create, lib.rf_checker_destroy, device._handle, byref(desc))
+        self.dispatch(groups, bindings, device=device, entry=entry, wave_size=wave_size, timeout=timeout)
+        findings = read_findings(checker)
+        if any(finding.is_error for finding in findings):
+            raise CheckError(findings)
+        return findings
+
+    def _pipeline(self, device: Device, entry: str | None, wave_size: int) -> Handle:
+        pipelines = self._pipelines.setdefault(device, {})
+        if (entry, wave_size) not in pipelines:
+            desc = c.rf_pipeline_desc(shader=self._handle.pointer, entry=c_text(entry), wave_size=wave_size)
+            pipelines[entry, wave_size] = Handle(
+                lib.rf_pipeline_create, lib.rf_pipeline_destroy, device._handle, byref(desc), needs=self._handle
+            )
+        return pipelines[entry, wave_size]
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    entry: str | None = None,
+    profile: str = "cs_6_6",
+    defines: Mapping[str, object] | None = None,
+    include: Sequence[str | os.PathLike[str]] = (),
+    dxc: str | os.PathLike[str] | None = None,
+    dxc_args: Sequence[str] = (),
+) -> Shader:
+    """Loads DXIL, IR text, or HLSL. The options after `entry` are for HLSL, which DXC compiles with debug info."""
+    file = Path(path)
+    if file.suffix.lower() not in (".hlsl", ".hlsli", ".fx"):
+        return Shader(file.read_bytes(), str(file), entry=entry)
+    arguments = ["-T", profile, "-Zi", "-Qembed_debug"]
+    if not profile.startswith("lib"):
+        arguments += ["-E", entry or "main"]
+    for name, value in (defines or {}).items():
+        arguments += ["-D", f"{name}={int(value) if isinstance(value, bool) else value}"]
+    for folder in include:
+        arguments += ["-I", os.fspath(folder)]
+    return Shader(compile_hlsl(file, dxc, [*arguments, *dxc_args]), str(file), entry=entry)

@@ -1,0 +1,147 @@
+"""The structs of the C headers, by the same names. One that may grow has only the fields that are used here."""
+
+import ctypes
+from ctypes import POINTER, c_bool, c_char, c_char_p, c_float, c_size_t, c_uint32, c_uint64, c_void_p
+from typing import Any
+
+
+def _fields(*runs: tuple[Any, str]) -> list[Any]:
+    return [(name, c_type) for c_type, names in runs for name in names.split()]
+
+
+class Description(ctypes.Structure):
+    """A struct that the caller fills in, and that starts with its own size."""
+
+    def __init__(self, **fields: object) -> None:
+        super().__init__(struct_size=ctypes.sizeof(self), **fields)
+
+
+class rf_error(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "status"), (c_char * 1020, "message"))
+
+
+class rf_blob(ctypes.Structure):
+    _fields_ = _fields((c_void_p, "data"), (c_size_t, "size"))
+
+
+class rf_format_info(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name"), (c_uint32, "format bytes"))
+
+
+class rf_member_info(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "name"),
+        (c_uint32, "offset type rows columns elements element_stride"),
+        (c_bool, "is_signed row_major"),
+    )
+
+
+class rf_binding_info(ctypes.Structure):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_char_p, "name"),
+        (c_uint32, "reg_class kind space reg count stride type channels samples"),
+        (c_bool, "is_signed is_normalized in_heap has_counter coherent rasterizer_ordered comparison"),
+        (c_uint32, "member_count"),
+        (POINTER(rf_member_info), "members"),
+    )
+
+
+class rf_entry_info(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "struct_size"), (c_char_p, "name"), (c_uint32, "stage"), (c_uint32 * 3, "group_size"))
+
+
+class rf_shader_info(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "name"),
+        (c_uint32, "stage model_major model_minor entry_count binding_count export_count"),
+        (POINTER(POINTER(rf_entry_info)), "entries"),
+        (POINTER(POINTER(rf_binding_info)), "bindings"),
+    )
+
+
+class rf_compile_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size target"),
+        (c_char_p, "entry arch"),
+        (c_uint32, "wave_size"),
+        (c_bool, "assembly debug_info"),
+    )
+
+
+class rf_device_desc(Description):
+    _fields_ = _fields((c_uint32, "struct_size"), (c_char_p, "name arch"), (c_uint32, "threads"))
+
+
+class rf_device_info(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name description"), (c_uint32, "wave_min wave_max wave_default"))
+
+
+class rf_resource_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_char_p, "name"),
+        (c_uint64, "size"),
+        (c_uint32, "kind format width height depth layers mips samples"),
+        (c_void_p, "data memory"),
+    )
+
+
+class rf_view(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "resource"),
+        (c_uint32, "kind format"),
+        (c_uint64, "offset size"),
+        (c_uint32, "stride first_mip mip_count first_layer layer_count"),
+        (c_void_p, "counter"),
+    )
+
+
+class rf_sampler(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size min_filter mag_filter mip_filter reduction"),
+        (c_uint32 * 3, "address"),
+        (c_uint32, "compare max_anisotropy"),
+        (c_float, "lod_bias min_lod max_lod"),
+        (c_float * 4, "border"),
+    )
+
+
+class rf_pipeline_desc(Description):
+    _fields_ = _fields((c_uint32, "struct_size"), (c_void_p, "shader"), (c_char_p, "entry"), (c_uint32, "wave_size"))
+
+
+class rf_dispatch_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "bindings"),
+        (c_uint32 * 3, "groups"),
+        (c_void_p, "indirect"),
+        (c_uint64, "indirect_offset"),
+        (c_uint32, "timeout_ms"),
+        (POINTER(ctypes.c_double), "elapsed_ms"),
+    )
+
+
+class rf_checker_desc(Description):
+    _fields_ = _fields((c_uint32, "struct_size"), (c_bool, "one_wave_size non_finite"), (c_uint64, "max_steps"))
+
+
+class rf_site(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "shader instruction file"), (c_uint32, "line column"), (c_char_p, "source"))
+
+
+class rf_finding_side(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "action"), (POINTER(rf_site), "site"), (c_uint32 * 3, "thread group"))
+
+
+class rf_finding(ctypes.Structure):
+    _fields_ = _fields(
+        (c_uint32, "kind"),
+        (c_bool, "is_error"),
+        (c_char_p, "message advice resource element"),
+        (POINTER(rf_finding_side), "side other"),
+        (c_uint32, "wave_size"),
+        (c_uint64, "count"),
+    )
