@@ -1,15 +1,23 @@
 cmake_minimum_required(VERSION 3.20)
-project(refract VERSION 0.1.0 LANGUAGES C)
+project(refract VERSION 0.1.0 DESCRIPTION "Compile a Direct3D 12 shader once and run it anywhere" LANGUAGES C)
 
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+
+option(REFRACT_COMMAND "Build the command, which needs libyaml and libpng" ${top_level})
+option(REFRACT_INSTALL "Add the rules for installing and packaging" ${top_level})
+option(REFRACT_LLVM "Build the cpu, PTX and AMDGCN targets and their devices, if LLVM 22's headers are found" ON)
+option(REFRACT_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)
 option(REFRACT_TESTS "Build the tests, examples and benchmarks" OFF)
 option(REFRACT_WERROR "Treat warnings in the library and the command as errors" OFF)
 option(REFRACT_FUZZ "With Clang: build everything under ASan and UBSan, and link the tests' fuzzers with libFuzzer" OFF)
 
-if(NOT CMAKE_BUILD_TYPE AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(top_level)
+    set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+    if(NOT CMAKE_BUILD_TYPE)
+        set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+    endif()
 endif()
 set(CMAKE_C_STANDARD 11)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
 set(REFRACT_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wstrict-prototypes -Wmissing-prototypes
@@ -23,21 +31,28 @@ if(REFRACT_FUZZ)
 endif()
 
 find_package(Threads REQUIRED)
-find_path(LLVM_C_INCLUDE_DIR llvm-c/Core.h HINTS /usr/lib/llvm-22/include)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+include(cmake/dependencies.cmake)
 
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+# All of the library with its internal symbols, for the command and the tests. Users get cmake/libraries.cmake's two.
 add_library(refract_core STATIC ${library_sources})
 set_target_properties(refract_core PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
 target_include_directories(refract_core PUBLIC include PRIVATE src)
-target_include_directories(refract_core SYSTEM PRIVATE ${LLVM_C_INCLUDE_DIR})
+target_include_directories(refract_core SYSTEM PRIVATE ${dependency_headers})
 target_compile_definitions(refract_core PRIVATE _GNU_SOURCE RF_VERSION="${PROJECT_VERSION}")
 # Folding and the interpreter define results, so the C compiler may not fuse their arithmetic.
 target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=off -fno-math-errno
     -fno-semantic-interposition)
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+# The cache of compiled code is keyed on the build id of whatever holds the library.
+target_link_options(refract_core INTERFACE LINKER:--build-id)
+include(cmake/libraries.cmake)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(REFRACT_COMMAND OR REFRACT_TESTS)
     add_subdirectory(cli)
+endif()
+if(REFRACT_INSTALL)
+    include(cmake/install.cmake)
 endif()
 if(REFRACT_TESTS)
     enable_testing()

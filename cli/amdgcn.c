@@ -35,6 +35,8 @@ static void add_chips(task *t, survey *s, const char *name)
 {
     const size_t before = s->chips.count;
     const char *known = "all";
+    if (!rf_amdgcn_chip(0))
+        fail(t, RF_ERR_UNSUPPORTED, "AMD chips need LLVM 22, and Refract was built without it");
     for (uint32_t i = 0; rf_amdgcn_chip(i); i++) {
         known = text_of(t, "%s, %s", known, rf_amdgcn_chip(i));
         if (!strcmp(name, "all") || !strcmp(name, rf_amdgcn_chip(i)))

@@ -6,8 +6,7 @@
 #include "api/targets.h"
 #include "ir/builder.h"
 #include "ir/text.h"
-#include "targets/cpu/cpu.h"
-#include "targets/ptx/ptx.h"
+#include "passes/passes.h"
 
 static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
@@ -38,25 +37,6 @@ ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_
                 rf_stage_name(stage));
     pass_select_entry(module, index);
     return module;
-}
-
-static rf_blob *compile_cpu(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
-{
-    static const rf_device_info device = {"cpu", "", 4, 128, 32};
-    ir_module *module = lower_compute(job, shader, desc, "cpu");
-    const rf_entry_info *entry = &module->entries.at[0].info;
-    rf_text code = cpu_compile(module, desc, pipeline_wave_size(job, &device, entry, desc->wave_size));
-    return rf_blob_create(job, code.at, code.count);
-}
-
-static rf_blob *compile_ptx(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
-{
-    static const rf_device_info device = {"cuda", "", PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
-    const ptx_arch *arch = ptx_find_arch(job, desc->arch);
-    ir_module *module = lower_compute(job, shader, desc, "ptx");
-    pipeline_wave_size(job, &device, &module->entries.at[0].info, desc->wave_size);
-    rf_text code = ptx_text(ptx_compile(module, arch, NULL, false));
-    return rf_blob_create(job, code.at, code.count);
 }
 
 static rf_blob *(*const targets[])(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc) = {

@@ -10,6 +10,8 @@
 ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target);
 
 rf_blob *compile_amdgcn(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
+rf_blob *compile_cpu(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
+rf_blob *compile_ptx(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 rf_blob *compile_spirv(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc);
 
 #endif

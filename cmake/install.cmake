@@ -1,0 +1,51 @@
+# What `cmake --install` puts where, and the Debian package that `cpack` makes of it. The result may be moved.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+install(TARGETS refract_shared refract_static EXPORT refract INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/refract TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+install(DIRECTORY docs/ TYPE DOC)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/refract)
+install(EXPORT refract NAMESPACE refract:: FILE refract-targets.cmake DESTINATION ${package_folder})
+write_basic_package_version_file(package/refract-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/refract-config.cmake ${PROJECT_BINARY_DIR}/package/refract-config-version.cmake
+    DESTINATION ${package_folder})
+
+function(refract_install_pkg_config name libs)
+    file(RELATIVE_PATH headers ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+    configure_file(cmake/refract.pc.in package/${name}.pc @ONLY)
+    install(FILES ${PROJECT_BINARY_DIR}/package/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+refract_install_pkg_config(refract "-lrefract")
+refract_install_pkg_config(refract-static "-l:librefract.a -pthread -ldl -lm -Wl,--build-id")
+
+# The command writes its own manual and completions, so a cross build has neither.
+function(refract_install_help flag name folder)
+    add_custom_command(OUTPUT package/${flag} COMMAND refract help --${flag} > package/${flag} DEPENDS refract VERBATIM)
+    install(FILES ${PROJECT_BINARY_DIR}/package/${flag} DESTINATION ${folder} RENAME ${name})
+endfunction()
+if(TARGET refract)
+    install(TARGETS refract)
+    if(NOT CMAKE_CROSSCOMPILING)
+        add_custom_target(refract_help ALL DEPENDS package/man package/bash-completion)
+        refract_install_help(man refract.1 ${CMAKE_INSTALL_MANDIR}/man1)
+        refract_install_help(bash-completion refract ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+    endif()
+endif()
+
+if(top_level)
+    set(CPACK_GENERATOR DEB)
+    set(CPACK_PACKAGE_CONTACT "The Refract authors")
+    set(CPACK_PACKAGE_DESCRIPTION "A C library and a command that translate DXIL to SPIR-V, SIMD CPU code, PTX and
+AMDGCN, run it, and check it for races and undefined values.")
+    set(CPACK_STRIP_FILES ON)
+    set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+    set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+    set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libllvm22)
+    set(CPACK_DEBIAN_PACKAGE_SUGGESTS "lld-22, libvulkan1")
+    include(CPack)
+endif()
