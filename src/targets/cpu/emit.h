@@ -71,6 +71,9 @@ LLVMValueRef cpu_slice(const cpu_emitter *e, LLVMValueRef x, uint32_t first, uin
 /* Joins a power of two of equal vectors; overwrites `parts`. */
 LLVMValueRef cpu_concat(const cpu_emitter *e, LLVMValueRef *parts, uint32_t count);
 
+/* The same 32-bit lanes, but LLVM cannot merge the shuffles on either side into a longer sequence. */
+LLVMValueRef cpu_opaque(const cpu_emitter *e, LLVMValueRef x);
+
 /* The i32 vector in which lane i is (i % period) * step. */
 LLVMValueRef cpu_ramp(const cpu_emitter *e, uint32_t period, uint32_t step);
 
@@ -158,12 +161,11 @@ LLVMValueRef cpu_atomic(const cpu_emitter *e, rf_atomic_op op, bool exclusive, r
 /* The ALU op of an atomic, or RF_OP_nop for the exchanges. */
 rf_op cpu_atomic_alu_op(rf_atomic_op op);
 
-/* Loads `count` 32-bit components from a pointer for each lane, and transposes them into vectors. */
+/* Move 2 or more 32-bit components between a pointer for each lane and a vector for each component. */
 void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count,
                    LLVMValueRef *values);
 
-/* The components of each lane, one lane after another, `pitch` apart; what lies between is unspecified. */
-LLVMValueRef cpu_interleave(const cpu_emitter *e, const LLVMValueRef *values, uint32_t count, uint32_t pitch);
+void cpu_store_rows(const cpu_emitter *e, const LLVMValueRef *pointers, uint32_t count, const LLVMValueRef *values);
 
 /* ---- kernel.c ---- */
 

@@ -192,23 +192,49 @@ static bool has_masked_moves(const cpu_emitter *e, const access *a)
     return e->plan->arch->mask_registers || (e->plan->arch->gathers && a->size >= 4);
 }
 
-/* The same 32-bit lanes, but LLVM cannot merge the shuffles on either side into a longer sequence. */
-static LLVMValueRef opaque(const cpu_emitter *e, LLVMValueRef x)
+/* Whether to move each lane's components as a row of their own, and not shuffle whole vectors. */
+static bool goes_by_rows(const cpu_emitter *e, const access *a, uint32_t pitch)
 {
-    LLVMTypeRef floats = llvm_type_like(e->u, x, RF_F32);
-    LLVMValueRef fenced = llvm_cast(e->u, LLVMBitCast, x, floats);
-    fenced = llvm_intrinsic(e->u, "llvm.arithmetic.fence", &floats, 1, &fenced, 1);
-    return llvm_cast(e->u, LLVMBitCast, fenced, llvm.TypeOf(x));
+    return a->count > 1 && (pitch > 4 || (!e->plan->arch->mask_registers && pitch > 2));
+}
+
+static void find_rows(cpu_emitter *e, const access *a, LLVMValueRef *pointers)
+{
+    for (uint32_t lane = 0; lane < e->width; lane++) {
+        uint32_t within = lane % a->shape.run;
+        pointers[lane] = within ? llvm_offset(e->u, pointers[lane - within], llvm_i32(e->u, within * a->shape.stride))
+                                : lane_address(e, a, lane);
+    }
+}
+
+/* The components of each lane, one lane after another, up to 4 apart; what lies between is unspecified. */
+static LLVMValueRef interleave(const cpu_emitter *e, const LLVMValueRef *values, uint32_t count, uint32_t pitch)
+{
+    LLVMValueRef parts[4];
+    uint32_t indices[4 * CPU_MAX_WIDTH];
+    for (uint32_t k = 0; k < 4; k++)
+        parts[k] = values[RF_MIN(k, count - 1)];
+    for (uint32_t i = 0; i < e->width * pitch; i++)
+        indices[i] = RF_MIN(i % pitch, count - 1) * e->width + i / pitch;
+    return pitch == 1 ? values[0] : cpu_shuffle(e, cpu_concat(e, parts, count == 3 ? 4 : count), NULL, indices, e->width * pitch);
+}
+
+static void store_regular(cpu_emitter *e, const access *a, uint32_t pitch, const LLVMValueRef *values)
+{
+    LLVMValueRef pointers[CPU_MAX_WIDTH];
+    if (!goes_by_rows(e, a, pitch)) {
+        store_vectors(e, a, pitch, interleave(e, values, a->count, pitch), own_items(e, a, pitch, false));
+        return;
+    }
+    find_rows(e, a, pointers);
+    cpu_store_rows(e, pointers, a->count, values);
 }
 
 static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMValueRef *values)
 {
-    if (a->count > 1 && (pitch > 4 || !e->plan->arch->mask_registers) && (pitch > 2 || a->count < pitch)) {
+    if (goes_by_rows(e, a, pitch)) {
         LLVMValueRef pointers[CPU_MAX_WIDTH];
-        for (uint32_t lane = 0; lane < e->width; lane++)
-            pointers[lane] = lane % a->shape.run
-                                 ? llvm_offset(e->u, pointers[lane - 1], llvm_i32(e->u, a->shape.stride))
-                                 : lane_address(e, a, lane);
+        find_rows(e, a, pointers);
         cpu_load_rows(e, pointers, a->type, a->count, values);
         return;
     }
@@ -216,7 +242,7 @@ static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMVa
     /* For four components, two rounds of splitting into even and odd share their first. */
     LLVMValueRef halves[2] = {0};
     for (uint32_t k = 0; k < 2 && a->count > 2 && pitch == 4; k++)
-        halves[k] = opaque(e, cpu_slice(e, items, k, 2, 2 * e->width));
+        halves[k] = cpu_opaque(e, cpu_slice(e, items, k, 2, 2 * e->width));
     for (uint32_t k = 0; k < a->count; k++)
         values[k] =
             halves[0] ? cpu_slice(e, halves[k & 1], k >> 1, 2, e->width) : cpu_slice(e, items, k, pitch, e->width);
@@ -306,7 +332,7 @@ static void store(cpu_emitter *e, const access *a)
     for (uint32_t k = 0; k < a->count; k++)
         values[k] = cpu_get_vector(e, src[k]);
     uint32_t pitch = pitch_of(e, a);
-    if (pitch > a->count && (!e->plan->arch->mask_registers || pitch > 4 * a->count))
+    if (a->count == 1 && pitch > (e->plan->arch->mask_registers ? 4 : 1))
         pitch = 0;
     const bool contiguous = pitch == 1 && !a->shape.guess && has_masked_moves(e, a);
     if (contiguous && e->plan->arch->mask_registers) {
@@ -319,7 +345,7 @@ static void store(cpu_emitter *e, const access *a)
         LLVMBasicBlockRef fast = llvm_block(u), slow = llvm_block(u);
         cpu_branch_likely(e, regular ? regular : llvm_constant(u, RF_BOOL, 1), fast, slow);
         llvm_enter(u, fast);
-        store_vectors(e, a, pitch, cpu_interleave(e, values, a->count, pitch), own_items(e, a, pitch, false));
+        store_regular(e, a, pitch, values);
         end_way(e, done, slow);
     }
     if (contiguous) {

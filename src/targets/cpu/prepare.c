@@ -190,10 +190,13 @@ static void sweep_all(ir_module *module)
 /* Two registers to a value hide latency and halve the scalar work, but large shaders then run out of registers. */
 static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
 {
-    enum { SMALL_SHADER = 400 };
+    enum { SMALL_SHADER = 400, EXTRA_WORD = 8 /* what transposing a component adds */ };
     uint64_t size = 0;
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        size += module->functions.at[f].n_insts;
+    for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
+            uint32_t words = in->op == RF_OP_global_store ? in->n_src - 3 : IR_ATTR(in, count);
+            size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
+        }
     return arch->lanes * (size <= SMALL_SHADER ? 2 : 1);
 }
 

@@ -50,13 +50,35 @@ static LLVMValueRef unpack(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y,
     return cpu_shuffle(e, x, y, indices, e->width);
 }
 
-void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count,
-                   LLVMValueRef *values)
+/* Transposes each 4x4 tile of four vectors. Row r then holds lanes r, r + 4... of the components, or the reverse. */
+static void transpose(const cpu_emitter *e, LLVMValueRef rows[4])
+{
+    LLVMValueRef pairs[4];
+    for (uint32_t k = 0; k < 4; k++)
+        pairs[k] = unpack(e, rows[k & 2], rows[(k & 2) + 1], 1, k & 1);
+    for (uint32_t k = 0; k < 4; k++)
+        rows[k] = unpack(e, pairs[k >> 1], pairs[2 + (k >> 1)], 2, k & 1);
+}
+
+/* Components move four at a time; the last four may overlap those before. */
+static uint32_t chunk_start(uint32_t done, uint32_t count)
+{
+    return RF_MIN(done, count - RF_MIN(count, 4u));
+}
+
+static void rows_of_chunk(const cpu_emitter *e, const LLVMValueRef *values, uint32_t done, uint32_t count, LLVMValueRef rows[4])
+{
+    for (uint32_t k = 0; k < 4; k++)
+        rows[k] = values[RF_MIN(chunk_start(done, count) + k, count - 1)];
+    transpose(e, rows);
+}
+
+void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count, LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     const uint32_t n = RF_MIN(count, 4u);
     for (uint32_t done = 0; done < count; done += 4) {
-        const uint32_t first = RF_MIN(done, count - n); /* the last four overlap those before */
+        const uint32_t first = chunk_start(done, count);
         LLVMValueRef rows[4], parts[CPU_MAX_WIDTH / 4];
         for (uint32_t r = 0; r < 4; r++) {
             for (uint32_t quad = 0; quad < e->width / 4; quad++) {
@@ -65,9 +87,21 @@ void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type t
             }
             rows[r] = cpu_concat(e, parts, e->width / 4);
         }
-        for (uint32_t k = 0; k < n; k++) {
-            LLVMValueRef upper = unpack(e, rows[0], rows[1], 1, k >> 1);
-            values[first + k] = unpack(e, upper, unpack(e, rows[2], rows[3], 1, k >> 1), 2, k & 1);
+        transpose(e, rows);
+        memcpy(values + first, rows, n * sizeof(LLVMValueRef));
+    }
+}
+
+void cpu_store_rows(const cpu_emitter *e, const LLVMValueRef *pointers, uint32_t count, const LLVMValueRef *values)
+{
+    for (uint32_t done = 0; done < count; done += 4) {
+        LLVMValueRef rows[4];
+        rows_of_chunk(e, values, done, count, rows);
+        for (uint32_t r = 0; r < 4; r++)
+            rows[r] = cpu_opaque(e, rows[r]);
+        for (uint32_t lane = 0; lane < e->width; lane++) {
+            LLVMValueRef row = cpu_slice(e, rows[lane % 4], lane & ~3u, 1, RF_MIN(count, 4u));
+            llvm_write(e->u, row, llvm_offset(e->u, pointers[lane], llvm_i32(e->u, 4 * chunk_start(done, count))), 1);
         }
     }
 }
@@ -138,37 +172,33 @@ static void end_lanes(const cpu_emitter *e, lane_loop *loop)
     llvm_enter(u, loop->done);
 }
 
-static uint32_t next_power_of_two(uint32_t n)
-{
-    return n < 2 ? 1 : 2u << (31 - __builtin_clz(n - 1));
-}
-
-LLVMValueRef cpu_interleave(const cpu_emitter *e, const LLVMValueRef *values, uint32_t count, uint32_t pitch)
-{
-    LLVMValueRef parts[CPU_MAX_WORDS];
-    const uint32_t n_parts = next_power_of_two(count), total = e->width * pitch;
-    uint32_t *indices = rf_alloc(e->u->job, total * sizeof *indices);
-    for (uint32_t k = 0; k < n_parts; k++)
-        parts[k] = values[RF_MIN(k, count - 1)];
-    for (uint32_t i = 0; i < total; i++)
-        indices[i] = RF_MIN(i % pitch, count - 1) * e->width + i / pitch;
-    return pitch == 1 ? values[0] : cpu_shuffle(e, cpu_concat(e, parts, n_parts), NULL, indices, total);
-}
-
 static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
-    const uint32_t pitch = next_power_of_two(s->count);
-    LLVMValueRef rows = cpu_spill(e, VALUES, cpu_interleave(e, values, s->count, pitch)),
-                 spilled = spill_addresses(e, s);
+    const uint32_t vector_bytes = 4 * e->width;
+    LLVMValueRef area = cpu_spill(e, VALUES, s->count == 1 ? values[0] : NULL), spilled = spill_addresses(e, s);
+    for (uint32_t done = 0; s->count > 1 && done < s->count; done += 4) {
+        LLVMValueRef rows[4];
+        rows_of_chunk(e, values, done, s->count, rows);
+        for (uint32_t r = 0; r < 4; r++)
+            llvm_write(u, rows[r], llvm_offset(u, area, llvm_i32(u, (done + r) * vector_bytes)), 4);
+    }
     lane_loop loop = begin_lanes(e, s->mask);
-    LLVMTypeRef row = llvm.VectorType(u->types[ir_int_type(s->type)], s->count);
-    LLVMValueRef value = llvm_read(u, row, element_at(e, rows, loop.lane, pitch * ir_bytes(s->type)), 1);
-    llvm_write(u, value, lane_pointer(e, s, spilled, loop.lane), 1);
+    LLVMValueRef to = lane_pointer(e, s, spilled, loop.lane), column = loop.lane;
+    if (s->count > 1) {
+        area = element_at(e, area, llvm_binary(u, LLVMAnd, loop.lane, llvm_i32(u, 3)), vector_bytes);
+        column = llvm_binary(u, LLVMAnd, loop.lane, llvm_i32(u, ~3u));
+    }
+    LLVMValueRef from = element_at(e, area, column, ir_bytes(s->type));
+    LLVMTypeRef row = llvm.VectorType(u->types[ir_int_type(s->type)], RF_MIN(s->count, 4u));
+    for (uint32_t done = 0; done < s->count; done += 4) {
+        LLVMValueRef value = llvm_read(u, row, llvm_offset(u, from, llvm_i32(u, done * vector_bytes)), 1);
+        llvm_write(u, value, llvm_offset(u, to, llvm_i32(u, 4 * chunk_start(done, s->count))), 1);
+    }
     end_lanes(e, &loop);
 }
 
-/* Gives the function `name` its body: the access on its own parameters. */
+/* Gives a shared function its body: the access on its own parameters. */
 static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, bool store)
 {
     const llvm_unit *u = e->u;

@@ -54,6 +54,14 @@ LLVMValueRef cpu_concat(const cpu_emitter *e, LLVMValueRef *parts, uint32_t coun
     return parts[0];
 }
 
+LLVMValueRef cpu_opaque(const cpu_emitter *e, LLVMValueRef x)
+{
+    LLVMTypeRef floats = llvm_type_like(e->u, x, RF_F32);
+    LLVMValueRef fenced = llvm_cast(e->u, LLVMBitCast, x, floats);
+    fenced = llvm_intrinsic(e->u, "llvm.arithmetic.fence", &floats, 1, &fenced, 1);
+    return llvm_cast(e->u, LLVMBitCast, fenced, llvm.TypeOf(x));
+}
+
 LLVMValueRef cpu_ramp(const cpu_emitter *e, uint32_t period, uint32_t step)
 {
     uint32_t words[CPU_MAX_WIDTH];
