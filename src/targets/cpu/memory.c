@@ -216,7 +216,8 @@ static LLVMValueRef interleave(const cpu_emitter *e, const LLVMValueRef *values,
         parts[k] = values[RF_MIN(k, count - 1)];
     for (uint32_t i = 0; i < e->width * pitch; i++)
         indices[i] = RF_MIN(i % pitch, count - 1) * e->width + i / pitch;
-    return pitch == 1 ? values[0] : cpu_shuffle(e, cpu_concat(e, parts, count == 3 ? 4 : count), NULL, indices, e->width * pitch);
+    return pitch == 1 ? values[0]
+                      : cpu_shuffle(e, cpu_concat(e, parts, count == 3 ? 4 : count), NULL, indices, e->width * pitch);
 }
 
 static void store_regular(cpu_emitter *e, const access *a, uint32_t pitch, const LLVMValueRef *values)

@@ -66,14 +66,28 @@ static uint32_t chunk_start(uint32_t done, uint32_t count)
     return RF_MIN(done, count - RF_MIN(count, 4u));
 }
 
-static void rows_of_chunk(const cpu_emitter *e, const LLVMValueRef *values, uint32_t done, uint32_t count, LLVMValueRef rows[4])
+static void rows_of_chunk(const cpu_emitter *e, const LLVMValueRef *values, uint32_t done, uint32_t count,
+                          LLVMValueRef rows[4])
 {
     for (uint32_t k = 0; k < 4; k++)
         rows[k] = values[RF_MIN(chunk_start(done, count) + k, count - 1)];
     transpose(e, rows);
 }
 
-void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count, LLVMValueRef *values)
+/* Four lanes, of which the first n come from memory. LLVM would put three together through integer registers. */
+static LLVMValueRef load_row(const cpu_emitter *e, LLVMValueRef pointer, rf_type type, uint32_t n)
+{
+    const llvm_unit *u = e->u;
+    if (n != 3 || !e->plan->arch->gathers)
+        return cpu_slice(e, llvm_read(u, llvm.VectorType(u->types[type], n), pointer, 1), 0, 1, 4);
+    LLVMTypeRef types[] = {llvm.VectorType(u->types[type], 4), u->pointer};
+    LLVMValueRef yes = llvm_constant(u, RF_BOOL, 1), three[] = {yes, yes, yes, llvm_constant(u, RF_BOOL, 0)};
+    LLVMValueRef args[] = {pointer, llvm.ConstVector(three, 4), llvm.ConstNull(types[0])};
+    return llvm_intrinsic(u, "llvm.masked.load", types, 2, args, 3);
+}
+
+void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count,
+                   LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     const uint32_t n = RF_MIN(count, 4u);
@@ -83,7 +97,7 @@ void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type t
         for (uint32_t r = 0; r < 4; r++) {
             for (uint32_t quad = 0; quad < e->width / 4; quad++) {
                 LLVMValueRef at = llvm_offset(u, pointers[4 * quad + r], llvm_i32(u, 4 * first));
-                parts[quad] = cpu_slice(e, llvm_read(u, llvm.VectorType(u->types[type], n), at, 1), 0, 1, 4);
+                parts[quad] = load_row(e, at, type, n);
             }
             rows[r] = cpu_concat(e, parts, e->width / 4);
         }
