@@ -10,7 +10,8 @@
 #include "ir.h"
 
 /* A scalar, or an RF_HANDLE, which `binding` gives its type. With a binding that is in_heap, the field holds an
- * rf_heap_handle, and any other bits are the null descriptor. With another, it holds what handle_to_bits gave in the
+ * rf_heap_handle, and any other bits are the null descriptor. With a cuda_object one, it holds a CUtexObject.
+ * With another, it holds what handle_to_bits gave in the
  * same dispatch. */
 typedef struct rf_field {
     rf_type type;

@@ -206,6 +206,9 @@ ir_module *ir_module_copy(rf_job *job, const ir_module *module);
 /* A name without DXC's mangling: "\01?shade@@YAMM@Z" is "shade". Any other name is returned as it is. */
 const char *ir_plain_name(rf_job *job, const char *name);
 
+/* Fails with RF_ERR_UNSUPPORTED if a binding is for CUDA's texture objects. */
+void ir_refuse_cuda_objects(rf_job *job, const ir_module *module);
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y);
 
 /* How many results instruction `at` has. */

@@ -126,6 +126,14 @@ const char *ir_plain_name(rf_job *job, const char *name)
     return strncmp(name, "\01?", 2) != 0 ? name : rf_strndup(job, name + 2, strcspn(name + 2, "@"));
 }
 
+void ir_refuse_cuda_objects(rf_job *job, const ir_module *module)
+{
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        if (module->bindings.at[i].cuda_object)
+            rf_fail(job, RF_ERR_UNSUPPORTED, "'%.100s' holds CUDA texture objects, which only PTX can use",
+                    module->bindings.at[i].name);
+}
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y)
 {
     return x->param_count == y->param_count && x->result_count == y->result_count &&

@@ -35,6 +35,7 @@ const ir_field ir_binding_fields[] = {
     FLAG(coherent),
     FLAG(rasterizer_ordered),
     FLAG(comparison),
+    FLAG(cuda_object),
     {NULL},
 };
 #undef OWNER

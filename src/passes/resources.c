@@ -353,6 +353,7 @@ void pass_lower_resources(ir_module *module, const pass_binding_facts *facts,
 {
     if (!ir_module_has(module, makes_handle))
         return;
+    ir_refuse_cuda_objects(module->job, module);
     resource_pass pass = {.facts = facts, .keep = keep};
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;

@@ -113,7 +113,7 @@ static void launch(rf_job *job, gpu_device *gpu, const gpu_launch *l)
 
 static void open_cuda(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {allocate, release, write_memory, read_memory, compile, launch, check_memory};
+    static const gpu_driver driver = {allocate, release, write_memory, read_memory, compile, launch, check_memory, cuda_bind_textures};
     const ptx_arch *chosen = device->desc.arch ? ptx_find_arch(job, device->desc.arch) : NULL;
     cuda_driver *d = cuda_driver_open(job);
     char name[128];
@@ -127,7 +127,8 @@ static void open_cuda(rf_job *job, rf_device *device)
                 (chosen ? chosen : ptx_find_arch(job, NULL))->name);
     d->common.arch = chosen ? chosen : best;
     llvm_load(job);
-    gpu_open(job, device, &driver, d);
+    d->common.textures = &cuda_driver_textures;
+    d->common.tables = gpu_memory_create(job, gpu_open(job, device, &driver, d));
     const char *description = rf_sprintf(job, "%s code on %s", d->common.arch->name, name);
     device->info = (rf_device_info){"cuda", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
 }

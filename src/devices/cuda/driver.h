@@ -16,6 +16,49 @@ enum {
     CU_JIT_ERROR_LOG_SIZE = 6,
 };
 
+enum { CU_FORMAT_UINT8 = 1, CU_FORMAT_INT8 = 8, CU_FORMAT_HALF = 0x10, CU_FORMAT_FLOAT = 0x20 }; /* + 1: 16-bit integers */
+enum { CU_ARRAY_LAYERED = 1, CU_ARRAY_CUBEMAP = 4 };
+enum { CU_MEMORY_DEVICE = 2, CU_MEMORY_ARRAY = 3, CU_RESOURCE_MIPMAPPED_ARRAY = 1 };
+enum { CU_TEXTURE_NORMALIZED_COORDINATES = 2, CU_TEXTURE_SRGB = 0x10, CU_TEXTURE_EXACT_TRILINEAR = 0x20, CU_TEXTURE_SEAMLESS = 0x40 };
+
+/* CUDA_ARRAY3D_DESCRIPTOR */
+typedef struct cu_array_desc {
+    size_t width, height, depth;
+    int format;
+    unsigned channels, flags;
+} cu_array_desc;
+
+/* CUDA_MEMCPY3D */
+typedef struct cu_copy {
+    struct {
+        size_t x, y, z, mip;
+        int memory;
+        void *host;
+        uint64_t address;
+        cu_handle array, reserved;
+        size_t pitch, height;
+    } from, to;
+    size_t row_bytes, height, depth;
+} cu_copy;
+
+/* CUDA_RESOURCE_DESC */
+typedef struct cu_resource_desc {
+    int type;
+    cu_handle image;
+    int reserved[30];
+    unsigned flags;
+} cu_resource_desc;
+
+/* CUDA_TEXTURE_DESC */
+typedef struct cu_texture_desc {
+    int address[3], filter;
+    unsigned flags, max_anisotropy;
+    int mip_filter;
+    float level_bias, min_level, max_level;
+    uint32_t border[4]; /* floats */
+    int reserved[12];
+} cu_texture_desc;
+
 /* The driver and the primary context of its first GPU. Each function returns 0 or an error's number. */
 typedef struct cuda_driver {
     cuda_common common;

@@ -88,6 +88,13 @@ const model_intrinsic cuda_model_intrinsics[] = {
     UNARY("saturate", fsat),
     UNARY("f2i.rz", f2i),
     UNARY("f2ui.rz", f2u),
+    {"llvm.nvvm.tex.unified.1d.array", cuda_model_tex, RF_KIND_1D_ARRAY},
+    {"llvm.nvvm.tex.unified.1d", cuda_model_tex, RF_KIND_1D},
+    {"llvm.nvvm.tex.unified.2d.array", cuda_model_tex, RF_KIND_2D_ARRAY},
+    {"llvm.nvvm.tex.unified.2d", cuda_model_tex, RF_KIND_2D},
+    {"llvm.nvvm.tex.unified.3d", cuda_model_tex, RF_KIND_3D},
+    {"llvm.nvvm.tex.unified.cube.array", cuda_model_tex, RF_KIND_CUBE_ARRAY},
+    {"llvm.nvvm.tex.unified.cube", cuda_model_tex, RF_KIND_CUBE},
     {0},
 };
 /* clang-format on */
@@ -103,11 +110,12 @@ static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir
 
 static void open_model(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {model_allocate, model_release, model_write, model_read, compile, model_launch};
+    static const gpu_driver driver = {model_allocate, model_release, model_write, model_read, compile, model_launch, NULL, cuda_bind_textures};
     cuda_common *state = RF_NEW(job, cuda_common, 1);
     state->arch = ptx_find_arch(job, device->desc.arch);
     llvm_load(job);
-    gpu_open(job, device, &driver, state);
+    state->textures = &cuda_model_textures;
+    state->tables = gpu_memory_create(job, gpu_open(job, device, &driver, state));
     const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", state->arch->name);
     device->info = (rf_device_info){"cuda-model", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
 }

@@ -1,6 +1,8 @@
 /* NVIDIA's architectures, entry ABI and intrinsics. */
 #include "targets/ptx/ptx.h"
 
+#include "targets/ptx/textures.h"
+
 #include <string.h>
 
 enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, HAS_REDUX = 80 };
@@ -112,6 +114,10 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
         *out = single_instruction(k, in, src[0]);
         return true;
     }
+    if (in->op == RF_OP_object_sample) {
+        ptx_emit_sample(k, in, src, out);
+        return true;
+    }
     if (in->op == RF_OP_wave_reduce && in->type == RF_I32 && arch->capability >= HAS_REDUX && !IR_ATTR(in, cluster) &&
         reductions[IR_ATTR(in, op)]) {
         *out = nvvm(k, reductions[IR_ATTR(in, op)], (LLVMValueRef[]){src[0], mask}, 2);
@@ -148,7 +154,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const pass_bind
     for (rf_op op = RF_OP_nop; op < RF_ALU_END; op++)
         if (singles[op].name)
             gpu_set_native(target, op);
-    return gpu_compile(module, target, &(gpu_options){.facts = facts, .for_model = for_model});
+    return gpu_compile(module, target, &(gpu_options){.facts = facts, .lower_textures = ptx_lower_textures, .for_model = for_model});
 }
 
 rf_text ptx_text(const gpu_kernel *kernel)

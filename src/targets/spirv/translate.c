@@ -236,6 +236,7 @@ rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const
 {
     spirv_writer writer = {.job = job, .desc = desc, .debug_info = debug_info};
     spirv_writer *w = &writer;
+    ir_refuse_cuda_objects(job, module);
     spirv_begin_module(w);
     bodies code = prepare(w, module);
     SpvExecutionModel model = spirv_begin_stage(w);
