@@ -132,7 +132,7 @@ typedef struct rf_binding_info {
     bool is_normalized; /* declared unorm, or snorm with is_signed */
     bool in_heap;       /* indexed by heap slot; space and reg are 0, count is RF_UNBOUNDED */
     bool has_counter, coherent, rasterizer_ordered, comparison;
-    bool cuda_object; /* the bits of its handles are a CUDA program's own CUtexObjects; for PTX alone */
+    bool cuda_object;      /* the bits of its handles are a CUDA program's own CUtexObjects; for PTX alone */
     uint32_t member_count; /* of a constant buffer with reflection */
     const rf_member_info *members;
 } rf_binding_info;

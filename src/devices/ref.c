@@ -11,6 +11,7 @@ static void open_ref(rf_job *job, rf_device *device)
 
 static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
 {
+    ir_refuse_cuda_objects(job, pipeline->module);
     pipeline->state = (void *)interp_prepare(job, pipeline->module);
 }
 

@@ -64,7 +64,7 @@ const cuda_textures cuda_model_textures = {create_image, fill_image, destroy_ima
 
 static float next_float(const uint64_t **operand)
 {
-    return rf_bits_float((uint32_t)*(*operand)++);
+    return rf_bits_float((uint32_t) * (*operand)++);
 }
 
 /* The operands are the object, an array's layer, the coordinates, and then a level or the gradients in x and in y. */

@@ -23,7 +23,8 @@ static void *create_image(rf_job *job, const cuda_common *cuda, const rf_view_de
 {
     const rf_kind kind = (rf_kind)view->kind;
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
-    const unsigned flags = (ir_kind_is_array(kind) ? CU_ARRAY_LAYERED : 0) | (ir_kind_is_cube(kind) ? CU_ARRAY_CUBEMAP : 0);
+    const unsigned flags =
+        (ir_kind_is_array(kind) ? CU_ARRAY_LAYERED : 0) | (ir_kind_is_cube(kind) ? CU_ARRAY_CUBEMAP : 0);
     const cu_array_desc desc = {
         .width = view->width,
         .height = ir_kind_dimensions(kind) > 1 ? view->height : 0,
@@ -64,7 +65,8 @@ static void fill_image(rf_job *job, const cuda_common *cuda, void *image, const 
 static uint64_t create_object(rf_job *job, const cuda_common *cuda, void *image, const rf_view_descriptor *view,
                               const rf_sampler_descriptor *sampler)
 {
-    static const int modes[] = {[RF_ADDRESS_WRAP] = 0, [RF_ADDRESS_CLAMP] = 1, [RF_ADDRESS_MIRROR] = 2, [RF_ADDRESS_BORDER] = 3};
+    static const int modes[] = {
+        [RF_ADDRESS_WRAP] = 0, [RF_ADDRESS_CLAMP] = 1, [RF_ADDRESS_MIRROR] = 2, [RF_ADDRESS_BORDER] = 3};
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
     const bool cube = ir_kind_is_cube((rf_kind)view->kind);
     const float last = (float)(view->mips - 1);

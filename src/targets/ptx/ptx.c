@@ -154,7 +154,8 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const pass_bind
     for (rf_op op = RF_OP_nop; op < RF_ALU_END; op++)
         if (singles[op].name)
             gpu_set_native(target, op);
-    return gpu_compile(module, target, &(gpu_options){.facts = facts, .lower_textures = ptx_lower_textures, .for_model = for_model});
+    return gpu_compile(module, target,
+                       &(gpu_options){.facts = facts, .lower_textures = ptx_lower_textures, .for_model = for_model});
 }
 
 rf_text ptx_text(const gpu_kernel *kernel)

@@ -36,7 +36,8 @@ bool ptx_object_serves_format(rf_format format)
     if (!info || rf_format_is_integer(info) || rf_format_is_compressed(info))
         return false;
     const size_t channels = strlen(info->channels);
-    return channels != 3 && !strncmp(info->channels, "RGBA", channels) && (size_t)info->bytes * 8 == channels * info->bits[0];
+    return channels != 3 && !strncmp(info->channels, "RGBA", channels) &&
+           (size_t)info->bytes * 8 == channels * info->bits[0];
 }
 
 /* A point sample is one load, and the generated code picks exactly the texel that the other devices do. */
@@ -182,8 +183,9 @@ static void lower_own_object_op(const ir_rewrite *r, const ir_inst *in, const rf
     const ir_inst *handle = &r->old->insts[in->src[0]];
     const rf_binding_info *binding = ir_binding_of(r->module, r->old, in->src[0]);
     if (handle->op != RF_OP_handle_from_bits)
-        rf_fail(r->module->job, RF_ERR_UNSUPPORTED, "function %s: '%s' is for CUDA texture objects, which come from handle_from_bits",
-                r->old->desc.name, binding->name);
+        rf_fail(r->module->job, RF_ERR_UNSUPPORTED,
+                "function %s: '%s' is for CUDA texture objects, which come from handle_from_bits", r->old->desc.name,
+                binding->name);
     rf_val object = r->map[handle->src[0]];
     if (in->op == RF_OP_handle_to_bits)
         *out = object;
@@ -205,7 +207,8 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     if (!ptx_object_serves_op(r->module, r->old, in))
         return false;
     const rf_tex_args old = ir_get_tex_args(in->src);
-    const coverage formats = formats_served(facts_of(r, old.texture)), samplers = samplers_served(facts_of(r, old.sampler));
+    const coverage formats = formats_served(facts_of(r, old.texture)),
+                   samplers = samplers_served(facts_of(r, old.sampler));
     if (formats == NEVER || samplers == NEVER)
         return false;
     sample s = {r->b, in, ir_get_tex_args(src), ir_binding_of(r->module, r->old, old.texture)->kind};
