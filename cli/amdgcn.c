@@ -67,12 +67,15 @@ static int measure_file(task *t, void *context)
     const char *chosen = option_text(s->args, "entry");
     const bool each = !chosen && info->entry_count > 1;
     int code = EXIT_FINE;
-    for (uint32_t i = 0; i < (each ? info->entry_count : 1); i++)
+    for (uint32_t i = 0; i < (each ? info->entry_count : 1); i++) {
+        if (each && is_part_of_another(info, i, RF_TARGET_AMDGCN))
+            continue;
         FOR_EACH (chip, s->chips) {
             s->desc.entry = each ? info->entries[i]->name : chosen;
             s->desc.arch = *chip;
             code = worse_exit(code, task_run(measure_entry, s));
         }
+    }
     return code;
 }
 

@@ -249,3 +249,13 @@ const stage *stages_load(task *t, const arguments *args, const pipeline_file *fi
     }
     return stages;
 }
+
+bool is_part_of_another(const rf_shader_info *info, uint32_t index, rf_target target)
+{
+    rf_stage own = info->entries[index]->stage;
+    bool is_called = target != RF_TARGET_SPIRV && own > RF_STAGE_RAY_GENERATION && own <= RF_STAGE_CALLABLE;
+    for (uint32_t i = 0; is_called && i < info->entry_count; i++)
+        if (info->entries[i]->stage == RF_STAGE_RAY_GENERATION)
+            return true;
+    return false;
+}

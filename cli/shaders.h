@@ -13,6 +13,9 @@ bytes shader_read(task *t, const arguments *args, const char *path, bool debug);
 const rf_shader *shader_from(task *t, bytes code, const char *path);
 const rf_shader *shader_load(task *t, const arguments *args, const char *path, bool debug);
 
+/* Except in SPIR-V, a ray generation shader's code holds the library's other ray tracing shaders. */
+bool is_part_of_another(const rf_shader_info *info, uint32_t index, rf_target target);
+
 /* A shader and the entry point in it, for one item of a pipeline file's Shaders. */
 typedef struct stage {
     const rf_shader *shader;

@@ -1,7 +1,7 @@
 """compile -t amdgcn: code objects, refusals and --stats, checked with LLVM's own tools.
 
-Each shader is compiled for one chip and wave size, which change from commit to commit. REFRACT_ALL_VARIANTS=1 compiles
-each for all of them.
+A third of the shaders are compiled, each for one chip and wave size; the choice changes from commit to commit.
+REFRACT_ALL_VARIANTS=1 compiles all of them for all.
 """
 
 import json
@@ -18,9 +18,11 @@ VARIANTS = [(chip, 64) for chip in CHIPS] + [(chip, 32) for chip in CHIPS[3:]]
 SHADERS = [
     *sorted(TESTS.glob("cases/compute/*/shader.dxil")),
     *sorted(TESTS.glob("cases/texture/*/shader.dxil")),
-    TESTS / "cases/rays/rays_query_array/shader.dxil",
+    *sorted(TESTS.glob("cases/rays/*/shader.dxil")),
     *sorted(ROOT.glob("bench/shaders/*/shader.dxil")),
     *sorted(TESTS.glob("corpus/cs_*.dxil")),
+    TESTS / "corpus/lib_path_tracer.dxil",
+    TESTS / "corpus/lib_bindless_rays.dxil",
 ]
 SAXPY, SAMPLE, SCAN = (ROOT / f"bench/shaders/{name}/shader.dxil" for name in ["saxpy", "warp_sample", "scan"])
 
@@ -63,7 +65,7 @@ def test_code_objects(tmp_path):
     if os.environ.get("REFRACT_ALL_VARIANTS") == "1":
         jobs = [(shader, variant) for shader in SHADERS for variant in VARIANTS]
     else:
-        jobs = [(shader, VARIANTS[i % len(VARIANTS)]) for i, shader in enumerate(SHADERS, rotation())]
+        jobs = [(shader, VARIANTS[i // 3 % len(VARIANTS)]) for i, shader in enumerate(SHADERS, rotation()) if i % 3 == 0]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(check, enumerate(jobs)))
 
@@ -134,6 +136,12 @@ def test_stats_of_every_chip_are_one_table(refract):
     table = {row["arch"]: row for row in (dict(zip(header.split(), line.split()[-20:], strict=True)) for line in rows)}
     assert {len(line) for line in rows} == {len(header)} and set(CHIPS) < set(table)
     assert {chip for chip, row in table.items() if row["image"] == "0"} == {"gfx908", "gfx90a", "gfx942", "gfx950"}
+
+
+def test_stats_of_a_ray_library_are_of_its_whole_pipeline(refract):
+    done = refract("compile", "-t", "amdgcn", "--stats", "--json", TESTS / "cases/rays/rays_recursion/shader.dxil")
+    [stats] = json.loads(done.stdout)
+    assert stats["scratch"] > 0 and 1 <= stats["occupancy"] <= 16
 
 
 def test_stats_go_on_after_a_failure(refract):

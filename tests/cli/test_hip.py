@@ -1,0 +1,91 @@
+"""The hip device's use of the HIP runtime, against mock_hip.c. No kernel runs here; test_cases.py runs hip-model."""
+
+import os
+import re
+import subprocess
+
+import pytest
+from conftest import TESTS
+
+SHADER = """refract-ir 1
+binding @out class=uav kind=raw_buffer reg=0
+entry @main stage=compute group_size=48
+function @main() {
+  %buffer = handle @out, 0
+  %size = buf_size %buffer
+  %id = sysval thread_id
+  buf_store %buffer, _, %id, %size
+}
+"""
+# The mock adds one to the first word.
+PIPELINE = """
+Shaders: [{Stage: Compute, Entry: main}]
+DispatchParameters: {DispatchGroupCount: [3, 2, 5]}
+Buffers:
+  - {Name: Out, Format: UInt32, Data: [41, 7]}
+  - {Name: Want, Format: UInt32, Data: [42, 7]}
+Results: [{Result: Out, Rule: BufferExact, Actual: Out, Expected: Want}]
+DescriptorSets:
+  - Resources: [{Name: Out, Kind: RWByteAddressBuffer, DirectXBinding: {Register: 0, Space: 0}}]
+"""
+RECURSION = [TESTS / "cases/rays/rays_recursion" / name for name in ["pipeline.yaml", "shader.dxil"]]
+
+
+@pytest.fixture(scope="module")
+def library(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hip")
+    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-o", folder / "libamdhip64.so"]
+    subprocess.run(["cc", *flags, TESTS / "cli/mock_hip.c"], check=True)
+    return folder
+
+
+@pytest.fixture
+def hip(refract, library, tmp_path):
+    (tmp_path / "shader.rfir").write_text(SHADER)
+    (tmp_path / "pipeline.yaml").write_text(PIPELINE)
+
+    def run(*args, files=("pipeline.yaml", "shader.rfir"), status=0, chip="gfx90a:sramecc+:xnack-", fails=""):
+        env = os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_FAILS": fails} | ({"MOCK_CHIP": chip} if chip else {})
+        return refract("run", "--quiet", "--device", "hip", *args, *files, status=status, env=env).stderr
+
+    return run
+
+
+def test_a_dispatch_uploads_launches_and_reads_back(hip):
+    assert hip() == "launch rf_main.kd grid 3 2 5 threads 48 block 3 2 5 first 41 stack 1024\n"
+
+
+def test_the_time_is_that_of_the_events(hip):
+    assert "dispatch: best 12.50" in hip("--repeat", "1", status=None)
+
+
+def test_recursion_gets_a_stack(hip):
+    stack = int(re.search(r"stack (\d+)", hip(files=RECURSION, status=1))[1])
+    assert 31 * 64 < stack < 128 << 10
+    assert "bytes of stack a thread, which HIP refuses" in hip(files=RECURSION, status=None, fails="hipDeviceSetLimit")
+
+
+@pytest.mark.parametrize(
+    ("args", "chip", "message"),
+    [
+        ([], None, "the HIP runtime has no GPU: no device (HIP error 100)"),
+        ([], "gfx803", "the AMD chip 'gfx803' is unknown"),
+        (["--arch", "gfx900"], "gfx1100", "Mock gfx card is a gfx1100, and cannot run gfx900 code"),
+        (["--wave-size", "32"], "gfx942", "the hip device has only 64"),
+    ],
+)
+def test_an_unfit_gpu_is_unsupported(hip, args, chip, message):
+    assert message in hip(*args, chip=chip, status=3)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        ("hipMalloc", "hipMalloc: mock failure (HIP error 2)"),
+        ("hipMemset", "hipMemset: mock failure"),
+        ("hipModuleLoadData", "hipModuleLoadData: mock failure"),
+        ("hipEventSynchronize", "the kernel failed: mock failure (HIP error 719)"),
+    ],
+)
+def test_a_failure_is_named_and_leaves_nothing(hip, function, message):
+    assert message in hip(fails=function, status=3 if function == "hipMalloc" else 1)
