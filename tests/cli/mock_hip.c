@@ -141,8 +141,8 @@ int hipModuleLaunchKernel(const char *function, unsigned x, unsigned y, unsigned
     assert(block_y == 1 && block_z == 1 && !lds && !stream && !extra);
     const uint32_t *block = at(*parameters[0], 32);
     uint32_t *first = at(*parameters[1], 4);
-    fprintf(stderr, "launch %s grid %u %u %u threads %u block %u %u %u first %u stack %zu\n", function, x, y, z, threads,
-            block[0], block[1], block[2], first[0], stack);
+    fprintf(stderr, "launch %s grid %u %u %u threads %u block %u %u %u first %u stack %zu\n", function, x, y, z,
+            threads, block[0], block[1], block[2], first[0], stack);
     first[0]++;
     return 0;
 }

@@ -65,7 +65,9 @@ def test_code_objects(tmp_path):
     if os.environ.get("REFRACT_ALL_VARIANTS") == "1":
         jobs = [(shader, variant) for shader in SHADERS for variant in VARIANTS]
     else:
-        jobs = [(shader, VARIANTS[i // 3 % len(VARIANTS)]) for i, shader in enumerate(SHADERS, rotation()) if i % 3 == 0]
+        jobs = [
+            (shader, VARIANTS[i // 3 % len(VARIANTS)]) for i, shader in enumerate(SHADERS, rotation()) if i % 3 == 0
+        ]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(check, enumerate(jobs)))
 

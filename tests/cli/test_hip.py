@@ -45,7 +45,9 @@ def hip(refract, library, tmp_path):
     (tmp_path / "pipeline.yaml").write_text(PIPELINE)
 
     def run(*args, files=("pipeline.yaml", "shader.rfir"), status=0, chip="gfx90a:sramecc+:xnack-", fails=""):
-        env = os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_FAILS": fails} | ({"MOCK_CHIP": chip} if chip else {})
+        env = (
+            os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_FAILS": fails} | ({"MOCK_CHIP": chip} if chip else {})
+        )
         return refract("run", "--quiet", "--device", "hip", *args, *files, status=status, env=env).stderr
 
     return run

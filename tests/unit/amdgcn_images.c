@@ -81,9 +81,9 @@ static const form forms[] = {
 };
 
 static const char *const dimensions[] = {
-    [RF_KIND_1D] = "1D",           [RF_KIND_1D_ARRAY] = "1D_ARRAY",         [RF_KIND_3D] = "3D",
-    [RF_KIND_2D] = "2D",           [RF_KIND_2D_ARRAY] = "2D_ARRAY",         [RF_KIND_CUBE] = "CUBE",
-    [RF_KIND_2D_MS] = "2D_MSAA",   [RF_KIND_2D_MS_ARRAY] = "2D_MSAA_ARRAY", [RF_KIND_CUBE_ARRAY] = "CUBE",
+    [RF_KIND_1D] = "1D",         [RF_KIND_1D_ARRAY] = "1D_ARRAY",         [RF_KIND_3D] = "3D",
+    [RF_KIND_2D] = "2D",         [RF_KIND_2D_ARRAY] = "2D_ARRAY",         [RF_KIND_CUBE] = "CUBE",
+    [RF_KIND_2D_MS] = "2D_MSAA", [RF_KIND_2D_MS_ARRAY] = "2D_MSAA_ARRAY", [RF_KIND_CUBE_ARRAY] = "CUBE",
 };
 
 TEST(the_table_has_the_hundred_plain_forms)
@@ -252,8 +252,11 @@ static const char *expected_line(rf_job *job, const kernel *k, const struct use 
     if (f->op == RF_OP_tex_size)
         mask = 8 | ((1u << (ir_kind_dimensions(k->kind) + ir_kind_is_array(k->kind))) - 1);
     /* gfx9 has only a flag for arrays and cubes. */
-    const char *dimension = generation > 9 ? dimensions[k->kind] : ir_kind_is_array(k->kind) || ir_kind_is_cube(k->kind) ? "da" : "";
-    return rf_sprintf(job, "%.*s %x %s%s", (int)strcspn(name, "/"), name, mask, dimension, use->type == HALF4 ? " d16" : "");
+    const char *dimension = generation > 9                                          ? dimensions[k->kind]
+                            : ir_kind_is_array(k->kind) || ir_kind_is_cube(k->kind) ? "da"
+                                                                                    : "";
+    return rf_sprintf(job, "%.*s %x %s%s", (int)strcspn(name, "/"), name, mask, dimension,
+                      use->type == HALF4 ? " d16" : "");
 }
 
 static const char *field(rf_job *job, const char *line, const char *before)
@@ -266,7 +269,8 @@ static const char *field(rf_job *job, const char *line, const char *before)
 static const char *summarise_line(rf_job *job, const char *line)
 {
     return rf_sprintf(job, "%s %s %s%s", field(job, line, "\timage_"), field(job, line, "dmask:0x"),
-                      strstr(line, " da") ? "da" : field(job, line, "dim:SQ_RSRC_IMG_"), strstr(line, " d16") ? " d16" : "");
+                      strstr(line, " da") ? "da" : field(job, line, "dim:SQ_RSRC_IMG_"),
+                      strstr(line, " d16") ? " d16" : "");
 }
 
 static int compare_lines(const void *x, const void *y)
@@ -278,7 +282,8 @@ static void check_disassembly(rf_job *job, const kernel *k, const char *chip, in
 {
     rf_blob *code;
     rf_error error;
-    CHECK_OK(rf_compile(k->shader, RF_DESC(rf_compile_desc, .target = RF_TARGET_AMDGCN, .arch = chip), &code, &error), error);
+    CHECK_OK(rf_compile(k->shader, RF_DESC(rf_compile_desc, .target = RF_TARGET_AMDGCN, .arch = chip), &code, &error),
+             error);
     const int file = memfd_create("code", 0);
     assert_int_equal(write(file, code->data, code->size), code->size);
     rf_blob_destroy(code);
@@ -346,9 +351,9 @@ typedef struct outcome {
 
 static outcome run_kernel(rf_job *job, const kernel *k, rf_device *device)
 {
-    const rf_sampler *sampler =
-        RF_DESC(rf_sampler, .min_filter = RF_FILTER_LINEAR, .mag_filter = RF_FILTER_LINEAR, .mip_filter = RF_FILTER_LINEAR,
-                .address = {RF_ADDRESS_WRAP, RF_ADDRESS_MIRROR, RF_ADDRESS_CLAMP}, .compare = RF_COMPARE_LESS, .max_lod = MIPS);
+    const rf_sampler *sampler = RF_DESC(
+        rf_sampler, .min_filter = RF_FILTER_LINEAR, .mag_filter = RF_FILTER_LINEAR, .mip_filter = RF_FILTER_LINEAR,
+        .address = {RF_ADDRESS_WRAP, RF_ADDRESS_MIRROR, RF_ADDRESS_CLAMP}, .compare = RF_COMPARE_LESS, .max_lod = MIPS);
     uint32_t random[RANDOM_WORDS];
     uint64_t seed = k->kind;
     for (size_t i = 0; i < RANDOM_WORDS; i++)
@@ -357,7 +362,8 @@ static outcome run_kernel(rf_job *job, const kernel *k, rf_device *device)
     rf_bindings *bindings = test_new_bindings(job, device);
     rf_resource *results = test_new_buffer(job, device, NULL, sizeof(float) * 4 * THREADS * k->count);
     test_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, .resource = results));
-    test_bind(bindings, RF_CLASS_UAV, 0, 1, RF_DESC(rf_view, .resource = test_new_buffer(job, device, random, sizeof random)));
+    test_bind(bindings, RF_CLASS_UAV, 0, 1,
+              RF_DESC(rf_view, .resource = test_new_buffer(job, device, random, sizeof random)));
     test_bind(bindings, RF_CLASS_SRV, 0, 0, RF_DESC(rf_view, .resource = new_texture(job, device, k->kind, false)));
     CHECK_OK(rf_bind_sampler(bindings, 0, 0, sampler, &error), error);
     outcome out = {0};
@@ -376,7 +382,8 @@ static void compare_outcomes(rf_job *job, const kernel *k, const char *device, c
 {
     for (uint32_t i = 0; i < k->count; i++) {
         const struct use *use = &k->uses[i];
-        const char *where = rf_sprintf(job, "%s, %s, use %u (%s)", device, rf_kind_name(k->kind), i, use->form->mnemonic);
+        const char *where =
+            rf_sprintf(job, "%s, %s, use %u (%s)", device, rf_kind_name(k->kind), i, use->form->mnemonic);
         const float tolerance = use->form->op != RF_OP_tex_sample ? 0 : use->type == HALF4 ? 0x1p-11f : 1e-5f;
         bool any = false;
         for (uint32_t at = 4 * THREADS * i; at < 4 * THREADS * (i + 1); at++) {
@@ -389,7 +396,8 @@ static void compare_outcomes(rf_job *job, const kernel *k, const char *device, c
             const rf_resource_desc *desc = rf_resource_describe(want->written[i]);
             if (memcmp(test_contents(job, got->written[i]), texels, desc->size) != 0)
                 fail_msg("%s: the texels differ", where);
-            rf_resource *fresh = new_texture(job, test_reference(32)->device, k->kind, use->form->op == RF_OP_tex_atomic);
+            rf_resource *fresh =
+                new_texture(job, test_reference(32)->device, k->kind, use->form->op == RF_OP_tex_atomic);
             any |= memcmp(test_contents(job, fresh), texels, desc->size) != 0;
         }
         if (!any)
@@ -409,7 +417,8 @@ JOB_TEST(each_form_agrees_with_the_interpreter)
     for (size_t i = 0; i < RF_COUNT(devices); i++) {
         rf_device *device;
         rf_error error;
-        const rf_device_desc *desc = RF_DESC(rf_device_desc, .name = devices[i][0], .arch = devices[i][1], .no_cache = true);
+        const rf_device_desc *desc =
+            RF_DESC(rf_device_desc, .name = devices[i][0], .arch = devices[i][1], .no_cache = true);
         CHECK_OK(rf_device_open(desc, &device, &error), error);
         rf_defer(job, close_device, device);
         for (rf_kind kind = RF_KIND_1D; kind <= RF_KIND_CUBE_ARRAY; kind++) {

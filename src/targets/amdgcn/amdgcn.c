@@ -245,6 +245,7 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
         .local_space = AMDGCN_LOCAL_SPACE,
         .parameter_space = AMDGCN_CONSTANT_SPACE,
         .scopes = {[RF_SCOPE_WAVE] = "wavefront", [RF_SCOPE_GROUP] = "workgroup", [RF_SCOPE_DEVICE] = "agent"},
+        .atomic_mark = "amdgpu.no.remote.memory", /* or all but add and exchange become loops, for the sake of PCIe */
         .chip = own,
         .declare_kernel = declare_kernel,
         .thread_index = thread_index,

@@ -80,8 +80,7 @@ static void load_per_run(cpu_emitter *e, const access *a, LLVMValueRef *values)
         for (uint32_t r = 0; r < runs; r++) {
             parts[r] = llvm_read(u, u->types[a->type], llvm_offset(u, pointers[r], llvm_i32(u, k * a->size)), 1);
             if (IR_ATTR(a->in, access) & RF_ACCESS_CAN_REORDER)
-                llvm.SetMetadata(parts[r], llvm.GetMDKindIDInContext(u->context, "invariant.load", 14),
-                                 llvm.MetadataAsValue(u->context, llvm.MDNodeInContext2(u->context, NULL, 0)));
+                llvm_mark(u, parts[r], "invariant.load");
             if (runs > 1)
                 parts[r] = cpu_splat(e, parts[r], run);
         }

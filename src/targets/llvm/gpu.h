@@ -36,6 +36,7 @@ struct gpu_target {
     uint32_t shared_limit, local_limit;                                /* in bytes, for a group and for a thread */
     unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */
     const char *scopes[RF_SCOPE_DEVICE + 1];                           /* LLVM's names for each rf_scope */
+    const char *atomic_mark;                                           /* metadata for each atomicrmw, or NULL */
     uint64_t native[2];                                                /* see gpu_set_native */
     const void *chip;                                                  /* the target's own */
 

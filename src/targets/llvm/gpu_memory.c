@@ -245,14 +245,12 @@ static piece piece_at(const llvm_unit *u, const ir_inst *in, LLVMValueRef start,
 
 static void load_pieces(const llvm_unit *u, const ir_inst *in, LLVMValueRef start, bool invariant, LLVMValueRef *out)
 {
-    static const char invariant_load[] = "invariant.load";
     for (uint32_t first = 0, count = IR_ATTR(in, count); first < count;) {
         const piece p = piece_at(u, in, start, (rf_type)in->type, first, count);
         LLVMValueRef load = llvm_read(u, p.type, p.pointer, p.align);
         llvm.SetVolatile(load, is_volatile(in));
         if (invariant)
-            llvm.SetMetadata(load, llvm.GetMDKindIDInContext(u->context, invariant_load, sizeof invariant_load - 1),
-                             llvm.MetadataAsValue(u->context, llvm.MDNodeInContext2(u->context, NULL, 0)));
+            llvm_mark(u, load, "invariant.load");
         for (uint32_t i = 0; i < p.count; i++)
             out[first++] = p.count > 1 ? llvm.BuildExtractElement(u->builder, load, llvm_i32(u, i), "") : load;
     }
@@ -351,6 +349,8 @@ static LLVMValueRef update_atomically(const gpu_emitter *e, const ir_inst *in, L
             b, llvm.BuildAtomicCmpXchgSyncScope(b, pointer, src[4], src[3], relaxed, relaxed, id), 0, "");
     else
         old = llvm.BuildAtomicRMWSyncScope(b, atomic_ops[atomic].llvm, pointer, src[3], relaxed, id);
+    if (e->k->target->atomic_mark && atomic != RF_ATOMIC_COMPARE_EXCHANGE)
+        llvm_mark(e->u, old, e->k->target->atomic_mark);
     if (semantics & RF_ACQUIRE)
         fence(e, ordered);
     return old;

@@ -269,6 +269,12 @@ void llvm_attribute(const llvm_unit *u, LLVMValueRef function, unsigned index, c
               : llvm.CreateEnumAttribute(u->context, llvm.GetEnumAttributeKindForName(name, length), 0));
 }
 
+void llvm_mark(const llvm_unit *u, LLVMValueRef instruction, const char *name)
+{
+    llvm.SetMetadata(instruction, llvm.GetMDKindIDInContext(u->context, name, (unsigned)strlen(name)),
+                     llvm.MetadataAsValue(u->context, llvm.MDNodeInContext2(u->context, NULL, 0)));
+}
+
 LLVMValueRef llvm_data(const llvm_unit *u, const void *bytes, size_t size)
 {
     LLVMTypeRef type = llvm.ArrayType2(u->types[RF_I8], size);

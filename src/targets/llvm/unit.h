@@ -96,6 +96,9 @@ static inline void llvm_enter(const llvm_unit *u, LLVMBasicBlockRef block)
  */
 void llvm_attribute(const llvm_unit *u, LLVMValueRef function, unsigned index, const char *name, const char *value);
 
+/* Gives an instruction metadata that has no operands. */
+void llvm_mark(const llvm_unit *u, LLVMValueRef instruction, const char *name);
+
 /* A private constant that holds the bytes, or zeros if they are NULL. */
 LLVMValueRef llvm_data(const llvm_unit *u, const void *bytes, size_t size);
 
