@@ -201,8 +201,8 @@ static device_range resolve(rf_job *job, const rf_binding_info *binding, const r
     }
     if (binding->count == 1 && !slots.count)
         rf_fail(job, RF_ERR_ARGUMENT, "nothing is bound to %c%u, space %u, which the shader uses as the %s%s%.100s%s",
-                "tubs"[binding->reg_class], binding -> reg, binding -> space, rf_kind_name(binding->kind),
-                *binding -> name ? " '" : "", binding->name, *binding->name ? "'" : "");
+                ir_register_letter(binding->reg_class), binding->reg, binding->space, rf_kind_name(binding->kind),
+                *binding->name ? " '" : "", binding->name, *binding->name ? "'" : "");
     return (device_range){slots.count, slots.at};
 }
 

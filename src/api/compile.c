@@ -29,7 +29,7 @@ ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_
     rf_stage stage = entry->stage;
     if (stage == RF_STAGE_RAY_GENERATION)
         return ray_library_as_compute(job, shader, entry->name);
-    if (stage > RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE)
+    if (ir_is_ray_stage(stage))
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles a %s shader only as part of a ray generation shader",
                 target, rf_stage_name(stage));
     if (stage != RF_STAGE_COMPUTE)

@@ -3,6 +3,7 @@
 #include "api/pixels.h"
 #include "api/runtime.h"
 #include "api/shader.h"
+#include "base/format.h"
 #include "passes/pixels.h"
 
 #include <strings.h>
@@ -175,7 +176,7 @@ static rf_vertex_attribute find_attribute(rf_job *job, const rf_graphics_desc *d
         if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= MOST_STRIDE)
             rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
                     index);
-        if (ir_is_float(input->type) == (format->encoding == RF_ENCODING_UINT || format->encoding == RF_ENCODING_SINT))
+        if (ir_is_float(input->type) == rf_format_is_integer(format))
             rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u is %s, but the vertex shader takes it as %s",
                     a.semantic, index, format->name, rf_type_name(input->type));
         a.semantic = input->semantic;

@@ -14,9 +14,8 @@ static const char *wave_sizes(rf_job *job, uint32_t least, uint32_t most)
 
 uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked)
 {
-    uint32_t least = entry->wave_min ? entry->wave_min : 4;
-    uint32_t most = entry->wave_min ? RF_MAX(entry->wave_max, least) : 128;
-    if (asked && (asked < 4 || asked > 128 || asked & (asked - 1)))
+    uint32_t least = ir_least_wave_size(entry), most = ir_most_wave_size(entry);
+    if (asked && !ir_is_wave_size(asked))
         rf_fail(job, RF_ERR_ARGUMENT, "a wave size is a power of two from 4 to 128, not %u", asked);
     if (asked && (asked < least || asked > most))
         rf_fail(job, RF_ERR_ARGUMENT, "wave size %u is asked for, but the shader's [WaveSize] allows only %s", asked,
@@ -26,7 +25,7 @@ uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_
     const uint32_t choices[] = {entry->wave_preferred, device->wave_default, 32, 64, 16, 128, 8, 4};
     for (size_t i = 0; i < RF_COUNT(choices); i++) {
         uint32_t size = choices[i];
-        if (size >= RF_MAX(least, device->wave_min) && size <= RF_MIN(most, device->wave_max) && !(size & (size - 1)))
+        if (size >= RF_MAX(least, device->wave_min) && size <= RF_MIN(most, device->wave_max) && ir_is_wave_size(size))
             return size;
     }
     rf_fail(job, RF_ERR_UNSUPPORTED, "wave size %s is needed, but the %s device has only %s",

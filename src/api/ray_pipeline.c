@@ -73,11 +73,6 @@ typedef struct linker {
     ray_samplers samplers;
 } linker;
 
-static bool is_ray_stage(rf_stage stage)
-{
-    return stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE;
-}
-
 static void add_static_samplers(linker *l, const rf_root_signature *signature)
 {
     for (uint32_t i = 0; signature && i < signature->static_sampler_count; i++)
@@ -96,7 +91,7 @@ static void add_library(linker *l, uint32_t library)
         l->module = lowered;
     for (uint32_t i = first; i < l->module->entries.count; i++) {
         const ir_entry *entry = &l->module->entries.at[i];
-        if (!is_ray_stage(entry->info.stage))
+        if (!ir_is_ray_stage(entry->info.stage))
             continue;
         bool twice = name_index_add(l->job, &l->shader_names, entry->info.name) != RAY_NONE;
         RF_PUSH(l->job, &l->shaders, (shader){*entry, library, !l->desc.export_count, twice});

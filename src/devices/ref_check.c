@@ -36,13 +36,9 @@ static check_slot describe_slot(rf_job *job, memories *all, const device_slot *s
 
 static bool is_in_root(const rf_root_signature *root, const rf_binding_info *binding)
 {
-    static const rf_class classes[] = {[RF_ROOT_CONSTANTS] = RF_CLASS_CBV,
-                                       [RF_ROOT_CBV] = RF_CLASS_CBV,
-                                       [RF_ROOT_SRV] = RF_CLASS_SRV,
-                                       [RF_ROOT_UAV] = RF_CLASS_UAV};
     for (uint32_t i = 0; root && !binding->in_heap && i < root->parameter_count; i++) {
         const rf_root_parameter *p = &root->parameters[i];
-        if (p->kind != RF_ROOT_TABLE && classes[p->kind] == binding->reg_class && p->space == binding->space &&
+        if (p->kind != RF_ROOT_TABLE && ir_root_class(p->kind) == binding->reg_class && p->space == binding->space &&
             p->reg == binding->reg)
             return true;
     }

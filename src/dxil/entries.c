@@ -145,11 +145,6 @@ static void read_properties(const dxil_reader *r, const dxil_node *properties, d
     e->early_depth_stencil = e->stage == RF_STAGE_PIXEL && entry->flags & DXIL_FLAG_EARLY_DEPTH_STENCIL;
 }
 
-static bool is_wave_size(uint32_t size)
-{
-    return size >= 4 && size <= 128 && !(size & (size - 1));
-}
-
 static void check_entry(const dxil_reader *r, const dxil_entry *entry)
 {
     const rf_entry_info *e = &entry->info;
@@ -167,7 +162,7 @@ static void check_entry(const dxil_reader *r, const dxil_entry *entry)
     if (!(e->wave_min | e->wave_max | e->wave_preferred))
         return;
     uint32_t preferred = e->wave_preferred ? e->wave_preferred : e->wave_min;
-    if (!is_wave_size(e->wave_min) || !is_wave_size(e->wave_max) || !is_wave_size(preferred) ||
+    if (!ir_is_wave_size(e->wave_min) || !ir_is_wave_size(e->wave_max) || !ir_is_wave_size(preferred) ||
         preferred < e->wave_min || preferred > e->wave_max)
         dxil_reject(r, "%s asks for waves of %u to %u lanes, best %u; expected powers of two from 4 to 128, in order",
                     e->name, e->wave_min, e->wave_max, preferred);

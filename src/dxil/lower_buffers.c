@@ -94,7 +94,7 @@ LOWER_OP(create_handle)
         *rf_map_slot(l->job, ids, l->module->resources[first + i].id) = first + i + 1;
     if (!rf_map_get(ids, id))
         LOWER_FAIL(l, MALFORMED, "it uses range %u of the %c registers, which the shader does not declare", id,
-                   "tubs"[reg_class]);
+                   ir_register_letter(reg_class));
     return define_register_handle(l, in, rf_map_get(ids, id) - 1);
 }
 
@@ -113,7 +113,7 @@ LOWER_OP(create_handle_from_binding)
     const uint32_t binding = rf_map_get(ranges, (uint64_t)space << 32 | reg);
     if (!binding)
         LOWER_FAIL(l, MALFORMED, "it uses register %c%u of space %u, which the shader does not declare",
-                   "tubs"[reg_class], reg, space);
+                   ir_register_letter(reg_class), reg, space);
     return define_register_handle(l, in, binding - 1);
 }
 

@@ -289,12 +289,6 @@ static rf_val shuffle(lowering *l, const dxil_inst *in, const rf_val *first, uin
 
 rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in)
 {
-    /* By far the commonest: a member of what an op returned, all of which are scalars. */
-    const dxil_value *source = lower_source(l, in->args[0]);
-    if (in->code == DXIL_INST_EXTRACT_VALUE && source->kind == DXIL_VALUE_INST && !source->scalar &&
-        l->function->insts[source->index].code == DXIL_INST_OP)
-        return l->leaves.at[lower_arg(l, in, 0) + in->args[1]];
-
     rf_val single, other;
     const rf_val *scalars = scalars_of(l, in->args[0], &single);
     const uint32_t count = dxil_type_of(l->module, l->function, in->args[0])->count;

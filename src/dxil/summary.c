@@ -107,7 +107,7 @@ static const char *register_name(printer *p, rf_class reg_class, uint32_t reg, u
 {
     if (reg == UINT32_MAX)
         return "unbound";
-    const char *name = rf_sprintf(p->job, "%c%u", "tubs"[reg_class], reg);
+    const char *name = rf_sprintf(p->job, "%c%u", ir_register_letter(reg_class), reg);
     return space ? rf_sprintf(p->job, "%s,space%u", name, space) : name;
 }
 
@@ -128,13 +128,12 @@ static void put_resource(printer *p, const dxil_resource *resource)
 static void put_root_signature(printer *p, const rf_root_signature *root)
 {
     static const char visibilities[] = "all vertex hull domain geometry pixel amplification mesh";
-    static const rf_class classes[] = {[RF_ROOT_CONSTANTS] = RF_CLASS_CBV, RF_CLASS_CBV, RF_CLASS_SRV, RF_CLASS_UAV};
     PUT(p, "version 1.%u, flags %#x\n", root->version - 1, root->flags);
     for (uint32_t i = 0; i < root->parameter_count; i++) {
         const rf_root_parameter *r = &root->parameters[i];
         PUT(p, ";   %u: %s", i, word_for(p, "DescriptorTable RootConstants CBV SRV UAV", r->kind));
         if (r->kind != RF_ROOT_TABLE)
-            PUT(p, " %s", register_name(p, classes[r->kind], r->reg, r->space));
+            PUT(p, " %s", register_name(p, ir_root_class(r->kind), r->reg, r->space));
         if (r->kind == RF_ROOT_CONSTANTS)
             PUT(p, " count=%u", r->count);
         PUT(p, " visibility=%s\n", word_for(p, visibilities, r->visibility));

@@ -2,6 +2,7 @@
 #include "dxil/validate.h"
 
 #include "base/map.h"
+#include "ir/ir.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,7 @@ static void check_entry(const dxil_place *module, const dxil_entry *entry)
     const rf_entry_info *e = &entry->info;
     const dxil_module *m = module->module;
     const dxil_place at = {module->job, m, &m->functions[entry->function]};
-    bool traces = e->stage >= RF_STAGE_RAY_GENERATION && e->stage <= RF_STAGE_CALLABLE;
+    bool traces = ir_is_ray_stage(e->stage);
     uint32_t model = e->stage == RF_STAGE_NODE ? 8 : e->stage >= RF_STAGE_MESH ? 5 : traces ? 3 : 0;
     dxil_need_model(&at, model, rf_sprintf(at.job, "the %s stage", rf_stage_name(e->stage)));
     if (m->info.stage != RF_STAGE_LIBRARY && e->stage != m->info.stage)
@@ -63,7 +64,7 @@ static void check_resources(const dxil_place *at)
         const rf_binding_info *a = sorted[i - 1], *b = sorted[i];
         if (a->reg_class == b->reg_class && a->space == b->space && b->reg - a->reg < a->count)
             DXIL_INVALID(at, "resources '%s' and '%s' both take register %c%u in space %u", a->name, b->name,
-                         "tubs"[b->reg_class], b -> reg, b -> space);
+                         ir_register_letter(b->reg_class), b->reg, b->space);
     }
 }
 

@@ -41,7 +41,7 @@ static uint64_t convert(uint64_t bits, rf_type from, rf_type to, rf_rounding rou
 {
     long double x = bits;
     if (ir_is_float(from))
-        x = rf_bits_double(ir_evaluate(RF_OP_f2f, RF_F64, from, (uint64_t[3]){bits}, flush));
+        x = ir_float_value(from, bits, flush);
     else if (flags & RF_FROM_SIGNED)
         x = rf_sign_extend(bits, ir_bits(from));
 

@@ -9,8 +9,6 @@
 #include "interp/interp.h"
 #include "interp/query.h"
 
-enum { MOST_LANES = 128 };
-
 /* Aligned as the arena aligns. */
 typedef unsigned __int128 lane_mask __attribute__((aligned(8)));
 
@@ -136,7 +134,7 @@ typedef struct machine {
     interp_frame *frame;
     lane_mask active;
     unsigned active_count;
-    uint8_t active_lanes[MOST_LANES];
+    uint8_t active_lanes[IR_MOST_LANES];
 } machine;
 
 /* FOR_LANES(m, lane) visits the active lanes in ascending order. */

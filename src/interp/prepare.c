@@ -1,16 +1,6 @@
 /* Prepares a module for the interpreter: where control goes when no lane is active, and a row for each value. */
 #include "interp/machine.h"
 
-static bool opens_scope(const ir_inst *in)
-{
-    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
-}
-
-static bool starts_arm(const ir_inst *in)
-{
-    return in->op == RF_OP_else || in->op == RF_OP_case;
-}
-
 static void refuse_foreign_op(rf_job *job, const ir_function *fn, const ir_inst *in)
 {
     bool built_in = ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_nop ||
@@ -36,9 +26,9 @@ static void link_scopes(rf_job *job, interp_code *code)
             RF_PUSH(job, &outer, next);
         code->steps[i].depth = outer.count - 1;
         code->depth = RF_MAX(code->depth, outer.count);
-        if (in->op == RF_OP_end || starts_arm(in))
+        if (in->op == RF_OP_end || ir_starts_arm(in))
             next = i;
-        else if (opens_scope(in))
+        else if (ir_opens_scope(in))
             next = outer.at[--outer.count];
     }
 }

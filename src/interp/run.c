@@ -14,7 +14,7 @@ static void activate(machine *m, lane_mask lanes)
         return;
     m->active = lanes;
     unsigned count = 0;
-    for (unsigned half = 0; half < MOST_LANES; half += 64)
+    for (unsigned half = 0; half < IR_MOST_LANES; half += 64)
         for (uint64_t rest = (uint64_t)(lanes >> half); rest; rest &= rest - 1)
             m->active_lanes[count++] = (uint8_t)(half + (unsigned)__builtin_ctzll(rest));
     m->active_count = count;
@@ -258,7 +258,7 @@ static void flow(machine *m, const ir_inst *in)
         jump(m, in);
     else if (in->op == RF_OP_end)
         lanes = close_scope(m);
-    else if (in->op == RF_OP_else || in->op == RF_OP_case)
+    else if (ir_starts_arm(in))
         lanes = next_arm(m, in);
     else
         lanes = open_scope(m, in);
@@ -383,7 +383,7 @@ static void run_group(machine *m)
 static void create_waves(machine *m)
 {
     const ir_entry *entry = &m->module->entries.at[0];
-    m->group_threads = entry->info.group_size[0] * entry->info.group_size[1] * entry->info.group_size[2];
+    m->group_threads = ir_group_threads(&entry->info);
     m->wave_count = (m->group_threads + m->width - 1) / m->width;
     m->waves = RF_NEW(m->job, interp_wave, m->wave_count);
     m->local_ids = rf_zalloc(m->job, m->group_threads, sizeof *m->local_ids);

@@ -105,3 +105,8 @@ uint64_t ir_identity(rf_op op, rf_type type)
     default: return 0;
     }
 }
+
+double ir_float_value(rf_type type, uint64_t bits, bool flush)
+{
+    return rf_bits_double(ir_evaluate(RF_OP_f2f, RF_F64, type, (const uint64_t[3]){bits}, flush));
+}

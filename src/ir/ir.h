@@ -122,6 +122,47 @@ bool ir_kind_is_array(rf_kind kind);
 bool ir_kind_is_cube(rf_kind kind);
 bool ir_kind_is_multisampled(rf_kind kind);
 
+/* ---- Stages and registers ---- */
+
+static inline bool ir_is_ray_stage(rf_stage stage)
+{
+    return stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE;
+}
+
+enum { IR_LEAST_LANES = 4, IR_MOST_LANES = 128 };
+
+static inline bool ir_is_wave_size(uint32_t size)
+{
+    return size >= IR_LEAST_LANES && size <= IR_MOST_LANES && !(size & (size - 1));
+}
+
+/* The wave sizes that an entry point allows. */
+static inline uint32_t ir_least_wave_size(const rf_entry_info *entry)
+{
+    return entry->wave_min ? entry->wave_min : IR_LEAST_LANES;
+}
+
+static inline uint32_t ir_most_wave_size(const rf_entry_info *entry)
+{
+    return entry->wave_min ? RF_MAX(entry->wave_max, entry->wave_min) : IR_MOST_LANES;
+}
+
+static inline uint32_t ir_group_threads(const rf_entry_info *entry)
+{
+    return entry->group_size[0] * entry->group_size[1] * entry->group_size[2];
+}
+
+static inline char ir_register_letter(rf_class reg_class)
+{
+    return "tubs"[reg_class];
+}
+
+/* Of the register that a root parameter other than a table fills. */
+static inline rf_class ir_root_class(rf_root_kind kind)
+{
+    return kind == RF_ROOT_SRV ? RF_CLASS_SRV : kind == RF_ROOT_UAV ? RF_CLASS_UAV : RF_CLASS_CBV;
+}
+
 /* ---- Code ---- */
 
 enum { IR_PRECISE = 1, IR_UNREACHED = 2 };
@@ -152,6 +193,21 @@ static inline uint32_t ir_attr(const ir_inst *in, unsigned attr)
 #define IR_ATTR(in, name) ir_attr(in, IR_ATTR_##name)
 
 rf_attrs ir_get_attrs(const ir_inst *in);
+
+static inline bool ir_is_branch(const ir_inst *in)
+{
+    return in->op == RF_OP_if || in->op == RF_OP_switch;
+}
+
+static inline bool ir_opens_scope(const ir_inst *in)
+{
+    return in->op == RF_OP_block || in->op == RF_OP_loop || ir_is_branch(in);
+}
+
+static inline bool ir_starts_arm(const ir_inst *in)
+{
+    return in->op == RF_OP_else || in->op == RF_OP_case;
+}
 
 /* The operands of a texture op, from in->src or from a rewrite's src. */
 rf_tex_args ir_get_tex_args(const rf_val *src);
@@ -196,6 +252,7 @@ typedef struct ir_module {
     RF_ARRAY(ir_table) tables;
     RF_ARRAY(ir_location) locations;
     RF_ARRAY(ir_file) files;
+    bool marks_unknown_ids; /* the inliner leaves an unknown_id where a call_table finds no function */
 } ir_module;
 
 ir_module *ir_module_create(rf_job *job);
@@ -250,7 +307,10 @@ void ir_local_id(const ir_entry *entry, uint32_t position, uint32_t id[3]);
  * operand's. With `flush`, f32 denormals are flushed. The floating-point mode must be the default, as under rf_try. */
 uint64_t ir_evaluate(rf_op op, rf_type type, rf_type src_type, const uint64_t src[3], bool flush);
 
-/* The same for `count` lanes, with an array for each operand. */
+/* The value of a float of any width. */
+double ir_float_value(rf_type type, uint64_t bits, bool flush);
+
+/* ir_evaluate for `count` lanes, with an array for each operand. */
 void ir_evaluate_lanes(rf_op op, rf_type type, rf_type src_type, const uint64_t *const src[3], bool flush,
                        uint64_t *out, unsigned count);
 

@@ -157,18 +157,12 @@ static void add_table(rf_builder *b, void *arg)
     a->index = RF_PUSH(b->job, &b->module->tables, (ir_table){a->number, functions});
 }
 
-static bool is_wave_size(uint32_t size)
-{
-    return size >= 4 && size <= 128 && !(size & (size - 1));
-}
-
 static void check_entry(rf_builder *b, rf_entry_info *info, const rf_function_desc *function)
 {
     const char *name = info->name;
     require(b, rf_stage_name(info->stage) && info->stage != RF_STAGE_LIBRARY, "entry point", name,
             "its stage is unknown");
-    bool traces = info->stage >= RF_STAGE_RAY_GENERATION && info->stage <= RF_STAGE_CALLABLE;
-    require(b, !function->result_count && (traces || !function->param_count), "entry point", name,
+    require(b, !function->result_count && (ir_is_ray_stage(info->stage) || !function->param_count), "entry point", name,
             "its function has parameters or results");
     if (info->stage == RF_STAGE_COMPUTE || info->stage == RF_STAGE_MESH || info->stage == RF_STAGE_AMPLIFICATION) {
         uint64_t threads = 1;
@@ -180,12 +174,12 @@ static void check_entry(rf_builder *b, rf_entry_info *info, const rf_function_de
     }
     if (info->wave_min && !info->wave_max)
         info->wave_max = info->wave_min;
-    bool preferred_fits = is_wave_size(info->wave_preferred) && info->wave_preferred >= info->wave_min &&
+    bool preferred_fits = ir_is_wave_size(info->wave_preferred) && info->wave_preferred >= info->wave_min &&
                           info->wave_preferred <= info->wave_max;
     require(b,
             !(info->wave_min | info->wave_max | info->wave_preferred) ||
-                (is_wave_size(info->wave_min) && is_wave_size(info->wave_max) && info->wave_min <= info->wave_max &&
-                 (!info->wave_preferred || preferred_fits)),
+                (ir_is_wave_size(info->wave_min) && ir_is_wave_size(info->wave_max) &&
+                 info->wave_min <= info->wave_max && (!info->wave_preferred || preferred_fits)),
             "entry point", name, "its wave sizes are not a range of powers of two from 4 to 128");
 }
 

@@ -19,11 +19,6 @@ static bool has_effect(const ir_inst *in)
     return flags & (IR_WRITES | IR_ENDS) || (flags & IR_READS && IR_ATTR(in, access) & RF_ACCESS_VOLATILE);
 }
 
-static bool opens_scope(const ir_inst *in)
-{
-    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
-}
-
 static bool is_jump(const ir_inst *in)
 {
     return in->op == RF_OP_break || in->op == RF_OP_continue;
@@ -54,13 +49,13 @@ static void link_scopes(sweep *s)
         if (in->op <= RF_OP_result) /* ALU ops, constants and results have no effects and no further results */
             continue;
         producer = i;
-        if (opens_scope(in)) {
+        if (ir_opens_scope(in)) {
             open = i;
             s->jumps[i] = 0;
         } else if (in->op == RF_OP_end) {
             s->end[open] = i;
             open = s->owner[open];
-        } else if (in->op == RF_OP_else || in->op == RF_OP_case) {
+        } else if (ir_starts_arm(in)) {
             s->jumps[i] = s->jumps[open];
             s->jumps[open] = i;
         } else if (is_jump(in)) {
@@ -90,9 +85,9 @@ static inline void need(sweep *s, uint32_t at)
 {
     const ir_inst *in = &s->fn->insts[at];
     mark(s, s->owner[at], NEEDED);
-    if (opens_scope(in))
+    if (ir_opens_scope(in))
         mark(s, s->end[at], NEEDED);
-    if (in->op == RF_OP_if || in->op == RF_OP_switch)
+    if (ir_is_branch(in))
         for (uint32_t arm = s->jumps[at]; arm; arm = s->jumps[arm])
             mark(s, arm, NEEDED);
     if (!is_jump(in) && in->op != RF_OP_loop)

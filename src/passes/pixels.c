@@ -4,6 +4,7 @@
  * writes nothing, and takes part in wave ops only with other helpers. Otherwise it simply ends. */
 #include "passes/pixels.h"
 
+#include "base/format.h"
 #include "passes/shorthand.h"
 
 /* DXIL's numbers for system values, and for the interpolation mode that takes the first vertex's value. */
@@ -217,14 +218,13 @@ static const rf_element_info *find_output(const pixels *p, uint32_t system_value
 static rf_val add_target(const pixels *p, uint32_t target, rf_format format)
 {
     enum { RESERVED_SPACE = 0x7ffffff0 };
-    rf_encoding encoding = rf_format_describe(format)->encoding;
-    bool integer = encoding == RF_ENCODING_UINT || encoding == RF_ENCODING_SINT;
+    const rf_format_info *texel = rf_format_describe(format);
     const rf_element_info *element = find_output(p, TARGET, target);
     uint32_t binding = rf_add_binding(
         p->b, RF_DESC(rf_binding_info, .name = rf_sprintf(ir_builder_module(p->b)->job, "SV_Target%u", target),
                       .reg_class = RF_CLASS_UAV, .kind = RF_KIND_2D, .space = RESERVED_SPACE, .reg = target, .count = 1,
-                      .type = (element ? !ir_is_float(element->type) : integer) ? RF_I32 : RF_F32, .channels = 4,
-                      .is_signed = encoding == RF_ENCODING_SINT));
+                      .type = (element ? !ir_is_float(element->type) : rf_format_is_integer(texel)) ? RF_I32 : RF_F32,
+                      .channels = 4, .is_signed = texel->encoding == RF_ENCODING_SINT));
     return rf_handle(p->b, rf_u32(p->b, 0), RF_WITH(.index = binding));
 }
 

@@ -126,11 +126,6 @@ static bool find_slots(promoter *p)
     return slots && slots * jumps <= MAX_PASSED_VALUES;
 }
 
-static bool is_opener(const ir_inst *in)
-{
-    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
-}
-
 /* The open scopes that began before a slot's last store list it already. */
 static void find_stored_slots(promoter *p)
 {
@@ -139,7 +134,7 @@ static void find_stored_slots(promoter *p)
     for (uint32_t at = 1; at < p->old.n_insts; at++) {
         const ir_inst *in = &p->old.insts[at];
         access a;
-        if (is_opener(in)) {
+        if (ir_opens_scope(in)) {
             RF_PUSH(p->job, &p->open, p->scopes[at] = RF_NEW(p->job, scope, 1));
             p->scopes[at]->opener = in;
         }
@@ -253,14 +248,14 @@ static void rebuild_inst(promoter *p, uint32_t at)
     const ir_inst *in = &p->old.insts[at];
     rf_builder *b = p->b;
     access a;
-    if (in->op == RF_OP_else || in->op == RF_OP_case) {
+    if (ir_starts_arm(in)) {
         leave_arm(p, RF_LAST(&p->open));
         RF_LAST(&p->open)->has_arm = true;
     }
     p->values.count = 0;
     for (uint32_t i = 0; i < in->n_src; i++)
         RF_PUSH(p->job, &p->values, p->map[in->src[i]]);
-    if (is_opener(in)) {
+    if (ir_opens_scope(in)) {
         open_scope(p, p->scopes[at], &p->map[at]);
     } else if (in->op == RF_OP_break || in->op == RF_OP_continue) {
         const scope *target = p->scopes[IR_ATTR(in, index)];

@@ -20,13 +20,9 @@ typedef struct location {
 
 static location locate(const lowering *l, const rf_binding_info *binding, uint32_t reg)
 {
-    static const rf_class classes[] = {[RF_ROOT_CONSTANTS] = RF_CLASS_CBV,
-                                       [RF_ROOT_CBV] = RF_CLASS_CBV,
-                                       [RF_ROOT_SRV] = RF_CLASS_SRV,
-                                       [RF_ROOT_UAV] = RF_CLASS_UAV};
     for (uint32_t i = 0; !binding->in_heap && i < l->signature->parameter_count; i++) {
         const rf_root_parameter *p = &l->signature->parameters[i];
-        if (p->kind != RF_ROOT_TABLE && classes[p->kind] == binding->reg_class && p->space == binding->space &&
+        if (p->kind != RF_ROOT_TABLE && ir_root_class(p->kind) == binding->reg_class && p->space == binding->space &&
             p->reg == reg)
             return (location){p, l->offsets[i]};
         for (uint32_t k = 0; p->kind == RF_ROOT_TABLE && k < p->count; k++) {

@@ -281,8 +281,7 @@ void check_refused_commit(machine *m, unsigned lane)
 static double real_of(const machine *m, rf_val value, unsigned lane)
 {
     rf_type type = interp_type(m, value);
-    uint64_t bits[3] = {interp_row(m, value)[lane]};
-    return ir_is_float(type) ? rf_bits_double(ir_evaluate(RF_OP_f2f, RF_F64, type, bits, false)) : 0;
+    return ir_is_float(type) ? ir_float_value(type, interp_row(m, value)[lane], false) : 0;
 }
 
 /* An infinity that the code spells out is meant, and so is what follows from it, short of a NaN. */

@@ -185,7 +185,7 @@ spot_name name_binding(const machine *m, rf_val handle, unsigned lane)
     else if (*binding->name)
         APPEND(name.resource, "%.80s", binding->name);
     else
-        APPEND(name.resource, "%c%u.space%u", "tubs"[binding->reg_class], binding -> reg, binding -> space);
+        APPEND(name.resource, "%c%u.space%u", ir_register_letter(binding->reg_class), binding->reg, binding->space);
     if (binding->count > 1 && maker->op == RF_OP_handle)
         APPEND(name.resource, "[%u]", (uint32_t)interp_row(m, maker->src[0])[lane]);
     return name;
@@ -256,8 +256,7 @@ value_text show_value(rf_type type, uint64_t bits)
     if (type == RF_BOOL)
         APPEND(out.text, "%s", bits ? "true" : "false");
     else if (ir_is_float(type))
-        APPEND(out.text, "%.*g", type == RF_F64 ? 17 : 9,
-               rf_bits_double(ir_evaluate(RF_OP_f2f, RF_F64, type, (uint64_t[3]){bits}, false)));
+        APPEND(out.text, "%.*g", type == RF_F64 ? 17 : 9, ir_float_value(type, bits, false));
     else if (number < 0 || number > LARGEST_PLAIN)
         APPEND(out.text, "%" PRId64 " (0x%" PRIx64 ")", number, bits);
     else

@@ -21,11 +21,6 @@ static bool is_atomic(const ir_inst *in)
     return in->op == RF_OP_atomic || in->op == RF_OP_buf_atomic || in->op == RF_OP_tex_atomic;
 }
 
-static bool is_branch(const ir_inst *in)
-{
-    return in->op == RF_OP_if || in->op == RF_OP_switch;
-}
-
 /* The first of the values that a jump or a loop's start fills with its operands, or 0. */
 static rf_val destination(const interp_code *code, uint32_t at)
 {
@@ -46,13 +41,13 @@ static uint32_t *find_branches(rf_job *job, const ir_function *fn)
     const uint32_t *match = ir_match_scopes(job, fn);
     for (uint32_t i = 1; i < fn->n_insts; i++) {
         const ir_inst *in = &fn->insts[i];
-        if (in->op == RF_OP_else || in->op == RF_OP_case)
+        if (ir_starts_arm(in))
             current = match[i];
         else if (in->op == RF_OP_end)
             current =
-                is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
+                ir_is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
         branch[i] = current;
-        if (is_branch(in))
+        if (ir_is_branch(in))
             current = i;
     }
     return branch;
@@ -70,7 +65,7 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
     for (uint32_t i = fn->n_insts; --i;) {
         const ir_inst *in = &fn->insts[i];
         uint32_t object = object_of(fn, in), to = destination(code, i);
-        sites[i].steers |= is_branch(in);
+        sites[i].steers |= ir_is_branch(in);
         sites[i].peeks = object && sites[i].guards == object;
         if (is_atomic(in)) {
             sites[branch[i]].guards = object;

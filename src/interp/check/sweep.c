@@ -113,12 +113,10 @@ static bool is_rounding(rf_type summed, const rf_format_info *format, const uint
             close &= is_close(rf_bits_float(words[0][c]), rf_bits_float(words[1][c]), relative, 1.01 / 255);
         return close;
     }
-    uint64_t bits[2][3] = {0};
-    memcpy(bits[0], x, ir_bytes(summed));
-    memcpy(bits[1], y, ir_bytes(summed));
-    double values[2];
-    for (int i = 0; i < 2; i++)
-        values[i] = rf_bits_double(ir_evaluate(RF_OP_f2f, RF_F64, summed, bits[i], true));
+    uint64_t bits[2] = {0};
+    memcpy(&bits[0], x, ir_bytes(summed));
+    memcpy(&bits[1], y, ir_bytes(summed));
+    const double values[2] = {ir_float_value(summed, bits[0], true), ir_float_value(summed, bits[1], true)};
     /* Small integers look like denormals, which have been flushed. */
     return (values[0] != 0 || values[1] != 0) && is_close(values[0], values[1], relative, 1e-5);
 }
@@ -167,15 +165,13 @@ static void report_difference(const sweep *s, uint32_t index, const difference *
 {
     const check_memory *memory = &s->inputs->memories[index];
     const site_facts *store = &s->survey.sites[w->site];
-    const ir_entry *entry = &s->program->module->entries.at[0];
-    const uint32_t *size = entry->info.group_size;
     const machine idle = {.job = s->job,
                           .program = s->program,
                           .module = s->program->module,
                           .launch = s->launch,
                           .checker = &(checker){s->log, s->inputs},
                           .width = wave_size,
-                          .group_threads = size[0] * size[1] * size[2]};
+                          .group_threads = ir_group_threads(&s->program->module->entries.at[0].info)};
     const char *excuse = d->only_rounding     ? "The difference is small: waves add floats in another order."
                          : store->from_atomic ? "It also depends on the order of atomics, which may explain this."
                                               : NULL;
@@ -227,12 +223,11 @@ void check_dispatch(rf_job *job, rf_checker *log, const interp_program *program,
                     const check_inputs *inputs)
 {
     const rf_entry_info *entry = &program->module->entries.at[0].info;
-    const uint32_t *groups = launch->arguments->groups, *size = entry->group_size;
-    if ((uint64_t)groups[0] * groups[1] * groups[2] * size[0] * size[1] * size[2] >= UINT32_MAX || program->sites >> 28)
+    const uint32_t *groups = launch->arguments->groups;
+    if ((uint64_t)groups[0] * groups[1] * groups[2] * ir_group_threads(entry) >= UINT32_MAX || program->sites >> 28)
         rf_fail(job, RF_ERR_LIMIT, "the checker takes fewer than 2^32 threads and 2^28 instructions in a dispatch");
     sweep s = {job, log, program, launch, inputs, survey_program(job, program, launch, inputs)};
-    uint32_t least = entry->wave_min ? entry->wave_min : 4;
-    uint32_t most = entry->wave_min ? RF_MAX(entry->wave_max, least) : MOST_LANES;
+    const uint32_t least = ir_least_wave_size(entry), most = ir_most_wave_size(entry);
     bool sweeps = s.survey.wave_sensitive && !log->desc.one_wave_size && least < most;
     s.before = sweeps ? save(&s) : NULL;
     const checker first = run_at(&s, launch->wave_size, log->desc.trace != NULL, NULL);
@@ -241,8 +236,8 @@ void check_dispatch(rf_job *job, rf_checker *log, const interp_program *program,
 
     s.after = save(&s);
     s.settled = RF_NEW(job, bool, inputs->memory_count);
-    for (uint32_t wave_size = 4; wave_size <= MOST_LANES; wave_size *= 2) {
-        if (wave_size == launch->wave_size || wave_size < least || wave_size > most)
+    for (uint32_t wave_size = least; wave_size <= most; wave_size *= 2) {
+        if (wave_size == launch->wave_size)
             continue;
         restore(&s, s.before);
         if (run_at(&s, wave_size, false, NULL).endless)

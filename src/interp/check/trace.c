@@ -46,7 +46,7 @@ void trace_before(machine *m, const ir_inst *in)
 {
     checker *c = m->checker;
     unsigned lane;
-    bool branches = in->op == RF_OP_if || in->op == RF_OP_switch;
+    bool branches = ir_is_branch(in);
     if (!traced_lane(m, &lane) || (ir_ops[in->op].flags & IR_FLOW && !branches))
         return;
     const ir_location *at = location_of(m->program, current_site(m));

@@ -11,8 +11,8 @@ typedef struct origin {
     uint32_t site;
     uint32_t variable, size; /* of a load */
     lane_mask lanes;
-    uint32_t thread[MOST_LANES];
-    uint32_t detail[MOST_LANES]; /* a byte offset, or the lane that was inactive */
+    uint32_t thread[IR_MOST_LANES];
+    uint32_t detail[IR_MOST_LANES]; /* a byte offset, or the lane that was inactive */
 } origin;
 
 static interp_doubt *doubt_of(const machine *m, rf_val value)
@@ -128,7 +128,7 @@ static uint32_t address_operands(const ir_inst *in)
 
 void doubts_before(machine *m, const ir_inst *in)
 {
-    if (in->op == RF_OP_if || in->op == RF_OP_switch)
+    if (ir_is_branch(in))
         check_sink(m, in->src[0], "branch", "a branch");
     if (ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;

@@ -296,7 +296,7 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
     const ir_module *module = plan->module;
     rf_job *job = module->job;
     const ir_entry *entry = &module->entries.at[0];
-    const uint32_t threads = entry->info.group_size[0] * entry->info.group_size[1] * entry->info.group_size[2];
+    const uint32_t threads = ir_group_threads(&entry->info);
     llvm_check_nesting(module);
     llvm_unit *u = llvm_unit_create(job, NULL, plan->arch->llvm_cpu, plan->arch->llvm_features);
     cpu_emitter e = {

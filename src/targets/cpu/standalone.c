@@ -94,7 +94,7 @@ static rf_text header(const ir_module *module, const char *symbol)
         if (binding->in_heap)
             rf_appendf(job, &text, "%s_heap", binding->reg_class == RF_CLASS_SAMPLER ? "sampler" : "resource");
         else
-            rf_appendf(job, &text, "%c%u", "tubs"[binding->reg_class], binding -> reg);
+            rf_appendf(job, &text, "%c%u", ir_register_letter(binding->reg_class), binding->reg);
         if (binding->space)
             rf_appendf(job, &text, "_space%u", binding->space);
         if (repeated)

@@ -289,8 +289,8 @@ rf_text gpu_describe(const gpu_kernel *k, const char *comment)
     for (uint32_t i = 0; i < k->module->bindings.count; i++) {
         const rf_binding_info *binding = &k->module->bindings.at[i];
         const char *place = binding->in_heap ? "heap"
-                                             : rf_sprintf(job, "%c%u space%u", "tubs"[binding->reg_class],
-                                                          binding -> reg, binding -> space);
+                                             : rf_sprintf(job, "%c%u space%u", ir_register_letter(binding->reg_class),
+                                                          binding->reg, binding->space);
         rf_appendf(job, &text, "%s binding %u: %s, %s\n", comment, i, place, rf_kind_name(binding->kind));
     }
     return text;
@@ -307,7 +307,7 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
         .target = target,
         .module = module,
         .name = kernel_name(job, entry.info.name),
-        .threads = entry.info.group_size[0] * entry.info.group_size[1] * entry.info.group_size[2],
+        .threads = ir_group_threads(&entry.info),
         .direct_size = RF_MAX(direct_bindings(module), 1u) * (uint32_t)sizeof(rf_view_descriptor),
         .flush = module->functions.at[entry.function].desc.denormals != RF_DENORMALS_PRESERVE,
     };

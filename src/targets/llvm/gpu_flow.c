@@ -51,11 +51,6 @@ typedef struct flow {
     LLVMValueRef code; /* a local */
 } flow;
 
-static bool opens(const ir_inst *in)
-{
-    return in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch;
-}
-
 /* One backward walk. */
 static scope_facts *survey_scopes(const gpu_emitter *e)
 {
@@ -73,10 +68,10 @@ static scope_facts *survey_scopes(const gpu_emitter *e)
         if (in->op == RF_OP_end) {
             RF_PUSH(e->job, &open, (open_scope){{.mask_after = needed}, UINT32_MAX});
             needed = false;
-        } else if (in->op == RF_OP_else || in->op == RF_OP_case) {
+        } else if (ir_starts_arm(in)) {
             inner->facts.mask_inside |= needed;
             needed = false;
-        } else if (opens(in)) {
+        } else if (ir_opens_scope(in)) {
             inner->facts.mask_inside |= needed;
             inner->facts.escapes = inner->furthest < at;
             facts[at] = inner->facts;
@@ -215,7 +210,7 @@ static LLVMValueRef *vote_on_cases(const flow *f, const scope *s, LLVMValueRef s
     LLVMValueRef rest = s->mask;
     for (uint32_t at = s->at + 1; at < f->match[s->at]; at++) {
         const ir_inst *in = &f->e->fn->insts[at];
-        if (opens(in))
+        if (ir_opens_scope(in))
             at = f->match[at];
         if (in->op != RF_OP_case)
             continue;
@@ -331,7 +326,7 @@ void gpu_emit_body(gpu_emitter *e)
         const ir_inst *in = &fn->insts[at];
         if (!(ir_ops[in->op].flags & IR_FLOW))
             gpu_emit_instruction(e, at);
-        else if (opens(in))
+        else if (ir_opens_scope(in))
             open_scope(&f, at);
         else if (in->op == RF_OP_end)
             close_scope(&f, f.scopes[f.match[at]], at);

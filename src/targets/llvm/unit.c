@@ -94,7 +94,7 @@ void llvm_check_nesting(const ir_module *module)
             const unsigned op = fn->insts[i].op;
             if (op == RF_OP_end)
                 loops -= is_loop[--depth];
-            if (op != RF_OP_block && op != RF_OP_loop && op != RF_OP_if && op != RF_OP_switch)
+            if (!ir_opens_scope(&fn->insts[i]))
                 continue;
             loops += op == RF_OP_loop;
             if (depth == MAX_SCOPES || loops > MAX_LOOPS)

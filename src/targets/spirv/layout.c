@@ -12,8 +12,8 @@ static const char *describe(spirv_writer *w, const rf_binding_info *info)
     const char *name = info->name ? info->name : "";
     if (info->in_heap)
         return rf_sprintf(w->job, "a %s in the descriptor heap", rf_kind_name(info->kind));
-    return rf_sprintf(w->job, "%s%s%c%u in space %u", name, *name ? " at " : "", "tubs"[info->reg_class], info -> reg,
-                      info -> space);
+    return rf_sprintf(w->job, "%s%s%c%u in space %u", name, *name ? " at " : "", ir_register_letter(info->reg_class),
+                      info->reg, info->space);
 }
 
 static _Noreturn void fail_at(spirv_writer *w, const spirv_binding *binding, const char *cause)
@@ -86,19 +86,15 @@ static bool is_visible(uint32_t visibility, rf_stage stage)
     static const rf_stage stages[] = {RF_STAGE_LIBRARY,  RF_STAGE_VERTEX, RF_STAGE_HULL,          RF_STAGE_DOMAIN,
                                       RF_STAGE_GEOMETRY, RF_STAGE_PIXEL,  RF_STAGE_AMPLIFICATION, RF_STAGE_MESH};
     /* Compute and ray tracing ignore visibility. */
-    return !visibility || stage == RF_STAGE_COMPUTE || spirv_is_ray_stage(stage) ||
+    return !visibility || stage == RF_STAGE_COMPUTE || ir_is_ray_stage(stage) ||
            (visibility < RF_COUNT(stages) && stages[visibility] == stage);
 }
 
 static bool place_in_parameter(const spirv_writer *w, const rf_root_parameter *parameter, const rf_binding_info *info,
                                rf_spirv_place *place)
 {
-    static const rf_class classes[] = {[RF_ROOT_CONSTANTS] = RF_CLASS_CBV,
-                                       [RF_ROOT_CBV] = RF_CLASS_CBV,
-                                       [RF_ROOT_SRV] = RF_CLASS_SRV,
-                                       [RF_ROOT_UAV] = RF_CLASS_UAV};
     if (parameter->kind != RF_ROOT_TABLE) {
-        if (parameter->kind > RF_ROOT_UAV || classes[parameter->kind] != info->reg_class ||
+        if (parameter->kind > RF_ROOT_UAV || ir_root_class(parameter->kind) != info->reg_class ||
             parameter->space != info->space || parameter->reg != info->reg)
             return false;
         bool constants = parameter->kind == RF_ROOT_CONSTANTS;
@@ -126,7 +122,7 @@ static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_b
 {
     const rf_root_signature *global = w->desc->root_signature;
     const rf_root_signature *signature = in_record ? w->desc->local_root_signature : global;
-    if (!signature || (in_record && !spirv_is_ray_stage(w->stage)))
+    if (!signature || (in_record && !ir_is_ray_stage(w->stage)))
         return false;
     uint32_t word = 0;
     for (uint32_t i = 0; i < signature->parameter_count; i++) {
@@ -201,7 +197,7 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "a uniform buffer cannot be written";
     if (is_buffer && resource->uses_residency && has_descriptor(place) && place->form != RF_SPIRV_AS_TEXEL_BUFFER)
         return "CheckAccessFullyMapped needs it to be a texel buffer";
-    if (place->in_record && !spirv_is_ray_stage(w->stage))
+    if (place->in_record && !ir_is_ray_stage(w->stage))
         return "only a ray tracing shader has a shader record";
     if (place->word > MAX_ROOT_WORDS || place->word_count > MAX_ROOT_WORDS)
         return "its root words are past the 1024th";

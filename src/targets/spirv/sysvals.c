@@ -74,7 +74,7 @@ SpvId spirv_load_built_in(spirv_writer *w, SpvBuiltIn built_in, rf_type type, ui
     /* A ray tracing shader may resume in another lane, and report_hit moves the end of the ray. */
     bool changes = built_in == SpvBuiltInSubgroupSize || built_in == SpvBuiltInSubgroupLocalInvocationId ||
                    built_in == SpvBuiltInRayTmaxKHR;
-    if (changes && spirv_is_ray_stage(w->stage))
+    if (changes && ir_is_ray_stage(w->stage))
         return SPV_OP(w, Load, type_id, variable, SpvMemoryAccessVolatileMask);
     return SPV_OP(w, Load, type_id, variable);
 }

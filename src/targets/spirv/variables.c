@@ -11,7 +11,7 @@ spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val
     uint32_t index = IR_ATTR(in, index);
     if (in->op == RF_OP_variable)
         return &w->variables[index];
-    if (in->op != RF_OP_param || index >= RF_COUNT(w->parameters) || !spirv_is_ray_stage(w->stage))
+    if (in->op != RF_OP_param || index >= RF_COUNT(w->parameters) || !ir_is_ray_stage(w->stage))
         spirv_refuse(w, "a reference must be a variable, or a ray tracing shader's payload or attributes");
     return &w->parameters[index];
 }

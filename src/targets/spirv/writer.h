@@ -427,11 +427,6 @@ spirv_emitter spirv_emit_demote, spirv_emit_primitive, spirv_emit_mesh_output, s
 SpvId spirv_ray_t_current(spirv_writer *w);
 spirv_emitter spirv_emit_trace, spirv_emit_report_hit, spirv_emit_query, spirv_emit_query_get;
 
-static inline bool spirv_is_ray_stage(rf_stage stage)
-{
-    return stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE;
-}
-
 static inline bool spirv_has_groups(rf_stage stage)
 {
     return SPIRV_GROUP_STAGES >> stage & 1;
