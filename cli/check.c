@@ -23,15 +23,17 @@ static const option check_options[] = {
 };
 
 typedef struct observer {
+    const rf_checker *checker;
+    findings_writer *writer;
+    const char *path; /* of the findings */
     FILE *trace;
     bool traced;
     double shown_ms; /* when the progress was last shown, or the run began */
     bool showing;
 } observer;
 
-static void erase_progress(void *context)
+static void erase_progress(observer *o)
 {
-    observer *o = context;
     if (o->showing)
         fputs("\r\033[K", stderr);
     o->showing = false;
@@ -92,12 +94,20 @@ static void read_thread(task *t, const char *text, uint32_t id[3])
     fail(t, RF_ERR_ARGUMENT, "--trace takes a thread's id as X, X,Y or X,Y,Z, not '%s'", text);
 }
 
-static void write_findings(task *t, const rf_checker *checker, findings_writer *writer, const char *path)
+static void write_findings(task *t, const observer *o)
 {
     memory_stream *stream = stream_open(t);
-    writer(t, stream->file, checker);
-    bytes text = stream_bytes(t, stream);
-    file_write(t, path, text.data, text.size);
+    o->writer(t, stream->file, o->checker);
+    stream_write(t, stream, o->path);
+}
+
+/* What was found before a fault or a time-out may well explain it. */
+static void write_early_findings(task *t, void *context)
+{
+    observer *o = context;
+    erase_progress(o);
+    if (rf_checker_finding(o->checker, 0))
+        write_findings(t, o);
 }
 
 static int check(task *t, const arguments *args)
@@ -110,8 +120,12 @@ static int check(task *t, const arguments *args)
     session_options options = session_options_read(args);
     options.device.name = "ref";
     observer *o = NEW(t, observer, 1);
-    *o = (observer){(json || sarif) && !strcmp(path, "-") ? stderr : stdout, .shown_ms = now_ms()};
-    own(t, o, erase_progress);
+    *o = (observer){.writer = json    ? findings_as_json
+                              : sarif ? findings_as_sarif
+                                      : findings_as_text,
+                    .path = path,
+                    .trace = (json || sarif) && !strcmp(path, "-") ? stderr : stdout,
+                    .shown_ms = now_ms()};
     rf_checker_desc *desc = RF_DESC(
         rf_checker_desc, .one_wave_size = options.pipeline.wave_size, .non_finite = option_text(args, "non-finite"),
         .max_steps = option_number(args, "max-steps", 1, UINT32_MAX, 0), .trace = thread ? show_trace : NULL,
@@ -125,12 +139,15 @@ static int check(task *t, const arguments *args)
     rf_checker *checker;
     must(t, rf_checker_create(s->device, desc, &checker, task_error(t)));
     own_rf_checker(t, checker);
+    o->checker = checker;
+    task_on_failure(t, write_early_findings, o);
     session_execute(s);
+    task_on_failure(t, NULL, NULL);
     erase_progress(o);
     if (thread && !o->traced && !findings_count(checker, true))
         fail(t, RF_ERR_ARGUMENT, "--trace %s: no dispatch has such a thread, or it does nothing", thread);
 
-    write_findings(t, checker, json ? findings_as_json : sarif ? findings_as_sarif : findings_as_text, path);
+    write_findings(t, o);
     return findings_count(checker, true) ? EXIT_WRONG : EXIT_FINE;
 }
 

@@ -118,6 +118,12 @@ bytes stream_bytes(task *t, memory_stream *stream)
     return (bytes){(uint8_t *)stream->data, stream->size};
 }
 
+void stream_write(task *t, memory_stream *stream, const char *path)
+{
+    bytes text = stream_bytes(t, stream);
+    file_write(t, path, text.data, text.size);
+}
+
 const char *path_beside(task *t, const char *neighbour, const char *name)
 {
     const char *slash = strrchr(neighbour, '/');

@@ -27,6 +27,7 @@ typedef struct memory_stream {
 
 memory_stream *stream_open(task *t);
 bytes stream_bytes(task *t, memory_stream *stream);
+void stream_write(task *t, memory_stream *stream, const char *path); /* as file_write does */
 
 /* `name` as seen from the folder of the file `neighbour`. */
 const char *path_beside(task *t, const char *neighbour, const char *name);

@@ -213,8 +213,7 @@ static int info_one(task *t, const arguments *args, const char *path)
     if (r.json)
         report_vulkan_layouts(&r, shader, spirv_desc_from(t, args));
     report_close(&r, '}');
-    bytes text = stream_bytes(t, stream);
-    file_write(t, "-", text.data, text.size);
+    stream_write(t, stream, "-");
     return EXIT_FINE;
 }
 

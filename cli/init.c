@@ -342,8 +342,7 @@ static int init(task *t, const arguments *args)
     fputs("# Results:\n#   - { Result: Check, Rule: BufferExact, Actual: NAME, Expected: NAME }\n", out);
 
     const char *path = option_text(args, "o");
-    bytes text = stream_bytes(t, whole);
-    file_write(t, path ? path : "-", text.data, text.size);
+    stream_write(t, whole, path ? path : "-");
     return EXIT_FINE;
 }
 

@@ -87,10 +87,8 @@ static void print_results(task *t, const session *s, const char *path)
 {
     memory_stream *stream = path ? stream_open(t) : NULL;
     print_pipeline(stream ? stream->file : stdout, s);
-    if (stream) {
-        bytes text = stream_bytes(t, stream);
-        file_write(t, path, text.data, text.size);
-    }
+    if (stream)
+        stream_write(t, stream, path);
 }
 
 static int run(task *t, const arguments *args)

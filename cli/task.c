@@ -27,6 +27,8 @@ typedef struct possession {
 struct task {
     jmp_buf unwind;
     rf_error error;
+    void (*last_words)(task *t, void *context);
+    void *context; /* of last_words */
     possession *possessions;
     char *spare; /* the rest of the latest chunk */
     size_t spare_size;
@@ -79,10 +81,20 @@ void fail_in(task *t, rf_status status, const char *place, const char *format, .
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
     snprintf(line, sizeof line, "%s: error: %s", place ? place : "refract", cause);
+    void (*last_words)(task *, void *) = t->last_words;
+    t->last_words = NULL; /* they may fail too */
+    if (last_words)
+        last_words(t, t->context);
     fflush(stdout);
     fprintf(stderr, "%s\n", hide_controls(line));
     t->error.status = status;
     longjmp(t->unwind, 1);
+}
+
+void task_on_failure(task *t, void (*last_words)(task *t, void *context), void *context)
+{
+    t->last_words = last_words;
+    t->context = context;
 }
 
 rf_error *task_error(task *t)

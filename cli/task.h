@@ -19,6 +19,9 @@ int task_run(int (*body)(task *t, void *context), void *context);
 _Noreturn void fail_in(task *t, rf_status status, const char *place, const char *format, ...) PRINTF_LIKE(4);
 #define fail(t, status, ...) fail_in(t, status, NULL, __VA_ARGS__)
 
+/* Has `last_words` called if the task fails, before the message is printed. NULL cancels that. */
+void task_on_failure(task *t, void (*last_words)(task *t, void *context), void *context);
+
 /* For calls of the library: must(t, rf_bind(..., task_error(t))). */
 rf_error *task_error(task *t);
 void must(task *t, rf_status status);

@@ -25,7 +25,7 @@ static const rf_entry_info *find_stage(const raster_state *state, rf_stage stage
 
 /* ---- Stages ---- */
 
-static void load_stages(rf_job *job, raster_state *state)
+static void load_stages(rf_job *job, const rf_device *device, raster_state *state)
 {
     static const rf_stage order[] = {RF_STAGE_AMPLIFICATION, RF_STAGE_MESH,     RF_STAGE_VERTEX, RF_STAGE_HULL,
                                      RF_STAGE_DOMAIN,        RF_STAGE_GEOMETRY, RF_STAGE_PIXEL};
@@ -35,7 +35,7 @@ static void load_stages(rf_job *job, raster_state *state)
         if (!given || !given->shader)
             rf_fail(job, RF_ERR_ARGUMENT, "stage %u of the pipeline has no shader", i);
         job->file = shader_name(given->shader);
-        raster_stage stage = {shader_lower(job, given->shader, given->entry, true),
+        raster_stage stage = {pipeline_lower(job, device, given->shader, given->entry),
                               rf_shader_reflect(given->shader)->root_signature};
         stage.used = bindings_used(job, stage.module);
         const rf_entry_info *entry = entry_of(&stage);
@@ -219,7 +219,7 @@ static void create(rf_job *job, void *arg)
     rf_pipeline *pipeline = (rf_pipeline *)job;
     raster_state *state = RF_NEW(job, raster_state, 1);
     rf_read_desc(&state->desc, sizeof state->desc, c->desc);
-    load_stages(job, state);
+    load_stages(job, c->device, state);
     const device_raster_ops *raster = c->device->ops->raster;
     if (!raster && !state->pixels_alone)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; the vulkan device can",

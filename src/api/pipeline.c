@@ -2,6 +2,8 @@
 #include "api/arguments.h"
 #include "api/runtime.h"
 #include "api/shader.h"
+#include "devices/ref.h"
+#include "passes/passes.h"
 
 #include <inttypes.h>
 
@@ -32,6 +34,20 @@ uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_
             wave_sizes(job, least, most), device->name, wave_sizes(job, device->wave_min, device->wave_max));
 }
 
+bool pipeline_may_be_checked(const rf_device *device)
+{
+    return device->ops == &ref_device;
+}
+
+ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry)
+{
+    uint32_t index;
+    ir_module *module = shader_lower_entry(job, shader, entry, true, &index);
+    module->marks_unknown_ids = pipeline_may_be_checked(device);
+    pass_select_entry(module, index);
+    return module;
+}
+
 void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size)
 {
     const rf_entry_info *entry = &pipeline->module->entries.at[0].info;
@@ -56,7 +72,7 @@ static void create(rf_job *job, void *arg)
         rf_fail(job, RF_ERR_ARGUMENT, "a pipeline needs a shader");
     job->file = shader_name(c->desc.shader);
     pipeline->device = c->device;
-    pipeline->module = shader_lower(job, c->desc.shader, c->desc.entry, true);
+    pipeline->module = pipeline_lower(job, c->device, c->desc.shader, c->desc.entry);
     pipeline->root_signature = rf_shader_reflect(c->desc.shader)->root_signature;
     pipeline_prepare(job, pipeline, c->desc.wave_size);
 }

@@ -378,6 +378,7 @@ static void link_libraries(linker *l, void (*choose_shaders)(linker *))
     read_local_roots(l);
     uint32_t originals = l->module->functions.count;
     l->module->entries.count = 0;
+    l->module->marks_unknown_ids = l->device && pipeline_may_be_checked(l->device);
     choose_shaders(l);
     for (uint32_t i = 0; i < originals; i++) /* so that what only they use needs no binding */
         if (!l->module->functions.at[i].keep_call)

@@ -27,6 +27,12 @@ device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bi
 /* The wave size for an entry point on a device. `asked` is the caller's, or 0. */
 uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked);
 
+/* Whether the checker can watch the device, whose code then keeps what only the checker needs. */
+bool pipeline_may_be_checked(const rf_device *device);
+
+/* An entry point for a pipeline of the device: after pass_select_entry, with reflection and source lines. */
+ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry);
+
 /* Completes a compute pipeline whose device, module and root signature are set, and has the device create its part. */
 void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size);
 

@@ -249,6 +249,7 @@ void check_after(machine *m, const ir_inst *in);
 
 void check_access(machine *m, const ir_inst *in, const interp_access *access);
 void check_refused_commit(machine *m, unsigned lane);
+void check_unknown_id(machine *m, const ir_inst *in);
 
 /* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
 void check_barrier(machine *m);

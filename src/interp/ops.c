@@ -20,6 +20,12 @@ static void give_true(machine *m, const ir_inst *in)
     give(m, 1);
 }
 
+static void unknown_id(machine *m, const ir_inst *in)
+{
+    if (m->checker)
+        check_unknown_id(m, in);
+}
+
 static void argument_block(machine *m, const ir_inst *in)
 {
     (void)in;
@@ -69,6 +75,7 @@ interp_handler *const interp_handlers[IR_OP_COUNT] = {
     [RF_OP_clock] = read_clock,
     [RF_OP_sysval] = sysval,
     [RF_OP_convert] = interp_convert,
+    [RF_OP_unknown_id] = unknown_id,
 
     [RF_OP_variable] = interp_variable,
     [RF_OP_load] = interp_load,

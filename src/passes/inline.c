@@ -166,6 +166,8 @@ static void expand_call(ir_rewrite *r, inliner *inl, const ir_inst *in, const rf
         call(r->b, inl, targets.functions[0], src, block);
     else
         call_by_id(r->b, inl, targets, src, block);
+    if (in->op == RF_OP_call_table && r->module->marks_unknown_ids)
+        rf_unknown_id(r->b, src[0], rf_u32(r->b, targets.count), NULL);
     /* An unknown id gets here. Otherwise this only gives the block its types, in case the callee never returns. */
     for (uint32_t k = 0; k < desc.result_count; k++)
         out[k] = rf_imm(r->b, desc.results[k], 0);

@@ -148,6 +148,54 @@ def test_bad_usage(flags, cause, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+# ---- Shaders in IR text ----
+
+
+def ir_shader(tmp_path, body):
+    (tmp_path / "shader.rfir").write_text(
+        "refract-ir 1\n"
+        "binding @Out class=uav kind=structured_buffer stride=4\n"
+        "table @t = @one, @one\n"
+        "entry @main stage=compute group_size=2\n"
+        "function @one() -> i32 {\n  return 1\n}\n"
+        f"function @main() {{\n  %id = sysval thread_id\n  %out = handle @Out, 0\n{body}\n}}\n"
+    )
+    return tmp_path / "shader.rfir"
+
+
+@pytest.mark.parametrize("op, first, count", [("iand %id, 3", 2, 4), ("constant 2", 0, 8), ("iand %id, 1", None, 0)])
+def test_a_dynamic_call_past_its_table(tmp_path, op, first, count):
+    shader = ir_shader(tmp_path, f"%which = {op}\n%x = call_table @t, %which\nbuf_store %out, %id, 0, %x")
+    found = findings(PIPELINE, shader, status=1 if count else 0)
+    message = "the id 2 of a dynamic call is past its table, whose last id is 1"
+    assert [(f["kind"], f["message"], f["sides"][0]["thread"][0], f["count"]) for f in found] == (
+        [("out-of-bounds", message, first, count)] if count else []
+    )
+
+
+SPIN = "loop ^again\ncontinue ^again\nend"
+PATIENT = ["--timeout", 0.2, "--max-steps", 2**32 - 1]
+
+
+def test_findings_come_before_a_time_out(tmp_path):
+    shader = ir_shader(tmp_path, f"buf_store %out, 0, 0, %id\n{SPIN}")
+    done = run("check", *PATIENT, PIPELINE, shader, status=1)
+    assert "[data-race]" in done.stdout and "time-out" in done.stderr
+    assert [f["kind"] for f in findings(*PATIENT, PIPELINE, shader, status=1)] == ["data-race"]
+
+
+def test_a_time_out_without_findings_is_not_called_clean(tmp_path):
+    done = run("check", *PATIENT, PIPELINE, ir_shader(tmp_path, SPIN), status=1)
+    assert done.stdout == "" and "time-out" in done.stderr
+
+
+def test_findings_come_before_a_fault(tmp_path):
+    shader = ir_shader(tmp_path, "buf_store %out, 0, 0, %id\ncall @deep")
+    shader.write_text(shader.read_text() + "function @deep() keep_call {\n  call @deep\n}\n")
+    done = run("check", PIPELINE, shader, status=1)
+    assert "[data-race]" in done.stdout and "calls nest more than" in done.stderr
+
+
 # ---- The benchmarks, at a reduced size ----
 
 BENCHMARKS = TESTS.parent / "bench/shaders"

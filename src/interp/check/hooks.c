@@ -276,6 +276,17 @@ void check_refused_commit(machine *m, unsigned lane)
                 "the ray query has no such candidate to commit");
 }
 
+void check_unknown_id(machine *m, const ir_inst *in)
+{
+    FOR_LANES (m, lane) {
+        rf_finding *finding = report(m, RF_FINDING_OUT_OF_BOUNDS, true, this_party(m, "call", lane), (party){0});
+        if (finding)
+            explain(m, finding, NULL, "Nothing is called, and the results are zeros.",
+                    "the id %" PRIu64 " of a dynamic call is past its table, whose last id is %" PRIu64,
+                    interp_row(m, in->src[0])[lane], interp_row(m, in->src[1])[lane] - 1);
+    }
+}
+
 /* ---- The first NaN or infinity ---- */
 
 static double real_of(const machine *m, rf_val value, unsigned lane)
