@@ -117,7 +117,8 @@ def table(title: str, results: dict[str, Times], times: dict[str, str], ratios: 
     print(f"\n### {title}\n\n| | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name in [*results, "geometric mean"]:
         cells = (f"{values[name]:.2f}" if name in values else "" for values in columns.values())
-        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+        if any(name in values for values in columns.values()):
+            print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 def report(group: str, results: dict[str, Times], arch: str) -> None:

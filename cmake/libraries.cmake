@@ -9,6 +9,9 @@ set_target_properties(refract_shared PROPERTIES EXPORT_NAME refract VERSION ${PR
 # An archive knows nothing of visibility, so the objects become one, in which the hidden symbols can be local.
 # That needs machine code, not the bitcode of link-time optimisation.
 set_target_properties(refract_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+if(CMAKE_C_FLAGS MATCHES -flto)
+    target_compile_options(refract_core PRIVATE -fno-lto)
+endif()
 add_custom_command(OUTPUT refract.o
     COMMAND ${CMAKE_LINKER} -r -o refract.o $<TARGET_OBJECTS:refract_core>
     COMMAND ${CMAKE_OBJCOPY} --localize-hidden refract.o
