@@ -1,11 +1,10 @@
 /* The AccelerationStructures of a pipeline file, and the resources that a session builds from them. */
 #include "session.h"
+#include "spelling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-OWNER(rf_resource, rf_resource_destroy)
 
 typedef struct triangles_entry {
     const node *at;

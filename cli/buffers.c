@@ -43,7 +43,7 @@ static void use_texel_format(buffer *b, const rf_format_info *info)
                    : info->encoding == RF_ENCODING_SINT || info->encoding == RF_ENCODING_SNORM ? NOTATION_SIGNED
                                                                                                : NOTATION_UNSIGNED;
     b->scalar = alike ? scalar_format_of(how, info->bits[0] / 8u)
-                      : scalar_format_of(NOTATION_HEX, info->bits[0] ? info->bytes : 1);
+                      : scalar_format_of(NOTATION_HEX, format_is_compressed(info) ? 1 : info->bytes);
     b->format_name = info->name;
     b->texel = info->format;
     b->element_size = info->bytes;
@@ -115,7 +115,8 @@ static void read_image(task *t, buffer *b, bytes file, const char *path)
     if (!b->format_key)
         use_texel_format(b, rf_format_describe(texture.format));
     const rf_format_info *have = rf_format_describe(texture.format), *want = rf_format_describe(b->texel);
-    if (!want || (is_png ? !want->bits[0] : want->bytes != have->bytes || !want->bits[0] != !have->bits[0]))
+    if (!want || (is_png ? format_is_compressed(want)
+                         : want->bytes != have->bytes || format_is_compressed(want) != format_is_compressed(have)))
         fail_at(t, b->format_key, "%s holds %s, which buffer '%s' cannot take as %s", path, have->name, b->name,
                 b->format_name);
     if (b->array_size > 1)
@@ -166,7 +167,7 @@ static uint64_t extent_size(task *t, const buffer *b)
         fail_at(t, e->at, "buffer '%s' needs 1 to 32 MipLevels, and at least one slice and sample", b->name);
     double size = 0; /* exact up to the limit, and cannot overflow past it */
     for (uint32_t mip = 0; mip < e->mips; mip++) {
-        uint32_t block = info && !info->bits[0] ? 4 : 1;
+        uint32_t block = info && format_is_compressed(info) ? 4 : 1;
         uint32_t across = (mip_extent(e->width, mip) - 1) / block + 1,
                  down = (mip_extent(e->height, mip) - 1) / block + 1;
         size += (double)across * down * mip_extent(e->depth, mip) * e->layers * e->samples * b->element_size;

@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-OWNER(rf_blob, rf_blob_destroy)
-
 static const option compile_options[] = {
     {"t", "ir|spirv|cpu|ptx|amdgcn", "the target"},
     {"o", "PATH",
@@ -266,8 +264,7 @@ const command compile_command = {
     "SHADER...",
     "translate shaders to SPIR-V, native code, PTX, AMDGCN or IR",
     "Translates each shader for the target of -t. A library gives one file for each entry point. A bad file is "
-    "reported "
-    "and leaves no output, and the others are still translated.",
+    "reported and leaves no output, and the others are still translated.",
     1,
     SIZE_MAX,
     {compile_options, spirv_options, amdgcn_options, hlsl_options},

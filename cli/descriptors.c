@@ -1,5 +1,6 @@
 /* The Samplers, DescriptorSets and root parameters of a pipeline file. */
 #include "pipeline.h"
+#include "spelling.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -167,7 +168,7 @@ static rf_kind texture_kind_for(const buffer *b, rf_kind view)
     case RF_KIND_CUBE: return b->extent.layers > 6 ? RF_KIND_CUBE_ARRAY : view;
     case RF_KIND_2D:
     case RF_KIND_2D_ARRAY:
-        if (b->texture_kind == RF_KIND_CUBE || b->texture_kind == RF_KIND_CUBE_ARRAY)
+        if (kind_is_cube(b->texture_kind))
             return b->texture_kind;
         return layered ? RF_KIND_2D_ARRAY : view;
     default: return view;

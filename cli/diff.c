@@ -157,7 +157,7 @@ static void write_picture(task *t, const comparison *c, const char *path)
 static bool can_draw(const buffer *b)
 {
     const rf_format_info *info = rf_format_describe(b->texel);
-    return b->extent.width && info && info->bits[0] && info->bytes == b->element_size;
+    return b->extent.width && info && !format_is_compressed(info) && info->bytes == b->element_size;
 }
 
 static int diff(task *t, const arguments *args)

@@ -1,9 +1,9 @@
-/* Reading and writing whole files, and keeping signals from leaving half of one behind. */
+/* Reading and writing whole files. */
 #include "files.h"
+#include "signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,8 +13,6 @@
 
 #define LARGEST_FILE (UINT64_C(1) << 32)
 #define LARGEST_STREAM (UINT64_C(1) << 28) /* of a pipe or a device, whose size shows only by reading it */
-
-OWNER(FILE, fclose)
 
 bytes file_read(task *t, const char *path, const char *place)
 {
@@ -144,45 +142,4 @@ bool is_folder(const char *path)
 {
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode);
-}
-
-static atomic_int holders, pending_signal;
-
-static void end_if_asked(void)
-{
-    if (pending_signal && !holders) {
-        signal(pending_signal, SIG_DFL);
-        raise(pending_signal);
-    }
-}
-
-static void on_signal(int number)
-{
-    pending_signal = number;
-    end_if_asked();
-}
-
-void signals_install(void)
-{
-    static const int requests_to_end[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < COUNT_OF(requests_to_end); i++)
-        if (signal(requests_to_end[i], on_signal) == SIG_IGN)
-            signal(requests_to_end[i], SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN); /* a write past the size limit then fails like one to a full disk */
-}
-
-void signals_hold(void)
-{
-    holders++;
-    if (pending_signal) { /* let the other holders finish, and start nothing new */
-        signals_release();
-        for (;;)
-            pause();
-    }
-}
-
-void signals_release(void)
-{
-    holders--;
-    end_if_asked();
 }

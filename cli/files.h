@@ -6,6 +6,8 @@
 
 #include <stdio.h>
 
+OWNER(FILE, fclose)
+
 typedef struct bytes {
     uint8_t *data;
     size_t size;
@@ -33,10 +35,5 @@ void stream_write(task *t, memory_stream *stream, const char *path); /* as file_
 const char *path_beside(task *t, const char *neighbour, const char *name);
 bool has_extension(const char *path, const char *extension);
 bool is_folder(const char *path);
-
-/* Between these two, Ctrl-C and other requests to end wait, so that no temporary file stays behind. */
-void signals_install(void);
-void signals_hold(void);
-void signals_release(void);
 
 #endif

@@ -20,7 +20,8 @@ static const char *severity(const rf_finding *f)
     return f->is_error ? "error" : "note";
 }
 
-const char *site_place(task *t, const rf_site *site)
+/* "blur.hlsl:7:12", or the shader's name without debug info. */
+static const char *site_place(task *t, const rf_site *site)
 {
     return printable(t, site->file ? text_of(t, "%s:%u:%u", site->file, site->line, site->column) : site->shader);
 }

@@ -10,7 +10,4 @@ findings_writer findings_as_text, findings_as_json, findings_as_sarif;
 
 size_t findings_count(const rf_checker *checker, bool errors);
 
-/* "blur.hlsl:7:12", or the shader's name without debug info. */
-const char *site_place(task *t, const rf_site *site);
-
 #endif

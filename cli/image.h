@@ -1,4 +1,4 @@
-/* Textures in PNG and DDS files. */
+/* Textures: facts about their kinds and formats, and PNG and DDS files. */
 #ifndef CLI_IMAGE_H
 #define CLI_IMAGE_H
 
@@ -15,8 +15,25 @@ bytes dds_encode(task *t, const rf_resource_desc *texture);
 /* What png_decode gave, in another format and with a chain of box-filtered mips. */
 rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_format format, uint32_t mips);
 
-/* The bytes of one slice of a mip. */
-size_t slice_size(rf_format format, uint32_t width, uint32_t height);
+static inline bool kind_is_texture(rf_kind kind)
+{
+    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
+}
+
+static inline bool kind_is_cube(rf_kind kind)
+{
+    return kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY;
+}
+
+static inline bool kind_is_1d(rf_kind kind)
+{
+    return kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
+}
+
+static inline bool format_is_compressed(const rf_format_info *info)
+{
+    return info->bits[0] == 0;
+}
 
 static inline uint32_t mip_extent(uint32_t extent, uint32_t mip)
 {

@@ -25,7 +25,7 @@ static void report_registers(report *r, rf_class reg_class, uint32_t space, uint
         report_text(r, "class", classes[reg_class]);
         report_number(r, "register", reg);
     } else {
-        report_raw(r, "register", "%c%u", "tubs"[reg_class], reg);
+        report_raw(r, "register", "%c%u", register_letter(reg_class), reg);
     }
     report_number(r, "space", space);
     if (count == RF_UNBOUNDED)

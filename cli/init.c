@@ -1,5 +1,6 @@
 /* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
-#include "print.h"
+#include "quote.h"
+#include "session.h"
 
 #include <string.h>
 
@@ -32,8 +33,8 @@ static const char *name_for(const draft *d, const rf_binding_info *b)
         namesakes += !strcmp((*other)->name, b->name);
     if (*b->name && namesakes == 1)
         return b->name;
-    return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", "tubs"[b->reg_class], b -> reg,
-                   b -> space);
+    return text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", register_letter(b->reg_class), b->reg,
+                   b->space);
 }
 
 static void start_item(FILE *out, const char *start, const char *name)
@@ -81,8 +82,7 @@ static uint32_t add_format(const draft *d, const rf_binding_info *b)
 static void add_extent(const draft *d, const rf_binding_info *b)
 {
     rf_kind kind = b->kind;
-    bool cube = kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY,
-         line = kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
+    bool cube = kind_is_cube(kind), line = kind_is_1d(kind);
     uint32_t size[3];
     for (size_t axis = 0; axis < 3; axis++)
         size[axis] = cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE
@@ -357,8 +357,7 @@ const command init_command = {
     "SHADER...",
     "write a pipeline file for a shader",
     "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through "
-    "the "
-    "shaders of a draw, with a zeroed resource for each that they declare.",
+    "the shaders of a draw, with a zeroed resource for each that they declare.",
     1,
     RF_STAGE_NODE,
     {init_options, hlsl_options},

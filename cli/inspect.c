@@ -1,8 +1,6 @@
 /* refract dis, validate and devices. */
 #include "shaders.h"
 
-OWNER(rf_blob, rf_blob_destroy)
-
 static const option dis_options[] = {{"o", "FILE", "where the text goes (default: standard output)"}, {0}};
 
 static int dis(task *t, const arguments *args)

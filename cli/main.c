@@ -1,8 +1,10 @@
 /* The refract command: finds the subcommand and runs it. */
 #include "command.h"
-#include "files.h"
+#include "signals.h"
+#include "spelling.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #ifdef __GLIBC__

@@ -1,5 +1,6 @@
 /* Constant buffers that a pipeline file fills by member name, laid out from a shader's reflection. */
 #include "pipeline.h"
+#include "spelling.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
 /* Parses a command line by its command's option tables. */
 #include "command.h"
+#include "spelling.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,5 +1,6 @@
 /* The top level of a pipeline file: its shaders, dispatches and rules, and the names that tie it together. */
 #include "pipeline.h"
+#include "spelling.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -229,7 +230,7 @@ static void check_tolerance(task *t, const rule *r)
         fail_at(t, r->at, "%s needs one format, but '%s' is %s and '%s' is %s", name, actual->name, actual->format_name,
                 expected->name, expected->format_name);
     const rf_format_info *texel = rf_format_find(actual->format_name);
-    if (r->kind != RULE_EPSILON || !texel || !texel->bits[0])
+    if (r->kind != RULE_EPSILON || !texel || format_is_compressed(texel))
         fail_at(t, r->at, "%s compares floats, but '%s' is %s", name, actual->name, actual->format_name);
 }
 

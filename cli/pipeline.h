@@ -2,7 +2,7 @@
 #ifndef CLI_PIPELINE_H
 #define CLI_PIPELINE_H
 
-#include "files.h"
+#include "image.h"
 #include "rays.h"
 #include "schema.h"
 
@@ -82,9 +82,9 @@ void buffer_load(task *t, buffer *b);
 /* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
 rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
 
-static inline bool kind_is_texture(rf_kind kind)
+static inline char register_letter(rf_class reg_class)
 {
-    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
+    return "tubs"[reg_class];
 }
 
 /* ---- Samplers and descriptors ---- */

@@ -61,6 +61,14 @@ static codec *codec_open(task *t, const char *path)
     return c;
 }
 
+/* The bytes of one slice of a mip. */
+static size_t slice_size(rf_format format, uint32_t width, uint32_t height)
+{
+    const rf_format_info *info = rf_format_describe(format);
+    size_t block = format_is_compressed(info) ? 4 : 1;
+    return (width + block - 1) / block * ((height + block - 1) / block) * info->bytes;
+}
+
 rf_resource_desc png_decode(task *t, bytes file, const char *path)
 {
     codec *c = codec_open(t, path);
@@ -86,13 +94,6 @@ rf_resource_desc png_decode(task *t, bytes file, const char *path)
             png_read_row(png, texels + y * pitch, NULL);
     return *RF_DESC(rf_resource_desc, .size = height * pitch, .kind = RF_KIND_2D, .format = format, .width = width,
                     .height = height, .depth = 1, .layers = 1, .mips = 1, .samples = 1, .data = texels);
-}
-
-size_t slice_size(rf_format format, uint32_t width, uint32_t height)
-{
-    const rf_format_info *info = rf_format_describe(format);
-    size_t block = info->bits[0] ? 1 : 4;
-    return (width + block - 1) / block * ((height + block - 1) / block) * info->bytes;
 }
 
 /* The format that has the same bytes and does not curve them. */

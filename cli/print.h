@@ -8,8 +8,4 @@
 void print_pipeline(FILE *out, const session *s);
 void print_buffer(FILE *out, const buffer *b, const contents *now);
 
-/* Text as a YAML scalar, in quotes where it needs them, or as a JSON string. They return the columns written. */
-int print_yaml_text(FILE *out, const char *text);
-int print_json_text(FILE *out, const char *text);
-
 #endif

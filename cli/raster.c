@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-OWNER(rf_pipeline, rf_pipeline_destroy)
-
 typedef struct attribute {
     const node *at;
     const node *format;

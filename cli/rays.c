@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-OWNER(rf_pipeline, rf_pipeline_destroy)
-
 static const choice group_types[] = {{"Triangles", false}, {"Procedural", true}, {0}};
 
 /* clang-format off */
@@ -111,10 +109,7 @@ static rf_pipeline *create_pipeline(session *s)
         groups[desc.hit_group_count++] = e->group;
     rf_pipeline *pipeline;
     double start = now_ms();
-    rf_status status = rf_ray_pipeline_create(s->device, &desc, &pipeline, task_error(t));
-    if (status == RF_ERR_ARGUMENT)
-        must_at(t, key_or_map(file->at, "Shaders"), status);
-    must(t, status);
+    must_suit(t, key_or_map(file->at, "Shaders"), rf_ray_pipeline_create(s->device, &desc, &pipeline, task_error(t)));
     s->compile_ms += now_ms() - start;
     own_rf_pipeline(t, pipeline);
     return pipeline;
@@ -147,10 +142,7 @@ static double execute(session *s)
     double elapsed = 0;
     rf_ray_dispatch_desc desc = step->desc;
     desc.elapsed_ms = &elapsed;
-    rf_status status = rf_dispatch_rays(step->pipeline, &desc, task_error(s->task));
-    if (status == RF_ERR_ARGUMENT)
-        must_at(s->task, s->file->tables.at, status);
-    must(s->task, status);
+    must_suit(s->task, s->file->tables.at, rf_dispatch_rays(step->pipeline, &desc, task_error(s->task)));
     return elapsed;
 }
 

@@ -1,6 +1,6 @@
 /* Writes nested facts as JSON or as indented text. */
 #include "report.h"
-#include "print.h"
+#include "quote.h"
 
 #include <stdarg.h>
 

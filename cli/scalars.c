@@ -1,5 +1,6 @@
 /* The formats of the numbers in a pipeline file's buffers: reading, storing and printing them. */
 #include "pipeline.h"
+#include "spelling.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,6 @@
 /* Reads YAML values as numbers, choices and structs. */
 #include "schema.h"
+#include "spelling.h"
 
 #include <ctype.h>
 #include <errno.h>

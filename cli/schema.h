@@ -23,6 +23,9 @@ const char *place_of(task *t, const node *at);
 #define fail_at(t, at, ...) fail_in(t, RF_ERR_MALFORMED, place_of(t, at), __VA_ARGS__)
 void must_at(task *t, const node *at, rf_status status);
 
+/* Likewise, but the place is to blame only for RF_ERR_ARGUMENT, and not for a fault of the shader or the device. */
+void must_suit(task *t, const node *at, rf_status status);
+
 /* The value of a key, or NULL. key_or_map gives the map itself in place of NULL, as the place for a message. */
 const node *node_find(const node *map, const char *key);
 const node *key_or_map(const node *map, const char *key);

@@ -1,4 +1,4 @@
-/* Sessions: the device, the resources that hold a pipeline file's buffers, and the runner for compute shaders. */
+/* Sessions: the device, and the resources that hold a pipeline file's buffers. */
 #include "session.h"
 
 #include <stdlib.h>
@@ -6,8 +6,6 @@
 enum { CONSTANT_BUFFER_ALIGNMENT = 256, TILE_SIZE = 1 << 16 };
 
 OWNER(rf_device, rf_device_close)
-OWNER(rf_resource, rf_resource_destroy)
-OWNER(rf_pipeline, rf_pipeline_destroy)
 
 const option device_options[] = {
     {"device", "NAME", "where to run; 'refract devices' lists them (default: cpu)"},
@@ -147,69 +145,9 @@ void session_read_back(session *s)
     }
 }
 
-/* ---- Compute ---- */
-
-typedef struct compute_step {
-    rf_pipeline *pipeline;
-    rf_dispatch_desc desc;
-} compute_step;
-
-static rf_pipeline *compute_pipeline(session *s, const stage *st)
-{
-    rf_pipeline_desc desc = s->options.pipeline;
-    desc.shader = st->shader;
-    desc.entry = st->entry->name;
-    rf_pipeline *pipeline;
-    double start = now_ms();
-    must(s->task, rf_pipeline_create(s->device, &desc, &pipeline, task_error(s->task)));
-    s->compile_ms += now_ms() - start;
-    own_rf_pipeline(s->task, pipeline);
-    return pipeline;
-}
-
-static void compute_prepare(session *s)
-{
-    rf_pipeline **pipelines = NEW(s->task, rf_pipeline *, s->file->shaders.count);
-    compute_step *step = NEW(s->task, compute_step, s->file->dispatches.count);
-    s->state = step;
-    FOR_EACH (d, s->file->dispatches) {
-        rf_dispatch_desc desc = s->options.dispatch;
-        desc.bindings = session_bind(s, d, &s->stages[d->shader], 1);
-        for (size_t axis = 0; axis < 3; axis++)
-            desc.groups[axis] = d->groups[axis];
-        if (d->indirect.buffer) {
-            desc.indirect = session_instance(s, d->indirect.buffer, RF_KIND_NONE, d->indirect.at)->parts[0];
-            desc.indirect_offset = d->indirect.offset;
-        }
-        if (!pipelines[d->shader])
-            pipelines[d->shader] = compute_pipeline(s, &s->stages[d->shader]);
-        *step++ = (compute_step){pipelines[d->shader], desc};
-    }
-}
-
-static double compute_execute(session *s)
-{
-    compute_step *step = s->state;
-    double total = 0;
-    FOR_EACH (d, s->file->dispatches) {
-        double elapsed = 0;
-        rf_dispatch_desc desc = step->desc;
-        desc.elapsed_ms = &elapsed;
-        const node *at = node_find(s->file->at, "Dispatches") ? d->at : key_or_map(s->file->at, "DescriptorSets");
-        rf_status status = rf_dispatch(step++->pipeline, &desc, task_error(s->task));
-        if (status == RF_ERR_ARGUMENT)
-            must_at(s->task, at, status);
-        must(s->task, status);
-        total += elapsed;
-    }
-    return total;
-}
-
-const runner compute_runner = {compute_prepare, compute_execute};
-
 /* ---- Sessions ---- */
 
-static const runner *const runners[PIPELINE_RAYS + 1] = {
+static const runner *const runners[] = {
     [PIPELINE_COMPUTE] = &compute_runner,
     [PIPELINE_RASTER] = &raster_runner,
     [PIPELINE_RAYS] = &ray_runner,
@@ -219,9 +157,6 @@ session *session_create(task *t, const pipeline_file *file, const stage *stages,
 {
     session *s = NEW(t, session, 1);
     *s = (session){t, file, stages, options, .runner = runners[file->kind]};
-    if (!s->runner)
-        fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, file->shaders.items->at), "this build cannot run %s shaders",
-                choice_name(stage_names, file->shaders.items->stage));
     s->shared = NEW(t, instance *, file->buffers.count);
     s->contents = NEW(t, contents, file->buffers.count);
     FOR_EACH (b, file->buffers)

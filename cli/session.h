@@ -85,7 +85,7 @@ instance *entry_instance(session *s, const entry *e);
 rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
 
 /* The file's descriptor sets and root parameters, and then the dispatch's, as these stages see them. The first stage
- * with a root signature decides the registers. Acceleration structures come from acceleration_views in bind.c. */
+ * with a root signature decides the registers. */
 rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count);
 
 /* ---- What shaders print ---- */

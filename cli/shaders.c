@@ -1,5 +1,7 @@
 /* Loads shaders, and runs DXC, never through a shell, on those that are HLSL. */
 #include "shaders.h"
+#include "signals.h"
+#include "spelling.h"
 
 #include <errno.h>
 #include <spawn.h>
@@ -9,7 +11,6 @@
 #include <unistd.h>
 
 OWNER(rf_shader, rf_shader_destroy)
-OWNER(FILE, fclose)
 
 const option hlsl_options[] = {
     {"dxc", "FILE", "the compiler for .hlsl files (default: $DXC, or dxc on PATH)"},

@@ -2,6 +2,7 @@
 #include "spirv.h"
 
 #include "shaders.h"
+#include "spelling.h"
 
 #include <string.h>
 
@@ -120,7 +121,7 @@ static void report_resource(report *r, const rf_spirv_resource *resource, const 
         report_text(r, "heap", binding->reg_class == RF_CLASS_SAMPLER ? "sampler" : "resource");
     } else {
         report_text(r, "name", (info->model_major ? info->bindings[resource->index] : binding)->name);
-        report_text(r, "register", text_of(r->task, "%c%u", "tubs"[binding->reg_class], binding -> reg));
+        report_text(r, "register", text_of(r->task, "%c%u", register_letter(binding->reg_class), binding->reg));
         report_number(r, "space", binding->space);
     }
     report_text(r, "kind", rf_kind_name(binding->kind));

@@ -46,26 +46,20 @@ void *make_room(task *t, void *items, size_t count, size_t size);
 /* Has `release` called on the object when the task ends, the latest object first. */
 void own(task *t, void *object, void (*release)(void *object));
 
-/* OWNER(rf_shader, rf_shader_destroy) defines own_rf_shader(t, shader). */
-#define OWNER(type, destroy)                      \
-    static void release_##type(void *object)      \
-    {                                             \
-        destroy(object);                          \
-    }                                             \
-    static void own_##type(task *t, type *object) \
-    {                                             \
-        own(t, object, release_##type);           \
+/* OWNER(rf_blob, rf_blob_destroy) defines own_rf_blob(t, blob). */
+#define OWNER(type, destroy)                             \
+    static inline void release_##type(void *object)      \
+    {                                                    \
+        destroy(object);                                 \
+    }                                                    \
+    static inline void own_##type(task *t, type *object) \
+    {                                                    \
+        own(t, object, release_##type);                  \
     }
 
-/* Finds the name that a misspelt word most likely meant: offer each name, then ask for "; did you mean 'Name'?", or
- * "" if none is close. */
-typedef struct spelling {
-    const char *word, *best;
-    size_t distance;
-} spelling;
-
-void spelling_offer(spelling *s, const char *name);
-const char *spelling_hint(task *t, const spelling *s);
+OWNER(rf_blob, rf_blob_destroy)
+OWNER(rf_resource, rf_resource_destroy)
+OWNER(rf_pipeline, rf_pipeline_destroy)
 
 /* The text with '?' for each control character, so that a name cannot break a line or steer a terminal. */
 const char *printable(task *t, const char *text);

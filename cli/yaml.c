@@ -246,6 +246,13 @@ const char *place_of(task *t, const node *at)
     return text_of(t, "%s:%u:%u", at->path, at->line, at->column);
 }
 
+void must_suit(task *t, const node *at, rf_status status)
+{
+    if (status == RF_ERR_ARGUMENT)
+        must_at(t, at, status);
+    must(t, status);
+}
+
 void must_at(task *t, const node *at, rf_status status)
 {
     if (status != RF_OK)
