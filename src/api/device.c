@@ -2,33 +2,14 @@
 #include "api/arguments.h"
 #include "api/runtime.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-extern const device_ops cpu_device, ref_device;
-extern const device_ops vulkan_device;
-extern const device_ops cuda_device, cuda_model_device, hip_device, hip_model_device;
+extern const device_ops cpu_device, ref_device, vulkan_device, cuda_device, cuda_model_device, hip_device,
+    hip_model_device;
 
 static const device_ops *const devices[] = {
     &cpu_device, &ref_device, &vulkan_device, &cuda_device, &cuda_model_device, &hip_device, &hip_model_device,
 };
-
-void *object_create(size_t size, void (*body)(rf_job *job, void *arg), void *arg, rf_status *status, rf_error *error)
-{
-    rf_job *object = calloc(1, size);
-    *status = object ? rf_try(object, error, body, arg) : rf_set_error(error, RF_ERR_MEMORY, "out of memory");
-    if (*status == RF_OK)
-        return object;
-    object_destroy(object);
-    return NULL;
-}
-
-void object_destroy(void *object)
-{
-    if (object)
-        rf_job_free(object);
-    free(object);
-}
 
 const char *rf_device_kind(uint32_t index)
 {

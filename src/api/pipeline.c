@@ -7,8 +7,6 @@
 
 #include <inttypes.h>
 
-enum { MOST_GROUPS = 65535 };
-
 static const char *wave_sizes(rf_job *job, uint32_t least, uint32_t most)
 {
     return least == most ? rf_sprintf(job, "%u", least) : rf_sprintf(job, "%u to %u", least, most);
@@ -103,8 +101,9 @@ static void read_indirect(rf_job *job, const rf_device *device, const rf_dispatc
     rf_check(job, rf_resource_read(desc->indirect, desc->indirect_offset, groups, 3 * sizeof *groups, &error), &error);
 }
 
-bool pipeline_plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dispatch_desc *desc,
-                            device_dispatch *dispatch)
+/* Resolves the group counts and the bindings. Returns false if there are no groups. */
+static bool plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dispatch_desc *desc,
+                          device_dispatch *dispatch)
 {
     if (pipeline->rays)
         rf_fail(job, RF_ERR_ARGUMENT, "a ray tracing pipeline runs with rf_dispatch_rays");
@@ -134,7 +133,7 @@ static void run(rf_job *job, void *arg)
     device_dispatch dispatch;
     if (l->pipeline->raster)
         rf_fail(job, RF_ERR_ARGUMENT, "a pipeline that draws cannot be dispatched; rf_draw runs it");
-    if (pipeline_plan_dispatch(job, l->pipeline, &l->desc, &dispatch))
+    if (plan_dispatch(job, l->pipeline, &l->desc, &dispatch))
         l->pipeline->device->ops->dispatch(job, l->pipeline, &dispatch);
     if (dispatch.fault)
         rf_fail(job, RF_ERR_SHADER, "the shader stopped with fault %u", dispatch.fault);

@@ -2,12 +2,10 @@
 #ifndef RF_API_RUNTIME_H
 #define RF_API_RUNTIME_H
 
+#include "api/object.h"
 #include "devices/device.h"
 
-/* Makes a zeroed object of `size` bytes whose first member is the job that owns its memory, and runs body on it in that
- * job. Returns NULL, and frees everything, if that fails. */
-void *object_create(size_t size, void (*body)(rf_job *job, void *arg), void *arg, rf_status *status, rf_error *error);
-void object_destroy(void *object);
+enum { MOST_GROUPS = 65535 }; /* on each axis of a dispatch or a mesh draw */
 
 /* "buffer 'Out'" or "texture", for messages. */
 const char *resource_title(rf_job *job, const rf_resource_desc *desc);
@@ -35,9 +33,5 @@ ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader 
 
 /* Completes a compute pipeline whose device, module and root signature are set, and has the device create its part. */
 void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size);
-
-/* Checks a dispatch and resolves its group counts and bindings. Returns false if it has no groups. */
-bool pipeline_plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dispatch_desc *desc,
-                            device_dispatch *dispatch);
 
 #endif

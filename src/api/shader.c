@@ -2,6 +2,7 @@
 #include "api/shader.h"
 
 #include "api/arguments.h"
+#include "api/object.h"
 #include "dxil/lower.h"
 #include "ir/text.h"
 #include "passes/passes.h"
@@ -116,7 +117,6 @@ static void reflect_ir(rf_job *job, rf_shader *shader)
 }
 
 typedef struct loading {
-    rf_shader *shader;
     const char *name;
     const void *data;
     size_t size;
@@ -125,7 +125,7 @@ typedef struct loading {
 static void load(rf_job *job, void *arg)
 {
     const loading *l = arg;
-    rf_shader *shader = l->shader;
+    rf_shader *shader = (rf_shader *)job;
     job->file = rf_strdup(job, l->name ? l->name : "shader");
     if (!l->data && l->size)
         rf_fail(job, RF_ERR_ARGUMENT, "the data is NULL");
@@ -146,22 +146,13 @@ static void load(rf_job *job, void *arg)
     shader->details = d;
 }
 
-static rf_status finish_loading(rf_shader *shader, rf_status status, rf_shader **out)
-{
-    if (status != RF_OK)
-        rf_shader_destroy(shader);
-    *out = status == RF_OK ? shader : NULL;
-    return status;
-}
-
 rf_status rf_shader_load(const void *data, size_t size, const char *name, rf_shader **shader, rf_error *error)
 {
     if (NO_RESULT(error, shader))
         return RF_ERR_ARGUMENT;
-    loading l = {calloc(1, sizeof(rf_shader)), name, data, size};
-    rf_status status =
-        l.shader ? rf_try(&l.shader->job, error, load, &l) : rf_set_error(error, RF_ERR_MEMORY, "out of memory");
-    return finish_loading(l.shader, status, shader);
+    rf_status status;
+    *shader = object_create(sizeof **shader, load, &(loading){name, data, size}, &status, error);
+    return status;
 }
 
 static void adopt(rf_job *job, void *shader)
@@ -181,17 +172,20 @@ rf_status rf_builder_finish(rf_builder *builder, rf_shader **shader, rf_error *e
     rf_shader *made = calloc(1, sizeof *made);
     if (!made) {
         rf_builder_destroy(builder);
-        return finish_loading(made, rf_set_error(error, RF_ERR_MEMORY, "out of memory"), shader);
+        return rf_set_error(error, RF_ERR_MEMORY, "out of memory");
     }
     made->ir = ir_builder_release(builder, &made->job, error);
-    return finish_loading(made, made->ir ? rf_try(&made->job, error, adopt, made) : error->status, shader);
+    rf_status status = made->ir ? rf_try(&made->job, error, adopt, made) : error->status;
+    if (status == RF_OK)
+        *shader = made;
+    else
+        object_destroy(made);
+    return status;
 }
 
 void rf_shader_destroy(rf_shader *shader)
 {
-    if (shader)
-        rf_job_free(&shader->job);
-    free(shader);
+    object_destroy(shader);
 }
 
 /* ---- Looking at it ---- */
