@@ -1,5 +1,6 @@
 /* The AMDGCN row of rf_compile, and refract/amdgcn.h. */
 #include "targets/amdgcn/amdgcn.h"
+#include "api/arguments.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 #include "api/targets.h"
@@ -52,6 +53,8 @@ static void measure(rf_job *job, void *arg)
 rf_status rf_amdgcn_measure(const rf_shader *shader, const rf_compile_desc *desc, uint32_t *values, uint32_t count,
                             rf_error *error)
 {
+    if (MISSING(error, shader) || (count && MISSING(error, values)))
+        return RF_ERR_ARGUMENT;
     measurement m = {.shader = shader};
     rf_read_desc(&m.desc, sizeof m.desc, desc);
     const rf_status status = rf_run_job(shader_name(shader), error, measure, &m);

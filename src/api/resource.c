@@ -197,7 +197,7 @@ void rf_resource_destroy(rf_resource *resource)
 
 uint64_t rf_resource_address(rf_resource *resource)
 {
-    if (!resource->device->ops->takes_memory || device_is_compressed(resource->desc.format))
+    if (!resource || !resource->device->ops->takes_memory || device_is_compressed(resource->desc.format))
         return 0;
     atomic_store(&resource->exposed, true);
     return resource->address;

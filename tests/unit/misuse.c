@@ -3,6 +3,7 @@
 #include "support/cycle.h"
 #include "support/objects.h"
 
+#include <refract/amdgcn.h>
 #include <refract/dispatch.h>
 #include <refract/spirv.h>
 
@@ -41,6 +42,7 @@ TEST(a_missing_object)
     REFUSED(rf_bind(NULL, RF_CLASS_UAV, 0, 0, NULL, &error));
     REFUSED(rf_bind_sampler(NULL, 0, 0, NULL, &error));
     REFUSED(rf_bind_constants(NULL, 0, 0, &word, 4, &error));
+    REFUSED(rf_amdgcn_measure(NULL, NULL, &word, 1, &error));
     REFUSED(rf_draw(NULL, NULL, &error));
     REFUSED(rf_dispatch_rays(NULL, NULL, &error));
     REFUSED(rf_any_write(NULL, 0, NULL, NULL, &error));
@@ -52,6 +54,7 @@ TEST(a_missing_object)
     assert_null(rf_shader_outline(NULL));
     assert_null(rf_device_describe(NULL));
     assert_null(rf_resource_describe(NULL));
+    assert_int_equal(rf_resource_address(NULL), 0);
     assert_null(rf_checker_finding(NULL, 0));
     assert_null(rf_format_find(NULL));
     rf_device_cancel(NULL);
@@ -68,6 +71,7 @@ JOB_TEST(a_missing_result_or_description)
     REFUSED(rf_shader_load("", 0, NULL, NULL, &error));
     REFUSED(rf_shader_disassemble(shader, NULL, &error));
     REFUSED(rf_compile(shader, NULL, NULL, &error));
+    REFUSED(rf_amdgcn_measure(shader, NULL, NULL, 1, &error));
     REFUSED(rf_resource_measure(RF_DESC(rf_resource_desc, .size = 4), NULL, &error));
     REFUSED(rf_bindings_create(device, NULL, &error));
     REFUSED(rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, shader), NULL, &error));
