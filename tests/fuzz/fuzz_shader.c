@@ -1,4 +1,4 @@
-/* A DXIL container, a root signature or IR text: everything that reads it, and every target on what is accepted.
+/* A DXIL container, a root signature or IR text: everything that reads it, and every target and the interpreter.
  * SPIR-V must pass SPIRV-Tools' validator, and an LLVM module LLVM's verifier, which is as far as it is taken. */
 #include "fuzz.h"
 
@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_ENTRIES = 4 };
+enum { MOST_ENTRIES = 4, MOST_BINDINGS = 16 };
 
 static rf_blob input;
 
@@ -118,6 +118,49 @@ static void compile_entry(const rf_shader *shader, const char *entry)
     }
 }
 
+/* Binds something small of the right kind; where that fails, the dispatch is refused or reads zeros. */
+static rf_resource *bind_any(rf_device *device, rf_bindings *bindings, const rf_binding_info *b)
+{
+    const bool texture = b->kind <= RF_KIND_CUBE_ARRAY, typed = texture || b->kind == RF_KIND_TYPED_BUFFER;
+    const rf_format format = !typed ? RF_FORMAT_NONE : b->type >= RF_F16 ? RF_FORMAT_R32_FLOAT : RF_FORMAT_R32_UINT;
+    rf_resource *resource = NULL;
+    if (b->kind == RF_KIND_SAMPLER) {
+        rf_bind_sampler(bindings, b->space, b->reg, RF_DESC(rf_sampler, .mag_filter = RF_FILTER_LINEAR), NULL);
+        return NULL;
+    }
+    if (b->kind != RF_KIND_ACCELERATION_STRUCTURE)
+        rf_resource_create(device,
+                           texture ? RF_DESC(rf_resource_desc, .kind = b->kind, .format = format)
+                                   : RF_DESC(rf_resource_desc, .size = 256),
+                           &resource, NULL);
+    rf_bind(bindings, b->reg_class, b->space, b->reg, RF_DESC(rf_view, resource, .format = format), NULL);
+    return resource;
+}
+
+/* One group on the interpreter, under the checker, whose count of steps ends any loop. */
+static void run_entry(const rf_shader *shader, const char *entry)
+{
+    const rf_shader_info *info = rf_shader_outline(shader);
+    rf_device *device;
+    rf_checker *checker;
+    rf_pipeline *pipeline;
+    rf_bindings *bindings;
+    rf_resource *resources[MOST_BINDINGS] = {0};
+    rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, NULL);
+    rf_checker_create(device, RF_DESC(rf_checker_desc, .one_wave_size = true, .max_steps = 1000), &checker, NULL);
+    rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, shader, entry), &pipeline, NULL);
+    rf_bindings_create(device, &bindings, NULL);
+    for (uint32_t i = 0; pipeline && i < RF_MIN(info->binding_count, (uint32_t)MOST_BINDINGS); i++)
+        resources[i] = bind_any(device, bindings, info->bindings[i]);
+    rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, bindings, {1, 1, 1}, .timeout_ms = 200), NULL);
+    rf_bindings_destroy(bindings);
+    for (size_t i = 0; i < MOST_BINDINGS; i++)
+        rf_resource_destroy(resources[i]);
+    rf_pipeline_destroy(pipeline);
+    rf_checker_destroy(checker);
+    rf_device_close(device);
+}
+
 static void compile(const rf_shader *shader)
 {
     rf_error error;
@@ -130,8 +173,11 @@ static void compile(const rf_shader *shader)
             fault("IR text cannot be read back", error.message);
         rf_shader_destroy(again);
         const rf_shader_info *info = rf_shader_outline(shader);
-        for (uint32_t i = 0; i < RF_MIN(info->entry_count, (uint32_t)MOST_ENTRIES); i++)
+        for (uint32_t i = 0; i < RF_MIN(info->entry_count, (uint32_t)MOST_ENTRIES); i++) {
             compile_entry(shader, info->entries[i]->name);
+            if (info->entries[i]->stage == RF_STAGE_COMPUTE)
+                run_entry(shader, info->entries[i]->name);
+        }
     }
     rf_blob_destroy(text);
 }

@@ -75,6 +75,8 @@ void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
 
 static SpvId query_of(spirv_writer *w, const ir_inst *in)
 {
+    if (w->fn->insts[in->src[0]].op != RF_OP_variable)
+        rf_fail(w->job, RF_ERR_MALFORMED, "%s: a payload or attributes are not a ray query", ir_ops[in->op].name);
     SPV_REQUIRE(w, RayQueryKHR);
     const spirv_variable *queries = spirv_declare_ref(w, in->src[0]);
     if (queries->length <= 1)

@@ -31,6 +31,8 @@ enum {
     SV_COUNT
 };
 
+enum { MAX_ROWS = 32, MAX_LOCATION = 4 * MAX_ROWS /* of four streams */ };
+
 enum { FLAT = 1, NO_PERSPECTIVE = 2, CENTROID = 4, AT_SAMPLE = 8 };
 
 static const uint8_t interpolations[] = {
@@ -190,6 +192,19 @@ static location locate_in_previous_stage(spirv_writer *w, const rf_element_info 
             previous->name);
 }
 
+static void claim_registers(spirv_writer *w, const spirv_element *element, uint32_t row, uint32_t column)
+{
+    const rf_element_info *info = element->info;
+    const uint32_t columns = column < 4 ? ((1u << element->columns) - 1) << column : UINT32_MAX;
+    for (uint32_t i = 0; i < RF_MAX(element->rows, 1u); i++) {
+        uint32_t *taken = spirv_single_id(w, SPIRV_COLUMNS, (uint64_t)(row + i) << 16 | element->storage);
+        if (*taken & columns || columns > 15 || row > MAX_LOCATION)
+            rf_fail(w->job, RF_ERR_MALFORMED, "%s%u overlaps another element of its signature, or has no register",
+                    info->semantic, info->semantic_index);
+        *taken |= columns;
+    }
+}
+
 static void decorate_target(spirv_writer *w, const rf_element_info *info, SpvId id)
 {
     if (w->desc->dual_source && (info->semantic_index > 1 || info->rows > 1))
@@ -206,12 +221,14 @@ static SpvId declare_varying(spirv_writer *w, const spirv_element *element)
     SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name);
     bool is_input = element->signature == RF_SIGNATURE_INPUT;
     if (w->stage == RF_STAGE_PIXEL && !is_input) {
+        claim_registers(w, element, info->semantic_index, 0);
         decorate_target(w, info, id);
         return id;
     }
     location at = {location_in(&w->entry->info, element->signature, info), (uint32_t)RF_MAX(info->start_column, 0)};
     if (is_input && w->desc->previous_stage)
         at = locate_in_previous_stage(w, info);
+    claim_registers(w, element, at.row, at.column);
     SPV_DECORATE(w, id, Location, at.row);
     if (at.column)
         SPV_DECORATE(w, id, Component, at.column);
@@ -298,13 +315,25 @@ static void declare_built_in(spirv_writer *w, spirv_element *element, const stru
         declare_depth_modes(w, system_value);
 }
 
+static void check_signature(spirv_writer *w, const spirv_element *element, bool is_built_in)
+{
+    const rf_element_info *info = element->info;
+    const bool in_patch = element->signature == RF_SIGNATURE_PATCH, mesh = w->stage == RF_STAGE_MESH;
+    const bool of_vertex = info->system_value == SV_POSITION || is_distance(info);
+    const bool has_patch = mesh || w->stage == RF_STAGE_HULL || w->stage == RF_STAGE_DOMAIN;
+    if ((has_patch ? is_built_in && in_patch == of_vertex : in_patch) ||
+        (mesh && element->signature == RF_SIGNATURE_INPUT) || (info->stream && w->stage != RF_STAGE_GEOMETRY))
+        rf_fail(w->job, RF_ERR_MALFORMED, "%s cannot be in that signature of a %s shader", info->semantic,
+                rf_stage_name(w->stage));
+}
+
 static const spirv_element *declare_element(spirv_writer *w, rf_signature signature, uint32_t index)
 {
     spirv_element *element = spirv_element_of(w, signature, index);
     if (element->id)
         return element;
     const rf_element_info *info = element->info;
-    if (info->columns - 1 > 3 || !info->rows || ir_bits(info->type) > 32)
+    if (info->columns - 1 > 3 || info->rows - 1 >= MAX_ROWS || ir_bits(info->type) > 32)
         spirv_refuse(w, "%s is not made of rows of one to four 32-bit components", info->semantic);
     bool is_input = signature == RF_SIGNATURE_INPUT || (signature == RF_SIGNATURE_PATCH && w->stage == RF_STAGE_DOMAIN);
     const struct system_value *row =
@@ -312,6 +341,7 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     bool is_built_in = (is_input ? row->inputs : row->outputs) >> w->stage & 1;
     if (signature == RF_SIGNATURE_PATCH && w->stage != RF_STAGE_MESH)
         is_built_in &= info->system_value == SV_TESS_FACTOR || info->system_value == SV_INSIDE_TESS_FACTOR;
+    check_signature(w, element, is_built_in);
     if (is_built_in && element->per_vertex)
         spirv_refuse(w, "Vulkan cannot give a pixel shader %s at a vertex", info->semantic);
     element->storage = is_input ? SpvStorageClassInput : SpvStorageClassOutput;

@@ -134,6 +134,8 @@ static spirv_address address_in_variable(spirv_writer *w, const ir_inst *in)
 void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
 {
     const spirv_variable *variable = spirv_declare_ref(w, in->src[0]);
+    if (variable->storage == SpvStorageClassHitAttributeKHR && in->op != RF_OP_load)
+        spirv_refuse(w, "Vulkan does not let a hit shader write its attributes");
     spirv_memory memory = {
         .unit = variable->unit,
         .storage = variable->storage,
@@ -141,7 +143,7 @@ void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
         .depth = 1,
         .length = variable->length,
         .has_length = true,
-        .access = IR_ATTR(in, access),
+        .access = IR_ATTR(in, access) & ~(uint32_t)RF_ACCESS_NONUNIFORM,
         .shared = variable->storage == SpvStorageClassWorkgroup ||
                   variable->storage == SpvStorageClassTaskPayloadWorkgroupEXT,
         .is_variable = true,

@@ -213,7 +213,8 @@ typedef enum spirv_single {
     SPIRV_SAMPLE_COUNT,
     SPIRV_TASK_COUNTS,
     SPIRV_SAMPLE_POSITIONS,
-    SPIRV_FILE, /* keyed by its index */
+    SPIRV_COLUMNS, /* not an id: the columns that a location holds, keyed by storage class and location */
+    SPIRV_FILE,    /* keyed by its index */
 } spirv_single;
 SpvId *spirv_single_id(spirv_writer *w, spirv_single what, uint64_t key);
 
