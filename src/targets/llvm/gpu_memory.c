@@ -262,17 +262,21 @@ void gpu_emit_load(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, L
     const rf_variable_desc *variable = variable_of(e, in);
     const uint32_t count = IR_ATTR(in, count);
     LLVMValueRef start = direct_field(e, in);
-    /* A load that is safe anyway needs no branch, and can then merge with its neighbours. */
-    if (!start && variable && count == 1)
+    const bool invariant = variable ? variable->space == RF_SPACE_CONSTANT
+                                    : IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER && !is_volatile(in);
+    /* A load that has a safe place to go needs no branch. It can then merge with its neighbours in a variable, or
+     * leave a loop if it is a constant buffer's. */
+    if (!start && count == 1 && variable)
         start = point_at(e, src[0], llvm_select(u, src[2], src[1], llvm_i32(u, 0)));
+    else if (!start && count == 1 && invariant && llvm.IsConstant(src[1]))
+        start = llvm_select(u, src[2], point_at(e, src[0], src[1]), e->hidden[GPU_ARGUMENTS]);
     if (start) {
-        load_pieces(u, in, start, variable && variable->space == RF_SPACE_CONSTANT, out);
+        load_pieces(u, in, start, invariant, out);
         for (uint32_t i = 0; i < count; i++)
             out[i] = llvm_select(u, src[2], out[i], llvm.ConstNull(u->types[in->type]));
         return;
     }
     const guard g = begin_guard(u, src[2]);
-    bool invariant = !variable && IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER && !is_volatile(in);
     load_pieces(u, in, point_at(e, src[0], src[1]), invariant, out);
     end_guard(u, g, out, count);
 }
