@@ -8,6 +8,8 @@
  * Results and loop parameters travel through locals, which LLVM turns into phis. */
 #include "targets/llvm/gpu_emit.h"
 
+#include <string.h>
+
 /* What is known of a scope, at its opener's position. */
 typedef struct scope_facts {
     bool escapes;     /* a jump in it goes further than its end */
@@ -23,6 +25,7 @@ typedef struct destination {
     uint32_t code;  /* what a lane that is on its way here carries through gates */
     bool announced; /* to the last gate before it */
     LLVMValueRef *slots;
+    LLVMValueRef hints; /* of a loop: its metadata, or NULL */
 } destination;
 
 typedef struct gate {
@@ -137,7 +140,10 @@ static void jump(flow *f, destination *to)
     if (has_ended(f))
         return;
     if (f->gates.count == to->gates) {
-        llvm.BuildBr(f->u->builder, to->block);
+        LLVMValueRef branch = llvm.BuildBr(f->u->builder, to->block);
+        if (to->hints)
+            llvm.SetMetadata(branch, llvm.GetMDKindIDInContext(f->u->context, "llvm.loop", strlen("llvm.loop")),
+                             to->hints);
         return;
     }
     if (!to->announced)
@@ -172,11 +178,44 @@ static void close_gate(flow *f, const destination *own)
 
 /* ---- Scopes ---- */
 
+/* A short innermost loop. One that indexes a thread's own array is left to LLVM, which may unroll it away. */
+static bool is_worth_unrolling(const flow *f, uint32_t loop)
+{
+    enum { SHORT_LOOP = 96 };
+    const ir_function *fn = f->e->fn;
+    if (f->match[loop] - loop > SHORT_LOOP)
+        return false;
+    for (const ir_inst *in = fn->insts + loop + 1; in < fn->insts + f->match[loop]; in++) {
+        const ir_inst *base = &fn->insts[in->n_src ? in->src[0] : RF_NONE];
+        if (in->op == RF_OP_loop || ir_ops[in->op].flags & IR_CONVERGENT ||
+            (base->op == RF_OP_variable_address &&
+             f->e->k->module->variables.at[IR_ATTR(base, index)].space != RF_SPACE_SHARED))
+            return false;
+    }
+    return true;
+}
+
+/* A GPU issues in order, so only unrolling lets one iteration's loads overlap another's arithmetic. */
+static LLVMValueRef unroll_hint(const llvm_unit *u)
+{
+    enum { COPIES = 4 };
+    static const char name[] = "llvm.loop.unroll.count";
+    LLVMMetadataRef count[] = {llvm.MDStringInContext2(u->context, name, sizeof name - 1),
+                               llvm.ValueAsMetadata(llvm_i32(u, COPIES))};
+    LLVMMetadataRef itself = llvm.TemporaryMDNode(u->context, NULL, 0);
+    LLVMMetadataRef hints =
+        llvm.MDNodeInContext2(u->context, (LLVMMetadataRef[]){itself, llvm.MDNodeInContext2(u->context, count, 2)}, 2);
+    llvm.MetadataReplaceAllUsesWith(itself, hints);
+    return llvm.MetadataAsValue(u->context, hints);
+}
+
 static void open_loop(flow *f, scope *s, const ir_inst *in)
 {
     s->next_iteration = make_destination(f, 2 * s->at + 1, s->at, in->n_src);
     fill_slots(f, &s->next_iteration, in);
     jump(f, &s->next_iteration);
+    if (is_worth_unrolling(f, s->at))
+        s->next_iteration.hints = unroll_hint(f->u);
     llvm_enter(f->u, s->next_iteration.block);
     take_slots(f, &s->next_iteration, s->at);
     if (f->facts[s->at].mask_inside)
