@@ -21,9 +21,9 @@ typedef struct scope_facts {
 /* Where a jump goes. */
 typedef struct destination {
     LLVMBasicBlockRef block;
-    uint32_t gates; /* how many are open there */
-    uint32_t code;  /* what a lane that is on its way here carries through gates */
-    bool announced; /* to the last gate before it */
+    uint32_t gates;                 /* how many are open there */
+    uint32_t code;                  /* what a lane that is on its way here carries through gates */
+    LLVMBasicBlockRef announced_to; /* the latest gate that knows it as an exit */
     LLVMValueRef *slots;
     LLVMValueRef hints; /* of a loop: its metadata, or NULL */
 } destination;
@@ -146,9 +146,10 @@ static void jump(flow *f, destination *to)
                              to->hints);
         return;
     }
-    if (!to->announced)
-        RF_PUSH(f->e->job, &f->gates.at[to->gates].exits, to);
-    to->announced = true;
+    gate *last = &f->gates.at[to->gates];
+    if (to->announced_to != last->block)
+        RF_PUSH(f->e->job, &last->exits, to);
+    to->announced_to = last->block;
     llvm_write(f->u, llvm_i32(f->u, to->code), f->code, 4);
     llvm.BuildBr(f->u->builder, RF_LAST(&f->gates).block);
 }
