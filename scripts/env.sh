@@ -1,6 +1,6 @@
 # shellcheck shell=bash
-# Source this to use the programs that set-up installs in .tools/: the Vulkan loader, lavapipe, the validation layer
-# and SPIRV-Tools.
+# Source this to use the programs that set-up installs in .tools/: the Vulkan loader, lavapipe, the validation layer,
+# SPIRV-Tools and ptxas.
 refract_tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
 if [ -d "$refract_tools" ]; then
     export PATH="$PATH:$refract_tools/bin"

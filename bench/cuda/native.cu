@@ -130,7 +130,8 @@ int main(int argc, char **argv)
     } else if (name == "nbody") {
         const body *bodies = upload(read_file<body>(folder + "bodies.bin"));
         body *next = reinterpret_cast<body *>(out);
-        best = best_ms(repeats, [&] { nbody<<<words[0] / GROUP, GROUP>>>(words[0], reals[1], reals[2], bodies, next); });
+        best =
+            best_ms(repeats, [&] { nbody<<<words[0] / GROUP, GROUP>>>(words[0], reals[1], reals[2], bodies, next); });
     } else {
         fail("there is no benchmark " + name);
     }

@@ -17,7 +17,20 @@ SHADERS = [
     *sorted((ROOT / "bench/shaders").glob("*/shader.dxil")),
     *sorted((TESTS / "corpus").glob("cs_*.dxil")),
 ]
-ARCHES = ["sm_75", "sm_80", "sm_86", "sm_87", "sm_88", "sm_89", "sm_90", "sm_100", "sm_103", "sm_110", "sm_120", "sm_121"]
+ARCHES = [
+    "sm_75",
+    "sm_80",
+    "sm_86",
+    "sm_87",
+    "sm_88",
+    "sm_89",
+    "sm_90",
+    "sm_100",
+    "sm_103",
+    "sm_110",
+    "sm_120",
+    "sm_121",
+]
 
 
 def ptx_of(shader, *flags):
@@ -70,7 +83,9 @@ def test_ptxas_accepts_a_recursive_ray_pipeline(assemble):
 
 
 def test_any_name_becomes_an_identifier(assemble, tmp_path):
-    (tmp_path / "odd.rfir").write_text('refract-ir 1\nfunction @f() {\n}\nentry @f stage=compute name="a.b\\0A%c" group_size=1\n')
+    (tmp_path / "odd.rfir").write_text(
+        'refract-ir 1\nfunction @f() {\n}\nentry @f stage=compute name="a.b\\0A%c" group_size=1\n'
+    )
     text = ptx_of(tmp_path / "odd.rfir")
     assert ".entry rf_a_b__c(" in text
     assert not assemble("odd", text, "sm_75")
@@ -98,14 +113,18 @@ def test_cuda_without_a_driver_says_so():
     if not device_lines()["cuda"].startswith("not available"):
         pytest.skip("this machine has a GPU")
     case = SHADERS[0].parent
-    assert "CUDA driver" in run("run", "--device", "cuda", case / "pipeline.yaml", case / "shader.dxil", status=3).stderr
+    assert (
+        "CUDA driver" in run("run", "--device", "cuda", case / "pipeline.yaml", case / "shader.dxil", status=3).stderr
+    )
 
 
 def test_a_cuda_program_launches_the_kernel_itself(tmp_path):
     need_device("cuda")
-    if not shutil.which("nvcc"):
-        pytest.skip("nvcc is not on PATH")
+    if subprocess.run("nvcc -E -x cu -include cuda.h /dev/null", shell=True, capture_output=True).returncode:
+        pytest.skip("the CUDA toolkit is not on PATH")
     (tmp_path / "saxpy.ptx").write_text(ptx_of(SAXPY))
-    subprocess.run(["nvcc", ROOT / "examples/cuda_launch/launch.cu", "-lcuda", "-o", "launch"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["nvcc", ROOT / "examples/cuda_launch/launch.cu", "-lcuda", "-o", "launch"], cwd=tmp_path, check=True
+    )
     done = subprocess.run(["./launch", "saxpy.ptx"], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == "12 24 36 48\n"
