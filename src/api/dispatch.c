@@ -199,6 +199,8 @@ static uint32_t build_table(rf_builder *b, const rf_interface *type, uint32_t me
     rf_job *job = ir_builder_module(b)->job;
     rf_function_desc thunk;
     rf_read_desc(&thunk, sizeof thunk, given);
+    if (thunk.param_count && !thunk.params)
+        ir_fail(b, RF_ERR_ARGUMENT, "%.100s: the parameters of method %u are NULL", type->name, method);
     rf_type *params = RF_NEW(job, rf_type, (size_t)type->words + thunk.param_count);
     for (size_t i = 0; i < (size_t)type->words + thunk.param_count; i++)
         params[i] = i < type->words ? RF_I32 : thunk.params[i - type->words];

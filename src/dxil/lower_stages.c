@@ -39,16 +39,6 @@ LOWER_OP(system_value)
     return read_component(l, in, 0, RF_OP_sysval, NULL, RF_WITH(.sysval = rule->what));
 }
 
-/* what: the IR op that does the same. how: the number of its results, if they are a struct. */
-LOWER_OP(direct)
-{
-    rf_val x[2];
-    for (uint32_t i = 0; i < in->count; i++)
-        x[i] = lower_arg(l, in, i);
-    rf_val first = rf_build(l->b, (rf_op)rule->what, x, in->count, NULL, 0, NULL);
-    return rule->how ? lower_results(l, in, first, rule->how) : first;
-}
-
 /* ---- Signatures ---- */
 
 static const rf_entry_info *entry_of(lowering *l, const dxil_inst *in)
@@ -276,12 +266,12 @@ const lower_rule lower_stage_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_EvalSampleIndex] = {evaluate},
     [DXIL_OP_EvalCentroid] = {evaluate},
     [DXIL_OP_Discard] = {discard},
-    [DXIL_OP_IsHelperLane] = {direct, RF_OP_is_helper},
-    [DXIL_OP_RenderTargetGetSamplePosition] = {direct, RF_OP_target_sample_position, 2},
+    [DXIL_OP_IsHelperLane] = {lower_direct, RF_OP_is_helper},
+    [DXIL_OP_RenderTargetGetSamplePosition] = {lower_direct, RF_OP_target_sample_position, 2},
     [DXIL_OP_EmitStream] = {stream, true, false},
     [DXIL_OP_CutStream] = {stream, false, true},
     [DXIL_OP_EmitThenCutStream] = {stream, true, true},
-    [DXIL_OP_SetMeshOutputCounts] = {direct, RF_OP_set_mesh_counts},
+    [DXIL_OP_SetMeshOutputCounts] = {lower_direct, RF_OP_set_mesh_counts},
     [DXIL_OP_EmitIndices] = {emit_indices},
     [DXIL_OP_GetMeshPayload] = {get_mesh_payload},
     [DXIL_OP_DispatchMesh] = {with_payload, RF_OP_dispatch_mesh},
@@ -301,9 +291,9 @@ const lower_rule lower_stage_rules[DXIL_OP_COUNT] = {
     SYSTEM_VALUE(GeometryIndex, geometry_index),
     SYSTEM_VALUE(PrimitiveIndex, primitive_index),
     SYSTEM_VALUE(HitKind, hit_kind),
-    [DXIL_OP_RayTCurrent] = {direct, RF_OP_ray_t_current},
-    [DXIL_OP_IgnoreHit] = {direct, RF_OP_ignore_hit},
-    [DXIL_OP_AcceptHitAndEndSearch] = {direct, RF_OP_accept_hit_and_end},
+    [DXIL_OP_RayTCurrent] = {lower_direct, RF_OP_ray_t_current},
+    [DXIL_OP_IgnoreHit] = {lower_direct, RF_OP_ignore_hit},
+    [DXIL_OP_AcceptHitAndEndSearch] = {lower_direct, RF_OP_accept_hit_and_end},
     [DXIL_OP_TraceRay] = {with_payload, RF_OP_trace_ray, true},
     [DXIL_OP_CallShader] = {with_payload, RF_OP_call_shader, true},
     [DXIL_OP_ReportHit] = {with_payload, RF_OP_report_hit},

@@ -10,8 +10,7 @@ static rf_val on_arguments(lowering *l, const dxil_inst *in, rf_op op, uint32_t 
     return rf_build(l->b, op, x, count, NULL, 0, attrs);
 }
 
-/* what: the IR op that does the same. how: the number of its results, if they are a struct. */
-LOWER_OP(direct)
+rf_val lower_direct(lowering *l, const dxil_inst *in, const lower_rule *rule)
 {
     l->self->uses_quads |= ir_ops[rule->what].flags & IR_QUAD;
     rf_val first = on_arguments(l, in, (rf_op)rule->what, in->count, NULL);
@@ -126,22 +125,22 @@ LOWER_OP(barrier_by_memory)
 }
 
 const lower_rule lower_wave_rules[DXIL_OP_COUNT] = {
-    [DXIL_OP_WaveIsFirstLane] = {direct, RF_OP_wave_is_first},
-    [DXIL_OP_WaveAnyTrue] = {direct, RF_OP_wave_any},
-    [DXIL_OP_WaveAllTrue] = {direct, RF_OP_wave_all},
-    [DXIL_OP_WaveActiveAllEqual] = {direct, RF_OP_wave_all_equal},
-    [DXIL_OP_WaveActiveBallot] = {direct, RF_OP_wave_ballot, 4},
-    [DXIL_OP_WaveReadLaneAt] = {direct, RF_OP_wave_read_lane},
-    [DXIL_OP_WaveReadLaneFirst] = {direct, RF_OP_wave_read_first},
-    [DXIL_OP_WaveAllBitCount] = {direct, RF_OP_wave_count},
-    [DXIL_OP_WavePrefixBitCount] = {direct, RF_OP_wave_prefix_count},
-    [DXIL_OP_WaveMatch] = {direct, RF_OP_wave_match, 4},
+    [DXIL_OP_WaveIsFirstLane] = {lower_direct, RF_OP_wave_is_first},
+    [DXIL_OP_WaveAnyTrue] = {lower_direct, RF_OP_wave_any},
+    [DXIL_OP_WaveAllTrue] = {lower_direct, RF_OP_wave_all},
+    [DXIL_OP_WaveActiveAllEqual] = {lower_direct, RF_OP_wave_all_equal},
+    [DXIL_OP_WaveActiveBallot] = {lower_direct, RF_OP_wave_ballot, 4},
+    [DXIL_OP_WaveReadLaneAt] = {lower_direct, RF_OP_wave_read_lane},
+    [DXIL_OP_WaveReadLaneFirst] = {lower_direct, RF_OP_wave_read_first},
+    [DXIL_OP_WaveAllBitCount] = {lower_direct, RF_OP_wave_count},
+    [DXIL_OP_WavePrefixBitCount] = {lower_direct, RF_OP_wave_prefix_count},
+    [DXIL_OP_WaveMatch] = {lower_direct, RF_OP_wave_match, 4},
     [DXIL_OP_WaveActiveOp] = {combine, RF_OP_wave_reduce, SUM},
     [DXIL_OP_WaveActiveBit] = {combine, RF_OP_wave_reduce, AND},
     [DXIL_OP_WavePrefixOp] = {combine, RF_OP_wave_prefix, SUM},
     [DXIL_OP_WaveMultiPrefixOp] = {multi_prefix},
     [DXIL_OP_WaveMultiPrefixBitCount] = {multi_prefix_count},
-    [DXIL_OP_QuadReadLaneAt] = {direct, RF_OP_quad_read},
+    [DXIL_OP_QuadReadLaneAt] = {lower_direct, RF_OP_quad_read},
     [DXIL_OP_QuadOp] = {quad_swap},
     [DXIL_OP_QuadVote] = {quad_vote},
     [DXIL_OP_DerivCoarseX] = {derivative, RF_AXIS_X, true},

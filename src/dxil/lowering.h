@@ -236,6 +236,11 @@ void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *r
 rf_val lower_typed_atomic(lowering *l, const dxil_inst *in, const lower_resource *resource, uint32_t first_coord,
                           const rf_val value[2], rf_atomic_op op);
 
+/* ---- lower_waves.c ---- */
+
+/* A rule. what: the IR op that does the same. how: the number of its results, if they are a struct. */
+rf_val lower_direct(lowering *l, const dxil_inst *in, const lower_rule *rule);
+
 /* ---- lower_flow.c and lower.c ---- */
 
 void lower_body(lowering *l);

@@ -1,5 +1,6 @@
 /* The derived wave and quad ops, in terms of the few that a target has to provide. */
 #include "passes/passes.h"
+#include "passes/shorthand.h"
 
 static rf_val lane_index(rf_builder *b)
 {
@@ -36,7 +37,7 @@ static rf_val derivative(rf_builder *b, rf_val x, rf_axis axis, bool coarse)
 /* The lanes that equal the first one leave with their ballot, until none is left. */
 static void match(rf_builder *b, rf_val x, rf_val *masks)
 {
-    x = rf_bitcast(b, ir_int_type(rf_type_of(b, x)), x);
+    x = bits_of(b, x);
     rf_label done = rf_block(b), again = rf_loop(b, NULL, 0);
     rf_val same = rf_ieq(b, x, rf_wave_read_first(b, x, NULL));
     rf_val ballot = rf_wave_ballot(b, same, NULL);
@@ -60,7 +61,7 @@ static rf_val multi_prefix(rf_builder *b, rf_op op, rf_val x, const rf_val *mask
         rf_val member = rf_iand(b, rf_ushr(b, members, loop), one);
         member = rf_ieq(b, member, one);
         rf_val counts = rf_iand(b, member, rf_ult(b, loop, lane));
-        rf_val with = rf_build(b, op, (rf_val[]){loop + 1, rf_wave_read_lane(b, x, loop, NULL)}, 2, NULL, 0, NULL);
+        rf_val with = build_binary(b, op, loop + 1, rf_wave_read_lane(b, x, loop, NULL));
         rf_val next[2];
         next[0] = rf_iadd(b, loop, one);
         next[1] = rf_select(b, counts, with, loop + 1);

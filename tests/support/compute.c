@@ -23,9 +23,8 @@ static bool is_listed(const char *list, const char *name)
 /* A GPU may be missing anywhere, but the tools' Vulkan driver is there when they are required. */
 static bool may_be_missing(const char *name)
 {
-    const char *required = getenv("REFRACT_REQUIRE_TOOLS");
-    return required && !strcmp(required, "1") ? !is_listed("ref cpu vulkan cuda-model hip-model", name)
-                                              : !is_listed("ref cpu", name);
+    return test_requires_tools() ? !is_listed("ref cpu vulkan cuda-model hip-model", name)
+                                 : !is_listed("ref cpu", name);
 }
 
 static void add_device(const char *name, const char *arch)
@@ -88,21 +87,27 @@ const test_target *test_reference(uint32_t wave_size)
 
 /* ---- Shaders ---- */
 
-rf_builder *test_begin_kernel_in_mode(uint32_t x, uint32_t y, uint32_t z, rf_denormals denormals)
+rf_builder *test_new_builder(const char *name)
 {
     rf_builder *b;
     rf_error error;
-    CHECK_OK(rf_builder_create("kernel", &b, &error), error);
+    CHECK_OK(rf_builder_create(name, &b, &error), error);
+    return b;
+}
+
+void test_enter_kernel(rf_builder *b, uint32_t x, uint32_t y, uint32_t z, rf_denormals denormals)
+{
     uint32_t function = rf_add_function(b, RF_DESC(rf_function_desc, .name = "main", .denormals = denormals));
     rf_add_entry(b, function,
                  RF_DESC(rf_entry_info, .name = "main", .stage = RF_STAGE_COMPUTE, .group_size = {x, y, z}));
     rf_begin_function(b, function);
-    return b;
 }
 
 rf_builder *test_begin_kernel(uint32_t x, uint32_t y, uint32_t z)
 {
-    return test_begin_kernel_in_mode(x, y, z, RF_DENORMALS_ANY);
+    rf_builder *b = test_new_builder("kernel");
+    test_enter_kernel(b, x, y, z, RF_DENORMALS_ANY);
+    return b;
 }
 
 rf_shader *test_end_kernel(rf_builder *b)

@@ -34,8 +34,11 @@ const test_target *test_reference(uint32_t wave_size);
 
 /* A builder inside the body of a new compute entry point, "main"; and the finished shader. */
 rf_builder *test_begin_kernel(uint32_t x, uint32_t y, uint32_t z);
-rf_builder *test_begin_kernel_in_mode(uint32_t x, uint32_t y, uint32_t z, rf_denormals denormals);
 rf_shader *test_end_kernel(rf_builder *b);
+
+/* test_begin_kernel in two steps, between which other functions can be built. */
+rf_builder *test_new_builder(const char *name);
+void test_enter_kernel(rf_builder *b, uint32_t x, uint32_t y, uint32_t z, rf_denormals denormals);
 
 /* A shader from IR text, or from a file under tests/. */
 rf_shader *test_parse_shader(const char *text);

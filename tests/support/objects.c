@@ -1,8 +1,5 @@
-/* See objects.h. */
+/* Objects of the public API that a job owns. */
 #include "support/objects.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #define RELEASE(name, destroy)               \
     static void release_##name(void *object) \
@@ -20,8 +17,7 @@ rf_device *test_open_device(rf_job *job, const char *name)
     rf_error error;
     rf_device *device;
     rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .validate = true), &device, &error);
-    const char *required = getenv("REFRACT_REQUIRE_TOOLS");
-    if (status == RF_ERR_UNSUPPORTED && !(required && !strcmp(required, "1")))
+    if (status == RF_ERR_UNSUPPORTED && !test_requires_tools())
         skip();
     CHECK_OK(status, error);
     rf_defer(job, release_device, device);

@@ -3,6 +3,7 @@
 
 #include "base/number.h"
 #include "ir/ir.h"
+#include "support/objects.h"
 
 static void release(void *object)
 {
@@ -13,20 +14,15 @@ static void release(void *object)
 
 table *table_declare(rf_job *job, uint32_t rows)
 {
-    rf_error error;
     table *t = RF_NEW(job, table, 1);
-    *t = (table){job, .rows = rows};
-    CHECK_OK(rf_builder_create("table", &t->b, &error), error);
+    *t = (table){job, test_new_builder("table"), .rows = rows};
     rf_defer(job, release, t);
     return t;
 }
 
 void table_enter(table *t, rf_denormals denormals)
 {
-    uint32_t function = rf_add_function(t->b, RF_DESC(rf_function_desc, .name = "main", .denormals = denormals));
-    rf_add_entry(t->b, function,
-                 RF_DESC(rf_entry_info, .name = "main", .stage = RF_STAGE_COMPUTE, .group_size = {TABLE_GROUP, 1, 1}));
-    rf_begin_function(t->b, function);
+    test_enter_kernel(t->b, TABLE_GROUP, 1, 1, denormals);
     t->id = test_thread_id(t->b);
     t->in = test_buffer_handle(t->b, 0);
     t->out = test_buffer_handle(t->b, 1);
@@ -108,18 +104,13 @@ static rf_resource *bind_resource(rf_device *device, rf_bindings *bindings, tabl
         return NULL;
     }
     CHECK_OK(rf_resource_create(device, &r.desc, &r.view.resource, &error), error);
-    CHECK_OK(rf_bind(bindings, r.reg_class, r.space, r.reg, &r.view, &error), error);
+    test_bind(bindings, r.reg_class, r.space, r.reg, &r.view);
     return r.view.resource;
 }
 
 static void *take_contents(rf_job *job, rf_resource *resource)
 {
-    if (!resource)
-        return NULL;
-    rf_error error;
-    size_t size = rf_resource_describe(resource)->size;
-    void *contents = rf_alloc(job, size);
-    CHECK_OK(rf_resource_read(resource, 0, contents, size, &error), error);
+    void *contents = resource ? test_contents(job, resource) : NULL;
     rf_resource_destroy(resource);
     return contents;
 }

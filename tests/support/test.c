@@ -45,6 +45,12 @@ void *test_read_file(rf_job *job, const char *path, size_t *size)
     return bytes.at;
 }
 
+bool test_requires_tools(void)
+{
+    const char *required = getenv("REFRACT_REQUIRE_TOOLS");
+    return required && !strcmp(required, "1");
+}
+
 uint64_t test_random(uint64_t *state)
 {
     uint64_t x = *state += 0x9e3779b97f4a7c15u;

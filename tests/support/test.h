@@ -43,6 +43,9 @@ void test_check_status(rf_status got, const rf_error *error, rf_status want, con
 /* The contents of a file under tests/, followed by a zero byte. size may be NULL. */
 void *test_read_file(rf_job *job, const char *path, size_t *size);
 
+/* Whether REFRACT_REQUIRE_TOOLS=1, with which a missing tool or device fails a test that it would otherwise skip. */
+bool test_requires_tools(void);
+
 /* The next number of a seeded sequence (SplitMix64). */
 uint64_t test_random(uint64_t *state);
 

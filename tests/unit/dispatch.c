@@ -302,12 +302,14 @@ static void check_builder_fails(rf_builder *b, rf_status status, const char *tex
     CHECK_FAILS(rf_builder_finish(b, &shader, &error), error, status, text);
 }
 
-static rf_builder *new_builder(void)
+TEST(a_method_whose_parameters_are_null_is_an_error)
 {
-    rf_builder *b;
-    rf_error error;
-    CHECK_OK(rf_builder_create("test", &b, &error), error);
-    return b;
+    const rf_implementation *only = RF_DESC(rf_implementation, .functions = &(uint32_t){0});
+    rf_interface_desc desc = describe(&only, 1);
+    desc.methods = (const rf_function_desc *[]){RF_DESC(rf_function_desc, .param_count = 1)};
+    rf_builder *b = test_new_builder("test");
+    rf_add_interface(b, &desc);
+    check_builder_fails(b, RF_ERR_ARGUMENT, "Map: the parameters of method 0 are NULL");
 }
 
 TEST(mistakes_are_named)
@@ -320,18 +322,18 @@ TEST(mistakes_are_named)
     rf_error error;
     CHECK_FAILS(rf_any_write(&desc, 0, (rf_field_value[5]){0}, words, &error), error, RF_ERR_ARGUMENT, too_big);
     CHECK_FAILS(rf_any_write(&desc, 1, NULL, words, &error), error, RF_ERR_ARGUMENT, "no implementation 1");
-    rf_builder *b = new_builder();
+    rf_builder *b = test_new_builder("test");
     assert_null(rf_add_interface(b, &desc));
     assert_int_equal(rf_any_call(b, NULL, 0, NULL, NULL, 0), RF_NONE);
     check_builder_fails(b, RF_ERR_ARGUMENT, too_big);
 
-    b = new_builder();
+    b = test_new_builder("test");
     function = build_numbers(b);
     implementation.field_count = 1;
     rf_add_interface(b, &desc);
     check_builder_fails(b, RF_ERR_MALFORMED, "numbers takes 7 arguments, not 3");
 
-    b = new_builder();
+    b = test_new_builder("test");
     rf_find_function(b, "absent");
     check_builder_fails(b, RF_ERR_ARGUMENT, "no exported function is named 'absent'");
 

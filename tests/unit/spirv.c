@@ -24,9 +24,8 @@ static void release(void *translation)
 static void check_valid(const rf_spirv_translation *spirv)
 {
     // NOLINTBEGIN(cert-env33-c): fixed commands
-    const char *required = getenv("REFRACT_REQUIRE_TOOLS");
     if (system("command -v spirv-val >/dev/null")) {
-        assert_false(required && !strcmp(required, "1"));
+        assert_false(test_requires_tools());
         return;
     }
     FILE *validator = popen("spirv-val --target-env vulkan1.3 -", "w");
