@@ -8,7 +8,7 @@
 
 typedef struct triangles_entry {
     const node *at;
-    const node *vertex_buffer, *vertex_format, *index_buffer, *transform_key, *file;
+    const node *vertex_buffer, *vertex_format, *index_buffer, *file;
     rf_geometry geometry;
     float transform[12];
 } triangles_entry;

@@ -26,7 +26,6 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
     interp_launch launch = {
         .wave_size = pipeline->wave_size,
         .arguments = linear_host_arguments(job, pipeline->module, work),
-        .arguments_size = linear_arguments_size(pipeline->module, work),
         .poll = poll_watch,
     };
     device_watch watch = device_watch_start(pipeline->device, work->timeout_ms);

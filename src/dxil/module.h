@@ -262,7 +262,6 @@ typedef struct dxil_resource {
     uint32_t id;             /* the range id, which counts within the class */
     uint32_t global;         /* in a library, an index into globals; otherwise DXIL_NONE */
     uint32_t component_type; /* DXIL's number, from which info has its type */
-    uint32_t feedback_kind;  /* 0 for MinMip, 1 for MipRegionUsed */
 } dxil_resource;
 
 /* Some of an entry point's shader flags. */

@@ -3,7 +3,7 @@
 
 /* The fields that all classes share; those that follow differ. */
 enum { FIELD_ID, FIELD_SYMBOL, FIELD_NAME, FIELD_SPACE, FIELD_REGISTER, FIELD_COUNT, FIELD_OWN };
-enum { TAG_ELEMENT_TYPE, TAG_STRIDE, TAG_FEEDBACK_KIND };
+enum { TAG_ELEMENT_TYPE, TAG_STRIDE };
 
 void dxil_set_component_type(rf_binding_info *info, uint32_t component_type)
 {
@@ -86,8 +86,6 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
     const dxil_node *tags = dxil_list_at(r, node, FIELD_OWN + (writable ? 4 : 2));
     if (kind == RF_KIND_STRUCTURED_BUFFER) {
         info->stride = dxil_tagged_number(r, tags, TAG_STRIDE);
-    } else if (kind >= RF_KIND_FEEDBACK_2D) {
-        resource->feedback_kind = dxil_tagged_number(r, tags, TAG_FEEDBACK_KIND);
     } else if (kind <= RF_KIND_TYPED_BUFFER || kind == RF_KIND_TEXTURE_BUFFER) {
         resource->component_type = dxil_tagged_number(r, tags, TAG_ELEMENT_TYPE);
         dxil_set_component_type(info, resource->component_type);

@@ -14,7 +14,6 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module);
 typedef struct interp_launch {
     uint32_t wave_size;
     rf_arguments *arguments;
-    size_t arguments_size;
     /* Called every few thousand instructions, with the number of groups that have finished. It may fail the job. */
     void (*poll)(rf_job *job, void *context, uint64_t groups_done);
     void *context;
