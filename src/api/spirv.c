@@ -6,25 +6,26 @@
 #include "api/shader.h"
 #include "api/targets.h"
 
-static rf_spirv_translation translate(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
+/* Completes the options, and gives a module whose first entry point is the one asked for. */
+static ir_module *prepare(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, rf_spirv_desc *options)
 {
     if (desc->assembly)
         rf_fail(job, RF_ERR_UNSUPPORTED, "SPIR-V is written only as a binary; spirv-dis turns that into text");
-    rf_spirv_desc options;
-    rf_read_desc(&options, sizeof options, desc->spirv);
+    rf_read_desc(options, sizeof *options, desc->spirv);
     const dxil_module *dxil = shader_dxil(shader);
-    if (!options.root_signature && !options.ignore_root_signature && dxil)
-        options.root_signature = dxil->info.root_signature;
+    if (!options->root_signature && !options->ignore_root_signature && dxil)
+        options->root_signature = dxil->info.root_signature;
     uint32_t index;
     ir_module *module = shader_lower_entry(job, shader, desc->entry, desc->debug_info, &index);
     module->entries.at[0] = module->entries.at[index];
-    return spirv_translate(job, module, &options, desc->debug_info);
+    return module;
 }
 
 rf_blob *compile_spirv(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
-    rf_spirv_translation translation = translate(job, shader, desc);
-    return rf_blob_create(job, translation.words, translation.word_count * sizeof *translation.words);
+    rf_spirv_desc options;
+    const ir_module *module = prepare(job, shader, desc, &options);
+    return spirv_compile(job, module, &options, desc->debug_info);
 }
 
 typedef struct owned_translation {
@@ -41,7 +42,9 @@ static void create_translation(rf_job *job, void *arg)
 {
     const request *r = arg;
     job->file = shader_name(r->shader);
-    ((owned_translation *)job)->translation = translate(job, r->shader, &r->desc);
+    rf_spirv_desc options;
+    const ir_module *module = prepare(job, r->shader, &r->desc, &options);
+    ((owned_translation *)job)->translation = spirv_translate(job, module, &options, r->desc.debug_info);
 }
 
 rf_status rf_spirv_translate(const rf_shader *shader, const rf_compile_desc *desc, rf_spirv_translation **translation,

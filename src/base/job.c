@@ -197,7 +197,7 @@ rf_blob *rf_blob_create(rf_job *job, const void *data, size_t size)
     if (!blob)
         rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", size);
     char *bytes = (char *)(blob + 1);
-    if (size)
+    if (size && data)
         memcpy(bytes, data, size);
     bytes[size] = 0;
     *blob = (rf_blob){bytes, size};

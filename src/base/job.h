@@ -72,7 +72,8 @@ char *rf_strdup(rf_job *job, const char *text);
 /* A zeroed array. */
 #define RF_NEW(job, type, count) ((type *)rf_zalloc(job, count, sizeof(type)))
 
-/* A copy of the bytes for the library's caller. Make it last: the job does not own it. */
+/* A copy of the bytes for the library's caller. Make it last: the job does not own it.
+ * With NULL data, the bytes are left to be filled in. */
 rf_blob *rf_blob_create(rf_job *job, const void *data, size_t size);
 
 /* Copies a caller's struct, which may be NULL or from another release, into ours; missing fields become zero. */

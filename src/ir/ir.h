@@ -210,7 +210,12 @@ static inline bool ir_starts_arm(const ir_inst *in)
 }
 
 /* The operands of a texture op, from in->src or from a rewrite's src. */
-rf_tex_args ir_get_tex_args(const rf_val *src);
+static inline rf_tex_args ir_get_tex_args(const rf_val *src)
+{
+    rf_tex_args args;
+    __builtin_memcpy(&args, src, sizeof args);
+    return args;
+}
 
 typedef struct ir_location {
     uint32_t file; /* in module->files */

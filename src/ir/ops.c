@@ -73,13 +73,6 @@ rf_attrs ir_get_attrs(const ir_inst *in)
     return attrs;
 }
 
-rf_tex_args ir_get_tex_args(const rf_val *src)
-{
-    rf_tex_args args;
-    memcpy(&args, src, sizeof args);
-    return args;
-}
-
 bool ir_needs_quad(const ir_inst *in)
 {
     if (in->op != RF_OP_tex_sample)

@@ -13,8 +13,8 @@ static SpvId size_in_bytes(spirv_writer *w, rf_val handle, const spirv_memory *m
     } else if (memory->storage == SpvStorageClassStorageBuffer) {
         SpvId block = memory->chain[0];
         if (w->ids[handle]) {
-            block =
-                SPV_OP(w, AccessChain, spirv_pointer_type(w, memory->storage, memory->block), block, w->ids[handle]);
+            block = SPV_OP(w, AccessChain, spirv_pointer_type(w, memory->storage, spirv_memory_block(w, memory)), block,
+                           w->ids[handle]);
             spirv_mark_nonuniform(w, block, memory->access & RF_ACCESS_NONUNIFORM);
         }
         count = SPV_OP(w, ArrayLength, w->u32, block, 0);

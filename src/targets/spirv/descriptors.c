@@ -1,5 +1,5 @@
 /* From a handle to what it stands for. A handle's value is its descriptor's index, and the descriptor itself is looked
- * up again at each use, since SPIR-V cannot carry one from block to block. */
+ * up again in each block, since SPIR-V cannot carry one from block to block. */
 #include "targets/spirv/writer.h"
 
 enum { RECORD_WORDS = 1024 };        /* no shader record is longer, and Vulkan allows no runtime array there */
@@ -261,32 +261,45 @@ SpvId spirv_descriptor_pointer(spirv_writer *w, rf_val handle)
 
 SpvId spirv_descriptor(spirv_writer *w, rf_val handle)
 {
-    SpvId type = opaque_type(w, spirv_binding_of(w, handle));
+    spirv_binding *binding = spirv_binding_of(w, handle);
+    bool nonuniform = spirv_is_nonuniform(w, handle);
+    if (binding->loaded_in == w->label && binding->loaded_index == w->ids[handle] &&
+        binding->loaded_nonuniform == nonuniform)
+        return binding->loaded;
+    SpvId type = opaque_type(w, binding);
     SpvId address = address_of(w, handle);
-    if (address)
-        return SPV_OP(w, ConvertUToAccelerationStructureKHR, type, address);
-    SpvId descriptor = SPV_OP(w, Load, type, spirv_descriptor_pointer(w, handle));
-    return spirv_mark_nonuniform(w, descriptor, spirv_is_nonuniform(w, handle));
+    binding->loaded =
+        address ? SPV_OP(w, ConvertUToAccelerationStructureKHR, type, address)
+                : spirv_mark_nonuniform(w, SPV_OP(w, Load, type, spirv_descriptor_pointer(w, handle)), nonuniform);
+    binding->loaded_in = w->label;
+    binding->loaded_index = w->ids[handle];
+    binding->loaded_nonuniform = nonuniform;
+    return binding->loaded;
 }
 
 /* ---- Buffers ---- */
 
-/* Sets the memory's unit and lanes, and gives the type of a block that holds an array of them. */
-static SpvId block_of_view(spirv_writer *w, spirv_memory *memory, uint32_t view, uint32_t length)
+static void choose_unit(spirv_writer *w, spirv_memory *memory, uint32_t view)
 {
     memory->lanes = view == SPIRV_VIEW_ROWS ? 4 : view == SPIRV_VIEW_PAIRS ? 2 : 1;
     memory->unit = memory->lanes > 1 ? RF_I32 : (rf_type)view;
     if (memory->unit < RF_I32)
         spirv_require(w, view == RF_I8 ? SpvCapabilityStorageBuffer8BitAccess : SpvCapabilityStorageBuffer16BitAccess);
+}
+
+SpvId spirv_memory_block(spirv_writer *w, const spirv_memory *memory)
+{
     return spirv_block_type(w, spirv_vector_type(w, memory->unit, memory->lanes),
-                            ir_bytes(memory->unit) * memory->lanes, length);
+                            ir_bytes(memory->unit) * memory->lanes,
+                            memory->storage == SpvStorageClassUniform ? UNIFORM_BUFFER_ROWS : RF_UNBOUNDED);
 }
 
 static spirv_memory memory_at_address(spirv_writer *w, SpvId address, uint32_t view)
 {
     SPV_REQUIRE(w, PhysicalStorageBufferAddresses);
     spirv_memory memory = {.storage = SpvStorageClassPhysicalStorageBuffer, .depth = 2};
-    SpvId block = block_of_view(w, &memory, view, RF_UNBOUNDED);
+    choose_unit(w, &memory, view);
+    SpvId block = spirv_memory_block(w, &memory);
     memory.chain[0] = SPV_OP(w, Bitcast, spirv_pointer_type(w, memory.storage, block), address);
     memory.chain[1] = spirv_u32(w, 0);
     return memory;
@@ -314,10 +327,9 @@ static spirv_memory memory_in_block(spirv_writer *w, rf_val handle, const descri
 {
     bool uniform = array->type == RF_SPIRV_UNIFORM_BUFFER;
     spirv_memory memory = {.storage = uniform ? SpvStorageClassUniform : SpvStorageClassStorageBuffer};
-    memory.block =
-        block_of_view(w, &memory, uniform ? SPIRV_VIEW_ROWS : view, uniform ? UNIFORM_BUFFER_ROWS : RF_UNBOUNDED);
+    choose_unit(w, &memory, uniform ? SPIRV_VIEW_ROWS : view);
     if (!*variable)
-        *variable = declare_descriptors(w, array, memory.storage, memory.block);
+        *variable = declare_descriptors(w, array, memory.storage, spirv_memory_block(w, &memory));
     memory.chain[memory.depth++] = *variable;
     if (w->ids[handle]) {
         require_indexing(w, handle, array->type);

@@ -96,8 +96,9 @@ static bool has_capability(const spirv_writer *w, uint32_t capability)
 
 void spirv_require(spirv_writer *w, uint32_t capability)
 {
-    if (has_capability(w, capability))
+    if (capability < 64 ? w->low_capabilities >> capability & 1 : has_capability(w, capability))
         return;
+    w->low_capabilities |= capability < 64 ? (uint64_t)1 << capability : 0;
     RF_PUSH(w->job, &w->capabilities, capability);
     for (size_t i = 0; i < RF_COUNT(gated_capabilities); i++) {
         if (gated_capabilities[i].capability != capability)
@@ -343,6 +344,7 @@ void spirv_begin_module(spirv_writer *w)
     w->glsl = w->next_id++;
     w->main = w->next_id++;
     RF_PUSH(w->job, &w->capabilities, SpvCapabilityShader);
+    w->low_capabilities = 1 << SpvCapabilityShader;
     RF_PUSH(w->job, &w->capabilities, SpvCapabilityVulkanMemoryModel);
     w->boolean = spirv_type(w, RF_BOOL);
     w->u32 = spirv_type(w, RF_I32);
@@ -379,27 +381,24 @@ static rf_words write_head(spirv_writer *w, SpvExecutionModel model)
     return head;
 }
 
-void spirv_end_module(spirv_writer *w, SpvExecutionModel model, rf_spirv_translation *result)
+size_t spirv_end_module(spirv_writer *w, SpvExecutionModel model)
 {
     if (w->next_id > MAX_ID_BOUND)
         rf_fail(w->job, RF_ERR_LIMIT, "the SPIR-V would have %u ids, but at most %d are allowed", w->next_id,
                 MAX_ID_BOUND);
-    const rf_words sections[] = {write_head(w, model), w->modes, w->strings, w->names, w->decorations, w->globals};
-    size_t count = 0;
-    for (size_t i = 0; i < RF_COUNT(sections); i++)
-        count += sections[i].count;
+    w->head = write_head(w, model);
+    size_t count = (size_t)w->head.count + w->modes.count + w->strings.count + w->names.count + w->decorations.count +
+                   w->globals.count;
     for (uint32_t i = 0; i < w->bodies.count; i++)
         count += w->bodies.at[i].count;
-    uint32_t *words = rf_alloc(w->job, count * sizeof *words);
-    result->words = words;
-    result->word_count = count;
+    return count;
+}
+
+void spirv_copy_module(const spirv_writer *w, uint32_t *words)
+{
+    const rf_words *sections[] = {&w->head, &w->modes, &w->strings, &w->names, &w->decorations, &w->globals};
     for (size_t i = 0; i < RF_COUNT(sections); i++)
-        words = copy_section(words, &sections[i]);
+        words = copy_section(words, sections[i]);
     for (uint32_t i = 0; i < w->bodies.count; i++)
         words = copy_section(words, &w->bodies.at[i]);
-    result->capabilities = w->capabilities.at;
-    result->capability_count = w->capabilities.count;
-    result->extensions = w->extensions.at;
-    result->extension_count = w->extensions.count;
-    result->features = w->features_used;
 }

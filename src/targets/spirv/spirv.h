@@ -10,6 +10,9 @@
  * result is in the job. `desc` is complete, and its root signatures are the only ones that count. */
 rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info);
 
+/* The words alone, for the library's caller. */
+rf_blob *spirv_compile(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info);
+
 /* Whether the writer has code for the op. Passes remove some of the others, and the rest are refused by name. */
 bool spirv_maps(rf_op op);
 

@@ -232,11 +232,10 @@ static bodies prepare(spirv_writer *w, const ir_module *module)
     return survey_module(w, copy);
 }
 
-rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info)
+/* Gives the size in words. */
+static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t group_size[3])
 {
-    spirv_writer writer = {.job = job, .desc = desc, .debug_info = debug_info};
-    spirv_writer *w = &writer;
-    ir_refuse_cuda_objects(job, module);
+    ir_refuse_cuda_objects(w->job, module);
     spirv_begin_module(w);
     bodies code = prepare(w, module);
     SpvExecutionModel model = spirv_begin_stage(w);
@@ -254,9 +253,32 @@ rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const
         spirv_end_function(w);
     }
 
-    rf_spirv_translation result = {.uses_waves = w->uses_waves};
-    spirv_declare_modes(w, result.group_size);
-    spirv_describe_layout(w, &result);
-    spirv_end_module(w, model, &result);
+    spirv_declare_modes(w, group_size);
+    return spirv_end_module(w, model);
+}
+
+rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info)
+{
+    spirv_writer w = {.job = job, .desc = desc, .debug_info = debug_info};
+    rf_spirv_translation result = {0};
+    result.word_count = write_module(&w, module, result.group_size);
+    uint32_t *words = rf_alloc(job, result.word_count * sizeof *words);
+    spirv_copy_module(&w, words);
+    result.words = words;
+    result.capabilities = w.capabilities.at;
+    result.capability_count = w.capabilities.count;
+    result.extensions = w.extensions.at;
+    result.extension_count = w.extensions.count;
+    result.features = w.features_used;
+    result.uses_waves = w.uses_waves;
+    spirv_describe_layout(&w, &result);
     return result;
+}
+
+rf_blob *spirv_compile(rf_job *job, const ir_module *module, const rf_spirv_desc *desc, bool debug_info)
+{
+    spirv_writer w = {.job = job, .desc = desc, .debug_info = debug_info};
+    rf_blob *blob = rf_blob_create(job, NULL, write_module(&w, module, (uint32_t[3]){0}) * sizeof(uint32_t));
+    spirv_copy_module(&w, (uint32_t *)blob->data);
+    return blob;
 }

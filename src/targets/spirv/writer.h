@@ -38,6 +38,8 @@ typedef struct spirv_binding {
     SpvId views[SPIRV_VIEW_COUNT]; /* the variables; what is not a buffer has the first */
     SpvId type;                    /* of an image, sampler or acceleration structure */
     SpvId counter, offsets;
+    SpvId loaded, loaded_index, loaded_in; /* the latest descriptor loaded, its index, and the block */
+    bool loaded_nonuniform;
 } spirv_binding;
 
 typedef struct spirv_variable {
@@ -87,9 +89,10 @@ typedef struct spirv_writer {
     uint64_t features, features_used;
 
     /* The module. `bodies` holds the finished pieces of functions. */
-    rf_words capabilities, interface, modes, strings, names, decorations, globals;
+    rf_words head, capabilities, interface, modes, strings, names, decorations, globals;
     RF_ARRAY(const char *) extensions;
     RF_ARRAY(rf_words) bodies;
+    uint64_t low_capabilities; /* a bit for each below 64 */
     SpvId next_id, main, glsl;
     SpvId boolean, u32, f32, types[RF_F64 + 1][5], small_constants[64];
     spirv_pointer recent_pointers[32];
@@ -136,7 +139,8 @@ typedef void spirv_emitter(spirv_writer *w, const ir_inst *in);
 #define SPV_REQUIRE(w, capability) spirv_require(w, SpvCapability##capability)
 
 void spirv_begin_module(spirv_writer *w);
-void spirv_end_module(spirv_writer *w, SpvExecutionModel model, rf_spirv_translation *result);
+size_t spirv_end_module(spirv_writer *w, SpvExecutionModel model); /* gives its size in words */
+void spirv_copy_module(const spirv_writer *w, uint32_t *words);
 void spirv_begin_function(spirv_writer *w, SpvId id);
 void spirv_end_function(spirv_writer *w);
 
@@ -305,7 +309,6 @@ typedef struct spirv_memory {
     SpvStorageClass storage;
     SpvId chain[3]; /* a pointer, and the indices that lead from it to the array or the image */
     uint32_t depth;
-    SpvId block;     /* the type of a buffer */
     SpvId image;     /* of a texel buffer, whose storage is Image if it is a UAV, and otherwise UniformConstant */
     SpvId resident;  /* after a sparse load, whether all of it was mapped */
     uint32_t length; /* the bounds, in units: with has_length a constant, */
@@ -380,6 +383,7 @@ spirv_emitter spirv_emit_variable_access;
 bool spirv_is_nonuniform(const spirv_writer *w, rf_val handle);
 SpvId spirv_mark_nonuniform(spirv_writer *w, SpvId id, bool nonuniform);
 spirv_memory spirv_buffer_memory(spirv_writer *w, rf_val handle, uint32_t view);
+SpvId spirv_memory_block(spirv_writer *w, const spirv_memory *memory); /* the type of a buffer */
 spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle);
 /* The offset and the size of a view that has an offsets companion. */
 SpvId spirv_view_bounds(spirv_writer *w, rf_val handle, SpvId *size);
