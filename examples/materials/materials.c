@@ -1,7 +1,7 @@
 /* A material system made with the IR builder and no HLSL. Each sphere holds a value of the interface Material, which
  * carries its own textures, samplers and buffers as handles, and each pixel calls the material of the sphere it sees.
  *
- *     materials out.png [DEVICE] */
+ *     materials out.png [DEVICE [WAVE_SIZE]] */
 #include <refract/dispatch.h>
 #include <refract/refract.h>
 
@@ -285,8 +285,8 @@ static rf_resource *create_scene(rf_device *device)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2 || argc > 3)
-        die("usage: materials out.png [DEVICE]");
+    if (argc < 2 || argc > 4)
+        die("usage: materials out.png [DEVICE [WAVE_SIZE]]");
     rf_device *device;
     rf_bindings *bindings;
     check(rf_device_open(RF_DESC(rf_device_desc, .name = argv[2]), &device, &error));
@@ -308,7 +308,9 @@ int main(int argc, char **argv)
 
     rf_shader *shader = build_shader();
     rf_pipeline *pipeline;
-    check(rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, .shader = shader), &pipeline, &error));
+    uint32_t wave_size = argc > 3 ? (uint32_t)strtoul(argv[3], NULL, 10) : 0;
+    check(rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, .shader = shader, .wave_size = wave_size), &pipeline,
+                             &error));
     check(rf_dispatch(
         pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .groups = {WIDTH / TILE, HEIGHT / TILE, 1}), &error));
 

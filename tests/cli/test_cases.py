@@ -23,6 +23,7 @@ def everything(waves, *variants):
 
 ONE_THREAD = ["--threads", "1"]
 AVX2 = ["--arch", "avx2"] if platform.machine() == "x86_64" else []
+GCN = [["--arch", "gfx900"], ["--arch", "gfx942"]]  # with images and without; they have only 64 lanes
 # REFRACT_ALL_VARIANTS=1 runs every variant at every wave size.
 combine = everything if os.environ.get("REFRACT_ALL_VARIANTS") == "1" else sweep
 
@@ -32,7 +33,7 @@ DEVICES = {
     "cpu": combine(WAVES, [], AVX2 + ONE_THREAD, ONE_THREAD, AVX2),
     "cuda-model": combine([32], [], ["--arch", "sm_90"]),
     "cuda": everything([32], [], ["--arch", "sm_75"]),
-    "hip-model": combine([32, 64], [], ["--arch", "gfx1201"]),
+    "hip-model": lambda number: combine([32], [], ["--arch", "gfx1201"])(number) + combine([64], [], *GCN)(number),
     "hip": everything([64], []),
 }
 GPU_WAVES = {"cuda": {"32"}, "cuda-model": {"32"}, "hip": {"32", "64"}, "hip-model": {"32", "64"}}
@@ -54,7 +55,8 @@ def test_case(device, case):
     def failure(flags):
         files = case / "pipeline.yaml", case / "shader.dxil"
         done = run("run", "--quiet", "--device", device, *flags, *files, status=None)
-        if device in GPU_WAVES and not GPU_WAVES[device] & set(flags):
+        waves = {"64"} if list(flags[:2]) in GCN else GPU_WAVES.get(device)
+        if waves and not waves & set(flags):
             return (done.returncode != 3 or "wave size" not in done.stderr) and f"not refused: {done.stderr}"
         return done.returncode and f"{' '.join(flags)}: exit {done.returncode}: {done.stderr[:600]}"
 

@@ -8,11 +8,9 @@ from conftest import COMMAND, device_lines, need_device
 from PIL import Image
 
 
-def render(folder, device):
+def render(folder, device, *wave_size):
     path = folder / f"{device}.png"
-    subprocess.run(
-        [COMMAND.parent / "examples/materials", path, device], check=True, timeout=120
-    )
+    subprocess.run([COMMAND.parent / "examples/materials", path, device, *wave_size], check=True, timeout=120)
     return np.asarray(Image.open(path), dtype=int)
 
 
@@ -36,11 +34,10 @@ def test_each_sphere_shows_its_material(reference):
     assert hue(320, 200) == "bgr"  # the sky, in the large mirror
 
 
-@pytest.mark.parametrize("device", [name for name in device_lines() if name != "ref"])
-def test_devices_agree(tmp_path, reference, device):
-    if device in ("cuda", "hip") and device_lines()[device].startswith("not available"):
-        pytest.skip(f"there is no {device} device")
+@pytest.mark.parametrize("run", [name for name in device_lines() if name != "ref"] + ["hip-model 64"])
+def test_devices_agree(tmp_path, reference, run):
+    device, *wave_size = run.split()
     need_device(device)
-    difference = np.abs(render(tmp_path, device) - reference).max(axis=2)
+    difference = np.abs(render(tmp_path, device, *wave_size) - reference).max(axis=2)
     # A pixel on an outline, or between two texels of the point sampler, may fall either way.
     assert (difference > 3).mean() < 0.001

@@ -251,7 +251,8 @@ static void survey(gpu_emitter *e)
         const ir_function *fn = &module->functions.at[f];
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             e->callees_use_waves |= f != module->entries.at[0].function && gpu_needs_mask(e, in);
-            if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic || IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
+            if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic ||
+                IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
                 e->groups_communicate |= fn->insts[in->src[0]].op != RF_OP_variable_address;
         }
     }
