@@ -56,9 +56,7 @@ def write_blocks(folder, name):
     random = np.random.default_rng(number)
     blocks = random.integers(0, 256, (SIZE * SIZE // 16, block_bytes), dtype=np.uint8)
     if name == "BC7":  # the mode is the lowest set bit; make them all as likely
-        blocks[:, 0] = (blocks[:, 0] | 1) << random.integers(
-            0, 8, len(blocks), dtype=np.uint8
-        )
+        blocks[:, 0] = (blocks[:, 0] | 1) << random.integers(0, 8, len(blocks), dtype=np.uint8)
     header = struct.pack(
         "<4s7I44x2I4s20xI16x",
         b"DDS ",
@@ -74,9 +72,7 @@ def write_blocks(folder, name):
         b"DX10",
         0x1000,
     )
-    (folder / "source.dds").write_bytes(
-        header + struct.pack("<5I", number, 3, 0, 1, 0) + blocks.tobytes()
-    )
+    (folder / "source.dds").write_bytes(header + struct.pack("<5I", number, 3, 0, 1, 0) + blocks.tobytes())
     (folder / "copy.rfir").write_text(SHADER)
     (folder / "pipeline.yaml").write_text(PIPELINE)
     return blocks.tobytes()
@@ -95,23 +91,16 @@ def decode(refract, folder, name, device):
         "-o",
         "target.bin",
     )
-    return np.fromfile(folder / "target.bin", np.float32).reshape(SIZE, SIZE, 4)[
-        ..., : FORMATS[name][2]
-    ]
+    return np.fromfile(folder / "target.bin", np.float32).reshape(SIZE, SIZE, 4)[..., : FORMATS[name][2]]
 
 
 @pytest.mark.parametrize("name", ["BC1", "BC2", "BC3", "BC4", "BC5", "BC7"])
 def test_pillow_agrees(refract, tmp_path, name):
     _, _, channels, tolerance = FORMATS[name]
     mode = {1: "L", 2: "RGB", 4: "RGBA"}[channels]
-    image = Image.frombytes(
-        mode, (SIZE, SIZE), write_blocks(tmp_path, name), "bcn", int(name[2]), name
-    )
+    image = Image.frombytes(mode, (SIZE, SIZE), write_blocks(tmp_path, name), "bcn", int(name[2]), name)
     theirs = np.atleast_3d(np.asarray(image))[..., :channels]
-    assert (
-        np.abs(decode(refract, tmp_path, name, "ref") * 255 - theirs).max()
-        <= tolerance + 1e-3
-    )
+    assert np.abs(decode(refract, tmp_path, name, "ref") * 255 - theirs).max() <= tolerance + 1e-3
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -123,6 +112,4 @@ def test_the_driver_agrees(refract, tmp_path, name):
         decode(refract, tmp_path, name, "ref"),
         decode(refract, tmp_path, name, "vulkan"),
     )
-    np.testing.assert_allclose(
-        ours, theirs, rtol=0, atol=(FORMATS[name][3] + 1e-3) / 255
-    )
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=(FORMATS[name][3] + 1e-3) / 255)

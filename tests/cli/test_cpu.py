@@ -47,7 +47,9 @@ def test_a_folder_that_others_can_write_is_not_used(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["int16_half_arithmetic", "float_denorm_ftz", "barriers_in_loops", "buffer_raw_bounds"])
+@pytest.mark.parametrize(
+    "name", ["int16_half_arithmetic", "float_denorm_ftz", "barriers_in_loops", "buffer_raw_bounds"]
+)
 def test_the_generic_architecture_is_correct(tmp_path, name):
     run_case(name, tmp_path, "--arch", "generic", "--wave-size", 4)
 
