@@ -129,9 +129,11 @@ def report(group: str, results: dict[str, Times], arch: str) -> None:
         {"Refract, ms": arch, "one thread": one, "native C": native, "peer": "peer"},
         {"peer / Refract": ("peer", arch), "Refract / native": (arch, native), "one thread / all": (one, arch)},
     )
+    # From DXIL to the first result: compiling, then one dispatch.
+    steps = {cold: arch, f"{arch} warm": arch, "peer start": "peer"}
     table(
         f"Starting {group}, {arch}",
-        results,
+        {name: {key: t[key] + t[then] for key, then in steps.items() if key in t} for name, t in results.items()},
         {"Refract, ms": cold, "from its cache": f"{arch} warm", "peer": "peer start"},
         {"peer / Refract": ("peer start", cold)},
     )

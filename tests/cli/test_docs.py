@@ -12,7 +12,9 @@ import pytest
 from conftest import COMMAND, ROOT, need_device
 
 
-@pytest.mark.parametrize("page", ["command.md", "pipeline-file.md", "check.md", "pixel-shaders.md", "amdgcn.md"])
+@pytest.mark.parametrize(
+    "page", ["../README.md", "command.md", "pipeline-file.md", "check.md", "pixel-shaders.md", "amdgcn.md"]
+)
 def test_examples(tmp_path, page):
     need_device("cpu")
     text = (ROOT / "docs" / page).read_text()
