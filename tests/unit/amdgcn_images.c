@@ -316,6 +316,24 @@ JOB_TEST(each_form_is_its_instruction)
     }
 }
 
+/* The load would otherwise miss what the atomic wrote to the linear copy. */
+JOB_TEST(one_op_without_an_instruction_keeps_the_whole_kernel_linear)
+{
+    for (uint32_t on_a_mip = 0; on_a_mip < 2; on_a_mip++) {
+        kernel k = {RF_KIND_1D, test_begin_kernel(THREADS, 1, 1)};
+        rf_val id = test_thread_id(k.b), texture = new_handle(&k, RF_CLASS_UAV, k.kind, 1, RF_I32);
+        rf_tex_atomic(k.b, &(rf_tex_args){texture, .coord = {id}, .level = on_a_mip ? id : RF_NONE, .value = {id}},
+                      NULL);
+        rf_val texel = rf_tex_load(k.b, &(rf_tex_args){texture, .coord = {id}}, RF_WITH(.type = RF_I32));
+        test_store(k.b, test_buffer_handle(k.b, 0), id, texel);
+        uint32_t stats[RF_AMDGCN_STAT_COUNT];
+        rf_error error;
+        CHECK_OK(rf_amdgcn_measure(test_own_shader(job, test_end_kernel(k.b)), NULL, stats, RF_COUNT(stats), &error),
+                 error);
+        assert_int_equal(stats[RF_AMDGCN_image], on_a_mip ? 0 : 2);
+    }
+}
+
 /* ---- The results ---- */
 
 static rf_resource *new_texture(rf_job *job, rf_device *device, rf_kind kind, bool integers)

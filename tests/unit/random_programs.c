@@ -65,3 +65,19 @@ TEST(without_wave_ops_ref_gives_the_same_at_every_wave_size)
         rf_shader_destroy(program.shader);
     }
 }
+
+/* hip-model stops short of LLVM's code generator, which would abort on what it cannot select. */
+TEST(they_compile_for_amd_chips)
+{
+    static const char *const chips[] = {"gfx900", "gfx942", "gfx1030", "gfx1201"};
+    seeds range = choose_seeds(RF_COUNT(chips));
+    for (unsigned seed = range.first; seed <= range.last; seed++) {
+        random_program program = random_program_create(seed, RANDOM_EVERYTHING);
+        const rf_compile_desc *desc = RF_DESC(rf_compile_desc, .arch = chips[seed % RF_COUNT(chips)], .wave_size = 64);
+        uint32_t stats[RF_AMDGCN_STAT_COUNT];
+        rf_error error;
+        CHECK_OK(rf_amdgcn_measure(program.shader, desc, stats, RF_COUNT(stats), &error), error);
+        assert_true(stats[RF_AMDGCN_wave] == 64 && stats[RF_AMDGCN_vmem] > 0);
+        rf_shader_destroy(program.shader);
+    }
+}
