@@ -176,6 +176,21 @@ JOB_TEST(device_memory_passes_without_a_copy)
     }
 }
 
+JOB_TEST(the_model_notices_a_misaligned_address)
+{
+    rf_device *device = test_open_device(job, "cuda-model");
+    rf_builder *b = test_begin_kernel(1, 1, 1);
+    rf_val buffer = test_buffer_handle(b, 0), zero = rf_u32(b, 0);
+    rf_buf_atomic(b, buffer, RF_NONE, zero, rf_imm(b, RF_I64, 1), RF_NONE, RF_WITH(.atomic = RF_ATOMIC_ADD));
+    rf_pipeline *pipeline = test_new_pipeline(job, device, test_own_shader(job, test_end_kernel(b)));
+    rf_resource *words = test_new_buffer(job, device, NULL, 16);
+    rf_bindings *bindings = test_new_bindings(job, device);
+    test_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, .resource = words, .offset = 4));
+    rf_error error;
+    CHECK_FAILS(rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .groups = {1, 1, 1}), &error),
+                error, RF_ERR_DEVICE, "misaligned");
+}
+
 /* ---- Texture objects ---- */
 
 enum { ROWS = 64 };

@@ -73,6 +73,7 @@ typedef struct model_program {
     uint32_t threads, wave_size;
     size_t stack_size;
     bool flush;
+    uint32_t misaligned; /* generated code sets it */
     model_run *run; /* while it runs; groupshared memory is the program's own, so there is one run at a time */
 } model_program;
 

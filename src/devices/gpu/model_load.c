@@ -131,10 +131,26 @@ static void replace_if_foreign(const loader *l, LLVMValueRef function, const mod
     replace_intrinsic(l, function, name, table);
 }
 
-/* ---- Loops ---- */
+/* ---- Accesses and loops ---- */
 
-/* Every cycle has a jump to a block that is not later. Returns the number of instructions. */
-static size_t add_polls(const loader *l, LLVMValueRef function)
+/* A GPU faults on an address that is less aligned than the access claims, where the host may not notice. */
+static void check_alignment(const loader *l, LLVMBasicBlockRef block, LLVMValueRef in)
+{
+    const llvm_unit *u = l->u;
+    const LLVMOpcode op = llvm.GetInstructionOpcode(in);
+    if (op != LLVMLoad && op != LLVMStore && op != LLVMAtomicRMW && op != LLVMAtomicCmpXchg)
+        return;
+    llvm.PositionBuilder(u->builder, block, in);
+    LLVMValueRef address = llvm_cast(u, LLVMPtrToInt, llvm.GetOperand(in, op == LLVMStore), u->types[RF_I32]);
+    LLVMValueRef stray = llvm_binary(u, LLVMAnd, address, llvm_i32(u, llvm.GetAlignment(in) - 1));
+    LLVMValueRef flag = host_address(l, (uintptr_t)&l->program->misaligned);
+    llvm_write(u, llvm_binary(u, LLVMOr, llvm_read(u, u->types[RF_I32], flag, 4), stray), flag, 4);
+    if ((op == LLVMLoad || op == LLVMStore) && llvm.GetOrdering(in) == LLVMAtomicOrderingNotAtomic)
+        llvm.SetAlignment(in, 1);
+}
+
+/* Polls before each jump to a block that is not later, which every cycle has. Returns the number of instructions. */
+static size_t instrument(const loader *l, LLVMValueRef function)
 {
     rf_map seen = {0};
     size_t instructions = 0;
@@ -148,8 +164,8 @@ static size_t add_polls(const loader *l, LLVMValueRef function)
             llvm.PositionBuilder(l->u->builder, block, last);
             call_host(l, (uintptr_t)model_poll, NULL);
         }
-        for (LLVMValueRef in = llvm.GetFirstInstruction(block); in; in = llvm.GetNextInstruction(in))
-            instructions++;
+        for (LLVMValueRef in = llvm.GetFirstInstruction(block); in; in = llvm.GetNextInstruction(in), instructions++)
+            check_alignment(l, block, in);
     }
     return instructions;
 }
@@ -198,7 +214,7 @@ void *model_load(rf_job *job, rf_job *owner, const gpu_kernel *kernel, const mod
     for (LLVMValueRef function = llvm.GetFirstFunction(l.u->module); function;
          function = llvm.GetNextFunction(function)) {
         replace_if_foreign(&l, function, table);
-        instructions += add_polls(&l, function);
+        instructions += instrument(&l, function);
     }
     const rf_text object = llvm_emit(l.u, false);
     const size_t frame = (size_t)kernel->frame_size * kernel->module->functions.count + instructions * SPILL_BYTES;

@@ -269,6 +269,7 @@ void model_launch(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
     m->stacks = mmap(NULL, m->stacks_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (m->stacks == MAP_FAILED)
         rf_fail(job, RF_ERR_MEMORY, "cannot reserve %zu bytes for the threads' stacks", m->stacks_size);
+    program->misaligned = 0;
     rf_float_mode mode = rf_float_mode_enter(program->flush);
     run_groups(m, launch->dispatch->groups);
     rf_float_mode_leave(mode);
@@ -276,6 +277,8 @@ void model_launch(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
     if (*m->problem)
         rf_fail(job, RF_ERR_DEVICE, "group (%u, %u, %u), thread %u: %s", m->group[0], m->group[1], m->group[2],
                 model_thread_index(m), m->problem);
+    if (program->misaligned)
+        rf_fail(job, RF_ERR_DEVICE, "the kernel accessed memory at a misaligned address");
     if (m->stopped)
         device_watch_check(job, &m->watch);
     launch->dispatch->elapsed_ms = device_now_ms() - m->watch.start_ms;
