@@ -2,6 +2,7 @@
 #include "support/table.h"
 
 #include "api/shader.h"
+#include "ir/builder.h"
 
 #include <refract/dispatch.h>
 

@@ -74,7 +74,7 @@ typedef struct model_program {
     size_t stack_size;
     bool flush;
     uint32_t misaligned; /* generated code sets it */
-    model_run *run; /* while it runs; groupshared memory is the program's own, so there is one run at a time */
+    model_run *run;      /* while it runs; groupshared memory is the program's own, so there is one run at a time */
 } model_program;
 
 /* What generated code calls for an intrinsic, and on each way round a loop. */
