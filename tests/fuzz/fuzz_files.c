@@ -9,38 +9,40 @@
 static bytes input;
 
 /* The linker sends the command's calls of file_read here, so that no path in an input reaches the disk. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 bytes __wrap_file_read(task *t, const char *path, const char *place)
 {
+    (void)path, (void)place;
     bytes copy = {NEW(t, uint8_t, input.size + 1), input.size};
     if (input.size)
         memcpy(copy.data, input.data, input.size);
     return copy;
 }
 
-static int read_pipeline(task *t, void *unused)
+static int read_pipeline(task *t, void *path)
 {
-    pipeline_read(t, "input.yaml");
+    pipeline_read(t, path);
     return 0;
 }
 
-static int read_dds(task *t, void *unused)
+static int read_dds(task *t, void *path)
 {
-    const rf_resource_desc texture = dds_decode(t, file_read(t, "input.dds", NULL), "input.dds");
+    const rf_resource_desc texture = dds_decode(t, file_read(t, path, NULL), path);
     dds_encode(t, &texture); /* reads every byte that the decoder vouched for */
     return 0;
 }
 
-static int read_obj(task *t, void *unused)
+static int read_obj(task *t, void *path)
 {
-    obj_decode(t, file_read(t, "input.obj", NULL), "input.obj");
+    obj_decode(t, file_read(t, path, NULL), path);
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     input = (bytes){(uint8_t *)data, size};
-    task_run(read_pipeline, NULL);
-    task_run(read_dds, NULL);
-    task_run(read_obj, NULL);
+    task_run(read_pipeline, "input.yaml");
+    task_run(read_dds, "input.dds");
+    task_run(read_obj, "input.obj");
     return 0;
 }

@@ -48,8 +48,10 @@ static bool accepted(rf_status status, const rf_error *error)
 }
 
 /* The linker sends the targets' calls of llvm_optimize here. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
 void __wrap_llvm_optimize(llvm_unit *u, const char *passes)
 {
+    (void)passes;
     char *message = NULL;
     if (llvm.VerifyModule(u->module, LLVMReturnStatusAction, &message))
         fault("invalid LLVM module", message);

@@ -24,6 +24,7 @@ static const char *const host_devices[] = {"ref", "cpu"};
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
+    (void)status, (void)kind, (void)place;
     return remove(path);
 }
 

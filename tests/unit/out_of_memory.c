@@ -239,6 +239,7 @@ static rf_status run(const void *name, uint64_t *digest, rf_error *error)
         status = test_cycle_checked(device, NULL, error);
     if (device && status != RF_OK && !strcmp(name, "ref"))
         assert_int_equal(test_cycle_checked(device, NULL, NULL), RF_OK);
+    *digest = rf_checker_finding(checker, 0) != NULL;
     rf_checker_destroy(checker);
     rf_device_close(device);
     return status;
@@ -270,6 +271,7 @@ static rf_status trace(const void *library, uint64_t *digest, rf_error *error)
     if (status == RF_OK)
         status = rf_ray_pipeline_create(device, RF_DESC(rf_ray_pipeline_desc, 1, (const rf_shader *[]){shader}),
                                         &pipeline, error);
+    *digest = top ? rf_resource_describe(top)->size : 0;
     rf_pipeline_destroy(pipeline);
     rf_shader_destroy(shader);
     rf_resource_destroy(top);
