@@ -44,7 +44,7 @@ typedef struct cpu_code {
 cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly);
 
 /* Maps an object for as long as `owner` lasts, without LLVM if it is self-contained, and finds its kernel. */
-cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *object, const char *symbol);
+cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *bytes, const char *symbol);
 
 /* cpu_emit by way of the disk cache. Trouble with the cache is never an error. */
 cpu_code cpu_emit_cached(const cpu_plan *plan, const char *symbol);
