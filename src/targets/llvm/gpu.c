@@ -258,6 +258,19 @@ static void survey(gpu_emitter *e)
     }
 }
 
+/* LLVM's full pipeline takes quadratic time in the blocks of a function. */
+static void optimize(const gpu_kernel *k)
+{
+    enum { THOROUGH_BLOCKS = 6000 };
+    bool huge = false;
+    for (LLVMValueRef function = llvm.GetFirstFunction(k->u->module); function;
+         function = llvm.GetNextFunction(function))
+        huge |= k->target->optimized_later && llvm.CountBasicBlocks(function) > THOROUGH_BLOCKS;
+    llvm_optimize(k->u, huge ? "function(sroa,instsimplify,adce,early-cse)" : "default<O3>");
+    if (huge)
+        llvm_hurry(k->u, k->target->cpu, k->target->features);
+}
+
 static uint32_t direct_bindings(const ir_module *module)
 {
     return RF_MIN(module->bindings.count, (uint32_t)GPU_DIRECT_BINDINGS);
@@ -325,6 +338,6 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
         e.functions[f] = f == entry.function ? declare_kernel(&e) : declare_callee(&e, f);
     for (uint32_t f = 0; f < module->functions.count; f++)
         emit_function(&e, f);
-    llvm_optimize(k->u, "default<O3>");
+    optimize(k);
     return k;
 }

@@ -32,6 +32,7 @@ typedef struct gpu_kernel {
  * for those that have left the kernel. */
 struct gpu_target {
     const char *triple, *cpu, *features;
+    bool optimized_later; /* by the driver, so LLVM may hurry over a huge function */
     uint32_t wave_size;
     uint32_t shared_limit, local_limit;                                /* in bytes, for a group and for a thread */
     unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */
