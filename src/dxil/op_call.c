@@ -10,7 +10,7 @@ typedef struct matcher {
     rf_type overload; /* set by the first 'o' */
 } matcher;
 
-static bool matches(matcher *m, char letter, uint32_t type);
+static bool matches(matcher *m, char letter, uint32_t number);
 
 static bool has_members(matcher *m, const dxil_type *type, const char *letters)
 {

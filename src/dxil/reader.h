@@ -22,7 +22,7 @@ uint32_t dxil_word(rf_job *job, dxil_bytes bytes, uint64_t offset, const char *w
 void dxil_digest(const uint8_t *bytes, size_t size, uint8_t digest[16]);
 
 const rf_root_signature *dxil_parse_root_signature(rf_job *job, dxil_bytes bytes);
-void dxil_parse_subobjects(rf_job *job, dxil_bytes runtime_data, dxil_module *module);
+void dxil_parse_subobjects(rf_job *job, dxil_bytes part, dxil_module *module);
 
 /* ---- Bitcode ---- */
 

@@ -2,6 +2,7 @@
  * HIP's rules or leaves something behind. Device addresses are not the host's, so nobody else can follow them.
  *
  * MOCK_CHIP is the GPU's architecture, or unset for none; MOCK_FAILS names a function that fails. */
+#undef NDEBUG /* the assertions are the mock's checks */
 #include <assert.h>
 #include <elf.h>
 #include <stdint.h>

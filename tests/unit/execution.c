@@ -21,6 +21,7 @@ static void expect(rf_builder *b, uint32_t (*want)(uint32_t thread, uint32_t wid
 
 static uint32_t fibonacci(uint32_t n, uint32_t width)
 {
+    (void)width;
     uint32_t x = 0, y = 1;
     for (uint32_t i = 0, sum; i < n; i++)
         sum = x + y, x = y, y = sum;
@@ -70,6 +71,7 @@ TEST(wave_ops_see_the_lanes_of_their_arm)
 
 static uint32_t reversed(uint32_t thread, uint32_t width)
 {
+    (void)width;
     return 7 * (THREADS - 1 - thread);
 }
 
@@ -88,6 +90,7 @@ TEST(a_barrier_waits_for_every_wave)
 
 static uint32_t inside_only(uint32_t thread, uint32_t width)
 {
+    (void)width;
     return thread < 5 ? thread + 1 : 0;
 }
 
