@@ -145,6 +145,19 @@ static LLVMValueRef is_regular(cpu_emitter *e, const access *a)
     return cpu_mask_and(e, test, has_its_shape(e, a->offset, TEST_DEPTH));
 }
 
+/* Whole waves walk through a buffer in order, but in short bursts that the processor's own prefetcher follows badly. */
+static void prefetch(const cpu_emitter *e, const access *a, LLVMValueRef pointer, uint32_t bytes)
+{
+    enum { LINE = 64, AHEAD = 4096 };
+    const llvm_unit *u = e->u;
+    LLVMTypeRef type = u->pointer;
+    for (uint32_t at = 0; !a->is_variable && a->shape.run == e->width && at < bytes; at += LINE) {
+        LLVMValueRef line = llvm_offset(u, pointer, llvm_i32(u, AHEAD + at));
+        LLVMValueRef args[] = {line, llvm_i32(u, 0), llvm_i32(u, 3), llvm_i32(u, 1)}; /* to read, to keep, data */
+        llvm_intrinsic(u, "llvm.prefetch", &type, 1, args, 4);
+    }
+}
+
 /* One vector for each run. `bools` says which of its items to touch, or is NULL for all. */
 static LLVMValueRef load_vectors(cpu_emitter *e, const access *a, uint32_t pitch, LLVMValueRef bools)
 {
@@ -153,6 +166,7 @@ static LLVMValueRef load_vectors(cpu_emitter *e, const access *a, uint32_t pitch
     LLVMValueRef parts[CPU_MAX_WIDTH];
     for (uint32_t r = 0; r < runs; r++) {
         LLVMValueRef args[] = {lane_address(e, a, r * a->shape.run), NULL, llvm.ConstNull(types[0])};
+        prefetch(e, a, args[0], length * a->size);
         args[1] = bools ? cpu_slice(e, bools, r * length, 1, length) : NULL;
         parts[r] =
             bools ? llvm_intrinsic(e->u, "llvm.masked.load", types, 2, args, 3) : llvm_read(e->u, types[0], args[0], 1);

@@ -97,15 +97,29 @@ LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask)
     return llvm_cast(e->u, LLVMZExt, exact_bits(e, mask), llvm.IntTypeInContext(e->u->context, RF_MAX(e->width, 32u)));
 }
 
+/* Combines a mask's registers before taking their bits, which saves packing them. */
+static LLVMValueRef folded_bits(const cpu_emitter *e, LLVMValueRef mask, LLVMOpcode op)
+{
+    uint32_t lanes = e->width;
+    if (!mask || e->plan->arch->mask_registers)
+        return exact_bits(e, mask);
+    for (; lanes > e->plan->arch->lanes; lanes /= 2) {
+        LLVMValueRef low = cpu_slice(e, mask, 0, 1, lanes / 2);
+        mask = llvm_binary(e->u, op, low, cpu_slice(e, mask, lanes / 2, 1, lanes / 2));
+    }
+    LLVMValueRef bools = llvm_compare(e->u, LLVMIntSLT, mask, llvm.ConstNull(llvm.TypeOf(mask)));
+    return llvm_cast(e->u, LLVMBitCast, bools, llvm.IntTypeInContext(e->u->context, lanes));
+}
+
 LLVMValueRef cpu_any(const cpu_emitter *e, LLVMValueRef mask)
 {
-    LLVMValueRef bits = exact_bits(e, mask);
+    LLVMValueRef bits = folded_bits(e, mask, LLVMOr);
     return llvm_compare(e->u, LLVMIntNE, bits, llvm.ConstNull(llvm.TypeOf(bits)));
 }
 
 LLVMValueRef cpu_all(const cpu_emitter *e, LLVMValueRef mask)
 {
-    LLVMValueRef bits = exact_bits(e, mask);
+    LLVMValueRef bits = folded_bits(e, mask, LLVMAnd);
     return llvm_compare(e->u, LLVMIntEQ, bits, llvm.ConstAllOnes(llvm.TypeOf(bits)));
 }
 
