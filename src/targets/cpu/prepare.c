@@ -187,17 +187,18 @@ static void sweep_all(ir_module *module)
         ir_sweep(module, &module->functions.at[f]);
 }
 
-/* Two registers to a value hide latency and halve the scalar work, but large shaders then run out of registers. */
+/* Two registers to a value hide latency and halve the scalar work, but double the compile time. With 16 lanes in one
+ * register, only small shaders gain from a second. */
 static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
 {
-    enum { SMALL_SHADER = 400, EXTRA_WORD = 8 /* what transposing a component adds */ };
+    enum { SMALL_SHADER = 400, LARGE_SHADER = 2000, EXTRA_WORD = 8 /* what transposing a component adds */ };
     uint64_t size = 0;
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             uint32_t words = in->op == RF_OP_global_store ? in->n_src - 3 : IR_ATTR(in, count);
             size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
         }
-    return arch->lanes * (size <= SMALL_SHADER ? 2 : 1);
+    return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);
 }
 
 static void choose_layout(cpu_plan *plan, uint32_t wave_size, bool shader_sees_waves)
