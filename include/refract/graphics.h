@@ -5,6 +5,7 @@
 #define REFRACT_GRAPHICS_H
 
 #include "device.h"
+#include "root.h"
 
 enum { RF_MAX_TARGETS = 8, RF_MAX_VERTEX_BUFFERS = 16 };
 
@@ -43,6 +44,7 @@ typedef struct rf_vertex_layout {
 
 /* The stages, in any order, are vertex [hull domain] [geometry] [pixel], or [amplification] mesh [pixel], or a
  * pixel shader alone, which a draw runs once for every pixel of the first layer (docs/pixel-shaders.md).
+ * A stage without a root signature has the static samplers of the first that has one, as far as it sees them.
  * Pixels replace what a target holds: there is no blending and no stencil test. */
 typedef struct rf_graphics_desc {
     uint32_t struct_size;
@@ -69,7 +71,7 @@ RF_API rf_status rf_graphics_pipeline_create(rf_device *device, const rf_graphic
  * and they keep what it does not cover. The viewport is the whole target, with depths from 0 to 1. */
 typedef struct rf_draw_desc {
     uint32_t struct_size;
-    const rf_bindings *bindings; /* for all stages */
+    const rf_bindings *bindings; /* for all stages that have no stage_bindings */
     rf_resource *targets[RF_MAX_TARGETS], *depth;
     rf_resource *vertex_buffers[RF_MAX_VERTEX_BUFFERS];
     rf_resource *index_buffer;
@@ -80,6 +82,8 @@ typedef struct rf_draw_desc {
     uint32_t groups[3];                      /* of a mesh pipeline */
     double *elapsed_ms;                      /* as in rf_dispatch_desc */
     uint32_t timeout_ms;                     /* likewise */
+    /* By rf_stage: what that stage sees in place of `bindings`, so that each can have a b0 of its own. */
+    const rf_bindings *stage_bindings[RF_STAGE_AMPLIFICATION + 1];
 } rf_draw_desc;
 
 RF_API rf_status rf_draw(rf_pipeline *pipeline, const rf_draw_desc *desc, rf_error *error);

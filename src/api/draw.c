@@ -70,22 +70,42 @@ static bool check_groups(rf_job *job, const uint32_t groups[3])
     return groups[0] && groups[1] && groups[2];
 }
 
-static const device_range *resolve_stages(rf_job *job, const rf_pipeline *pipeline, const rf_bindings *bindings)
+/* Direct3D has no state in which a shader may use the mip that is drawn to. An array may hold it, unused. */
+static void check_not_a_target(rf_job *job, const rf_draw_desc *desc, const rf_binding_info *binding,
+                               device_range range)
+{
+    const rf_view *view = binding->count == 1 && range.count ? range.slots[0].view : NULL;
+    if (!view || view->first_mip)
+        return;
+    for (uint32_t i = 0; i < RF_MAX_TARGETS; i++)
+        if (view->resource == desc->targets[i])
+            rf_fail(job, RF_ERR_ARGUMENT, "%s is target %u, so the draw cannot also use it at %c%u, space %u",
+                    view->resource->job.file, i, ir_register_letter(binding->reg_class), binding->reg, binding->space);
+}
+
+static const device_range *resolve_stages(rf_job *job, const rf_pipeline *pipeline, const rf_draw_desc *desc)
 {
     const raster_state *state = pipeline->raster;
-    const rf_root_signature *root = NULL; /* the first serves the stages that have none */
-    for (uint32_t i = 0; i < state->stage_count && !root; i++)
-        root = state->stages[i].root_signature;
     RF_ARRAY(device_range) all = {0};
     for (uint32_t i = 0; i < state->stage_count; i++) {
         const raster_stage *stage = &state->stages[i];
-        const device_range *ranges =
-            bindings_resolve(job, pipeline->device, bindings, stage->module,
-                             stage->root_signature ? stage->root_signature : root, stage->used);
-        for (uint32_t k = 0; k < stage->module->bindings.count; k++)
+        const rf_bindings *own = desc->stage_bindings[stage->module->entries.at[0].info.stage];
+        const device_range *ranges = bindings_resolve(job, pipeline->device, own ? own : desc->bindings, stage->module,
+                                                      stage->root_signature, stage->used);
+        for (uint32_t k = 0; k < stage->module->bindings.count; k++) {
+            check_not_a_target(job, desc, &stage->module->bindings.at[k], ranges[k]);
             RF_PUSH(job, &all, ranges[k]);
+        }
     }
     return all.at;
+}
+
+static void check_targets_differ(rf_job *job, rf_resource *const *targets)
+{
+    for (uint32_t i = 0; i < RF_MAX_TARGETS; i++)
+        for (uint32_t k = 0; k < i; k++)
+            if (targets[i] && targets[i] == targets[k])
+                rf_fail(job, RF_ERR_ARGUMENT, "%s is both target %u and target %u", targets[i]->job.file, k, i);
 }
 
 typedef struct launch {
@@ -106,7 +126,8 @@ static void run(rf_job *job, void *arg)
     check_target(job, pipeline, draw, "the depth target", draw->desc.depth, state->desc.depth_format);
     if (!draw->width)
         rf_fail(job, RF_ERR_ARGUMENT, "a draw needs a target or a depth target, which gives it its size");
-    draw->ranges = resolve_stages(job, pipeline, draw->desc.bindings);
+    check_targets_differ(job, draw->desc.targets);
+    draw->ranges = resolve_stages(job, pipeline, &draw->desc);
     if (state->pixels_alone)
         draw_one_triangle(&draw->desc);
     const device_raster_ops *raster = pipeline->device->ops->raster;

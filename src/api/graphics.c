@@ -67,6 +67,17 @@ static void load_stages(rf_job *job, const rf_device *device, raster_state *stat
             state->stages[state->stage_count++] = found[i];
 }
 
+/* A pipeline has one root signature, which any of its stages may carry. */
+static void share_root_signature(raster_state *state)
+{
+    const rf_root_signature *first = NULL;
+    for (uint32_t i = 0; i < state->stage_count && !first; i++)
+        first = state->stages[i].root_signature;
+    for (uint32_t i = 0; i < state->stage_count; i++)
+        if (!state->stages[i].root_signature)
+            state->stages[i].root_signature = first;
+}
+
 static void add_covering_triangle(rf_job *job, raster_state *state)
 {
     ir_module *module = pass_covering_triangle(job, entry_of(&state->stages[0]));
@@ -168,22 +179,28 @@ static void check_targets(rf_job *job, rf_graphics_desc *desc)
 static rf_vertex_attribute find_attribute(rf_job *job, const rf_graphics_desc *desc, const rf_element_info *input,
                                           uint32_t index)
 {
+    const rf_vertex_attribute *found = NULL;
     for (uint32_t i = 0; desc->attributes && i < desc->attribute_count; i++) {
-        rf_vertex_attribute a = desc->attributes[i];
-        if (!a.semantic || a.semantic_index != index || strcasecmp(a.semantic, input->semantic))
+        const rf_vertex_attribute *a = &desc->attributes[i];
+        if (!a->semantic || a->semantic_index != index || strcasecmp(a->semantic, input->semantic))
             continue;
-        const rf_format_info *format = rf_format_describe(a.format);
-        if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= MOST_STRIDE)
-            rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
-                    index);
-        if (ir_is_float(input->type) == rf_format_is_integer(format))
-            rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u is %s, but the vertex shader takes it as %s",
-                    a.semantic, index, format->name, rf_type_name(input->type));
-        a.semantic = input->semantic;
-        return a;
+        if (found)
+            rf_fail(job, RF_ERR_ARGUMENT, "two attributes have the semantic %.100s%u", input->semantic, index);
+        found = a;
     }
-    rf_fail(job, RF_ERR_ARGUMENT, "the vertex shader takes %.100s%u, but no attribute has that semantic",
-            input->semantic, index);
+    if (!found)
+        rf_fail(job, RF_ERR_ARGUMENT, "the vertex shader takes %.100s%u, but no attribute has that semantic",
+                input->semantic, index);
+    rf_vertex_attribute a = *found;
+    const rf_format_info *format = rf_format_describe(a.format);
+    if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= MOST_STRIDE)
+        rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
+                index);
+    if (ir_is_float(input->type) == rf_format_is_integer(format))
+        rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u is %s, but the vertex shader takes it as %s", a.semantic,
+                index, format->name, rf_type_name(input->type));
+    a.semantic = input->semantic;
+    return a;
 }
 
 static void match_attributes(rf_job *job, raster_state *state)
@@ -220,6 +237,7 @@ static void create(rf_job *job, void *arg)
     raster_state *state = RF_NEW(job, raster_state, 1);
     rf_read_desc(&state->desc, sizeof state->desc, c->desc);
     load_stages(job, c->device, state);
+    share_root_signature(state);
     const device_raster_ops *raster = c->device->ops->raster;
     if (!raster && !state->pixels_alone)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; the vulkan device can",

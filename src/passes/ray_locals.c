@@ -4,6 +4,8 @@
 
 #include "base/map.h"
 
+#include <refract/root.h>
+
 typedef struct lowering {
     const rf_root_signature *signature;
     uint32_t *offsets; /* of each parameter in the record */
@@ -14,25 +16,23 @@ typedef struct lowering {
 /* Where the signature puts a register. */
 typedef struct location {
     const rf_root_parameter *parameter;
+    const rf_static_sampler *static_sampler;
     uint32_t offset; /* of the parameter in the record */
     uint32_t slot;   /* from the start of a table */
 } location;
 
+/* All ray tracing stages see the same. */
 static location locate(const lowering *l, const rf_binding_info *binding, uint32_t reg)
 {
-    for (uint32_t i = 0; !binding->in_heap && i < l->signature->parameter_count; i++) {
-        const rf_root_parameter *p = &l->signature->parameters[i];
-        if (p->kind != RF_ROOT_TABLE && ir_root_class(p->kind) == binding->reg_class && p->space == binding->space &&
-            p->reg == reg)
-            return (location){p, l->offsets[i]};
-        for (uint32_t k = 0; p->kind == RF_ROOT_TABLE && k < p->count; k++) {
-            const rf_root_range *range = &p->ranges[k];
-            if (range->reg_class == binding->reg_class && range->space == binding->space && reg >= range->reg &&
-                reg - range->reg < range->count)
-                return (location){p, l->offsets[i], range->offset + (reg - range->reg)};
-        }
-    }
-    return (location){0};
+    if (binding->in_heap)
+        return (location){0};
+    rf_root_location found =
+        rf_root_locate(l->signature, RF_STAGE_RAY_GENERATION, binding->reg_class, binding->space, reg);
+    if (!found.parameter)
+        return (location){.static_sampler = found.static_sampler};
+    return (location){.parameter = found.parameter,
+                      .offset = l->offsets[found.parameter - l->signature->parameters],
+                      .slot = (uint32_t)found.offset};
 }
 
 /* The element of a `handle` op if it is a constant, else 0: an array that is indexed lies in one range. */
@@ -52,24 +52,16 @@ static location locate_handle(const ir_rewrite *r, rf_val handle)
     return locate(r->context, binding, binding->reg + known_element(r->old, in));
 }
 
-static bool lower_static_sampler(ir_rewrite *r, const ir_inst *in, rf_val *out)
+static rf_val static_sampler_handle(ir_rewrite *r, rf_static_sampler fixed)
 {
     lowering *l = r->context;
     rf_binding_info binding = *ir_binding_of(r->module, r->old, r->at);
-    for (uint32_t i = 0; i < l->signature->static_sampler_count; i++) {
-        rf_static_sampler fixed = l->signature->static_samplers[i];
-        if (binding.reg_class != RF_CLASS_SAMPLER || binding.in_heap || fixed.space != binding.space ||
-            fixed.reg != binding.reg + known_element(r->old, in))
-            continue;
-        binding.space = fixed.space = RAY_PRIVATE_SPACE;
-        binding.reg = fixed.reg = l->samplers->count;
-        binding.count = 1;
-        RF_PUSH(r->module->job, l->samplers, fixed);
-        uint32_t index = rf_add_binding(r->b, &binding);
-        *out = rf_handle(r->b, rf_u32(r->b, 0), RF_WITH(.index = index));
-        return true;
-    }
-    return false;
+    binding.space = fixed.space = RAY_PRIVATE_SPACE;
+    binding.reg = fixed.reg = l->samplers->count;
+    binding.count = 1;
+    RF_PUSH(r->module->job, l->samplers, fixed);
+    uint32_t index = rf_add_binding(r->b, &binding);
+    return rf_handle(r->b, rf_u32(r->b, 0), RF_WITH(.index = index));
 }
 
 static rf_val heap_handle(ir_rewrite *r, const ir_inst *in, rf_val element, location at)
@@ -115,8 +107,10 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
 {
     if (in->op == RF_OP_handle) {
         location at = locate_handle(r, r->at);
+        if (at.static_sampler)
+            *out = static_sampler_handle(r, *at.static_sampler);
         if (!at.parameter)
-            return lower_static_sampler(r, in, out);
+            return at.static_sampler != NULL;
         if (at.parameter->kind != RF_ROOT_CONSTANTS)
             *out = heap_handle(r, in, src[0], at);
         return at.parameter->kind != RF_ROOT_CONSTANTS;
@@ -142,6 +136,8 @@ uint32_t pass_lower_local_root(ir_module *module, uint32_t function, const rf_ro
         const rf_root_parameter *p = &signature->parameters[i];
         if ((unsigned)p->kind > RF_ROOT_UAV)
             rf_fail(module->job, RF_ERR_ARGUMENT, "parameter %u of a local root signature has the kind %u", i, p->kind);
+        if (!rf_root_is_visible(signature, p->visibility, RF_STAGE_RAY_GENERATION))
+            rf_fail(module->job, RF_ERR_ARGUMENT, "parameter %u of a local root signature is not visible to all", i);
         l.offsets[i] = (uint32_t)rf_align_up(size, p->kind == RF_ROOT_CONSTANTS ? 4 : 8);
         size = l.offsets[i] + (p->kind == RF_ROOT_CONSTANTS ? 4 * (uint64_t)p->count : 8);
         if (size > MOST_BYTES)
