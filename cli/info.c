@@ -107,6 +107,21 @@ static void report_members(report *r, const rf_binding_info *b)
     report_close(r, ']');
 }
 
+static void report_bit_fields(report *r, const rf_binding_info *b)
+{
+    report_open(r, "bit_fields", '[');
+    for (const rf_bit_field_info *f = b->bit_fields; f < b->bit_fields + b->bit_field_count; f++) {
+        report_open(r, NULL, '{');
+        report_text(r, "name", f->name);
+        report_number(r, "offset", f->offset);
+        report_number(r, "first_bit", f->first_bit);
+        report_number(r, "bits", f->bits);
+        report_flag(r, "signed", f->is_signed);
+        report_close(r, '}');
+    }
+    report_close(r, ']');
+}
+
 static void report_binding(report *r, const rf_binding_info *b)
 {
     report_open(r, NULL, '{');
@@ -125,6 +140,8 @@ static void report_binding(report *r, const rf_binding_info *b)
     report_flag(r, "comparison", b->comparison);
     if (b->member_count)
         report_members(r, b);
+    if (b->bit_field_count)
+        report_bit_fields(r, b);
     report_close(r, '}');
 }
 

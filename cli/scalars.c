@@ -1,9 +1,13 @@
 /* The formats of the numbers in a pipeline file's buffers: reading, storing and printing them. */
-#include "pipeline.h"
+#include "scalars.h"
 #include "spelling.h"
 
+#include <ctype.h>
+#include <fenv.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -82,28 +86,101 @@ const rf_format_info *texel_format_read(task *t, const node *name, const char *o
     return info;
 }
 
-uint64_t half_bits(task *t, float value)
+static uint64_t sign_bit(const scalar_format *format)
 {
+    return UINT64_C(1) << (format->size * 8 - 1);
+}
+
+/* A NaN's payload lies below the top bit of its fraction, which says that it is quiet. */
+static unsigned payload_bits(const scalar_format *format)
+{
+    return format->size == 2 ? 9 : format->size == 4 ? 22 : 51;
+}
+
+/* The distance between neighbouring small floats around a finite value. */
+static double small_float_step(double value, int fraction_bits)
+{
+    enum { LOWEST_EXPONENT = -14 };
+    return ldexp(1, (int)fmax(logb(value), LOWEST_EXPONENT) - fraction_bits);
+}
+
+double small_float_nearest(double value, int fraction_bits)
+{
+    if (!isfinite(value))
+        return value;
+    double step = small_float_step(value, fraction_bits);
+    return nearbyint(value / step) * step;
+}
+
+static const char *without_sign(const char *text)
+{
+    return text + (*text == '-' || *text == '+');
+}
+
+/* A long number may lie midway between two halves only once it is a double. This takes it back to its own side. */
+static double off_false_tie(const char *text, double value)
+{
+    if (!isfinite(value) || fabs(fmod(value / small_float_step(value, HALF_FRACTION_BITS), 1)) != 0.5)
+        return value;
+    fesetround(FE_DOWNWARD);
+    double below = strtod(text, NULL);
+    fesetround(FE_UPWARD);
+    double above = strtod(text, NULL);
+    fesetround(FE_TONEAREST);
+    return below == value ? above : below;
+}
+
+static uint64_t read_half(task *t, const node *number)
+{
+    enum { LARGEST_HALF = 65504 };
+    double value = small_float_nearest(off_false_tie(number->text, node_double(t, number)), HALF_FRACTION_BITS);
+    float rgba[4] = {(float)(fabs(value) > LARGEST_HALF ? value * INFINITY : value)};
     uint16_t bits;
-    must(t, rf_format_encode(RF_FORMAT_R16_FLOAT, 1, 1, (float[4]){value}, &bits, task_error(t)));
+    must(t, rf_format_encode(RF_FORMAT_R16_FLOAT, 1, 1, rgba, &bits, task_error(t)));
+    return bits;
+}
+
+/* "nan(0x12)" is a quiet NaN with that payload, and "snan(0x12)" a signalling one. */
+static uint64_t read_nan(task *t, const scalar_format *format, const node *number)
+{
+    const char *digits = strchr(number->text, '(') + 1;
+    node inside = *number;
+    inside.text = text_of(t, "%.*s", (int)strlen(digits) - 1, digits);
+    uint64_t payload = node_integer(t, &inside, payload_bits(format), false);
+    uint64_t quiet = UINT64_C(1) << payload_bits(format), infinity = sign_bit(format) - 2 * quiet;
+    bool signalling = tolower((unsigned char)*without_sign(number->text)) == 's';
+    if (signalling && !payload)
+        fail_at(t, number, "a signalling NaN needs a payload other than 0");
+    return (*number->text == '-' ? sign_bit(format) : 0) | infinity | (signalling ? 0 : quiet) | payload;
+}
+
+static uint64_t read_float(task *t, const scalar_format *format, const node *number)
+{
+    const char *text = without_sign(number->text);
+    if (format->size == 2 && !strncasecmp(text, "0x", 2) && !strpbrk(text, ".pP"))
+        return node_integer(t, number, 16, false);
+    if ((!strncasecmp(text, "nan(0x", 6) || !strncasecmp(text, "snan(0x", 7)) && text[strlen(text) - 1] == ')')
+        return read_nan(t, format, number);
+    uint64_t bits = 0;
+    if (format->size == 2)
+        bits = read_half(t, number);
+    else if (format->size == 4)
+        memcpy(&bits, &(float){node_float(t, number)}, sizeof(float));
+    else
+        memcpy(&bits, &(double){node_double(t, number)}, sizeof(double));
+    if (isinf(scalar_value(format, bits)) && !strcasestr(text, "inf"))
+        fail_at(t, number, "%.80s is outside the range of a %u-bit float; infinity is written inf", number->text,
+                format->size * 8);
     return bits;
 }
 
 uint64_t scalar_read(task *t, const scalar_format *format, const node *number)
 {
-    uint64_t bits = 0;
-    if (format->notation == NOTATION_FLOAT && format->size == 4)
-        memcpy(&bits, &(float){node_float(t, number)}, sizeof(float));
-    else if (format->notation == NOTATION_FLOAT && format->size == 8)
-        memcpy(&bits, &(double){node_double(t, number)}, sizeof(double));
-    else if (format->notation == NOTATION_FLOAT && strchr(number->text, '.'))
-        fail_at(t, number, "a 16-bit float is written as its bits: 0x%04" PRIX64 " for %s",
-                half_bits(t, node_float(t, number)), number->text);
-    else if (!strcmp(format->name, "Bool") && number->text[0] > '9')
-        bits = node_bool(t, number);
-    else
-        bits = node_integer(t, number, format->size * 8, format->notation == NOTATION_SIGNED);
-    return bits;
+    if (scalar_is_float(format))
+        return read_float(t, format, number);
+    if (!strcmp(format->name, "Bool") && number->text[0] > '9')
+        return node_bool(t, number);
+    return node_integer(t, number, format->size * 8, format->notation == NOTATION_SIGNED);
 }
 
 uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index)
@@ -120,8 +197,7 @@ bool scalar_is_float(const scalar_format *format)
 
 static int64_t sign_extended(const scalar_format *format, uint64_t bits)
 {
-    uint64_t sign = UINT64_C(1) << (format->size * 8 - 1);
-    return (int64_t)((bits ^ sign) - sign);
+    return (int64_t)((bits ^ sign_bit(format)) - sign_bit(format));
 }
 
 double scalar_value(const scalar_format *format, uint64_t bits)
@@ -150,4 +226,44 @@ scalar_text scalar_print(const scalar_format *format, uint64_t bits, int digits)
         snprintf(out.text, sizeof out.text, format->notation == NOTATION_UNSIGNED ? "%" PRIu64 : "0x%" PRIX64, bits);
     }
     return out;
+}
+
+static scalar_text print_nan(const scalar_format *format, uint64_t bits)
+{
+    scalar_text out;
+    uint64_t quiet = UINT64_C(1) << payload_bits(format), payload = bits & (quiet - 1);
+    const char *sign = bits & sign_bit(format) ? "-" : "";
+    if (payload)
+        snprintf(out.text, sizeof out.text, "%s%snan(0x%" PRIX64 ")", sign, bits & quiet ? "" : "s", payload);
+    else
+        snprintf(out.text, sizeof out.text, "%snan", sign);
+    return out;
+}
+
+/* A half gets the digits of the float that equals it. */
+static scalar_text print_float(const scalar_format *format, uint64_t bits)
+{
+    double value = scalar_value(format, bits);
+    if (isnan(value))
+        return print_nan(format, bits);
+    bool is_double = format->size == 8;
+    scalar_text out;
+    for (int digits = is_double ? DBL_DIG : FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(out.text, sizeof out.text, "%.*g", digits, value);
+        if ((is_double ? strtod(out.text, NULL) : strtof(out.text, NULL)) == value)
+            break;
+    }
+    return out;
+}
+
+scalar_text scalar_print_exactly(const scalar_format *format, uint64_t bits)
+{
+    return scalar_is_float(format) && format->size > 2 ? print_float(format, bits) : scalar_print(format, bits, 0);
+}
+
+scalar_text scalar_print_decimal(const scalar_format *format, uint64_t bits)
+{
+    if (scalar_is_float(format))
+        return print_float(format, bits);
+    return scalar_print(format->notation == NOTATION_HEX ? scalar_format_find("UInt64") : format, bits, 0);
 }

@@ -108,7 +108,8 @@ typedef struct rf_sampler {
 
 #define RF_UNBOUNDED UINT32_MAX
 
-/* A scalar, vector or matrix in a constant buffer, or an array of them. Structs are flattened: "light[1].colour". */
+/* A scalar, vector or matrix in a constant buffer, or an array of them. Structs are flattened: "light[1].colour".
+ * A column-major matrix of one row is given as the array of scalars that the buffer holds. */
 typedef struct rf_member_info {
     const char *name;
     uint32_t offset; /* in bytes */
@@ -117,6 +118,14 @@ typedef struct rf_member_info {
     uint32_t elements, element_stride; /* 0 unless it is an array */
     bool is_signed, row_major;
 } rf_member_info;
+
+/* Some bits of an integer in a constant buffer. That integer is also a member, under the name of its struct. */
+typedef struct rf_bit_field_info {
+    const char *name; /* flattened, as a member's is */
+    uint32_t offset;  /* of the integer, in bytes */
+    uint32_t first_bit, bits;
+    bool is_signed;
+} rf_bit_field_info;
 
 /* A range of registers, or one way in which the shader views the slots of a descriptor heap. */
 typedef struct rf_binding_info {
@@ -135,6 +144,8 @@ typedef struct rf_binding_info {
     bool cuda_object;      /* the bits of its handles are a CUDA program's own CUtexObjects; for PTX alone */
     uint32_t member_count; /* of a constant buffer with reflection */
     const rf_member_info *members;
+    const rf_bit_field_info *bit_fields;
+    uint32_t bit_field_count;
 } rf_binding_info;
 
 /* One element of a signature. system_value and interpolation are numbered as in DXIL's metadata. */
@@ -227,6 +238,10 @@ RF_API const rf_shader_info *rf_shader_outline(const rf_shader *shader);
  * signature, and does not need its parts afterwards. */
 RF_API rf_status rf_shader_link(const rf_shader *const *parts, uint32_t count, const char *name, rf_shader **shader,
                                 rf_error *error);
+
+/* Fails if the container is signed and its bytes have changed since; an unsigned one passes. Making a pipeline, linking
+ * and validating do this themselves. rf_compile does not, as it can translate a shader in about twice this time. */
+RF_API rf_status rf_shader_verify(const rf_shader *shader, rf_error *error);
 
 /* Loading is tolerant; this checks every instruction against DXIL's rules. */
 RF_API rf_status rf_shader_validate(const rf_shader *shader, rf_error *error);

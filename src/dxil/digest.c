@@ -1,4 +1,6 @@
 /* A container's digest: the rounds of MD5 (RFC 1321), with a last block of its own. */
+#include "dxil/digest.h"
+
 #include "dxil/reader.h"
 
 #include <math.h>
@@ -51,4 +53,18 @@ void dxil_digest(const uint8_t *bytes, size_t size, uint8_t digest[16])
         add_block(&hash, last[0]);
     add_block(&hash, last[1]);
     memcpy(digest, hash.state, sizeof hash.state);
+}
+
+bool dxil_digest_mismatch(const void *container)
+{
+    enum { DIGEST_AT = 4, DIGEST_SIZE = 16, SIGNED_AT = DIGEST_AT + DIGEST_SIZE, SIZE_AT = 24 };
+    const uint8_t *bytes = container, *stated = bytes + DIGEST_AT;
+    /* Sixteen equal bytes are no digest: zeros when unsigned, and ones or twos when the signature is bypassed. */
+    if (stated[0] <= 2 && !memcmp(stated, stated + 1, DIGEST_SIZE - 1))
+        return false;
+    uint32_t size;
+    memcpy(&size, bytes + SIZE_AT, sizeof size);
+    uint8_t digest[DIGEST_SIZE];
+    dxil_digest(bytes + SIGNED_AT, size - SIGNED_AT, digest);
+    return memcmp(digest, stated, DIGEST_SIZE) != 0;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { TAG_MATRIX = 2, TAG_OFFSET, TAG_NAME = 6, TAG_COMPONENT_TYPE };
+enum { TAG_MATRIX = 2, TAG_OFFSET, TAG_NAME = 6, TAG_COMPONENT_TYPE, TAG_BIT_FIELDS = 11, TAG_BIT_WIDTH };
 
 /* Arrays of structs multiply. Once this many bytes have been spent on members, further buffers list none. */
 enum { BUDGET = 32 << 20 };
@@ -15,6 +15,7 @@ typedef struct flattener {
     rf_map annotated;         /* from a type to its annotation's position there */
     rf_text path;
     RF_ARRAY(rf_member_info) members;
+    RF_ARRAY(rf_bit_field_info) bit_fields;
     int64_t budget;
 } flattener;
 
@@ -40,6 +41,43 @@ static shape shape_of(const dxil_reader *r, uint32_t type)
     return s;
 }
 
+static uint32_t size_of(rf_type type)
+{
+    return type == RF_I16 || type == RF_F16 ? 2 : type == RF_I64 || type == RF_F64 ? 8 : 4;
+}
+
+static const char *name_of(const dxil_reader *r, const dxil_node *field)
+{
+    uint32_t at = dxil_find_tag(r, field, TAG_NAME);
+    return at ? dxil_text_at(r, field, at) : "";
+}
+
+/* Bit fields are listed under the nameless integer that holds them, with offsets in bits. */
+static void add_bit_fields(flattener *f, const dxil_node *list, const rf_member_info *word)
+{
+    const dxil_reader *r = f->r;
+    uint32_t word_bits = size_of(word->type) * 8;
+    for (uint32_t i = 0; i < list->count && f->budget > 0; i++) {
+        const dxil_node *field = dxil_list_at(r, list, i);
+        rf_binding_info component = {0};
+        dxil_set_component_type(&component, dxil_tagged_number(r, field, TAG_COMPONENT_TYPE));
+        rf_bit_field_info bits = {.offset = word->offset,
+                                  .first_bit = dxil_tagged_number(r, field, TAG_OFFSET),
+                                  .bits = dxil_tagged_number(r, field, TAG_BIT_WIDTH),
+                                  .is_signed = component.is_signed};
+        const char *name = name_of(r, field);
+        f->budget -= (int64_t)(sizeof bits + f->path.count + strlen(name));
+        if (!*name)
+            continue; /* padding */
+        if (!bits.bits || (uint64_t)bits.first_bit + bits.bits > word_bits)
+            dxil_reject(r, "bit field %s has %u bits from bit %u of %u", name, bits.bits, bits.first_bit, word_bits);
+        rf_text path = {0};
+        rf_appendf(r->job, &path, "%s%s%s", word->name, *word->name ? "." : "", name);
+        bits.name = path.at;
+        RF_PUSH(r->job, &f->bit_fields, bits);
+    }
+}
+
 static void add_leaf(flattener *f, uint32_t type, const dxil_node *field, uint32_t offset)
 {
     enum { ROW_MAJOR = 1 };
@@ -61,23 +99,30 @@ static void add_leaf(flattener *f, uint32_t type, const dxil_node *field, uint32
         m.rows = dxil_number_at(r, matrix, 0);
         m.columns = dxil_number_at(r, matrix, 1);
         m.row_major = dxil_number_at(r, matrix, 2) == ROW_MAJOR;
-        if (inner->kind != DXIL_TYPE_STRUCT && s.dimensions) { /* the innermost array is the matrix itself */
-            s.dimensions--;
-            s.elements = s.outer_elements;
-        }
     }
     if (m.rows - 1 > 3 || m.columns - 1 > 3)
         dxil_reject(r, "member %s has %u x %u components", f->path.at, m.rows, m.columns);
+    bool by_column = matrix_at && !m.row_major;
+    uint32_t vectors = by_column ? m.columns : m.rows, length = by_column ? m.rows : m.columns;
+    if (vectors > 1 && inner->kind != DXIL_TYPE_STRUCT && s.dimensions) { /* the innermost array is the matrix itself */
+        s.dimensions--;
+        s.elements = s.outer_elements;
+    }
+    if (vectors > 1 && m.rows == 1) { /* each column has 16 bytes to itself, which a vector's components have not */
+        s.dimensions++;
+        s.elements *= vectors;
+        m.columns = vectors = 1;
+    }
     if (s.dimensions) {
-        bool by_column = matrix_at && !m.row_major;
-        uint32_t size = m.type == RF_I16 || m.type == RF_F16 ? 2 : m.type == RF_I64 || m.type == RF_F64 ? 8 : 4;
-        uint32_t vectors = by_column ? m.columns : m.rows, length = by_column ? m.rows : m.columns;
         m.elements = s.elements;
-        m.element_stride = vectors * (uint32_t)rf_align_up((uint64_t)length * size, 16);
+        m.element_stride = vectors * (uint32_t)rf_align_up((uint64_t)length * size_of(m.type), 16);
     }
     m.name = rf_strndup(r->job, f->path.at, f->path.count);
     f->budget -= f->path.count;
     RF_PUSH(r->job, &f->members, m);
+    uint32_t bit_fields_at = dxil_find_tag(r, field, TAG_BIT_FIELDS);
+    if (bit_fields_at)
+        add_bit_fields(f, dxil_list_at(r, field, bit_fields_at), &m);
 }
 
 static void add_struct(flattener *f, uint32_t type, uint32_t offset);
@@ -107,8 +152,8 @@ static void add_struct(flattener *f, uint32_t type, uint32_t offset)
     uint32_t length = f->path.count;
     for (uint32_t i = 0; i < t->count && i + 1 < annotation->count && f->budget > 0; i++) {
         const dxil_node *field = dxil_list_at(r, annotation, i + 1);
-        uint32_t name_at = dxil_find_tag(r, field, TAG_NAME), at = offset + dxil_tagged_number(r, field, TAG_OFFSET);
-        const char *name = name_at ? dxil_text_at(r, field, name_at) : "";
+        uint32_t at = offset + dxil_tagged_number(r, field, TAG_OFFSET);
+        const char *name = name_of(r, field);
         rf_appendf(r->job, &f->path, "%s%s", length && *name ? "." : "", name);
         f->budget -= (int64_t)sizeof(rf_member_info) + f->path.count - length;
         const dxil_node *nested = annotation_of(f, shape_of(r, t->members[i]).inner);
@@ -143,10 +188,13 @@ void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_
             (info->kind != RF_KIND_CONSTANT_BUFFER && info->kind != RF_KIND_TEXTURE_BUFFER))
             continue;
         f.members.cap = f.members.count = 0;
+        f.bit_fields.cap = f.bit_fields.count = 0;
         add_struct(&f, r->resource_types[i], 0);
         if (f.budget > 0 && f.members.count) {
             info->members = f.members.at;
             info->member_count = f.members.count;
+            info->bit_fields = f.bit_fields.count ? f.bit_fields.at : NULL;
+            info->bit_field_count = f.bit_fields.count;
         }
     }
     r->subject = NULL;
