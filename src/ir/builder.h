@@ -61,6 +61,10 @@ typedef bool ir_lowering(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf
 /* Builds old's code again at b's position. `lower` may be NULL. */
 void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *context);
 
+/* The same, and calls `before_scope` where each block, loop, if or switch is about to open. */
+void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before_scope)(ir_rewrite *r),
+                      void *context);
+
 /* Replaces the code of one function, or of all that the module had at the call. Neither sweeps. */
 void ir_rewrite_function(ir_module *module, uint32_t function, ir_lowering *lower, void *context);
 void ir_rewrite_module(ir_module *module, ir_lowering *lower, void *context);

@@ -300,6 +300,8 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
 
     uint32_t must, may, given = 0;
     texture_operands(r->op, kind, sampled, &must, &may);
+    if (r->op == RF_OP_tex_lod && b->module->free_gradients)
+        may |= (must & FIELDS(coord, 3)) << (AT(ddx) - AT(coord)) | (must & FIELDS(coord, 3)) << (AT(ddy) - AT(coord));
     rf_tex_args args = ir_get_tex_args(r->src);
     uint32_t gradients = may & (FIELDS(ddx, 3) | FIELDS(ddy, 3));
 #pragma GCC unroll 32
@@ -316,7 +318,8 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
         check_letter(b, r, i, *letter, &own);
     }
     require(b, r, !sampled || binding_of(b, args.sampler)->kind == RF_KIND_SAMPLER, "its sampler is not one");
-    require(b, r, !!args.level + !!args.bias + !!args.ddx[0] <= 1, "it takes one of a level, a bias and gradients");
+    bool own_bias = args.bias && !(args.ddx[0] && b->module->free_gradients);
+    require(b, r, !!args.level + own_bias + !!args.ddx[0] <= 1, "it takes one of a level, a bias and gradients");
     require(b, r, REQUEST_ATTR(r, component) < 4, "a texel has four components");
     return own;
 }

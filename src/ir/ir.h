@@ -258,6 +258,7 @@ typedef struct ir_module {
     RF_ARRAY(ir_location) locations;
     RF_ARRAY(ir_file) files;
     bool marks_unknown_ids; /* the inliner leaves an unknown_id where a call_table finds no function */
+    bool free_gradients;    /* tex_lod, and a sample with a bias, may have gradients: see passes/derivatives.h */
 } ir_module;
 
 ir_module *ir_module_create(rf_job *job);

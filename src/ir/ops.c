@@ -75,7 +75,7 @@ rf_attrs ir_get_attrs(const ir_inst *in)
 
 bool ir_needs_quad(const ir_inst *in)
 {
-    if (in->op != RF_OP_tex_sample)
+    if (in->op != RF_OP_tex_sample && in->op != RF_OP_tex_lod)
         return ir_ops[in->op].flags & IR_QUAD;
     rf_tex_args args = ir_get_tex_args(in->src);
     return !args.level && !args.ddx[0];

@@ -32,7 +32,8 @@ static bool replay_structure(rf_builder *b, const ir_inst *in, const rf_val *src
     return true;
 }
 
-void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *context)
+void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before_scope)(ir_rewrite *r),
+                      void *context)
 {
     rf_val *map = RF_NEW(b->job, rf_val, old->n_insts);
     ir_rewrite rewrite = {b, b->module, old, 0, map, context};
@@ -44,12 +45,14 @@ void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *
         const ir_inst *in = &old->insts[at];
         if (in->op == RF_OP_nop || in->op == RF_OP_result)
             continue;
+        rewrite.at = at;
+        if (before_scope && ir_opens_scope(in))
+            before_scope(&rewrite);
         RF_RESERVE(b->job, &src, (size_t)in->n_src + 1);
         for (uint32_t i = 0; i < in->n_src; i++)
             src.at[i] = map[in->src[i]];
         b->location = old->locations && old->locations[at] ? old->locations[at] : outer_location;
         b->precise = outer_precise || in->flags & IR_PRECISE;
-        rewrite.at = at;
         if (replay_structure(b, in, src.at, map, &map[at]) || (lower && lower(&rewrite, in, src.at, &map[at])))
             continue;
         if (in->op == RF_OP_return) {
@@ -62,6 +65,11 @@ void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *
     }
     b->location = outer_location;
     b->precise = outer_precise;
+}
+
+void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *context)
+{
+    ir_replay_scopes(b, old, lower, NULL, context);
 }
 
 void ir_rewrite_function(ir_module *module, uint32_t function, ir_lowering *lower, void *context)
