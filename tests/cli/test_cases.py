@@ -66,7 +66,12 @@ def test_case(device, case):
 
 
 # What lavapipe cannot do, as docs/vulkan.md lists it.
-LAVAPIPE_LACKS = r"wave size \d+ is needed|shaderDenormPreserveFloat32"
+LAVAPIPE_REFUSES = {
+    "wave_size_4": "wave size 4 is needed",
+    "wave_size_32": "wave size 32 is needed",
+    "wave_size_64": "wave size 64 is needed",
+    "float_denorm_preserve": "shaderDenormPreserveFloat32",
+}
 LAVAPIPE_FLUSHES_DOUBLES = "double_arithmetic"
 
 
@@ -75,7 +80,7 @@ def test_case_on_vulkan(case):
     need_device("vulkan")
     files = case / "pipeline.yaml", case / "shader.dxil"
     done = run("run", "--quiet", "--device", "vulkan", "--validation-layer", *files, status=None)
-    if done.returncode == 3 and re.search(LAVAPIPE_LACKS, done.stderr):
+    if done.returncode == 3 and case.name in LAVAPIPE_REFUSES and LAVAPIPE_REFUSES[case.name] in done.stderr:
         pytest.xfail(done.stderr)
     if case.name == LAVAPIPE_FLUSHES_DOUBLES and done.returncode == 1:
         wrong = re.findall(r"expected=\S+ \(0x(\w{16})\)", done.stderr)

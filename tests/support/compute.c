@@ -34,7 +34,7 @@ static void add_device(const char *name, const char *arch)
     rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .arch = arch,
                                               .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true),
                                       &device, &error);
-    if ((status == RF_ERR_UNSUPPORTED && may_be_missing(name)) || (status != RF_OK && arch))
+    if (status == RF_ERR_UNSUPPORTED && may_be_missing(name))
         return;
     CHECK_OK(status, error);
     const rf_device_info *info = rf_device_describe(device);
@@ -173,6 +173,14 @@ void test_store(rf_builder *b, rf_val buffer, rf_val index, rf_val value)
 
 /* ---- Running ---- */
 
+test_target test_may_refuse(const test_target *t, const char *device_names, const char *refusal)
+{
+    test_target lenient = *t;
+    if (is_listed(device_names, rf_device_describe(t->device)->name))
+        lenient.refusal = refusal;
+    return lenient;
+}
+
 bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t groups[3], const rf_bindings *bindings)
 {
     enum { PATIENCE_MS = 60000 };
@@ -186,11 +194,8 @@ bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t
                                      .groups = {groups[0], groups[1], groups[2]}, .timeout_ms = PATIENCE_MS),
                              &error);
     rf_pipeline_destroy(pipeline);
-    if (status == RF_ERR_UNSUPPORTED && !is_listed("ref cpu", rf_device_describe(t->device)->name)) {
-        if (getenv("REFRACT_TEST_VERBOSE"))
-            print_message("%s skips: %s\n", t->name, error.message);
+    if (status == RF_ERR_UNSUPPORTED && t->refusal && strstr(error.message, t->refusal))
         return false;
-    }
     if (status != RF_OK)
         fail_msg("%s: %s", t->name, error.message);
     return true;

@@ -4,12 +4,13 @@
  *     rf_val id = test_thread_id(b);
  *     test_store(b, test_buffer_handle(b, 0), id, rf_iadd(b, id, id));
  *     rf_shader *shader = test_end_kernel(b);
- *     for (const test_target *t = test_targets(); t->device; t++)
- *         if (test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1))
- *             CHECK_WORDS(t, got, want, 8);
+ *     for (const test_target *t = test_targets(); t->device; t++) {
+ *         test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1);
+ *         CHECK_WORDS(t, got, want, 8);
+ *     }
  *
  * REFRACT_TEST_DEVICES, a list of names, narrows the devices; ref is always there. REFRACT_TEST_NO_LAYER
- * does without the Vulkan validation layer, and REFRACT_TEST_VERBOSE prints what a device refuses. */
+ * does without the Vulkan validation layer. */
 #ifndef TEST_COMPUTE_H
 #define TEST_COMPUTE_H
 
@@ -21,8 +22,9 @@
 typedef struct test_target {
     rf_device *device; /* NULL ends a list */
     uint32_t wave_size;
-    bool is_default; /* the device's own wave size: one such target for each device */
-    char name[48];   /* "cpu at wave size 8" */
+    bool is_default;     /* the device's own wave size: one such target for each device */
+    char name[48];       /* "cpu at wave size 8" */
+    const char *refusal; /* see test_may_refuse */
 } test_target;
 
 /* Every device, ref first, at each wave size that it has; and at its default alone. */
@@ -58,8 +60,11 @@ typedef struct test_buffer {
     size_t size;
 } test_buffer;
 
-/* Dispatches with buffer i at register ui, and reads them all back. Returns false if a device other than cpu and ref
- * does not support the shader; any other error fails the test. */
+/* A copy of the target which, if its device is in the list, may refuse a shader with this text in the message. */
+test_target test_may_refuse(const test_target *t, const char *device_names, const char *refusal);
+
+/* Dispatches with buffer i at register ui, and reads them all back. Returns false for a refusal that test_may_refuse
+ * has named; any other refusal or error fails the test. */
 bool test_run(const test_target *t, const rf_shader *shader, uint32_t groups, const test_buffer *buffers, size_t count);
 bool test_run_grid(const test_target *t, const rf_shader *shader, const uint32_t groups[3], const test_buffer *buffers,
                    size_t count);
