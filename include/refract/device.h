@@ -134,7 +134,8 @@ typedef struct rf_dispatch_desc {
     double *elapsed_ms;  /* if set, receives the time that the shader ran, without compiling or transfers */
 } rf_dispatch_desc;
 
-/* A single register that the shader uses and nothing is bound to is an error; in an array or a heap it is null. */
+/* To use a register or a heap slot that holds nothing, or a view of the wrong kind, stride or format class, is
+ * RF_ERR_ARGUMENT; so it is in a draw and a ray dispatch. docs/c-api.md has the rule. */
 RF_API rf_status rf_dispatch(rf_pipeline *pipeline, const rf_dispatch_desc *desc, rf_error *error);
 
 #endif

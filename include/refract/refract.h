@@ -1,4 +1,5 @@
-/* Refract: compile a Direct3D 12 shader once and run it anywhere. The IR builder is apart, in ir.h. */
+/* Refract: compile a Direct3D 12 shader once and run it anywhere. The IR builder is apart, in ir.h and
+ * dispatch.h. */
 #ifndef REFRACT_REFRACT_H
 #define REFRACT_REFRACT_H
 
@@ -7,6 +8,8 @@
 #include "device.h"
 #include "graphics.h"
 #include "rays.h"
+#include "root.h"
 #include "shader.h"
+#include "spirv.h"
 
 #endif

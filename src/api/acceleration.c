@@ -107,7 +107,7 @@ static void read_boxes(rf_job *job, const rf_geometry *g, uint32_t number, float
 static bvh_geometry read_geometry(rf_job *job, const rf_geometry *given, uint32_t number, uint32_t *total)
 {
     rf_geometry g;
-    rf_read_desc(&g, sizeof g, given);
+    RF_READ_DESC(job, rf_geometry, &g, given);
     bvh_geometry read = {.boxes = g.boxes || g.box_count, .opaque = g.opaque};
     uint32_t corners = g.indices ? g.index_count : g.vertex_count;
     if (read.boxes && (g.vertices || g.vertex_count))
@@ -224,6 +224,7 @@ static void create(rf_job *job, void *arg)
     creation *c = arg;
     const char *parts = c->bottom_level ? "geometries" : "instances";
     job->file = resource_title(job, RF_DESC(rf_resource_desc, .name = c->name, .kind = RF_KIND_ACCELERATION_STRUCTURE));
+    device_refuse_orphan(job, c->device);
     if (c->count > MOST_PARTS)
         rf_fail(job, RF_ERR_LIMIT, "it has %u %s; the limit is %d", c->count, parts, MOST_PARTS);
     if (c->count && !c->descriptions && !c->instances)
@@ -243,9 +244,11 @@ rf_status rf_blas_create(rf_device *device, const rf_blas_desc *desc, rf_resourc
     if (NO_RESULT(error, blas) || MISSING(error, device))
         return RF_ERR_ARGUMENT;
     rf_blas_desc ours;
-    rf_read_desc(&ours, sizeof ours, desc);
+    rf_status status = RF_COPY_DESC(error, rf_blas_desc, &ours, desc);
+    if (status != RF_OK)
+        return status;
     creation c = {device, ours.name, true, ours.geometry_count, .descriptions = ours.geometries};
-    rf_status status = rf_run_job(NULL, error, create, &c);
+    status = rf_run_job(NULL, error, create, &c);
     *blas = c.resource;
     return status;
 }
@@ -255,9 +258,11 @@ rf_status rf_tlas_create(rf_device *device, const rf_tlas_desc *desc, rf_resourc
     if (NO_RESULT(error, tlas) || MISSING(error, device))
         return RF_ERR_ARGUMENT;
     rf_tlas_desc ours;
-    rf_read_desc(&ours, sizeof ours, desc);
+    rf_status status = RF_COPY_DESC(error, rf_tlas_desc, &ours, desc);
+    if (status != RF_OK)
+        return status;
     creation c = {device, ours.name, false, ours.instance_count, .instances = ours.instances};
-    rf_status status = rf_run_job(NULL, error, create, &c);
+    status = rf_run_job(NULL, error, create, &c);
     *tlas = c.resource;
     return status;
 }

@@ -56,8 +56,9 @@ rf_status rf_amdgcn_measure(const rf_shader *shader, const rf_compile_desc *desc
     if (MISSING(error, shader) || (count && MISSING(error, values)))
         return RF_ERR_ARGUMENT;
     measurement m = {.shader = shader};
-    rf_read_desc(&m.desc, sizeof m.desc, desc);
-    const rf_status status = rf_run_job(shader_name(shader), error, measure, &m);
+    rf_status status = RF_COPY_DESC(error, rf_compile_desc, &m.desc, desc);
+    if (status == RF_OK)
+        status = rf_run_job(shader_name(shader), error, measure, &m);
     for (uint32_t i = 0; i < count; i++)
         values[i] = status == RF_OK && i < RF_AMDGCN_STAT_COUNT ? m.values[i] : 0;
     return status;

@@ -3,13 +3,16 @@
 #include "api/runtime.h"
 #include "base/map.h"
 
+#include <refract/root.h>
+
 #include <string.h>
 
 enum { MOST_DESCRIPTORS = 1000000, MOST_CONSTANT_BYTES = 65536, CLASSES = RF_CLASS_SAMPLER + 1 };
 
 typedef struct place {
     uint32_t space, reg;
-    bool null;
+    bool null, strict;
+    rf_class reg_class;
     rf_resource *constants; /* owned */
     union {
         rf_view view;
@@ -76,10 +79,15 @@ static void bind(rf_job *job, void *arg)
         rf_fail(job, RF_ERR_ARGUMENT, "a view goes in a t, u or b register; rf_bind_sampler binds samplers");
     if (p->space == RF_HEAP && p->reg >= MOST_DESCRIPTORS)
         rf_fail(job, RF_ERR_LIMIT, "heap slot %u is past the limit of %d descriptors", p->reg, MOST_DESCRIPTORS);
-    if (r->is_sampler)
+    if (r->is_sampler) {
         p->sampler = sampler_complete(job, r->desc);
-    else
-        p->view = view_complete(job, bindings->device, r->desc);
+    } else {
+        rf_view given;
+        RF_READ_DESC(job, rf_view, &given, r->desc);
+        p->view = view_complete(job, bindings->device, &given);
+        p->strict = given.kind != RF_KIND_NONE;
+    }
+    p->reg_class = r->reg_class;
     p->null = r->is_sampler ? !r->desc : !p->view.resource;
     if (r->reg_class == RF_CLASS_UAV && device_is_compressed(p->view.format))
         rf_fail(job, RF_ERR_ARGUMENT, "%s: a shader cannot write the format %s", p->view.resource->job.file,
@@ -176,7 +184,7 @@ static void add_bound(rf_job *job, slot_array *slots, const rf_binding_info *bin
         const place *p = position ? &bindings->places[c].at[position - 1] : NULL;
         if (!p || !covers(binding, p->space, p->reg))
             continue;
-        device_slot slot = {.null = p->null};
+        device_slot slot = {.null = p->null, .strict = p->strict, .reg_class = p->reg_class};
         if (!p->null && c == RF_CLASS_SAMPLER)
             slot.sampler = &p->sampler;
         else if (!p->null)
@@ -185,20 +193,39 @@ static void add_bound(rf_job *job, slot_array *slots, const rf_binding_info *bin
     }
 }
 
-static device_range resolve(rf_job *job, const rf_binding_info *binding, const rf_bindings *bindings,
-                            const rf_root_signature *root)
+static void add_static_samplers(rf_job *job, slot_array *slots, const rf_binding_info *binding,
+                                const rf_root_signature *root, rf_stage stage)
 {
-    slot_array slots = {0};
-    if (bindings)
-        add_bound(job, &slots, binding, bindings);
-    for (uint32_t i = 0; root && binding->reg_class == RF_CLASS_SAMPLER && i < root->static_sampler_count; i++) {
+    for (uint32_t i = 0; i < root->static_sampler_count; i++) {
         const rf_static_sampler *fixed = &root->static_samplers[i];
-        if (binding->in_heap || !covers(binding, fixed->space, fixed->reg))
+        if (!covers(binding, fixed->space, fixed->reg) || !rf_root_is_visible(root, fixed->visibility, stage))
             continue;
         rf_sampler *sampler = RF_NEW(job, rf_sampler, 1);
         *sampler = sampler_complete(job, fixed->sampler);
-        set_slot(job, &slots, binding, fixed->reg - binding->reg, (device_slot){.sampler = sampler});
+        set_slot(job, slots, binding, fixed->reg - binding->reg, (device_slot){.sampler = sampler});
     }
+}
+
+static bool is_root_descriptor(const rf_root_signature *root, rf_stage stage, const rf_binding_info *binding)
+{
+    const rf_root_parameter *p =
+        rf_root_locate(root, stage, binding->reg_class, binding->space, binding->reg).parameter;
+    return p && p->kind != RF_ROOT_TABLE;
+}
+
+static device_range resolve(rf_job *job, const rf_binding_info *binding, const rf_bindings *bindings,
+                            const rf_root_signature *root, rf_stage stage)
+{
+    if (!binding->in_heap && binding->reg == UINT32_MAX)
+        rf_fail(job, RF_ERR_ARGUMENT, "'%.100s' has no register(), so nothing can be bound to it", binding->name);
+    slot_array slots = {0};
+    if (bindings)
+        add_bound(job, &slots, binding, bindings);
+    if (root && !binding->in_heap && binding->reg_class == RF_CLASS_SAMPLER)
+        add_static_samplers(job, &slots, binding, root, stage);
+    /* In Direct3D a root descriptor is only an address, which is neither raw nor structured. */
+    if (slots.count && !binding->in_heap && is_root_descriptor(root, stage, binding))
+        slots.at[0].strict = false;
     if (binding->count == 1 && !slots.count)
         rf_fail(job, RF_ERR_ARGUMENT, "nothing is bound to %c%u, space %u, which the shader uses as the %s%s%.100s%s",
                 ir_register_letter(binding->reg_class), binding->reg, binding->space, rf_kind_name(binding->kind),
@@ -209,17 +236,19 @@ static device_range resolve(rf_job *job, const rf_binding_info *binding, const r
 device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bindings *bindings,
                                const ir_module *module, const rf_root_signature *root, const bool *used)
 {
+    device_refuse_orphan(job, device);
     if (bindings && bindings->device != device)
         rf_fail(job, RF_ERR_ARGUMENT, "the bindings belong to another device");
     used = used ? used : bindings_used(job, module);
     device_range *ranges = RF_NEW(job, device_range, module->bindings.count);
+    rf_stage stage = module->entries.at[0].info.stage;
     const device_range *heaps[2] = {NULL, NULL};
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         const rf_binding_info *binding = &module->bindings.at[i];
         const device_range **heap = &heaps[binding->reg_class == RF_CLASS_SAMPLER];
         if (!used[i])
             continue;
-        ranges[i] = binding->in_heap && *heap ? **heap : resolve(job, binding, bindings, root);
+        ranges[i] = binding->in_heap && *heap ? **heap : resolve(job, binding, bindings, root, stage);
         if (binding->in_heap)
             *heap = &ranges[i];
     }

@@ -41,7 +41,7 @@ static void create(rf_job *job, void *arg)
         rf_fail(job, RF_ERR_ARGUMENT, "the checker needs the ref device, not %s", c->device->info.name);
     if (c->device->state)
         rf_fail(job, RF_ERR_ARGUMENT, "the device has a checker already");
-    rf_read_desc(&checker->desc, sizeof checker->desc, c->desc);
+    RF_READ_DESC(job, rf_checker_desc, &checker->desc, c->desc);
     if (!checker->desc.max_steps)
         checker->desc.max_steps = DEFAULT_STEPS;
     checker->device = c->device;

@@ -63,6 +63,6 @@ rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_bl
     if (NO_RESULT(error, output) || MISSING(error, shader))
         return RF_ERR_ARGUMENT;
     compilation c = {.shader = shader, .output = output};
-    rf_read_desc(&c.desc, sizeof c.desc, desc);
-    return rf_run_job(shader_name(shader), error, compile, &c);
+    rf_status status = RF_COPY_DESC(error, rf_compile_desc, &c.desc, desc);
+    return status == RF_OK ? rf_run_job(shader_name(shader), error, compile, &c) : status;
 }

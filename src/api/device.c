@@ -1,28 +1,40 @@
 /* Opening devices, and the table of them. */
 #include "api/arguments.h"
 #include "api/runtime.h"
+#include "base/fork.h"
 
 #include <string.h>
 
 extern const device_ops cpu_device, ref_device, vulkan_device, cuda_device, cuda_model_device, hip_device,
     hip_model_device;
 
-static const device_ops *const devices[] = {
-    &cpu_device, &ref_device, &vulkan_device, &cuda_device, &cuda_model_device, &hip_device, &hip_model_device,
+typedef struct device_kind {
+    const device_ops *ops;
+    bool has_driver;
+} device_kind;
+
+static const device_kind devices[] = {
+    {&cpu_device},
+    {&ref_device},
+    {&vulkan_device, .has_driver = true},
+    {&cuda_device, .has_driver = true},
+    {&cuda_model_device},
+    {&hip_device, .has_driver = true},
+    {&hip_model_device},
 };
 
 const char *rf_device_kind(uint32_t index)
 {
-    return index < RF_COUNT(devices) ? devices[index]->name : NULL;
+    return index < RF_COUNT(devices) ? devices[index].ops->name : NULL;
 }
 
-static const device_ops *find_device(rf_job *job, const char *name)
+static const device_kind *find_device(rf_job *job, const char *name)
 {
     rf_text names = {0};
     for (size_t i = 0; i < RF_COUNT(devices); i++) {
-        if (!strcmp(devices[i]->name, name))
-            return devices[i];
-        rf_appendf(job, &names, "%s%s", i ? ", " : "", devices[i]->name);
+        if (!strcmp(devices[i].ops->name, name))
+            return &devices[i];
+        rf_appendf(job, &names, "%s%s", i ? ", " : "", devices[i].ops->name);
     }
     rf_fail(job, RF_ERR_ARGUMENT, "there is no device '%.100s'; the devices are %s", name, names.at);
 }
@@ -31,8 +43,11 @@ static void open_device(rf_job *job, void *desc)
 {
     enum { MOST_THREADS = 1024 };
     rf_device *device = (rf_device *)job;
-    rf_read_desc(&device->desc, sizeof device->desc, desc);
-    device->ops = find_device(job, device->desc.name ? device->desc.name : "cpu");
+    RF_READ_DESC(job, rf_device_desc, &device->desc, desc);
+    const device_kind *kind = find_device(job, device->desc.name ? device->desc.name : "cpu");
+    device->ops = kind->ops;
+    device->has_driver = kind->has_driver;
+    device->generation = rf_fork_generation();
     device->desc.name = device->info.name = device->ops->name;
     if (device->desc.arch)
         device->desc.arch = rf_strdup(job, device->desc.arch);
@@ -52,7 +67,8 @@ rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_erro
 
 void rf_device_close(rf_device *device)
 {
-    object_destroy(device);
+    if (device && !device_is_orphan(device))
+        object_destroy(device);
 }
 
 const rf_device_info *rf_device_describe(const rf_device *device)

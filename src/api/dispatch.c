@@ -38,7 +38,7 @@ static uint32_t field_bytes(rf_type type)
 static rf_interface_desc read_interface(rf_job *job, const rf_interface_desc *given)
 {
     rf_interface_desc desc;
-    rf_read_desc(&desc, sizeof desc, given);
+    RF_READ_DESC(job, rf_interface_desc, &desc, given);
     desc.name = rf_strdup(job, name_or(desc.name, "interface"));
     if (desc.payload_size > MOST_PAYLOAD_BYTES)
         rf_fail(job, RF_ERR_LIMIT, "%.100s: its payload has %u bytes; the limit is %d", desc.name, desc.payload_size,
@@ -61,7 +61,7 @@ static layout lay_out(rf_job *job, const rf_interface_desc *type, uint32_t id)
 {
     layout l;
     rf_implementation *desc = &l.desc;
-    rf_read_desc(desc, sizeof *desc, type->implementations[id]);
+    RF_READ_DESC(job, rf_implementation, desc, type->implementations[id]);
     desc->name = rf_sprintf(job, "%.100s: %.100s", type->name, name_or(desc->name, "an implementation"));
     if (desc->field_count && !desc->fields)
         rf_fail(job, RF_ERR_ARGUMENT, "%s: its fields are NULL", desc->name);
@@ -198,7 +198,7 @@ static uint32_t build_table(rf_builder *b, const rf_interface *type, uint32_t me
 {
     rf_job *job = ir_builder_module(b)->job;
     rf_function_desc thunk;
-    rf_read_desc(&thunk, sizeof thunk, given);
+    RF_READ_DESC(job, rf_function_desc, &thunk, given);
     if (thunk.param_count && !thunk.params)
         ir_fail(b, RF_ERR_ARGUMENT, "%.100s: the parameters of method %u are NULL", type->name, method);
     rf_type *params = RF_NEW(job, rf_type, (size_t)type->words + thunk.param_count);

@@ -15,6 +15,7 @@ static void link_shader(rf_builder *b, void *shader)
         ir_fail(b, RF_ERR_ARGUMENT, "rf_link: the shader is NULL");
     const char *own_name = module->job->file;
     module->job->file = shader_name(shader);
+    shader_verify(module->job, shader);
     /* A lowered module points into its shader. Going through text makes a copy that owns every name and table. */
     rf_text text = {0};
     ir_print(module->job, shader_lower_all(module->job, shader, true), &text);

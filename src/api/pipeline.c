@@ -1,5 +1,6 @@
 /* Compute pipelines and their dispatches. */
 #include "api/arguments.h"
+#include "api/guard.h"
 #include "api/runtime.h"
 #include "api/shader.h"
 #include "devices/ref.h"
@@ -39,6 +40,8 @@ bool pipeline_may_be_checked(const rf_device *device)
 
 ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry)
 {
+    device_refuse_orphan(job, device);
+    shader_verify(job, shader);
     uint32_t index;
     ir_module *module = shader_lower_entry(job, shader, entry, true, &index);
     module->marks_unknown_ids = pipeline_may_be_checked(device);
@@ -79,15 +82,19 @@ rf_status rf_pipeline_create(rf_device *device, const rf_pipeline_desc *desc, rf
 {
     if (NO_RESULT(error, pipeline) || MISSING(error, device))
         return RF_ERR_ARGUMENT;
-    rf_status status;
     creation c = {device};
-    rf_read_desc(&c.desc, sizeof c.desc, desc);
-    *pipeline = object_create(sizeof **pipeline, create, &c, &status, error);
+    rf_status status = RF_COPY_DESC(error, rf_pipeline_desc, &c.desc, desc);
+    if (status == RF_OK)
+        *pipeline = object_create(sizeof **pipeline, create, &c, &status, error);
     return status;
 }
 
 void rf_pipeline_destroy(rf_pipeline *pipeline)
 {
+    if (!pipeline || device_is_orphan(pipeline->device))
+        return;
+    object_destroy(atomic_load(&pipeline->twin));
+    object_destroy(atomic_load(&pipeline->survey));
     object_destroy(pipeline);
 }
 
@@ -133,8 +140,12 @@ static void run(rf_job *job, void *arg)
     device_dispatch dispatch;
     if (l->pipeline->raster)
         rf_fail(job, RF_ERR_ARGUMENT, "a pipeline that draws cannot be dispatched; rf_draw runs it");
-    if (plan_dispatch(job, l->pipeline, &l->desc, &dispatch))
-        l->pipeline->device->ops->dispatch(job, l->pipeline, &dispatch);
+    bool has_groups = plan_dispatch(job, l->pipeline, &l->desc, &dispatch);
+    guarded_run guarded = guard_begin(job, l->pipeline, dispatch.ranges);
+    dispatch.ranges = guarded.ranges;
+    if (has_groups)
+        l->pipeline->device->ops->dispatch(job, guarded.pipeline, &dispatch);
+    guard_end(job, &guarded);
     if (dispatch.fault)
         rf_fail(job, RF_ERR_SHADER, "the shader stopped with fault %u", dispatch.fault);
     if (l->desc.elapsed_ms)
@@ -146,6 +157,6 @@ rf_status rf_dispatch(rf_pipeline *pipeline, const rf_dispatch_desc *desc, rf_er
     if (MISSING(error, pipeline))
         return RF_ERR_ARGUMENT;
     launch l = {pipeline};
-    rf_read_desc(&l.desc, sizeof l.desc, desc);
-    return rf_run_job(pipeline->job.file, error, run, &l);
+    rf_status status = RF_COPY_DESC(error, rf_dispatch_desc, &l.desc, desc);
+    return status == RF_OK ? rf_run_job(pipeline->job.file, error, run, &l) : status;
 }

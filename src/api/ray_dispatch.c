@@ -1,5 +1,6 @@
 /* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a compute dispatch. */
 #include "api/arguments.h"
+#include "api/guard.h"
 #include "api/ray_pipeline.h"
 #include "api/runtime.h"
 
@@ -111,9 +112,20 @@ static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *
     dispatch->tile[0] = 1u << header.tile_shift;
     dispatch->tile[1] = 1u << (RAY_GROUP_SHIFT - header.tile_shift);
     memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
-    pipeline->device->ops->dispatch(job, pipeline, dispatch);
+    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
+    dispatch->ranges = guarded.ranges;
+    pipeline->device->ops->dispatch(job, guarded.pipeline, dispatch);
+    guard_end(job, &guarded);
     if (dispatch->fault)
         report_fault(job, dispatch->fault, tables);
+}
+
+static void run_natively(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, const device_table *tables)
+{
+    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
+    dispatch->ranges = guarded.ranges;
+    pipeline->device->ops->rays->dispatch(job, guarded.pipeline, dispatch, tables);
+    guard_end(job, &guarded);
 }
 
 typedef struct launch {
@@ -148,7 +160,7 @@ static void run(rf_job *job, void *arg)
         bindings_resolve(job, pipeline->device, d->bindings, pipeline->module, pipeline->root_signature, callers);
     device_dispatch dispatch = {{d->size[0], d->size[1], d->size[2]}, ranges, d->timeout_ms};
     if (rays && native)
-        native->dispatch(job, pipeline, &dispatch, tables);
+        run_natively(job, pipeline, &dispatch, tables);
     else if (rays)
         run_as_compute(job, pipeline, &dispatch, &ranges[count - 1], tables);
     if (d->elapsed_ms)
@@ -160,6 +172,6 @@ rf_status rf_dispatch_rays(rf_pipeline *pipeline, const rf_ray_dispatch_desc *de
     if (MISSING(error, pipeline))
         return RF_ERR_ARGUMENT;
     launch l = {pipeline};
-    rf_read_desc(&l.desc, sizeof l.desc, desc);
-    return rf_run_job(pipeline->job.file, error, run, &l);
+    rf_status status = RF_COPY_DESC(error, rf_ray_dispatch_desc, &l.desc, desc);
+    return status == RF_OK ? rf_run_job(pipeline->job.file, error, run, &l) : status;
 }

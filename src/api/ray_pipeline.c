@@ -83,6 +83,7 @@ static void add_library(linker *l, uint32_t library)
 {
     const rf_shader *from = l->desc.libraries[library];
     l->job->file = shader_name(from);
+    shader_verify(l->job, from);
     ir_module *lowered = shader_lower_all(l->job, from, true);
     uint32_t first = library ? l->module->entries.count : 0;
     if (library)
@@ -401,6 +402,7 @@ static void create(rf_job *job, void *arg)
 {
     linker *l = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
+    device_refuse_orphan(job, l->device);
     l->job = job;
     l->made = RF_NEW(job, ray_pipeline, 1);
     link_libraries(l, add_groups);
@@ -432,9 +434,9 @@ rf_status rf_ray_pipeline_create(rf_device *device, const rf_ray_pipeline_desc *
 {
     if (NO_RESULT(error, pipeline) || MISSING(error, device))
         return RF_ERR_ARGUMENT;
-    rf_status status;
     linker l = {.device = device};
-    rf_read_desc(&l.desc, sizeof l.desc, desc);
-    *pipeline = object_create(sizeof **pipeline, create, &l, &status, error);
+    rf_status status = RF_COPY_DESC(error, rf_ray_pipeline_desc, &l.desc, desc);
+    if (status == RF_OK)
+        *pipeline = object_create(sizeof **pipeline, create, &l, &status, error);
     return status;
 }

@@ -101,8 +101,9 @@ rf_status rf_resource_measure(const rf_resource_desc *desc, uint64_t *size, rf_e
     if (NO_RESULT(error, size))
         return RF_ERR_ARGUMENT;
     rf_resource_desc ours;
-    rf_read_desc(&ours, sizeof ours, desc);
-    rf_status status = rf_run_job(NULL, error, complete_desc, &ours);
+    rf_status status = RF_COPY_DESC(error, rf_resource_desc, &ours, desc);
+    if (status == RF_OK)
+        status = rf_run_job(NULL, error, complete_desc, &ours);
     *size = status == RF_OK ? ours.size : 0;
     return status;
 }
@@ -122,6 +123,7 @@ static void copy(rf_job *job, void *arg)
 {
     const transfer *t = arg;
     const rf_resource_desc *desc = &t->resource->desc;
+    device_refuse_orphan(job, t->resource->device);
     if (t->offset > desc->size || t->size > desc->size - t->offset)
         rf_fail(job, RF_ERR_ARGUMENT, "%zu bytes from offset %" PRIu64 " do not fit in its %" PRIu64, t->size,
                 t->offset, desc->size);
@@ -167,7 +169,9 @@ static void create(rf_job *job, void *arg)
     rf_resource *resource = (rf_resource *)job;
     rf_resource_desc *desc = &resource->desc;
     resource->device = c->device;
-    rf_read_desc(desc, sizeof *desc, c->desc);
+    job->frugal = true;
+    device_refuse_orphan(job, c->device);
+    RF_READ_DESC(job, rf_resource_desc, desc, c->desc);
     desc->name = rf_strdup(job, desc->name ? desc->name : "");
     complete_desc(job, desc);
     if (desc->memory && !c->device->ops->takes_memory)
@@ -192,7 +196,8 @@ rf_status rf_resource_create(rf_device *device, const rf_resource_desc *desc, rf
 
 void rf_resource_destroy(rf_resource *resource)
 {
-    object_destroy(resource);
+    if (resource && !device_is_orphan(resource->device))
+        object_destroy(resource);
 }
 
 uint64_t rf_resource_address(rf_resource *resource)

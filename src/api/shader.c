@@ -3,6 +3,8 @@
 
 #include "api/arguments.h"
 #include "api/object.h"
+#include "base/fork.h"
+#include "dxil/digest.h"
 #include "dxil/lower.h"
 #include "ir/text.h"
 #include "passes/passes.h"
@@ -47,6 +49,7 @@ static void read_details(rf_job *job, void *arg)
 /* NULL, with the reason, if they cannot be read. A lack of memory is not held against the next call. */
 static const dxil_module *find_details(details *d, rf_error *error)
 {
+    rf_hold_forks();
     pthread_mutex_lock(&d->lock);
     if (!d->module && (d->error.status == RF_OK || d->error.status == RF_ERR_MEMORY)) {
         const char *file = d->job.file;
@@ -58,6 +61,7 @@ static const dxil_module *find_details(details *d, rf_error *error)
     if (!module)
         *error = d->error;
     pthread_mutex_unlock(&d->lock);
+    rf_allow_forks();
     return module;
 }
 
@@ -202,6 +206,26 @@ const rf_shader_info *rf_shader_outline(const rf_shader *shader)
     return !shader ? NULL : shader->ir ? &shader->ir_info : &shader->dxil->info;
 }
 
+void shader_verify(rf_job *job, const rf_shader *shader)
+{
+    if (shader->details && dxil_digest_mismatch(shader->details->bytes))
+        rf_fail(job, RF_ERR_MALFORMED,
+                "the shader is damaged: its bytes do not match the digest that it was signed with; compile it again, "
+                "or if it was edited on purpose, zero the digest (bytes 4 to 19)");
+}
+
+static void verify(rf_job *job, void *shader)
+{
+    shader_verify(job, shader);
+}
+
+rf_status rf_shader_verify(const rf_shader *shader, rf_error *error)
+{
+    if (MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
+    return rf_run_job(shader_name(shader), error, verify, (void *)shader);
+}
+
 static void validate(rf_job *job, void *arg)
 {
     const rf_shader *shader = arg;
@@ -214,6 +238,7 @@ static void validate(rf_job *job, void *arg)
     dxil_validate(job, detailed);
     if (detailed->info.has_debug_info)
         dxil_validate(job, shader->dxil); /* a second copy of the program */
+    shader_verify(job, shader);
 }
 
 rf_status rf_shader_validate(const rf_shader *shader, rf_error *error)

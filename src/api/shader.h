@@ -11,6 +11,9 @@ const dxil_module *shader_dxil(const rf_shader *shader);
 /* The name that messages about it start with. */
 const char *shader_name(const rf_shader *shader);
 
+/* Fails if it is signed, and its bytes have changed since. */
+void shader_verify(rf_job *job, const rf_shader *shader);
+
 /* A module in the job's arena that passes may change, with every entry point and export. It is not swept.
  * With `detailed`, it has reflection and source lines; those cost time that plain translation can save. */
 ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, bool detailed);

@@ -131,7 +131,7 @@ static void check_counter(rf_job *job, const rf_device *device, const rf_view *v
 rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given)
 {
     rf_view view;
-    rf_read_desc(&view, sizeof view, given);
+    RF_READ_DESC(job, rf_view, &view, given);
     if (!view.resource)
         return (rf_view){.struct_size = sizeof view};
     const char *outer = job->file;
@@ -161,7 +161,7 @@ static void check_state(rf_job *job, const char *name, uint32_t value, uint32_t 
 rf_sampler sampler_complete(rf_job *job, const rf_sampler *given)
 {
     rf_sampler s;
-    rf_read_desc(&s, sizeof s, given);
+    RF_READ_DESC(job, rf_sampler, &s, given);
     check_state(job, "min_filter", s.min_filter, RF_FILTER_LINEAR);
     check_state(job, "mag_filter", s.mag_filter, RF_FILTER_LINEAR);
     check_state(job, "mip_filter", s.mip_filter, RF_FILTER_LINEAR);

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 30 << 20 };
+enum { FRUGAL_CHUNK = 256, FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 30 << 20 };
 
 /* Allocations that share a chunk would hide overruns from AddressSanitizer. */
 #ifdef RF_SANITIZED
@@ -148,7 +148,8 @@ rf_status rf_set_error(rf_error *error, rf_status status, const char *format, ..
  * largest block, so the next job of this size takes no page faults. */
 void *rf_alloc_chunk(rf_job *job, size_t size)
 {
-    size_t usual = RF_MIN(RF_MAX(2 * job->allocated, (size_t)FIRST_CHUNK), (size_t)LARGEST_CHUNK);
+    size_t least = job->frugal ? FRUGAL_CHUNK : FIRST_CHUNK;
+    size_t usual = RF_MIN(RF_MAX(2 * job->allocated, least), (size_t)LARGEST_CHUNK);
     /* A large request gets a chunk of its own, so that the rest of the current one is not lost. */
     bool alone = !SHARE_CHUNKS || size + 8 >= usual || size > LARGEST_CHUNK / 4;
     size_t capacity = alone ? size : usual;
@@ -207,6 +208,40 @@ rf_blob *rf_blob_create(rf_job *job, const void *data, size_t size)
 void rf_blob_destroy(rf_blob *blob)
 {
     free(blob);
+}
+
+/* No description is as small as a pointer, whose size `sizeof` gives by a common slip, and none will pass a kilobyte.
+ */
+static bool is_possible_size(rf_desc_type type, uint32_t size)
+{
+    return size > sizeof(void *) && size <= 1024 && size % type.alignment == 0;
+}
+
+rf_status rf_copy_desc(rf_error *error, rf_desc_type type, void *ours, const void *theirs)
+{
+    uint32_t size = 0;
+    if (theirs)
+        memcpy(&size, theirs, sizeof size);
+    if (theirs && !is_possible_size(type, size))
+        return rf_set_error(error, RF_ERR_ARGUMENT, "the struct_size of an %s is %u; set it to sizeof(%s), which is %u",
+                            type.name, size, type.name, type.size);
+    for (uint32_t i = type.size; i < size; i++)
+        if (((const char *)theirs)[i])
+            return rf_set_error(error, RF_ERR_UNSUPPORTED,
+                                "an %s has a struct_size of %u and sets byte %u; this release knows only %u bytes",
+                                type.name, size, i, type.size);
+    memset(ours, 0, type.size);
+    if (theirs)
+        memcpy(ours, theirs, RF_MIN(size, type.size));
+    memcpy(ours, &type.size, sizeof type.size);
+    return RF_OK;
+}
+
+void rf_require_desc(rf_job *job, rf_desc_type type, void *ours, const void *theirs)
+{
+    rf_error error;
+    if (rf_copy_desc(&error, type, ours, theirs) != RF_OK)
+        rf_fail(job, error.status, "%s", error.message);
 }
 
 void rf_read_desc(void *ours, size_t our_size, const void *theirs)

@@ -27,6 +27,7 @@ typedef struct rf_job {
     jmp_buf *unwind;
     rf_error *error;
     const char *file; /* starts every message, unless NULL */
+    bool frugal;      /* its arena starts small, for an object of which a program may have a million */
 } rf_job;
 
 /* Runs body in the default floating-point mode, and returns RF_OK or the status that it failed with. It may nest. */
@@ -76,7 +77,21 @@ char *rf_strdup(rf_job *job, const char *text);
  * With NULL data, the bytes are left to be filled in. */
 rf_blob *rf_blob_create(rf_job *job, const void *data, size_t size);
 
-/* Copies a caller's struct, which may be NULL or from another release, into ours; missing fields become zero. */
+/* Copies a caller's struct of this type, which may be NULL or from another release, into *ours. Missing fields become
+ * zero. A struct_size that cannot be right is an error, and so is a field that this release lacks, unless it is zero.
+ * The first form gives a status, and the second fails the job. */
+#define RF_COPY_DESC(error, type, ours, theirs) rf_copy_desc(error, RF_DESC_TYPE(type), ours, theirs)
+#define RF_READ_DESC(job, type, ours, theirs) rf_require_desc(job, RF_DESC_TYPE(type), ours, theirs)
+#define RF_DESC_TYPE(type) ((rf_desc_type){#type, sizeof(type), _Alignof(type)})
+
+typedef struct rf_desc_type {
+    const char *name;
+    uint32_t size, alignment;
+} rf_desc_type;
+
+rf_status rf_copy_desc(rf_error *error, rf_desc_type type, void *ours, const void *theirs);
+void rf_require_desc(rf_job *job, rf_desc_type type, void *ours, const void *theirs);
+
 void rf_read_desc(void *ours, size_t our_size, const void *theirs);
 
 #endif

@@ -1,5 +1,7 @@
-/* What all devices share: the layout of a texture's bytes, and the watch on a running dispatch. */
+/* What all devices share: the layout of a texture's bytes, what a slot holds, and the watch on a running dispatch. */
 #include "devices/device.h"
+
+#include "base/fork.h"
 
 #include <sched.h>
 #include <time.h>
@@ -26,6 +28,38 @@ uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint3
 uint64_t device_mapped_bytes(const rf_resource_desc *desc)
 {
     return desc->reserved ? RF_MIN(desc->size, (uint64_t)desc->mapped_tiles * RF_TILE_BYTES) : desc->size;
+}
+
+ir_held device_slot_held(const device_slot *slot)
+{
+    if (slot->sampler)
+        return (ir_held){.bound = true, .kind = RF_KIND_SAMPLER, .compares = slot->sampler->compare != RF_COMPARE_NONE};
+    if (!slot->view)
+        return (ir_held){.bound = slot->null};
+    return (ir_held){
+        .bound = true,
+        .kind = slot->view->kind,
+        .strict = slot->strict,
+        .reg_class = slot->reg_class,
+        .format = slot->view->format,
+        .stride = slot->view->stride,
+        .samples = slot->view->resource->desc.samples,
+        .has_counter = slot->view->counter != NULL,
+    };
+}
+
+bool device_is_orphan(const rf_device *device)
+{
+    return device->has_driver && device->generation != rf_fork_generation();
+}
+
+void device_refuse_orphan(rf_job *job, const rf_device *device)
+{
+    if (device_is_orphan(device))
+        rf_fail(
+            job, RF_ERR_ARGUMENT,
+            "the %s device was opened before a fork, and its driver serves only the parent; open it in this process",
+            device->info.name);
 }
 
 uint32_t device_thread_count(const rf_device *device)

@@ -4,7 +4,7 @@
 #define RF_DEVICES_DEVICE_H
 
 #include "base/descriptor.h"
-#include "ir/ir.h"
+#include "ir/descriptor_rule.h"
 
 #include <refract/device.h>
 
@@ -17,6 +17,8 @@ struct rf_device {
     rf_device_desc desc;
     rf_device_info info;
     atomic_uint cancellations; /* a dispatch stops when this is no longer what it was at its start */
+    bool has_driver;           /* which serves only the process that opened the device, */
+    unsigned generation;       /* that of this rf_fork_generation */
     void *state;
 };
 
@@ -41,14 +43,19 @@ struct rf_pipeline {
     const struct ray_pipeline *rays; /* NULL unless it is a ray tracing pipeline */
     uint32_t call_depth;             /* of one that is: how deep its TraceRay and CallShader calls can nest */
     void *state;
+    void *_Atomic survey, *_Atomic twin; /* objects that api/guard.c makes when a run first needs them */
 };
 
 /* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */
 typedef struct device_slot {
     const rf_view *view;
     const rf_sampler *sampler;
-    bool null; /* it was bound to the null descriptor, rather than left alone */
+    bool null;   /* it was bound to the null descriptor, rather than left alone */
+    bool strict; /* as in ir_held, with the class that the view was bound as */
+    rf_class reg_class;
 } device_slot;
+
+ir_held device_slot_held(const device_slot *slot);
 
 typedef struct device_range {
     uint32_t count;
@@ -102,6 +109,11 @@ uint64_t device_mapped_bytes(const rf_resource_desc *desc);
 
 /* How many host threads the device may use. */
 uint32_t device_thread_count(const rf_device *device);
+
+/* Whether the device's driver was left behind in the parent of a fork. Then its objects can be neither used, which the
+ * second of these refuses, nor destroyed. */
+bool device_is_orphan(const rf_device *device);
+void device_refuse_orphan(rf_job *job, const rf_device *device);
 
 double device_now_ms(void);
 

@@ -1,8 +1,13 @@
-/* Workers sleep on a condition variable, and each takes one place in the current task. */
+/* Workers sleep on a condition variable, and each takes one place in the current task. The child of a fork has
+ * none of them, and starts its own. */
 #include "devices/pool.h"
 
+#include "base/fork.h"
+
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -16,7 +21,35 @@ struct pool {
     const pool_task *task; /* NULL while the pool is free */
     uint32_t places, unfinished;
     bool closing;
+    atomic_uint claimed, ready; /* the rf_fork_generation that has begun to reset the pool, and that has done so */
 };
+
+/* Leaves a pool with no threads and no task. */
+static void reset(pool *p)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_mutex_init(&p->lock, NULL);
+    pthread_cond_init(&p->work_posted, NULL);
+    pthread_cond_init(&p->work_done, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    p->started = p->places = p->unfinished = 0;
+    p->task = NULL;
+}
+
+/* After a fork, the first thread to come resets the pool, while any others wait. */
+static void lock_in_this_process(pool *p)
+{
+    unsigned generation = rf_fork_generation();
+    if (atomic_exchange(&p->claimed, generation) != generation) {
+        reset(p);
+        atomic_store(&p->ready, generation);
+    }
+    while (atomic_load(&p->ready) != generation)
+        sched_yield();
+    pthread_mutex_lock(&p->lock);
+}
 
 static void *worker(void *object)
 {
@@ -42,7 +75,7 @@ static void *worker(void *object)
 static void close_pool(void *object)
 {
     pool *p = object;
-    pthread_mutex_lock(&p->lock);
+    lock_in_this_process(p);
     p->closing = true;
     pthread_cond_broadcast(&p->work_posted);
     pthread_mutex_unlock(&p->lock);
@@ -57,13 +90,9 @@ pool *pool_create(rf_job *job, uint32_t threads)
 {
     pool *p = RF_NEW(job, pool, 1);
     p->threads = RF_NEW(job, pthread_t, threads);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_mutex_init(&p->lock, NULL);
-    pthread_cond_init(&p->work_posted, NULL);
-    pthread_cond_init(&p->work_done, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    atomic_init(&p->claimed, rf_fork_generation());
+    atomic_init(&p->ready, rf_fork_generation());
+    reset(p);
     rf_defer(job, close_pool, p);
     return p;
 }
@@ -104,7 +133,7 @@ static void wait_a_tick(pool *p, const pool_task *task)
 
 bool pool_run(pool *p, const pool_task *task)
 {
-    pthread_mutex_lock(&p->lock);
+    lock_in_this_process(p);
     while (p->task)
         wait_a_tick(p, task);
     if (p->started < task->threads)

@@ -1,6 +1,8 @@
 /* Variants last as long as their pipeline. Once there are many, one general variant serves all further bindings. */
 #include "devices/variants.h"
 
+#include "base/fork.h"
+
 #include <pthread.h>
 #include <string.h>
 
@@ -77,6 +79,7 @@ void *variants_find(rf_job *job, variants *all, const rf_pipeline *pipeline, con
                  pipeline->module->bindings.count * sizeof *r.facts};
     rf_error error;
     rf_status status = RF_OK;
+    rf_hold_forks();
     pthread_mutex_lock(&all->lock);
     variant *found = all->at;
     while (found < all->at + all->count && found->facts && memcmp(found->facts, r.facts, r.facts_size) != 0)
@@ -90,6 +93,7 @@ void *variants_find(rf_job *job, variants *all, const rf_pipeline *pipeline, con
             rf_job_free(&found->job);
     }
     pthread_mutex_unlock(&all->lock);
+    rf_allow_forks();
     rf_check(job, status, &error);
     return found->code;
 }

@@ -216,7 +216,7 @@ TEST(a_bad_view_is_refused)
     rf_resource_destroy(blocks);
 }
 
-TEST(an_unbounded_array_has_null_gaps_and_binding_again_replaces)
+TEST(an_unbounded_array_may_hold_nulls_and_binding_again_replaces)
 {
     rf_builder *b = test_begin_kernel(6, 1, 1);
     uint32_t array = rf_add_binding(
@@ -231,6 +231,8 @@ TEST(an_unbounded_array_has_null_gaps_and_binding_again_replaces)
         rf_resource *out = RESOURCE(t->device, .size = sizeof got),
                     *in = RESOURCE(t->device, .size = sizeof numbers, .data = numbers);
         rf_bindings *bindings = bindings_with(t->device, out);
+        for (uint32_t reg = 10; reg < 16; reg++)
+            CHECK_OK(rf_bind(bindings, RF_CLASS_SRV, 2, reg, NULL, &error), error);
         for (uint32_t i = 0; i < RF_COUNT(registers); i++)
             CHECK_OK(rf_bind(bindings, RF_CLASS_SRV, 2, registers[i],
                              RF_DESC(rf_view, .resource = in, .offset = i == 3 ? 64 : 0), &error),

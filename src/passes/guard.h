@@ -1,0 +1,43 @@
+/* Guards: code that notes when a thread uses an element of an array, or a heap slot, that does not suit it. Which
+ * elements suit is decided on the host, and reaches the shader in a buffer, so guards work alike on every device. */
+#ifndef RF_PASSES_GUARD_H
+#define RF_PASSES_GUARD_H
+
+#include "ir/descriptor_rule.h"
+
+#define GUARD_NO_ELEMENT UINT32_MAX
+
+/* What some ops ask of the elements of one binding. */
+typedef struct guard_check {
+    uint32_t binding;
+    ir_need need;
+} guard_check;
+
+/* An op that takes a handle, unless another has put the same handle to the same check on every way to it. To take a
+ * handle's bits is to use it. An element past a binding's declared count is the null descriptor, and needs no guard. */
+typedef struct guard_site {
+    uint32_t function, at;
+    uint32_t check;
+    rf_val index;     /* the handle's element */
+    uint32_t element; /* the value of that, or GUARD_NO_ELEMENT if it is no constant */
+    bool certain;     /* every thread comes here */
+} guard_site;
+
+typedef struct guard_survey {
+    RF_ARRAY(guard_check) checks;
+    RF_ARRAY(guard_site) sites; /* in program order */
+} guard_survey;
+
+guard_survey guard_survey_module(rf_job *job, const ir_module *module);
+
+/* The buffer starts with one of these for each check. */
+typedef struct guard_record {
+    uint32_t misused;       /* the least element that was used and does not suit; at first GUARD_NO_ELEMENT */
+    uint32_t first, length; /* a run of elements that suit, for which a guard looks no further */
+    uint32_t count, bits;   /* the byte offset of count + 1 bits: whether each element suits, and a 0 for the rest */
+} guard_record;
+
+/* Guards the sites of all bindings but single registers. Their buffer is a new last binding. */
+void pass_guard_descriptors(ir_module *module, const guard_survey *survey);
+
+#endif
