@@ -33,6 +33,13 @@ static inline unsigned count_lanes(lane_mask mask)
     return (unsigned)(__builtin_popcountll((uint64_t)mask) + __builtin_popcountll((uint64_t)(mask >> 64)));
 }
 
+/* All four lanes of each quad that has a lane in the mask. */
+static inline lane_mask quads_of(lane_mask mask)
+{
+    const lane_mask first_lanes = ~(lane_mask)0 / 15;
+    return ((mask | mask >> 1 | mask >> 2 | mask >> 3) & first_lanes) * 15;
+}
+
 /* ---- The prepared program ---- */
 
 /* What is known of an instruction before it runs. */
@@ -43,6 +50,7 @@ typedef struct interp_step {
     uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
     uint32_t partner; /* a block's end; a local variable's position in its frame */
     bool used;
+    bool feeds_quad; /* a derivative is taken of a result, or of what repeatable ops make of it */
 } interp_step;
 
 typedef struct interp_code {
@@ -79,6 +87,11 @@ typedef struct interp_doubt {
 
 enum { NEVER_WRITTEN = UINT16_MAX }; /* as a byte's doubt */
 
+/* Of a value that feeds a derivative: the lanes that were active when it was made, and all that have it. */
+typedef struct interp_holders {
+    lane_mask computed, held;
+} interp_holders;
+
 typedef struct interp_scope {
     lane_mask leaving; /* waiting at the end */
     lane_mask pending; /* waiting for a later arm or the next iteration */
@@ -94,6 +107,7 @@ typedef struct interp_frame {
     lane_mask entered;
     uint64_t *rows;
     interp_doubt *doubts;
+    interp_holders *holders; /* by row */
     interp_scope *scopes;
     interp_object *locals;
 } interp_frame;
@@ -229,14 +243,26 @@ interp_handler interp_vote, interp_match, interp_shuffle, interp_scan, interp_de
 /* The lane that a shuffle reads for `lane`; it may be inactive, or past the wave. */
 uint32_t interp_source_lane(const machine *m, const ir_inst *in, unsigned lane);
 
-/* The two lanes whose difference is the derivative for `lane`: the first is subtracted. */
-void interp_derivative_lanes(unsigned lane, rf_axis axis, bool coarse, unsigned pair[2]);
-
 /* An inactive or missing lane reads as zero. */
 static inline uint64_t interp_lane_value(const machine *m, const uint64_t *row, uint32_t lane)
 {
     return lane < m->width && has_lane(m->active, lane) ? row[lane] : 0;
 }
+
+/* ---- Derivatives ---- */
+
+/* Sets feeds_quad. The two calls after it are for a running instruction that has that. */
+void interp_find_quad_values(interp_code *code);
+
+/* The inactive lanes in which the instruction is to run as well. */
+lane_mask interp_idle_helpers(const machine *m, const ir_inst *in);
+void interp_hold_results(machine *m, lane_mask helpers);
+
+interp_holders interp_holders_of(const machine *m, rf_val value);
+
+/* The two numbers whose difference is a value's derivative in `lane`: the first is subtracted. */
+void interp_derivative_operands(const machine *m, rf_val value, unsigned lane, rf_axis axis, bool coarse,
+                                uint64_t pair[2]);
 
 /* ---- What the checker is told, if there is one ---- */
 
@@ -248,7 +274,7 @@ void check_before(machine *m, const ir_inst *in);
 void check_after(machine *m, const ir_inst *in);
 
 void check_access(machine *m, const ir_inst *in, const interp_access *access);
-void check_refused_commit(machine *m, unsigned lane);
+void check_query(machine *m, const ir_inst *in, unsigned lane, const interp_query *query); /* before the op */
 void check_unknown_id(machine *m, const ir_inst *in);
 
 /* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */

@@ -151,6 +151,7 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module)
         link_scopes(job, code);
         assign_rows(job, program, code);
         find_locals(job, module, code, positions);
+        interp_find_quad_values(code);
     }
     return program;
 }

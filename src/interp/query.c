@@ -28,9 +28,15 @@ static object_ray ray_in(const interp_query *q, const bvh_instance *instance)
 
 void interp_query_begin(interp_query *q, const bvh_record *scene, uint32_t flags, uint32_t mask, const float ray[8])
 {
-    *q = (interp_query){
-        scene,        flags, mask, {ray[0], ray[1], ray[2]}, ray[3], {ray[4], ray[5], ray[6]}, .committed.t = ray[7],
-        .instance = 1};
+    *q = (interp_query){scene,
+                        flags,
+                        mask,
+                        {ray[0], ray[1], ray[2]},
+                        ray[3],
+                        {ray[4], ray[5], ray[6]},
+                        .committed.t = ray[7],
+                        .phase = QUERY_BEGUN,
+                        .instance = 1};
     q->searching = scene && ray[3] <= ray[7] && (ray[4] != 0 || ray[5] != 0 || ray[6] != 0);
     for (int k = 0; k < 3; k++)
         q->searching &= isfinite(q->origin[k]) && isfinite(q->direction[k]);
@@ -105,7 +111,7 @@ static bool is_opaque(const interp_query *q, const interp_hit *hit)
     return hit->leaf->tag & BVH_OPAQUE;
 }
 
-static bool is_procedural(const interp_hit *hit)
+bool interp_hit_is_procedural(const interp_hit *hit)
 {
     return hit->leaf && (hit->leaf->tag & 0xff) == BVH_BOX;
 }
@@ -118,7 +124,7 @@ static bool is_candidate(const interp_query *q, const object_ray *ray, interp_hi
     hit->non_opaque = !is_opaque(q, hit);
     if (q->flags & (hit->non_opaque ? RAY_CULL_NON_OPAQUE : RAY_CULL_OPAQUE))
         return false;
-    if (is_procedural(hit))
+    if (interp_hit_is_procedural(hit))
         return !(q->flags & RAY_SKIP_PROCEDURAL) && meets_box(q, ray, hit->leaf);
     if (q->flags & RAY_SKIP_TRIANGLES || !meets_triangle(q, ray, hit))
         return false;
@@ -131,7 +137,7 @@ static const bvh_record *record_at(const interp_query *q, uint32_t offset)
     return q->scene + offset / sizeof(bvh_record);
 }
 
-bool interp_query_proceed(interp_query *q)
+static bool find_candidate(interp_query *q)
 {
     for (; q->searching && q->instance <= q->scene->header.records; q->instance++, q->primitive = 0) {
         const bvh_instance *instance = &q->scene[q->instance].instance;
@@ -145,7 +151,7 @@ bool interp_query_proceed(interp_query *q)
             if (!is_candidate(q, &ray, &hit))
                 continue;
             q->candidate = hit;
-            if (hit.non_opaque || is_procedural(&hit))
+            if (hit.non_opaque || interp_hit_is_procedural(&hit))
                 return true;
             interp_query_commit(q, NULL);
         }
@@ -154,15 +160,34 @@ bool interp_query_proceed(interp_query *q)
     return false;
 }
 
-bool interp_query_commit(interp_query *q, const float *t)
+bool interp_query_proceed(interp_query *q)
+{
+    const bool found = find_candidate(q);
+    if (q->phase == QUERY_BEGUN || q->phase == QUERY_AT_CANDIDATE)
+        q->phase = found ? QUERY_AT_CANDIDATE : QUERY_FINISHED;
+    return found;
+}
+
+void interp_query_abort(interp_query *q)
+{
+    q->searching = false;
+    if (q->phase != QUERY_NEW)
+        q->phase = QUERY_ABORTED;
+}
+
+bool interp_query_in_range(const interp_query *q, float t)
+{
+    return q->t_min <= t && t <= q->committed.t;
+}
+
+void interp_query_commit(interp_query *q, const float *t)
 {
     float at = t ? *t : q->candidate.t;
-    if (!q->candidate.leaf || is_procedural(&q->candidate) != (t != NULL) || !(q->t_min <= at && at <= q->committed.t))
-        return false;
+    if (!q->candidate.leaf || interp_hit_is_procedural(&q->candidate) != (t != NULL) || !interp_query_in_range(q, at))
+        return;
     q->committed = q->candidate;
     q->committed.t = at;
     q->searching &= !(q->flags & RAY_ACCEPT_FIRST);
-    return true;
 }
 
 static uint32_t bits_of(float value)
@@ -196,10 +221,10 @@ uint32_t interp_query_get(const interp_query *q, rf_sysval_id what, uint32_t com
     case RF_SV_hit_kind: return hit->front ? RAY_KIND_FRONT : RAY_KIND_BACK;
     case RF_SV_hit_status:
         if (committed)
-            return !hit->leaf           ? RAY_COMMITTED_NOTHING
-                   : is_procedural(hit) ? RAY_COMMITTED_PROCEDURAL
-                                        : RAY_COMMITTED_TRIANGLE;
-        return is_procedural(hit) ? RAY_CANDIDATE_PROCEDURAL : RAY_CANDIDATE_TRIANGLE;
+            return !hit->leaf                      ? RAY_COMMITTED_NOTHING
+                   : interp_hit_is_procedural(hit) ? RAY_COMMITTED_PROCEDURAL
+                                                   : RAY_COMMITTED_TRIANGLE;
+        return interp_hit_is_procedural(hit) ? RAY_CANDIDATE_PROCEDURAL : RAY_CANDIDATE_TRIANGLE;
     case RF_SV_hit_t: return bits_of(hit->t);
     case RF_SV_hit_barycentrics: return bits_of(hit->barycentrics[component]);
     case RF_SV_hit_front_face: return hit->front;

@@ -29,11 +29,10 @@ static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_que
     switch (in->op) {
     case RF_OP_query_begin: begin(m, in, lane, query); return 0;
     case RF_OP_query_proceed: return interp_query_proceed(query);
-    case RF_OP_query_abort: query->searching = false; return 0;
+    case RF_OP_query_abort: interp_query_abort(query); return 0;
     case RF_OP_query_commit: {
         float t = rf_bits_float((uint32_t)interp_row(m, in->src[2])[lane]);
-        if (!interp_query_commit(query, in->src[2] ? &t : NULL) && m->checker)
-            check_refused_commit(m, lane);
+        interp_query_commit(query, in->src[2] ? &t : NULL);
         return 0;
     }
     default:
@@ -46,6 +45,8 @@ void interp_query_op(machine *m, const ir_inst *in)
 {
     FOR_LANES (m, lane) {
         interp_query *query = query_of(m, in, lane);
+        if (query && m->checker)
+            check_query(m, in, lane, query);
         uint32_t result = query ? perform(m, in, lane, query) : 0;
         if (in->type != RF_VOID)
             interp_result(m, 0)[lane] = result;

@@ -71,6 +71,7 @@ static interp_frame *create_frame(machine *m, const interp_code *code)
     frame->code = code;
     frame->rows = RF_NEW(m->job, uint64_t, (size_t)code->rows * m->width);
     frame->doubts = m->checker ? RF_NEW(m->job, interp_doubt, code->rows) : NULL;
+    frame->holders = RF_NEW(m->job, interp_holders, code->rows);
     frame->scopes = RF_NEW(m->job, interp_scope, code->depth);
     frame->locals = RF_NEW(m->job, interp_object, code->locals.count);
     for (uint32_t i = 0; i < code->locals.count; i++)
@@ -94,9 +95,13 @@ static interp_frame *enter_function(machine *m, uint32_t function, interp_frame 
     return frame;
 }
 
-static void advance(interp_frame *frame)
+/* Past an instruction that has left its results in the active lanes and in `helpers`. */
+static void advance(machine *m, lane_mask helpers)
 {
-    frame->pc += RF_MAX(frame->code->steps[frame->pc].results, 1u);
+    const interp_step *step = &m->frame->code->steps[m->frame->pc];
+    if (step->feeds_quad)
+        interp_hold_results(m, helpers);
+    m->frame->pc += RF_MAX(step->results, 1u);
 }
 
 static void leave_function(machine *m)
@@ -107,7 +112,7 @@ static void leave_function(machine *m)
     *free_list = frame;
     activate(m, frame->entered);
     if (m->frame)
-        advance(m->frame);
+        advance(m, 0);
 }
 
 /* ---- Values that jumps and calls carry ---- */
@@ -264,7 +269,7 @@ static void flow(machine *m, const ir_inst *in)
         lanes = open_scope(m, in);
     activate(m, lanes);
     if (lanes)
-        advance(m->frame);
+        advance(m, 0);
     else
         m->frame->pc = m->frame->code->steps[m->frame->pc].resume;
 }
@@ -286,6 +291,27 @@ static void compute(machine *m, const ir_inst *in)
                           (const uint64_t *const[]){a + lane, b + lane, c + lane}, m->flush, out + lane,
                           at_once ? span : 1);
     }
+}
+
+static void execute(machine *m, const ir_inst *in)
+{
+    (ir_is_alu(in->op) ? compute : interp_handlers[in->op])(m, in);
+}
+
+/* Runs an instruction in the idle lanes from which a derivative may want it, and gives those. The shader does not ask
+ * for this, so the checker does not see it. */
+static lane_mask execute_in_helpers(machine *m, const ir_inst *in)
+{
+    const lane_mask active = m->active, helpers = interp_idle_helpers(m, in);
+    if (!helpers)
+        return 0;
+    struct checker *checker = m->checker;
+    m->checker = NULL;
+    activate(m, helpers);
+    execute(m, in);
+    activate(m, active);
+    m->checker = checker;
+    return helpers;
 }
 
 static void step(machine *m)
@@ -311,10 +337,10 @@ static void step(machine *m)
         m->wave->waiting = IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP;
         frame->pc++;
     } else {
-        (ir_is_alu(in->op) ? compute : interp_handlers[in->op])(m, in);
+        execute(m, in);
         if (m->checker)
             check_after(m, in);
-        advance(frame);
+        advance(m, frame->code->steps[frame->pc].feeds_quad ? execute_in_helpers(m, in) : 0);
     }
 }
 

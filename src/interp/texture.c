@@ -181,10 +181,9 @@ void interp_tex_sample_position(machine *m, const ir_inst *in)
 
 static float implicit_gradient(const machine *m, rf_val coord, rf_axis axis, unsigned lane)
 {
-    unsigned pair[2];
-    interp_derivative_lanes(lane, axis, true, pair);
-    const uint64_t *row = interp_row(m, coord);
-    return as_real(m, interp_lane_value(m, row, pair[1])) - as_real(m, interp_lane_value(m, row, pair[0]));
+    uint64_t pair[2];
+    interp_derivative_operands(m, coord, lane, axis, true, pair);
+    return as_real(m, pair[1]) - as_real(m, pair[0]);
 }
 
 /* Returns false if the texture or the sampler is null. */

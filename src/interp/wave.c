@@ -108,22 +108,3 @@ void interp_scan(machine *m, const ir_inst *in)
         out[lane] = wanted ? total : ir_identity(op, type);
     }
 }
-
-void interp_derivative_lanes(unsigned lane, rf_axis axis, bool coarse, unsigned pair[2])
-{
-    unsigned across = axis + 1u;
-    pair[0] = lane & ~(coarse ? 3 : across);
-    pair[1] = pair[0] | across;
-}
-
-void interp_derivative(machine *m, const ir_inst *in)
-{
-    const uint64_t *row = interp_row(m, in->src[0]);
-    uint64_t *out = interp_result(m, 0);
-    FOR_LANES (m, lane) {
-        unsigned pair[2];
-        interp_derivative_lanes(lane, (rf_axis)IR_ATTR(in, axis), IR_ATTR(in, coarse), pair);
-        out[lane] = combine(m, RF_OP_fsub, (rf_type)in->type, (rf_type)in->type, interp_lane_value(m, row, pair[1]),
-                            interp_lane_value(m, row, pair[0]));
-    }
-}

@@ -240,15 +240,31 @@ static void begin_pixel(pixels *p, rf_val target)
             rf_store(b, p->state, rf_u32(b, COLOURS_AT + target_index * COLOUR_BYTES), zeros, 4, NULL);
 
     rf_val size = rf_tex_size(b, &(rf_tex_args){.texture = target}, NULL);
-    rf_val outside = imm_bool(b, false), quad_outside = outside;
+    rf_val outside = imm_bool(b, false);
     for (uint32_t i = 0; i < 2; i++) {
         p->size[i] = size + i;
         p->position[i] = rf_sysval(b, RF_WITH(.sysval = RF_SV_thread_id, .component = i));
         outside = rf_ior(b, outside, rf_ule(b, p->size[i], p->position[i]));
-        quad_outside = rf_ior(b, quad_outside, rf_ule(b, p->size[i], INT_OP(b, iand, p->position[i], ~1u)));
     }
-    leave_if(p, p->has_helpers ? quad_outside : outside);
+    /* A quad is outside if its top left pixel is. */
+    leave_if(p, p->has_helpers ? rf_quad_read(b, outside, zero, NULL) : outside);
     set_helper(p, outside);
+}
+
+/* A pixel has its inputs from the start, wherever the shader loads them. The builder will find these values again. */
+static void compute_inputs(const pixels *p, const ir_function *old)
+{
+    for (const ir_inst *in = old->insts; in < old->insts + old->n_insts; in++) {
+        if (in->op != RF_OP_load_input && in->op != RF_OP_interpolate)
+            continue;
+        rf_val src[4] = {0}; /* an operand that is not a constant is left out */
+        for (uint32_t k = 0; k < in->n_src; k++) {
+            const ir_inst *operand = &old->insts[in->src[k]];
+            if (operand->op == RF_OP_constant)
+                src[k] = rf_imm(p->b, (rf_type)operand->type, operand->bits);
+        }
+        input(p, in, src);
+    }
 }
 
 static void end_pixel(const pixels *p, const rf_val targets[RF_MAX_TARGETS])
@@ -287,6 +303,8 @@ void pass_pixels_to_compute(ir_module *module, const rf_format formats[RF_MAX_TA
         if (formats[i])
             any = targets[i] = add_target(&p, i, formats[i]);
     begin_pixel(&p, any);
+    if (p.has_helpers)
+        compute_inputs(&p, &old);
     p.body = rf_block(p.b);
     ir_replay(p.b, &old, lower, &p);
     rf_end(p.b, NULL);

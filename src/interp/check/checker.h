@@ -4,6 +4,7 @@
  *   survey.c   what is known of the code before it runs     values.c   undefined values, and where they go
  *   hooks.c    barriers, descriptors, loops, NaNs           access.c   bounds, alignment and races
  *   order.c    which accesses happen before which           sweep.c    the runs at other wave sizes
+ *   quads.c    derivatives in split quads                   queries.c  the states of ray queries
  *   report.c   findings and their places                    trace.c    one thread's path */
 #ifndef RF_INTERP_CHECK_CHECKER_H
 #define RF_INTERP_CHECK_CHECKER_H
@@ -19,6 +20,8 @@ typedef struct site_facts {
     bool steers;          /* it feeds a branch */
     bool peeks;           /* it is a load that only prepares an atomic on the same object */
     bool from_atomic;     /* it depends on an atomic's result, and so on the order of threads */
+    bool conditional;     /* it is in a loop, or a branch decides whether it runs */
+    bool everywhere;      /* it is a system value, or the same in a whole quad: idle lanes have it too */
 } site_facts;
 
 typedef struct survey {
@@ -83,6 +86,7 @@ typedef struct watch {
 typedef struct wave_facts {
     lane_mask met; /* the lanes of its latest wave op, and that op's time */
     uint32_t met_at;
+    lane_mask split_within; /* the quads whose latest branch as a whole was a conditional site */
 } wave_facts;
 
 typedef struct checker {
@@ -148,6 +152,15 @@ void doubts_before(machine *m, const ir_inst *in);
 void doubts_after(machine *m, const ir_inst *in);
 void doubts_access(machine *m, const ir_inst *in, const interp_access *access);
 bool is_doubted(const machine *m, rf_val value, unsigned lane);
+
+/* Makes the running instruction's results undefined in a lane. `detail` is for the explanation. */
+void doubt_results(machine *m, rf_finding_kind kind, unsigned lane, uint32_t detail);
+
+void quads_before_branch(machine *m);
+void check_derivatives(machine *m, const ir_inst *in);
+
+/* For a `detail` of queries.c: "before TraceRayInline()". */
+const char *query_misuse_text(uint32_t detail);
 
 /* ---- Reports ---- */
 

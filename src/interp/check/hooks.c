@@ -267,15 +267,6 @@ static void check_handles(machine *m, const ir_inst *in)
         check_handle(m, in, in->src[1], &verified[1]);
 }
 
-void check_refused_commit(machine *m, unsigned lane)
-{
-    rf_finding *finding = report(m, RF_FINDING_RAY_QUERY, true, this_party(m, "commit", lane), (party){0});
-    if (finding)
-        explain(m, finding, NULL,
-                "Commit only after Proceed() is true, by CandidateType(), and within the ray's range.",
-                "the ray query has no such candidate to commit");
-}
-
 void check_unknown_id(machine *m, const ir_inst *in)
 {
     FOR_LANES (m, lane) {
@@ -344,13 +335,16 @@ void check_before(machine *m, const ir_inst *in)
         trace_before(m, in);
     if (c->origins.count)
         doubts_before(m, in);
+    if (ir_is_branch(in))
+        quads_before_branch(m);
     if (ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;
     if (in->op == RF_OP_barrier) {
         reach_barrier(m, in);
     } else if (in->op >= RF_OP_wave_any && in->op <= RF_OP_wave_multi_prefix) {
         tick(m);
-        c->waves[m->wave->index] = (wave_facts){m->active, c->clock};
+        c->waves[m->wave->index].met = m->active;
+        c->waves[m->wave->index].met_at = c->clock;
     } else if (in->n_src && in->op != RF_OP_handle_to_bits) {
         check_handles(m, in);
     }

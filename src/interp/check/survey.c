@@ -3,6 +3,8 @@
  * within a function and through whole variables, and are not exact. */
 #include "interp/check/checker.h"
 
+#include "ir/quads.h"
+
 enum { BINDING_OBJECT = 1u << 30 };
 
 /* The variable or binding that a memory op uses, as a number; 0 if that is not known. */
@@ -139,6 +141,25 @@ static void note_waves(survey *s, const interp_code *code, uint32_t at)
     s->wave_sensitive |= s->first_observer || fence || promises_uniform;
 }
 
+/* As by which passes/pixels.c drops the quads that lie outside its targets: it is no part of the shader. */
+static bool tests_whole_quad(const ir_function *fn, uint32_t branch)
+{
+    return fn->insts[fn->insts[branch].src[0]].op == RF_OP_quad_read;
+}
+
+static void note_quads(rf_job *job, const ir_function *fn, const uint32_t *branch, site_facts *sites)
+{
+    const bool *uniform = ir_find_quad_uniform(job, fn);
+    const uint32_t *match = ir_match_scopes(job, fn);
+    uint32_t loop_end = 0;
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        if (fn->insts[i].op == RF_OP_loop)
+            loop_end = RF_MAX(loop_end, match[i]);
+        sites[i].conditional = (branch[i] && !tests_whole_quad(fn, branch[i])) || i < loop_end;
+        sites[i].everywhere = uniform[i] || fn->insts[i].op == RF_OP_sysval;
+    }
+}
+
 /* `writes` is by binding, with one more item for the handles that are made from bits, and so may be of any. */
 static void note_writes(const ir_module *module, const ir_function *fn, const ir_inst *in, bool *writes)
 {
@@ -174,6 +195,7 @@ survey survey_program(rf_job *job, const interp_program *program, const interp_l
             follow_backward(code, branch, s.sites + code->first_site);
             follow_forward(code, branch, s.sites + code->first_site, variables);
         }
+        note_quads(job, code->fn, branch, s.sites + code->first_site);
         for (uint32_t i = 1; i < code->fn->n_insts; i++) {
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);

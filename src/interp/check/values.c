@@ -1,9 +1,10 @@
-/* Follows undefined values: those that were never set, that come from an inactive lane, or that are derivatives in a
- * broken quad. Correct code makes such values and drops them, so they are reported only where they come to matter: at
- * a branch, in an address, or in a store to a resource. */
+/* Follows undefined values: those that were never set, that come from an inactive lane, that are derivatives in a
+ * broken quad, or that a ray query does not have. Correct code makes such values and drops them, so they are reported
+ * only where they come to matter: at a branch, in an address, in a ray, or in a store to a resource. */
 #include "interp/check/checker.h"
 
 #include "base/number.h"
+#include "ir/quads.h"
 
 /* A site that makes undefined values, and the latest time that it did in each lane. */
 typedef struct origin {
@@ -12,7 +13,7 @@ typedef struct origin {
     uint32_t variable, size; /* of a load */
     lane_mask lanes;
     uint32_t thread[IR_MOST_LANES];
-    uint32_t detail[IR_MOST_LANES]; /* a byte offset, or the lane that was inactive */
+    uint32_t detail[IR_MOST_LANES]; /* a byte offset, the lane that was inactive, or a query's misuse */
 } origin;
 
 static interp_doubt *doubt_of(const machine *m, rf_val value)
@@ -56,6 +57,17 @@ static interp_doubt raise_doubt(machine *m, rf_finding_kind kind, unsigned lane,
     return (interp_doubt){lane_bit(lane), (uint16_t)*number};
 }
 
+static void add_to_results(machine *m, interp_doubt doubt)
+{
+    for (uint32_t k = 0; doubt.lanes && k < m->frame->code->steps[m->frame->pc].results; k++)
+        add_doubt(doubt_of(m, m->frame->pc + k), doubt);
+}
+
+void doubt_results(machine *m, rf_finding_kind kind, unsigned lane, uint32_t detail)
+{
+    add_to_results(m, raise_doubt(m, kind, lane, detail));
+}
+
 /* ---- Where they matter ---- */
 
 static void explain_doubt(machine *m, rf_finding *finding, const origin *o, unsigned lane, const char *sink)
@@ -68,8 +80,14 @@ static void explain_doubt(machine *m, rf_finding *finding, const origin *o, unsi
                 missing ? "the wave does not have" : "is inactive", sink);
     } else if (o->kind == RF_FINDING_BROKEN_QUAD) {
         explain(m, finding, NULL,
-                "Take derivatives before the branch, and sample inside it with SampleGrad or SampleLevel.",
-                "a derivative from a quad whose lane %u is inactive reaches %s", o->detail[lane] % 4, sink);
+                "Compute the operand before the branch, or sample inside it with SampleGrad or SampleLevel.",
+                "a derivative of a value that lane %u of its quad has not computed reaches %s", o->detail[lane] % 4,
+                sink);
+    } else if (o->kind == RF_FINDING_RAY_QUERY) {
+        explain(m, finding, NULL,
+                "Read a candidate only while Proceed() is true, and each hit only as CandidateType() or "
+                "CommittedStatus() allows.",
+                "a value that was read from a ray query %s reaches %s", query_misuse_text(o->detail[lane]), sink);
     } else if (o->size) {
         spot_name name = name_variable(m, o->variable, o->detail[lane], o->size);
         bool shared = m->module->variables.at[o->variable].space == RF_SPACE_SHARED;
@@ -132,6 +150,8 @@ void doubts_before(machine *m, const ir_inst *in)
         check_sink(m, in->src[0], "branch", "a branch");
     if (ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;
+    for (uint32_t k = 0; (in->op == RF_OP_query_begin || in->op == RF_OP_query_commit) && k < in->n_src; k++)
+        check_sink(m, in->src[k], "ray", "a ray");
     uint32_t addressing = address_operands(in);
     for (uint32_t k = 0; addressing && k < in->n_src; k++) {
         if (k < addressing)
@@ -177,17 +197,16 @@ static interp_doubt spread_by_shuffle(machine *m, const ir_inst *in)
     return doubt;
 }
 
-static interp_doubt spread_in_quads(machine *m, interp_doubt given)
+/* An undefined operand spoils the derivatives of its whole quad, even from an idle lane. */
+static void spread_in_quads(machine *m, const ir_inst *in, interp_doubt *doubt)
 {
-    interp_doubt doubt = {0};
-    FOR_LANES (m, lane) {
-        lane_mask quad = (lane_mask)15 << (lane & ~3u);
-        if (quad & ~m->active)
-            add_doubt(&doubt, raise_doubt(m, RF_FINDING_BROKEN_QUAD, lane, lowest_lane(quad & ~m->active)));
-        else if (quad & given.lanes)
-            add_doubt(&doubt, (interp_doubt){lane_bit(lane), given.origin});
+    const ir_differenced operands = ir_get_differenced(in);
+    for (uint32_t k = 0; k < operands.count; k++) {
+        const interp_doubt *given = doubt_of(m, operands.at[k]);
+        const lane_mask lanes = given ? given->lanes & interp_holders_of(m, operands.at[k]).computed : 0;
+        if (lanes)
+            add_doubt(doubt, (interp_doubt){quads_of(lanes) & m->active, given->origin});
     }
-    return doubt;
 }
 
 static interp_doubt spread(machine *m, const ir_inst *in)
@@ -205,9 +224,10 @@ static interp_doubt spread(machine *m, const ir_inst *in)
     }
     if (ir_is_alu(in->op))
         return doubt;
-    if (ir_needs_quad(in))
-        return spread_in_quads(m, doubt);
-    if (doubt.lanes && ir_ops[in->op].flags & IR_CONVERGENT && !is_texel_op(in)) {
+    if (ir_takes_derivatives(in)) {
+        check_derivatives(m, in);
+        spread_in_quads(m, in, &doubt);
+    } else if (doubt.lanes && ir_ops[in->op].flags & IR_CONVERGENT && !is_texel_op(in)) {
         bool prefix =
             in->op == RF_OP_wave_prefix || in->op == RF_OP_wave_prefix_count || in->op == RF_OP_wave_multi_prefix;
         doubt.lanes = m->active & (prefix ? -(lane_bit(lowest_lane(doubt.lanes)) << 1) : m->active);
@@ -217,9 +237,7 @@ static interp_doubt spread(machine *m, const ir_inst *in)
 
 void doubts_after(machine *m, const ir_inst *in)
 {
-    interp_doubt doubt = spread(m, in);
-    for (uint32_t k = 0; doubt.lanes && k < m->frame->code->steps[m->frame->pc].results; k++)
-        add_doubt(doubt_of(m, m->frame->pc + k), doubt);
+    add_to_results(m, spread(m, in));
 }
 
 /* ---- In variables ---- */

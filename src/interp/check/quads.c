@@ -1,0 +1,48 @@
+/* Derivatives of values that only a part of a quad has computed, which a GPU leaves undefined even where ir/quads.h
+ * gives them a meaning.
+ *
+ * The source need not be to blame. DXC pins the operand of a derivative only where it is computed unconditionally; from
+ * a loop or a branch it may sink the arithmetic into a further branch. What it could have moved so is only a note. */
+#include "ir/quads.h"
+#include "interp/check/checker.h"
+
+void quads_before_branch(machine *m)
+{
+    lane_mask *split_within = &m->checker->waves[m->wave->index].split_within;
+    const lane_mask whole = ~quads_of(~m->active);
+    *split_within &= ~whole;
+    if (m->checker->survey->sites[current_site(m)].conditional)
+        *split_within |= whole;
+}
+
+static void note_sunk_operand(machine *m, unsigned lane, unsigned absent)
+{
+    rf_finding *finding = report(m, RF_FINDING_BROKEN_QUAD, false, this_party(m, "derivative", lane), (party){0});
+    if (finding)
+        explain(m, finding, NULL,
+                "If the source computes it before the branch, the compiler has moved it. SampleGrad is safe from that.",
+                "a derivative is taken of a value that is computed in a branch which lane %u of its quad skips",
+                absent % 4);
+}
+
+static void check_operand(machine *m, rf_val value)
+{
+    const interp_holders holders = interp_holders_of(m, value);
+    const bool everywhere = m->checker->survey->sites[m->frame->code->first_site + value].everywhere;
+    const lane_mask absent = ~(everywhere ? holders.held : holders.computed);
+    const lane_mask excused = m->checker->waves[m->wave->index].split_within & ~quads_of(~holders.held);
+    for (lane_mask rest = quads_of(absent) & m->active; rest; rest &= rest - 1) {
+        const unsigned lane = lowest_lane(rest), other = lowest_lane(quads_of(lane_bit(lane)) & absent);
+        if (has_lane(excused, lane))
+            note_sunk_operand(m, lane, other);
+        else
+            doubt_results(m, RF_FINDING_BROKEN_QUAD, lane, other);
+    }
+}
+
+void check_derivatives(machine *m, const ir_inst *in)
+{
+    const ir_differenced operands = ir_get_differenced(in);
+    for (uint32_t k = 0; k < operands.count; k++)
+        check_operand(m, operands.at[k]);
+}

@@ -1,0 +1,328 @@
+/* Moves derivatives to where their quads are still whole.
+ *
+ * A split is a scope that may cost a quad some lanes, inside it or, if they jump out, after it. The splits in force at
+ * an instruction are in the scopes around it, so what is built just before one of them is visible there. A value's
+ * anchor is the latest instruction that it depends on and that cannot move. A derivative goes before the first split
+ * after its operand's anchor: all the lanes that could have the operand are active there. Each instruction moves at
+ * most once, so the code does not grow. */
+#include "passes/derivatives.h"
+
+#include "ir/quads.h"
+
+/* What happens to one instruction. A place is the position of a split, or 0 for where the instruction is. */
+typedef struct plan {
+    uint32_t anchor, place;
+    struct gradients *gradients; /* of a texture op that is to be given them */
+    struct errand *errands;      /* of a split: what to build before it, in order */
+    rf_val built;                /* once it has moved */
+} plan;
+
+typedef struct gradients {
+    uint32_t place[3];
+    rf_val ddx[3], ddy[3];
+} gradients;
+
+enum { WHOLE_INSTRUCTION = 3 };
+
+typedef struct errand {
+    uint32_t at;
+    uint32_t coordinate; /* whose gradients to take, or WHOLE_INSTRUCTION */
+    struct errand *next;
+} errand;
+
+typedef struct hoister {
+    rf_job *job;
+    const ir_module *module;
+    hoist_target target;
+    ir_function old;
+    plan *plans;
+    rf_words operands;
+} hoister;
+
+/* ---- What can move ---- */
+
+static bool is_fixed(const hoister *h, rf_val value)
+{
+    return !value || h->old.insts[value].op == RF_OP_constant;
+}
+
+static bool is_lone_descriptor(const hoister *h, rf_val handle)
+{
+    return h->old.insts[handle].op == RF_OP_handle && ir_binding_of(h->module, &h->old, handle)->count == 1;
+}
+
+/* The branch may be what keeps an index in range. */
+static bool cannot_fault(const hoister *h, const ir_inst *in)
+{
+    if (in->op == RF_OP_load_input || in->op == RF_OP_interpolate)
+        return is_fixed(h, in->src[0]) && is_fixed(h, in->src[1]);
+    if (in->type == RF_HANDLE)
+        return is_lone_descriptor(h, (rf_val)(in - h->old.insts));
+    for (uint32_t k = 0; k < in->n_src; k++)
+        if (h->old.insts[in->src[k]].type == RF_HANDLE && !is_lone_descriptor(h, in->src[k]))
+            return false;
+    if (in->op != RF_OP_buf_load)
+        return true;
+    return ir_binding_of(h->module, &h->old, in->src[0])->kind == RF_KIND_CONSTANT_BUFFER && is_fixed(h, in->src[2]);
+}
+
+static uint32_t anchor_of(const hoister *h, uint32_t at)
+{
+    const ir_inst *in = &h->old.insts[at];
+    if (in->op == RF_OP_result)
+        return h->plans[at - 1].anchor;
+    if (!ir_is_repeatable(in) || (h->target == HOIST_FOR_VULKAN && !cannot_fault(h, in)))
+        return at;
+    uint32_t anchor = 0;
+    for (uint32_t k = 0; k < in->n_src; k++)
+        anchor = RF_MAX(anchor, h->plans[in->src[k]].anchor);
+    return anchor;
+}
+
+/* ---- Splits ---- */
+
+typedef struct open_scope {
+    uint32_t opener;
+    uint32_t outer_splits; /* how many were in force before it */
+    uint32_t target;       /* the outermost scope that a jump inside it goes to; 0 for a return */
+    bool splits;           /* it is a split itself */
+    bool diverges;         /* it is, or holds, a branch on which a quad may disagree */
+} open_scope;
+
+typedef struct walk {
+    const bool *uniform;
+    RF_ARRAY(open_scope) scopes;
+    rf_words splits; /* those in force, in ascending order */
+} walk;
+
+/* A loop's later iterations may lack lanes for reasons that are not yet known here. */
+static void enter_scope(const hoister *h, walk *w, uint32_t at)
+{
+    const ir_inst *in = &h->old.insts[at];
+    const bool diverges = ir_is_branch(in) && !w->uniform[in->src[0]];
+    const bool splits = diverges || in->op == RF_OP_loop;
+    RF_PUSH(h->job, &w->scopes, (open_scope){at, w->splits.count, at, splits, diverges});
+    if (splits)
+        RF_PUSH(h->job, &w->splits, at);
+}
+
+static void leave_scope(const hoister *h, walk *w)
+{
+    const open_scope closed = w->scopes.at[--w->scopes.count];
+    w->splits.count = closed.outer_splits;
+    if (closed.diverges && closed.target < closed.opener)
+        RF_PUSH(h->job, &w->splits, closed.opener);
+    open_scope *outer = &RF_LAST(&w->scopes);
+    outer->target = RF_MIN(outer->target, closed.target);
+    outer->diverges |= closed.diverges;
+}
+
+static void follow_flow(const hoister *h, walk *w, uint32_t at)
+{
+    const ir_inst *in = &h->old.insts[at];
+    open_scope *inner = &RF_LAST(&w->scopes);
+    if (ir_opens_scope(in))
+        enter_scope(h, w, at);
+    else if (in->op == RF_OP_end)
+        leave_scope(h, w);
+    else if (ir_starts_arm(in))
+        w->splits.count = inner->outer_splits + inner->splits;
+    else if (ir_ops[in->op].flags & IR_ENDS)
+        inner->target = RF_MIN(inner->target, IR_ATTR(in, index));
+}
+
+/* The first split in force after a value's anchor, or 0. */
+static uint32_t place_for(const hoister *h, const walk *w, rf_val value)
+{
+    uint32_t low = 0, high = w->splits.count;
+    while (low < high) {
+        const uint32_t middle = (low + high) / 2;
+        if (w->splits.at[middle] > h->plans[value].anchor)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low < w->splits.count ? w->splits.at[low] : 0;
+}
+
+/* Returns whether any of the instruction's derivatives is to be taken elsewhere. */
+static bool place_derivatives(hoister *h, const walk *w, uint32_t at)
+{
+    const ir_inst *in = &h->old.insts[at];
+    plan *p = &h->plans[at];
+    if (in->op == RF_OP_derivative || (in->op == RF_OP_tex_lod && h->target == HOIST_FOR_VULKAN)) {
+        p->place = place_for(h, w, at);
+        return p->place;
+    }
+    const ir_differenced coords = ir_get_differenced(in);
+    for (uint32_t k = 0; k < coords.count; k++) {
+        const uint32_t place = place_for(h, w, coords.at[k]);
+        if (!place)
+            continue;
+        if (!p->gradients)
+            p->gradients = RF_NEW(h->job, gradients, 1);
+        p->gradients->place[k] = place;
+    }
+    return p->gradients;
+}
+
+static bool place_all_derivatives(hoister *h)
+{
+    walk w = {ir_find_quad_uniform(h->job, &h->old)};
+    RF_PUSH(h->job, &w.scopes, (open_scope){0}); /* the function */
+    bool any = false;
+    for (uint32_t at = 1; at < h->old.n_insts; at++) {
+        h->plans[at].anchor = anchor_of(h, at);
+        follow_flow(h, &w, at);
+        if (ir_takes_derivatives(&h->old.insts[at]))
+            any |= place_derivatives(h, &w, at);
+    }
+    return any;
+}
+
+/* ---- What they take along ---- */
+
+static void need_at(hoister *h, rf_val value, uint32_t place)
+{
+    plan *p = &h->plans[value];
+    if (value > place && !is_fixed(h, value) && (!p->place || place < p->place))
+        p->place = place;
+}
+
+static void add_errand(hoister *h, uint32_t place, uint32_t at, uint32_t coordinate)
+{
+    errand *e = RF_NEW(h->job, errand, 1);
+    *e = (errand){at, coordinate, h->plans[place].errands};
+    h->plans[place].errands = e;
+}
+
+/* Walks backward, so that it has seen all the uses of a value, and each list of errands ends up in program order. */
+static void list_errands(hoister *h)
+{
+    for (uint32_t at = h->old.n_insts; --at;) {
+        const ir_inst *in = &h->old.insts[at];
+        const plan *p = &h->plans[at];
+        if (p->place && in->op == RF_OP_result) {
+            need_at(h, at - 1, p->place);
+        } else if (p->place) {
+            add_errand(h, p->place, at, WHOLE_INSTRUCTION);
+            for (uint32_t k = 0; k < in->n_src; k++)
+                need_at(h, in->src[k], p->place);
+        }
+        for (uint32_t k = 0; k < 3; k++) {
+            const uint32_t place = p->gradients ? p->gradients->place[k] : 0;
+            if (!place)
+                continue;
+            add_errand(h, place, at, k);
+            need_at(h, ir_get_differenced(in).at[k], place);
+        }
+    }
+}
+
+/* ---- Rebuilding ---- */
+
+/* An old value, for code that is built ahead of its place. */
+static rf_val early_value(const ir_rewrite *r, rf_val value)
+{
+    const hoister *h = r->context;
+    const ir_inst *in = &h->old.insts[value];
+    if (in->op == RF_OP_constant)
+        return rf_imm(r->b, (rf_type)in->type, in->bits);
+    return value < r->at ? r->map[value] : h->plans[value].built;
+}
+
+static void take_gradients(rf_builder *b, gradients *g, uint32_t k, rf_val coordinate)
+{
+    g->ddx[k] = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_X, .coarse = true));
+    g->ddy[k] = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
+}
+
+static rf_val build_with_gradients(const ir_rewrite *r, const ir_inst *in, const rf_val *src, gradients *g)
+{
+    const hoister *h = r->context;
+    union {
+        rf_tex_args args;
+        rf_val list[IR_TEX_OPERANDS];
+    } op = {ir_get_tex_args(src)};
+    rf_val scale = RF_NONE;
+    if (op.args.bias && h->target == HOIST_FOR_VULKAN) {
+        scale = rf_fexp2(r->b, op.args.bias);
+        op.args.bias = RF_NONE;
+    }
+    for (uint32_t k = 0; k < 3 && op.args.coord[k]; k++) {
+        if (!g->place[k])
+            take_gradients(r->b, g, k, op.args.coord[k]);
+        op.args.ddx[k] = scale ? rf_fmul(r->b, g->ddx[k], scale) : g->ddx[k];
+        op.args.ddy[k] = scale ? rf_fmul(r->b, g->ddy[k], scale) : g->ddy[k];
+    }
+    return ir_build_like(r->b, in, op.list);
+}
+
+static void build(const ir_rewrite *r, uint32_t at, const rf_val *src)
+{
+    const hoister *h = r->context;
+    const ir_inst *in = &h->old.insts[at];
+    plan *p = &h->plans[at];
+    const rf_val first = p->gradients ? build_with_gradients(r, in, src, p->gradients) : ir_build_like(r->b, in, src);
+    for (uint32_t k = 0, count = ir_result_count(&h->old, at); k < count; k++)
+        p[k].built = first + k;
+}
+
+static void run_errands(ir_rewrite *r)
+{
+    hoister *h = r->context;
+    for (const errand *e = h->plans[r->at].errands; e; e = e->next) {
+        const ir_inst *in = &h->old.insts[e->at];
+        ir_set_location(r->b, h->old.locations ? h->old.locations[e->at] : 0);
+        rf_set_precise(r->b, in->flags & IR_PRECISE);
+        if (e->coordinate != WHOLE_INSTRUCTION) {
+            const rf_val coordinate = early_value(r, ir_get_differenced(in).at[e->coordinate]);
+            take_gradients(r->b, h->plans[e->at].gradients, e->coordinate, coordinate);
+            continue;
+        }
+        h->operands.count = 0;
+        for (uint32_t k = 0; k < in->n_src; k++)
+            RF_PUSH(h->job, &h->operands, early_value(r, in->src[k]));
+        build(r, e->at, h->operands.at);
+    }
+}
+
+static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    (void)in;
+    const plan *p = &((const hoister *)r->context)->plans[r->at];
+    if (!p->place && !p->gradients)
+        return false;
+    if (!p->place)
+        build(r, r->at, src);
+    for (uint32_t k = 0, count = ir_result_count(r->old, r->at); k < count; k++)
+        out[k] = p[k].built;
+    return true;
+}
+
+static bool hoist_in_function(ir_module *module, uint32_t function, hoist_target target)
+{
+    hoister h = {module->job, module, target, module->functions.at[function]};
+    if (!h.old.n_insts)
+        return false;
+    h.plans = RF_NEW(h.job, plan, h.old.n_insts);
+    if (!place_all_derivatives(&h))
+        return false;
+    list_errands(&h);
+    module->free_gradients = target == HOIST_FOR_LINEAR_MEMORY;
+    rf_builder *b = ir_builder_create(module);
+    rf_begin_function(b, function);
+    ir_replay_scopes(b, &h.old, lower, run_errands, &h);
+    rf_end_function(b);
+    return true;
+}
+
+bool pass_hoist_derivatives(ir_module *module, hoist_target target)
+{
+    if (!ir_module_has(module, ir_takes_derivatives))
+        return false;
+    bool changed = false;
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        changed |= hoist_in_function(module, f, target);
+    return changed;
+}
