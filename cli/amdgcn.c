@@ -63,6 +63,7 @@ static int measure_file(task *t, void *context)
 {
     survey *s = context;
     s->shader = shader_from(t, shader_read(t, s->args, s->path, false), s->path);
+    must(t, rf_shader_verify(s->shader, task_error(t)));
     const rf_shader_info *info = rf_shader_outline(s->shader);
     const char *chosen = option_text(s->args, "entry");
     const bool each = !chosen && info->entry_count > 1;

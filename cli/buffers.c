@@ -1,6 +1,6 @@
 /* The Buffers of a pipeline file: their formats, shapes and first contents. */
-#include "image.h"
-#include "pipeline.h"
+#include "arrays.h"
+#include "file_types.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,9 +35,11 @@ PUBLIC_SCHEMA(buffer_schema, buffer, "a buffer",
 
 /* A DXGI format's Data has a number for each channel where they are whole bytes alike, else for each texel, and
  * otherwise for each byte of a block. */
-static void use_texel_format(buffer *b, const rf_format_info *info)
+static void use_texel_format(task *t, buffer *b, const rf_format_info *info)
 {
     uint32_t channels = (uint32_t)strlen(info->channels);
+    if (b->channels != 1 && b->channels != channels)
+        fail_at(t, key_or_map(b->at, "Channels"), "%s does not have %u channels", info->name, b->channels);
     bool alike = info->bits[0] * channels == info->bytes * 8 && info->bits[0] % 8 == 0;
     notation how = info->encoding == RF_ENCODING_FLOAT                                         ? NOTATION_FLOAT
                    : info->encoding == RF_ENCODING_SINT || info->encoding == RF_ENCODING_SNORM ? NOTATION_SIGNED
@@ -61,10 +63,7 @@ static void read_format(task *t, buffer *b)
         b->texel = b->channels <= 4 ? b->scalar->texels[b->channels - 1] : RF_FORMAT_NONE;
         b->element_size = b->scalar->size * b->channels;
     } else {
-        const rf_format_info *info = texel_format_read(t, b->format_key, b->name);
-        if (b->channels != 1 && b->channels != strlen(info->channels))
-            fail_at(t, key_or_map(b->at, "Channels"), "%s does not have %u channels", info->name, b->channels);
-        use_texel_format(b, info);
+        use_texel_format(t, b, texel_format_read(t, b->format_key, b->name));
     }
     if (b->stride)
         b->element_size = b->stride;
@@ -106,23 +105,37 @@ static void fill(task *t, buffer *b, uint64_t size)
         memcpy(b->data + part * b->size, b->data, b->size);
 }
 
+/* Each channel of a picture stays that channel, whatever the Format. */
+static rf_resource_desc picture_as_format(task *t, const buffer *b, rf_resource_desc picture, const char *path,
+                                          const char *held)
+{
+    const rf_format_info *have = rf_format_describe(picture.format), *want = rf_format_describe(b->texel);
+    bool is_png = file_type_of(path)->is == FILE_PNG;
+    bool joins_channels = b->scalar->size == 8 && !format_holds_integers(have);
+    if (!want || joins_channels || (is_png ? format_is_compressed(want) : !picture_retype(&picture, b->texel)))
+        fail_at(t, b->format_key, "%s holds %s, which buffer '%s' cannot take as %s%s", path, held ? held : have->name,
+                b->name, b->format_name, b->channels > 1 ? text_of(t, " with %u Channels", b->channels) : "");
+    if (is_png && (b->texel != picture.format || b->extent.mips > 1))
+        return picture_convert(t, &picture, b->texel, b->extent.mips, path);
+    return picture;
+}
+
 /* Takes the buffer's shape, and unless it names one its format, from a PNG or DDS file. */
 static void read_image(task *t, buffer *b, bytes file, const char *path)
 {
-    bool is_png = has_extension(path, ".png");
+    bool is_png = file_type_of(path)->is == FILE_PNG;
     rf_resource_desc texture = is_png ? png_decode(t, file, path) : dds_decode(t, file, path);
+    const char *typeless = is_png ? NULL : dds_typeless_name(file);
+    const rf_format_info *have = rf_format_describe(texture.format);
     texture.name = b->name;
+    if (!b->format_key && typeless)
+        fail_at(t, b->file_key, "%s holds %s, so buffer '%s' needs a Format that gives its type, such as %s", path,
+                typeless, b->name, have->name);
     if (!b->format_key)
-        use_texel_format(b, rf_format_describe(texture.format));
-    const rf_format_info *have = rf_format_describe(texture.format), *want = rf_format_describe(b->texel);
-    if (!want || (is_png ? format_is_compressed(want)
-                         : want->bytes != have->bytes || format_is_compressed(want) != format_is_compressed(have)))
-        fail_at(t, b->format_key, "%s holds %s, which buffer '%s' cannot take as %s", path, have->name, b->name,
-                b->format_name);
+        use_texel_format(t, b, have);
     if (b->array_size > 1)
         fail_at(t, b->file_key, "buffer '%s' has an ArraySize, but a picture fills only one resource", b->name);
-    if (is_png && (b->texel != texture.format || b->extent.mips > 1))
-        texture = picture_convert(t, &texture, b->texel, b->extent.mips);
+    texture = picture_as_format(t, b, texture, path, typeless);
     extent found = {b->extent.at, texture.height, texture.width, texture.depth, texture.mips, texture.layers, 1};
     for (const field *f = extent_schema.fields; f->key; f++) {
         const node *given = node_find(b->extent.at, f->key);
@@ -138,19 +151,36 @@ static void read_image(task *t, buffer *b, bytes file, const char *path)
 
 static bool names_image(const node *file_key)
 {
-    return file_key && (has_extension(file_key->text, ".png") || has_extension(file_key->text, ".dds"));
+    return file_key && file_type_of(file_key->text)->is & FILE_PICTURE;
+}
+
+/* Text is taken as it is only by a buffer of bytes. */
+static void check_file_type(task *t, const buffer *b, const char *path)
+{
+    const file_type *type = file_type_of(path);
+    if (type->is == FILE_FOREIGN)
+        fail_at(t, b->file_key,
+                "%s is %s, which Refract does not read; convert it to .png, .dds, .npy or .csv, or name it .bin to "
+                "take its bytes",
+                path, type->what);
+    if (type->is == FILE_TEXT && b->scalar->size > 1)
+        fail_at(t, b->file_key, "%s is text; name it .csv to take the numbers in it, or .bin to take its bytes", path);
 }
 
 static void read_file(task *t, buffer *b)
 {
-    const char *path = path_beside(t, b->at->path, node_text(t, b->file_key));
-    bytes file = file_read(t, path, place_of(t, b->file_key));
-    if (names_image(b->file_key)) {
-        read_image(t, b, file, path);
-        return;
+    const char *place = place_of(t, b->file_key), *path = path_beside(t, b->at->path, node_text(t, b->file_key));
+    check_file_type(t, b, path);
+    bytes file = file_read(t, path, place);
+    file_type_confirm(t, path, file, place);
+    switch (file_type_of(path)->is) {
+    case FILE_PNG:
+    case FILE_DDS: read_image(t, b, file, path); return;
+    case FILE_OBJ: file = obj_decode(t, file, path); break;
+    case FILE_NPY: file = npy_decode(t, b, file, path); break;
+    case FILE_CSV: file = csv_decode(t, b, file, path); break;
+    default: break;
     }
-    if (has_extension(path, ".obj"))
-        file = obj_decode(t, file, path);
     if (file.size % ((size_t)b->scalar->size * b->array_size))
         fail_at(t, b->file_key, "%s has %zu bytes, but buffer '%s' needs a multiple of %zu", path, file.size, b->name,
                 (size_t)b->scalar->size * b->array_size);

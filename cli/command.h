@@ -33,6 +33,7 @@ typedef struct command {
     size_t min_files, max_files;
     const option *options[6]; /* tables, until NULL */
     int (*run)(task *t, const arguments *args);
+    unsigned writes; /* the file_classes that -o may name besides FILE_RAW; 0 means FILE_TEXT */
 } command;
 
 extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command,

@@ -1,5 +1,7 @@
 /* refract compile: translates many shaders, on several threads, each to one file for each entry point. */
 #include "amdgcn.h"
+#include "file_types.h"
+#include "outputs.h"
 #include "shaders.h"
 #include "spirv.h"
 
@@ -96,9 +98,8 @@ typedef struct translation {
 
 typedef LIST(translation) translations;
 
-static translations translate(task *t, const unit *u, bytes code)
+static translations translate(task *t, const unit *u, const rf_shader *shader)
 {
-    const rf_shader *shader = shader_from(t, code, u->path);
     const rf_shader_info *info = rf_shader_outline(shader);
     rf_compile_desc desc = u->batch->desc;
     bool is_library = info->stage == RF_STAGE_LIBRARY && (info->model_major || info->entry_count > 1);
@@ -127,6 +128,26 @@ static translations translate(task *t, const unit *u, bytes code)
     return list;
 }
 
+/* Only the file of -o was named by the user. Nothing is written unless everything may be. */
+static void write_outputs(task *t, const unit *u, translations list)
+{
+    FOR_EACH (out, list) {
+        const char *path = output_path(t, u, out->entry);
+        if (u->batch->to_folder)
+            output_claim_implied(t, path, u->path);
+        if (is_special_file(path))
+            out->header = NULL;
+        if (out->header)
+            output_claim_implied(t, header_path(t, path), u->path);
+    }
+    FOR_EACH (out, list) {
+        const char *path = output_path(t, u, out->entry);
+        file_write(t, path, out->code->data, out->code->size);
+        if (out->header)
+            file_write(t, header_path(t, path), out->header->data, out->header->size);
+    }
+}
+
 typedef struct trial {
     const unit *unit;
     bytes code;
@@ -135,7 +156,7 @@ typedef struct trial {
 static int run_trial(task *t, void *context)
 {
     const trial *tr = context;
-    translate(t, tr->unit, tr->code);
+    translate(t, tr->unit, shader_from(t, tr->code, tr->unit->path));
     return EXIT_FINE;
 }
 
@@ -145,7 +166,9 @@ static int compile_unit(task *t, void *context)
     const unit *u = context;
     const batch *b = u->batch;
     bytes code = shader_read(t, b->args, u->path, b->desc.debug_info);
-    translations list = translate(t, u, code);
+    const rf_shader *shader = shader_from(t, code, u->path);
+    must(t, rf_shader_verify(shader, task_error(t)));
+    translations list = translate(t, u, shader);
     if (list.count > 1 && !b->to_folder && !(b->desc.assembly && !strcmp(b->output, "-")))
         fail_in(t, RF_ERR_ARGUMENT, u->path,
                 "the library has %zu entry points; name one with --entry, or give -o a folder", list.count);
@@ -159,12 +182,7 @@ static int compile_unit(task *t, void *context)
     }
     if (b->repeat)
         fprintf(stderr, "compile: best %.3f ms\n", best);
-    FOR_EACH (out, list) {
-        const char *path = output_path(t, u, out->entry);
-        file_write(t, path, out->code->data, out->code->size);
-        if (out->header && strcmp(path, "-") != 0)
-            file_write(t, header_path(t, path), out->header->data, out->header->size);
-    }
+    write_outputs(t, u, list);
     return EXIT_FINE;
 }
 
@@ -269,4 +287,5 @@ const command compile_command = {
     SIZE_MAX,
     {compile_options, spirv_options, amdgcn_options, hlsl_options},
     compile,
+    FILE_TEXT | FILE_OBJ, /* which is also an object of Windows */
 };

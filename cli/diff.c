@@ -1,5 +1,5 @@
 /* refract diff: runs a pipeline twice, with two shaders or on two devices, and compares what was written. */
-#include "image.h"
+#include "file_types.h"
 #include "session.h"
 
 #include <inttypes.h>
@@ -205,4 +205,5 @@ const command diff_command = {
     SIZE_MAX,
     {device_options, diff_options, hlsl_options},
     diff,
+    FILE_PNG,
 };

@@ -1,5 +1,6 @@
 /* Reading and writing whole files. */
 #include "files.h"
+#include "outputs.h"
 #include "signals.h"
 
 #include <errno.h>
@@ -16,6 +17,7 @@
 
 bytes file_read(task *t, const char *path, const char *place)
 {
+    input_note(t, path, place);
     FILE *file = strcmp(path, "-") ? fopen(path, "rbe") : stdin;
     if (file && file != stdin)
         own_FILE(t, file);
@@ -59,16 +61,22 @@ static int write_all(int descriptor, const uint8_t *data, size_t size)
     return close(descriptor) && !problem ? errno : problem;
 }
 
-static int replace_file(task *t, const char *path, const void *data, size_t size)
+const char *path_resolved(task *t, const char *path)
 {
-    static atomic_uint serial;
-    char *resolved = realpath(path, NULL); /* so that a symbolic link stays one */
+    char *resolved = realpath(path, NULL);
     if (resolved)
         own(t, resolved, free);
-    const char *target = resolved ? resolved : path;
+    return resolved ? resolved : path;
+}
+
+/* `old` is the file that is there, or NULL. */
+static int replace_file(task *t, const char *path, const struct stat *old, const void *data, size_t size)
+{
+    static atomic_uint serial;
+    const char *target = path_resolved(t, path); /* so that a symbolic link stays one */
     const char *temporary = path_beside(t, target, text_of(t, ".refract-%d-%u", (int)getpid(), serial++));
     signals_hold();
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, old ? old->st_mode & 0777 : 0666);
     int problem = write_all(descriptor, data, size);
     if (!problem && rename(temporary, target))
         problem = errno;
@@ -78,16 +86,24 @@ static int replace_file(task *t, const char *path, const void *data, size_t size
     return problem;
 }
 
+/* A name such as /dev/stdout leads to a log that is being appended to, and must not replace it. */
+static bool is_standard_output(const struct stat *status)
+{
+    struct stat out;
+    return !fstat(STDOUT_FILENO, &out) && out.st_dev == status->st_dev && out.st_ino == status->st_ino;
+}
+
 void file_write(task *t, const char *path, const void *data, size_t size)
 {
     struct stat status;
+    bool exists = !stat(path, &status);
     int problem;
-    if (!strcmp(path, "-"))
+    if (!strcmp(path, "-") || (exists && is_standard_output(&status)))
         problem = fwrite(data, 1, size, stdout) == size ? 0 : errno;
-    else if (!stat(path, &status) && !S_ISREG(status.st_mode)) /* a device or a pipe cannot be replaced */
+    else if (exists && !S_ISREG(status.st_mode)) /* a device or a pipe cannot be replaced */
         problem = write_all(open(path, O_WRONLY | O_CLOEXEC), data, size);
     else
-        problem = replace_file(t, path, data, size);
+        problem = replace_file(t, path, exists ? &status : NULL, data, size);
     if (problem)
         fail(t, RF_ERR_ARGUMENT, "cannot write %s: %s", path, strerror(problem));
 }
@@ -122,7 +138,7 @@ void stream_write(task *t, memory_stream *stream, const char *path)
     file_write(t, path, text.data, text.size);
 }
 
-const char *path_beside(task *t, const char *neighbour, const char *name)
+static const char *join(task *t, const char *neighbour, const char *name)
 {
     const char *slash = strrchr(neighbour, '/');
     if (name[0] == '/')
@@ -130,6 +146,23 @@ const char *path_beside(task *t, const char *neighbour, const char *name)
     if (!slash)
         return strcmp(name, "-") ? name : "./-";
     return text_of(t, "%.*s/%s", (int)(slash - neighbour), neighbour, name);
+}
+
+const char *path_beside(task *t, const char *neighbour, const char *name)
+{
+    const char *literal = join(t, neighbour, name);
+    if (!strchr(name, '\\'))
+        return literal;
+    char *slashed = text_of(t, "%s", name);
+    for (char *c = slashed; (c = strchr(c, '\\'));)
+        *c = '/';
+    const char *converted = join(t, neighbour, slashed);
+    if (access(literal, F_OK))
+        return converted;
+    if (!access(converted, F_OK))
+        fail_in(t, RF_ERR_ARGUMENT, neighbour, "'%s' could be %s or, with a backslash in its name, %s; rename one",
+                name, converted, literal);
+    return literal;
 }
 
 bool has_extension(const char *path, const char *extension)
@@ -142,4 +175,10 @@ bool is_folder(const char *path)
 {
     struct stat status;
     return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+bool is_special_file(const char *path)
+{
+    struct stat status;
+    return !strcmp(path, "-") || (!stat(path, &status) && (!S_ISREG(status.st_mode) || is_standard_output(&status)));
 }

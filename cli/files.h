@@ -31,9 +31,11 @@ memory_stream *stream_open(task *t);
 bytes stream_bytes(task *t, memory_stream *stream);
 void stream_write(task *t, memory_stream *stream, const char *path); /* as file_write does */
 
-/* `name` as seen from the folder of the file `neighbour`. */
+/* `name` as seen from the folder of the file `neighbour`. It may have the backslashes of Windows. */
 const char *path_beside(task *t, const char *neighbour, const char *name);
+const char *path_resolved(task *t, const char *path); /* absolute and without links, if it exists */
 bool has_extension(const char *path, const char *extension);
 bool is_folder(const char *path);
+bool is_special_file(const char *path); /* standard output, a device, a pipe or a folder */
 
 #endif

@@ -12,8 +12,22 @@ rf_resource_desc dds_decode(task *t, bytes file, const char *path);
 bytes png_encode(task *t, const rf_resource_desc *texture);
 bytes dds_encode(task *t, const rf_resource_desc *texture);
 
-/* What png_decode gave, in another format and with a chain of box-filtered mips. */
-rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_format format, uint32_t mips);
+/* The name of a DDS file's format if that is typeless, and otherwise NULL. dds_decode gives one format of its family.
+ */
+const char *dds_typeless_name(bytes file);
+
+/* What png_decode gave, with its values in another format and a chain of box-filtered mips. */
+rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_format format, uint32_t mips,
+                                 const char *path);
+
+/* Gives what dds_decode gave another format, in which each channel keeps its bits. Returns false if they would not. */
+bool picture_retype(rf_resource_desc *picture, rf_format format);
+
+/* The bytes of one slice of a mip. */
+size_t slice_size(rf_format format, uint32_t width, uint32_t height);
+
+/* The format that has the same bytes and does not curve them. */
+rf_format format_without_srgb(task *t, rf_format format);
 
 static inline bool kind_is_texture(rf_kind kind)
 {
@@ -33,6 +47,11 @@ static inline bool kind_is_1d(rf_kind kind)
 static inline bool format_is_compressed(const rf_format_info *info)
 {
     return info->bits[0] == 0;
+}
+
+static inline bool format_holds_integers(const rf_format_info *info)
+{
+    return info->encoding == RF_ENCODING_UINT || info->encoding == RF_ENCODING_SINT;
 }
 
 static inline uint32_t mip_extent(uint32_t extent, uint32_t mip)

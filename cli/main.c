@@ -1,5 +1,5 @@
 /* The refract command: finds the subcommand and runs it. */
-#include "command.h"
+#include "outputs.h"
 #include "signals.h"
 #include "spelling.h"
 
@@ -43,10 +43,12 @@ static int obey(task *t, char **argv)
     while (argv[argc + 1])
         argc++;
     arguments args = arguments_parse(t, cmd, argc, argv + 1);
-    if (!args.help)
-        return cmd->run(t, &args);
-    print_help(cmd);
-    return EXIT_FINE;
+    if (args.help) {
+        print_help(cmd);
+        return EXIT_FINE;
+    }
+    outputs_announce(t, &args);
+    return cmd->run(t, &args);
 }
 
 static int main_task(task *t, void *argv)

@@ -61,14 +61,6 @@ static codec *codec_open(task *t, const char *path)
     return c;
 }
 
-/* The bytes of one slice of a mip. */
-static size_t slice_size(rf_format format, uint32_t width, uint32_t height)
-{
-    const rf_format_info *info = rf_format_describe(format);
-    size_t block = format_is_compressed(info) ? 4 : 1;
-    return (width + block - 1) / block * ((height + block - 1) / block) * info->bytes;
-}
-
 rf_resource_desc png_decode(task *t, bytes file, const char *path)
 {
     codec *c = codec_open(t, path);
@@ -96,70 +88,11 @@ rf_resource_desc png_decode(task *t, bytes file, const char *path)
                     .height = height, .depth = 1, .layers = 1, .mips = 1, .samples = 1, .data = texels);
 }
 
-/* The format that has the same bytes and does not curve them. */
-static rf_format without_srgb(task *t, rf_format format)
-{
-    const rf_format_info *info = rf_format_describe(format);
-    if (info->encoding != RF_ENCODING_SRGB)
-        return format;
-    return rf_format_find(text_of(t, "%.*s", (int)(strlen(info->name) - strlen("_SRGB")), info->name))->format;
-}
-
-static bool holds_integers(const rf_format_info *info)
-{
-    return info->encoding == RF_ENCODING_UINT || info->encoding == RF_ENCODING_SINT;
-}
-
-static float *decode_slice(task *t, rf_format format, uint32_t width, uint32_t height, const void *texels)
-{
-    float *rgba = NEW(t, float, (size_t)width *height * 4);
-    must(t, rf_format_decode(format, width, height, texels, rgba, task_error(t)));
-    return rgba;
-}
-
-/* In place, since no texel is written before those that it is made from have been read. */
-static void halve(float *rgba, size_t width, size_t height)
-{
-    size_t right = width > 1 ? 4 : 0, below = height > 1 ? 4 * width : 0;
-    float *out = rgba;
-    for (size_t y = 0; y < mip_extent((uint32_t)height, 1); y++)
-        for (size_t x = 0; x < mip_extent((uint32_t)width, 1); x++)
-            for (const float *in = rgba + (y * width + x) * 8, *end = in + 4; in < end; in++)
-                *out++ = (in[0] + in[right] + in[below] + in[below + right]) / 4;
-}
-
-rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_format format, uint32_t mips)
-{
-    rf_resource_desc texture = *picture;
-    uint32_t width = picture->width, height = picture->height;
-    texture.format = format;
-    texture.mips = mips;
-    texture.size = 0;
-    must(t, rf_resource_measure(&texture, &texture.size, task_error(t)));
-    uint8_t *texels = allocate(t, texture.size, 1);
-    texture.data = texels;
-    rf_format source = picture->format;
-    if (holds_integers(rf_format_describe(format)))
-        source = source == RF_FORMAT_R8G8B8A8_UNORM ? RF_FORMAT_R8G8B8A8_UINT : RF_FORMAT_R16G16B16A16_UINT;
-    float *rgba = decode_slice(t, source, width, height, picture->data);
-    must(t, rf_format_encode(without_srgb(t, format), width, height, rgba, texels, task_error(t)));
-    if (mips > 1) /* sRGB is averaged as light */
-        must(t, rf_format_decode(format, width, height, texels, rgba, task_error(t)));
-    for (uint32_t mip = 1; mip < mips; mip++) {
-        texels += slice_size(format, width, height);
-        halve(rgba, width, height);
-        width = mip_extent(width, 1);
-        height = mip_extent(height, 1);
-        must(t, rf_format_encode(format, width, height, rgba, texels, task_error(t)));
-    }
-    return texture;
-}
-
 /* One channel is drawn grey. Integers are kept, up to the largest that fits. */
 static void pack_row(const rf_format_info *info, const float *rgba, size_t width, size_t samples, bool deep,
                      uint8_t *row)
 {
-    float most = deep ? 65535 : 255, scale = holds_integers(info) ? 1 : most;
+    float most = deep ? 65535 : 255, scale = format_holds_integers(info) ? 1 : most;
     bool grey = !strcmp(info->channels, "R") || !strcmp(info->channels, "RX"), opaque = !strchr(info->channels, 'A');
     for (size_t i = 0; i < width * 4; i++) {
         size_t channel = i % 4;
@@ -174,8 +107,8 @@ static void pack_row(const rf_format_info *info, const float *rgba, size_t width
 bytes png_encode(task *t, const rf_resource_desc *texture)
 {
     const rf_format_info *info = rf_format_describe(texture->format);
-    bool deep =
-        info->bits[0] > 8 && (info->encoding == RF_ENCODING_UNORM || (holds_integers(info) && info->bits[0] == 16));
+    bool deep = info->bits[0] > 8 &&
+                (info->encoding == RF_ENCODING_UNORM || (format_holds_integers(info) && info->bits[0] == 16));
     uint32_t width = texture->width, height = texture->height, stored_width = width * texture->samples;
     memory_stream *stream = stream_open(t);
     codec *c = codec_open(t, NULL);
@@ -185,7 +118,7 @@ bytes png_encode(task *t, const rf_resource_desc *texture)
     png_write_info(c->writer, c->info);
     uint8_t *row = allocate(t, width, 8);
     float *rgba = NEW(t, float, (size_t)stored_width *height * 4);
-    rf_format stored = without_srgb(t, texture->format);
+    rf_format stored = format_without_srgb(t, texture->format);
     for (size_t slice = 0; slice < (size_t)texture->depth * texture->layers; slice++) {
         const uint8_t *layer =
             (const uint8_t *)texture->data + slice / texture->depth * (texture->size / texture->layers);

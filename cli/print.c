@@ -1,6 +1,7 @@
 /* Prints a pipeline file by walking its schemas, so that keys come in their order and with their defaults. */
 #include "print.h"
 #include "quote.h"
+#include "scalars.h"
 
 #include <string.h>
 
@@ -9,6 +10,7 @@ enum { KEY_WIDTH = 16, WRAP_COLUMN = 70, FLOAT_DIGITS = 6 };
 typedef struct printer {
     FILE *out;
     const session *session;
+    const char *saved; /* the file that is being saved, or NULL */
     int indent;
     bool dash;           /* the next key starts an item of a list */
     int padding;         /* owed before a value on the key's line */
@@ -69,8 +71,10 @@ static void flow_item(printer *p, const char *text)
 static void print_numbers(printer *p, const scalar_format *format, const void *data, size_t count)
 {
     flow_open(p);
-    for (size_t i = 0; i < count; i++)
-        flow_item(p, scalar_print(format, scalar_at(format, data, i), FLOAT_DIGITS).text);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = scalar_at(format, data, i);
+        flow_item(p, (p->saved ? scalar_print_exactly(format, bits) : scalar_print(format, bits, FLOAT_DIGITS)).text);
+    }
     fputs(" ]", p->out);
 }
 
@@ -134,6 +138,10 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
         print_node(p, b->members);
         return;
     }
+    if (p->saved && b->size % b->scalar->size)
+        fail_at(p->session->task, b->at,
+                "the %zu bytes of '%s' are no whole count of %s, so they cannot be saved as Data", b->size, b->name,
+                b->format_name);
     print_pair(p, "Format", b->format_name);
     print_number(p, "Channels", b->channels, 1);
     print_number(p, "Stride", b->stride, 0);
@@ -204,14 +212,28 @@ static void print_records(printer *p, const schema *s, const node *list)
     p->indent -= 4;
 }
 
+/* Whether the map has another key in this one's place, so that both would be an error. */
+static bool is_replaced(const node *map, const char *key)
+{
+    return (!strcmp(key, "DispatchParameters") && node_find(map, "Dispatches")) ||
+           (!strcmp(key, "DispatchGroupCount") && node_find(map, "Indirect"));
+}
+
+/* A path is relative to its pipeline file, so one that is saved in another folder needs it in full. */
+static const char *saved_file_path(const printer *p, const node *name)
+{
+    task *t = p->session->task;
+    const char *meant = path_resolved(t, path_beside(t, name->path, name->text));
+    return strcmp(meant, path_resolved(t, path_beside(t, p->saved, name->text))) && *meant == '/' ? meant : name->text;
+}
+
 /* Returns whether it printed any key. */
 static bool print_record(printer *p, const schema *s, const node *map)
 {
     bool any = false;
     for (const field *f = s->fields; f->key; f++) {
         const node *value = node_find(map, f->key);
-        bool replaced = !strcmp(f->key, "DispatchParameters") && node_find(map, "Dispatches");
-        if (!value && (!f->shown || replaced))
+        if (!value && (!f->shown || is_replaced(map, f->key)))
             continue;
         any = true;
         if (!value && f->type != FIELD_RECORD) {
@@ -219,6 +241,10 @@ static bool print_record(printer *p, const schema *s, const node *map)
                 print_no_bindings(p);
             else
                 print_default(p, f);
+            continue;
+        }
+        if (value && p->saved && !strcmp(f->key, "File")) {
+            print_pair(p, f->key, saved_file_path(p, value));
             continue;
         }
         print_key(p, f->key);
@@ -236,11 +262,23 @@ static bool print_record(printer *p, const schema *s, const node *map)
     return any;
 }
 
+static void print_document(printer *p)
+{
+    fputs("---", p->out);
+    print_record(p, &pipeline_schema, p->session->file->at);
+    fputs("\n...\n", p->out);
+}
+
 void print_pipeline(FILE *out, const session *s)
 {
-    fputs("---", out);
-    print_record(&(printer){out, s}, &pipeline_schema, s->file->at);
-    fputs("\n...\n", out);
+    print_document(&(printer){out, s});
+}
+
+void save_pipeline(const session *s, const char *path)
+{
+    memory_stream *stream = stream_open(s->task);
+    print_document(&(printer){stream->file, s, path});
+    stream_write(s->task, stream, path);
 }
 
 void print_buffer(FILE *out, const buffer *b, const contents *now)

@@ -8,4 +8,7 @@
 void print_pipeline(FILE *out, const session *s);
 void print_buffer(FILE *out, const buffer *b, const contents *now);
 
+/* The same in a file that reads back to the same bits, where those above have offloader's six digits. */
+void save_pipeline(const session *s, const char *path);
+
 #endif

@@ -117,10 +117,20 @@ static const char *without_sign(const char *text)
     return text + (*text == '-' || *text == '+');
 }
 
-/* A long number may lie midway between two halves only once it is a double. This takes it back to its own side. */
+static size_t significant_digits(const char *text)
+{
+    const char *first = text + strspn(text, "+-0.");
+    size_t length = strspn(first, "0123456789.");
+    return length - (memchr(first, '.', length) != NULL);
+}
+
+/* A number with more digits than a printed double may lie midway between two halves only once it is a double. This
+ * takes it back to its own side. A shorter one stands for the double, as it does for NumPy. */
 static double off_false_tie(const char *text, double value)
 {
     if (!isfinite(value) || fabs(fmod(value / small_float_step(value, HALF_FRACTION_BITS), 1)) != 0.5)
+        return value;
+    if (significant_digits(text) <= DBL_DECIMAL_DIG)
         return value;
     fesetround(FE_DOWNWARD);
     double below = strtod(text, NULL);

@@ -1,9 +1,11 @@
 /* Loads shaders, and runs DXC, never through a shell, on those that are HLSL. */
 #include "shaders.h"
+#include "outputs.h"
 #include "signals.h"
 #include "spelling.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,15 +112,18 @@ static words dxc_flags(task *t, const arguments *args, const pipeline_file *file
     return flags;
 }
 
-/* Runs a program with its output on our standard error. Returns 0 and its status, or an errno. */
-static int spawn_and_wait(const char *const *argv, int *status)
+/* Runs a program with its output on our standard error, or nowhere. Returns 0 and its status, or an errno. */
+static int spawn_and_wait(const char *const *argv, bool silent, int *status)
 {
     posix_spawn_file_actions_t actions;
     pid_t child;
     int problem = posix_spawn_file_actions_init(&actions);
     if (problem)
         return problem;
-    problem = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    if (silent)
+        problem = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    if (!problem)
+        problem = posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     if (!problem)
         problem = posix_spawnp(&child, argv[0], &actions, NULL, (char *const *)argv, environ);
     posix_spawn_file_actions_destroy(&actions);
@@ -127,7 +132,8 @@ static int spawn_and_wait(const char *const *argv, int *status)
     return problem;
 }
 
-static bytes run_dxc(task *t, const arguments *args, const source *src)
+/* DXC's output: the shader, or a rule for make that lists the files in it. Its `data` is NULL if DXC failed. */
+static bytes run_dxc(task *t, const arguments *args, const source *src, bool list_files)
 {
     const char *dxc = option_text(args, "dxc"), *variable = getenv("DXC"), *folder = getenv("TMPDIR");
     dxc = dxc ? dxc : variable && *variable ? variable : "dxc";
@@ -139,12 +145,13 @@ static bytes run_dxc(task *t, const arguments *args, const source *src)
     FOR_EACH (flag, src->flags)
         *APPEND(t, argv) = *flag;
     add_header_folder(t, &argv);
-    add_pair(t, &argv, "-Fo", output);
+    add_pair(t, &argv, list_files ? "-MF" : "-Fo", output);
     add_pair(t, &argv, src->path[0] == '-' ? text_of(t, "./%s", src->path) : src->path, NULL);
 
     int status = 0;
     signals_hold();
-    int descriptor = mkstemp(output), problem = descriptor < 0 ? errno : spawn_and_wait(argv.items, &status);
+    int descriptor = mkstemp(output),
+        problem = descriptor < 0 ? errno : spawn_and_wait(argv.items, list_files, &status);
     FILE *result = descriptor < 0 ? NULL : fopen(output, "rbe");
     if (descriptor >= 0) {
         close(descriptor);
@@ -161,14 +168,32 @@ static bytes run_dxc(task *t, const arguments *args, const source *src)
                 "HLSL needs DXC, and '%s' cannot be started (%s); get it from "
                 "https://github.com/microsoft/DirectXShaderCompiler/releases and name it with --dxc or $DXC",
                 dxc, strerror(problem));
-    if (status || !result)
-        fail_in(t, RF_ERR_MALFORMED, src->path, "DXC could not compile it");
-    return file_read_all(t, result, src->path, NULL);
+    return status || !result ? (bytes){0} : file_read_all(t, result, src->path, NULL);
+}
+
+/* The rule has a line for each file, with the source on the first. */
+static void note_includes(task *t, const arguments *args, const source *src)
+{
+    char *listing = (char *)run_dxc(t, args, src, true).data;
+    for (char *line = listing ? strstr(listing, " \\\n ") : NULL; line;) {
+        char *path = line + strlen(" \\\n ");
+        line = strstr(path, " \\\n ");
+        size_t length = line ? (size_t)(line - path) : strcspn(path, "\n");
+        input_note(t, text_of(t, "%.*s", (int)length, path), src->path);
+    }
 }
 
 static bytes source_read(task *t, const arguments *args, const source *src)
 {
-    return is_hlsl(src->path) ? run_dxc(t, args, src) : file_read(t, src->path, src->place);
+    if (!is_hlsl(src->path))
+        return file_read(t, src->path, src->place);
+    input_note(t, src->path, src->place);
+    bytes code = run_dxc(t, args, src, false);
+    if (!code.data)
+        fail_in(t, RF_ERR_MALFORMED, src->path, "DXC could not compile it");
+    if (outputs_replace_files())
+        note_includes(t, args, src);
+    return code;
 }
 
 const rf_shader *shader_from(task *t, bytes code, const char *path)

@@ -1,8 +1,7 @@
-/* The command's own parsers. Each sees every input: the pipeline file, DDS and OBJ. */
+/* The command's own parsers. Each sees every input: the pipeline file, DDS, OBJ, NumPy arrays and CSV. */
 #include "fuzz.h"
 
-#include "../../cli/image.h"
-#include "../../cli/pipeline.h"
+#include "../../cli/arrays.h"
 
 #include <string.h>
 
@@ -38,11 +37,22 @@ static int read_obj(task *t, void *path)
     return 0;
 }
 
+static int read_array(task *t, void *path)
+{
+    const node key = {.path = "input.yaml", .text = path};
+    buffer b = {.name = "In", .file_key = &key, .array_size = 1, .format_name = "Hex16", .element_size = 4};
+    b.scalar = scalar_format_find(b.format_name);
+    (has_extension(path, ".npy") ? npy_decode : csv_decode)(t, &b, file_read(t, path, NULL), path);
+    return 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     input = (bytes){(uint8_t *)data, size};
     task_run(read_pipeline, "input.yaml");
     task_run(read_dds, "input.dds");
     task_run(read_obj, "input.obj");
+    task_run(read_array, "input.npy");
+    task_run(read_array, "input.csv");
     return 0;
 }
