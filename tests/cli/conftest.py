@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -32,6 +33,12 @@ def need_device(name):
     if line.startswith("not available"):
         required = os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" and name not in GPUS
         (pytest.fail if required else pytest.skip)(f"{name} is {line}")
+
+
+def need_dxc():
+    """Skips the test unless $DXC or PATH gives a DXC. Set-up installs none, so it is never required."""
+    if not shutil.which(os.environ.get("DXC") or "dxc"):
+        pytest.skip("there is no DXC")
 
 
 @pytest.fixture

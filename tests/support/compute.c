@@ -183,7 +183,8 @@ test_target test_may_refuse(const test_target *t, const char *device_names, cons
 
 bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t groups[3], const rf_bindings *bindings)
 {
-    enum { PATIENCE_MS = 60000 };
+    /* A GPU cannot stop a running shader. */
+    const uint32_t patience_ms = is_listed("cuda hip", rf_device_describe(t->device)->name) ? 0 : 60000;
     rf_pipeline *pipeline;
     rf_error error;
     rf_status status = rf_pipeline_create(
@@ -191,7 +192,7 @@ bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t
     if (status == RF_OK)
         status = rf_dispatch(pipeline,
                              RF_DESC(rf_dispatch_desc, .bindings = bindings,
-                                     .groups = {groups[0], groups[1], groups[2]}, .timeout_ms = PATIENCE_MS),
+                                     .groups = {groups[0], groups[1], groups[2]}, .timeout_ms = patience_ms),
                              &error);
     rf_pipeline_destroy(pipeline);
     if (status == RF_ERR_UNSUPPORTED && t->refusal && strstr(error.message, t->refusal))

@@ -1,0 +1,51 @@
+"""The ways to run a program, and the ways in which a run can fail."""
+
+import re
+from dataclasses import dataclass
+
+LEVELS = ("-O3", "-Od")
+
+# Pairs of an architecture (None is the device's own) and a wave size (0 is the device's own).
+VARIANTS = {
+    "cpu": [(arch, wave_size) for arch in ("avx512", "avx2", "generic") for wave_size in (4, 32, 64)],
+    "vulkan": [(None, 0)],
+    "cuda-model": [("sm_75", 32), ("sm_90", 32)],
+    "hip-model": [("gfx1100", 32), ("gfx1100", 64), ("gfx1201", 32), ("gfx900", 64), ("gfx942", 64)],
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    device: str
+    arch: str | None
+    wave_size: int
+    level: str
+
+    def __str__(self):
+        return f"{self.device}{f' ({self.arch})' if self.arch else ''} at wave size {self.wave_size}, {self.level}"
+
+
+@dataclass(frozen=True)
+class Failure:
+    trial: Trial
+    stage: str  # "tree", "dxc", "load", "ref", "check" or the trial's device
+    kind: str  # "differs", "undefined", "refused", "error", "crash" or "hang"
+    message: str
+
+    def resembles(self, other):
+        """Whether it may have the same cause, in another program."""
+        return (self.stage, self.kind, self.gist()) == (other.stage, other.kind, other.gist())
+
+    def gist(self):
+        return "" if self.kind == "differs" else re.sub(r"\d+", "", self.message.split("\n")[0])
+
+    def __str__(self):
+        return f"{self.stage}: {self.kind}: {self.message} [{self.trial}]"
+
+
+def choose_trials(seed, variants, everything):
+    """`variants` is the part of VARIANTS that runs here. Consecutive seeds take its choices in turn."""
+    if everything:
+        return [Trial(device, *v, level) for level in LEVELS for device, own in variants.items() for v in own]
+    turn, level = divmod(seed, len(LEVELS))
+    return [Trial(device, *own[turn % len(own)], LEVELS[level]) for device, own in variants.items()]
