@@ -3,7 +3,7 @@
 #include "arrays.h"
 #include "scalars.h"
 
-#include <stdlib.h>
+#include <ctype.h>
 #include <string.h>
 
 typedef struct table {
@@ -62,16 +62,17 @@ static void split_row(table *tb, char *line)
         tb->cell_count--; /* each row may end in a separator */
 }
 
-/* Whether a cell can only be a word: "1x", "inf" and "true" are meant as numbers. */
+/* Whether a cell can only be a word, and no number that is misspelt, like "(2)", or missing, like "N/A". */
 static bool is_name(const char *text)
 {
-    static const char *const values[] = {"true", "false", "yes", "no", "on", "off", "na", "n/a", "null"};
-    char *end;
-    strtod(text, &end);
+    static const char *const values[] = {"true", "false", "yes",  "no",  "on",       "off", "na",
+                                         "n/a",  "null",  "none", "inf", "infinity", "nan"};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         if (!strcasecmp(text, values[i]))
             return false;
-    return *text && !strchr("0123456789+-.", *text) && *end && !strcasestr(text, "nan(");
+    unsigned char first = (unsigned char)*text;
+    bool is_word = isalpha(first) || first == '_' || (first > 0x7F && !strpbrk(text, "0123456789"));
+    return is_word && !strchr(text, '=') && !strcasestr(text, "nan(");
 }
 
 /* A column of row numbers or labels would be taken as data, so named columns must be those of one element. */

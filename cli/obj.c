@@ -134,6 +134,9 @@ bytes obj_decode(task *t, bytes text, const char *path)
     reader r = {t, path, (const char *)text.data};
     if (memchr(text.data, 0, text.size))
         fail_in(t, RF_ERR_MALFORMED, path, "an OBJ file is text, but this one holds a zero byte");
+    for (char *c = (char *)text.data; (c = strchr(c, '\r')); c++) /* alone, it ends a line */
+        if (c[1] != '\n')
+            *c = '\n';
     r.at += strncmp(r.at, "\xef\xbb\xbf", 3) ? 0 : 3;
     for (r.line = 1; *r.at; r.line++) {
         next_word(&r);

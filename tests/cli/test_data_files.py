@@ -108,6 +108,7 @@ def picture(format):
         ("a.csv", b",0\n0,1.5\n", {}, "numbers the rows"),
         ("a.csv", b"id,value\n0,1.5\n", {}, "names 2 columns"),
         ("a.csv", b"1,2,3\n" * 4, {"Channels": 4}, "rows of 3 numbers"),
+        ("a.csv", b"(2)\n1\n", {}, "found '(2)'"),
         ("a.csv", b"1\n#N/A\n", {}, "found '#N/A'"),
         ("a.csv", "1,2".encode("utf-16"), {}, "UTF-8"),
         ("a.csv", b"x\n", {}, "no numbers"),
@@ -136,6 +137,13 @@ def test_bytes_on_request(tmp_path, name, contents):
 def test_refused_outputs(tmp_path, name):
     assert name in export(tmp_path, TEXTURE, name, status=2).stderr
     assert not (tmp_path / name).exists()
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_line_endings_of_a_mesh(tmp_path, ending):
+    (tmp_path / "a.obj").write_bytes(ending.join(["v 0 0 0", "v 2 0 0", "v 0 3 0", "f 1 2 3"]).encode())
+    corners = np.frombuffer(load(tmp_path, {"Format": "Float32", "File": "a.obj"}), "<f4").reshape(3, -1)
+    assert corners[:, :3].tolist() == [[0, 0, 0], [2, 0, 0], [0, 3, 0]]
 
 
 def test_a_path_from_windows(tmp_path):

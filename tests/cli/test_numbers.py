@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import yaml
-from conftest import run
+from conftest import TESTS, run
 from pipelines import PASSES, TWICE, execute, pipeline, uints
 
 
@@ -109,3 +109,12 @@ def test_a_pipeline_saved_elsewhere_runs_there(tmp_path):
     (tmp_path / "elsewhere").mkdir()
     run("run", "p.yaml", "--device", "ref", "-o", "elsewhere/p.yaml", cwd=tmp_path)
     assert "[ 4, 8 ]" in run("run", "elsewhere/p.yaml", "--device", "ref", cwd=tmp_path).stdout
+
+
+@pytest.mark.parametrize("case", sorted((TESTS / "cases").rglob("pipeline.yaml")), ids=lambda path: path.parent.name)
+def test_whatever_is_saved_is_read_again(refract, case):
+    """The second run starts from the first one's results, so its rules may fail."""
+    line = case.parent / "shader.dxil", "--device", "ref", "--quiet"
+    refract("run", case, *line, "-o", "saved.yaml")
+    done = refract("run", "saved.yaml", *line, status=None)
+    assert done.returncode == 0 or "Test failed" in done.stderr, done.stderr
