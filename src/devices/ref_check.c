@@ -1,6 +1,9 @@
 /* Tells the checker what a dispatch has bound: the resources behind the descriptors, and how they were named. */
 #include "devices/linear.h"
+#include "devices/raster.h"
 #include "devices/ref.h"
+
+#include <refract/root.h>
 
 typedef struct memories {
     RF_ARRAY(check_memory) list;
@@ -25,8 +28,8 @@ static check_slot describe_slot(rf_job *job, memories *all, const device_slot *s
 {
     const rf_view *view = slot->view;
     if (!view)
-        return (check_slot){.bound = slot->sampler || slot->null};
-    check_slot out = {true, memory_of(job, all, view->resource), 0, view->kind, view->stride};
+        return (check_slot){.held = device_slot_held(slot)};
+    check_slot out = {.held = device_slot_held(slot), .memory = memory_of(job, all, view->resource)};
     out.counter = memory_of(job, all, view->counter);
     uint32_t *alignment = &all->list.at[out.memory - 1].texel_alignment;
     uint32_t sizes = *alignment | (uint32_t)view->offset | (view->format ? rf_format_describe(view->format)->bytes : 0);
@@ -34,15 +37,13 @@ static check_slot describe_slot(rf_job *job, memories *all, const device_slot *s
     return out;
 }
 
-static bool is_in_root(const rf_root_signature *root, const rf_binding_info *binding)
+static bool is_in_root(const rf_pipeline *pipeline, const rf_binding_info *binding)
 {
-    for (uint32_t i = 0; root && !binding->in_heap && i < root->parameter_count; i++) {
-        const rf_root_parameter *p = &root->parameters[i];
-        if (p->kind != RF_ROOT_TABLE && ir_root_class(p->kind) == binding->reg_class && p->space == binding->space &&
-            p->reg == binding->reg)
-            return true;
-    }
-    return false;
+    const raster_state *pixels = pipeline->raster;
+    const rf_root_signature *root = pixels ? pixels->stages[0].root_signature : pipeline->root_signature;
+    const rf_stage stage = pixels ? RF_STAGE_PIXEL : RF_STAGE_COMPUTE;
+    const rf_root_location found = rf_root_locate(root, stage, binding->reg_class, binding->space, binding->reg);
+    return !binding->in_heap && found.parameter && found.parameter->kind != RF_ROOT_TABLE;
 }
 
 static void unlock(void *lock)
@@ -61,7 +62,7 @@ void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *
         check_slot *slots = RF_NEW(job, check_slot, range->count);
         for (uint32_t k = 0; k < range->count; k++)
             slots[k] = describe_slot(job, &all, &range->slots[k]);
-        bindings[i] = (check_binding){slots, is_in_root(pipeline->root_signature, &module->bindings.at[i])};
+        bindings[i] = (check_binding){slots, is_in_root(pipeline, &module->bindings.at[i])};
     }
     pthread_mutex_lock(&checker->lock);
     rf_defer(job, unlock, &checker->lock);

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "interp/machine.h"
+#include "ir/descriptor_rule.h"
 
 #include <refract/check.h>
 
@@ -37,10 +38,8 @@ typedef struct check_memory {
 
 /* What a descriptor does not tell of what was bound. */
 typedef struct check_slot {
-    bool bound;               /* even if to the null descriptor */
+    ir_held held;
     uint32_t memory, counter; /* 1 + a position in the memories, or 0 */
-    rf_kind kind;             /* the view's */
-    uint32_t stride;
 } check_slot;
 
 typedef struct check_binding {

@@ -322,22 +322,6 @@ static void report_bounds(machine *m, const ir_inst *in, const interp_access *ac
             name.resource, name.element, show_extent(m, in, access).text);
 }
 
-/* 11.3 functional spec, 7.5: any data may come from between the declared end and that of the view. */
-static void check_declared_size(machine *m, const ir_inst *in, const interp_access *access)
-{
-    const rf_binding_info *binding = interp_binding(m, in->src[0]);
-    const uint64_t offset = (uintptr_t)access->address - access->view->address;
-    if (binding->kind != RF_KIND_CONSTANT_BUFFER || !binding->stride || offset + access->size <= binding->stride)
-        return;
-    rf_finding *finding = report(m, RF_FINDING_OUT_OF_BOUNDS, true, this_party(m, "read", access->lane), (party){0});
-    if (!finding)
-        return;
-    spot_name name = name_access(m, in, access);
-    explain(m, finding, &name, "Past its declared size, a constant buffer may give any data, whatever is bound.",
-            "read of %s%s is out of bounds: the shader declares %u bytes", name.resource, name.element,
-            binding->stride);
-}
-
 static void check_alignment(machine *m, const ir_inst *in, const interp_access *access)
 {
     uint32_t needed = in->op == RF_OP_buf_atomic ? access->size : RF_MIN(access->size, 4u);
@@ -393,7 +377,7 @@ void check_access(machine *m, const ir_inst *in, const interp_access *access)
     if (!access->address)
         return;
     if (access->view && in->op == RF_OP_buf_load)
-        check_declared_size(m, in, access);
+        doubts_buffer_load(m, in, access);
     if (access->view)
         check_resource_access(m, in, access);
     if (object && object->doubts && !object->lane_stride)

@@ -17,6 +17,7 @@
 typedef struct site_facts {
     uint32_t guards;      /* the object (see survey.c) of an atomic whose comparand or condition it feeds, or 0 */
     uint32_t wave_origin; /* a site that can tell the wave size and feeds this one, or 0 */
+    uint32_t first_copy;  /* of a branch or a derivative with a source place: the first such site at that place */
     bool steers;          /* it feeds a branch */
     bool peeks;           /* it is a load that only prepares an atomic on the same object */
     bool from_atomic;     /* it depends on an atomic's result, and so on the order of threads */
@@ -30,7 +31,7 @@ typedef struct survey {
     uint32_t granule;        /* the fewest bytes of an access to a raw buffer or groupshared memory, up to 4 */
     uint32_t first_observer; /* a site that can tell the wave size, or 0 */
     bool wave_sensitive;     /* findings may depend on the wave size, even if results do not */
-    bool uses_atomic_results;
+    bool uses_atomic_results, takes_derivatives;
     rf_type summed_type; /* the narrowest float that a wave op adds or multiplies, or RF_VOID */
 } survey;
 
@@ -86,7 +87,7 @@ typedef struct watch {
 typedef struct wave_facts {
     lane_mask met; /* the lanes of its latest wave op, and that op's time */
     uint32_t met_at;
-    lane_mask split_within; /* the quads whose latest branch as a whole was a conditional site */
+    uint32_t last_whole[IR_MOST_LANES / 4]; /* by quad: the latest branch that all its lanes reached */
 } wave_facts;
 
 typedef struct checker {
@@ -151,6 +152,7 @@ struct shadow *shadows_create(const machine *m);
 void doubts_before(machine *m, const ir_inst *in);
 void doubts_after(machine *m, const ir_inst *in);
 void doubts_access(machine *m, const ir_inst *in, const interp_access *access);
+void doubts_buffer_load(machine *m, const ir_inst *in, const interp_access *access);
 bool is_doubted(const machine *m, rf_val value, unsigned lane);
 
 /* Makes the running instruction's results undefined in a lane. `detail` is for the explanation. */

@@ -2,12 +2,10 @@
  * loops and non-finite results. */
 #include "interp/check/checker.h"
 
-#include "base/format.h"
 #include "base/number.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 
 /* ---- Groups and barriers ---- */
 
@@ -146,88 +144,30 @@ const check_slot *slot_of(const machine *m, const void *descriptor, uint32_t bin
     return slot;
 }
 
-typedef struct fault {
-    char text[160]; /* "" for none */
-    bool defined;
-} fault;
-
-static RF_PRINTF(1, 2) fault fault_of(const char *format, ...)
-{
-    fault f = {0};
-    va_list args;
-    va_start(args, format);
-    vsnprintf(f.text, sizeof f.text, format, args);
-    va_end(args);
-    return f;
-}
-
-static fault sampler_fault(const ir_inst *in, const rf_sampler_descriptor *sampler)
-{
-    bool compares = ir_get_tex_args(in->src).reference != RF_NONE;
-    if (!sampler->present)
-        return fault_of("is a null sampler");
-    if (in->op != RF_OP_tex_lod && compares != (sampler->compare != RF_COMPARE_NONE))
-        return fault_of(compares ? "is not a comparison sampler" : "is a comparison sampler, but nothing is compared");
-    return (fault){0};
-}
-
-static fault format_fault(const machine *m, const ir_inst *in, const rf_binding_info *binding,
-                          const rf_view_descriptor *view)
-{
-    const rf_format_info *format = rf_format_describe((rf_format)view->format);
-    if (!format || ir_ops[in->op].flags & IR_PURE || in->op == RF_OP_tex_lod || in->op == RF_OP_tex_gather_raw)
-        return (fault){0};
-    rf_type type = access_type(m, in);
-    if (in->op == RF_OP_tex_atomic && format->bytes != ir_bytes(type))
-        return fault_of("has the format %s, which a %u-bit atomic cannot use", format->name, ir_bits(type));
-    bool floats = ir_is_float(binding->type != RF_VOID ? binding->type : type);
-    if (floats == rf_format_is_integer(format) && ir_bits(type) < 64)
-        return fault_of("has the format %s, but the shader takes it for %s", format->name,
-                        floats ? "floats" : "integers");
-    return (fault){0};
-}
-
-static fault view_fault(const machine *m, const ir_inst *in, const rf_binding_info *binding,
-                        const rf_view_descriptor *view, const check_slot *slot)
-{
-    if (view->kind == RF_KIND_NONE)
-        return (fault){"is a null descriptor", true};
-    bool named = slot->kind != RF_KIND_RAW_BUFFER && binding->kind != RF_KIND_TEXTURE_BUFFER;
-    if (view->kind != interp_needed_kind(binding) || (named && slot->kind != binding->kind))
-        return fault_of("is a %s, but the shader takes it for a %s", rf_kind_name(slot->kind),
-                        rf_kind_name(binding->kind));
-    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && slot->stride && slot->stride != binding->stride)
-        return fault_of("has a stride of %u bytes, but the shader's structure has %u", slot->stride, binding->stride);
-    if (in->op == RF_OP_buf_counter && !view->counter)
-        return fault_of("has no counter");
-    return format_fault(m, in, binding, view);
-}
-
-static fault descriptor_fault(const machine *m, const ir_inst *in, rf_val handle, unsigned lane)
+/* Returns whether the lane's descriptor is sound. */
+static bool check_descriptor(machine *m, const ir_inst *in, rf_val handle, unsigned lane)
 {
     const rf_binding_info *binding = interp_binding(m, handle);
     const void *descriptor = (const void *)(uintptr_t)interp_row(m, handle)[lane];
     const check_slot *slot = slot_of(m, descriptor, IR_ATTR(interp_inst(m, handle), index));
-    if (!slot || !slot->bound)
-        return fault_of("has nothing bound to it");
-    return binding->reg_class == RF_CLASS_SAMPLER ? sampler_fault(in, descriptor)
-                                                  : view_fault(m, in, binding, descriptor, slot);
-}
-
-/* Returns whether the lane's descriptor is sound. */
-static bool check_descriptor(machine *m, const ir_inst *in, rf_val handle, unsigned lane)
-{
-    fault f = descriptor_fault(m, in, handle, lane);
-    if (!*f.text || (f.defined && ir_ops[in->op].flags & IR_PURE))
+    const ir_held held = slot ? slot->held : (ir_held){0};
+    const ir_need need = ir_need_of(m->module, m->frame->code->fn, in, handle);
+    const bool is_null = held.bound && held.kind == RF_KIND_NONE;
+    const bool defined = is_null && binding->reg_class != RF_CLASS_SAMPLER;
+    if (is_null ? defined && ir_ops[in->op].flags & IR_PURE : ir_find_misfit(binding, need, &held) == IR_FITS)
         return true;
-    rf_finding *finding = report(m, RF_FINDING_DESCRIPTOR, !f.defined, this_party(m, "use", lane), (party){0});
-    if (finding) {
-        spot_name name = name_binding(m, handle, lane);
-        explain(m, finding, &name,
-                f.defined ? "Direct3D reads zeros from it and drops writes."
-                          : "The result is undefined, and a GPU may fault.",
-                "%s %s", name.resource, f.text);
-    }
+    rf_finding *finding = report(m, RF_FINDING_DESCRIPTOR, !defined, this_party(m, "use", lane), (party){0});
+    if (!finding)
+        return false;
+    const spot_name name = name_binding(m, handle, lane);
+    const char *undefined = "The result is undefined, and a GPU may fault.";
+    if (defined)
+        explain(m, finding, &name, "Direct3D reads zeros from it and drops writes.", "%s is a null descriptor",
+                name.resource);
+    else if (is_null)
+        explain(m, finding, &name, undefined, "%s is a null sampler", name.resource);
+    else
+        explain(m, finding, &name, undefined, "%s %s", name.resource, ir_describe_misfit(binding, need, &held).text);
     return false;
 }
 
@@ -335,7 +275,7 @@ void check_before(machine *m, const ir_inst *in)
         trace_before(m, in);
     if (c->origins.count)
         doubts_before(m, in);
-    if (ir_is_branch(in))
+    if (ir_is_branch(in) && c->survey->takes_derivatives)
         quads_before_branch(m);
     if (ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;

@@ -2,17 +2,29 @@
  * gives them a meaning.
  *
  * The source need not be to blame. DXC pins the operand of a derivative only where it is computed unconditionally; from
- * a loop or a branch it may sink the arithmetic into a further branch. What it could have moved so is only a note. */
+ * a loop or a branch it may sink the arithmetic into a further branch. What it may have moved so is only a note. */
 #include "ir/quads.h"
 #include "interp/check/checker.h"
 
 void quads_before_branch(machine *m)
 {
-    lane_mask *split_within = &m->checker->waves[m->wave->index].split_within;
     const lane_mask whole = ~quads_of(~m->active);
-    *split_within &= ~whole;
-    if (m->checker->survey->sites[current_site(m)].conditional)
-        *split_within |= whole;
+    for (unsigned lane = 0; lane < m->width; lane += 4)
+        if (has_lane(whole, lane))
+            m->checker->waves[m->wave->index].last_whole[lane / 4] = current_site(m);
+}
+
+/* Whether the compiler may have moved the running derivative past a branch. Two places in one call of a function have
+ * an order. A derivative that the source has first may still follow the branch of an earlier, unrolled iteration; then
+ * its first copy comes before the branch's. */
+static bool may_have_sunk(const machine *m, uint32_t branch)
+{
+    const site_facts *sites = m->checker->survey->sites;
+    const ir_location *split = location_of(m->program, branch), *own = location_of(m->program, current_site(m));
+    if (!split || !own || split->file != own->file)
+        return sites[branch].conditional;
+    const bool written_first = own->line != split->line ? own->line < split->line : own->column < split->column;
+    return written_first && sites[branch].first_copy < sites[current_site(m)].first_copy;
 }
 
 static void note_sunk_operand(machine *m, unsigned lane, unsigned absent)
@@ -30,10 +42,11 @@ static void check_operand(machine *m, rf_val value)
     const interp_holders holders = interp_holders_of(m, value);
     const bool everywhere = m->checker->survey->sites[m->frame->code->first_site + value].everywhere;
     const lane_mask absent = ~(everywhere ? holders.held : holders.computed);
-    const lane_mask excused = m->checker->waves[m->wave->index].split_within & ~quads_of(~holders.held);
+    const lane_mask repeatable = ~quads_of(~holders.held);
+    const uint32_t *last_whole = m->checker->waves[m->wave->index].last_whole;
     for (lane_mask rest = quads_of(absent) & m->active; rest; rest &= rest - 1) {
         const unsigned lane = lowest_lane(rest), other = lowest_lane(quads_of(lane_bit(lane)) & absent);
-        if (has_lane(excused, lane))
+        if (has_lane(repeatable, lane) && may_have_sunk(m, last_whole[lane / 4]))
             note_sunk_operand(m, lane, other);
         else
             doubt_results(m, RF_FINDING_BROKEN_QUAD, lane, other);

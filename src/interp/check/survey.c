@@ -3,6 +3,7 @@
  * within a function and through whole variables, and are not exact. */
 #include "interp/check/checker.h"
 
+#include "ir/builder.h"
 #include "ir/quads.h"
 
 enum { BINDING_OBJECT = 1u << 30 };
@@ -141,7 +142,7 @@ static void note_waves(survey *s, const interp_code *code, uint32_t at)
     s->wave_sensitive |= s->first_observer || fence || promises_uniform;
 }
 
-/* As by which passes/pixels.c drops the quads that lie outside its targets: it is no part of the shader. */
+/* The branch by which passes/pixels.c drops the quads outside its targets is no part of the shader. */
 static bool tests_whole_quad(const ir_function *fn, uint32_t branch)
 {
     return fn->insts[fn->insts[branch].src[0]].op == RF_OP_quad_read;
@@ -157,6 +158,20 @@ static void note_quads(rf_job *job, const ir_function *fn, const uint32_t *branc
             loop_end = RF_MAX(loop_end, match[i]);
         sites[i].conditional = (branch[i] && !tests_whole_quad(fn, branch[i])) || i < loop_end;
         sites[i].everywhere = uniform[i] || fn->insts[i].op == RF_OP_sysval;
+    }
+}
+
+static void find_first_copies(rf_job *job, const interp_program *program, const interp_code *code, site_facts *sites)
+{
+    rf_map by_place = {0};
+    for (uint32_t site = code->first_site; site < code->first_site + code->fn->n_insts; site++) {
+        const ir_inst *in = &code->fn->insts[site - code->first_site];
+        const ir_location *at = ir_is_branch(in) || ir_takes_derivatives(in) ? location_of(program, site) : NULL;
+        if (!at)
+            continue;
+        uint32_t *first = rf_map_slot(job, &by_place, rf_hash_bytes(in->op, at, sizeof *at));
+        *first = *first ? *first : site;
+        sites[site].first_copy = *first;
     }
 }
 
@@ -184,6 +199,7 @@ survey survey_program(rf_job *job, const interp_program *program, const interp_l
 {
     const ir_module *module = program->module;
     survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
+    s.takes_derivatives = ir_module_has(module, ir_takes_derivatives);
     site_facts *variables = RF_NEW(job, site_facts, module->variables.count);
     bool *writes = RF_NEW(job, bool, module->bindings.count + 1);
     for (uint32_t f = 0; f < module->functions.count; f++) {
@@ -195,7 +211,10 @@ survey survey_program(rf_job *job, const interp_program *program, const interp_l
             follow_backward(code, branch, s.sites + code->first_site);
             follow_forward(code, branch, s.sites + code->first_site, variables);
         }
-        note_quads(job, code->fn, branch, s.sites + code->first_site);
+        if (s.takes_derivatives) {
+            note_quads(job, code->fn, branch, s.sites + code->first_site);
+            find_first_copies(job, program, code, s.sites);
+        }
         for (uint32_t i = 1; i < code->fn->n_insts; i++) {
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);

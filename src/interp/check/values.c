@@ -1,16 +1,20 @@
 /* Follows undefined values: those that were never set, that come from an inactive lane, that are derivatives in a
- * broken quad, or that a ray query does not have. Correct code makes such values and drops them, so they are reported
- * only where they come to matter: at a branch, in an address, in a ray, or in a store to a resource. */
+ * broken quad, that a ray query does not have, or that lie past a constant buffer's declaration. Correct code makes
+ * such values and drops them, so they are reported only where they come to matter: at a branch, in an address, in a
+ * ray, or in a store to a resource. */
 #include "interp/check/checker.h"
 
 #include "base/number.h"
 #include "ir/quads.h"
+
+#include <stdio.h>
 
 /* A site that makes undefined values, and the latest time that it did in each lane. */
 typedef struct origin {
     rf_finding_kind kind;
     uint32_t site;
     uint32_t variable, size; /* of a load */
+    spot_name constant;      /* of the latest load past a declaration, whose size is `size` */
     lane_mask lanes;
     uint32_t thread[IR_MOST_LANES];
     uint32_t detail[IR_MOST_LANES]; /* a byte offset, the lane that was inactive, or a query's misuse */
@@ -88,6 +92,12 @@ static void explain_doubt(machine *m, rf_finding *finding, const origin *o, unsi
                 "Read a candidate only while Proceed() is true, and each hit only as CandidateType() or "
                 "CommittedStatus() allows.",
                 "a value that was read from a ray query %s reaches %s", query_misuse_text(o->detail[lane]), sink);
+    } else if (o->kind == RF_FINDING_OUT_OF_BOUNDS) {
+        spot_name name = o->constant;
+        snprintf(name.element, sizeof name.element, " at byte %u", o->detail[lane]);
+        explain(m, finding, &name, "Past its declared size, a constant buffer may give any data, whatever is bound.",
+                "the value of %s%s, past the %u bytes that the shader declares, reaches %s", name.resource,
+                name.element, o->size, sink);
     } else if (o->size) {
         spot_name name = name_variable(m, o->variable, o->detail[lane], o->size);
         bool shared = m->module->variables.at[o->variable].space == RF_SPACE_SHARED;
@@ -240,7 +250,21 @@ void doubts_after(machine *m, const ir_inst *in)
     add_to_results(m, spread(m, in));
 }
 
-/* ---- In variables ---- */
+/* ---- In memory ---- */
+
+/* 11.3 functional spec, 7.5: any data may come from between the declared end and that of the view. */
+void doubts_buffer_load(machine *m, const ir_inst *in, const interp_access *access)
+{
+    const rf_binding_info *binding = interp_binding(m, in->src[0]);
+    const uint64_t offset = (uintptr_t)access->address - access->view->address;
+    if (binding->kind != RF_KIND_CONSTANT_BUFFER || !binding->stride || offset + access->size <= binding->stride)
+        return;
+    const interp_doubt doubt = raise_doubt(m, RF_FINDING_OUT_OF_BOUNDS, access->lane, (uint32_t)offset);
+    origin *o = m->checker->origins.at[doubt.origin - 1];
+    o->constant = name_binding(m, in->src[0], access->lane);
+    o->size = binding->stride;
+    add_doubt(doubt_of(m, m->frame->pc + access->component), doubt);
+}
 
 static uint16_t load_doubt(machine *m, const interp_access *access, const uint16_t *bytes)
 {
