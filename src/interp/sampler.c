@@ -239,8 +239,8 @@ static void add_mip(const lookup *l, const spot *s, uint32_t mip, bool linear, d
 
 /* ---- The level of detail ---- */
 
-/* The length of a gradient, in texels of the top mip. On a cube it is that of its image on the lookup's own face. */
-static float gradient_length(const lookup *l, const float gradient[3])
+/* A gradient in texels of the top mip, and its length. On a cube it is its image on the lookup's own face. */
+static float scale_gradient(const lookup *l, const float gradient[3], float texels[3])
 {
     const uint32_t extents[3] = {l->view->width, l->view->height, l->view->depth};
     unsigned face = face_of(l->coord);
@@ -252,8 +252,8 @@ static float gradient_length(const lookup *l, const float gradient[3])
             int axis = faces[face].axis[i];
             change = 0.5f * (gradient[axis] - l->coord[axis] * major_change / major) / major;
         }
-        float texels = change * (float)extents[i];
-        sum += texels * texels;
+        texels[i] = change * (float)extents[i];
+        sum += texels[i] * texels[i];
     }
     return sqrtf(sum);
 }
@@ -264,25 +264,30 @@ typedef struct detail {
     const float *along; /* the gradient over which the probes are spread */
 } detail;
 
+/* Section 7.18.11, in which only a 2D texture must be anisotropic, and a cube may be. */
+static detail detail_of_gradients(const lookup *l)
+{
+    float dx[3] = {0}, dy[3] = {0};
+    const float x = scale_gradient(l, l->gradients[0], dx), y = scale_gradient(l, l->gradients[1], dy);
+    const float major = fmaxf(x, y), most = (float)l->sampler->max_anisotropy;
+    if (most < 2 || l->integer || ir_kind_dimensions((rf_kind)l->view->kind) != 2)
+        return (detail){log2f(major), 1, l->gradients[0]};
+    const float determinant = fabsf(dx[0] * dy[1] - dx[1] * dy[0]);
+    const float minor = fmaxf(determinant / major, major / most);
+    const float ratio = fmaxf(minor < 1 ? major : major / minor, 1);
+    return (detail){log2f(minor), (unsigned)ceilf(ratio - 1.0f / 64), l->gradients[y == major]};
+}
+
 static detail find_detail(const lookup *l)
 {
-    detail d = {l->level, 1, l->gradients[0]};
-    if (l->has_gradients) {
-        float x = gradient_length(l, l->gradients[0]), y = gradient_length(l, l->gradients[1]);
-        float major = fmaxf(x, y), ratio = 1;
-        if (l->sampler->max_anisotropy >= 2 && !l->integer) {
-            ratio = fminf(fminf(major / fminf(x, y), (float)l->sampler->max_anisotropy), major);
-            ratio = ratio >= 1 ? ratio : 1;
-        }
-        d = (detail){log2f(major / ratio), (unsigned)ceilf(ratio - 1.0f / 64), l->gradients[y > x]};
-    }
-    d.lod = d.lod + l->sampler->lod_bias + l->bias;
+    detail d = l->has_gradients ? detail_of_gradients(l) : (detail){l->level, 1, l->gradients[0]};
+    d.lod = zero_if_nan(d.lod + l->sampler->lod_bias + l->bias);
     return d;
 }
 
 static float clamp_to_sampler(const lookup *l, float lod)
 {
-    return fmaxf(fmaxf(l->sampler->min_lod, l->min_lod), fminf(l->sampler->max_lod, zero_if_nan(lod)));
+    return fmaxf(fmaxf(l->sampler->min_lod, l->min_lod), fminf(l->sampler->max_lod, lod));
 }
 
 static float clamp_to_view(const lookup *l, float lod)

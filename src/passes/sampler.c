@@ -339,8 +339,8 @@ static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
 
 /* ---- The level of detail ---- */
 
-/* The square of a gradient's length, in texels of the top mip. */
-static rf_val gradient_square(const sampling *s, const rf_val gradient[3])
+/* A gradient in texels of the top mip. Returns the square of its length. */
+static rf_val scale_gradient(const sampling *s, const rf_val gradient[3], rf_val texels[3])
 {
     rf_builder *b = s->b;
     texel_mip top = texel_view_mip(&s->view, RF_NONE);
@@ -348,30 +348,35 @@ static rf_val gradient_square(const sampling *s, const rf_val gradient[3])
     if (s->cube)
         cube_project_change(b, s->op->args.coord, gradient, moved);
     for (unsigned axis = 0; axis < s->view.dimensions; axis++) {
-        rf_val texels = rf_fmul(b, moved[axis], rf_i2f(b, RF_F32, top.size[axis])), square = rf_fmul(b, texels, texels);
+        texels[axis] = rf_fmul(b, moved[axis], rf_i2f(b, RF_F32, top.size[axis]));
+        rf_val square = rf_fmul(b, texels[axis], texels[axis]);
         sum = axis ? rf_fadd(b, sum, square) : square;
     }
     return sum;
 }
 
-/* Also sets the anisotropic probes. */
+/* Direct3D 11.3, 7.18.11. Also sets the anisotropic probes. */
 static rf_val lod_from_gradients(sampling *s)
 {
     rf_builder *b = s->b;
     const rf_tex_args *args = &s->op->args;
-    rf_val x = gradient_square(s, args->ddx), y = gradient_square(s, args->ddy), major = rf_fmax(b, x, y);
+    rf_val dx[3] = {0}, dy[3] = {0};
+    rf_val x = scale_gradient(s, args->ddx, dx), y = scale_gradient(s, args->ddy, dy), longer = rf_fmax(b, x, y);
     rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(s, max_anisotropy), 1), MAX_ANISOTROPY);
-    if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type))
-        return FLOAT_OP(b, fmul, rf_flog2(b, major), 0.5);
-    /* Where the minor axis is under a texel, the ratio is the length itself, and the level exactly 0. */
-    rf_val length = rf_fsqrt(b, major), minor = FLOAT_OP(b, fmax, rf_fsqrt(b, rf_fmin(b, x, y)), 1);
-    rf_val ratio = FLOAT_OP(b, fmax, rf_fdiv(b, length, minor), 1);
-    ratio = rf_fmin(b, ratio, rf_i2f(b, RF_F32, limit));
+    if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type) || s->view.dimensions != 2)
+        return FLOAT_OP(b, fmul, rf_flog2(b, longer), 0.5);
+
+    /* The minor axis keeps the footprint's area, up to the limit on the ratio. fmax drops the NaN of 0 / 0. */
+    rf_val major = rf_fsqrt(b, longer), diagonal = rf_fmul(b, dx[0], dy[1]);
+    rf_val area = rf_fabs(b, rf_fsub(b, diagonal, rf_fmul(b, dx[1], dy[0])));
+    rf_val narrowest = rf_fdiv(b, major, rf_i2f(b, RF_F32, limit));
+    rf_val minor = rf_fmax(b, rf_fdiv(b, area, major), narrowest);
+    rf_val ratio = FLOAT_OP(b, fmax, rf_fdiv(b, major, FLOAT_OP(b, fmax, minor, 1)), 1);
     s->probes = rf_f2i(b, RF_I32, rf_fceil(b, FLOAT_OP(b, fsub, ratio, 1.0 / 64)));
-    rf_val y_is_major = rf_flt(b, x, y);
+    rf_val y_is_major = rf_feq(b, longer, y);
     for (unsigned i = 0; i < 3 && args->coord[i]; i++)
         s->major[i] = rf_select(b, y_is_major, args->ddy[i], args->ddx[i]);
-    return rf_flog2(b, rf_fdiv(b, length, ratio));
+    return rf_flog2(b, minor);
 }
 
 static rf_val biased_lod(sampling *s)

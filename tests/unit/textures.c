@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "base/number.h"
+#include "ir/ir.h"
 
 #include <math.h>
 #include <string.h>
@@ -136,6 +137,66 @@ JOB_TEST(anisotropy_averages_along_the_long_axis)
                                         .mips = 3, .data = texels));
     args.sampler = bind_sampler(t, &sampler);
     check_lookups(t, &args, &(lookup){.red = 15 / 4.0f}, 1);
+}
+
+typedef struct footprint {
+    float dx[3], dy[3], level; /* in texels of the top mip */
+} footprint;
+
+/* Each mip holds its own number, so that a sample gives its level. The bias of 2 brings negative ones into view. */
+static void check_footprints(rf_job *job, rf_kind kind, const footprint *footprints, size_t count)
+{
+    enum { SIZE = 64, MIPS = 7, BIAS = 2, STRIDE = sizeof(footprint) / sizeof(float) };
+    const bool cube = kind == RF_KIND_CUBE;
+    const unsigned dimensions = ir_kind_dimensions(kind), faces = cube ? 6 : 1;
+    RF_ARRAY(float) texels = {0};
+    for (unsigned i = 0; i < faces * MIPS; i++)
+        for (unsigned n = 1u << (MIPS - 1 - i % MIPS) * dimensions; n; n--)
+            RF_PUSH(job, &texels, (float)(i % MIPS));
+    table *t = table_begin(job, TABLE_GROUP, RF_DENORMALS_ANY);
+    rf_sampler sampler = trilinear;
+    sampler.max_anisotropy = 8;
+    sampler.lod_bias = BIAS;
+    rf_tex_args args = {
+        bind_texture(t, RF_CLASS_SRV,
+                     RF_DESC(rf_resource_desc, .kind = kind, .format = RF_FORMAT_R32_FLOAT, .width = SIZE,
+                             .height = dimensions > 1 ? SIZE : 1, .depth = dimensions > 2 ? SIZE : 1, .layers = faces,
+                             .mips = MIPS, .data = texels.at))};
+    args.sampler = bind_sampler(t, &sampler);
+    rf_val texel = rf_f32(t->b, (cube ? 2.0 : 1.0) / SIZE);
+    for (unsigned i = 0; i < (cube ? 3 : dimensions); i++) {
+        args.coord[i] = rf_f32(t->b, i == 2);
+        args.ddx[i] = rf_fmul(t->b, table_floats(t, &footprints->dx[i], count, STRIDE), texel);
+        args.ddy[i] = rf_fmul(t->b, table_floats(t, &footprints->dy[i], count, STRIDE), texel);
+    }
+    lookup *lookups = RF_NEW(job, lookup, count);
+    for (size_t i = 0; i < count; i++)
+        lookups[i].red = fminf(fmaxf(footprints[i].level + BIAS, 0), MIPS - 1);
+    check_lookups(t, &args, lookups, count);
+}
+
+/* Direct3D 11.3, 7.18.11. */
+JOB_TEST(the_anisotropic_level_comes_from_the_area_of_the_footprint)
+{
+    static const footprint flat[] = {
+        {{8, 0}, {0, 2}, 1},         {{8, 0}, {6, 2}, 1},     /* sheared */
+        {{2, -6}, {0, 8}, 1},                                 /* the same, turned */
+        {{16, 0}, {15, 0.5f}, 1},                             /* the ratio is limited */
+        {{16, 0}, {-8, 0}, 1},                                /* parallel */
+        {{0, 0}, {0, 16}, 1},        {{2, 0}, {0, 0.5f}, -1}, /* less than a texel wide */
+        {{0, 0}, {0, 0}, -INFINITY},
+    };
+    static const footprint extreme[] = {{{INFINITY, 0}, {0, 1}, INFINITY}, {{NAN, 0}, {0, 16}, 1}};
+    check_footprints(job, RF_KIND_2D, flat, RF_COUNT(flat));
+    check_footprints(job, RF_KIND_2D, extreme, RF_COUNT(extreme));
+    check_footprints(job, RF_KIND_CUBE, flat, RF_COUNT(flat));
+}
+
+JOB_TEST(lines_and_volumes_are_isotropic)
+{
+    static const footprint footprints[] = {{{8}, {1}, 3}, {{0}, {-4}, 2}, {{1, 0, 0}, {0, 0, 8}, 3}};
+    check_footprints(job, RF_KIND_1D, footprints, 2);
+    check_footprints(job, RF_KIND_3D, footprints, 3);
 }
 
 JOB_TEST(many_samples_share_their_code)
