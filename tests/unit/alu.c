@@ -61,6 +61,8 @@ static const example examples[] = {
     SAME(fmax, F64, -3, NAN, -3), SAME(fmax, F16, -3, -3, NAN), SAME(fsat, F32, 0, NAN), SAME(fsat, F32, 1, INFINITY),
     SAME(fsat, F16, 0.25, 0.25), SAME(ffloor, F32, -1, -0.25), SAME(fceil, F32, -0.0, -0.25), SAME(ftrunc, F32, -2, -2.75),
     SAME(fround, F32, 2, 2.5), SAME(fround, F32, -4, -3.5), SAME(fround, F32, 0x1p23 + 1, 0x1p23 + 1),
+    SAME(fround, F64, 4, 3.5), SAME(ftrunc, F64, 0x1p32, 0x1p32 + 0.75), SAME(ffloor, F64, -0x1p40 - 1, -0x1p40 - 0.25),
+    SAME(fceil, F64, 0x1p51 + 1, 0x1p51 + 0.5), SAME(fceil, F64, -0.0, -0.75), SAME(fround, F64, 0x1p52 + 1, 0x1p52 + 1),
     SAME(fsqrt, F32, 1.5, 2.25), SAME(fsqrt, F32, NAN, -1), SAME(fsqrt, F32, -0.0, -0.0), SAME(frsq, F32, 0.25, 16),
     SAME(frsq, F32, INFINITY, 0), SAME(frsq, F32, 0, INFINITY), SAME(fexp2, F32, 0.125, -3), SAME(fexp2, F32, 0, -INFINITY),
     SAME(fexp2, F32, 1.41421356, 0.5), SAME(flog2, F32, 10, 1024), SAME(flog2, F32, -INFINITY, 0), SAME(flog2, F32, NAN, -1),

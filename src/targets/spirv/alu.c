@@ -125,6 +125,35 @@ static SpvId saturate(spirv_writer *w, const alu_row *row, const operands *o)
     return SPV_GLSL(w, NClamp, o->type, o->x, spirv_float(w, o->to, 0), spirv_float(w, o->to, 1));
 }
 
+static SpvId exactly(spirv_writer *w, SpvOp op, SpvId type, SpvId x, SpvId y)
+{
+    SpvId result = spirv_op(w, op, SPV_LIST(type, x, y));
+    SPV_DECORATE(w, result, NoContraction);
+    return result;
+}
+
+/* On some processors lavapipe rounds doubles wrongly. Adding 2^52 rounds a smaller one to the nearest even integer. */
+static SpvId to_integral(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    if (o->to != RF_F64)
+        return SPV_OP(w, ExtInst, o->type, w->glsl, row->glsl, o->x);
+    SpvId zero = spirv_float(w, RF_F64, 0), one = spirv_float(w, RF_F64, 1), big = spirv_float(w, RF_F64, 0x1p52);
+    SpvId size = SPV_GLSL(w, FAbs, o->type, o->x), negative = SPV_OP(w, FOrdLessThan, w->boolean, o->x, zero);
+    SpvId whole = exactly(w, SpvOpFSub, o->type, exactly(w, SpvOpFAdd, o->type, size, big), big);
+    if (row->glsl != GLSLstd450RoundEven) {
+        SpvId too_high = SPV_OP(w, FOrdGreaterThan, w->boolean, whole, size);
+        SpvId down = choose(w, o->type, too_high, SPV_OP(w, FSub, o->type, whole, one), whole);
+        SpvId too_low = SPV_OP(w, FOrdLessThan, w->boolean, whole, size);
+        SpvId up = choose(w, o->type, too_low, SPV_OP(w, FAdd, o->type, whole, one), whole);
+        SpvId if_negative = row->glsl == GLSLstd450Floor ? up : down;
+        whole = choose(w, o->type, negative, if_negative, row->glsl == GLSLstd450Ceil ? up : down);
+    }
+    whole = choose(w, o->type, negative, SPV_OP(w, FNegate, o->type, whole), whole);
+    SpvId is_small = SPV_OP(w, FOrdLessThan, w->boolean, size, big);
+    SpvId changes = SPV_OP(w, LogicalAnd, w->boolean, is_small, SPV_OP(w, FOrdGreaterThan, w->boolean, size, zero));
+    return choose(w, o->type, changes, whole, o->x);
+}
+
 /* GLSL.std.450 has no transcendentals for doubles, and allows those for halves a larger error than Direct3D. */
 static SpvId in_f32(spirv_writer *w, const alu_row *row, const operands *o)
 {
@@ -246,10 +275,10 @@ static const alu_row rows[RF_ALU_END] = {
     GLSL(fmin, NMin),
     GLSL(fmax, NMax),
     GLSL(fsat, NClamp, .expand = saturate),
-    GLSL(ffloor, Floor),
-    GLSL(fceil, Ceil),
-    GLSL(ftrunc, Trunc),
-    GLSL(fround, RoundEven),
+    GLSL(ffloor, Floor, .expand = to_integral),
+    GLSL(fceil, Ceil, .expand = to_integral),
+    GLSL(ftrunc, Trunc, .expand = to_integral),
+    GLSL(fround, RoundEven, .expand = to_integral),
     GLSL(fsqrt, Sqrt),
     GLSL(frsq, InverseSqrt),
     GLSL(fexp2, Exp2, .expand = in_f32),
@@ -312,7 +341,9 @@ void spirv_emit_alu(spirv_writer *w, const ir_inst *in)
     else
         result = spirv_op(w, SpvOpExtInst, (SpvId[]){type, w->glsl, row->glsl, operand(w, in, 0), operand(w, in, 1)},
                           3 + RF_MIN(in->n_src, 2u));
-    if (in->flags & IR_PRECISE && ir_is_float((rf_type)in->type) && in->op != RF_OP_select)
+    /* Without it, a driver may also drop a conversion to a narrower float and back. */
+    const bool exact = in->flags & IR_PRECISE || in->op == RF_OP_f2f;
+    if (exact && ir_is_float((rf_type)in->type) && in->op != RF_OP_select)
         SPV_DECORATE(w, result, NoContraction);
     w->ids[w->at] = result;
 }
