@@ -102,7 +102,7 @@ typedef struct rf_variable_desc {
     const char *name;
     rf_space space;
     uint32_t size;
-    const void *initial; /* `size` bytes, for a private or constant variable; NULL for none */
+    const void *initial; /* `size` bytes, for a private, shared or constant variable; NULL for none */
 } rf_variable_desc;
 
 typedef enum rf_denormals {

@@ -431,6 +431,21 @@ static void guarded_build(rf_builder *b, void *arg)
     a->result = rf_build(b, a->op, a->operands, a->count, a->list, a->list_count, a->attrs);
 }
 
+/* The builders of conversions pass an rf_attrs that ends after its type. */
+static void read_attrs(rf_builder *b, const rf_attrs *attrs, uint32_t words[1 + IR_ATTR_COUNT])
+{
+    enum { TYPE_ALONE = offsetof(rf_attrs, type) + sizeof(uint32_t) };
+    if (attrs && attrs->struct_size == sizeof *attrs) {
+        memcpy(words, attrs, sizeof *attrs);
+    } else if (attrs && attrs->struct_size != TYPE_ALONE) {
+        RF_READ_DESC(b->job, rf_attrs, words, attrs);
+    } else {
+        memset(words, 0, sizeof *attrs);
+        if (attrs)
+            memcpy(words, attrs, TYPE_ALONE);
+    }
+}
+
 static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
                                                   const rf_val *list, uint32_t list_count, const rf_attrs *attrs)
 {
@@ -455,10 +470,7 @@ static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const
     }
     uint32_t words[1 + IR_ATTR_COUNT];
     if (attrs || !ir_is_alu(op) || ir_ops[op].flags & IR_CONVERTS) {
-        if (attrs && attrs->struct_size == sizeof words)
-            memcpy(words, attrs, sizeof words);
-        else
-            rf_read_desc(words, sizeof words, attrs);
+        read_attrs(b, attrs, words);
         request.attrs = words + 1;
     }
     ir_check(b, &request);

@@ -220,6 +220,7 @@ static inline rf_tex_args ir_get_tex_args(const rf_val *src)
 typedef struct ir_location {
     uint32_t file; /* in module->files */
     uint32_t line, column;
+    uint32_t call; /* the same for places in one call that the shader's compiler inlined; 0 outside any */
 } ir_location;
 
 typedef struct ir_function {

@@ -53,11 +53,23 @@ static void require(rf_builder *b, bool holds, const char *what, const char *nam
         ir_fail(b, RF_ERR_MALFORMED, "%s '%s': %s", what, name, rule);
 }
 
+static const rf_bit_field_info *copy_bit_fields(rf_builder *b, const rf_bit_field_info *given, uint32_t count)
+{
+    ir_check_list(b, given, count, "bit fields");
+    rf_bit_field_info *fields = count ? rf_memdup(b->job, given, count * sizeof *fields) : NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        fields[i].name = copy_name(b, fields[i].name);
+        require(b, fields[i].bits && (uint64_t)fields[i].first_bit + fields[i].bits <= 64, "bit field", fields[i].name,
+                "it must have some of the 64 bits of an integer");
+    }
+    return fields;
+}
+
 static void add_binding(rf_builder *b, void *arg)
 {
     addition *a = arg;
     rf_binding_info binding;
-    rf_read_desc(&binding, sizeof binding, a->desc);
+    RF_READ_DESC(b->job, rf_binding_info, &binding, a->desc);
     const char *name = binding.name = copy_name(b, binding.name);
     require(b, (unsigned)binding.reg_class <= RF_CLASS_SAMPLER && binding.kind && rf_kind_name(binding.kind), "binding",
             name, "its class or kind is unknown");
@@ -73,6 +85,7 @@ static void add_binding(rf_builder *b, void *arg)
     for (uint32_t i = 0; i < binding.member_count; i++)
         members[i].name = copy_name(b, members[i].name);
     binding.members = members;
+    binding.bit_fields = copy_bit_fields(b, binding.bit_fields, binding.bit_field_count);
     a->index = RF_PUSH(b->job, &b->module->bindings, binding);
 }
 
@@ -80,11 +93,12 @@ static void add_variable(rf_builder *b, void *arg)
 {
     addition *a = arg;
     rf_variable_desc variable;
-    rf_read_desc(&variable, sizeof variable, a->desc);
+    RF_READ_DESC(b->job, rf_variable_desc, &variable, a->desc);
     const char *name = variable.name = copy_name(b, variable.name);
     require(b, (unsigned)variable.space <= RF_SPACE_MESH_PAYLOAD, "variable", name, "its space is unknown");
-    require(b, !variable.initial || variable.space == RF_SPACE_PRIVATE || variable.space == RF_SPACE_CONSTANT,
-            "variable", name, "only a private or constant variable has initial bytes");
+    const bool may_have_initial = variable.space >= RF_SPACE_PRIVATE && variable.space <= RF_SPACE_CONSTANT;
+    require(b, !variable.initial || may_have_initial, "variable", name,
+            "only a private, shared or constant variable has initial bytes");
     if (variable.size > MAX_VARIABLE_BYTES)
         ir_fail(b, RF_ERR_LIMIT, "variable '%s' has %u bytes; the limit is %d", name, variable.size,
                 MAX_VARIABLE_BYTES);
@@ -97,7 +111,7 @@ static void add_function(rf_builder *b, void *arg)
 {
     addition *a = arg;
     rf_function_desc desc;
-    rf_read_desc(&desc, sizeof desc, a->desc);
+    RF_READ_DESC(b->job, rf_function_desc, &desc, a->desc);
     const char *name = desc.name = copy_name(b, desc.name);
     require(b, (unsigned)desc.denormals <= RF_DENORMALS_FLUSH, "function", name, "its denormal mode is unknown");
     if (desc.param_count > MAX_PARAMETERS || desc.result_count > MAX_PARAMETERS)
@@ -188,7 +202,7 @@ static void add_entry(rf_builder *b, void *arg)
     addition *a = arg;
     ir_entry entry = {.function = a->number};
     rf_entry_info *info = &entry.info;
-    rf_read_desc(info, sizeof *info, a->desc);
+    RF_READ_DESC(b->job, rf_entry_info, info, a->desc);
     const rf_function_desc *function = function_at(b, entry.function);
     info->name = copy_name(b, info->name ? info->name : function->name);
     check_entry(b, info, function);

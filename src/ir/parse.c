@@ -378,6 +378,14 @@ static void declare_binding(parser *p)
     }
     binding.members = members.at;
     binding.member_count = members.count;
+    RF_ARRAY(rf_bit_field_info) bit_fields = {0};
+    for (; ir_accept_word(s, "bit_field"); ir_end_line(s)) {
+        rf_bit_field_info field = {ir_scan_string(s)};
+        ir_scan_fields(s, ir_bit_field_fields, &field, NULL);
+        RF_PUSH(p->job, &bit_fields, field);
+    }
+    binding.bit_fields = bit_fields.at;
+    binding.bit_field_count = bit_fields.count;
     rf_add_binding(p->b, &binding);
 }
 

@@ -291,6 +291,8 @@ static void put_binding(printer *p, uint32_t index)
     PUT(p, "\n");
     for (uint32_t i = 0; i < binding->member_count; i++)
         put_part(p, "member", binding->members[i].name, ir_member_fields, &binding->members[i]);
+    for (uint32_t i = 0; i < binding->bit_field_count; i++)
+        put_part(p, "bit_field", binding->bit_fields[i].name, ir_bit_field_fields, &binding->bit_fields[i]);
 }
 
 static void put_data(printer *p, const uint8_t *bytes, uint32_t size)

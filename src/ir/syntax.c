@@ -54,6 +54,16 @@ const ir_field ir_member_fields[] = {
 };
 #undef OWNER
 
+#define OWNER rf_bit_field_info
+const ir_field ir_bit_field_fields[] = {
+    FIELD(offset, IR_FORM_NUMBER, .required = true),
+    NUMBER(first_bit),
+    FIELD(bits, IR_FORM_NUMBER, .required = true),
+    NAMED_FIELD("signed", is_signed, IR_FORM_FLAG),
+    {NULL},
+};
+#undef OWNER
+
 #define OWNER rf_variable_desc
 const ir_field ir_variable_fields[] = {
     FIELD(space, IR_FORM_WORDS, .required = true, .words = "local private shared constant ray_query mesh_payload"),

@@ -33,8 +33,8 @@ typedef struct ir_field {
     const char *words;
 } ir_field;
 
-extern const ir_field ir_binding_fields[], ir_member_fields[], ir_variable_fields[], ir_function_fields[],
-    ir_entry_fields[], ir_element_fields[];
+extern const ir_field ir_binding_fields[], ir_member_fields[], ir_bit_field_fields[], ir_variable_fields[],
+    ir_function_fields[], ir_entry_fields[], ir_element_fields[];
 
 /* Appends " name=value" for each field that does not have its usual value. */
 void ir_print_fields(rf_job *job, rf_text *text, const ir_field *fields, const void *owner);

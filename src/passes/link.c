@@ -1,6 +1,6 @@
 /* The passes over whole modules: linking two, and cutting one down to an entry point. */
 #include "base/map.h"
-#include "passes/passes.h"
+#include "passes/variables.h"
 
 #include <string.h>
 
@@ -99,6 +99,7 @@ void pass_select_entry(ir_module *module, uint32_t entry)
     module->tables.count = 0;
     if (module->variables.count)
         keep_variables(module);
+    pass_initialise_shared(module);
 }
 
 /* ---- Linking ---- */
