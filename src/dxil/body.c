@@ -193,29 +193,14 @@ static uint64_t known_integer(const body *b, uint64_t value, const char *what)
 
 /* ---- Instructions. Each sets the code and gives the result's type. ---- */
 
-static uint8_t binary_flags(dxil_binary op, bool is_float, uint64_t flags)
-{
-    if (is_float)
-        return flags & 1 ? 0 : DXIL_PRECISE;
-    if (op <= DXIL_MUL || op == DXIL_SHL)
-        return (uint8_t)((flags & 1 ? DXIL_NO_UNSIGNED_WRAP : 0) | (flags & 2 ? DXIL_NO_SIGNED_WRAP : 0));
-    return flags & 1 ? DXIL_EXACT : 0;
-}
-
 static uint32_t read_binary(body *b)
 {
-    enum { FLOAT_OPS = 1 << DXIL_ADD | 1 << DXIL_SUB | 1 << DXIL_MUL | 1 << DXIL_SDIV | 1 << DXIL_SREM };
     uint32_t type = typed_operand(b);
     operand_of_type(b, type);
     uint64_t op = next_field(b);
-    const dxil_type *lane = dxil_lane_type(b->r, type);
-    bool is_float = lane->kind == DXIL_TYPE_FLOAT;
-    if (op > DXIL_XOR || !lane->bits || (is_float && !(FLOAT_OPS >> op & 1)))
-        dxil_reject(b->r, "there is no binary operation %" PRIu64 " on %s", op,
-                    dxil_type_name(b->r->job, b->r->module, type));
     b->inst->code = DXIL_INST_BINARY;
     b->inst->sub = (uint16_t)op;
-    b->inst->flags = binary_flags((dxil_binary)op, is_float, optional_field(b));
+    b->inst->flags = dxil_check_binary(b->r, op, type, optional_field(b));
     return type;
 }
 
@@ -229,11 +214,9 @@ static uint32_t read_cast(body *b)
     return to;
 }
 
-/* i1, or a vector of as many as the type has lanes. */
 static uint32_t condition_type(body *b, uint32_t type)
 {
-    const dxil_type *t = type_at(b, type);
-    return t->kind == DXIL_TYPE_VECTOR ? dxil_vector_type(b->r, b->bool_type, t->count) : b->bool_type;
+    return type_at(b, type)->kind == DXIL_TYPE_VECTOR ? dxil_condition_type(b->r, type) : b->bool_type;
 }
 
 static uint32_t read_compare(body *b)
@@ -241,14 +224,10 @@ static uint32_t read_compare(body *b)
     uint32_t type = typed_operand(b);
     operand_of_type(b, type);
     uint64_t predicate = next_field(b);
-    dxil_type_kind kind = dxil_lane_type(b->r, type)->kind;
-    bool is_integer = kind == DXIL_TYPE_INT || kind == DXIL_TYPE_POINTER;
-    if (kind == DXIL_TYPE_FLOAT ? predicate > 15 : !is_integer || predicate < DXIL_ICMP_EQ || predicate > DXIL_ICMP_SLE)
-        dxil_reject(b->r, "there is no comparison %" PRIu64 " of %s", predicate,
-                    dxil_type_name(b->r->job, b->r->module, type));
+    dxil_check_compare(b->r, predicate, type);
     b->inst->code = DXIL_INST_COMPARE;
     b->inst->sub = (uint16_t)predicate;
-    b->inst->flags = is_integer || optional_field(b) & 1 ? 0 : DXIL_PRECISE;
+    b->inst->flags = predicate >= DXIL_ICMP_EQ || optional_field(b) & 1 ? 0 : DXIL_PRECISE;
     return condition_type(b, type);
 }
 
@@ -317,10 +296,8 @@ static uint32_t read_shuffle(body *b)
     operand_of_type(b, vector);
     uint32_t value = relative_field(b), mask = known_constant(b, value, "the mask")->type;
     add_arg(b, value);
-    if (type_at(b, mask)->kind != DXIL_TYPE_VECTOR || dxil_lane_type(b->r, mask)->scalar != RF_I32)
-        dxil_reject_type(b->r, "the mask", mask, "a vector of i32");
     b->inst->code = DXIL_INST_SHUFFLE;
-    return dxil_vector_type(b->r, type_at(b, vector)->element, type_at(b, mask)->count);
+    return dxil_shuffle_type(b->r, vector, mask);
 }
 
 static uint32_t read_alloca(body *b)
@@ -406,8 +383,8 @@ static void read_opcode(body *b, callee *target, const dxil_type *signature)
         return;
     }
     uint64_t opcode = known_integer(b, value, "the opcode of a dx.op call");
-    if (!signature->count || type_at(b, signature->members[0])->scalar != RF_I32 ||
-        dxil_known_value(r, value)->scalar != RF_I32)
+    const uint32_t type = dxil_known_value(r, value)->type;
+    if (!signature->count || signature->members[0] != type || type_at(b, type)->bits != 32)
         dxil_reject(r, "the opcode of a dx.op call is not an i32");
     if (opcode != target->checked_opcode || opcode == DXIL_NONE) {
         r->subject = r->functions.at[b->inst->callee].name;
@@ -418,6 +395,15 @@ static void read_opcode(body *b, callee *target, const dxil_type *signature)
     target->opcode_user = b->function;
     b->inst->sub = (uint16_t)opcode;
     b->inst->overload = (uint8_t)target->overload;
+}
+
+/* Where a work graph's record comes back from a function of an unlinked library, DXC passes it on as a handle. */
+static __attribute__((noinline)) void check_argument(body *b, uint32_t value, uint32_t type)
+{
+    const bool is_struct =
+        value < b->value_types.count && type_at(b, b->value_types.at[value])->kind == DXIL_TYPE_STRUCT;
+    if (!is_struct || !dxil_is_node_handle(type_at(b, type)))
+        check_later(b, value, type);
 }
 
 /* Gives DXIL_NONE for a call that is left out. */
@@ -445,7 +431,7 @@ static uint32_t read_call(body *b)
     for (const uint64_t *field = b->field, *last = b->last; field < last; field++, expected++) {
         value = *arg++ = known - (uint32_t)*field;
         if (value >= known || types[value] != *expected)
-            check_later(b, value, *expected);
+            check_argument(b, value, *expected);
     }
     b->arg = arg;
     return signature->element;
@@ -473,7 +459,8 @@ static void read_switch(body *b)
     block_operand(b);
     while (b->field < b->last) {
         uint64_t value = next_field(b);
-        known_integer(b, value, "a case of a switch");
+        if (known_constant(b, value, "a case of a switch")->kind == DXIL_VALUE_UNDEF)
+            dxil_reject(b->r, "a case of a switch is not a constant integer");
         add_value(b, (uint32_t)value, type);
         block_operand(b);
     }
@@ -579,7 +566,8 @@ static void read_location(body *b)
         uint32_t file = dxil_scope_file(r, dxil_field(r, 2));
         b->location = (dxil_location){0};
         if (file != DXIL_NONE)
-            b->location = (dxil_location){file, (uint32_t)dxil_field(r, 0), (uint32_t)dxil_field(r, 1)};
+            b->location = (dxil_location){file, (uint32_t)dxil_field(r, 0), (uint32_t)dxil_field(r, 1),
+                                          (uint32_t)dxil_field(r, 3)};
     }
     if (b->latest_dropped || !b->insts.count || !b->location.line)
         return;
@@ -709,18 +697,13 @@ static void read_body(body *b, dxil_span *span)
     }
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 static callee classify(const dxil_reader *r, const dxil_function *function)
 {
     const char *name = function->name;
-    if (starts_with(name, "dx.op."))
+    if (dxil_starts_with(name, "dx.op."))
         return (callee){CALLEE_OP, DXIL_NONE};
-    bool is_hint =
-        starts_with(name, "llvm.dbg.") || starts_with(name, "llvm.lifetime.") || starts_with(name, "llvm.donothing");
+    bool is_hint = dxil_starts_with(name, "llvm.dbg.") || dxil_starts_with(name, "llvm.lifetime.") ||
+                   dxil_starts_with(name, "llvm.donothing");
     bool is_void = r->types.at[r->types.at[function->type].element].kind == DXIL_TYPE_VOID;
     return (callee){is_hint && is_void ? CALLEE_DROPPED : CALLEE_FUNCTION};
 }

@@ -1,10 +1,11 @@
 /* The container: finds its parts, and puts together what their readers give. Hosts are little-endian, as DXIL is. */
+#include "dxil/digest.h"
 #include "dxil/reader.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { DIGEST_AT = 4, DIGEST_SIZE = 16, SIZE_AT = 24, PART_COUNT_AT = 28, HEADER_SIZE = 32 };
+enum { SIZE_AT = 24, PART_COUNT_AT = 28, HEADER_SIZE = 32 };
 enum { MAX_CONTAINER_SIZE = 256 << 20 };
 
 typedef struct container {
@@ -76,17 +77,6 @@ static container open_container(rf_job *job, const void *data, size_t size)
     return c;
 }
 
-/* Sixteen equal bytes are no digest: zeros when unsigned, and ones or twos when the signature is bypassed. */
-static bool digest_mismatch(dxil_bytes whole)
-{
-    const uint8_t *stated = whole.at + DIGEST_AT;
-    if (stated[0] <= 2 && !memcmp(stated, stated + 1, DIGEST_SIZE - 1))
-        return false;
-    uint8_t digest[DIGEST_SIZE];
-    dxil_digest(stated + DIGEST_SIZE, whole.size - DIGEST_AT - DIGEST_SIZE, digest);
-    return memcmp(digest, stated, DIGEST_SIZE) != 0;
-}
-
 enum { PROGRAM_MAGIC_AT = 8, BITCODE_OFFSET_AT = 16, BITCODE_SIZE_AT = 20 };
 
 static void read_program(dxil_reader *r, rf_job *job, dxil_bytes part, unsigned flags)
@@ -143,7 +133,22 @@ static void read_reflection(dxil_reader *r, dxil_resource *resources, dxil_bytes
             resources[i].info.name = named[i].info.name;
         resources[i].info.members = named[i].info.members;
         resources[i].info.member_count = named[i].info.member_count;
+        resources[i].info.bit_fields = named[i].info.bit_fields;
+        resources[i].info.bit_field_count = named[i].info.bit_field_count;
     }
+}
+
+static void read_signs(dxil_reader *r, dxil_resource *resources, dxil_bytes part)
+{
+    const dxil_module *m = r->module;
+    dxil_read_signs(r, resources);
+    if (!has_tag(part, PROGRAM_MAGIC_AT, "DXIL"))
+        return;
+    dxil_reader stat;
+    read_program(&stat, r->job, part, 0);
+    dxil_read_resources(&stat);
+    if (!memcmp(stat.module->class_start, m->class_start, sizeof m->class_start))
+        dxil_read_signs(&stat, resources);
 }
 
 static void summarize(dxil_module *m)
@@ -196,10 +201,12 @@ dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flag
         m->info.root_signature = dxil_parse_root_signature(job, c.root_signature);
     if (c.runtime_data.at)
         dxil_parse_subobjects(job, c.runtime_data, m);
+    if (dxil_needs_signs(m))
+        read_signs(&r, resources, c.reflection);
     if (flags & DXIL_READ_REFLECTION)
         read_reflection(&r, resources, c.reflection);
     if (flags & DXIL_READ_DIGEST)
-        m->info.digest_mismatch = digest_mismatch(c.whole);
+        m->info.digest_mismatch = dxil_digest_mismatch(c.whole.at);
     return m;
 }
 

@@ -1,7 +1,7 @@
 /* A container's digest: the rounds of MD5 (RFC 1321), with a last block of its own. */
 #include "dxil/digest.h"
 
-#include "dxil/reader.h"
+#include "base/array.h"
 
 #include <math.h>
 #include <string.h>
@@ -32,7 +32,7 @@ static void add_block(md5 *hash, const void *bytes)
     hash->state[3] += d;
 }
 
-void dxil_digest(const uint8_t *bytes, size_t size, uint8_t digest[16])
+static void compute_digest(const uint8_t *bytes, size_t size, uint8_t digest[16])
 {
     md5 hash = {{0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476}};
     for (int i = 0; i < 64; i++)
@@ -65,6 +65,6 @@ bool dxil_digest_mismatch(const void *container)
     uint32_t size;
     memcpy(&size, bytes + SIZE_AT, sizeof size);
     uint8_t digest[DIGEST_SIZE];
-    dxil_digest(bytes + SIGNED_AT, size - SIGNED_AT, digest);
+    compute_digest(bytes + SIGNED_AT, size - SIGNED_AT, digest);
     return memcmp(digest, stated, DIGEST_SIZE) != 0;
 }

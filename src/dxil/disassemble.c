@@ -7,7 +7,7 @@
 #include <inttypes.h>
 
 /* Constants and types are spelled out at each use, so a small module can have an enormous text. */
-enum { MAX_TEXT = 256 << 20 };
+enum { MAX_TEXT = 256 << 20, MAX_SPELLED_OPERATIONS = 256 };
 
 typedef struct printer {
     rf_job *job;
@@ -15,6 +15,7 @@ typedef struct printer {
     rf_text *text;
     const char **type_names; /* filled in on demand */
     const dxil_function *function;
+    uint32_t depth, operations; /* within the constant expression in hand */
 } printer;
 
 #define PUT(p, ...) rf_appendf((p)->job, (p)->text, __VA_ARGS__)
@@ -36,8 +37,9 @@ static void put_symbol(printer *p, const char *name, uint32_t number)
         PUT(p, "@%u", number);
 }
 
-static void put_scalar(printer *p, rf_type type, uint64_t bits)
+static void put_scalar(printer *p, uint32_t scalar_type, uint64_t bits)
 {
+    const rf_type type = p->module->types[scalar_type].scalar;
     char decimal[IR_FLOAT_TEXT_SIZE];
     if (type == RF_BOOL) {
         PUT(p, "%s", bits ? "true" : "false");
@@ -45,7 +47,7 @@ static void put_scalar(printer *p, rf_type type, uint64_t bits)
         ir_write_float(decimal, type, bits);
         PUT(p, "%s", decimal);
     } else {
-        PUT(p, "%" PRId64, rf_sign_extend(bits, ir_bits(type)));
+        PUT(p, "%" PRId64, rf_sign_extend(bits, p->module->types[scalar_type].bits));
     }
 }
 
@@ -65,7 +67,7 @@ static void put_aggregate(printer *p, const dxil_value *value)
         }
         put_type(p, type->element);
         PUT(p, " ");
-        put_scalar(p, p->module->types[type->element].scalar, value->data[i]);
+        put_scalar(p, type->element, value->data[i]);
     }
     PUT(p, "%s", is_struct ? " }" : is_array ? "]" : ">");
 }
@@ -98,6 +100,29 @@ static void put_mnemonic(printer *p, const dxil_inst *inst)
         PUT(p, " %s", atomics[inst->sub]);
 }
 
+static void put_expression(printer *p, const dxil_inst *inst)
+{
+    p->operations = p->depth ? p->operations + 1 : 1;
+    if (p->operations > MAX_SPELLED_OPERATIONS) {
+        PUT(p, "...");
+        return;
+    }
+    p->depth++;
+    put_mnemonic(p, inst);
+    PUT(p, " (");
+    put_operands(p, inst);
+    PUT(p, ")");
+    p->depth--;
+}
+
+static void put_wide_integer(printer *p, const uint64_t words[2])
+{
+    if (words[1])
+        PUT(p, "u0x%" PRIX64 "%016" PRIX64, words[1], words[0]);
+    else
+        PUT(p, "%" PRIu64, words[0]);
+}
+
 static void put_value(printer *p, uint32_t number)
 {
     const dxil_module *m = p->module;
@@ -108,17 +133,17 @@ static void put_value(printer *p, uint32_t number)
     case DXIL_VALUE_GLOBAL: put_symbol(p, m->globals[value->index].name, value->index); break;
     case DXIL_VALUE_FUNCTION: put_symbol(p, m->functions[value->index].name, m->global_count + value->index); break;
     case DXIL_VALUE_UNDEF: PUT(p, "undef"); break;
-    case DXIL_VALUE_SCALAR: put_scalar(p, value->scalar, value->bits); break;
+    case DXIL_VALUE_SCALAR: put_scalar(p, value->type, value->bits); break;
     case DXIL_VALUE_ZERO:
         PUT(p, "%s", m->types[value->type].kind == DXIL_TYPE_POINTER ? "null" : "zeroinitializer");
         break;
-    case DXIL_VALUE_EXPRESSION:
-        put_mnemonic(p, value->expression);
-        PUT(p, " (");
-        put_operands(p, value->expression);
-        PUT(p, ")");
+    case DXIL_VALUE_EXPRESSION: put_expression(p, value->expression); break;
+    default:
+        if (dxil_is_wide(&m->types[value->type]))
+            put_wide_integer(p, value->data);
+        else
+            put_aggregate(p, value);
         break;
-    default: put_aggregate(p, value); break;
     }
 }
 
@@ -185,7 +210,7 @@ static void put_operands(printer *p, const dxil_inst *inst)
     case DXIL_INST_COMPARE:
         put_typed(p, args[0]);
         PUT(p, ", ");
-        put_value(p, args[1]);
+        (p->depth ? put_typed : put_value)(p, args[1]);
         break;
     case DXIL_INST_CAST:
         put_typed(p, args[0]);

@@ -131,7 +131,7 @@ static bool is_member_of_results(const lowering *l, const dxil_inst *in)
     return maker->code == DXIL_INST_OP && in->count == 2;
 }
 
-static rf_val lower_inst(lowering *l, const dxil_inst *in)
+static inline __attribute__((always_inline)) rf_val dispatch(lowering *l, const dxil_inst *in)
 {
     switch (in->code) {
     case DXIL_INST_OP: return lower_op(l, in);
@@ -152,10 +152,15 @@ static rf_val lower_inst(lowering *l, const dxil_inst *in)
     }
 }
 
+rf_val lower_inst(lowering *l, const dxil_inst *in)
+{
+    return dispatch(l, in);
+}
+
 static void set_location(lowering *l, const dxil_inst *in)
 {
     const dxil_location *at = &l->function->locations[in - l->function->insts];
-    const ir_location location = {at->file, at->line, at->column};
+    const ir_location location = {at->file, at->line, at->column, at->call};
     if (at->line && (!l->ir->locations.count || memcmp(&RF_LAST(&l->ir->locations), &location, sizeof location) != 0))
         RF_PUSH(l->job, &l->ir->locations, location);
     ir_set_location(l->b, at->line ? l->ir->locations.count : 0);
@@ -172,7 +177,7 @@ void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
             rf_set_precise(l->b, l->precise = !l->precise);
         if (in == end)
             return;
-        rf_val result = lower_inst(l, in);
+        rf_val result = dispatch(l, in);
         if (in->result != DXIL_NONE)
             l->values[in->result].val = result;
     }
@@ -183,8 +188,11 @@ static void survey_function(lowering *l)
 {
     enum { ALL = 0xff };
     const dxil_function *function = l->function;
+    bool has_queries = false;
     for (const dxil_inst *in = function->insts; in < function->insts + function->inst_count; in++) {
-        if (in->code == DXIL_INST_EXTRACT_VALUE) {
+        if (in->code == DXIL_INST_OP) {
+            has_queries |= dxil_ops[in->sub].flags & DXIL_OP_QUERY;
+        } else if (in->code == DXIL_INST_EXTRACT_VALUE) {
             l->extracted[in->args[0]] |= (uint8_t)(1u << in->args[1] % 8);
         } else if (in->code == DXIL_INST_PHI) {
             for (uint32_t i = 0; i < in->count && !l->module->types[in->type].scalar; i += 2)
@@ -198,6 +206,8 @@ static void survey_function(lowering *l)
                 l->extracted[in->args[i]] = ALL;
         }
     }
+    if (has_queries)
+        lower_check_queries(l);
 }
 
 /* ---- A library's static initialisers ---- */
@@ -337,6 +347,7 @@ static void prepare(lowering *l)
     l->extracted = RF_NEW(l->job, uint8_t, module->value_count + most_values);
     l->layouts = RF_NEW(l->job, lower_layout, module->type_count);
     l->variable_of = RF_NEW(l->job, uint32_t, module->global_count);
+    l->masks_of = RF_NEW(l->job, uint32_t, module->resource_count);
     l->callees = RF_NEW(l->job, lower_callee, module->function_count);
     for (const dxil_entry *entry = module->entries; entry < module->entries + module->entry_count; entry++) {
         l->callees[entry->function].entry = entry;

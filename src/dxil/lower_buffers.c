@@ -10,7 +10,7 @@ static uint32_t add_binding(lowering *l, rf_binding_info info)
 {
     if (ir_bits(info.type) == 16)
         info.type = l->stored[info.type];
-    info.member_count = 0;
+    info.member_count = info.bit_field_count = 0;
     return rf_add_binding(l->b, &info);
 }
 
@@ -22,6 +22,8 @@ void lower_add_bindings(lowering *l)
         rf_binding_info *added = &l->ir->bindings.at[add_binding(l, *info)];
         added->member_count = info->member_count;
         added->members = info->members;
+        added->bit_field_count = info->bit_field_count;
+        added->bit_fields = info->bit_fields;
     }
 }
 
@@ -274,17 +276,45 @@ LOWER_OP(load_buffer)
 
 /* ---- Stores and atomics ---- */
 
-/* Nothing says whether a minimum-precision integer in a structured buffer is signed, except how it was made. */
-static rf_val widen_for_buffer(lowering *l, rf_type scalar, rf_val x)
+/* With no reflection, nothing says whether a minimum-precision integer is signed, except how it was made. */
+static rf_val widen_by_origin(lowering *l, rf_val x)
 {
-    if (l->stored[scalar] == l->computed[scalar])
-        return x;
     const ir_inst made = ir_builder_function(l->b)->insts[x];
     if (made.op == RF_OP_u2u && rf_type_of(l->b, made.src[0]) == RF_I32)
         return made.src[0];
     bool is_unsigned = made.op == RF_OP_udiv || made.op == RF_OP_urem || made.op == RF_OP_ushr ||
                        made.op == RF_OP_umin || made.op == RF_OP_umax || made.op == RF_OP_f2u;
-    return lower_to_stored(l, scalar, x, !is_unsigned);
+    return lower_to_stored(l, RF_I16, x, !is_unsigned);
+}
+
+/* A constant variable with a word for each of an element's: the bits to keep of a sign-extended integer. */
+static rf_val sign_masks(lowering *l, uint32_t index)
+{
+    const dxil_resource *resource = &l->module->resources[index];
+    if (!l->masks_of[index]) {
+        const uint32_t words = resource->info.stride / 4;
+        uint32_t *masks = RF_NEW(l->job, uint32_t, words);
+        for (uint32_t i = 0; i < words; i++)
+            masks[i] = resource->signs[i] == DXIL_UNSIGNED_16 ? UINT16_MAX : UINT32_MAX;
+        l->masks_of[index] = 1 + rf_add_variable(l->b, RF_DESC(rf_variable_desc, .name = "sign_masks", .initial = masks,
+                                                               .space = RF_SPACE_CONSTANT, .size = 4 * words));
+    }
+    return rf_variable(l->b, RF_WITH(.index = l->masks_of[index] - 1));
+}
+
+/* Before shader model 6.2, DXC leaves it to the driver to extend a minimum-precision integer to its four bytes. */
+static rf_val widen_for_buffer(lowering *l, const lower_resource *buffer, rf_val offset, rf_val x)
+{
+    rf_builder *b = l->b;
+    const uint32_t index = (uint32_t)(buffer->binding - l->ir->bindings.at);
+    const uint8_t *signs = index < l->module->resource_count ? l->module->resources[index].signs : NULL;
+    if (!signs)
+        return widen_by_origin(l, x);
+    uint64_t at;
+    if (lower_is_constant(l, offset, &at) && at / 4 < buffer->binding->stride / 4)
+        return lower_to_stored(l, RF_I16, x, signs[at / 4] != DXIL_UNSIGNED_16);
+    rf_val mask = rf_load(b, sign_masks(l, index), offset, RF_WITH(.type = RF_I32));
+    return rf_iand(b, lower_to_stored(l, RF_I16, x, true), mask);
 }
 
 LOWER_OP(store_buffer)
@@ -300,8 +330,14 @@ LOWER_OP(store_buffer)
         return RF_NONE;
     rf_val values[4];
     for (uint32_t i = 0; i < count; i++)
-        values[i] = widen_for_buffer(l, in->overload, lower_arg(l, in, FIRST_VALUE + i));
+        values[i] = lower_arg(l, in, FIRST_VALUE + i);
     const address at = address_in(l, &buffer, in, 1);
+    for (uint32_t i = 0; i < count; i++) {
+        if (in->overload == RF_I16 && !l->module->native_16_bit)
+            values[i] = widen_for_buffer(l, &buffer, rf_iadd(l->b, at.offset, rf_u32(l->b, 4 * i)), values[i]);
+        else
+            values[i] = lower_to_stored(l, in->overload, values[i], false);
+    }
     return rf_buf_store(l->b, buffer.handle, at.element, at.offset, values, count,
                         RF_WITH(.access = buffer.access, .skip_mask = ~mask & ((1u << count) - 1),
                                 .align = RF_MIN(ir_bytes(l->stored[in->overload]), 4u)));

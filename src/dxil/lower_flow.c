@@ -137,12 +137,6 @@ static void write_branch(writer *w, const flow_node *node, surroundings around)
     plan(w, (step){STEP_EDGE, light, {nowhere}});
 }
 
-static uint64_t case_bits(const lowering *l, uint32_t value)
-{
-    const dxil_value *constant = lower_source(l, value);
-    return constant->kind == DXIL_VALUE_SCALAR ? constant->bits : 0;
-}
-
 /* One arm for each edge. The first edge is the default's, and its other cases are left out. */
 static void write_switch(writer *w, const flow_node *node, surroundings around)
 {
@@ -158,11 +152,12 @@ static void write_switch(writer *w, const flow_node *node, surroundings around)
     for (uint32_t arm = 1; arm <= arms; arm++)
         starts[arm] += starts[arm - 1];
 
-    rf_val selector = lower_arg(l, in, 0);
+    const bool wide = dxil_is_wide(dxil_type_of(l->module, l->function, in->args[0]));
+    rf_val selector = wide ? lower_wide_selector(l, in) : lower_arg(l, in, 0);
     const rf_type type = rf_type_of(l->b, selector) == RF_BOOL ? RF_I32 : rf_type_of(l->b, selector);
     for (uint32_t i = cases; --i;)
         constants[--starts[w->labels[w->graph.node_of[dxil_successor(in, i)]].arm]] =
-            rf_imm(l->b, type, case_bits(l, in->args[2 * i]));
+            rf_imm(l->b, type, wide ? i : lower_source(l, in->args[2 * i])->bits);
     rf_switch(l->b, rf_u2u(l->b, type, selector));
     plan(w, (step){STEP_END});
     plan(w, (step){STEP_EDGE, node->first_edge, {around}});

@@ -20,12 +20,16 @@ static rf_val low_bit(rf_builder *b, rf_val x)
     return rf_ine(b, bit, imm_like(b, x, 0));
 }
 
+rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y)
+{
+    static const uint16_t ops[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv, RF_OP_urem, RF_OP_irem,
+                                   RF_OP_ishl, RF_OP_ushr, RF_OP_ishr, RF_OP_iand, RF_OP_ior,  RF_OP_ixor};
+    return apply(b, ops[which], x, y);
+}
+
 static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
                                                            rf_val y)
 {
-    static const uint16_t on_ints[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv,
-                                       RF_OP_urem, RF_OP_irem, RF_OP_ishl, RF_OP_ushr, RF_OP_ishr,
-                                       RF_OP_iand, RF_OP_ior,  RF_OP_ixor};
     static const uint16_t on_floats[DXIL_XOR + 1] = {[DXIL_ADD] = RF_OP_fadd,
                                                      [DXIL_SUB] = RF_OP_fsub,
                                                      [DXIL_MUL] = RF_OP_fmul,
@@ -39,9 +43,9 @@ static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_bin
         return negates ? rf_fneg(b, y) : apply(b, on_floats[which], x, y);
     }
     if (type != RF_BOOL || which >= DXIL_AND)
-        return apply(b, on_ints[which], x, y);
+        return lower_integer_binary(b, which, x, y);
     rf_val wide_x = rf_u2u(b, RF_I32, x), wide_y = rf_u2u(b, RF_I32, y);
-    return low_bit(b, apply(b, on_ints[which], wide_x, wide_y));
+    return low_bit(b, lower_integer_binary(b, which, wide_x, wide_y));
 }
 
 static rf_val compare_floats(rf_builder *b, unsigned outcomes, rf_val x, rf_val y)
@@ -69,21 +73,26 @@ static rf_val compare_floats(rf_builder *b, unsigned outcomes, rf_val x, rf_val 
     }
 }
 
-static rf_val compare(rf_builder *b, unsigned predicate, rf_type type, rf_val x, rf_val y)
+rf_val lower_integer_compare(rf_builder *b, dxil_predicate predicate, rf_val x, rf_val y)
 {
     static const struct {
         uint16_t op;
         bool swapped;
-    } on_ints[] = {{RF_OP_ieq}, {RF_OP_ine},       {RF_OP_ult, true}, {RF_OP_ule, true}, {RF_OP_ult},
-                   {RF_OP_ule}, {RF_OP_ilt, true}, {RF_OP_ile, true}, {RF_OP_ilt},       {RF_OP_ile}};
+    } rules[] = {{RF_OP_ieq}, {RF_OP_ine},       {RF_OP_ult, true}, {RF_OP_ule, true}, {RF_OP_ult},
+                 {RF_OP_ule}, {RF_OP_ilt, true}, {RF_OP_ile, true}, {RF_OP_ilt},       {RF_OP_ile}};
+    const unsigned op = rules[predicate - DXIL_ICMP_EQ].op;
+    return rules[predicate - DXIL_ICMP_EQ].swapped ? apply(b, op, y, x) : apply(b, op, x, y);
+}
+
+static rf_val compare(rf_builder *b, unsigned predicate, rf_type type, rf_val x, rf_val y)
+{
     if (predicate < DXIL_ICMP_EQ)
         return compare_floats(b, predicate, x, y);
     if (type == RF_BOOL && predicate > DXIL_ICMP_NE) {
         x = rf_i2i(b, RF_I32, x);
         y = rf_i2i(b, RF_I32, y);
     }
-    unsigned op = on_ints[predicate - DXIL_ICMP_EQ].op;
-    return on_ints[predicate - DXIL_ICMP_EQ].swapped ? apply(b, op, y, x) : apply(b, op, x, y);
+    return lower_integer_compare(b, predicate, x, y);
 }
 
 /* A half that is computed as f32 has the bits of a real one. */
@@ -175,6 +184,8 @@ static __attribute__((noinline)) rf_val other_arithmetic(lowering *l, const dxil
 rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in)
 {
     const dxil_type *type = &l->module->types[in->type];
+    if (l->module->has_odd_integers && lower_is_odd_inst(l, in))
+        return lower_odd_inst(l, in);
     if (in->code == DXIL_INST_BINARY && type->scalar) {
         const rf_val x = lower_arg(l, in, 0);
         return binary(l, in->sub, type->scalar, x, lower_arg(l, in, 1));
@@ -222,12 +233,18 @@ LOWER_OP(classify)
     }
 }
 
-/* Fused with a product before it, the difference could be negative. */
+/* The result is in [0, 1) (Direct3D 11.3, 22.10.7). The difference rounds to 1 for a tiny negative number, and fused
+ * with a product before it, it could be negative. */
 LOWER_OP(fraction)
 {
-    rf_val x = lower_arg(l, in, 0), whole = rf_ffloor(l->b, x);
-    rf_set_precise(l->b, l->precise = true);
-    return rf_fsub(l->b, x, whole);
+    rf_builder *b = l->b;
+    rf_val x = lower_arg(l, in, 0), whole = rf_ffloor(b, x);
+    rf_set_precise(b, l->precise = true);
+    rf_val rest = rf_fsub(b, x, whole);
+    uint64_t one = 0;
+    lower_is_constant(l, rf_imm_float(b, rf_type_of(b, x), 1), &one);
+    rf_val below_one = imm_like(b, x, one - 1);
+    return rf_select(b, rf_flt(b, below_one, rest), below_one, rest);
 }
 
 /* Counts from the top bit. how: whether to look for the first bit that differs from the sign. */

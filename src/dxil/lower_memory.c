@@ -27,11 +27,25 @@ static uint32_t pointee_of(const lowering *l, uint32_t pointer)
 
 /* ---- Globals ---- */
 
+/* The bits are of the type that the scalar is computed in. */
 static void write_scalar(const lowering *l, rf_type scalar, uint64_t bits, uint8_t *bytes)
 {
-    bits = lower_constant_bits(l, scalar, bits);
     for (unsigned i = 0; i < ir_bytes(l->stored[scalar]); i++)
         bytes[i] = (uint8_t)(bits >> 8 * i);
+}
+
+static void write_folded(lowering *l, uint32_t value, uint8_t *bytes)
+{
+    const lower_leaf *leaves = lower_leaves_of_type(l, l->module->values[value].type);
+    l->initializing = true;
+    const rf_words scalars = lower_folded(l, value);
+    l->initializing = false;
+    for (uint32_t i = 0; i < scalars.count; i++) {
+        uint64_t bits;
+        if (!lower_is_constant(l, scalars.at[i], &bits))
+            LOWER_FAIL(l, UNSUPPORTED, "an initialiser is not a plain number");
+        write_scalar(l, leaves[i].type, bits, bytes + leaves[i].offset);
+    }
 }
 
 /* The bytes start as zeros. */
@@ -43,33 +57,46 @@ static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
     if (!layout->size || source->kind == DXIL_VALUE_ZERO || source->kind == DXIL_VALUE_UNDEF ||
         type->scalar == RF_HANDLE)
         return;
+    if (type->kind == DXIL_TYPE_POINTER)
+        LOWER_FAIL(l, UNSUPPORTED, "an initialiser holds an address");
     if (source->kind == DXIL_VALUE_SCALAR) {
-        write_scalar(l, source->scalar, source->bits, bytes);
+        write_scalar(l, source->scalar, lower_constant_bits(l, source->scalar, source->bits), bytes);
         return;
     }
-    if (source->kind != DXIL_VALUE_AGGREGATE && source->kind != DXIL_VALUE_DATA)
-        LOWER_FAIL(l, UNSUPPORTED, "an initialiser holds an address");
+    if (source->kind == DXIL_VALUE_EXPRESSION || dxil_is_wide(type)) {
+        write_folded(l, value, bytes);
+        return;
+    }
     for (uint32_t i = 0; i < type->count; i++) {
         uint8_t *part = bytes + (layout->offsets ? layout->offsets[i] : i * l->layouts[type->element].size);
-        if (source->kind == DXIL_VALUE_DATA)
-            write_scalar(l, l->module->types[type->element].scalar, source->data[i], part);
-        else
+        if (source->kind == DXIL_VALUE_DATA) {
+            const rf_type scalar = l->module->types[type->element].scalar;
+            write_scalar(l, scalar, lower_constant_bits(l, scalar, source->data[i]), part);
+        } else {
             write_constant(l, source->elements[i], part);
+        }
     }
 }
 
+static rf_space space_of(lowering *l, const dxil_global *global, const char *name)
+{
+    if (global->space == DXIL_SPACE_GROUPSHARED)
+        return RF_SPACE_SHARED;
+    if (global->space != DXIL_SPACE_PRIVATE)
+        LOWER_FAIL(l, UNSUPPORTED, "variable %s is in address space %u", name, global->space);
+    return global->constant ? RF_SPACE_CONSTANT : RF_SPACE_PRIVATE;
+}
+
+/* HLSL gives a groupshared variable no initialiser, but DXC makes one of a copy from constants, and drops the copy. */
 static uint32_t add_global(lowering *l, const dxil_global *global)
 {
     const char *name = ir_plain_name(l->job, global->name);
     const uint32_t size = lower_layout_of(l, global->type)->size;
-    if (global->space == DXIL_SPACE_GROUPSHARED)
-        return lower_add_variable(l, name, RF_SPACE_SHARED, size);
-    if (global->space != DXIL_SPACE_PRIVATE)
-        LOWER_FAIL(l, UNSUPPORTED, "variable %s is in address space %u", name, global->space);
-    uint32_t variable = lower_add_variable(l, name, global->constant ? RF_SPACE_CONSTANT : RF_SPACE_PRIVATE, size);
+    const rf_space space = space_of(l, global, name);
+    const uint32_t variable = lower_add_variable(l, name, space, size);
     const bool defined =
         global->initializer != DXIL_NONE && l->module->values[global->initializer].kind != DXIL_VALUE_UNDEF;
-    if (!defined && !global->constant)
+    if (!defined && space != RF_SPACE_CONSTANT)
         return variable;
     if ((l->initial_bytes += size) > MAX_INITIAL_BYTES)
         LOWER_FAIL(l, LIMIT, "the static variables' initialisers take more than %d bytes", MAX_INITIAL_BYTES);
@@ -83,6 +110,8 @@ static uint32_t add_global(lowering *l, const dxil_global *global)
 lowered lower_global(lowering *l, uint32_t index)
 {
     const dxil_global *global = &l->module->globals[index];
+    if (l->initializing)
+        LOWER_FAIL(l, UNSUPPORTED, "an initialiser holds an address");
     if (global->resource != DXIL_NONE)
         return (lowered){rf_u32(l->b, 0), global->resource, FROM_RESOURCES};
     if (!strcmp(global->name, "dx.break.cond"))
@@ -125,13 +154,11 @@ lowered lower_address(lowering *l, const dxil_inst *in)
         if (step->kind == DXIL_VALUE_UNDEF || (step->kind == DXIL_VALUE_SCALAR && !step->bits))
             continue;
         uint32_t stride = pointer.origin == FROM_RESOURCES ? resource_count(l, index) : lower_layout_of(l, index)->size;
-        if (step->kind == DXIL_VALUE_SCALAR && ir_bits(step->scalar) >= 32) {
+        if (step->kind == DXIL_VALUE_SCALAR && l->module->types[step->type].bits >= 32) {
             fixed += (uint32_t)step->bits * stride;
             continue;
         }
-        rf_val position = lower_arg(l, in, i);
-        if (step->scalar != RF_I32)
-            position = rf_i2i(b, RF_I32, position);
+        rf_val position = lower_index(l, in->args[i]);
         pointer.val = rf_iadd(b, pointer.val, rf_imul(b, position, rf_u32(b, stride)));
     }
     if (fixed)
@@ -306,6 +333,8 @@ static rf_val atomic_inst(lowering *l, const dxil_inst *in)
                                   [DXIL_ATOMIC_UMAX] = RF_ATOMIC_UMAX,     [DXIL_ATOMIC_UMIN] = RF_ATOMIC_UMIN};
     rf_builder *b = l->b;
     const lowered pointer = lower_whole(l, in->args[0]);
+    if (dxil_is_odd(dxil_type_of(l->module, l->function, in->args[1])))
+        LOWER_FAIL(l, MALFORMED, "an atomic has 32 or 64 bits");
     rf_val ref = lower_reference(l, pointer), x = lower_arg(l, in, 1);
     if (in->code == DXIL_INST_CMPXCHG) {
         rf_val old =

@@ -36,6 +36,9 @@ const lower_layout *lower_layout_of(lowering *l, uint32_t index)
     if (type->scalar || type->kind == DXIL_TYPE_POINTER) {
         layout->size = layout->align = type->scalar ? ir_bytes(l->stored[type->scalar]) : 4;
         layout->leaf_count = 1;
+    } else if (dxil_is_wide(type)) {
+        static const lower_leaf words[] = {{RF_I64, 0}, {RF_I64, 8}};
+        *layout = (lower_layout){.size = 16, .align = 8, .leaf_count = RF_COUNT(words), .leaves = words};
     } else if (type->kind == DXIL_TYPE_VECTOR || type->kind == DXIL_TYPE_ARRAY) {
         const lower_layout *element = lower_layout_of(l, type->element);
         layout->size = saturated((uint64_t)element->size * type->count);
@@ -53,6 +56,8 @@ const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index)
     const dxil_type *type = &l->module->types[index];
     if (layout->leaves || !layout->leaf_count)
         return layout->leaves;
+    if (dxil_is_node_handle(type))
+        LOWER_FAIL(l, UNSUPPORTED, "it uses a node or its record, and work graphs are not supported");
     if (type->kind == DXIL_TYPE_POINTER)
         LOWER_FAIL(l, UNSUPPORTED, "a pointer is stored, returned or put into a struct");
     if (layout->leaf_count > LOWER_MAX_LEAVES)
@@ -216,10 +221,12 @@ static lowered make_constant(lowering *l, const dxil_value *source)
     case DXIL_VALUE_SCALAR: return (lowered){scalar_constant(l, source->scalar, source->bits)};
     case DXIL_VALUE_GLOBAL: return lower_global(l, source->index);
     case DXIL_VALUE_FUNCTION: LOWER_FAIL(l, MALFORMED, "it takes the address of a function");
-    case DXIL_VALUE_EXPRESSION:
-        if (is_pointer)
-            return lower_address(l, source->expression);
-        return (lowered){lower_arithmetic_inst(l, source->expression)};
+    case DXIL_VALUE_EXPRESSION: {
+        const rf_val val = lower_inst(l, source->expression);
+        lowered whole = l->values[source->expression->result];
+        whole.val = val;
+        return whole;
+    }
     default:
         if (is_pointer || source->scalar == RF_HANDLE)
             return (lowered){rf_u32(l->b, 0)};
@@ -227,15 +234,86 @@ static lowered make_constant(lowering *l, const dxil_value *source)
     }
 }
 
+/* A number that DXC computed from undef. It is folded with undef as zero, and the IR constant is kept as its `index`.
+ */
+static bool is_doubtful(const dxil_value *source)
+{
+    return source->kind == DXIL_VALUE_EXPRESSION && source->expression->flags & DXIL_FROM_UNDEF && source->scalar &&
+           source->scalar != RF_HANDLE;
+}
+
+static void define_constant(lowering *l, uint32_t value)
+{
+    const dxil_value *source = lower_source(l, value);
+    const lowered made = make_constant(l, source);
+    l->values[value] = is_doubtful(source) ? (lowered){.index = made.val} : made;
+    if (value < l->module->value_count)
+        RF_PUSH(l->job, &l->made_constants, value);
+}
+
+static bool needs_folding(const lowering *l, uint32_t value)
+{
+    const dxil_value_kind kind = lower_source(l, value)->kind;
+    return (kind == DXIL_VALUE_EXPRESSION || kind == DXIL_VALUE_AGGREGATE) && !l->values[value].val &&
+           !l->values[value].index;
+}
+
+/* Defines an expression or an aggregate after its parts, without recursion, since they may nest to any depth. */
+static void fold(lowering *l, uint32_t value)
+{
+    const bool was_folding = l->folding;
+    const uint32_t base = RF_PUSH(l->job, &l->unfolded, value);
+    l->folding = true;
+    while (l->unfolded.count > base) {
+        const uint32_t next = RF_LAST(&l->unfolded), waiting = l->unfolded.count;
+        if (!needs_folding(l, next)) {
+            l->unfolded.count--;
+            continue;
+        }
+        uint32_t count;
+        const uint32_t *parts = dxil_parts_of(l->module, lower_source(l, next), &count);
+        for (uint32_t i = 0; i < count; i++)
+            if (needs_folding(l, parts[i]))
+                RF_PUSH(l->job, &l->unfolded, parts[i]);
+        if (l->unfolded.count == waiting)
+            define_constant(l, next);
+    }
+    l->folding = was_folding;
+}
+
+/* The same bits, in a form that the checker sees as uninitialised. */
+static rf_val with_doubt(rf_builder *b, rf_val x)
+{
+    const rf_type type = rf_type_of(b, x);
+    if (ir_is_float(type))
+        return rf_bitcast(b, type, with_doubt(b, rf_bitcast(b, ir_int_type(type), x)));
+    return rf_ixor(b, rf_uninit(b, RF_WITH(.type = type)), x);
+}
+
 rf_val lower_constant(lowering *l, uint32_t value)
 {
     const dxil_value *source = lower_source(l, value);
-    if (source->kind == DXIL_VALUE_UNDEF && source->scalar && source->scalar != RF_HANDLE)
-        return rf_uninit(l->b, RF_WITH(.type = l->computed[source->scalar]));
-    l->values[value] = make_constant(l, source);
-    if (value < l->module->value_count)
-        RF_PUSH(l->job, &l->made_constants, value);
-    return l->values[value].val;
+    if (source->kind == DXIL_VALUE_UNDEF && source->scalar && source->scalar != RF_HANDLE) {
+        const rf_type type = l->computed[source->scalar];
+        return l->folding ? rf_imm(l->b, type, 0) : rf_uninit(l->b, RF_WITH(.type = type));
+    }
+    if (source->kind == DXIL_VALUE_EXPRESSION || source->kind == DXIL_VALUE_AGGREGATE)
+        fold(l, value);
+    else
+        define_constant(l, value);
+    if (!is_doubtful(source))
+        return l->values[value].val;
+    return l->folding ? l->values[value].index : with_doubt(l->b, l->values[value].index);
+}
+
+rf_words lower_folded(lowering *l, uint32_t value)
+{
+    const bool was_folding = l->folding;
+    rf_words scalars = {0};
+    l->folding = true;
+    lower_flatten(l, value, &scalars);
+    l->folding = was_folding;
+    return scalars;
 }
 
 uint32_t lower_immediate(lowering *l, const dxil_inst *in, uint32_t i, uint64_t limit)
@@ -303,13 +381,13 @@ rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in)
         return at;
     }
     case DXIL_INST_EXTRACT_ELEMENT: {
-        rf_val position = lower_arg(l, in, 1), result = scalars[0];
+        rf_val position = lower_index(l, in->args[1]), result = scalars[0];
         for (uint32_t i = 1; i < count; i++)
             result = rf_select(l->b, is_position(l, position, i), scalars[i], result);
         return result;
     }
     case DXIL_INST_INSERT_ELEMENT: {
-        rf_val element = lower_arg(l, in, 1), position = lower_arg(l, in, 2), result[DXIL_MAX_VECTOR];
+        rf_val element = lower_arg(l, in, 1), position = lower_index(l, in->args[2]), result[DXIL_MAX_VECTOR];
         for (uint32_t i = 0; i < count; i++)
             result[i] = rf_select(l->b, is_position(l, position, i), element, scalars[i]);
         return lower_assemble(l, in->type, result).val;

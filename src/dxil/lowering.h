@@ -1,6 +1,7 @@
 /* What the lower_*.c files share. The builder checks types and visibility, so they check only what it cannot see.
  *
- * Without native 16-bit types, a half is computed as f32 and an i16 in 16 bits, and each takes four bytes. */
+ * Without native 16-bit types, a half is computed as f32 and an i16 in 16 bits, and each takes four bytes.
+ * An odd integer is zero-extended to its `scalar`, or if it is wide to two i64 leaves, the low one first. */
 #ifndef RF_DXIL_LOWERING_H
 #define RF_DXIL_LOWERING_H
 
@@ -58,11 +59,14 @@ typedef struct lowering {
     const dxil_module *module;
     ir_module *ir;
     bool locations, precise;
+    bool initializing;                                /* an expression in a global's initialiser is being folded */
+    bool folding;                                     /* the parts of a constant are being made */
     rf_type computed[RF_REF + 1], stored[RF_REF + 1]; /* for each of DXIL's scalar types */
     lower_layout *layouts;
     lower_callee *callees;
     rf_words pending;      /* declared functions, in the order of their lowering */
     uint32_t *variable_of; /* by global: 1 + the IR variable */
+    uint32_t *masks_of;    /* by resource: 1 + the IR variable that holds a mask for each of its `signs` */
     uint64_t initial_bytes;
     rf_map range_ids[4], ranges[4]; /* by class: an id, or a space and first register, to 1 + the binding */
     rf_map views;                   /* an annotation to 1 + the binding */
@@ -75,6 +79,7 @@ typedef struct lowering {
     uint8_t *extracted;      /* by value: a bit for each member of a struct that is used */
     rf_words made_constants; /* the module's values that `values` holds */
     rf_words leaves;
+    rf_words unfolded; /* scratch: constants that wait for their parts */
     struct {
         lowered from;
         rf_val made;
@@ -106,6 +111,9 @@ const lower_layout *lower_layout_of(lowering *l, uint32_t index);
 const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index);
 
 rf_val lower_constant(lowering *l, uint32_t value);
+
+/* The scalars of a constant expression that is no pointer, as IR constants. */
+rf_words lower_folded(lowering *l, uint32_t value);
 
 /* The bits of a scalar constant, in the type that it is computed in. */
 uint64_t lower_constant_bits(const lowering *l, rf_type scalar, uint64_t bits);
@@ -195,6 +203,22 @@ rf_val lower_to_stored(lowering *l, rf_type scalar, rf_val val, bool is_signed);
 
 rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in);
 
+/* The same on scalars of the IR. */
+rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y);
+rf_val lower_integer_compare(rf_builder *b, dxil_predicate predicate, rf_val x, rf_val y);
+
+/* ---- lower_odd_integers.c ---- */
+
+/* A binary operator, comparison or cast whose operand or result is an odd integer. */
+bool lower_is_odd_inst(const lowering *l, const dxil_inst *in);
+rf_val lower_odd_inst(lowering *l, const dxil_inst *in);
+
+/* Any integer, sign-extended or truncated to an i32. */
+rf_val lower_index(lowering *l, uint32_t value);
+
+/* Of a switch on a wide integer: the number of the case that matches, from 1 on, or else 0. */
+rf_val lower_wide_selector(lowering *l, const dxil_inst *in);
+
 /* ---- lower_memory.c ---- */
 
 lowered lower_global(lowering *l, uint32_t index);
@@ -236,6 +260,11 @@ void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *r
 rf_val lower_typed_atomic(lowering *l, const dxil_inst *in, const lower_resource *resource, uint32_t first_coord,
                           const rf_val value[2], rf_atomic_op op);
 
+/* ---- lower_queries.c ---- */
+
+/* Fails if the function in hand uses a ray query that nothing has allocated. */
+void lower_check_queries(lowering *l);
+
 /* ---- lower_waves.c ---- */
 
 /* A rule. what: the IR op that does the same. how: the number of its results, if they are a struct. */
@@ -244,6 +273,9 @@ rf_val lower_direct(lowering *l, const dxil_inst *in, const lower_rule *rule);
 /* ---- lower_flow.c and lower.c ---- */
 
 void lower_body(lowering *l);
+
+/* Returns what becomes the result's `val`. */
+rf_val lower_inst(lowering *l, const dxil_inst *in);
 
 /* Lowers the instructions from `first` to just before `end`, and makes `end` the place. */
 void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end);

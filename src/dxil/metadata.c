@@ -198,3 +198,22 @@ uint32_t dxil_scope_file(dxil_reader *r, uint64_t scope)
     }
     return node->kind == DXIL_NODE_STRING ? file_named(r, node->text) : DXIL_NONE;
 }
+
+dxil_annotations dxil_find_annotations(const dxil_reader *r)
+{
+    enum { STRUCT_ANNOTATIONS };
+    const dxil_node *groups = &r->named[DXIL_NAMED_ANNOTATIONS];
+    dxil_annotations all = {0};
+    for (uint32_t i = 0; i < groups->count && !all.structs; i++)
+        if (dxil_number_at(r, dxil_list_at(r, groups, i), 0) == STRUCT_ANNOTATIONS)
+            all.structs = dxil_list_at(r, groups, i);
+    for (uint32_t i = 2; all.structs && i < all.structs->count; i += 2)
+        *rf_map_slot(r->job, &all.positions, dxil_constant_at(r, all.structs, i - 1)->type) = i;
+    return all;
+}
+
+const dxil_node *dxil_annotation_of(const dxil_reader *r, const dxil_annotations *all, uint32_t type)
+{
+    const uint32_t at = rf_map_get(&all->positions, type);
+    return at ? dxil_list_at(r, all->structs, at) : NULL;
+}

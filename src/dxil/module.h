@@ -2,15 +2,16 @@
  *
  * What dxil_read guarantees, whatever the input:
  * - Every type, value, block, function and global number is in range, and no string is NULL.
- * - A type refers only to earlier types. Types and constant expressions nest at most DXIL_MAX_DEPTH deep, so code may
- *   recurse over them (but should skip what has size 0, of which there can be exponentially much).
- * - Integers have 1, 8, 16, 32 or 64 bits, and vectors 1 to DXIL_MAX_VECTOR scalars.
- * - Constants refer only to constants, globals and functions. An aggregate has the elements that its type asks for, and
- *   an initialiser has its global's type.
+ * - A type refers only to earlier types. Types nest at most DXIL_MAX_DEPTH deep, so code may recurse over them (but
+ *   should skip what has size 0, of which there can be exponentially much).
+ * - Integers have 1 to DXIL_MAX_INTEGER bits, and vectors 1 to DXIL_MAX_VECTOR scalars. No vector holds an odd integer,
+ *   and no dx.op takes or gives one.
+ * - Constants refer only to constants, globals and functions, in no cycle but to any depth. An aggregate has the
+ *   elements that its type asks for, an initialiser has its global's type, and an expression is well typed.
  * - A function is a declaration or has blocks. A block has its phis first, and ends in its only terminator.
  * - Instructions are well typed by LLVM's rules: operands agree, conditions are i1, casts fit their types, loads and
  *   stores fit their pointers, struct and extractvalue indices are constants in range, switch cases are constants,
- *   calls and returns fit their functions' types.
+ *   calls and returns fit their functions' types. Only a work graph's handle may be passed as another struct.
  * - A dx.op call has an opcode of ops.def, and the argument count, argument types and result shape of that row. Its
  *   overload is a scalar, unless the row takes a user's type.
  * - Calls of llvm.dbg.*, llvm.lifetime.* and llvm.donothing are dropped.
@@ -30,6 +31,7 @@
 
 #define DXIL_NONE UINT32_MAX
 #define DXIL_MAX_DEPTH 64
+#define DXIL_MAX_INTEGER 128
 #define DXIL_MAX_VECTOR 16     /* a library may keep a matrix as one vector */
 #define DXIL_UNLINKED_MODEL 15 /* the minor number of lib_6_x */
 
@@ -50,6 +52,9 @@ typedef enum dxil_type_kind {
 
 enum { DXIL_SPACE_PRIVATE, DXIL_SPACE_DEVICE, DXIL_SPACE_CBUFFER, DXIL_SPACE_GROUPSHARED };
 
+/* An integer is odd unless it has 1, 8, 16, 32 or 64 bits. DXC makes those for the closed forms of loops, and for the
+ * selectors of switches. Up to 64 bits, its `scalar` is the i32 or i64 that holds it. Above, it is wide, and has none.
+ */
 typedef struct dxil_type {
     uint8_t kind;     /* dxil_type_kind */
     uint8_t scalar;   /* rf_type: of an integer or float; RF_HANDLE for %dx.types.Handle; otherwise RF_VOID */
@@ -65,6 +70,20 @@ typedef struct dxil_type {
     const uint32_t *offsets; /* of a struct's members */
     const char *name;        /* of a struct, such as "dx.types.Handle"; otherwise "" */
 } dxil_type;
+
+static inline bool dxil_is_odd(const dxil_type *type)
+{
+    const unsigned bits = type->bits;
+    return bits > 1 && (bits < 8 || bits > 64 || bits & (bits - 1));
+}
+
+static inline bool dxil_is_wide(const dxil_type *type)
+{
+    return type->bits > 64;
+}
+
+/* Whether it is the handle of a work graph's node or record. */
+bool dxil_is_node_handle(const dxil_type *type);
 
 /* ---- Instructions ---- */
 
@@ -170,6 +189,7 @@ enum {
     DXIL_NO_UNSIGNED_WRAP = 16,
     DXIL_NO_SIGNED_WRAP = 32,
     DXIL_EXACT = 64,
+    DXIL_FROM_UNDEF = 128, /* a constant expression with an undef operand, or with one that has this flag */
 };
 
 typedef struct dxil_inst {
@@ -196,11 +216,12 @@ typedef enum dxil_value_kind {
     DXIL_VALUE_GLOBAL,   /* index: into globals; its type is a pointer */
     DXIL_VALUE_FUNCTION, /* index: into functions */
     DXIL_VALUE_UNDEF,
-    DXIL_VALUE_SCALAR,     /* bits: an integer, zero-extended, or a float's pattern; zero too comes as this */
-    DXIL_VALUE_ZERO,       /* of an aggregate, vector or pointer type */
-    DXIL_VALUE_AGGREGATE,  /* elements: a value number for each element or member */
-    DXIL_VALUE_DATA,       /* data: the bits of each element of an array or vector of scalars */
-    DXIL_VALUE_EXPRESSION, /* expression: a GEP or a CAST of constants */
+    DXIL_VALUE_SCALAR,    /* bits: an integer, zero-extended, or a float's pattern; zero too comes as this */
+    DXIL_VALUE_ZERO,      /* of an aggregate, vector or pointer type */
+    DXIL_VALUE_AGGREGATE, /* elements: a value number for each element or member */
+    DXIL_VALUE_DATA, /* data: the bits of each element of an array or vector of scalars, or a wide integer's two words
+                      */
+    DXIL_VALUE_EXPRESSION, /* expression: a BINARY, CAST, COMPARE, SELECT, GEP or vector instruction */
 } dxil_value_kind;
 
 typedef struct dxil_value {
@@ -237,6 +258,7 @@ typedef struct dxil_block {
 typedef struct dxil_location {
     uint32_t file; /* an index into files */
     uint32_t line, column;
+    uint32_t call; /* tells the inlined calls of a function apart; 0 outside any */
 } dxil_location;
 
 typedef enum dxil_denorm { DXIL_DENORM_ANY, DXIL_DENORM_PRESERVE, DXIL_DENORM_FLUSH } dxil_denorm;
@@ -257,11 +279,16 @@ typedef struct dxil_function {
 
 /* ---- What the metadata and the other parts say ---- */
 
+typedef enum dxil_sign { DXIL_NOT_16_BIT, DXIL_SIGNED_16, DXIL_UNSIGNED_16 } dxil_sign;
+
 typedef struct dxil_resource {
     rf_binding_info info;
     uint32_t id;             /* the range id, which counts within the class */
     uint32_t global;         /* in a library, an index into globals; otherwise DXIL_NONE */
     uint32_t component_type; /* DXIL's number, from which info has its type */
+    /* For each word of a structured buffer's element, its dxil_sign. NULL unless the shader stores a minimum-precision
+     * integer with no sign, and the container tells the element's type. */
+    const uint8_t *signs;
 } dxil_resource;
 
 /* Some of an entry point's shader flags. */
@@ -312,6 +339,7 @@ typedef struct dxil_module {
     rf_shader_info info; /* its entries and bindings point into the arrays below; its name is the job's file */
     uint64_t flags;      /* the shader flags of all entry points, and a library's own */
     bool native_16_bit;  /* otherwise half and i16 are minimum-precision types, and take 4 bytes in buffers */
+    bool has_odd_integers;
     uint32_t type_count, value_count, global_count, function_count;
     uint32_t resource_count, entry_count, subobject_count, file_count;
     const dxil_type *types;
@@ -333,6 +361,25 @@ static inline const dxil_value *dxil_value_at(const dxil_module *module, const d
 static inline const dxil_type *dxil_type_of(const dxil_module *module, const dxil_function *function, uint32_t value)
 {
     return &module->types[dxil_value_at(module, function, value)->type];
+}
+
+/* The constants that an expression or an aggregate is made of; other values have none. */
+static inline const uint32_t *dxil_parts_of(const dxil_module *module, const dxil_value *value, uint32_t *count)
+{
+    if (value->kind == DXIL_VALUE_EXPRESSION) {
+        *count = value->expression->count;
+        return value->expression->args;
+    }
+    *count = value->kind == DXIL_VALUE_AGGREGATE ? module->types[value->type].count : 0;
+    return *count ? value->elements : NULL;
+}
+
+/* Word 0 or 1 of an integer constant that is neither undef nor an expression. */
+static inline uint64_t dxil_integer_word(const dxil_value *value, unsigned word)
+{
+    if (value->kind == DXIL_VALUE_DATA)
+        return value->data[word];
+    return word ? 0 : value->bits;
 }
 
 /* How many of the first arguments are values, leaving out a switch's cases. Not for a phi. */

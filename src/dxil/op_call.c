@@ -38,6 +38,8 @@ static bool matches(matcher *m, char letter, uint32_t number)
     if (type->kind == DXIL_TYPE_VECTOR)
         dxil_refuse(m->r, RF_ERR_UNSUPPORTED, "%s on native vectors needs shader model 6.9; Refract runs up to 6.8",
                     m->op->name);
+    if (dxil_is_odd(type))
+        return false;
     switch (letter | 0x20) {
     case 'o':
         if (!m->overload && type->bits)

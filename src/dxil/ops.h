@@ -11,12 +11,13 @@ typedef enum dxil_op {
 } dxil_op;
 
 enum {
-    DXIL_OP_PURE = 1,      /* reads and writes no memory, though it may depend on other lanes */
-    DXIL_OP_READS = 2,     /* writes no memory */
-    DXIL_OP_WAVE = 4,      /* a wave or quad op */
-    DXIL_OP_GRADIENT = 8,  /* takes derivatives */
-    DXIL_OP_BARRIER = 16,  /* may wait for the group */
-    DXIL_OP_NO_RETURN = 32 /* ends the shader */
+    DXIL_OP_PURE = 1,       /* reads and writes no memory, though it may depend on other lanes */
+    DXIL_OP_READS = 2,      /* writes no memory */
+    DXIL_OP_WAVE = 4,       /* a wave or quad op */
+    DXIL_OP_GRADIENT = 8,   /* takes derivatives */
+    DXIL_OP_BARRIER = 16,   /* may wait for the group */
+    DXIL_OP_NO_RETURN = 32, /* ends the shader */
+    DXIL_OP_QUERY = 64,     /* allocates a ray query, or has one as its first operand */
 };
 
 typedef struct dxil_op_info {

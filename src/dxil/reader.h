@@ -6,6 +6,8 @@
 #include "dxil/bitstream.h"
 #include "dxil/module.h"
 
+#include <string.h>
+
 /* ---- Bytes of the container ---- */
 
 typedef struct dxil_bytes {
@@ -17,9 +19,6 @@ typedef struct dxil_bytes {
 /* These fail unless the bytes hold what is asked for, which the message calls `what`. */
 dxil_bytes dxil_slice(rf_job *job, dxil_bytes bytes, uint64_t offset, uint64_t size, const char *what);
 uint32_t dxil_word(rf_job *job, dxil_bytes bytes, uint64_t offset, const char *what);
-
-/* The digest that signs a container; the bytes are those that follow the digest's own place. */
-void dxil_digest(const uint8_t *bytes, size_t size, uint8_t digest[16]);
 
 const rf_root_signature *dxil_parse_root_signature(rf_job *job, dxil_bytes bytes);
 void dxil_parse_subobjects(rf_job *job, dxil_bytes part, dxil_module *module);
@@ -131,6 +130,11 @@ static inline const dxil_value *dxil_known_value(const dxil_reader *r, uint32_t 
     return value < r->values.count ? &r->values.at[value] : &r->locals.at[value - r->values.count];
 }
 
+static inline bool dxil_starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
 /* module.c: reads all of the module but its functions' bodies. */
 void dxil_read_module(dxil_reader *r);
 
@@ -143,6 +147,11 @@ uint32_t dxil_void_type(dxil_reader *r);
 uint32_t dxil_pair_type(dxil_reader *r, uint32_t first, uint32_t second);
 uint32_t dxil_member_type(const dxil_reader *r, uint32_t aggregate, uint64_t index);
 uint32_t dxil_gep_type(dxil_reader *r, uint32_t pointer, const uint32_t *indices, uint32_t count);
+uint32_t dxil_condition_type(dxil_reader *r, uint32_t type); /* i1, or a vector of as many as the type has lanes */
+uint8_t dxil_check_binary(const dxil_reader *r, uint64_t op, uint32_t type,
+                          uint64_t flags); /* gives the inst's flags */
+void dxil_check_compare(const dxil_reader *r, uint64_t predicate, uint32_t type);
+uint32_t dxil_shuffle_type(dxil_reader *r, uint32_t vector, uint32_t mask);
 void dxil_check_cast(const dxil_reader *r, uint64_t cast, uint32_t from, uint32_t to);
 _Noreturn void dxil_reject_type(const dxil_reader *r, const char *what, uint32_t found, const char *expected);
 _Noreturn void dxil_reject_mismatch(const dxil_reader *r, const char *what, uint32_t found, uint32_t expected);
@@ -188,9 +197,22 @@ static inline uint32_t dxil_number_at(const dxil_reader *r, const dxil_node *lis
 uint32_t dxil_find_tag(const dxil_reader *r, const dxil_node *list, uint32_t tag);
 uint32_t dxil_tagged_number(const dxil_reader *r, const dxil_node *list, uint32_t tag); /* 0 if absent */
 
-/* resources.c, entries.c, members.c: what the metadata means. */
+/* The layouts of structs in dx.typeAnnotations. An annotation is a size, then a list of tags for each member. */
+typedef struct dxil_annotations {
+    const dxil_node *structs; /* pairs of a value of the type and its annotation */
+    rf_map positions;         /* from a type to its annotation's position there */
+} dxil_annotations;
+
+enum { DXIL_FIELD_COMPONENT_TYPE = 7 };
+
+dxil_annotations dxil_find_annotations(const dxil_reader *r);
+const dxil_node *dxil_annotation_of(const dxil_reader *r, const dxil_annotations *all, uint32_t type); /* or NULL */
+
+/* resources.c, entries.c, members.c, signs.c: what the metadata means. */
 dxil_resource *dxil_read_resources(dxil_reader *r);
 void dxil_read_entries(dxil_reader *r);
 void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_bit);
+bool dxil_needs_signs(const dxil_module *module);
+void dxil_read_signs(dxil_reader *r, dxil_resource *resources);
 
 #endif

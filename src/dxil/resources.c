@@ -47,7 +47,7 @@ static uint32_t read_symbol(dxil_reader *r, const dxil_node *node, dxil_resource
     uint32_t type = symbol->type;
     while (r->types.at[type].kind == DXIL_TYPE_POINTER || r->types.at[type].kind == DXIL_TYPE_ARRAY)
         type = r->types.at[type].element;
-    while (symbol->kind == DXIL_VALUE_EXPRESSION)
+    for (int depth = 0; symbol->kind == DXIL_VALUE_EXPRESSION && depth < DXIL_MAX_DEPTH; depth++)
         symbol = &r->values.at[symbol->expression->args[0]];
     if (symbol->kind == DXIL_VALUE_GLOBAL)
         resource->global = symbol->index;

@@ -72,7 +72,10 @@ static void lay_out(dxil_reader *r, dxil_type *type)
     type->align = 1;
     switch (type->kind) {
     case DXIL_TYPE_INT:
-    case DXIL_TYPE_FLOAT: type->size = type->align = type->bits == 1 ? 4 : type->bits / 8; break;
+    case DXIL_TYPE_FLOAT:
+        type->align = type->bits > 32 ? 8 : type->bits == 8 || type->bits == 16 ? type->bits / 8 : 4;
+        type->size = dxil_is_wide(type) ? 16 : type->align;
+        break;
     case DXIL_TYPE_POINTER:
         part_of(r, type, type->element);
         type->size = type->align = 8;
@@ -164,9 +167,17 @@ uint32_t dxil_pair_type(dxil_reader *r, uint32_t first, uint32_t second)
 static dxil_type integer_type(const dxil_reader *r, uint64_t bits)
 {
     static const uint8_t scalars[] = {[1] = RF_BOOL, [8] = RF_I8, [16] = RF_I16, [32] = RF_I32, [64] = RF_I64};
-    if (bits >= RF_COUNT(scalars) || !scalars[bits])
-        dxil_reject(r, "an integer type has %" PRIu64 " bits; DXIL has 1, 8, 16, 32 and 64", bits);
-    return (dxil_type){DXIL_TYPE_INT, scalars[bits], (uint8_t)bits};
+    if (!bits)
+        dxil_reject(r, "an integer type has no bits");
+    if (bits > DXIL_MAX_INTEGER)
+        dxil_refuse(r, RF_ERR_LIMIT, "an integer type has %" PRIu64 " bits; the limit is %d", bits, DXIL_MAX_INTEGER);
+    dxil_type type = {DXIL_TYPE_INT, .bits = (uint8_t)bits};
+    if (!dxil_is_odd(&type))
+        type.scalar = scalars[bits];
+    else if (!dxil_is_wide(&type))
+        type.scalar = bits < 32 ? RF_I32 : RF_I64;
+    r->module->has_odd_integers |= dxil_is_odd(&type);
+    return type;
 }
 
 uint32_t dxil_integer_type(dxil_reader *r, unsigned bits)
@@ -198,6 +209,8 @@ static dxil_type vector_type(dxil_reader *r)
     type.count = bounded_field(r, 0, MAX_VECTOR, "a vector's length");
     if (!type.count || !r->types.at[type.element].bits)
         dxil_reject(r, "a vector type is empty, or is not of integers or floats");
+    if (dxil_is_odd(&r->types.at[type.element]))
+        dxil_refuse(r, RF_ERR_UNSUPPORTED, "a vector has integers of %u bits", r->types.at[type.element].bits);
     r->longest_vector = RF_MAX(r->longest_vector, type.count);
     return type;
 }
@@ -264,6 +277,11 @@ void dxil_read_types(dxil_reader *r, dxil_span *block)
     }
 }
 
+bool dxil_is_node_handle(const dxil_type *type)
+{
+    return !strcmp(type->name, "dx.types.NodeHandle") || !strcmp(type->name, "dx.types.NodeRecordHandle");
+}
+
 uint32_t dxil_member_type(const dxil_reader *r, uint32_t aggregate, uint64_t index)
 {
     const dxil_type *type = &r->types.at[aggregate];
@@ -292,6 +310,42 @@ uint32_t dxil_gep_type(dxil_reader *r, uint32_t pointer, const uint32_t *indices
         reached = dxil_member_type(r, reached, index->bits);
     }
     return dxil_pointer_type(r, reached, base->space);
+}
+
+uint32_t dxil_condition_type(dxil_reader *r, uint32_t type)
+{
+    const uint32_t bit = dxil_integer_type(r, 1);
+    const dxil_type *t = &r->types.at[type];
+    return t->kind == DXIL_TYPE_VECTOR ? dxil_vector_type(r, bit, t->count) : bit;
+}
+
+uint8_t dxil_check_binary(const dxil_reader *r, uint64_t op, uint32_t type, uint64_t flags)
+{
+    enum { FLOAT_OPS = 1 << DXIL_ADD | 1 << DXIL_SUB | 1 << DXIL_MUL | 1 << DXIL_SDIV | 1 << DXIL_SREM };
+    const dxil_type *lane = dxil_lane_type(r, type);
+    const bool is_float = lane->kind == DXIL_TYPE_FLOAT;
+    if (op > DXIL_XOR || !lane->bits || (is_float && !(FLOAT_OPS >> op & 1)))
+        dxil_reject(r, "there is no binary operation %" PRIu64 " on %s", op, dxil_type_name(r->job, r->module, type));
+    if (is_float)
+        return flags & 1 ? 0 : DXIL_PRECISE;
+    if (op <= DXIL_MUL || op == DXIL_SHL)
+        return (uint8_t)((flags & 1 ? DXIL_NO_UNSIGNED_WRAP : 0) | (flags & 2 ? DXIL_NO_SIGNED_WRAP : 0));
+    return flags & 1 ? DXIL_EXACT : 0;
+}
+
+void dxil_check_compare(const dxil_reader *r, uint64_t predicate, uint32_t type)
+{
+    const dxil_type_kind kind = dxil_lane_type(r, type)->kind;
+    const bool is_integer = kind == DXIL_TYPE_INT || kind == DXIL_TYPE_POINTER;
+    if (kind == DXIL_TYPE_FLOAT ? predicate > 15 : !is_integer || predicate < DXIL_ICMP_EQ || predicate > DXIL_ICMP_SLE)
+        dxil_reject(r, "there is no comparison %" PRIu64 " of %s", predicate, dxil_type_name(r->job, r->module, type));
+}
+
+uint32_t dxil_shuffle_type(dxil_reader *r, uint32_t vector, uint32_t mask)
+{
+    if (r->types.at[mask].kind != DXIL_TYPE_VECTOR || dxil_lane_type(r, mask)->scalar != RF_I32)
+        dxil_reject_type(r, "the mask", mask, "a vector of i32");
+    return dxil_vector_type(r, r->types.at[vector].element, r->types.at[mask].count);
 }
 
 static uint32_t lane_count(const dxil_type *type)

@@ -124,9 +124,11 @@ static void check_switch(const dxil_place *at)
 {
     rf_map seen = {0};
     for (uint32_t i = 2; i < at->inst->count; i += 2) {
-        uint64_t bits = dxil_value_at(at->module, at->function, at->inst->args[i])->bits;
-        if ((*rf_map_slot(at->job, &seen, bits))++)
-            DXIL_INVALID(at, "case %llu comes twice", (unsigned long long)bits);
+        const dxil_value *value = dxil_value_at(at->module, at->function, at->inst->args[i]);
+        const uint64_t low = dxil_integer_word(value, 0), high = dxil_integer_word(value, 1);
+        const uint64_t key = high ? rf_hash_bytes(0, value->data, 2 * sizeof high) : low;
+        if ((*rf_map_slot(at->job, &seen, key))++)
+            DXIL_INVALID(at, "case %llu comes twice", (unsigned long long)low);
     }
 }
 

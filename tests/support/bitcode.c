@@ -10,10 +10,14 @@
 
 enum { BLOCK_MODULE = 8, BLOCK_CONSTANTS = 11, BLOCK_FUNCTION, BLOCK_SYMBOLS = 14, BLOCK_METADATA, BLOCK_TYPES = 17 };
 enum { TYPE_VOID = 2, TYPE_FLOAT, TYPE_DOUBLE, TYPE_INTEGER = 7, TYPE_POINTER, TYPE_HALF = 10, TYPE_ARRAY };
+enum { TYPE_VECTOR = 12 };
 enum { TYPE_STRUCT = 18, TYPE_NAME, TYPE_NAMED_STRUCT, TYPE_FUNCTION };
 enum { INST_BLOCKS = 1, INST_BINARY, INST_CAST, INST_RETURN = 10, INST_BRANCH, INST_SWITCH, INST_PHI = 16 };
 enum { INST_ALLOCA = 19, INST_LOAD, INST_EXTRACT = 26, INST_COMPARE = 28, INST_SELECT, INST_CALL = 34 };
 enum { INST_GEP = 43, INST_STORE };
+enum { CONSTANT_UNDEF = 3, CONSTANT_INTEGER, CONSTANT_WIDE, CONSTANT_FLOAT, CONSTANT_AGGREGATE, CONSTANT_BINARY = 10 };
+enum { CONSTANT_CAST = 11, CONSTANT_SELECT = 13, CONSTANT_EXTRACT, CONSTANT_INSERT, CONSTANT_SHUFFLE };
+enum { CONSTANT_COMPARE = 17, CONSTANT_RESIZING_SHUFFLE = 19 };
 
 /* A field is a plain number, unless it has one of these above a bc_value. */
 #define RELATIVE (UINT64_C(1) << 32)
@@ -29,7 +33,8 @@ typedef struct record {
 typedef struct value {
     enum { FUNCTION, CONSTANT, RESULT, FORWARD } kind;
     uint32_t type, number;
-    uint64_t bits; /* of a constant; what a forward value stands for */
+    bc_value stands_for; /* of a forward value */
+    record constant;
     const char *name;
 } value;
 
@@ -48,6 +53,7 @@ struct bitcode {
     RF_ARRAY(instruction) insts;
     rf_map constants[RF_F64 + 1], declarations;
     uint32_t nodes;
+    bool makes_constants;
     rf_words out;
     uint64_t bit;
 };
@@ -88,12 +94,83 @@ bitcode *bc_create(rf_job *job, uint32_t threads)
     return m;
 }
 
+static uint64_t sign_in_low_bit(int64_t x)
+{
+    return x < 0 ? (0 - (uint64_t)x) << 1 | 1 : (uint64_t)x << 1;
+}
+
+static bc_value add_constant(bitcode *m, uint32_t type, uint32_t code, const uint64_t *fields, size_t count)
+{
+    return RF_PUSH(m->job, &m->values, (value){CONSTANT, type, .constant = make_record(m, code, fields, count)});
+}
+
+uint32_t bc_integer_type(bitcode *m, unsigned width)
+{
+    return type_of(m, TYPE_INTEGER, FIELDS(width));
+}
+
+bc_value bc_integer(bitcode *m, unsigned width, uint64_t low, uint64_t high)
+{
+    const uint32_t type = bc_integer_type(m, width);
+    if (width <= 64)
+        return add_constant(m, type, CONSTANT_INTEGER, FIELDS(sign_in_low_bit(rf_sign_extend(low, width))));
+    const uint64_t words[] = {sign_in_low_bit((int64_t)low), sign_in_low_bit((int64_t)high)};
+    return add_constant(m, type, CONSTANT_WIDE, words, high ? 2 : 1);
+}
+
 bc_value bc_constant(bitcode *m, rf_type type, uint64_t bits)
 {
     uint32_t *known = rf_map_slot(m->job, &m->constants[type], bits);
     if (!*known)
-        *known = RF_PUSH(m->job, &m->values, (value){CONSTANT, type, .bits = bits});
+        *known = widths[type] ? bc_integer(m, widths[type], bits, 0) : add_constant(m, type, CONSTANT_FLOAT, &bits, 1);
     return *known;
+}
+
+bc_value bc_undef(bitcode *m, uint32_t type)
+{
+    return add_constant(m, type, CONSTANT_UNDEF, NULL, 0);
+}
+
+static uint32_t type_of_value(const bitcode *m, bc_value x)
+{
+    return m->values.at[x].type;
+}
+
+bc_value bc_vector(bitcode *m, const bc_value *elements, uint32_t count)
+{
+    uint64_t *fields = RF_NEW(m->job, uint64_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        fields[i] = ABSOLUTE | elements[i];
+    const uint32_t type = type_of(m, TYPE_VECTOR, FIELDS(count, type_of_value(m, elements[0])));
+    return add_constant(m, type, CONSTANT_AGGREGATE, fields, count);
+}
+
+bc_value bc_extract_element(bitcode *m, bc_value vector, bc_value position)
+{
+    const uint32_t type = type_of_value(m, vector), element = (uint32_t)m->types.at[type].fields[1];
+    return add_constant(m, element, CONSTANT_EXTRACT, FIELDS(type, ABSOLUTE | vector, RF_I32, ABSOLUTE | position));
+}
+
+bc_value bc_insert_element(bitcode *m, bc_value vector, bc_value element, bc_value position)
+{
+    return add_constant(m, type_of_value(m, vector), CONSTANT_INSERT,
+                        FIELDS(ABSOLUTE | vector, ABSOLUTE | element, RF_I32, ABSOLUTE | position));
+}
+
+bc_value bc_shuffle(bitcode *m, bc_value first, bc_value second, bc_value positions)
+{
+    const uint32_t from = type_of_value(m, first);
+    const uint64_t count = m->types.at[type_of_value(m, positions)].fields[0], element = m->types.at[from].fields[1];
+    const uint32_t to = type_of(m, TYPE_VECTOR, FIELDS(count, element));
+    const uint64_t fields[] = {from, ABSOLUTE | first, ABSOLUTE | second, ABSOLUTE | positions};
+    if (to == from)
+        return add_constant(m, to, CONSTANT_SHUFFLE, fields + 1, 3);
+    return add_constant(m, to, CONSTANT_RESIZING_SHUFFLE, fields, 4);
+}
+
+void bc_make_constants(bitcode *m, bool on)
+{
+    m->makes_constants = on;
 }
 
 bc_value bc_i32(bitcode *m, uint32_t bits)
@@ -108,7 +185,7 @@ bc_value bc_forward(bitcode *m)
 
 void bc_resolve(bitcode *m, bc_value forward, bc_value to)
 {
-    m->values.at[forward].bits = to;
+    m->values.at[forward].stands_for = to;
 }
 
 /* ---- Instructions ---- */
@@ -123,21 +200,31 @@ static bc_value emit(bitcode *m, uint32_t type, uint32_t code, const uint64_t *f
 
 bc_value bc_binary(bitcode *m, dxil_binary op, bc_value x, bc_value y)
 {
+    if (m->makes_constants)
+        return add_constant(m, type_of_value(m, x), CONSTANT_BINARY, FIELDS(op, ABSOLUTE | x, ABSOLUTE | y));
     return emit(m, m->values.at[x].type, INST_BINARY, FIELDS(TYPED | x, RELATIVE | y, op));
 }
 
 bc_value bc_compare(bitcode *m, unsigned predicate, bc_value x, bc_value y)
 {
+    if (m->makes_constants)
+        return add_constant(m, RF_BOOL, CONSTANT_COMPARE,
+                            FIELDS(type_of_value(m, x), ABSOLUTE | x, ABSOLUTE | y, predicate));
     return emit(m, RF_BOOL, INST_COMPARE, FIELDS(TYPED | x, RELATIVE | y, predicate));
 }
 
-bc_value bc_cast(bitcode *m, dxil_cast op, bc_value x, rf_type to)
+bc_value bc_cast(bitcode *m, dxil_cast op, bc_value x, uint32_t to)
 {
+    if (m->makes_constants)
+        return add_constant(m, to, CONSTANT_CAST, FIELDS(op, type_of_value(m, x), ABSOLUTE | x));
     return emit(m, to, INST_CAST, FIELDS(TYPED | x, to, op));
 }
 
 bc_value bc_select(bitcode *m, bc_value condition, bc_value x, bc_value y)
 {
+    if (m->makes_constants)
+        return add_constant(m, type_of_value(m, x), CONSTANT_SELECT,
+                            FIELDS(ABSOLUTE | condition, ABSOLUTE | x, ABSOLUTE | y));
     return emit(m, m->values.at[x].type, INST_SELECT, FIELDS(TYPED | x, RELATIVE | y, TYPED | condition));
 }
 
@@ -223,7 +310,7 @@ void bc_store(bitcode *m, bc_value pointer, bc_value x)
     emit(m, RF_VOID, INST_STORE, FIELDS(TYPED | pointer, TYPED | x, 0, 0));
 }
 
-bc_value bc_phi(bitcode *m, rf_type type, const bc_value *values, const uint32_t *blocks, uint32_t count)
+bc_value bc_phi(bitcode *m, uint32_t type, const bc_value *values, const uint32_t *blocks, uint32_t count)
 {
     field_list fields = {0};
     RF_PUSH(m->job, &fields, type);
@@ -244,15 +331,23 @@ void bc_branch(bitcode *m, bc_value condition, uint32_t if_true, uint32_t if_fal
     emit(m, RF_VOID, INST_BRANCH, FIELDS(if_true, if_false, RELATIVE | condition));
 }
 
-void bc_switch(bitcode *m, bc_value selector, const uint32_t *blocks, uint32_t count)
+void bc_switch_on(bitcode *m, bc_value selector, const bc_value *cases, const uint32_t *blocks, uint32_t count)
 {
     field_list fields = {0};
-    RF_PUSH(m->job, &fields, RF_I32);
+    RF_PUSH(m->job, &fields, type_of_value(m, selector));
     for (uint32_t i = 0; i < count; i++) {
-        RF_PUSH(m->job, &fields, i ? ABSOLUTE | bc_i32(m, i) : RELATIVE | selector);
+        RF_PUSH(m->job, &fields, i ? ABSOLUTE | cases[i] : RELATIVE | selector);
         RF_PUSH(m->job, &fields, blocks[i]);
     }
     emit(m, RF_VOID, INST_SWITCH, fields.at, fields.count);
+}
+
+void bc_switch(bitcode *m, bc_value selector, const uint32_t *blocks, uint32_t count)
+{
+    bc_value *cases = RF_NEW(m->job, bc_value, count);
+    for (uint32_t i = 1; i < count; i++)
+        cases[i] = bc_i32(m, i);
+    bc_switch_on(m, selector, cases, blocks, count);
 }
 
 void bc_return(bitcode *m)
@@ -351,11 +446,6 @@ static void end_block(bitcode *m, uint32_t start)
     m->out.at[start - 1] = m->out.count - start;
 }
 
-static uint64_t sign_in_low_bit(int64_t x)
-{
-    return x < 0 ? (0 - (uint64_t)x) << 1 | 1 : (uint64_t)x << 1;
-}
-
 static void put_plain(bitcode *m, uint32_t code, const uint64_t *fields, size_t count)
 {
     put_bits(m, UNABBREVIATED, ID_BITS);
@@ -373,7 +463,7 @@ static void put_record(bitcode *m, record r, uint32_t next)
         const uint64_t form = r.fields[i] & ~(uint64_t)UINT32_MAX;
         const value *v = &m->values.at[form ? (uint32_t)r.fields[i] : 0];
         while (v->kind == FORWARD)
-            v = &m->values.at[v->bits];
+            v = &m->values.at[v->stands_for];
         RF_PUSH(m->job, &fields,
                 !form              ? r.fields[i]
                 : form == ABSOLUTE ? v->number
@@ -401,7 +491,7 @@ static void put_types(bitcode *m)
 /* Numbers all values, and returns the number of the first result. */
 static uint32_t put_values(bitcode *m)
 {
-    enum { MODULE_FUNCTION = 8, SET_TYPE = 1, INTEGER = 4, FLOAT = 6 };
+    enum { MODULE_FUNCTION = 8, SET_TYPE = 1 };
     value *const first = m->values.at, *const end = first + m->values.count;
     uint32_t count = 0;
     for (value *v = first; v < end; v++)
@@ -409,14 +499,18 @@ static uint32_t put_values(bitcode *m)
             v->number = count++;
             put_plain(m, MODULE_FUNCTION, FIELDS(v->type, 0, v != first, 0, 0, 0, 0, 0));
         }
+    for (value *v = first; v < end; v++)
+        if (v->kind == CONSTANT)
+            v->number = count++;
     const uint32_t block = enter_block(m, BLOCK_CONSTANTS);
     for (value *v = first; v < end; v++)
         if (v->kind == CONSTANT) {
-            const unsigned width = widths[v->type];
-            v->number = count++;
+            const record r = v->constant;
             put_plain(m, SET_TYPE, FIELDS(v->type));
-            put_plain(m, width ? INTEGER : FLOAT,
-                      FIELDS(width ? sign_in_low_bit(rf_sign_extend(v->bits, width)) : v->bits));
+            if (r.code <= CONSTANT_FLOAT)
+                put_plain(m, r.code, r.fields, r.count);
+            else
+                put_record(m, r, 0);
         }
     end_block(m, block);
     uint32_t next = count;
@@ -479,12 +573,17 @@ static const void *write_container(bitcode *m, size_t *size)
     return words;
 }
 
-rf_shader *bc_load_shader(bitcode *m)
+rf_status bc_try_to_load(bitcode *m, rf_shader **shader, rf_error *error)
 {
     size_t size;
     const void *bytes = write_container(m, &size);
+    return rf_shader_load(bytes, size, "written.dxil", shader, error);
+}
+
+rf_shader *bc_load_shader(bitcode *m)
+{
     rf_shader *shader;
     rf_error error;
-    CHECK_OK(rf_shader_load(bytes, size, "written.dxil", &shader, &error), error);
+    CHECK_OK(bc_try_to_load(m, &shader, &error), error);
     return test_own_shader(m->job, shader);
 }

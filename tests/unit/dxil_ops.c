@@ -281,12 +281,23 @@ TEST(each_op_is_lowered_or_refused_by_name)
             fail_msg("no test has op %u, %s", op, dxil_ops[op].name);
 }
 
-TEST(a_work_graph_is_refused_by_name)
+static void check_unsupported(const char *path, const char *message)
 {
-    rf_shader *shader = test_load_shader("shaders/reader/work_graph.dxil");
+    rf_shader *shader = test_load_shader(path);
     rf_blob *ir;
     rf_error error;
     CHECK_FAILS(rf_compile(shader, RF_DESC(rf_compile_desc, .target = RF_TARGET_IR), &ir, &error), error,
-                RF_ERR_UNSUPPORTED, "work graphs");
+                RF_ERR_UNSUPPORTED, message);
     rf_shader_destroy(shader);
+}
+
+TEST(a_work_graph_is_refused_by_name)
+{
+    check_unsupported("shaders/reader/work_graph.dxil", "work graphs");
+    check_unsupported("shaders/reader/node_record_in_call.dxil", "work graphs");
+}
+
+TEST(a_ray_query_that_dxc_lost_is_refused_by_name)
+{
+    check_unsupported("shaders/reader/query_in_struct.dxil", "ray query was never allocated");
 }
