@@ -91,6 +91,8 @@ typedef struct rf_view {
     uint32_t first_mip, mip_count, first_layer, layer_count;
     rf_resource *counter; /* a buffer that holds the view's 32-bit counter at counter_offset */
     uint64_t counter_offset;
+    rf_type
+        scalar; /* if set, all that a structured buffer holds, which the shader may read and write as nothing else */
 } rf_view;
 
 /* What the registers and the two descriptor heaps hold. Binding a place again replaces what was there. The static

@@ -127,6 +127,16 @@ typedef struct rf_bit_field_info {
     bool is_signed;
 } rf_bit_field_info;
 
+/* Adjacent scalars of one type in the element of a structured buffer: a scalar, vector or matrix, or an array of them.
+ */
+typedef struct rf_scalars_info {
+    const char *name; /* flattened, as a member's is; "" if the element is no struct, or reflection was stripped */
+    uint32_t offset;  /* in bytes */
+    uint32_t count;
+    rf_type type;                /* as it is stored: a bool is an RF_I32 */
+    bool is_signed, is_unsigned; /* neither for a float or a bool, or if reflection was stripped */
+} rf_scalars_info;
+
 /* A range of registers, or one way in which the shader views the slots of a descriptor heap. */
 typedef struct rf_binding_info {
     uint32_t struct_size;
@@ -146,6 +156,8 @@ typedef struct rf_binding_info {
     const rf_member_info *members;
     const rf_bit_field_info *bit_fields;
     uint32_t bit_field_count;
+    const rf_scalars_info *scalars; /* of a structured buffer in DXIL; the IR does not keep them */
+    uint32_t scalars_count;
 } rf_binding_info;
 
 /* One element of a signature. system_value and interpolation are numbered as in DXIL's metadata. */

@@ -140,6 +140,8 @@ rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given
         rf_fail(job, RF_ERR_ARGUMENT, "it belongs to another device");
     if (!rf_kind_name(view.kind))
         rf_fail(job, RF_ERR_ARGUMENT, "the view's kind, %u, is unknown", view.kind);
+    if (view.scalar && !ir_is_int(view.scalar) && !ir_is_float(view.scalar))
+        rf_fail(job, RF_ERR_ARGUMENT, "the view's scalar, %u, is no type of number", view.scalar);
     if (view.resource->desc.kind == RF_KIND_NONE)
         complete_buffer_view(job, &view);
     else if (device_is_texture(view.resource->desc.kind))

@@ -43,6 +43,7 @@ ir_held device_slot_held(const device_slot *slot)
         .reg_class = slot->reg_class,
         .format = slot->view->format,
         .stride = slot->view->stride,
+        .scalar = slot->view->scalar,
         .samples = slot->view->resource->desc.samples,
         .has_counter = slot->view->counter != NULL,
     };

@@ -1,4 +1,4 @@
-/* The members of constant buffers, flattened from the struct layouts in dx.typeAnnotations. */
+/* The members of constant buffers and the scalars of structured buffers, flattened with dx.typeAnnotations. */
 #include "dxil/reader.h"
 
 #include <string.h>
@@ -16,6 +16,8 @@ typedef struct flattener {
     rf_text path;
     RF_ARRAY(rf_member_info) members;
     RF_ARRAY(rf_bit_field_info) bit_fields;
+    RF_ARRAY(rf_scalars_info) scalars;
+    uint64_t end; /* of those, in bytes */
     int64_t budget;
 } flattener;
 
@@ -165,6 +167,94 @@ static void add_struct(flattener *f, uint32_t type, uint32_t offset)
     }
 }
 
+/* ---- Structured buffers. Their layout is C's, in which a vector is an array. ---- */
+
+static rf_type stored_type(const flattener *f, const dxil_type *scalar)
+{
+    if (scalar->bits == 1 || (scalar->bits == 16 && !f->native_16_bit))
+        return scalar->kind == DXIL_TYPE_FLOAT ? RF_F32 : RF_I32;
+    return (rf_type)scalar->scalar;
+}
+
+static void add_scalars(flattener *f, const dxil_type *scalar, uint32_t count, const dxil_node *field)
+{
+    rf_binding_info declared = {0};
+    if (field)
+        dxil_set_component_type(&declared, dxil_tagged_number(f->r, field, TAG_COMPONENT_TYPE));
+    bool has_sign = scalar->kind == DXIL_TYPE_INT && declared.type > RF_BOOL;
+    rf_scalars_info run = {
+        .name = rf_strndup(f->r->job, f->path.at, f->path.count),
+        .offset = (uint32_t)f->end,
+        .count = count,
+        .type = stored_type(f, scalar),
+        .is_signed = has_sign && declared.is_signed,
+        .is_unsigned = has_sign && !declared.is_signed,
+    };
+    f->end += (uint64_t)count * size_of(run.type);
+    RF_PUSH(f->r->job, &f->scalars, run);
+}
+
+static const dxil_node *field_of(const flattener *f, uint32_t type, uint32_t member)
+{
+    const dxil_node *annotation = annotation_of(f, type);
+    return annotation && member + 1 < annotation->count ? dxil_list_at(f->r, annotation, member + 1) : NULL;
+}
+
+static void add_part(flattener *f, uint32_t type, const dxil_node *field);
+
+/* A matrix is a struct around its rows, which the matrix's own field describes. */
+static void add_parts_of_struct(flattener *f, uint32_t type, const dxil_node *outer)
+{
+    const dxil_type *t = &f->r->types.at[type];
+    bool is_matrix = outer && dxil_find_tag(f->r, outer, TAG_MATRIX);
+    uint32_t length = f->path.count;
+    for (uint32_t i = 0; i < t->count && f->budget > 0; i++) {
+        const dxil_node *field = is_matrix ? outer : field_of(f, type, i);
+        const char *name = field && !is_matrix ? name_of(f->r, field) : "";
+        rf_appendf(f->r->job, &f->path, "%s%s", length && *name ? "." : "", name);
+        add_part(f, t->members[i], field);
+        f->path.count = length;
+    }
+}
+
+static void add_part(flattener *f, uint32_t type, const dxil_node *field)
+{
+    const dxil_type *types = f->r->types.at, *t = &types[type];
+    const dxil_type *inner = &types[shape_of(f->r, type).inner];
+    const dxil_type *scalar = inner->kind == DXIL_TYPE_VECTOR ? &types[inner->element] : inner;
+    uint32_t alignment = RF_MAX(t->align, f->native_16_bit ? 1u : 4u), length = f->path.count;
+    f->budget -= (int64_t)sizeof(rf_scalars_info) + length;
+    f->end = rf_align_up(f->end, alignment);
+    if (scalar->bits >= 16 || scalar->bits == 1) {
+        add_scalars(f, scalar, t->size / scalar->size, field);
+    } else if (t->kind == DXIL_TYPE_STRUCT) {
+        add_parts_of_struct(f, type, field);
+    } else if (t->kind == DXIL_TYPE_ARRAY) {
+        for (uint32_t i = 0; i < t->count && f->budget > 0; i++) {
+            if (length)
+                rf_appendf(f->r->job, &f->path, "[%u]", i);
+            add_part(f, t->element, field);
+            f->path.count = length;
+        }
+    }
+    f->end = rf_align_up(f->end, alignment);
+}
+
+/* The buffer's type is a struct around the element. A layout that does not come to the stride is not reported. */
+static void read_element(flattener *f, uint32_t type, rf_binding_info *info)
+{
+    const dxil_type *buffer = &f->r->types.at[type];
+    if (buffer->kind != DXIL_TYPE_STRUCT || !buffer->count)
+        return;
+    f->scalars.cap = f->scalars.count = 0;
+    f->end = 0;
+    add_part(f, buffer->members[0], field_of(f, type, 0));
+    if (f->budget > 0 && f->end == info->stride) {
+        info->scalars = f->scalars.at;
+        info->scalars_count = f->scalars.count;
+    }
+}
+
 static void find_annotations(flattener *f)
 {
     enum { STRUCT_ANNOTATIONS };
@@ -197,5 +287,8 @@ void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_
             info->bit_field_count = f.bit_fields.count;
         }
     }
+    for (uint32_t i = 0; i < r->module->resource_count; i++)
+        if (r->resource_types[i] != DXIL_NONE && resources[i].info.kind == RF_KIND_STRUCTURED_BUFFER)
+            read_element(&f, r->resource_types[i], &resources[i].info);
     r->subject = NULL;
 }

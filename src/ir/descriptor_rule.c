@@ -25,11 +25,22 @@ static ir_need texture_need(const rf_binding_info *binding, const ir_function *f
     return need;
 }
 
+/* An atomic says nothing of the type: DXIL exchanges floats as integers. */
+static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn, const ir_inst *in)
+{
+    ir_need need = {.counter = in->op == RF_OP_buf_counter};
+    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && in->op == RF_OP_buf_load)
+        need.scalar = in->type;
+    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && in->op == RF_OP_buf_store)
+        need.scalar = fn->insts[in->src[in->n_src - 1]].type;
+    return need;
+}
+
 ir_need ir_need_of(const ir_module *module, const ir_function *fn, const ir_inst *in, rf_val handle)
 {
     const rf_binding_info *binding = ir_binding_of(module, fn, handle);
     if (!(ir_ops[in->op].flags & IR_TEXTURE))
-        return (ir_need){.counter = in->op == RF_OP_buf_counter};
+        return buffer_need(binding, fn, in);
     return binding->kind == RF_KIND_SAMPLER ? sampler_need(in) : texture_need(binding, fn, in);
 }
 
@@ -68,6 +79,8 @@ ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_
         return IR_MISFIT_CLASS;
     if (binding->kind == RF_KIND_STRUCTURED_BUFFER && held->stride && held->stride != binding->stride)
         return IR_MISFIT_STRIDE;
+    if (need.scalar && held->scalar && need.scalar != held->scalar)
+        return IR_MISFIT_SCALAR;
     if (ir_kind_is_multisampled(binding->kind) && binding->samples && held->samples != binding->samples)
         return IR_MISFIT_SAMPLES;
     if (need.counter && !held->has_counter)
@@ -101,6 +114,9 @@ ir_misfit_text ir_describe_misfit(const rf_binding_info *binding, ir_need need, 
                    classes[binding->reg_class]);
     case IR_MISFIT_STRIDE:
         return say("has a stride of %u bytes, but the shader's structure has %u", held->stride, binding->stride);
+    case IR_MISFIT_SCALAR:
+        return say("holds %s%u, but the shader takes it for %s%u", ir_is_float(held->scalar) ? "float" : "int",
+                   ir_bits(held->scalar), ir_is_float(need.scalar) ? "float" : "int", ir_bits(need.scalar));
     case IR_MISFIT_SAMPLES:
         return say("has a sample count of %u, but the shader declares %u", held->samples, binding->samples);
     case IR_MISFIT_COUNTER: return say("has no counter");

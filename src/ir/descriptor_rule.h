@@ -16,6 +16,7 @@ typedef struct ir_held {
     rf_class reg_class;
     rf_format format;
     uint32_t stride; /* 0: the shader's */
+    rf_type scalar;  /* RF_VOID: likewise */
     uint32_t samples;
     bool has_counter, compares;
 } ir_held;
@@ -28,6 +29,7 @@ typedef struct ir_need {
     uint8_t texels;       /* ir_texels */
     uint8_t sampling;     /* ir_sampling */
     uint8_t atomic_bytes; /* of an atomic on a texel, or 0 */
+    uint8_t scalar;       /* the rf_type that it loads from a structured buffer or stores there, or RF_VOID */
     bool counter;
 } ir_need;
 
@@ -40,6 +42,7 @@ typedef enum ir_misfit {
     IR_MISFIT_KIND,
     IR_MISFIT_CLASS,
     IR_MISFIT_STRIDE,
+    IR_MISFIT_SCALAR,
     IR_MISFIT_SAMPLES,
     IR_MISFIT_COUNTER,
     IR_MISFIT_ATOMIC,

@@ -13,7 +13,9 @@ typedef struct surveyor {
     rf_job *job;
     const ir_module *module;
     guard_survey made;
-    rf_map checks; /* a binding and a need, to 1 + the check's number */
+    rf_map needs; /* a need's bytes to its number, from 1 */
+    uint32_t need_count;
+    rf_map checks; /* a binding and a need's number, to 1 + the check's number */
 
     /* Of the function in hand. An arm of a scope is known by the position of its bracket, and the function by 0. */
     uint32_t function;
@@ -25,10 +27,12 @@ typedef struct surveyor {
 
 static uint32_t find_check(surveyor *s, guard_check check)
 {
-    uint32_t need;
-    _Static_assert(sizeof need == sizeof check.need, "a need is half of a key");
-    memcpy(&need, &check.need, sizeof need);
-    uint32_t *number = rf_map_slot(s->job, &s->checks, (uint64_t)check.binding << 32 | need);
+    uint64_t need = 0;
+    memcpy(&need, &check.need, sizeof check.need);
+    uint32_t *need_number = rf_map_slot(s->job, &s->needs, need);
+    if (!*need_number)
+        *need_number = ++s->need_count;
+    uint32_t *number = rf_map_slot(s->job, &s->checks, (uint64_t)check.binding << 32 | *need_number);
     if (!*number)
         *number = 1 + RF_PUSH(s->job, &s->made.checks, check);
     return *number - 1;

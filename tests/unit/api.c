@@ -137,7 +137,7 @@ TEST(a_shader_writes_the_callers_memory)
         rf_resource *buffer;
         rf_status status =
             rf_resource_create(t->device, RF_DESC(rf_resource_desc, .size = 4, .memory = &memory), &buffer, &error);
-        if (status == RF_ERR_UNSUPPORTED && !runs_on_host(t))
+        if (status == RF_ERR_UNSUPPORTED && !runs_on_host(t) && strstr(error.message, "cannot use the caller's memory"))
             continue;
         CHECK_OK(status, error);
         rf_bindings *bindings = bindings_with(t->device, buffer);
