@@ -20,6 +20,11 @@ typedef struct program {
     bool flush, coherent;
 } program;
 
+typedef struct programs {
+    uint32_t most_fused;
+    variants *wide, *narrow;
+} programs;
+
 typedef struct launch {
     const program *program;
     rf_arguments *arguments;
@@ -44,10 +49,10 @@ static void open_cpu(rf_job *job, rf_device *device)
 }
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts)
+                     const pass_binding_facts *facts, uint32_t most_for_rows)
 {
     const cpu_state *state = pipeline->device->state;
-    const cpu_plan plan = cpu_prepare(module, state->arch, pipeline->wave_size, facts);
+    const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, pipeline->wave_size, most_for_rows, facts});
     const cpu_code code =
         pipeline->device->desc.no_cache ? cpu_emit(&plan, "kernel", false) : cpu_emit_cached(&plan, "kernel");
     program made = {cpu_load(job, owner, &code.object, "kernel"),
@@ -59,9 +64,33 @@ static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir
     return rf_memdup(owner, &made, sizeof made);
 }
 
+static void *compile_for_wide(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+                              const pass_binding_facts *facts)
+{
+    const programs *all = pipeline->state;
+    return compile(job, owner, pipeline, module, facts, all->most_fused);
+}
+
+static void *compile_for_narrow(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+                                const pass_binding_facts *facts)
+{
+    return compile(job, owner, pipeline, module, facts, 1);
+}
+
 static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
 {
-    pipeline->state = variants_create(job, compile);
+    const cpu_state *state = pipeline->device->state;
+    programs *all = pipeline->state = RF_NEW(job, programs, 1);
+    all->most_fused = cpu_most_fused(pipeline->module, state->arch);
+    all->wide = variants_create(job, compile_for_wide);
+    all->narrow = variants_create(job, compile_for_narrow);
+}
+
+/* A dispatch is narrow if whole fused groups would add more than a quarter to each of its rows. */
+static variants *variants_for(const programs *all, uint32_t groups_in_row)
+{
+    const uint64_t idle = rf_align_up(groups_in_row, all->most_fused) - groups_in_row;
+    return 4 * idle > groups_in_row ? all->narrow : all->wide;
 }
 
 static void run_groups(launch *l, char *scratch, uint64_t first, uint64_t end)
@@ -100,7 +129,7 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *reques
 {
     const cpu_state *state = pipeline->device->state;
     launch l = {.watch = device_watch_start(pipeline->device, request->timeout_ms)};
-    l.program = variants_find(job, pipeline->state, pipeline, request);
+    l.program = variants_find(job, variants_for(pipeline->state, request->groups[0]), pipeline, request);
     l.arguments = linear_host_arguments(job, pipeline->module, request);
     l.row_length = (request->groups[0] - 1) / l.program->fused + 1;
     l.total = (uint64_t)l.row_length * request->groups[1] * request->groups[2];

@@ -27,8 +27,25 @@ typedef struct cpu_plan {
     bool coherent;  /* groups may wait for each other */
 } cpu_plan;
 
+typedef struct cpu_options {
+    const cpu_arch *arch;
+    uint32_t wave_size;
+    uint32_t most_for_rows;          /* how many groups may be fused to make long rows; the dispatch should fill them */
+    const pass_binding_facts *facts; /* may be NULL */
+} cpu_options;
+
 /* Lowers a module that has been through pass_select_entry, in place. */
-cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size, const pass_binding_facts *facts);
+cpu_plan cpu_prepare(ir_module *module, const cpu_options *options);
+
+/* A most_for_rows that holds cpu_prepare back in nothing; 1 if it will not fuse the groups of this module. */
+uint32_t cpu_most_fused(const ir_module *module, const cpu_arch *arch);
+
+/* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another. */
+typedef enum cpu_wave_needs { CPU_NEEDS_NOTHING, CPU_NEEDS_SAME_WAVES, CPU_NEEDS_WAVE_SIZE } cpu_wave_needs;
+
+void cpu_yield_in_waits(ir_module *module);
+cpu_wave_needs cpu_find_wave_needs(const ir_module *module);
+void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_needs needs);
 
 /* Runs the fused groups from x to x_end - 1 of one row; there is at least one. `shared` and `frames` are the calling
  * thread's own, aligned to 64 bytes. It returns early once *stop is not 0. */

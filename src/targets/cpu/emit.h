@@ -4,8 +4,9 @@
  * have the mask type: i1 lanes with mask registers, else i32 lanes, which LLVM then never packs between blocks.
  * Memory is touched only while some lane is active.
  *
- * A barrier ends the wave's turn, and its next turn enters at the instruction after it. Barriers divide the code into
- * epochs; a value that is used in another epoch than its own is kept in the wave's frame. */
+ * A group barrier or a yield ends the wave's turn, and its next turn enters at the instruction after it. They divide
+ * the code into epochs. A value that is used in another epoch than its own is kept in the wave's frame, even a uniform
+ * one: that is the same in the lanes of a wave, but not from wave to wave. */
 #ifndef RF_TARGETS_CPU_EMIT_H
 #define RF_TARGETS_CPU_EMIT_H
 
@@ -15,6 +16,10 @@
 
 /* What every function is given. */
 enum { CPU_ARGUMENTS, CPU_SHARED, CPU_FRAME, CPU_STOP, CPU_WAVE, CPU_GROUP, CPU_CONTEXT_SIZE = CPU_GROUP + 3 };
+
+/* The state of a wave is 0 at its start, and then the number of the place where its last turn ended, with CPU_YIELDED
+ * if that is no barrier. */
+enum { CPU_YIELDED = 1 << 30, CPU_FINISHED = INT32_MAX };
 
 /* Something that is assigned more than once: on the stack, where LLVM makes it SSA, or in the frame. */
 typedef struct cpu_slot {
@@ -37,6 +42,7 @@ typedef struct cpu_emitter {
 
     /* The function in hand. */
     const ir_function *fn;
+    bool is_entry;
     cpu_shapes shapes;
     uint32_t at;
     LLVMValueRef *values;
@@ -54,7 +60,8 @@ typedef struct cpu_emitter {
     LLVMValueRef resume; /* the switch on a wave's state */
     LLVMValueRef state;  /* its address */
     LLVMBasicBlockRef next_wave;
-    uint32_t barriers;
+    cpu_slot any_yielded; /* in this turn */
+    uint32_t turn_ends;
 } cpu_emitter;
 
 /* ---- vectors.c ---- */
@@ -115,7 +122,7 @@ cpu_slot cpu_new_slot(cpu_emitter *e, LLVMTypeRef type, bool in_frame);
 LLVMValueRef cpu_read_slot(const cpu_emitter *e, const cpu_slot *slot);
 void cpu_write_slot(const cpu_emitter *e, const cpu_slot *slot, LLVMValueRef value);
 
-bool cpu_is_group_barrier(const cpu_emitter *e, const ir_inst *in);
+bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in);
 void cpu_emit_alu(cpu_emitter *e, const ir_inst *in);
 
 /* Before a branch that is only the emitter's own. LLVM would sink the arithmetic since the last one past it, towards

@@ -292,20 +292,21 @@ static void end_scope(flow *f, const ir_inst *in)
         cpu_set(e, e->at + k, cpu_read_slot(e, &s.values[k]));
 }
 
-static void barrier(cpu_emitter *e, const ir_inst *in)
+static void end_turn(cpu_emitter *e, const ir_inst *in)
 {
-    if (e->plan->coherent && IR_ATTR(in, memory) & RF_MEMORY_DEVICE && IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE)
-        llvm.BuildFence(e->u->builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
-    if (!cpu_is_group_barrier(e, in))
+    if (!cpu_ends_turn(e, in))
         return;
-    if (!e->resume)
+    if (!e->is_entry)
         rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but has a barrier", e->fn->desc.name);
+    const bool yields = in->op == RF_OP_yield;
+    if (yields)
+        cpu_write_slot(e, &e->any_yielded, llvm_constant(e->u, RF_BOOL, 1));
     cpu_slot mask = {0};
     if (e->mask) {
         mask = cpu_new_slot(e, e->mask_type, true);
         cpu_write_slot(e, &mask, e->mask);
     }
-    LLVMValueRef state = llvm_i32(e->u, ++e->barriers);
+    LLVMValueRef state = llvm_i32(e->u, ++e->turn_ends | (yields ? CPU_YIELDED : 0));
     LLVMBasicBlockRef after = llvm_block(e->u);
     llvm_write(e->u, state, e->state, 4);
     llvm.BuildBr(e->u->builder, e->next_wave);
@@ -313,6 +314,13 @@ static void barrier(cpu_emitter *e, const ir_inst *in)
     llvm_enter(e->u, after);
     if (e->mask)
         e->mask = cpu_read_slot(e, &mask);
+}
+
+static void barrier(cpu_emitter *e, const ir_inst *in)
+{
+    if (e->plan->coherent && IR_ATTR(in, memory) & RF_MEMORY_DEVICE && IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE)
+        llvm.BuildFence(e->u->builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+    end_turn(e, in);
 }
 
 static void call(cpu_emitter *e, const ir_inst *in)
@@ -361,6 +369,7 @@ static void emit_instruction(flow *f, const ir_inst *in)
     case RF_OP_return: jump(f, in); break;
     case RF_OP_call: call(e, in); break;
     case RF_OP_barrier: barrier(e, in); break;
+    case RF_OP_yield: end_turn(e, in); break;
     case RF_OP_global_load:
     case RF_OP_global_store:
     case RF_OP_global_atomic: cpu_emit_access(e, in); break;

@@ -1,11 +1,10 @@
 /* The LLVM module: the layout of variables, the called functions, and the kernel with its loops over groups, turns and
- * waves. In each turn every unfinished wave runs up to its next barrier, or to its end. */
+ * waves. In each turn every unfinished wave runs up to its next barrier or yield, or to its end. */
 #include "targets/cpu/emit.h"
 
 #include <string.h>
 
 enum {
-    FINISHED = INT32_MAX,   /* the state of a wave; 0 is its start, and n is after barrier n */
     INLINE_LANES = 768,     /* scattered accesses are expanded in place until they add up to this many lanes */
     THOROUGH_BLOCKS = 2000, /* LLVM's good register allocator takes quadratic time in the blocks of a function */
     MAX_SHARED_BYTES = 1 << 20,
@@ -69,6 +68,13 @@ static uint32_t place(const cpu_emitter *e, uint32_t *total, uint32_t size, uint
     return offset;
 }
 
+/* Fused groups have no barriers, so their waves use one frame in turn: only the shader's own group counts. */
+static uint32_t place_in_frame(cpu_emitter *e, uint32_t size)
+{
+    const uint32_t waves = (e->waves - 1) / e->plan->fused + 1;
+    return place(e, &e->frame_size, size, MAX_FRAMES_BYTES / waves, "local memory");
+}
+
 /* The variables whose addresses the function takes, each once. */
 static uint32_t *variables_of(const cpu_emitter *e, const ir_function *fn, uint32_t *count)
 {
@@ -97,25 +103,24 @@ static uint32_t place_globals(cpu_emitter *e)
         else if (v->space == RF_SPACE_SHARED)
             e->variable_offsets[i] = place(e, &shared, v->size, MAX_SHARED_BYTES, "groupshared memory");
         else if (v->space == RF_SPACE_PRIVATE)
-            e->variable_offsets[i] = place(e, &e->frame_size, v->size, MAX_FRAMES_BYTES / e->waves, "local memory");
+            e->variable_offsets[i] = place_in_frame(e, v->size);
     }
     return shared;
 }
 
 /* The entry point's are in the frame. Another function's are on the stack, as it may be recursive. */
-static void place_locals(cpu_emitter *e, const ir_function *fn, bool is_entry)
+static void place_locals(cpu_emitter *e)
 {
     uint32_t count, stack = 0;
-    const uint32_t *indices = variables_of(e, fn, &count);
+    const uint32_t *indices = variables_of(e, e->fn, &count);
     for (uint32_t i = 0; i < count; i++) {
         const rf_variable_desc *v = &e->plan->module->variables.at[indices[i]];
         if (v->space != RF_SPACE_LOCAL)
             continue;
         LLVMValueRef *address = &e->variables[indices[i]];
         *address = NULL;
-        if (is_entry) {
-            e->variable_offsets[indices[i]] =
-                place(e, &e->frame_size, v->size, MAX_FRAMES_BYTES / e->waves, "local memory");
+        if (e->is_entry) {
+            e->variable_offsets[indices[i]] = place_in_frame(e, v->size);
             continue;
         }
         uint32_t start = place(e, &stack, v->size, MAX_CALL_BYTES, "local memory in one call");
@@ -177,7 +182,7 @@ static void define_callee(cpu_emitter *e, uint32_t index)
     for (uint32_t i = 0; i < fn->desc.param_count; i++)
         e->params[i] = llvm.GetParam(function, CPU_CONTEXT_SIZE + 1 + i);
     cpu_begin_values(e, index);
-    place_locals(e, fn, false);
+    place_locals(e);
     const cpu_slot *slots = cpu_emit_body(e);
     for (uint32_t k = 0; k < fn->desc.result_count; k++)
         results = llvm.BuildInsertValue(u->builder, results, cpu_read_slot(e, &slots[k]), k, "");
@@ -202,6 +207,16 @@ static void run_wave(cpu_emitter *e, uint32_t threads, uint32_t variable_bytes)
     cpu_emit_body(e);
 }
 
+/* After a turn in which a wave has yielded, the group is not yet at its barrier, and those who are must stay. */
+static LLVMValueRef state_to_resume(const cpu_emitter *e, LLVMValueRef only_yielded)
+{
+    const llvm_unit *u = e->u;
+    LLVMValueRef state = llvm_read(u, u->types[RF_I32], e->state, 4);
+    LLVMValueRef at_barrier = llvm_compare(u, LLVMIntULT, state, llvm_i32(u, CPU_YIELDED));
+    LLVMValueRef stays = llvm_binary(u, LLVMAnd, only_yielded, at_barrier);
+    return llvm_select(u, stays, llvm_i32(u, CPU_FINISHED), state);
+}
+
 /* The turns of a group that has barriers. Each wave has a frame of its own, whose size is known only afterwards. */
 static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, LLVMBasicBlockRef entry)
 {
@@ -212,19 +227,24 @@ static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, 
     cpu_slot frame_size = cpu_new_slot(e, word, false), unfinished = cpu_new_slot(e, word, false);
     llvm_write(u, llvm.ConstNull(states_type), states, 4);
     cpu_write_slot(e, &unfinished, llvm_i32(u, e->waves));
+    LLVMValueRef no = llvm_constant(u, RF_BOOL, 0);
+    e->any_yielded = cpu_new_slot(e, u->types[RF_BOOL], false);
+    cpu_write_slot(e, &e->any_yielded, no);
     LLVMBasicBlockRef turn = llvm_block(u), start = llvm_block(u);
     llvm.BuildBr(u->builder, turn);
     llvm_enter(u, turn);
+    LLVMValueRef only_yielded = cpu_read_slot(e, &e->any_yielded);
+    cpu_write_slot(e, &e->any_yielded, no);
     counted_loop waves = begin_count(u, llvm_i32(u, 0));
     e->context[CPU_WAVE] = waves.i;
     e->context[CPU_FRAME] = llvm_offset(u, frames, llvm_binary(u, LLVMMul, waves.i, cpu_read_slot(e, &frame_size)));
     e->state = llvm.BuildGEP2(u->builder, word, states, &waves.i, 1, "");
     e->next_wave = llvm_block(u);
-    e->resume = llvm.BuildSwitch(u->builder, llvm_read(u, word, e->state, 4), e->next_wave, 4);
+    e->resume = llvm.BuildSwitch(u->builder, state_to_resume(e, only_yielded), e->next_wave, 4);
     llvm.AddCase(e->resume, llvm_i32(u, 0), start);
     llvm_enter(u, start);
     run_wave(e, threads, variable_bytes);
-    llvm_write(u, llvm_i32(u, FINISHED), e->state, 4);
+    llvm_write(u, llvm_i32(u, CPU_FINISHED), e->state, 4);
     cpu_write_slot(e, &unfinished, llvm_binary(u, LLVMSub, cpu_read_slot(e, &unfinished), llvm_i32(u, 1)));
     llvm.BuildBr(u->builder, e->next_wave);
 
@@ -239,7 +259,6 @@ static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, 
     LLVMBasicBlockRef done = llvm_block(u);
     llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, cpu_read_slot(e, &unfinished), llvm_i32(u, 0)), turn, done);
     llvm_enter(u, done);
-    e->resume = NULL;
 }
 
 static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, uint32_t shared_size)
@@ -259,7 +278,7 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
         e->context[i] = llvm.GetParam(kernel, i);
     llvm_enter(u, start);
     cpu_begin_values(e, e->plan->module->entries.at[0].function);
-    place_locals(e, e->fn, true);
+    place_locals(e);
 
     counted_loop groups = begin_count(u, llvm.GetParam(kernel, X));
     e->context[CPU_GROUP] = groups.i;

@@ -140,45 +140,16 @@ static bool normalise(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_va
     return *out != RF_NONE;
 }
 
-/* ---- What the shader can observe decides how it is laid over the lanes. ---- */
+/* ---- The order of the passes ---- */
 
-static bool sees_waves(const ir_inst *in)
+static bool may_wait(const ir_inst *in)
 {
-    uint32_t sysval = in->op == RF_OP_sysval ? IR_ATTR(in, sysval) : RF_SYSVAL_COUNT;
-    return (pass_is_wave_op(in) && !ir_needs_quad(in)) || sysval == RF_SV_lane || sysval == RF_SV_wave_size;
-}
-
-static bool sees_group(const ir_inst *in)
-{
-    return sees_waves(in) || pass_is_wave_op(in) || in->op == RF_OP_barrier;
-}
-
-static bool reads_group_id(const ir_inst *in)
-{
-    return in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_group_id && !IR_ATTR(in, component);
-}
-
-static bool is_loop(const ir_inst *in)
-{
-    return in->op == RF_OP_loop;
-}
-
-static bool is_coherent(const ir_inst *in)
-{
-    return IR_ATTR(in, access) & RF_ACCESS_COHERENT;
+    return IR_ATTR(in, access) & RF_ACCESS_COHERENT || in->op == RF_OP_yield;
 }
 
 static bool makes_double(const ir_inst *in)
 {
     return in->type == RF_F64;
-}
-
-static bool has_groupshared(const ir_module *module)
-{
-    for (uint32_t i = 0; i < module->variables.count; i++)
-        if (module->variables.at[i].space == RF_SPACE_SHARED)
-            return true;
-    return false;
 }
 
 static void sweep_all(ir_module *module)
@@ -187,44 +158,15 @@ static void sweep_all(ir_module *module)
         ir_sweep(module, &module->functions.at[f]);
 }
 
-/* Two registers to a value hide latency and halve the scalar work, but double the compile time. With 16 lanes in one
- * register, only small shaders gain from a second. */
-static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
+cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
 {
-    enum { SMALL_SHADER = 400, LARGE_SHADER = 2000, EXTRA_WORD = 8 /* what transposing a component adds */ };
-    uint64_t size = 0;
-    for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            uint32_t words = in->op == RF_OP_global_store ? in->n_src - 3 : IR_ATTR(in, count);
-            size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
-        }
-    return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);
-}
-
-static void choose_layout(cpu_plan *plan, uint32_t wave_size, bool shader_sees_waves)
-{
-    const ir_module *module = plan->module;
-    const uint32_t *size = module->entries.at[0].info.group_size, threads = size[0] * size[1] * size[2];
-    plan->width = shader_sees_waves ? wave_size : best_width(module, plan->arch);
-    plan->fused = 1;
-    if (shader_sees_waves)
-        return;
-    /* A row of threads has contiguous addresses, but a tile of them diverges less in a loop. */
-    bool independent = !ir_module_has(module, sees_group) && !has_groupshared(module) && !plan->coherent;
-    bool prefers_rows = !ir_module_has(module, is_loop) && !ir_module_has(module, reads_group_id);
-    if (independent && (prefers_rows || threads < plan->width))
-        while (size[0] * plan->fused % plan->width)
-            plan->fused *= 2;
-    while (plan->width > 4 && threads * plan->fused <= plan->width / 2)
-        plan->width /= 2;
-}
-
-cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size, const pass_binding_facts *facts)
-{
+    const cpu_arch *arch = options->arch;
     cpu_plan plan = {module, arch};
-    const bool shader_sees_waves = ir_module_has(module, sees_waves);
+    cpu_yield_in_waits(module);
+    /* Asked now, since ray queries become wave ops that give the same at every width. */
+    const cpu_wave_needs needs = cpu_find_wave_needs(module);
     pass_lower_ray_queries_for_simd(module);
-    pass_lower_resources(module, facts, NULL);
+    pass_lower_resources(module, options->facts, NULL);
     uint64_t expanded[2] = {0};
     for (unsigned op = 1; op < RF_ALU_END; op++)
         if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
@@ -238,8 +180,8 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_arch *arch, uint32_t wave_size
         pass_flush_denormals(module);
     sweep_all(module);
 
-    plan.coherent = ir_module_has(module, is_coherent);
-    choose_layout(&plan, wave_size, shader_sees_waves);
+    plan.coherent = ir_module_has(module, may_wait);
+    cpu_choose_layout(&plan, options, needs);
     pass_lower_waves(module, plan.width);
     pass_lower_thread_ids(module, plan.width, plan.fused);
     pass_lower_variables(module, plan.width);

@@ -5,7 +5,8 @@
 #include "ir/ir.h"
 
 /* In each aligned run of lanes, a lane's value is the one before it plus `stride`, modulo 2^32. A run of the whole wave
- * with no stride is uniform, and a run of 1 says nothing. Shapes hold in inactive lanes too. */
+ * with no stride is uniform, and a run of 1 says nothing. Shapes hold in inactive lanes too. They say nothing of other
+ * waves, and a stride is certain only if no wrap or clamp can break it; else it is a guess. */
 typedef struct cpu_shape {
     uint32_t stride; /* 0 unless it is an i32 */
     uint32_t max;    /* of an i32, as unsigned */

@@ -114,6 +114,8 @@ rf_text cpu_compile(ir_module *module, const rf_compile_desc *desc, uint32_t wav
     const cpu_arch *arch = cpu_find_arch(module->job, desc->arch, false);
     if (desc->header)
         return header(module, symbol);
-    const cpu_plan plan = cpu_prepare(module, arch, wave_size, NULL);
+    /* The dispatch is unknown, and one that is a single group wide leaves all but one of the fused ones idle. */
+    enum { MOST_FOR_ROWS = 4 };
+    const cpu_plan plan = cpu_prepare(module, &(cpu_options){arch, wave_size, MOST_FOR_ROWS});
     return cpu_emit(&plan, rf_sprintf(module->job, "%s_kernel", symbol), desc->assembly).object;
 }

@@ -4,22 +4,26 @@
 /* How many ops cpu_get_lane repeats as scalars before it takes a lane out of a vector. */
 enum { LANE_BUDGET = 12 };
 
-bool cpu_is_group_barrier(const cpu_emitter *e, const ir_inst *in)
+bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in)
 {
-    return in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP && e->waves > 1;
+    const bool is_group_barrier = in->op == RF_OP_barrier && !pass_is_fence(in);
+    const bool yields = in->op == RF_OP_yield && e->is_entry;
+    return (is_group_barrier || yields) && e->waves > 1;
 }
 
-/* An epoch starts after each barrier, and with each loop that holds one. */
+/* An epoch starts just after each instruction that ends a turn, and just inside each loop that holds one. So no path
+ * from a value to a use in its own epoch lets another wave run, and only such a use may find it in a register. */
 static uint32_t *find_epochs(const cpu_emitter *e)
 {
     const ir_function *fn = e->fn;
-    uint32_t *barriers = RF_NEW(e->u->job, uint32_t, fn->n_insts), *epochs = RF_NEW(e->u->job, uint32_t, fn->n_insts);
+    uint32_t *turns = RF_NEW(e->u->job, uint32_t, fn->n_insts); /* how many end before each position */
+    uint32_t *epochs = RF_NEW(e->u->job, uint32_t, fn->n_insts);
     for (uint32_t at = 1; at < fn->n_insts; at++)
-        barriers[at] = barriers[at - 1] + cpu_is_group_barrier(e, &fn->insts[at]);
+        turns[at] = turns[at - 1] + cpu_ends_turn(e, &fn->insts[at - 1]);
     for (uint32_t at = 1; at < fn->n_insts; at++) {
-        bool loops_over_one =
-            fn->insts[at - 1].op == RF_OP_loop && barriers[e->shapes.match[at - 1]] != barriers[at - 1];
-        epochs[at] = epochs[at - 1] + (loops_over_one || barriers[at] != barriers[at - 1]);
+        const uint32_t before = at - 1;
+        const uint32_t reach = fn->insts[before].op == RF_OP_loop ? e->shapes.match[before] : at;
+        epochs[at] = epochs[before] + (turns[reach] != turns[before]);
     }
     return epochs;
 }
@@ -55,6 +59,7 @@ void cpu_begin_values(cpu_emitter *e, uint32_t function)
 {
     rf_job *job = e->u->job;
     const ir_function *fn = e->fn = &e->plan->module->functions.at[function];
+    e->is_entry = function == e->plan->module->entries.at[0].function;
     e->shapes = e->all_shapes[function];
     e->values = RF_NEW(job, LLVMValueRef, fn->n_insts);
     e->saved = RF_NEW(job, cpu_slot, fn->n_insts);

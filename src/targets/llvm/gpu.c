@@ -250,7 +250,9 @@ static void survey(gpu_emitter *e)
     for (uint32_t f = 0; f < module->functions.count; f++) {
         const ir_function *fn = &module->functions.at[f];
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            e->callees_use_waves |= f != module->entries.at[0].function && gpu_needs_mask(e, in);
+            const bool in_callee = f != module->entries.at[0].function;
+            e->callees_use_waves |= in_callee && gpu_needs_mask(e, in);
+            e->callees_fence |= in_callee && pass_is_fence(in);
             if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic ||
                 IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
                 e->groups_communicate |= fn->insts[in->src[0]].op != RF_OP_variable_address;

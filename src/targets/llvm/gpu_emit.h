@@ -23,7 +23,7 @@ typedef struct gpu_emitter {
     LLVMValueRef *functions;
     gpu_variable *variables;
     uint32_t privates_size;
-    bool callees_use_waves;
+    bool callees_use_waves, callees_fence;
     bool groups_communicate; /* there is a coherent access or an atomic on device memory */
 
     /* The function in hand. */

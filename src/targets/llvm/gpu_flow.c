@@ -14,6 +14,7 @@
 typedef struct scope_facts {
     bool escapes;     /* a jump in it goes further than its end */
     bool writes;      /* memory */
+    bool fences;      /* so the lanes that were not there must meet those that were, at its end */
     bool mask_inside; /* something in it needs the mask */
     bool mask_after;  /* something later in the enclosing arm does */
 } scope_facts;
@@ -76,16 +77,19 @@ static scope_facts *survey_scopes(const gpu_emitter *e)
             needed = false;
         } else if (ir_opens_scope(in)) {
             inner->facts.mask_inside |= needed;
+            inner->facts.mask_after |= inner->facts.fences;
             inner->facts.escapes = inner->furthest < at;
             facts[at] = inner->facts;
             needed = facts[at].mask_inside || facts[at].mask_after;
             open.count--;
             inner[-1].furthest = RF_MIN(inner[-1].furthest, inner->furthest);
             inner[-1].facts.writes |= inner->facts.writes;
+            inner[-1].facts.fences |= inner->facts.fences;
         } else if (ir_ops[in->op].flags & IR_ENDS) {
             inner->furthest = RF_MIN(inner->furthest, IR_ATTR(in, index)); /* 0 for a return */
         } else {
             needed |= gpu_needs_mask(e, in);
+            inner->facts.fences |= pass_is_fence(in) || (in->op == RF_OP_call && e->callees_fence);
             inner->facts.writes |= (ir_ops[in->op].flags & IR_WRITES) != 0;
         }
     }

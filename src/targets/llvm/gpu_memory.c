@@ -383,6 +383,6 @@ void gpu_emit_barrier(gpu_emitter *e, const ir_inst *in)
         fence(e, visible);
     if (waiting == RF_SCOPE_GROUP)
         e->k->target->group_barrier(e->k);
-    else if (waiting == RF_SCOPE_WAVE)
+    else /* a wave's lanes need not run in lockstep, so a fence orders them only if they meet */
         e->k->target->wave_barrier(e->k, gpu_mask(e));
 }

@@ -11,8 +11,7 @@ typedef struct wave {
 
 bool gpu_needs_mask(const gpu_emitter *e, const ir_inst *in)
 {
-    return pass_is_wave_op(in) || (in->op == RF_OP_call && e->callees_use_waves) ||
-           (in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) == RF_SCOPE_WAVE);
+    return pass_is_wave_op(in) || pass_is_fence(in) || (in->op == RF_OP_call && e->callees_use_waves);
 }
 
 LLVMValueRef gpu_lane(const gpu_emitter *e)

@@ -1,0 +1,119 @@
+/* How a shader's threads are laid over the lanes of vectors. Two shortcuts depart from the waves and groups that the
+ * caller asked for, and each is taken only where no result can show it. tests/unit/cpu_shortcuts.c has, for each thing
+ * that forbids one, a shader that would show it. */
+#include "base/number.h"
+#include "targets/cpu/cpu.h"
+
+static bool counts_lanes(const ir_inst *in)
+{
+    const uint32_t sysval = in->op == RF_OP_sysval ? IR_ATTR(in, sysval) : RF_SYSVAL_COUNT;
+    const bool is_whole_wave_op = pass_is_wave_op(in) && !ir_needs_quad(in);
+    return is_whole_wave_op || sysval == RF_SV_lane || sysval == RF_SV_wave_size;
+}
+
+/* A fence orders the threads of one wave, and a thread may wait only for one of another wave. */
+static bool parts_waves(const ir_inst *in)
+{
+    return pass_is_fence(in) || in->op == RF_OP_yield;
+}
+
+/* The first shortcut is another width than the wave size. It assumes that the shader neither counts lanes nor cares
+ * which threads run in lockstep. One that states its wave size is taken to care. */
+cpu_wave_needs cpu_find_wave_needs(const ir_module *module)
+{
+    if (ir_module_has(module, counts_lanes))
+        return CPU_NEEDS_WAVE_SIZE;
+    if (module->entries.at[0].info.wave_min || ir_module_has(module, parts_waves))
+        return CPU_NEEDS_SAME_WAVES;
+    return CPU_NEEDS_NOTHING;
+}
+
+static bool involves_other_threads(const ir_inst *in)
+{
+    const bool is_coherent = IR_ATTR(in, access) & RF_ACCESS_COHERENT;
+    return pass_is_wave_op(in) || ir_needs_quad(in) || in->op == RF_OP_barrier || is_coherent;
+}
+
+static bool has_groupshared(const ir_module *module)
+{
+    for (uint32_t i = 0; i < module->variables.count; i++)
+        if (module->variables.at[i].space == RF_SPACE_SHARED)
+            return true;
+    return false;
+}
+
+/* The second is to fuse neighbouring groups into one. It assumes that threads share nothing with their own group, and
+ * never wait for another: fused groups run in lockstep. Atomics alone cannot tell, as their order is open anyway. */
+static bool has_independent_threads(const ir_module *module)
+{
+    return !ir_module_has(module, involves_other_threads) && !has_groupshared(module);
+}
+
+/* How many groups side by side have rows that fill whole vectors. */
+static uint32_t groups_for_rows(const ir_module *module, uint32_t width)
+{
+    uint32_t groups = 1;
+    while (module->entries.at[0].info.group_size[0] * groups % width)
+        groups *= 2;
+    return groups;
+}
+
+uint32_t cpu_most_fused(const ir_module *module, const cpu_arch *arch)
+{
+    const bool may_fuse = cpu_find_wave_needs(module) == CPU_NEEDS_NOTHING && has_independent_threads(module);
+    return may_fuse ? groups_for_rows(module, 2 * arch->lanes) : 1;
+}
+
+/* Two registers to a value hide latency and halve the scalar work, but double the compile time. With 16 lanes in one
+ * register, only small shaders gain from a second. */
+static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
+{
+    enum { SMALL_SHADER = 400, LARGE_SHADER = 2000, EXTRA_WORD = 8 /* what transposing a component adds */ };
+    uint64_t size = 0;
+    for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
+            uint32_t words = in->op == RF_OP_global_store ? in->n_src - 3 : IR_ATTR(in, count);
+            size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
+        }
+    return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);
+}
+
+static bool reads_group_id(const ir_inst *in)
+{
+    return in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_group_id && !IR_ATTR(in, component);
+}
+
+static bool is_loop(const ir_inst *in)
+{
+    return in->op == RF_OP_loop;
+}
+
+/* A row of threads has contiguous addresses, but a tile of them diverges less in a loop. Where rows would take more
+ * groups than the dispatch can fill, only as many are fused as share one vector. */
+static uint32_t choose_fused(const ir_module *module, uint32_t width, uint32_t most_for_rows)
+{
+    const uint32_t threads = ir_group_threads(&module->entries.at[0].info);
+    const uint32_t for_rows = groups_for_rows(module, width);
+    const bool prefers_rows = !ir_module_has(module, is_loop) && !ir_module_has(module, reads_group_id);
+    if ((prefers_rows || threads < width) && for_rows <= most_for_rows)
+        return for_rows;
+    uint32_t groups = 1;
+    while (2 * groups * threads <= width)
+        groups *= 2;
+    return groups;
+}
+
+void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_needs needs)
+{
+    const ir_module *module = plan->module;
+    plan->width = needs == CPU_NEEDS_NOTHING ? best_width(module, plan->arch) : options->wave_size;
+    plan->fused = 1;
+    if (needs == CPU_NEEDS_WAVE_SIZE)
+        return;
+    if (needs == CPU_NEEDS_NOTHING && has_independent_threads(module))
+        plan->fused = choose_fused(module, plan->width, options->most_for_rows);
+    /* Lanes that no thread would ever fill. */
+    const uint32_t threads = ir_group_threads(&module->entries.at[0].info) * plan->fused;
+    while (plan->width > IR_LEAST_LANES && threads <= plan->width / 2)
+        plan->width /= 2;
+}
