@@ -57,6 +57,11 @@ def test_a_dispatch_uploads_launches_and_reads_back(hip):
     assert hip() == "launch rf_main.kd grid 3 2 5 threads 48 block 3 2 5 first 41 stack 1024\n"
 
 
+def test_a_time_out_is_refused_and_not_ignored(hip):
+    message = hip("--timeout", "5", status=3)
+    assert "takes no time-out" in message and "launch" not in message
+
+
 def test_the_time_is_that_of_the_events(hip):
     assert "dispatch: best 12.50" in hip("--repeat", "1", status=None)
 

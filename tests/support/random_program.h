@@ -1,6 +1,7 @@
 /* Seeded random compute programs whose results do not depend on scheduling, for comparing a device with ref. They have
- * nested blocks, loops, ifs and switches with exits over many levels, calls, barriers, groupshared and local arrays,
- * atomics, and affine and scattered addresses, in groups that leave waves partly empty. */
+ * nested blocks, loops, ifs and switches with exits over many levels, calls, barriers anywhere in a loop, groupshared
+ * tiles, scans and merges, local arrays, textures, atomics, and affine and scattered addresses, in odd, tall and tiny
+ * groups. */
 #ifndef TEST_RANDOM_PROGRAM_H
 #define TEST_RANDOM_PROGRAM_H
 
@@ -13,7 +14,8 @@ enum {
     RANDOM_INACTIVE_LANES = 4,  /* reading lanes that are inactive or missing */
     RANDOM_OUT_OF_BOUNDS = 8,
     RANDOM_KEPT_CALLS = 16, /* calls that are not inlined */
-    RANDOM_EVERYTHING = 31,
+    RANDOM_WAITS = 32,      /* for an earlier group */
+    RANDOM_EVERYTHING = 63,
 };
 
 typedef struct random_program {

@@ -31,17 +31,17 @@ static const test_target *target_for(const test_target *device, unsigned seed)
     return first + seed % count;
 }
 
-/* What an inactive lane reads as is left to a Vulkan driver. */
+/* What an inactive lane reads as is left to a Vulkan driver, and so is the order in which groups start. */
 static unsigned features_of(const test_target *device)
 {
     bool vulkan = !strcmp(rf_device_describe(device->device)->name, "vulkan");
-    return vulkan ? RANDOM_EVERYTHING & ~RANDOM_INACTIVE_LANES : RANDOM_EVERYTHING;
+    return vulkan ? RANDOM_EVERYTHING & ~(RANDOM_INACTIVE_LANES | RANDOM_WAITS) : RANDOM_EVERYTHING;
 }
 
 TEST(every_device_agrees_with_ref)
 {
     for (const test_target *device = test_devices() + 1; device->device; device++) {
-        seeds range = choose_seeds(strcmp(rf_device_describe(device->device)->name, "cpu") ? 6 : 24);
+        seeds range = choose_seeds(strcmp(rf_device_describe(device->device)->name, "cpu") ? 10 : 48);
         for (unsigned seed = range.first; seed <= range.last; seed++) {
             random_program program = random_program_create(seed, features_of(device));
             random_program_compare(&program, target_for(device, seed));

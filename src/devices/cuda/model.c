@@ -110,8 +110,8 @@ static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir
 
 static void open_model(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {model_allocate, model_release, model_write, model_read,
-                                      compile,        model_launch,  NULL,        cuda_bind_textures};
+    static const gpu_driver driver = {model_allocate, model_release, model_write,        model_read,   compile,
+                                      model_launch,   NULL,          cuda_bind_textures, .stops = true};
     cuda_common *state = RF_NEW(job, cuda_common, 1);
     state->arch = ptx_find_arch(job, device->desc.arch);
     llvm_load(job);

@@ -181,6 +181,9 @@ static void launch_locked(rf_job *job, void *arg)
 void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
 {
     gpu_device *gpu = pipeline->device->state;
+    if (dispatch->timeout_ms && !gpu->driver->stops)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
+                pipeline->device->info.name);
     gpu_launch launch = {pipeline, dispatch, variants_find(job, pipeline->state, pipeline, dispatch)};
     rf_error error;
     pthread_mutex_lock(&gpu->lock);

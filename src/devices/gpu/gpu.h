@@ -32,6 +32,8 @@ typedef struct gpu_driver {
 
     /* May be NULL. Sets the descriptors' `hardware` fields in the argument block, which is bound for `base`. */
     void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+
+    bool stops; /* `launch` heeds time-outs and rf_device_cancel */
 } gpu_driver;
 
 /* Device memory that grows on demand, and loses its contents when it does. */

@@ -115,6 +115,7 @@ static void open_model(rf_job *job, rf_device *device)
 {
     static const gpu_driver driver = {
         model_allocate, model_release, model_write, model_read, compile, model_launch, .bind_textures = hip_model_bind,
+        .stops = true,
     };
     const amdgcn_chip *chip = amdgcn_find_chip(job, device->desc.arch, RF_ERR_ARGUMENT);
     llvm_load(job);
