@@ -1,9 +1,7 @@
 /* The AccelerationStructures of a pipeline file, and the resources that a session builds from them. */
 #include "session.h"
-#include "spelling.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct triangles_entry {
@@ -91,6 +89,7 @@ static const void *items_of(task *t, const pipeline_file *file, const node *name
                             uint32_t *count, uint32_t stride, uint32_t size)
 {
     const buffer *b = pipeline_buffer(t, file, name);
+    buffer_need_plain(t, b, name);
     uint64_t fit = b->size < size ? 0 : (b->size - size) / (stride ? stride : size) + 1;
     if (count_key && *count > fit)
         fail_at(t, count_key, "the count is %u, but the %zu bytes of '%s' hold %" PRIu64, *count, b->size, b->name,
@@ -139,6 +138,8 @@ static void load_triangles(task *t, const pipeline_file *file, triangles_entry *
     if (e->index_buffer && *node_text(t, e->index_buffer))
         g->indices = items_of(t, file, e->index_buffer, node_find(e->at, "IndexCount"), &g->index_count, 0,
                               g->index_format == RF_FORMAT_R16_UINT ? 2 : 4);
+    else if (g->index_count)
+        fail_at(t, key_or_map(e->at, "IndexCount"), "there is an IndexCount but no IndexBuffer");
 }
 
 static void load_blas(task *t, const pipeline_file *file, blas_entry *blas)
@@ -160,25 +161,6 @@ static void load_blas(task *t, const pipeline_file *file, blas_entry *blas)
 
 /* ---- Instances ---- */
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(((const blas_entry *)a)->name, ((const blas_entry *)b)->name);
-}
-
-static size_t find_blas(task *t, const acceleration_structures *all, const node *name)
-{
-    const blas_entry wanted = {.name = node_text(t, name)};
-    const blas_entry *found =
-        all->bottoms.count ? bsearch(&wanted, all->bottoms.items, all->bottoms.count, sizeof wanted, compare_names)
-                           : NULL;
-    if (found)
-        return (size_t)(found - all->bottoms.items);
-    spelling guess = {name->text};
-    FOR_EACH (blas, all->bottoms)
-        spelling_offer(&guess, blas->name);
-    fail_at(t, name, "there is no BLAS '%s'%s", name->text, spelling_hint(t, &guess));
-}
-
 static void load_tlas(task *t, const acceleration_structures *all, tlas_entry *tlas)
 {
     const node *lists = node_list(t, tlas->instances_key);
@@ -190,7 +172,7 @@ static void load_tlas(task *t, const acceleration_structures *all, tlas_entry *t
         const node *list = tlas->array_size == 1 ? lists : &lists->items[part];
         tlas->parts[part] = (instance_list){schema_read_list(t, &instance_schema, list), list->count};
         FOR_EACH (e, tlas->parts[part]) {
-            e->blas = find_blas(t, all, e->blas_key);
+            e->blas = names_find(t, &all->bottom_names, e->blas_key, "there is no BLAS");
             if (!node_find(e->at, "Transform"))
                 e->instance.transform[0] = e->instance.transform[5] = e->instance.transform[10] = 1;
         }
@@ -200,15 +182,21 @@ static void load_tlas(task *t, const acceleration_structures *all, tlas_entry *t
 void acceleration_load(task *t, pipeline_file *file)
 {
     acceleration_structures *all = &file->acceleration;
-    if (all->bottoms.count)
-        qsort(all->bottoms.items, all->bottoms.count, sizeof(blas_entry), compare_names);
     FOR_EACH (blas, all->bottoms) {
-        if (blas > all->bottoms.items && !compare_names(blas - 1, blas))
-            fail_at(t, blas->at, "there are two BLAS called '%s'", blas->name);
+        names_add(t, &all->bottom_names, blas->name, blas->at);
         load_blas(t, file, blas);
     }
-    FOR_EACH (tlas, all->tops)
+    names_complete(t, &all->bottom_names, "BLAS");
+    FOR_EACH (tlas, all->tops) {
+        names_add(t, &all->top_names, tlas->name, tlas->at);
         load_tlas(t, all, tlas);
+    }
+    names_complete(t, &all->top_names, "TLAS");
+}
+
+const tlas_entry *tlas_find(task *t, const acceleration_structures *all, const node *name)
+{
+    return &all->tops.items[names_find(t, &all->top_names, name, "there is no TLAS")];
 }
 
 /* ---- Building ---- */
@@ -246,21 +234,9 @@ static rf_resource *build_tlas(session *s, const tlas_entry *tlas, instance_list
     return made;
 }
 
-static const tlas_entry *find_tlas(task *t, const acceleration_structures *all, const node *name)
-{
-    FOR_EACH (tlas, all->tops)
-        if (!strcmp(tlas->name, name->text))
-            return tlas;
-    spelling guess = {name->text};
-    FOR_EACH (tlas, all->tops)
-        spelling_offer(&guess, tlas->name);
-    fail_at(t, name, "there is no TLAS '%s'%s", name->text, spelling_hint(t, &guess));
-}
-
-rf_resource *const *session_scenes(session *s, const node *name, uint32_t *count)
+rf_resource *const *session_scenes(session *s, const tlas_entry *tlas)
 {
     const acceleration_structures *all = &s->file->acceleration;
-    const tlas_entry *tlas = find_tlas(s->task, all, name);
     built *so_far = s->scenes;
     if (!so_far) {
         s->scenes = so_far = NEW(s->task, built, 1);
@@ -273,6 +249,5 @@ rf_resource *const *session_scenes(session *s, const node *name, uint32_t *count
         for (uint32_t part = 0; part < tlas->array_size; part++)
             (*parts)[part] = build_tlas(s, tlas, tlas->parts[part]);
     }
-    *count = tlas->array_size;
     return *parts;
 }

@@ -23,7 +23,7 @@ static const option check_options[] = {
 };
 
 typedef struct observer {
-    const rf_checker *checker;
+    findings found;
     findings_writer *writer;
     const char *path; /* of the findings */
     FILE *trace;
@@ -97,7 +97,7 @@ static void read_thread(task *t, const char *text, uint32_t id[3])
 static void write_findings(task *t, const observer *o)
 {
     memory_stream *stream = stream_open(t);
-    o->writer(t, stream->file, o->checker);
+    o->writer(t, stream->file, &o->found);
     stream_write(t, stream, o->path);
 }
 
@@ -106,7 +106,7 @@ static void write_early_findings(task *t, void *context)
 {
     observer *o = context;
     erase_progress(o);
-    if (rf_checker_finding(o->checker, 0))
+    if (rf_checker_finding(o->found.checker, 0))
         write_findings(t, o);
 }
 
@@ -139,16 +139,18 @@ static int check(task *t, const arguments *args)
     rf_checker *checker;
     must(t, rf_checker_create(s->device, desc, &checker, task_error(t)));
     own_rf_checker(t, checker);
-    o->checker = checker;
+    o->found = (findings){checker, .wave_size = options.pipeline.wave_size};
     task_on_failure(t, write_early_findings, o);
     session_execute(s);
     task_on_failure(t, NULL, NULL);
     erase_progress(o);
-    if (thread && !o->traced && !findings_count(checker, true))
+    if (thread && !o->traced && !findings_count(&o->found, true))
         fail(t, RF_ERR_ARGUMENT, "--trace %s: no dispatch has such a thread, or it does nothing", thread);
 
+    session_read_back(s);
+    o->found.failures = rules_evaluate(s);
     write_findings(t, o);
-    return findings_count(checker, true) ? EXIT_WRONG : EXIT_FINE;
+    return findings_count(&o->found, true) ? EXIT_WRONG : EXIT_FINE;
 }
 
 const command check_command = {
@@ -157,7 +159,8 @@ const command check_command = {
     "find races, undefined values and other faults that only some GPUs show",
     "Runs the pipeline as 'run' does, on the reference interpreter, and reports data races, uninitialized values, "
     "accesses out of bounds, bad descriptors, divergent barriers, reads of inactive lanes, results that depend on the "
-    "wave size, and endless loops. It exits with 1 if it finds an error; notes alone leave the exit code 0.",
+    "wave size, endless loops, and Results that do not hold. It exits with 1 if it finds an error; notes alone leave "
+    "the exit code 0.",
     1,
     SIZE_MAX,
     {check_options, hlsl_options},

@@ -1,9 +1,7 @@
 /* The Samplers, DescriptorSets and root parameters of a pipeline file. */
 #include "pipeline.h"
-#include "spelling.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static const choice sampler_kinds[] = {{"Sampler", false}, {"SamplerComparison", true}, {0}};
 static const choice filters[] = {
@@ -116,7 +114,8 @@ SCHEMA(view_schema, view_range, "a View",
     {KEY(view_range, "ArraySlices", U32, layer_count)});
 
 SCHEMA(entry_schema, entry, "a resource",
-    {KEY(entry, "Name", NODE, name), .required = true},
+    {KEY(entry, "Name", NODE, name)},
+    {KEY(entry, "NullDescriptors", U32, null_count)},
     {KEY(entry, "Kind", CHOICE, kind_code), .choices = entry_kinds, .required = true},
     {KEY(entry, "HasCounter", BOOL, has_counter)},
     {KEY(entry, "TilesMapped", U32, mapped_tiles)},
@@ -124,6 +123,7 @@ SCHEMA(entry_schema, entry, "a resource",
     {KEY(entry, "DirectXBinding", RECORD, binding), .schema = &register_schema},
     {KEY(entry, "VulkanBinding", NODE, vulkan_binding)},
     {KEY(entry, "HeapIndex", U32, heap_index)},
+    {KEY(entry, "Visibility", NODE, visibility_key)},
     {KEY(entry, "View", RECORD, view), .schema = &view_schema});
 
 PUBLIC_SCHEMA(set_schema, descriptor_set, "a descriptor set",
@@ -147,17 +147,6 @@ PUBLIC_SCHEMA(settings_schema, runtime_settings, "RuntimeSettings",
     {KEY(runtime_settings, "DirectX", RECORD, directx), .schema = &directx_schema, .shown = true});
 /* clang-format on */
 
-static const sampler *find_sampler(task *t, const pipeline_file *file, const node *name)
-{
-    spelling guess = {node_text(t, name)};
-    FOR_EACH (s, file->samplers)
-        if (!strcmp(s->name, name->text))
-            return s;
-    FOR_EACH (s, file->samplers)
-        spelling_offer(&guess, s->name);
-    fail_at(t, name, "Samplers has no '%s'%s", name->text, spelling_hint(t, &guess));
-}
-
 /* The kind of texture to make so that it can be viewed as `view`, and as what the buffer was viewed as before. */
 static rf_kind texture_kind_for(const buffer *b, rf_kind view)
 {
@@ -175,18 +164,47 @@ static rf_kind texture_kind_for(const buffer *b, rf_kind view)
     }
 }
 
+/* Fails if the map has one of the keys, which would do nothing there. */
+static void refuse_keys(task *t, const node *map, const char *const *keys, const char *what, const entry *e)
+{
+    for (; *keys; keys++)
+        if (node_find(map, *keys))
+            fail_at(t, node_find(map, *keys), "%s %s has no %s", what, entry_kind_name(e->reg_class, e->kind), *keys);
+}
+#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 static void check_range(task *t, const entry *e)
 {
-    static const char *const buffer_keys[] = {"Offset", "Size", "Stride", NULL};
-    static const char *const texture_keys[] = {"FirstMip", "MipLevels", "FirstSlice", "ArraySlices", NULL};
     const view_range *v = &e->view;
-    for (const char *const *key = kind_is_texture(e->kind) ? buffer_keys : texture_keys; *key; key++)
-        if (node_find(v->at, *key))
-            fail_at(t, node_find(v->at, *key), "a view of a %s has no %s", entry_kind_name(e->reg_class, e->kind),
-                    *key);
+    const char *what = "a view of a";
+    if (kind_is_texture(e->kind))
+        refuse_keys(t, v->at, KEYS("Offset", "Size"), what, e);
+    else
+        refuse_keys(t, v->at, KEYS("FirstMip", "MipLevels", "FirstSlice", "ArraySlices"), what, e);
+    if (e->kind != RF_KIND_STRUCTURED_BUFFER)
+        refuse_keys(t, v->at, KEYS("Stride"), what, e);
+    if (e->kind != RF_KIND_TYPED_BUFFER && !kind_is_texture(e->kind))
+        refuse_keys(t, v->at, KEYS("Format"), what, e);
     if (v->offset > e->buffer->size || v->size > e->buffer->size - v->offset)
         fail_at(t, v->at, "the view of %" PRIu64 " bytes at %" PRIu64 " is outside the %zu bytes of '%s'", v->size,
                 v->offset, e->buffer->size, e->buffer->name);
+}
+
+/* Tiles belong to the resource, so its entries must agree on them. */
+static void use_tiles(task *t, const entry *e, buffer *b)
+{
+    const node *mapped = node_find(e->at, "TilesMapped");
+    if (mapped && !e->reserved)
+        fail_at(t, mapped, "TilesMapped needs 'IsReserved: true'");
+    if (mapped && kind_is_texture(e->kind))
+        fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, mapped), "all the tiles of a texture are mapped");
+    if (!e->reserved)
+        return;
+    const entry *other = b->tiled;
+    if (other && (other->mapped_tiles != e->mapped_tiles || !node_find(other->at, "TilesMapped") != !mapped))
+        fail_at(t, e->at, "'%s' is one resource, but its entry on line %u has another TilesMapped", b->name,
+                other->at->line);
+    b->tiled = e;
 }
 
 static void use_buffer(task *t, entry *e, buffer *b)
@@ -205,12 +223,24 @@ static void use_buffer(task *t, entry *e, buffer *b)
         fail_at(t, e->name, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register",
                 b->name);
     check_range(t, e);
-    b->shared |= e->view.at != NULL;
+    use_tiles(t, e, b);
+    e->part_count = b->array_size;
+    b->counted |= e->has_counter;
     b->constant |= e->reg_class == RF_CLASS_CBV;
     if (texture)
         b->texture_kind = e->texture_kind = texture_kind_for(b, e->kind);
     if (e->has_counter && !b->counters)
         b->counters = NEW(t, uint32_t, b->array_size);
+}
+
+static void load_nulls(task *t, entry *e)
+{
+    enum { MOST_DESCRIPTORS = 1000000 };
+    static const node unnamed = {.text = "NullDescriptors"};
+    if (e->null_count > MOST_DESCRIPTORS)
+        fail_in(t, RF_ERR_LIMIT, place_of(t, e->at), "there are more than %d NullDescriptors", MOST_DESCRIPTORS);
+    e->name = &unnamed;
+    e->part_count = e->null_count;
 }
 
 static void entry_load(task *t, pipeline_file *file, entry *e)
@@ -220,18 +250,48 @@ static void entry_load(task *t, pipeline_file *file, entry *e)
     e->reg_class = (rf_class)(e->kind_code >> CLASS_SHIFT & KIND_MASK);
     e->kind = (rf_kind)(e->kind_code & KIND_MASK);
     e->has_counter |= (e->kind_code & WITH_COUNTER) != 0;
-    if (e->kind == RF_KIND_SAMPLER)
-        e->sampler = find_sampler(t, file, e->name);
-    else if (e->kind != RF_KIND_ACCELERATION_STRUCTURE)
+    if (e->has_counter && e->reg_class != RF_CLASS_UAV)
+        refuse_keys(t, e->at, KEYS("HasCounter"), "a", e);
+    if (!e->name == !e->null_count)
+        fail_at(t, e->at, "a resource needs the key 'Name', or in its place a count of NullDescriptors");
+    if (e->null_count) {
+        load_nulls(t, e);
+    } else if (e->kind == RF_KIND_SAMPLER) {
+        e->sampler = &file->samplers.items[names_find(t, &file->sampler_names, e->name, "Samplers has no")];
+        e->part_count = 1;
+    } else if (e->kind == RF_KIND_ACCELERATION_STRUCTURE) {
+        e->tlas = tlas_find(t, &file->acceleration, e->name);
+        e->part_count = e->tlas->array_size;
+    } else {
         use_buffer(t, e, &file->buffers.items[pipeline_buffer(t, file, e->name)->index]);
+    }
+    if (!e->buffer)
+        refuse_keys(t, e->at, KEYS("View", "TilesMapped"), "the kind", e);
+}
+
+static rf_stage read_visibility(task *t, const pipeline_file *file, const entry *e)
+{
+    rf_stage wanted = node_choice(t, e->visibility_key, stage_names);
+    if (file->kind != PIPELINE_RASTER || !e->binding.at)
+        fail_at(t, e->visibility_key, "Visibility is for a register of a pipeline that draws");
+    FOR_EACH (s, file->shaders)
+        if (s->stage == wanted)
+            return wanted;
+    fail_at(t, e->visibility_key, "Shaders has no %s shader", choice_name(stage_names, wanted));
 }
 
 void set_load(task *t, pipeline_file *file, descriptor_set *set)
 {
     FOR_EACH (e, set->entries) {
+        entry_load(t, file, e);
         if (!e->binding.at == !node_find(e->at, "HeapIndex"))
             fail_at(t, e->at, "resource '%s' needs exactly one of DirectXBinding and HeapIndex", e->name->text);
-        entry_load(t, file, e);
+        if (e->binding.space == RF_HEAP)
+            fail_at(t, e->binding.at, "there is no register space %u", RF_HEAP);
+        if (e->part_count - 1 > UINT32_MAX - (e->binding.at ? e->binding.reg : e->heap_index))
+            fail_at(t, e->at, "'%s' runs past the last register", e->name->text);
+        if (e->visibility_key)
+            e->visibility = read_visibility(t, file, e);
     }
 }
 
@@ -248,10 +308,12 @@ void settings_load(task *t, pipeline_file *file, runtime_settings *settings)
             continue;
         if (argument->kind == ROOT_CONSTANT)
             *e = (entry){argument->at, argument->name, CODE(CBV, CONSTANT_BUFFER)};
+        e->in_root = true;
         entry_load(t, file, e);
-        if (e->sampler || kind_is_texture(e->kind))
+        refuse_keys(t, e->at, KEYS("HeapIndex", "Visibility"), "a root descriptor of a", e);
+        if (entry_is_sampler(e) || kind_is_texture(e->kind))
             fail_at(t, e->at, "Root descriptor can only refer to buffers.");
-        if (e->buffer && e->buffer->array_size > 1)
+        if (e->part_count > 1)
             fail_at(t, e->at, "Root %s cannot refer to resource arrays.", argument->name ? "constant" : "descriptor");
     }
 }

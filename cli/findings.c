@@ -6,11 +6,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-size_t findings_count(const rf_checker *checker, bool errors)
+/* A failed rule is reported as a finding of this kind. */
+static const char result_kind[] = "result";
+static const char result_summary[] = "A rule of the pipeline file's Results does not hold.";
+
+size_t findings_count(const findings *all, bool errors)
 {
-    size_t count = 0;
+    size_t count = errors ? all->failures.count : 0;
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(checker, i)); i++)
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++)
         count += f->is_error == errors;
     return count;
 }
@@ -64,11 +68,19 @@ static const char *counted(task *t, uint64_t count, const char *noun)
     return text_of(t, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-void findings_as_text(task *t, FILE *out, const rf_checker *checker)
+static void print_failure(task *t, FILE *out, const rule_failure *f)
+{
+    fprintf(out, "%s: error: %s [%s]\n", printable(t, place_of(t, f->rule->at)), printable(t, f->message), result_kind);
+    FOR_EACH (line, f->details)
+        fprintf(out, "  %s\n", printable(t, *line));
+    fputc('\n', out);
+}
+
+void findings_as_text(task *t, FILE *out, const findings *all)
 {
     bool lacks_lines = false;
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(checker, i)); i++) {
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
         fprintf(out, "%s: %s: %s [%s]\n", site_place(t, f->side->site), severity(f), printable(t, f->message),
                 rf_finding_name(f->kind));
         print_side(t, out, f->side);
@@ -78,10 +90,12 @@ void findings_as_text(task *t, FILE *out, const rf_checker *checker)
                 counted(t, f->count, f->kind == RF_FINDING_WAVE_SIZE ? "differing value" : "time"), f->wave_size);
         lacks_lines |= !f->side->site->file;
     }
+    FOR_EACH (failure, all->failures)
+        print_failure(t, out, failure);
     if (lacks_lines)
         fputs("For source lines, compile with -Zi -Qembed_debug, or check the .hlsl file itself.\n", out);
-    fprintf(out, "%s, %s\n", counted(t, findings_count(checker, true), "error"),
-            counted(t, findings_count(checker, false), "note"));
+    fprintf(out, "%s, %s\n", counted(t, findings_count(all, true), "error"),
+            counted(t, findings_count(all, false), "note"));
 }
 
 /* ---- JSON ---- */
@@ -107,15 +121,39 @@ static void json_side(report *r, const rf_finding_side *side)
     report_close(r, '}');
 }
 
-void findings_as_json(task *t, FILE *out, const rf_checker *checker)
+static const char *first_detail(const rule_failure *f)
+{
+    return f->details.count ? f->details.items[0] : "";
+}
+
+/* It has the keys of any finding, and a place of its own since no thread is a side of it. */
+static void json_failure(report *r, const rule_failure *f, uint32_t wave_size)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "kind", result_kind);
+    report_text(r, "severity", "error");
+    report_text(r, "message", f->message);
+    report_text(r, "advice", first_detail(f));
+    report_text(r, "resource", f->rule->actual->name);
+    report_text(r, "element", "");
+    report_number(r, "wave_size", wave_size);
+    report_raw(r, "count", "%zu", f->count);
+    report_raw(r, "sides", "[]");
+    report_text(r, "file", f->rule->at->path);
+    report_number(r, "line", f->rule->at->line);
+    report_number(r, "column", f->rule->at->column);
+    report_close(r, '}');
+}
+
+void findings_as_json(task *t, FILE *out, const findings *all)
 {
     report r = {t, out, .json = true, .fresh = true};
     report_open(&r, NULL, '{');
-    report_raw(&r, "errors", "%zu", findings_count(checker, true));
-    report_raw(&r, "notes", "%zu", findings_count(checker, false));
+    report_raw(&r, "errors", "%zu", findings_count(all, true));
+    report_raw(&r, "notes", "%zu", findings_count(all, false));
     report_open(&r, "findings", '[');
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(checker, i)); i++) {
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
         report_open(&r, NULL, '{');
         report_text(&r, "kind", rf_finding_name(f->kind));
         report_text(&r, "severity", severity(f));
@@ -132,6 +170,8 @@ void findings_as_json(task *t, FILE *out, const rf_checker *checker)
         report_close(&r, ']');
         report_close(&r, '}');
     }
+    FOR_EACH (failure, all->failures)
+        json_failure(&r, failure, all->wave_size);
     report_close(&r, ']');
     report_close(&r, '}');
 }
@@ -166,6 +206,20 @@ static const char *uri_of(task *t, const char *path)
     return uri;
 }
 
+static void sarif_place(report *r, const char *path, uint32_t line, uint32_t column)
+{
+    report_open(r, "physicalLocation", '{');
+    report_open(r, "artifactLocation", '{');
+    report_text(r, "uri", uri_of(r->task, path));
+    report_close(r, '}');
+    report_open(r, "region", '{');
+    report_number(r, "startLine", line);
+    if (column)
+        report_number(r, "startColumn", column);
+    report_close(r, '}');
+    report_close(r, '}');
+}
+
 static void sarif_locations(report *r, const char *key, const rf_finding_side *side)
 {
     const rf_site *site = side->site;
@@ -173,51 +227,63 @@ static void sarif_locations(report *r, const char *key, const rf_finding_side *s
     report_open(r, NULL, '{');
     sarif_message(r, site && !site->file ? text_of(r->task, "%s: %s", side_title(r->task, side), site->instruction)
                                          : side_title(r->task, side));
-    if (site) {
-        report_open(r, "physicalLocation", '{');
-        report_open(r, "artifactLocation", '{');
-        report_text(r, "uri", uri_of(r->task, site->file ? site->file : site->shader));
-        report_close(r, '}');
-        report_open(r, "region", '{');
-        report_number(r, "startLine", site->file ? site->line : 1);
-        if (site->column)
-            report_number(r, "startColumn", site->column);
-        report_close(r, '}');
-        report_close(r, '}');
-    }
+    if (site)
+        sarif_place(r, site->file ? site->file : site->shader, site->file ? site->line : 1, site->column);
     report_close(r, '}');
     report_close(r, ']');
 }
 
-static void sarif_tool(report *r)
+static void sarif_failure(report *r, const rule_failure *f)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "ruleId", result_kind);
+    report_number(r, "ruleIndex", RF_FINDING_KIND_COUNT);
+    report_text(r, "level", "error");
+    sarif_message(r, text_of(r->task, "%s%s%s", f->message, f->details.count ? ". " : "", first_detail(f)));
+    report_raw(r, "occurrenceCount", "%zu", f->count);
+    report_open(r, "locations", '[');
+    report_open(r, NULL, '{');
+    sarif_place(r, f->rule->at->path, f->rule->at->line, f->rule->at->column);
+    report_close(r, '}');
+    report_close(r, ']');
+    report_close(r, '}');
+}
+
+static void sarif_rule(report *r, const char *id, const char *summary)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "id", id);
+    sarif_text(r, "shortDescription", summary);
+    report_close(r, '}');
+}
+
+static void sarif_tool(report *r, const findings *all)
 {
     report_open(r, "tool", '{');
     report_open(r, "driver", '{');
     report_text(r, "name", "refract");
     report_text(r, "version", rf_version());
     report_open(r, "rules", '[');
-    for (rf_finding_kind kind = 0; rf_finding_name(kind); kind++) {
-        report_open(r, NULL, '{');
-        report_text(r, "id", rf_finding_name(kind));
-        sarif_text(r, "shortDescription", rf_finding_summary(kind));
-        report_close(r, '}');
-    }
+    for (rf_finding_kind kind = 0; kind < RF_FINDING_KIND_COUNT; kind++)
+        sarif_rule(r, rf_finding_name(kind), rf_finding_summary(kind));
+    if (all->failures.count)
+        sarif_rule(r, result_kind, result_summary);
     report_close(r, ']');
     report_close(r, '}');
     report_close(r, '}');
 }
 
-void findings_as_sarif(task *t, FILE *out, const rf_checker *checker)
+void findings_as_sarif(task *t, FILE *out, const findings *all)
 {
     report r = {t, out, .json = true, .fresh = true};
     report_open(&r, NULL, '{');
     report_text(&r, "version", "2.1.0");
     report_open(&r, "runs", '[');
     report_open(&r, NULL, '{');
-    sarif_tool(&r);
+    sarif_tool(&r, all);
     report_open(&r, "results", '[');
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(checker, i)); i++) {
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
         report_open(&r, NULL, '{');
         report_text(&r, "ruleId", rf_finding_name(f->kind));
         report_number(&r, "ruleIndex", f->kind);
@@ -229,6 +295,8 @@ void findings_as_sarif(task *t, FILE *out, const rf_checker *checker)
             sarif_locations(&r, "relatedLocations", f->other);
         report_close(&r, '}');
     }
+    FOR_EACH (failure, all->failures)
+        sarif_failure(&r, failure);
     report_close(&r, ']');
     report_close(&r, '}');
     report_close(&r, ']');

@@ -249,17 +249,3 @@ void members_check_placed(const member_book *book)
             fail_unknown(book->task, p, first);
     }
 }
-
-const char *member_key(const rf_binding_info *binding, const rf_member_info *member)
-{
-    return member_name(binding, member->name);
-}
-
-bytes members_pack(task *t, const buffer *b, const rf_binding_info *binding)
-{
-    member_book book = {t, b->index + 1, NEW(t, page, b->index + 1)};
-    read_page(t, &book.pages[b->index], b);
-    bytes packed = members_lay_out(&book, b, &binding, 1);
-    members_check_placed(&book);
-    return packed;
-}

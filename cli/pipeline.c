@@ -1,8 +1,6 @@
 /* The top level of a pipeline file: its shaders, dispatches and rules, and the names that tie it together. */
 #include "pipeline.h"
-#include "spelling.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 const choice stage_names[] = {
@@ -88,53 +86,42 @@ PUBLIC_SCHEMA(pipeline_schema, pipeline_file, "a pipeline file",
     {KEY(pipeline_file, "Dispatches", LIST, dispatches), .schema = &dispatch_schema});
 /* clang-format on */
 
-/* By name, and in the file's order where names repeat: as upstream, a name means its first buffer. */
-static int compare_buffers(const void *a, const void *b)
-{
-    const buffer *x = *(buffer *const *)a, *y = *(buffer *const *)b;
-    int order = strcmp(x->name, y->name);
-    return order ? order : (x > y) - (x < y);
-}
-
-static const buffer *find_buffer(task *t, const pipeline_file *file, const char *name, const node *at)
-{
-    size_t low = 0;
-    for (size_t high = file->buffers.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (strcmp(file->by_name[middle]->name, name) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < file->buffers.count && !strcmp(file->by_name[low]->name, name))
-        return file->by_name[low];
-    spelling guess = {name};
-    FOR_EACH (b, file->buffers)
-        spelling_offer(&guess, b->name);
-    fail_in(t, RF_ERR_ARGUMENT, at ? place_of(t, at) : file->at->path, "Buffers has no '%s'%s", name,
-            spelling_hint(t, &guess));
-}
-
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name)
 {
-    return find_buffer(t, file, node_text(t, name), name);
+    return &file->buffers.items[names_find(t, &file->buffer_names, name, "Buffers has no")];
 }
 
 const buffer *buffer_named_by_option(task *t, const pipeline_file *file, const char *name)
 {
-    return find_buffer(t, file, name, NULL);
+    return pipeline_buffer(t, file, &(node){.path = file->at->path, .text = name});
+}
+
+void buffer_need_plain(task *t, const buffer *b, const node *at)
+{
+    if (b->array_size > 1)
+        fail_at(t, at, "one resource is needed here, but '%s' is an array of %u", b->name, b->array_size);
+    if (b->members)
+        fail_at(t, at, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register", b->name);
 }
 
 static void load_buffers(task *t, pipeline_file *file)
 {
-    file->by_name = NEW(t, buffer *, file->buffers.count);
+    FOR_EACH (b, file->buffers)
+        names_add(t, &file->buffer_names, b->name, b->at);
+    names_complete(t, &file->buffer_names, "buffers");
     FOR_EACH (b, file->buffers) {
         b->index = (size_t)(b - file->buffers.items);
-        b->shared = file->dispatches.count > 0;
-        file->by_name[b->index] = b;
         buffer_load(t, b);
     }
-    qsort(file->by_name, file->buffers.count, sizeof(buffer *), compare_buffers);
+}
+
+static void load_samplers(task *t, pipeline_file *file)
+{
+    FOR_EACH (s, file->samplers) {
+        names_add(t, &file->sampler_names, s->name, s->at);
+        sampler_load(t, s);
+    }
+    names_complete(t, &file->sampler_names, "samplers");
 }
 
 pipeline_kind pipeline_kind_of(rf_stage stage)
@@ -154,8 +141,10 @@ static void load_shaders(task *t, pipeline_file *file)
         if (pipeline_kind_of(s->stage) != file->kind)
             fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
                     choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
-        if (!s->name)
+        if (!s->name && file->kind != PIPELINE_RASTER) /* the stages of a draw are often all 'main' */
             s->name = s->entry;
+        if (s->name)
+            names_add(t, &file->shader_names, s->name, s->at);
     }
     if (file->kind == PIPELINE_COMPUTE && file->shaders.count > 1 && !file->dispatches.count)
         fail_at(t, first[1].at, "several compute shaders need a list of Dispatches");
@@ -163,23 +152,21 @@ static void load_shaders(task *t, pipeline_file *file)
         fail_at(t, key_or_map(file->at, "Dispatches"), "Dispatches is for compute shaders");
     if (file->kind == PIPELINE_COMPUTE && file->parameters.vertex_count)
         fail_at(t, file->parameters.vertex_count, "a compute pipeline has no VertexCount");
+    const named *again = names_sort(&file->shader_names);
+    if (again)
+        fail_at(t, again->at, "several Shaders are called '%s'; the first is on line %u%s", again->name,
+                again[-1].at->line, file->kind == PIPELINE_COMPUTE ? "; give each a Name" : "");
 }
 
-static size_t find_shader(task *t, const pipeline_file *file, const node *name)
+/* The file that `run` prints has these keys with empty names. */
+static void check_no_draw(task *t, const pipeline_file *file)
 {
-    const shader_entry *found = NULL;
-    spelling guess = {node_text(t, name)};
-    FOR_EACH (s, file->shaders) {
-        if (!strcmp(s->name, name->text) && found)
-            fail_at(t, name, "several Shaders are called '%s'; give each a Name", name->text);
-        if (!strcmp(s->name, name->text))
-            found = s;
+    static const char *const keys[] = {"VertexBuffer", "RenderTarget"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const node *name = node_find(file->bindings, keys[i]);
+        if (name && (*name->text || name->count))
+            fail_at(t, name, "only a pipeline that draws has a %s", keys[i]);
     }
-    if (found)
-        return (size_t)(found - file->shaders.items);
-    FOR_EACH (s, file->shaders)
-        spelling_offer(&guess, s->name);
-    fail_at(t, name, "Shaders has no '%s'%s", name->text, spelling_hint(t, &guess));
 }
 
 static void load_indirect(task *t, pipeline_file *file, dispatch *d)
@@ -187,20 +174,22 @@ static void load_indirect(task *t, pipeline_file *file, dispatch *d)
     const buffer *b = pipeline_buffer(t, file, d->indirect.name);
     if (file->kind != PIPELINE_COMPUTE || node_find(d->at, "DispatchGroupCount"))
         fail_at(t, d->indirect.at, "Indirect is for compute shaders, and takes the place of DispatchGroupCount");
+    buffer_need_plain(t, b, d->indirect.name);
     if (d->indirect.offset % 4 || d->indirect.offset > b->size || b->size - d->indirect.offset < sizeof d->groups)
         fail_at(t, d->indirect.at, "the three group counts must be 4-byte aligned and within the %zu bytes of '%s'",
                 b->size, b->name);
     d->indirect.buffer = b;
-    file->buffers.items[b->index].shared = true;
 }
 
 static void load_dispatches(task *t, pipeline_file *file)
 {
+    if (!file->dispatches.count && node_find(file->at, "Dispatches"))
+        fail_at(t, node_find(file->at, "Dispatches"), "Dispatches is empty");
     if (file->dispatches.count && file->parameters.at)
         fail_at(t, file->parameters.at, "Dispatches takes the place of DispatchParameters");
     FOR_EACH (d, file->dispatches) {
         if (d->shader_key)
-            d->shader = find_shader(t, file, d->shader_key);
+            d->shader = names_find(t, &file->shader_names, d->shader_key, "Shaders has no");
         else if (file->shaders.count > 1)
             fail_at(t, d->at, "there are several Shaders, so a dispatch needs the key 'Shader'");
     }
@@ -234,23 +223,56 @@ static void check_tolerance(task *t, const rule *r)
         fail_at(t, r->at, "%s compares floats, but '%s' is %s", name, actual->name, actual->format_name);
 }
 
+static void check_rule_keys(task *t, const rule *r)
+{
+    static const choice owners[] = {{"ULPT", RULE_ULP}, {"ZeroTolerance", RULE_ULP}, {"Epsilon", RULE_EPSILON}, {0}};
+    for (const choice *key = owners; key->name; key++)
+        if (r->kind != key->value && node_find(r->at, key->name))
+            fail_at(t, node_find(r->at, key->name), "%s is for %s, but the Rule is %s", key->name,
+                    choice_name(rule_names, key->value), choice_name(rule_names, r->kind));
+}
+
+/* A rule that no shader could make fail is a mistake. */
+static void check_rule_compares(task *t, const rule *r)
+{
+    const buffer *members = r->actual->members ? r->actual : r->expected;
+    if (r->actual == r->expected)
+        fail_at(t, r->expected_key, "result '%s' compares '%s' with itself", r->label, r->actual->name);
+    if (members->members)
+        fail_at(t, r->at, "result '%s' cannot compare '%s', which is filled by Members", r->label, members->name);
+    if (!r->actual->size && !r->expected->size && !r->counters)
+        fail_at(t, r->at, "result '%s' compares two empty buffers", r->label);
+}
+
 static void load_rule(task *t, const pipeline_file *file, rule *r)
 {
+    check_rule_keys(t, r);
     r->actual = pipeline_buffer(t, file, r->actual_key);
     if (r->kind == RULE_COUNTER) {
-        if (!r->actual->counters)
+        if (!r->actual->counted)
             fail_at(t, r->actual_key, "'%s' has no counter; bind it with 'HasCounter: true'", r->actual->name);
         r->counters = counters_read(t, r->actual, r->expected_key);
         return;
     }
     r->expected = pipeline_buffer(t, file, r->expected_key);
     if (r->expected->counter_key || r->expected->counters_key) {
-        if (!r->actual->counters || r->actual->array_size != r->expected->array_size)
+        if (!r->actual->counted || r->actual->array_size != r->expected->array_size)
             fail_at(t, r->at, "'%s' does not have the counters that '%s' expects", r->actual->name, r->expected->name);
         r->counters = r->expected->counters;
     }
+    check_rule_compares(t, r);
     if (r->kind != RULE_EXACT)
         check_tolerance(t, r);
+}
+
+static void load_rules(task *t, const pipeline_file *file)
+{
+    name_list labels = {0};
+    FOR_EACH (r, file->rules) {
+        names_add(t, &labels, r->label, r->at);
+        load_rule(t, file, r);
+    }
+    names_complete(t, &labels, "results");
 }
 
 const pipeline_file *pipeline_read(task *t, const char *path)
@@ -259,15 +281,15 @@ const pipeline_file *pipeline_read(task *t, const char *path)
     schema_read(t, &pipeline_schema, yaml_read(t, path), file);
     load_buffers(t, file);
     load_shaders(t, file);
-    FOR_EACH (s, file->samplers)
-        sampler_load(t, s);
+    if (file->kind != PIPELINE_RASTER)
+        check_no_draw(t, file);
+    load_samplers(t, file);
+    acceleration_load(t, file);
     FOR_EACH (set, file->sets)
         set_load(t, file, set);
     settings_load(t, file, &file->settings);
     load_dispatches(t, file);
-    acceleration_load(t, file);
     ray_pipeline_load(t, file);
-    FOR_EACH (r, file->rules)
-        load_rule(t, file, r);
+    load_rules(t, file);
     return file;
 }

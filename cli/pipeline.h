@@ -10,7 +10,7 @@
 
 typedef enum notation { NOTATION_HEX, NOTATION_UNSIGNED, NOTATION_SIGNED, NOTATION_FLOAT } notation;
 
-/* How each number of a Data list is written and stored. A half is written in hex, as its bits. */
+/* How each number of a Data list is written and stored. A half is printed in hex, as its bits. */
 typedef struct scalar_format {
     const char *name;
     uint32_t size;
@@ -34,14 +34,15 @@ typedef struct buffer {
     size_t index; /* in the file's list */
     const char *format_name;
     const scalar_format *scalar;
-    rf_format texel;       /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
-    uint32_t element_size; /* the stride of a structured view */
-    size_t size;           /* in bytes, of each of array_size parts */
-    uint8_t *data;         /* the first contents of all the parts */
-    uint32_t *counters;    /* the first counter of each part, or NULL */
-    bool shared;           /* all its entries see one resource, not a copy each */
-    bool constant;         /* it is bound as a constant buffer somewhere */
-    rf_kind texture_kind;  /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
+    rf_format texel;           /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
+    uint32_t element_size;     /* the stride of a structured view */
+    size_t size;               /* in bytes, of each of array_size parts */
+    uint8_t *data;             /* the first contents of all the parts */
+    uint32_t *counters;        /* the first counter of each part, or NULL */
+    bool constant;             /* it is bound as a constant buffer somewhere */
+    rf_kind texture_kind;      /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
+    bool counted;              /* some entry gives it a counter */
+    const struct entry *tiled; /* an entry that makes it reserved, or NULL */
 } buffer;
 
 /* These give NULL where there is no such format. */
@@ -49,7 +50,6 @@ const scalar_format *scalar_format_find(const char *name);
 const scalar_format *scalar_format_of(notation how, uint32_t size);
 const scalar_format *scalar_format_of_type(rf_type type, bool is_signed);
 
-uint64_t half_bits(task *t, float value);
 const scalar_format *scalar_format_read(task *t, const node *name);
 uint64_t scalar_read(task *t, const scalar_format *format, const node *number);
 uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index);
@@ -69,12 +69,6 @@ const rf_format_info *texel_format_read(task *t, const node *name, const char *o
 
 /* A number, or a list of one for each of the buffer's parts. */
 uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
-
-/* The bytes of a constant buffer that is given by Members, laid out as a shader declares it. */
-bytes members_pack(task *t, const buffer *b, const rf_binding_info *binding);
-
-/* The name by which Members knows a member: without that of a ConstantBuffer<T> in front. */
-const char *member_key(const rf_binding_info *binding, const rf_member_info *member);
 
 /* Works out the second half of the struct from the keys. */
 void buffer_load(task *t, buffer *b);
@@ -115,18 +109,28 @@ typedef struct entry {
     const node *name;
     uint32_t kind_code;
     bool has_counter, reserved;
-    uint32_t mapped_tiles, heap_index;
+    uint32_t mapped_tiles, heap_index, null_count;
     register_binding binding; /* its `at` is NULL for an entry with a heap index */
     const node *vulkan_binding;
     view_range view;
+    const node *visibility_key;
 
+    bool in_root;
+    rf_stage visibility;
+    uint32_t part_count; /* the registers or slots that it takes */
     rf_class reg_class;
     rf_kind kind;
-    rf_kind texture_kind;   /* of the texture that it views, if that is its own */
-    rf_format format;       /* of a typed view */
-    const buffer *buffer;   /* NULL for a sampler or an acceleration structure */
-    const sampler *sampler; /* or NULL */
+    rf_kind texture_kind; /* of a texture that serves it and the earlier entries */
+    rf_format format;     /* of a typed view */
+    const buffer *buffer; /* one of these three, unless it is null descriptors */
+    const sampler *sampler;
+    const tlas_entry *tlas;
 } entry;
+
+static inline bool entry_is_sampler(const entry *e)
+{
+    return e->reg_class == RF_CLASS_SAMPLER;
+}
 
 typedef struct descriptor_set {
     const node *at;
@@ -237,7 +241,7 @@ typedef struct pipeline_file {
     shader_tables tables;
 
     pipeline_kind kind;
-    buffer **by_name; /* the buffers, sorted */
+    name_list buffer_names, sampler_names, shader_names;
 } pipeline_file;
 
 extern const schema pipeline_schema;
@@ -247,5 +251,8 @@ const pipeline_file *pipeline_read(task *t, const char *path);
 /* The buffer that a node names; failing that, a message with the nearest name. */
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);
 const buffer *buffer_named_by_option(task *t, const pipeline_file *file, const char *name);
+
+/* For a use of a buffer that has no register: it must be one resource, with contents of its own. */
+void buffer_need_plain(task *t, const buffer *b, const node *at);
 
 #endif

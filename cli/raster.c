@@ -2,6 +2,7 @@
 #include "session.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,7 +58,7 @@ typedef struct drawing {
 } drawing;
 
 /* "TEXCOORD1" is index 1 of TEXCOORD. */
-static rf_vertex_attribute read_attribute(task *t, const attribute *a, uint32_t *size)
+static rf_vertex_attribute read_attribute(task *t, const attribute *a)
 {
     const scalar_format *scalar = scalar_format_read(t, a->format);
     rf_format format = a->channels - 1 < 4 ? scalar->texels[a->channels - 1] : RF_FORMAT_NONE;
@@ -66,35 +67,71 @@ static rf_vertex_attribute read_attribute(task *t, const attribute *a, uint32_t 
     size_t length = strlen(a->name);
     while (length && isdigit((unsigned char)a->name[length - 1]))
         length--;
-    *size += scalar->size * a->channels;
     return (rf_vertex_attribute){text_of(t, "%.*s", (int)length, a->name),
                                  (uint32_t)strtoul(a->name + length, NULL, 10), format, 0, a->offset};
+}
+
+static const rf_vertex_attribute *read_attributes(task *t, const draw_bindings *in)
+{
+    rf_vertex_attribute *attributes = NEW(t, rf_vertex_attribute, in->attributes.count), *next = attributes;
+    name_list semantics = {0};
+    FOR_EACH (a, in->attributes) {
+        *next = read_attribute(t, a);
+        char *semantic = text_of(t, "%s%u", next->semantic, next->semantic_index);
+        for (char *c = semantic; *c; c++)
+            *c = (char)toupper((unsigned char)*c);
+        names_add(t, &semantics, semantic, a->at);
+        next++;
+    }
+    names_complete(t, &semantics, "vertex attributes");
+    return attributes;
+}
+
+/* offloader takes the total size of the attributes, and ignores the buffer's Stride. */
+static uint32_t vertex_stride(task *t, const rf_graphics_desc *state, const buffer *b, const node *at)
+{
+    uint64_t total = 0, end = 0;
+    for (const rf_vertex_attribute *a = state->attributes; a < state->attributes + state->attribute_count; a++) {
+        uint64_t size = rf_format_describe(a->format)->bytes;
+        total += size;
+        end = a->offset + size > end ? a->offset + size : end;
+    }
+    if (end > total && b->stride < end)
+        fail_at(t, at,
+                "the attributes have %" PRIu64 " bytes but end at byte %" PRIu64
+                ", so '%s' needs a Stride of at least that",
+                total, end, b->name);
+    if (end <= total && b->stride >= end && b->stride != total)
+        fail_at(t, at,
+                "a vertex could be the %" PRIu64 " bytes of the attributes or the %u of the Stride of '%s'; "
+                "remove the Stride, or make the attributes fill it",
+                total, b->stride, b->name);
+    return end > total ? b->stride : (uint32_t)total;
 }
 
 static void prepare_vertices(session *s, const draw_bindings *in, rf_graphics_desc *state, rf_draw_desc *draw)
 {
     task *t = s->task;
-    rf_vertex_attribute *attributes = NEW(t, rf_vertex_attribute, in->attributes.count);
-    rf_vertex_layout *layout = NEW(t, rf_vertex_layout, 1);
-    FOR_EACH (a, in->attributes)
-        attributes[state->attribute_count++] = read_attribute(t, a, &layout->stride);
-    state->attributes = attributes;
-    state->vertex_layouts = layout;
+    state->attributes = read_attributes(t, in);
+    state->attribute_count = (uint32_t)in->attributes.count;
     state->topology = in->topology;
     state->front_counter_clockwise = true;
 
-    if (layout->stride && !in->vertex_buffer)
+    if (in->attributes.count && !in->vertex_buffer)
         fail_at(t, in->at, "there are VertexAttributes but no VertexBuffer");
-    if (layout->stride) {
+    if (in->attributes.count) {
         const buffer *b = pipeline_buffer(t, s->file, in->vertex_buffer);
+        rf_vertex_layout *layout = NEW(t, rf_vertex_layout, 1);
+        layout->stride = vertex_stride(t, state, b, in->vertex_buffer);
+        state->vertex_layouts = layout;
         state->vertex_layout_count = 1;
-        draw->vertex_buffers[0] = session_instance(s, b, RF_KIND_NONE, in->vertex_buffer)->parts[0];
+        draw->vertex_buffers[0] = session_buffer(s, b, in->vertex_buffer);
         draw->vertex_count = (uint32_t)(b->size / layout->stride);
     }
     const node *count = s->file->parameters.vertex_count;
     if (count)
         draw->vertex_count = (uint32_t)node_integer(t, count, 32, false);
-    else if (!layout->stride)
+    else if (!in->attributes.count)
         fail_at(t, in->at, "without VertexAttributes, DispatchParameters needs a VertexCount");
 }
 
@@ -111,6 +148,7 @@ static void prepare_stages(session *s, const draw_bindings *in, rf_graphics_desc
     for (size_t i = 0; i < s->file->shaders.count; i++) {
         const rf_entry_info *e = s->stages[i].entry;
         stages[state->stage_count++] = (rf_graphics_stage){s->stages[i].shader, e->name};
+        draw->stage_bindings[e->stage] = session_bind(s, t, s->file->dispatches.items, e->stage);
         mesh |= e->stage == RF_STAGE_MESH;
         if (e->stage == RF_STAGE_HULL && in->control_points && e->input_control_points &&
             in->control_points != e->input_control_points)
@@ -124,7 +162,11 @@ static void prepare_stages(session *s, const draw_bindings *in, rf_graphics_desc
         prepare_vertices(s, in, state, draw);
     else if (s->file->parameters.vertex_count)
         fail_at(t, s->file->parameters.vertex_count, "a mesh pipeline has no VertexCount");
-    memcpy(draw->groups, s->file->parameters.groups, sizeof draw->groups);
+    if (mesh && in->attributes.count)
+        fail_at(t, key_or_map(in->at, "VertexAttributes"), "a mesh pipeline has no VertexAttributes");
+    const uint32_t *groups = memcpy(draw->groups, s->file->parameters.groups, sizeof draw->groups);
+    if (!mesh && (groups[0] != 1 || groups[1] != 1 || groups[2] != 1))
+        fail_at(t, s->file->parameters.at, "a draw without a mesh shader has no DispatchGroupCount");
 }
 
 /* RenderTarget is one name, or a list of them from SV_Target0 on. */
@@ -137,10 +179,8 @@ static void prepare_targets(session *s, const node *names, rf_graphics_desc *sta
     for (size_t i = 0; i < count; i++) {
         const node *name = names->kind == NODE_LIST ? &names->items[i] : names;
         const buffer *b = pipeline_buffer(t, s->file, name);
-        instance *target = session_instance(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, name);
-        target->written = true;
-        d->desc.targets[i] = target->parts[0];
-        state->target_formats[i] = rf_resource_describe(target->parts[0])->format;
+        d->desc.targets[i] = session_target(s, b, name);
+        state->target_formats[i] = b->texel;
         largest = b->size > largest ? b->size : largest;
     }
     d->zeros = allocate(t, largest, 1);
@@ -173,9 +213,7 @@ static void raster_prepare(session *s)
     schema_read(t, &bindings_schema, s->file->bindings, &in);
 
     drawing *d = s->state = NEW(t, drawing, 1);
-    d->desc = *RF_DESC(rf_draw_desc,
-                       .bindings = session_bind(s, s->file->dispatches.items, s->stages, s->file->shaders.count));
-    d->desc.timeout_ms = s->options.dispatch.timeout_ms;
+    d->desc = *RF_DESC(rf_draw_desc, .timeout_ms = s->options.dispatch.timeout_ms);
     rf_graphics_desc *state = RF_DESC(rf_graphics_desc, .wave_size = s->options.pipeline.wave_size);
     prepare_targets(s, in.render_target, state, d);
     if (!has_pixels_alone(s))

@@ -42,10 +42,14 @@ void ray_pipeline_load(task *t, const pipeline_file *file)
                 "a ray tracing pipeline needs a ShaderBindingTable with a RayGen record");
     if (file->kind == PIPELINE_RAYS && file->parameters.vertex_count)
         fail_at(t, file->parameters.vertex_count, "a ray tracing pipeline has no VertexCount");
-    FOR_EACH (e, file->hit_groups)
+    name_list names = {0};
+    FOR_EACH (e, file->hit_groups) {
+        names_add(t, &names, e->group.name, e->at);
         if (!e->procedural != !(e->group.intersection && *e->group.intersection))
             fail_at(t, e->at, "hit group '%s' must have an Intersection exactly if its Type is Procedural",
                     e->group.name);
+    }
+    names_complete(t, &names, "hit groups");
 }
 
 /* A word that is written with a point or an exponent is a float. */
@@ -132,7 +136,7 @@ static void prepare(session *s)
     desc->misses = read_records(t, tables->misses, &desc->miss_count);
     desc->hit_groups = read_records(t, tables->hit_groups, &desc->hit_group_count);
     desc->callables = read_records(t, tables->callables, &desc->callable_count);
-    desc->bindings = session_bind(s, d, s->stages, s->file->shaders.count);
+    desc->bindings = session_bind(s, t, d, s->stages[0].entry->stage);
     step->pipeline = create_pipeline(s);
 }
 

@@ -3,7 +3,7 @@
 #define CLI_RAYS_H
 
 #include "files.h"
-#include "schema.h"
+#include "names.h"
 
 typedef struct blas_entry {
     const node *at;
@@ -27,6 +27,8 @@ typedef struct acceleration_structures {
     const node *at;
     LIST(blas_entry) bottoms;
     LIST(tlas_entry) tops;
+
+    name_list bottom_names, top_names;
 } acceleration_structures;
 
 typedef struct ray_config {
@@ -63,8 +65,10 @@ struct session;
 void acceleration_load(task *t, struct pipeline_file *file);
 void ray_pipeline_load(task *t, const struct pipeline_file *file);
 
-/* The array of top levels that a name stands for, built when it is first asked for. */
-rf_resource *const *session_scenes(struct session *s, const node *name, uint32_t *count);
+const tlas_entry *tlas_find(task *t, const acceleration_structures *all, const node *name);
+
+/* The array of top levels, built when it is first asked for. */
+rf_resource *const *session_scenes(struct session *s, const tlas_entry *tlas);
 
 /* The triangles of a Wavefront OBJ file, as three of these for each. A missing normal is the triangle's own. */
 typedef struct obj_corner {

@@ -86,26 +86,25 @@ static values values_of(const session *s, const rule *r, const buffer *b)
     return (values){scalar_format_find("Float32"), (const uint8_t *)rgba, count * 4, 4};
 }
 
-static void print_heading(const session *s, const rule *r, const char *cause)
+static rule_failure *add_failure(task *t, rule_failures *list, const rule *r, size_t count, const char *cause)
 {
-    fflush(stdout);
-    fprintf(
-        stderr, "%s\n",
-        printable(s->task, text_of(s->task, "%s: result '%s' failed: %s", place_of(s->task, r->at), r->label, cause)));
+    rule_failure *failure = APPEND(t, *list);
+    *failure = (rule_failure){r, text_of(t, "result '%s' failed: %s", r->label, cause), .count = count};
+    return failure;
 }
 
-static bool check_elements(const session *s, const rule *r)
+static void check_elements(const session *s, const rule *r, rule_failures *list)
 {
     task *t = s->task;
     const buffer *a = r->actual, *e = r->expected;
     if (a->size != e->size || a->array_size != e->array_size) {
-        print_heading(s, r,
-                      text_of(t, "'%s' has %u x %zu bytes, but '%s' has %u x %zu", a->name, a->array_size, a->size,
-                              e->name, e->array_size, e->size));
-        return false;
+        add_failure(t, list, r, 1,
+                    text_of(t, "'%s' has %u x %zu bytes, but '%s' has %u x %zu", a->name, a->array_size, a->size,
+                            e->name, e->array_size, e->size));
+        return;
     }
     if (!memcmp(s->contents[a->index].data, s->contents[e->index].data, a->size * a->array_size))
-        return true;
+        return;
     values actual = values_of(s, r, a), expected = values_of(s, r, e);
     const scalar_format *format = actual.format;
     size_t wrong = 0, first[MISMATCHES_SHOWN];
@@ -116,33 +115,44 @@ static bool check_elements(const session *s, const rule *r)
             first[wrong] = i;
         wrong++;
     }
-    if (wrong)
-        print_heading(
-            s, r,
-            text_of(t, "%zu of the %zu elements of '%s' differ from '%s'", wrong, actual.count, a->name, e->name));
+    if (!wrong)
+        return;
+    rule_failure *failure = add_failure(
+        t, list, r, wrong,
+        text_of(t, "%zu of the %zu elements of '%s' differ from '%s'", wrong, actual.count, a->name, e->name));
     for (size_t i = 0; i < wrong && i < MISMATCHES_SHOWN; i++)
-        fprintf(stderr, "  Mismatch at element %s: expected=%s, actual=%s\n",
-                printable(t, element_place(t, a, first[i], actual.count, actual.texel_width)),
-                scalar_explain(t, format, scalar_at(format, expected.data, first[i])),
-                scalar_explain(t, format, scalar_at(format, actual.data, first[i])));
+        *APPEND(t, failure->details) = text_of(t, "Mismatch at element %s: expected=%s, actual=%s",
+                                               element_place(t, a, first[i], actual.count, actual.texel_width),
+                                               scalar_explain(t, format, scalar_at(format, expected.data, first[i])),
+                                               scalar_explain(t, format, scalar_at(format, actual.data, first[i])));
     if (wrong > MISMATCHES_SHOWN)
-        fprintf(stderr, "  and %zu more\n", wrong - MISMATCHES_SHOWN);
-    return !wrong;
+        *APPEND(t, failure->details) = text_of(t, "and %zu more", wrong - MISMATCHES_SHOWN);
 }
 
-static bool check_counters(const session *s, const rule *r)
+static void check_counters(const session *s, const rule *r, rule_failures *list)
 {
     const uint32_t *actual = s->contents[r->actual->index].counters;
-    for (uint32_t part = 0; r->counters && part < r->actual->array_size; part++) {
+    for (uint32_t part = 0; part < r->actual->array_size; part++) {
         if (actual[part] == r->counters[part])
             continue;
         const char *which = r->actual->array_size > 1 ? text_of(s->task, "[%u]", part) : "";
-        print_heading(s, r,
-                      text_of(s->task, "the counter of '%s%s': expected=%u, actual=%u", r->actual->name, which,
-                              r->counters[part], actual[part]));
-        return false;
+        add_failure(s->task, list, r, 1,
+                    text_of(s->task, "the counter of '%s%s': expected=%u, actual=%u", r->actual->name, which,
+                            r->counters[part], actual[part]));
+        return;
     }
-    return true;
+}
+
+rule_failures rules_evaluate(const session *s)
+{
+    rule_failures list = {0};
+    FOR_EACH (r, s->file->rules) {
+        if (r->expected)
+            check_elements(s, r, &list);
+        if (r->counters)
+            check_counters(s, r, &list);
+    }
+    return list;
 }
 
 static void print_hex(FILE *out, const char *side, const buffer *b, const uint8_t *data)
@@ -182,13 +192,16 @@ static void print_as_offloader(const session *s, const rule *r)
 
 bool rules_check(const session *s)
 {
-    LIST(const rule *) failed = {0};
-    FOR_EACH (r, s->file->rules) {
-        bool elements_hold = !r->expected || check_elements(s, r);
-        if (!check_counters(s, r) || !elements_hold)
-            *APPEND(s->task, failed) = r;
+    task *t = s->task;
+    rule_failures failures = rules_evaluate(s);
+    fflush(stdout);
+    FOR_EACH (f, failures) {
+        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, f->rule->at), f->message)));
+        FOR_EACH (line, f->details)
+            fprintf(stderr, "  %s\n", printable(t, *line));
     }
-    FOR_EACH (r, failed)
-        print_as_offloader(s, *r);
-    return !failed.count;
+    FOR_EACH (f, failures)
+        if (f == failures.items || f->rule != f[-1].rule)
+            print_as_offloader(s, f->rule);
+    return !failures.count;
 }

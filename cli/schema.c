@@ -43,17 +43,15 @@ uint64_t node_integer(task *t, const node *n, unsigned bits, bool is_signed)
 {
     bool negative = n->text[0] == '-';
     const char *digits = n->text + (negative || n->text[0] == '+');
-    int base = digits[0] == '0' ? 8 : 10, prefix = base == 8 ? tolower((unsigned char)digits[1]) : 0;
-    if (prefix == 'x' || prefix == 'b' || prefix == 'o') {
-        base = prefix == 'x' ? 16 : prefix == 'b' ? 2 : 8;
+    int prefix = digits[0] == '0' ? tolower((unsigned char)digits[1]) : 0;
+    int base = prefix == 'x' ? 16 : prefix == 'b' ? 2 : prefix == 'o' ? 8 : 10;
+    if (base != 10)
         digits += 2;
-    }
     char *end;
     errno = 0;
     uint64_t magnitude = strtoull(digits, &end, base);
     if (!isxdigit((unsigned char)*digits) || *end)
-        fail_expecting(t, n,
-                       base == 8 && isdigit((unsigned char)*end) ? "octal digits after a leading 0" : "an integer");
+        fail_expecting(t, n, "an integer");
     uint64_t mask = UINT64_MAX >> (64 - bits), most = mask >> is_signed, least = is_signed ? most + 1 : 0;
     if (errno || magnitude > (negative ? least : most))
         fail_at(t, n, "%.80s is outside the range %s%" PRIu64 " to %" PRIu64, n->text, is_signed ? "-" : "", least,
@@ -161,10 +159,8 @@ static void read_field(task *t, const field *f, const node *value, char *out)
         read_value(t, f, !value ? &fallback : one_for_all ? value : &value->items[i], out + i * sizeof(uint32_t));
 }
 
-static void check_key(task *t, const schema *s, const node *map, const node *key)
+static void check_key(task *t, const schema *s, const node *key)
 {
-    if (node_find(map, node_text(t, key)) != key + 1)
-        fail_at(t, key, "the key '%s' appears twice in %s", key->text, s->what);
     for (const field *f = s->fields; f->key; f++)
         if (!strcmp(f->key, key->text))
             return;
@@ -187,7 +183,7 @@ void schema_read(task *t, const schema *s, const node *map, void *record)
     if (map && map->kind != NODE_MAP && !is_blank(map))
         fail_expecting(t, map, text_of(t, "the keys of %s", s->what));
     for (uint32_t i = 0; map && i < map->count; i += 2)
-        check_key(t, s, map, &map->items[i]);
+        check_key(t, s, &map->items[i]);
     *(const node **)record = map;
     for (const field *f = s->fields; f->key; f++) {
         const node *value = node_find(map, f->key);

@@ -8,14 +8,14 @@ typedef enum node_kind { NODE_SCALAR, NODE_LIST, NODE_MAP } node_kind;
 
 typedef struct node {
     node_kind kind;
-    uint32_t line, column; /* from 1 */
+    uint32_t line, column; /* from 1; 0 for what is not written in the file */
     uint32_t count;        /* a list's items, or a map's keys and values in turn */
     const char *path;
     const char *text; /* of a scalar; otherwise "" */
     const struct node *items;
 } node;
 
-/* The first document of a file, with aliases and merge keys resolved. */
+/* The one document of a file, with aliases and merge keys resolved. No map has a key twice. */
 const node *yaml_read(task *t, const char *path);
 
 /* "file:line:column", and a failure that starts with it. must_at does the same for a call of the library. */
@@ -36,8 +36,8 @@ typedef struct choice {
     uint32_t value;
 } choice;
 
-/* Each of these fails, naming the place, on a node of another sort. Integers are decimal, 0x, 0b, 0o or, after a
- * leading 0, octal; node_integer gives the two's complement of a negative one. */
+/* Each of these fails, naming the place, on a node of another sort. Integers are decimal, or follow 0x, 0b or 0o;
+ * node_integer gives the two's complement of a negative one. */
 const char *node_text(task *t, const node *n);
 const node *node_list(task *t, const node *n);
 uint64_t node_integer(task *t, const node *n, unsigned bits, bool is_signed);
@@ -87,7 +87,7 @@ typedef struct schema {
 #define PUBLIC_SCHEMA(name, record, what, ...) \
     const schema name = {what, sizeof(record), (const field[]){__VA_ARGS__, {0}}}
 
-/* An unknown, repeated or missing key is a failure. A NULL map gives the defaults. */
+/* An unknown or missing key is a failure. A NULL map gives the defaults. */
 void schema_read(task *t, const schema *s, const node *map, void *record);
 
 /* Reads a list of maps into a new array, with as many items as the list. */

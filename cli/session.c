@@ -2,6 +2,7 @@
 #include "session.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { CONSTANT_BUFFER_ALIGNMENT = 256, TILE_SIZE = 1 << 16 };
 
@@ -51,76 +52,112 @@ rf_resource *session_resource(session *s, const rf_resource_desc *desc, const no
     return resource;
 }
 
-static void write_part(session *s, const instance *copy, size_t part)
+static void write_part(session *s, const instance *to, size_t part)
 {
-    const buffer *b = copy->buffer;
-    must(s->task, rf_resource_write(copy->parts[part], 0, b->data + part * b->size, b->size, task_error(s->task)));
+    const buffer *b = to->buffer;
+    must(s->task, rf_resource_write(to->parts[part], 0, b->data + part * b->size, b->size, task_error(s->task)));
 }
 
-static instance *instance_create(session *s, const buffer *b, rf_kind kind, const entry *e, const node *at)
+static instance *instance_create(session *s, const buffer *b, rf_kind kind, const node *at)
 {
     task *t = s->task;
-    instance *copy = NEW(t, instance, 1);
-    *copy = (instance){b, b->shared ? NULL : e, NEW(t, rf_resource *, b->array_size)};
+    instance *made = NEW(t, instance, 1);
+    *made = (instance){b, s->instances[b->index], NEW(t, rf_resource *, b->array_size)};
     rf_resource_desc desc = buffer_describe(b, kind);
     if (!kind && b->constant)
         desc.size += -desc.size % CONSTANT_BUFFER_ALIGNMENT;
-    if (!kind && e && e->reserved) {
+    if (!kind && b->tiled) {
+        uint32_t all = (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
         desc.reserved = true;
-        desc.mapped_tiles =
-            node_find(e->at, "TilesMapped") ? e->mapped_tiles : (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
+        desc.mapped_tiles = node_find(b->tiled->at, "TilesMapped") ? b->tiled->mapped_tiles : all;
     }
     for (size_t part = 0; part < b->array_size; part++) {
         desc.data = desc.size == b->size ? b->data + part * b->size : NULL;
-        copy->parts[part] = session_resource(s, &desc, at);
+        made->parts[part] = session_resource(s, &desc, at);
         if (!desc.data)
-            write_part(s, copy, part);
+            write_part(s, made, part);
     }
-    if (b->counters && (!copy->entry || e->has_counter))
-        copy->counters = session_resource(s,
+    if (b->counted)
+        made->counters = session_resource(s,
                                           RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
                                                   .size = b->array_size * sizeof(uint32_t), .data = b->counters),
                                           at);
-    *APPEND(t, s->instances) = copy;
-    return copy;
+    return s->instances[b->index] = made;
 }
 
-static instance *shared_instance(session *s, const buffer *b, rf_kind kind, const entry *e, const node *at)
+/* One resource can be viewed as any kind of its family. */
+static const char *family_of(rf_kind kind)
 {
-    if (kind && (!b->texel || !b->extent.width))
+    switch (kind) {
+    case RF_KIND_NONE: return "a buffer";
+    case RF_KIND_1D:
+    case RF_KIND_1D_ARRAY: return "a 1D texture";
+    case RF_KIND_2D_MS:
+    case RF_KIND_2D_MS_ARRAY: return "a multisampled texture";
+    case RF_KIND_3D: return "a 3D texture";
+    default: return "a 2D texture";
+    }
+}
+
+static const char *instance_family(const instance *i)
+{
+    return family_of(rf_resource_describe(i->parts[0])->kind);
+}
+
+static instance *instance_for(session *s, const buffer *b, rf_kind kind, bool written, const node *at)
+{
+    const char *family = family_of(kind);
+    instance *found = NULL;
+    for (instance *i = s->instances[b->index]; i; i = i->other) {
+        if (!strcmp(instance_family(i), family))
+            found = i;
+        else if (written || i->written)
+            fail_at(s->task, at, "'%s' is one writable resource, so it cannot be both %s and %s", b->name,
+                    instance_family(i), family);
+    }
+    if (!found)
+        found = instance_create(s, b, strcmp(family_of(b->texture_kind), family) ? kind : b->texture_kind, at);
+    found->written |= written;
+    return found;
+}
+
+rf_resource *session_buffer(session *s, const buffer *b, const node *at)
+{
+    buffer_need_plain(s->task, b, at);
+    return instance_for(s, b, RF_KIND_NONE, false, at)->parts[0];
+}
+
+rf_resource *session_target(session *s, const buffer *b, const node *at)
+{
+    buffer_need_plain(s->task, b, at);
+    if (!b->texel || !b->extent.width)
         fail_at(s->task, at, "'%s' is used as a texture, so it needs a texel format and OutputProps", b->name);
-    if (!s->shared[b->index])
-        s->shared[b->index] = instance_create(s, b, kind, e, at);
-    instance *copy = s->shared[b->index];
-    if (!kind != !rf_resource_describe(copy->parts[0])->kind)
-        fail_at(s->task, at, "'%s' is one resource, so it cannot be both a buffer and a texture", b->name);
-    return copy;
+    return instance_for(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, true, at)->parts[0];
 }
 
-instance *session_instance(session *s, const buffer *b, rf_kind kind, const node *at)
+const instance *entry_instance(session *s, const entry *e)
 {
-    return shared_instance(s, b, kind, NULL, at);
+    return instance_for(s, e->buffer, e->texture_kind, e->reg_class == RF_CLASS_UAV, e->at);
 }
 
-instance *entry_instance(session *s, const entry *e)
+/* A written buffer has only the one. */
+static const instance *written_instance(const session *s, const buffer *b)
 {
-    const buffer *b = e->buffer;
-    rf_kind kind = !kind_is_texture(e->kind) ? RF_KIND_NONE : b->shared ? b->texture_kind : e->texture_kind;
-    instance *copy = b->shared ? shared_instance(s, b, kind, e, e->at) : instance_create(s, b, kind, e, e->at);
-    copy->written |= e->reg_class == RF_CLASS_UAV;
-    return copy;
+    const instance *i = s->instances[b->index];
+    return i && i->written ? i : NULL;
 }
 
 void session_reset(session *s)
 {
     log_clear(s);
-    FOR_EACH (item, s->instances) {
-        const instance *copy = *item;
-        const buffer *b = copy->buffer;
-        for (size_t part = 0; copy->written && part < b->array_size; part++)
-            write_part(s, copy, part);
-        if (copy->counters)
-            must(s->task, rf_resource_write(copy->counters, 0, b->counters, b->array_size * sizeof(uint32_t),
+    FOR_EACH (b, s->file->buffers) {
+        const instance *written = written_instance(s, b);
+        if (!written)
+            continue;
+        for (size_t part = 0; part < b->array_size; part++)
+            write_part(s, written, part);
+        if (written->counters)
+            must(s->task, rf_resource_write(written->counters, 0, b->counters, b->array_size * sizeof(uint32_t),
                                             task_error(s->task)));
     }
 }
@@ -128,18 +165,17 @@ void session_reset(session *s)
 void session_read_back(session *s)
 {
     task *t = s->task;
-    FOR_EACH (item, s->instances) {
-        const instance *copy = *item;
-        const buffer *b = copy->buffer;
-        if (!copy->written)
+    FOR_EACH (b, s->file->buffers) {
+        const instance *written = written_instance(s, b);
+        if (!written)
             continue;
         uint8_t *data = allocate(t, b->array_size, b->size);
         for (size_t part = 0; part < b->array_size; part++)
-            must(t, rf_resource_read(copy->parts[part], 0, data + part * b->size, b->size, task_error(t)));
+            must(t, rf_resource_read(written->parts[part], 0, data + part * b->size, b->size, task_error(t)));
         s->contents[b->index].data = data;
-        if (copy->counters) {
+        if (written->counters) {
             uint32_t *counters = NEW(t, uint32_t, b->array_size);
-            must(t, rf_resource_read(copy->counters, 0, counters, b->array_size * sizeof *counters, task_error(t)));
+            must(t, rf_resource_read(written->counters, 0, counters, b->array_size * sizeof *counters, task_error(t)));
             s->contents[b->index].counters = counters;
         }
     }
@@ -157,13 +193,15 @@ session *session_create(task *t, const pipeline_file *file, const stage *stages,
 {
     session *s = NEW(t, session, 1);
     *s = (session){t, file, stages, options, .runner = runners[file->kind]};
-    s->shared = NEW(t, instance *, file->buffers.count);
+    s->instances = NEW(t, instance *, file->buffers.count);
     s->contents = NEW(t, contents, file->buffers.count);
     FOR_EACH (b, file->buffers)
         s->contents[b->index] = (contents){b->data, b->counters};
     must(t, rf_device_open(&s->options.device, &s->device, task_error(t)));
     own_rf_device(t, s->device);
+    s->members = member_book_create(t, file);
     s->runner->prepare(s);
+    members_check_placed(s->members);
     return s;
 }
 

@@ -11,6 +11,7 @@
 #ifndef CLI_SESSION_H
 #define CLI_SESSION_H
 
+#include "members.h"
 #include "shaders.h"
 
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
@@ -30,13 +31,14 @@ typedef struct contents {
     const uint32_t *counters; /* one for each part, or NULL */
 } contents;
 
-/* The resources that hold one copy of a buffer, one for each part. */
+/* The resources that hold a buffer, one for each part. A buffer that nothing writes may have several instances, such as
+ * plain bytes and a texture, since no shader can tell them from one. */
 typedef struct instance {
     const buffer *buffer;
-    const entry *entry; /* whose copy it is; NULL for a shared one */
+    struct instance *other; /* of the same buffer */
     rf_resource **parts;
     rf_resource *counters; /* a word for each part, or NULL */
-    bool written;          /* set it to have the copy read back, and restored by session_reset */
+    bool written;          /* so it is read back, and restored by session_reset */
 } instance;
 
 typedef struct session {
@@ -45,9 +47,9 @@ typedef struct session {
     const stage *stages; /* one for each of the file's Shaders */
     session_options options;
     rf_device *device;
-    LIST(instance *) instances;
-    instance **shared;  /* by buffer */
-    contents *contents; /* by buffer */
+    instance **instances; /* by buffer; NULL until it is used */
+    contents *contents;   /* by buffer */
+    member_book *members;
     const struct runner *runner;
     void *state;       /* the runner's own */
     void *scenes;      /* the acceleration structures, for the code that builds them */
@@ -74,19 +76,18 @@ void session_reset(session *s);
 
 /* ---- For runners ---- */
 
-/* The one shared copy of a buffer, as a texture of this kind or, for RF_KIND_NONE, as bytes: for render targets, vertex
- * buffers and the like. `at` is the place that asks for it. */
-instance *session_instance(session *s, const buffer *b, rf_kind kind, const node *at);
+/* A buffer as plain bytes to read, and as a render target. `at` is the place that asks for it. */
+rf_resource *session_buffer(session *s, const buffer *b, const node *at);
+rf_resource *session_target(session *s, const buffer *b, const node *at);
 
-/* The copy that an entry sees: the shared one, or a new one of its own. */
-instance *entry_instance(session *s, const entry *e);
+const instance *entry_instance(session *s, const entry *e);
 
 /* A resource that the session owns. */
 rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
 
-/* The file's descriptor sets and root parameters, and then the dispatch's, as these stages see them. The first stage
- * with a root signature decides the registers. */
-rf_bindings *session_bind(session *s, const dispatch *d, const stage *stages, size_t count);
+/* The file's descriptor sets and root parameters, and then the dispatch's, as one of its stages sees them. The bindings
+ * belong to `owner`, which is the session's task or a part of it. */
+rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer);
 
 /* ---- What shaders print ---- */
 
@@ -99,7 +100,18 @@ bool log_print(const session *s);
 
 /* ---- Results ---- */
 
-/* Evaluates the file's rules on what was read back, and reports each failure on stderr. */
+/* How a rule fails: by its elements, or by its counters. */
+typedef struct rule_failure {
+    const rule *rule;
+    const char *message;
+    LIST(const char *) details; /* a line for each of the first wrong elements */
+    size_t count;               /* of all that are wrong */
+} rule_failure;
+
+typedef LIST(rule_failure) rule_failures;
+
+/* These evaluate the file's rules on what was read back. rules_check reports each failure on stderr. */
+rule_failures rules_evaluate(const session *s);
 bool rules_check(const session *s);
 
 /* For reports: where in a buffer one of its `count` numbers is, with `texel_width` of them to a texel; and a number

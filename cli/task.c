@@ -25,6 +25,7 @@ typedef struct possession {
 } possession;
 
 struct task {
+    task *whole; /* itself, unless it is a part; only a whole task has the next four */
     jmp_buf unwind;
     rf_error error;
     void (*last_words)(task *t, void *context);
@@ -53,16 +54,33 @@ static int guarded(task *t, int (*body)(task *t, void *context), void *context)
     return body(t, context);
 }
 
-int task_run(int (*body)(task *t, void *context), void *context)
+void task_clear(task *t)
 {
-    task t = {0};
-    int code = guarded(&t, body, context);
-    for (possession *p = t.possessions, *next; p; p = next) {
+    for (possession *p = t->possessions, *next; p; p = next) {
         next = p->next;
         p->release(p->object);
         free(p);
     }
+    t->possessions = NULL;
+    t->spare = NULL;
+    t->spare_size = 0;
+}
+OWNER(task, task_clear)
+
+int task_run(int (*body)(task *t, void *context), void *context)
+{
+    task t = {.whole = &t};
+    int code = guarded(&t, body, context);
+    task_clear(&t);
     return code;
+}
+
+task *task_part(task *t)
+{
+    task *part = NEW(t, task, 1);
+    part->whole = t->whole;
+    own_task(t, part);
+    return part;
 }
 
 static char *hide_controls(char *text)
@@ -81,6 +99,7 @@ void fail_in(task *t, rf_status status, const char *place, const char *format, .
     vsnprintf(cause, sizeof cause, format, args);
     va_end(args);
     snprintf(line, sizeof line, "%s: error: %s", place ? place : "refract", cause);
+    t = t->whole;
     void (*last_words)(task *, void *) = t->last_words;
     t->last_words = NULL; /* they may fail too */
     if (last_words)
@@ -93,19 +112,19 @@ void fail_in(task *t, rf_status status, const char *place, const char *format, .
 
 void task_on_failure(task *t, void (*last_words)(task *t, void *context), void *context)
 {
-    t->last_words = last_words;
-    t->context = context;
+    t->whole->last_words = last_words;
+    t->whole->context = context;
 }
 
 rf_error *task_error(task *t)
 {
-    return &t->error;
+    return &t->whole->error;
 }
 
 void must(task *t, rf_status status)
 {
     if (status != RF_OK)
-        fail(t, status, "%s", t->error.message);
+        fail(t, status, "%s", task_error(t)->message);
 }
 
 void own(task *t, void *object, void (*release)(void *object))

@@ -15,6 +15,11 @@ typedef struct task task;
 /* Runs body, then releases all that it owned. Returns body's exit code, or prints the failure and returns its code. */
 int task_run(int (*body)(task *t, void *context), void *context);
 
+/* A part of a task, for what must not last as long. It fails as the whole does, and task_clear releases what it owns.
+ */
+task *task_part(task *t);
+void task_clear(task *t);
+
 /* The message is "PLACE: error: ...", with the command's name for a NULL place. */
 _Noreturn void fail_in(task *t, rf_status status, const char *place, const char *format, ...) PRINTF_LIKE(4);
 #define fail(t, status, ...) fail_in(t, status, NULL, __VA_ARGS__)

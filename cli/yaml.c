@@ -1,6 +1,6 @@
 /* Builds the tree of a YAML document from libyaml's events. */
 #include "files.h"
-#include "schema.h"
+#include "names.h"
 
 #include <search.h>
 #include <string.h>
@@ -19,6 +19,7 @@ typedef struct reader {
     task *task;
     const char *path;
     bytes text;
+    task *scratch;
     yaml_parser_t parser;
     yaml_event_t event;
     void *anchors;    /* a tsearch tree */
@@ -112,6 +113,8 @@ static _Noreturn void fail_syntax(reader *r)
                 p->problem);
     }
     const char *hint = pasting_hint(r, p->problem_mark.line);
+    if (!*hint && strstr(p->problem, "<document start>"))
+        fail_at(r->task, &at, "this comes after the end of the YAML document; check the indentation, and for a '...'");
     if (!*hint && p->context && p->context_mark.line != p->problem_mark.line)
         fail_at(r->task, &at, "%s, %s that starts on line %zu", p->problem, p->context, p->context_mark.line + 1);
     fail_at(r->task, &at, "%s%s", p->problem, hint);
@@ -144,6 +147,18 @@ static void weigh(reader *r, const node *at, size_t weight, unsigned depth)
     r->weight += weight;
     if (r->weight > MOST_VALUES)
         fail_at(r->task, at, "the file has more than %d values; keep large data in a 'File'", MOST_VALUES);
+}
+
+static void check_keys(reader *r, const node *map)
+{
+    name_list keys = {0};
+    for (uint32_t i = 0; i < map->count; i += 2)
+        names_add(r->scratch, &keys, node_text(r->task, &map->items[i]), &map->items[i]);
+    const named *again = names_sort(&keys);
+    if (again)
+        fail_at(r->task, again->at, "the key '%.80s' appears twice; the first is on line %u", again->name,
+                again[-1].at->line);
+    task_clear(r->scratch);
 }
 
 /* Replaces each `<<: *anchor` by those of the anchor's keys that the map lacks. */
@@ -199,6 +214,8 @@ static node read_node(reader *r, unsigned depth)
     if (event->type == YAML_SCALAR_EVENT) {
         name = copy_text(r, event->data.scalar.anchor);
         n.text = copy_text(r, event->data.scalar.value);
+        if (strlen(n.text) != event->data.scalar.length)
+            fail_at(r->task, &n, "text cannot hold the character \\0");
     } else {
         n.kind = event->type == YAML_MAPPING_START_EVENT ? NODE_MAP : NODE_LIST;
         name = copy_text(r, n.kind == NODE_MAP ? event->data.mapping_start.anchor : event->data.sequence_start.anchor);
@@ -209,40 +226,58 @@ static node read_node(reader *r, unsigned depth)
         }
         n.items = items.items;
         n.count = (uint32_t)items.count;
+        if (n.kind == NODE_MAP)
+            check_keys(r, &n);
         n = merge_keys(r, n);
     }
     if (name) {
-        anchor *named = NEW(r->task, anchor, 1);
-        *named = (anchor){name, n, r->weight - weight_before, r->deepest - depth};
-        anchor **slot = tsearch(named, &r->anchors, compare_anchors);
+        anchor *made = NEW(r->task, anchor, 1);
+        *made = (anchor){name, n, r->weight - weight_before, r->deepest - depth};
+        anchor **slot = tsearch(made, &r->anchors, compare_anchors);
         if (!slot)
             fail(r->task, RF_ERR_MEMORY, "out of memory");
-        *slot = named;
+        *slot = made;
     }
     r->deepest = deepest_before > r->deepest ? deepest_before : r->deepest;
     return n;
 }
 
+/* Reads the next document that holds anything, and gives the place where it starts. Returns false at the end. */
+static bool read_document(reader *r, node *start, node *value)
+{
+    while (advance(r) == YAML_DOCUMENT_START_EVENT) {
+        *start = node_at(r, r->event.start_mark);
+        advance(r);
+        *value = read_node(r, 0);
+        advance(r);
+        if (value->kind != NODE_SCALAR || *value->text)
+            return true;
+    }
+    return false;
+}
+
 const node *yaml_read(task *t, const char *path)
 {
     reader *r = NEW(t, reader, 1);
-    *r = (reader){t, path, file_read(t, path, NULL)};
+    *r = (reader){t, path, file_read(t, path, NULL), task_part(t)};
     own_reader(t, r);
     if (!strncmp((const char *)r->text.data, "DXBC", 4))
         fail_in(t, RF_ERR_ARGUMENT, path, "this is a compiled shader; the pipeline file comes first");
     blank_empty_items(r);
     restart(r);
     advance(r);
-    if (advance(r) != YAML_DOCUMENT_START_EVENT)
+    node *root = NEW(t, node, 1), start, second;
+    if (!read_document(r, &start, root))
         fail_in(t, RF_ERR_MALFORMED, path, "the file is empty");
-    advance(r);
-    node *root = NEW(t, node, 1);
-    *root = read_node(r, 0);
+    if (read_document(r, &start, &second))
+        fail_at(t, &start, "a second YAML document starts here; remove the '---', or give it a file of its own");
     return root;
 }
 
 const char *place_of(task *t, const node *at)
 {
+    if (!at->line)
+        return at->path;
     return text_of(t, "%s:%u:%u", at->path, at->line, at->column);
 }
 

@@ -1,5 +1,6 @@
 /* rf_draw: checks that the targets and buffers suit the pipeline, and resolves the bindings of its stages. */
 #include "api/arguments.h"
+#include "api/guard.h"
 #include "api/pixels.h"
 #include "api/runtime.h"
 
@@ -127,12 +128,14 @@ static void run(rf_job *job, void *arg)
     if (!draw->width)
         rf_fail(job, RF_ERR_ARGUMENT, "a draw needs a target or a depth target, which gives it its size");
     check_targets_differ(job, draw->desc.targets);
-    draw->ranges = resolve_stages(job, pipeline, &draw->desc);
+    guarded_run guarded = guard_begin(job, pipeline, resolve_stages(job, pipeline, &draw->desc));
+    draw->ranges = guarded.ranges;
     if (state->pixels_alone)
         draw_one_triangle(&draw->desc);
     const device_raster_ops *raster = pipeline->device->ops->raster;
     if (state->mesh ? check_groups(job, draw->desc.groups) : check_vertices(job, pipeline, &draw->desc))
-        (raster ? raster->draw : pixels_draw)(job, pipeline, draw);
+        (raster ? raster->draw : pixels_draw)(job, guarded.pipeline, draw);
+    guard_end(job, &guarded);
     if (draw->desc.elapsed_ms)
         *draw->desc.elapsed_ms = draw->elapsed_ms;
 }
@@ -142,6 +145,6 @@ rf_status rf_draw(rf_pipeline *pipeline, const rf_draw_desc *desc, rf_error *err
     if (MISSING(error, pipeline))
         return RF_ERR_ARGUMENT;
     launch l = {pipeline};
-    rf_read_desc(&l.draw.desc, sizeof l.draw.desc, desc);
-    return rf_run_job(pipeline->job.file, error, run, &l);
+    rf_status status = RF_COPY_DESC(error, rf_draw_desc, &l.draw.desc, desc);
+    return status == RF_OK ? rf_run_job(pipeline->job.file, error, run, &l) : status;
 }

@@ -235,7 +235,7 @@ static void create(rf_job *job, void *arg)
     const creation *c = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
     raster_state *state = RF_NEW(job, raster_state, 1);
-    rf_read_desc(&state->desc, sizeof state->desc, c->desc);
+    RF_READ_DESC(job, rf_graphics_desc, &state->desc, c->desc);
     load_stages(job, c->device, state);
     share_root_signature(state);
     const device_raster_ops *raster = c->device->ops->raster;

@@ -10,6 +10,7 @@ KIND = "Kind: RWStructuredBuffer"
 BINDING = "DirectXBinding: {Register: 0, Space: 0}"
 GROUPS = "DispatchParameters:\n  DispatchGroupCount: [4, 1, 1]"
 ROOT = "RuntimeSettings: {DirectX: {RootParameters: [%s]}}\nBuffers:"
+SCENES = "AccelerationStructures: {%s}\nBuffers:"
 BOMB = "a: &a [1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
     f"{new}: &{new} [{f'*{old}, ' * 8}]\n" for old, new in zip("abcdefghij", "bcdefghijk", strict=True)
 )
@@ -27,10 +28,10 @@ MISTAKES = [
     ("UInt32", "R8G8B8_UNORM", "unknown format 'R8G8B8_UNORM' for 'Numbers'; did you mean"),
     ("[1, 2,", "[1, 2.5,", "10:15: error: expected an integer, found '2.5'"),
     ("[1, 2,", "[1, -2,", "-2 is outside the range 0 to 4294967295"),
-    ("[1, 2,", "[1, 08,", "expected octal digits after a leading 0"),
+    ("[1, 2,", "[1, 0o8,", "expected an integer, found '0o8'"),
     ("[1, 2,", "[1, [2],", "expected an integer, found a list"),
     ("UInt32\n    Data: [2", "Float32\n    Data: [1.0f", "expected a number, found '1.0f'"),
-    ("UInt32\n    Data: [2", "Float16\n    Data: [1.5", "written as its bits: 0x3E00 for 1.5"),
+    ("UInt32\n    Data: [2", "Float16\n    Data: [7e4", "outside the range of a 16-bit float"),
     ("[4, 1, 1]", "[4, 1]", "'DispatchGroupCount' takes 3 values, not 2"),
     (DATA, "Data: 1", "expected a list, found '1'"),
     (DATA, "Data: [1, 2", "that starts on line 10"),
@@ -76,6 +77,28 @@ MISTAKES = [
     ("Buffers:", "Dispatches: [{}]\nBuffers:", "Dispatches takes the place of DispatchParameters"),
     (GROUPS, "Dispatches: [{Shader: twic}]", "Shaders has no 'twic'; did you mean 'twice'?"),
     (GROUPS, "Dispatches: [{Indirect: {Buffer: Want, Offset: 8}}]", "within the 16 bytes of 'Want'"),
+    ("Name: Want", 'Name: "Want\\0"', "text cannot hold the character"),
+    ("Results:", "---\nResults:", "14:1: error: a second YAML document starts here"),
+    ("Results:", "...\nResults:", "15:1: error: this comes after the end of the YAML document"),
+    (DATA, "<<: {Stride: 4}\n    <<: {Data: [1]}", "the key '<<' appears twice"),
+    ("Buffers:", "Buffers:\n  - {Name: P, Members: {a: {b: 1, b: 2}}}", "the key 'b' appears twice"),
+    ("Name: Want", "Name: Numbers", "11:5: error: there are two buffers called 'Numbers'; the first is on line 7"),
+    ("Buffers:", "Samplers: [{Name: S}, {Name: S}]\nBuffers:", "there are two samplers called 'S'"),
+    ("Buffers:", SCENES % "BLAS: [{Name: B}, {Name: B}]", "there are two BLAS called 'B'"),
+    ("Buffers:", SCENES % "TLAS: [{Name: T, Instances: []}, {Name: T, Instances: []}]", "two TLAS called 'T'"),
+    ("Buffers:", SCENES % "BLAS: [{Name: B, Triangles: [{VertexBuffer: Want, IndexCount: 3}]}]", "no IndexBuffer"),
+    (GROUPS, "  - {Stage: Compute, Entry: twice}\nDispatches: [{}]", "several Shaders are called 'twice'"),
+    ("Results:", "Results:\n  - {Result: Doubled, Rule: BufferExact, Actual: Want, Expected: Numbers}", "two results"),
+    ("Expected: Want", "Expected: Numbers", "result 'Doubled' compares 'Numbers' with itself"),
+    ("Format: UInt32\n    Data: [2, 4, 6, 8]", "Members: {}", "cannot compare 'Want', which is filled by Members"),
+    ("BufferExact", "BufferExact\n    Epsilon: 1", "Epsilon is for BufferFloatEpsilon, but the Rule is BufferExact"),
+    (GROUPS, "Dispatches: []", "Dispatches is empty"),
+    ("Buffers:", "Bindings: {RenderTarget: Want}\nBuffers:", "only a pipeline that draws has a RenderTarget"),
+    (BINDING, BINDING + "\n        TilesMapped: 0", "TilesMapped needs 'IsReserved: true'"),
+    (BINDING, BINDING + "\n        View: {Format: R32_UINT}", "a view of a RWStructuredBuffer has no Format"),
+    (BINDING, BINDING + "\n        Visibility: Compute", "Visibility is for a register of a pipeline that draws"),
+    (KIND, "Kind: RWBuffer\n        View: {Stride: 8}", "a view of a RWBuffer has no Stride"),
+    (KIND, "Kind: StructuredBuffer\n        HasCounter: true", "a StructuredBuffer has no HasCounter"),
     ("Name: Want", 'Name: "Wa\\nnt"', "did you mean 'Wa?nt'?"),
 ]
 

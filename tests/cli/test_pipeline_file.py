@@ -21,7 +21,7 @@ def test_output_is_laid_out_as_offloader_does(tmp_path):
 @pytest.mark.parametrize(
     ("keys", "layout", "values"),
     [
-        ("Format: Int16, Data: [-32768, 0x7fff, 010, 0b11, 0o17]", "<5h", [-32768, 32767, 8, 3, 15]),
+        ("Format: Int16, Data: [-32768, 0x7fff, 010, 0b11, 0o17]", "<5h", [-32768, 32767, 10, 3, 15]),
         ("Format: UInt64, Data: [18446744073709551615]", "<Q", [2**64 - 1]),
         ("Format: Float32, Data: [-inf, .inf, 0x1.8p1, 1e-40, 0x10]", "<5f", [-1e999, 1e999, 3, 1e-40, 16]),
         ("Format: Float16, Data: [0x3E00]", "<e", [1.5]),
@@ -53,9 +53,9 @@ def test_contents(tmp_path, keys, layout, values):
             "Format: UInt32\n    Data: [2", "<<: *first\n    Data: [2"
         ),
         TWICE.replace("Name: Want", "Name: &name Want").replace("Expected: Want", "Expected: *name"),
-        f"# a comment\n---\n{TWICE}...\n---\nonly: the first document counts\n",
+        f"---\n# a comment\n---\n{TWICE}...\n---\n# another\n",
     ],
-    ids=["crlf", "bom", "utf-16", "utf-16-be", "enum-case", "merge-key", "alias", "documents"],
+    ids=["crlf", "bom", "utf-16", "utf-16-be", "enum-case", "merge-key", "alias", "empty-documents"],
 )
 def test_files_as_people_save_them(tmp_path, saved):
     assert data_of(execute(tmp_path, saved), "Numbers") == [2, 4, 6, 8]
@@ -125,7 +125,7 @@ def test_dispatches_share_resources_and_can_be_indirect(tmp_path):
     assert data_of(execute(tmp_path, file, "--repeat", 3), "Numbers") == [104, 6, 6]
 
 
-def test_entries_get_copies_unless_they_are_views(tmp_path):
+def test_entries_share_their_buffer(tmp_path):
     def result(**view):
         resources = sets(bind("Numbers", **view), bind("Arguments", "Numbers"))
         return data_of(
@@ -133,7 +133,7 @@ def test_entries_get_copies_unless_they_are_views(tmp_path):
             "Numbers",
         )
 
-    assert result() == [1, 2, 3]  # the later, untouched copy wins
+    assert result() == [2, 4, 6]
     assert result(View={"Offset": 4, "Size": 4}) == [1, 4, 3]
 
 
@@ -213,10 +213,9 @@ def test_counters_are_preset_and_checked(tmp_path, counter, by_buffer):
         assert "the counter of 'Kept': expected=4, actual=3" in done.stderr
 
 
-def test_a_root_signature_decides_the_registers(tmp_path):
+def test_root_parameters_must_suit_the_signature(tmp_path):
     case = TESTS / "cases/compute/root_constants"
     file = (case / "pipeline.yaml").read_text()
-    execute(tmp_path, file.replace("Register: 1", "Register: 77"), shader=case / "shader.dxil")
     swapped = file.replace("Kind: RWByteAddressBuffer", "Kind: ByteAddressBuffer")
     done = execute(tmp_path, swapped, shader=case / "shader.dxil", status=2)
     assert "root signature has a RootDescriptor of an RW buffer here" in done.stderr
