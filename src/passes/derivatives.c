@@ -66,12 +66,22 @@ static bool cannot_fault(const hoister *h, const ir_inst *in)
     return ir_binding_of(h->module, &h->old, in->src[0])->kind == RF_KIND_CONSTANT_BUFFER && is_fixed(h, in->src[2]);
 }
 
+static bool can_move(const hoister *h, const ir_inst *in)
+{
+    if (!ir_is_repeatable(in))
+        return false;
+    if (h->target == HOIST_FOR_VULKAN)
+        return cannot_fault(h, in);
+    /* Nothing checks a program's own texture object. */
+    return !(ir_ops[in->op].flags & IR_TEXTURE && ir_binding_of(h->module, &h->old, in->src[0])->cuda_object);
+}
+
 static uint32_t anchor_of(const hoister *h, uint32_t at)
 {
     const ir_inst *in = &h->old.insts[at];
     if (in->op == RF_OP_result)
         return h->plans[at - 1].anchor;
-    if (!ir_is_repeatable(in) || (h->target == HOIST_FOR_VULKAN && !cannot_fault(h, in)))
+    if (!can_move(h, in))
         return at;
     uint32_t anchor = 0;
     for (uint32_t k = 0; k < in->n_src; k++)
@@ -166,8 +176,20 @@ static bool place_derivatives(hoister *h, const walk *w, uint32_t at)
     return p->gradients;
 }
 
+static bool takes_derivatives(const ir_function *fn)
+{
+    for (uint32_t at = 1; at < fn->n_insts; at++)
+        if (ir_takes_derivatives(&fn->insts[at]))
+            return true;
+    return false;
+}
+
+/* Returns whether any is to move. */
 static bool place_all_derivatives(hoister *h)
 {
+    if (!takes_derivatives(&h->old))
+        return false;
+    h->plans = RF_NEW(h->job, plan, h->old.n_insts);
     walk w = {ir_find_quad_uniform(h->job, &h->old)};
     RF_PUSH(h->job, &w.scopes, (open_scope){0}); /* the function */
     bool any = false;
@@ -300,29 +322,25 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     return true;
 }
 
-static bool hoist_in_function(ir_module *module, uint32_t function, hoist_target target)
+void pass_hoist_derivatives(ir_module *module, hoist_target target)
 {
-    hoister h = {module->job, module, target, module->functions.at[function]};
-    if (!h.old.n_insts)
-        return false;
-    h.plans = RF_NEW(h.job, plan, h.old.n_insts);
-    if (!place_all_derivatives(&h))
-        return false;
-    list_errands(&h);
-    module->free_gradients = target == HOIST_FOR_LINEAR_MEMORY;
-    rf_builder *b = ir_builder_create(module);
-    rf_begin_function(b, function);
-    ir_replay_scopes(b, &h.old, lower, run_errands, &h);
-    rf_end_function(b);
-    return true;
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        hoister h = {module->job, module, target, module->functions.at[f]};
+        if (!place_all_derivatives(&h))
+            continue;
+        list_errands(&h);
+        module->free_gradients = target == HOIST_FOR_LINEAR_MEMORY;
+        rf_builder *b = ir_builder_create(module);
+        rf_begin_function(b, f);
+        ir_replay_scopes(b, &h.old, lower, run_errands, &h);
+        rf_end_function(b);
+    }
 }
 
-bool pass_hoist_derivatives(ir_module *module, hoist_target target)
+bool pass_would_hoist(rf_job *job, const ir_module *module, hoist_target target)
 {
-    if (!ir_module_has(module, ir_takes_derivatives))
-        return false;
-    bool changed = false;
     for (uint32_t f = 0; f < module->functions.count; f++)
-        changed |= hoist_in_function(module, f, target);
-    return changed;
+        if (place_all_derivatives(&(hoister){job, module, target, module->functions.at[f]}))
+            return true;
+    return false;
 }

@@ -13,7 +13,8 @@ typedef enum hoist_target {
 
 /* Gives derivatives the meaning of ir/quads.h: moves each out of the scopes that may split its quad, with the
  * repeatable ops that it needs, and turns the samples that took them into ones with gradients. It comes before
- * pass_lower_resources. Returns whether it changed anything. */
-bool pass_hoist_derivatives(ir_module *module, hoist_target target);
+ * pass_lower_resources. */
+void pass_hoist_derivatives(ir_module *module, hoist_target target);
+bool pass_would_hoist(rf_job *job, const ir_module *module, hoist_target target);
 
 #endif

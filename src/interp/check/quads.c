@@ -21,7 +21,7 @@ static bool may_have_sunk(const machine *m, uint32_t branch)
 {
     const site_facts *sites = m->checker->survey->sites;
     const ir_location *split = location_of(m->program, branch), *own = location_of(m->program, current_site(m));
-    if (!split || !own || split->file != own->file)
+    if (!split || !own || split->file != own->file || split->call != own->call)
         return sites[branch].conditional;
     const bool written_first = own->line != split->line ? own->line < split->line : own->column < split->column;
     return written_first && sites[branch].first_copy < sites[current_site(m)].first_copy;

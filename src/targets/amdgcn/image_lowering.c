@@ -48,16 +48,24 @@ bool amdgcn_fits_images(const ir_module *module)
     return any;
 }
 
-/* Without whole-quad mode the hardware's own derivatives are not safe. No form has both gradients and a bias. */
+/* Without whole-quad mode the hardware's own derivatives are not safe. */
 static void take_gradients(rf_builder *b, rf_tex_args *args)
 {
-    rf_val scale = args->bias ? rf_fexp2(b, args->bias) : RF_NONE;
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
+        args->ddx[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_X, .coarse = true));
+        args->ddy[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
+    }
+}
+
+/* No form has both gradients and a bias. */
+static void scale_gradients(rf_builder *b, rf_tex_args *args)
+{
+    const rf_val scale = rf_fexp2(b, args->bias);
     args->bias = RF_NONE;
-    for (unsigned i = 0; i < 3 && args->coord[i]; i++)
-        for (rf_axis axis = RF_AXIS_X; axis <= RF_AXIS_Y; axis++) {
-            rf_val change = rf_derivative(b, args->coord[i], RF_WITH(.axis = axis, .coarse = true));
-            (axis == RF_AXIS_X ? args->ddx : args->ddy)[i] = scale ? rf_fmul(b, change, scale) : change;
-        }
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
+        args->ddx[i] = rf_fmul(b, args->ddx[i], scale);
+        args->ddy[i] = rf_fmul(b, args->ddy[i], scale);
+    }
 }
 
 /* The hardware takes a cube's gradients on the face. They stand in for the first two of the direction's. */
@@ -98,6 +106,8 @@ static bool prepare_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_v
     } op = {ir_get_tex_args(src)};
     if (ir_needs_quad(in))
         take_gradients(b, &op.args);
+    if (op.args.bias)
+        scale_gradients(b, &op.args);
     if (op.args.ddx[0] && ir_kind_is_cube(kind_of(r->module, r->old, in)))
         project_gradients(b, &op.args);
     apply_offsets(b, &op.args, (rf_op)in->op);

@@ -1,6 +1,7 @@
 /* The SPIR-V target from end to end, and the table that sends each IR op to its part of the writer. */
 #include "targets/spirv/writer.h"
 
+#include "passes/derivatives.h"
 #include "passes/passes.h"
 
 static void emit_uninit(spirv_writer *w, const ir_inst *in)
@@ -222,9 +223,12 @@ static bodies prepare(spirv_writer *w, const ir_module *module)
         found = survey_module(w, with_calls_inlined(w->job, module));
     bool flushes =
         found.functions[0]->desc.denormals == RF_DENORMALS_FLUSH && !(w->features & RF_SPIRV_BIT(denorm_flush_32));
-    if (!w->needs_maths_pass && !flushes)
+    bool hoists = pass_would_hoist(w->job, w->module, HOIST_FOR_VULKAN);
+    if (!hoists && !w->needs_maths_pass && !flushes)
         return found;
     ir_module *copy = ir_module_copy(w->job, w->module);
+    if (hoists)
+        pass_hoist_derivatives(copy, HOIST_FOR_VULKAN);
     if (w->needs_maths_pass)
         pass_lower_maths(copy, (uint64_t[2]){0});
     if (flushes)
