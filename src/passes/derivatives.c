@@ -9,6 +9,8 @@
 
 #include "ir/quads.h"
 
+#include <string.h>
+
 /* What happens to one instruction. A place is the position of a split, or 0 for where the instruction is. */
 typedef struct plan {
     uint32_t anchor, place;
@@ -241,6 +243,33 @@ static void list_errands(hoister *h)
     }
 }
 
+/* ---- Gradients ---- */
+
+static void differentiate(rf_builder *b, rf_val coordinate, rf_val *ddx, rf_val *ddy)
+{
+    *ddx = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_X, .coarse = true));
+    *ddy = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
+}
+
+void pass_take_gradients(rf_builder *b, rf_tex_args *args)
+{
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++)
+        if (!args->ddx[i])
+            differentiate(b, args->coord[i], &args->ddx[i], &args->ddy[i]);
+}
+
+void pass_scale_gradients_by_bias(rf_builder *b, rf_tex_args *args)
+{
+    if (!args->bias)
+        return;
+    const rf_val scale = rf_fexp2(b, args->bias);
+    args->bias = RF_NONE;
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
+        args->ddx[i] = rf_fmul(b, args->ddx[i], scale);
+        args->ddy[i] = rf_fmul(b, args->ddy[i], scale);
+    }
+}
+
 /* ---- Rebuilding ---- */
 
 /* An old value, for code that is built ahead of its place. */
@@ -253,30 +282,18 @@ static rf_val early_value(const ir_rewrite *r, rf_val value)
     return value < r->at ? r->map[value] : h->plans[value].built;
 }
 
-static void take_gradients(rf_builder *b, gradients *g, uint32_t k, rf_val coordinate)
-{
-    g->ddx[k] = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_X, .coarse = true));
-    g->ddy[k] = rf_derivative(b, coordinate, RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
-}
-
-static rf_val build_with_gradients(const ir_rewrite *r, const ir_inst *in, const rf_val *src, gradients *g)
+static rf_val build_with_gradients(const ir_rewrite *r, const ir_inst *in, const rf_val *src, const gradients *g)
 {
     const hoister *h = r->context;
     union {
         rf_tex_args args;
         rf_val list[IR_TEX_OPERANDS];
     } op = {ir_get_tex_args(src)};
-    rf_val scale = RF_NONE;
-    if (op.args.bias && h->target == HOIST_FOR_VULKAN) {
-        scale = rf_fexp2(r->b, op.args.bias);
-        op.args.bias = RF_NONE;
-    }
-    for (uint32_t k = 0; k < 3 && op.args.coord[k]; k++) {
-        if (!g->place[k])
-            take_gradients(r->b, g, k, op.args.coord[k]);
-        op.args.ddx[k] = scale ? rf_fmul(r->b, g->ddx[k], scale) : g->ddx[k];
-        op.args.ddy[k] = scale ? rf_fmul(r->b, g->ddy[k], scale) : g->ddy[k];
-    }
+    memcpy(op.args.ddx, g->ddx, sizeof g->ddx);
+    memcpy(op.args.ddy, g->ddy, sizeof g->ddy);
+    pass_take_gradients(r->b, &op.args);
+    if (h->target == HOIST_FOR_VULKAN)
+        pass_scale_gradients_by_bias(r->b, &op.args);
     return ir_build_like(r->b, in, op.list);
 }
 
@@ -299,7 +316,8 @@ static void run_errands(ir_rewrite *r)
         rf_set_precise(r->b, in->flags & IR_PRECISE);
         if (e->coordinate != WHOLE_INSTRUCTION) {
             const rf_val coordinate = early_value(r, ir_get_differenced(in).at[e->coordinate]);
-            take_gradients(r->b, h->plans[e->at].gradients, e->coordinate, coordinate);
+            gradients *g = h->plans[e->at].gradients;
+            differentiate(r->b, coordinate, &g->ddx[e->coordinate], &g->ddy[e->coordinate]);
             continue;
         }
         h->operands.count = 0;

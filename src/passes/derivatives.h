@@ -17,4 +17,9 @@ typedef enum hoist_target {
 void pass_hoist_derivatives(ir_module *module, hoist_target target);
 bool pass_would_hoist(rf_job *job, const ir_module *module, hoist_target target);
 
+/* Gives a texture op the gradients that it would take itself. Those that it has stay. */
+void pass_take_gradients(rf_builder *b, rf_tex_args *args);
+/* Replaces the bias, if there is one, by a factor on the gradients. */
+void pass_scale_gradients_by_bias(rf_builder *b, rf_tex_args *args);
+
 #endif

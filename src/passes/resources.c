@@ -5,6 +5,7 @@
 #include "passes/resources.h"
 
 #include "base/map.h"
+#include "passes/derivatives.h"
 
 #include <string.h>
 
@@ -272,14 +273,6 @@ static void call_shared(const ir_rewrite *r, texture_op *op, uint32_t result_cou
         out[i] = first + i;
 }
 
-static void take_derivatives(rf_builder *b, rf_tex_args *args)
-{
-    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
-        args->ddx[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_X, .coarse = true));
-        args->ddy[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
-    }
-}
-
 static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     resource_pass *pass = r->context;
@@ -289,7 +282,7 @@ static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_va
     if (old.sampler)
         op.sampler = open_handle(r, old.sampler);
     if (ir_needs_quad(in))
-        take_derivatives(r->b, &op.args);
+        pass_take_gradients(r->b, &op.args);
 
     const uint64_t *formats = op.texture.facts->formats;
     bool one_format = __builtin_popcountll(formats[0]) + __builtin_popcountll(formats[1]) == 1;

@@ -211,6 +211,15 @@ def test_what_a_compiler_may_have_sunk_is_only_a_note(refract, tmp_path, body, s
     assert findings(refract) == {("broken-quad", severity)}
 
 
+def test_dxc_may_sink_the_coordinates_of_a_biased_comparison_from_anywhere(refract, tmp_path):
+    sample = HANDLES + "%lit:f32 = tex_sample texture=%t sampler=%s x=%u y=%v reference=15.0 bias=1.0\n"
+    write_shader(tmp_path, FLOWS["if"].replace("BODY", COMPUTED + sample + store(0, ["%lit"])))
+    (tmp_path / "pipeline.yaml").write_text(
+        PIPELINE.replace("MagFilter: Nearest", "MagFilter: Nearest, Kind: SamplerComparison, ComparisonOp: Less")
+    )
+    assert findings(refract) == {("broken-quad", "note")}
+
+
 def test_what_idle_lanes_compute_for_a_derivative_is_not_checked(refract, tmp_path):
     """They would read past the constant buffer, and divide by zero."""
     guarded = """%at = select %stays, 0, 64

@@ -2,7 +2,8 @@
  * gives them a meaning.
  *
  * The source need not be to blame. DXC pins the operand of a derivative only where it is computed unconditionally; from
- * a loop or a branch it may sink the arithmetic into a further branch. What it may have moved so is only a note. */
+ * a loop or a branch it may sink the arithmetic into a further branch, and for SampleCmpBias from anywhere. What it may
+ * have moved so is only a note. */
 #include "ir/quads.h"
 #include "interp/check/checker.h"
 
@@ -14,6 +15,14 @@ void quads_before_branch(machine *m)
             m->checker->waves[m->wave->index].last_whole[lane / 4] = current_site(m);
 }
 
+static bool is_never_pinned(const ir_inst *in)
+{
+    if (in->op != RF_OP_tex_sample)
+        return false;
+    const rf_tex_args args = ir_get_tex_args(in->src);
+    return args.reference && args.bias;
+}
+
 /* Whether the compiler may have moved the running derivative past a branch. Two places in one call of a function have
  * an order. A derivative that the source has first may still follow the branch of an earlier, unrolled iteration; then
  * its first copy comes before the branch's. */
@@ -22,7 +31,7 @@ static bool may_have_sunk(const machine *m, uint32_t branch)
     const site_facts *sites = m->checker->survey->sites;
     const ir_location *split = location_of(m->program, branch), *own = location_of(m->program, current_site(m));
     if (!split || !own || split->file != own->file || split->call != own->call)
-        return sites[branch].conditional;
+        return sites[branch].conditional || is_never_pinned(interp_inst(m, m->frame->pc));
     const bool written_first = own->line != split->line ? own->line < split->line : own->column < split->column;
     return written_first && sites[branch].first_copy < sites[current_site(m)].first_copy;
 }

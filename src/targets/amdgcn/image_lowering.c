@@ -1,5 +1,6 @@
 /* Which texture ops become image instructions, and the arithmetic that the instructions leave to the shader. */
 #include "passes/cubes.h"
+#include "passes/derivatives.h"
 #include "passes/shorthand.h"
 #include "targets/amdgcn/amdgcn.h"
 
@@ -48,26 +49,6 @@ bool amdgcn_fits_images(const ir_module *module)
     return any;
 }
 
-/* Without whole-quad mode the hardware's own derivatives are not safe. */
-static void take_gradients(rf_builder *b, rf_tex_args *args)
-{
-    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
-        args->ddx[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_X, .coarse = true));
-        args->ddy[i] = rf_derivative(b, args->coord[i], RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
-    }
-}
-
-/* No form has both gradients and a bias. */
-static void scale_gradients(rf_builder *b, rf_tex_args *args)
-{
-    const rf_val scale = rf_fexp2(b, args->bias);
-    args->bias = RF_NONE;
-    for (unsigned i = 0; i < 3 && args->coord[i]; i++) {
-        args->ddx[i] = rf_fmul(b, args->ddx[i], scale);
-        args->ddy[i] = rf_fmul(b, args->ddy[i], scale);
-    }
-}
-
 /* The hardware takes a cube's gradients on the face. They stand in for the first two of the direction's. */
 static void project_gradients(rf_builder *b, rf_tex_args *args)
 {
@@ -104,10 +85,10 @@ static bool prepare_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_v
         rf_tex_args args;
         rf_val list[IR_TEX_OPERANDS];
     } op = {ir_get_tex_args(src)};
+    /* Without whole-quad mode the hardware's own derivatives are not safe. No form has both gradients and a bias. */
     if (ir_needs_quad(in))
-        take_gradients(b, &op.args);
-    if (op.args.bias)
-        scale_gradients(b, &op.args);
+        pass_take_gradients(b, &op.args);
+    pass_scale_gradients_by_bias(b, &op.args);
     if (op.args.ddx[0] && ir_kind_is_cube(kind_of(r->module, r->old, in)))
         project_gradients(b, &op.args);
     apply_offsets(b, &op.args, (rf_op)in->op);

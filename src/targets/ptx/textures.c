@@ -2,6 +2,7 @@
 #include "targets/ptx/textures.h"
 
 #include "base/format.h"
+#include "passes/derivatives.h"
 #include "passes/texels.h"
 
 #include <string.h>
@@ -153,10 +154,8 @@ static void sample_view(const sample *s, rf_val object, rf_val out[4])
 static void sample_either_way(sample *s, const rf_val *src, rf_val own, bool can_fall_back, rf_val out[4])
 {
     rf_builder *b = s->b;
-    for (unsigned i = 0; i < 3 && s->args.coord[i] && ir_needs_quad(s->in); i++) {
-        s->args.ddx[i] = rf_derivative(b, s->args.coord[i], RF_WITH(.axis = RF_AXIS_X, .coarse = true));
-        s->args.ddy[i] = rf_derivative(b, s->args.coord[i], RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
-    }
+    if (ir_needs_quad(s->in))
+        pass_take_gradients(b, &s->args);
     rf_val object = own ? own : find_object(s), values[4];
     rf_label done = rf_block(b);
     rf_if(b, INT_OP(b, ine, object, 0));
