@@ -198,7 +198,7 @@ static rf_val build_op(kernel *k, const struct use *use, rf_tex_args *args, uint
     }
 }
 
-static void add_use(kernel *k, const form *f, int type, const rf_val handles[3])
+static void add_use(kernel *k, const form *f, int type, const rf_val handles[4])
 {
     rf_builder *b = k->b;
     uint32_t index = k->count++, count;
@@ -206,7 +206,8 @@ static void add_use(kernel *k, const form *f, int type, const rf_val handles[3])
     rf_tex_args args = {handles[1]};
     if (writes(f))
         args.texture = new_handle(k, RF_CLASS_UAV, k->kind, 2 + index, f->op == RF_OP_tex_atomic ? RF_I32 : RF_F32);
-    args.sampler = f->op == RF_OP_tex_sample || f->op == RF_OP_tex_gather ? handles[2] : RF_NONE;
+    if (f->op == RF_OP_tex_sample || f->op == RF_OP_tex_gather)
+        args.sampler = handles[f->operands & COMPARE ? 3 : 2];
     (args.sampler ? draw_lookup : draw_texel)(k, f, &args);
     for (unsigned i = 0; i < ir_kind_dimensions(k->kind) && f->operands & OFFSETS; i++)
         args.offset[i] = args.sampler ? draw(k, -32, 31) : draw(k, 14, 18);
@@ -223,9 +224,10 @@ static kernel *build_kernel(rf_job *job, rf_kind kind)
     *k = (kernel){kind, test_begin_kernel(THREADS, 1, 1)};
     k->thread = test_thread_id(k->b);
     k->random = test_buffer_handle(k->b, 1);
-    rf_val handles[3] = {test_buffer_handle(k->b, 0)};
+    rf_val handles[4] = {test_buffer_handle(k->b, 0)};
     handles[1] = new_handle(k, RF_CLASS_SRV, kind, 0, RF_F32);
     handles[2] = new_handle(k, RF_CLASS_SAMPLER, RF_KIND_SAMPLER, 0, RF_VOID);
+    handles[3] = new_handle(k, RF_CLASS_SAMPLER, RF_KIND_SAMPLER, 1, RF_VOID);
     for (const form *f = forms; f < forms + RF_COUNT(forms); f++)
         for (int type = 0; type < TYPES; type++)
             if (f->kinds[type] >> kind & 1)
@@ -369,9 +371,9 @@ typedef struct outcome {
 
 static outcome run_kernel(rf_job *job, const kernel *k, rf_device *device)
 {
-    const rf_sampler *sampler = RF_DESC(
-        rf_sampler, .min_filter = RF_FILTER_LINEAR, .mag_filter = RF_FILTER_LINEAR, .mip_filter = RF_FILTER_LINEAR,
-        .address = {RF_ADDRESS_WRAP, RF_ADDRESS_MIRROR, RF_ADDRESS_CLAMP}, .compare = RF_COMPARE_LESS, .max_lod = MIPS);
+    rf_sampler *sampler = RF_DESC(rf_sampler, .min_filter = RF_FILTER_LINEAR, .mag_filter = RF_FILTER_LINEAR,
+                                  .mip_filter = RF_FILTER_LINEAR,
+                                  .address = {RF_ADDRESS_WRAP, RF_ADDRESS_MIRROR, RF_ADDRESS_CLAMP}, .max_lod = MIPS);
     uint32_t random[RANDOM_WORDS];
     uint64_t seed = k->kind;
     for (size_t i = 0; i < RANDOM_WORDS; i++)
@@ -384,6 +386,8 @@ static outcome run_kernel(rf_job *job, const kernel *k, rf_device *device)
               RF_DESC(rf_view, .resource = test_new_buffer(job, device, random, sizeof random)));
     test_bind(bindings, RF_CLASS_SRV, 0, 0, RF_DESC(rf_view, .resource = new_texture(job, device, k->kind, false)));
     CHECK_OK(rf_bind_sampler(bindings, 0, 0, sampler, &error), error);
+    sampler->compare = RF_COMPARE_LESS;
+    CHECK_OK(rf_bind_sampler(bindings, 0, 1, sampler, &error), error);
     outcome out = {0};
     for (uint32_t i = 0; i < k->count; i++)
         if (writes(k->uses[i].form)) {
