@@ -151,7 +151,8 @@ static uint32_t add_format(const draft *d, const rf_binding_info *b)
         return 4;
     }
     bool may_be_depth = b->type == RF_F16 && b->channels == 1 && b->reg_class == RF_CLASS_SRV;
-    const scalar_format *format = scalar_format_of_type(may_be_depth ? RF_F32 : b->type, b->is_signed);
+    rf_type type = may_be_depth ? RF_F32 : b->type;
+    const scalar_format *format = scalar_format_of_type(b->is_wide ? RF_I64 : type, b->is_signed);
     uint32_t channels = b->channels >= 3 ? 4 : b->channels == 2 ? 2 : 1;
     fprintf(d->buffers, "    Format: %s\n", format->name);
     if (channels > 1)

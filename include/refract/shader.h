@@ -158,6 +158,7 @@ typedef struct rf_binding_info {
     uint32_t bit_field_count;
     const rf_scalars_info *scalars; /* of a structured buffer in DXIL; the IR does not keep them */
     uint32_t scalars_count;
+    bool is_wide; /* a typed resource of 64-bit numbers in DXIL; each takes two texel channels of `type` */
 } rf_binding_info;
 
 /* One element of a signature. system_value and interpolation are numbered as in DXIL's metadata. */

@@ -55,15 +55,17 @@ static uint32_t read_symbol(dxil_reader *r, const dxil_node *node, dxil_resource
 }
 
 /* A typed resource's HLSL type has the element as its first member. */
-static uint32_t channel_count(const dxil_reader *r, uint32_t hlsl_type)
+static void read_channels(const dxil_reader *r, uint32_t hlsl_type, rf_binding_info *info)
 {
     const dxil_type *type = hlsl_type == DXIL_NONE ? NULL : &r->types.at[hlsl_type];
     if (!type || type->kind != DXIL_TYPE_STRUCT || !type->count)
-        return 4;
+        return;
     const dxil_type *element = &r->types.at[type->members[0]], *scalar = element;
     while (scalar->kind >= DXIL_TYPE_VECTOR && scalar->count)
         scalar = &r->types.at[scalar->kind == DXIL_TYPE_STRUCT ? scalar->members[0] : scalar->element];
-    return scalar->bits ? RF_MIN(element->size / scalar->size, 4) : 4;
+    if (scalar->bits)
+        info->channels = RF_MIN(element->size / scalar->size, 4);
+    info->is_wide = scalar->bits == 64;
 }
 
 static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource *resource, uint32_t hlsl_type)
@@ -89,7 +91,9 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
     } else if (kind <= RF_KIND_TYPED_BUFFER || kind == RF_KIND_TEXTURE_BUFFER) {
         resource->component_type = dxil_tagged_number(r, tags, TAG_ELEMENT_TYPE);
         dxil_set_component_type(info, resource->component_type);
-        info->channels = kind == RF_KIND_TEXTURE_BUFFER ? 4 : channel_count(r, hlsl_type);
+        info->channels = 4;
+        if (kind != RF_KIND_TEXTURE_BUFFER)
+            read_channels(r, hlsl_type, info);
     }
 }
 
