@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { TAG_MATRIX = 2, TAG_OFFSET, TAG_NAME = 6, TAG_COMPONENT_TYPE, TAG_BIT_FIELDS = 11, TAG_BIT_WIDTH };
+enum { TAG_MATRIX = 2, TAG_OFFSET, TAG_NAME = 6, TAG_BIT_FIELDS = 11, TAG_BIT_WIDTH };
 
 /* Arrays of structs multiply. Once this many bytes have been spent on members, further buffers list none. */
 enum { BUDGET = 32 << 20 };
@@ -11,8 +11,7 @@ enum { BUDGET = 32 << 20 };
 typedef struct flattener {
     dxil_reader *r;
     bool native_16_bit;
-    const dxil_node *structs; /* pairs of a value of the type and its annotation: a size, then one list per member */
-    rf_map annotated;         /* from a type to its annotation's position there */
+    dxil_annotations annotations;
     rf_text path;
     RF_ARRAY(rf_member_info) members;
     RF_ARRAY(rf_bit_field_info) bit_fields;
@@ -23,8 +22,7 @@ typedef struct flattener {
 
 static const dxil_node *annotation_of(const flattener *f, uint32_t type)
 {
-    uint32_t at = rf_map_get(&f->annotated, type);
-    return at ? dxil_list_at(f->r, f->structs, at) : NULL;
+    return dxil_annotation_of(f->r, &f->annotations, type);
 }
 
 /* The arrays around a type. */
@@ -62,7 +60,7 @@ static void add_bit_fields(flattener *f, const dxil_node *list, const rf_member_
     for (uint32_t i = 0; i < list->count && f->budget > 0; i++) {
         const dxil_node *field = dxil_list_at(r, list, i);
         rf_binding_info component = {0};
-        dxil_set_component_type(&component, dxil_tagged_number(r, field, TAG_COMPONENT_TYPE));
+        dxil_set_component_type(&component, dxil_tagged_number(r, field, DXIL_FIELD_COMPONENT_TYPE));
         rf_bit_field_info bits = {.offset = word->offset,
                                   .first_bit = dxil_tagged_number(r, field, TAG_OFFSET),
                                   .bits = dxil_tagged_number(r, field, TAG_BIT_WIDTH),
@@ -85,7 +83,7 @@ static void add_leaf(flattener *f, uint32_t type, const dxil_node *field, uint32
     enum { ROW_MAJOR = 1 };
     const dxil_reader *r = f->r;
     rf_binding_info component = {0};
-    dxil_set_component_type(&component, dxil_tagged_number(r, field, TAG_COMPONENT_TYPE));
+    dxil_set_component_type(&component, dxil_tagged_number(r, field, DXIL_FIELD_COMPONENT_TYPE));
     if (component.type == RF_VOID)
         return;
     rf_member_info m = {.offset = offset, .type = component.type, .rows = 1, .is_signed = component.is_signed};
@@ -180,7 +178,7 @@ static void add_scalars(flattener *f, const dxil_type *scalar, uint32_t count, c
 {
     rf_binding_info declared = {0};
     if (field)
-        dxil_set_component_type(&declared, dxil_tagged_number(f->r, field, TAG_COMPONENT_TYPE));
+        dxil_set_component_type(&declared, dxil_tagged_number(f->r, field, DXIL_FIELD_COMPONENT_TYPE));
     bool has_sign = scalar->kind == DXIL_TYPE_INT && declared.type > RF_BOOL;
     rf_scalars_info run = {
         .name = rf_strndup(f->r->job, f->path.at, f->path.count),
@@ -255,23 +253,10 @@ static void read_element(flattener *f, uint32_t type, rf_binding_info *info)
     }
 }
 
-static void find_annotations(flattener *f)
-{
-    enum { STRUCT_ANNOTATIONS };
-    const dxil_reader *r = f->r;
-    const dxil_node *groups = &r->named[DXIL_NAMED_ANNOTATIONS];
-    for (uint32_t i = 0; i < groups->count && !f->structs; i++)
-        if (dxil_number_at(r, dxil_list_at(r, groups, i), 0) == STRUCT_ANNOTATIONS)
-            f->structs = dxil_list_at(r, groups, i);
-    for (uint32_t i = 2; f->structs && i < f->structs->count; i += 2)
-        *rf_map_slot(r->job, &f->annotated, dxil_constant_at(r, f->structs, i - 1)->type) = i;
-}
-
 void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_bit)
 {
-    flattener f = {r, native_16_bit, .budget = BUDGET};
     r->subject = "dx.typeAnnotations";
-    find_annotations(&f);
+    flattener f = {.r = r, .native_16_bit = native_16_bit, .annotations = dxil_find_annotations(r), .budget = BUDGET};
     for (uint32_t i = 0; i < r->module->resource_count; i++) {
         rf_binding_info *info = &resources[i].info;
         if (r->resource_types[i] == DXIL_NONE ||
