@@ -14,7 +14,7 @@ static const option check_options[] = {
     {"wave-size", "N", "check at this wave size alone (default: at each that the shader allows and could notice)"},
     {"json", NULL, "write the findings as JSON"},
     {"sarif", NULL, "write the findings as SARIF 2.1.0"},
-    {"o", "FILE", "where the findings go (default: standard output)"},
+    {"o", "FILE", "where the findings go; .json and .sarif choose the form (default: standard output)"},
     {"trace", "X,Y,Z", "print the lines, loads and stores of this thread, pixel or ray"},
     {"non-finite", NULL, "also report the first NaN or infinity"},
     {"max-steps", "N", "instructions after which a wave's loop counts as endless (default: 30000000)"},
@@ -110,21 +110,28 @@ static void write_early_findings(task *t, void *context)
         write_findings(t, o);
 }
 
+/* SARIF is JSON too, so it may go to a .json file. */
+static findings_writer *choose_writer(task *t, const arguments *args, const char *path)
+{
+    bool json = option_text(args, "json"), sarif = option_text(args, "sarif") || has_extension(path, ".sarif");
+    if (json && sarif)
+        fail(t, RF_ERR_ARGUMENT, "give --json or --sarif, not both; a .sarif file gets SARIF");
+    if (sarif)
+        return findings_as_sarif;
+    return json || has_extension(path, ".json") ? findings_as_json : findings_as_text;
+}
+
 static int check(task *t, const arguments *args)
 {
-    const char *json = option_text(args, "json"), *sarif = option_text(args, "sarif");
     const char *thread = option_text(args, "trace"), *path = option_text(args, "o");
-    if (json && sarif)
-        fail(t, RF_ERR_ARGUMENT, "give --json or --sarif, not both");
     path = path ? path : "-";
+    findings_writer *writer = choose_writer(t, args, path);
     session_options options = session_options_read(args);
     options.device.name = "ref";
     observer *o = NEW(t, observer, 1);
-    *o = (observer){.writer = json    ? findings_as_json
-                              : sarif ? findings_as_sarif
-                                      : findings_as_text,
+    *o = (observer){.writer = writer,
                     .path = path,
-                    .trace = (json || sarif) && !strcmp(path, "-") ? stderr : stdout,
+                    .trace = writer != findings_as_text && !strcmp(path, "-") ? stderr : stdout,
                     .shown_ms = now_ms()};
     rf_checker_desc *desc = RF_DESC(
         rf_checker_desc, .one_wave_size = options.pipeline.wave_size, .non_finite = option_text(args, "non-finite"),
@@ -149,6 +156,7 @@ static int check(task *t, const arguments *args)
 
     session_read_back(s);
     o->found.failures = rules_evaluate(s);
+    log_add_failures(s, &o->found.failures);
     write_findings(t, o);
     return findings_count(&o->found, true) ? EXIT_WRONG : EXIT_FINE;
 }
@@ -159,7 +167,8 @@ const command check_command = {
     "find races, undefined values and other faults that only some GPUs show",
     "Runs the pipeline as 'run' does, on the reference interpreter, and reports data races, uninitialized values, "
     "accesses out of bounds, bad descriptors, divergent barriers, reads of inactive lanes, results that depend on the "
-    "wave size, endless loops, and Results that do not hold. It exits with 1 if it finds an error; notes alone leave "
+    "wave size, endless loops, and Results and assertions that do not hold. It exits with 1 if it finds an error; "
+    "notes alone leave "
     "the exit code 0.",
     1,
     SIZE_MAX,

@@ -10,7 +10,7 @@ enum { DIFFERENCES_SHOWN = 8 };
 
 static const option diff_options[] = {
     {"ulp", "N", "let floats differ by this many units in the last place (default: 0)"},
-    {"r", "BUFFER", "compare only this buffer"},
+    {"r", "BUFFER", "compare only this buffer; may be repeated"},
     {"o", "FILE", "write a PNG of the first texture that differs: grey where equal, red to yellow by the difference"},
     {0},
 };
@@ -62,6 +62,7 @@ static uint64_t distance(const scalar_format *format, uint64_t a, uint64_t b)
 
 typedef struct comparison {
     const buffer *buffer;
+    const scalar_format *format;
     const uint8_t *sides[2];
     uint32_t ulps;
 } comparison;
@@ -69,7 +70,7 @@ typedef struct comparison {
 /* The distance of two numbers, or 0 where it is allowed. */
 static uint64_t difference_at(const comparison *c, size_t index)
 {
-    const scalar_format *format = c->buffer->scalar;
+    const scalar_format *format = c->format;
     uint64_t a = scalar_at(format, c->sides[0], index), b = scalar_at(format, c->sides[1], index);
     uint64_t apart = a == b ? 0 : distance(format, a, b);
     return scalar_is_float(format) && apart <= c->ulps ? 0 : apart;
@@ -85,7 +86,7 @@ static const char *describe_distance(task *t, const scalar_format *format, uint6
 static bool report_elements(task *t, const comparison *c)
 {
     const buffer *b = c->buffer;
-    const scalar_format *format = b->scalar;
+    const scalar_format *format = c->format;
     size_t count = b->size * b->array_size / format->size, differing = 0, first[DIFFERENCES_SHOWN];
     uint64_t largest = 0;
     for (size_t i = 0; i < count; i++) {
@@ -160,11 +161,21 @@ static bool can_draw(const buffer *b)
     return b->extent.width && info && !format_is_compressed(info) && info->bytes == b->element_size;
 }
 
+/* By buffer; NULL if no -r chooses. */
+static const bool *chosen_buffers(task *t, const arguments *args, const pipeline_file *file)
+{
+    bool *chosen = option_text(args, "r") ? NEW(t, bool, file->buffers.count) : NULL;
+    FOR_EACH (given, args->options)
+        if (chosen && !strcmp(given->option->name, "r"))
+            chosen[buffer_named_by_option(t, file, given->value)->index] = true;
+    return chosen;
+}
+
 static int diff(task *t, const arguments *args)
 {
     const pipeline_file *file = pipeline_read(t, args->files.items[0]);
-    const char *only = option_text(args, "r"), *picture = option_text(args, "o");
-    const buffer *chosen = only ? buffer_named_by_option(t, file, only) : NULL;
+    const char *picture = option_text(args, "o");
+    const bool *chosen = chosen_buffers(t, args, file);
     uint32_t ulps = option_number(args, "ulp", 0, UINT32_MAX, 0);
     arguments first_args = first_run_arguments(t, args);
     const char *const *paths = args->files.items + 1;
@@ -179,9 +190,10 @@ static int diff(task *t, const arguments *args)
     bool any = false;
     FOR_EACH (b, file->buffers) {
         const contents *was = &first->contents[b->index], *now = &second->contents[b->index];
-        if (chosen ? b != chosen : was->data == now->data)
+        if (chosen ? !chosen[b->index] : was->data == now->data)
             continue;
-        comparison c = {b, {was->data, now->data}, ulps};
+        const scalar_format *format = b->size % b->scalar->size ? scalar_format_find("Hex8") : b->scalar;
+        comparison c = {.buffer = b, .format = format, .sides = {was->data, now->data}, .ulps = ulps};
         bool differs = report_elements(t, &c);
         any |= report_counters(t, b, was, now) || differs;
         if (differs && picture && can_draw(b)) {

@@ -6,9 +6,13 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* A failed rule is reported as a finding of this kind. */
-static const char result_kind[] = "result";
-static const char result_summary[] = "A rule of the pipeline file's Results does not hold.";
+/* A failure is reported as a finding of one of these kinds. */
+static const struct {
+    const char *name, *summary;
+} failure_kinds[FAILURE_KIND_COUNT] = {
+    [FAILED_RESULT] = {"result", "A rule of the pipeline file's Results does not hold."},
+    [FAILED_ASSERTION] = {"assertion", "An assert of the shader does not hold."},
+};
 
 size_t findings_count(const findings *all, bool errors)
 {
@@ -68,9 +72,10 @@ static const char *counted(task *t, uint64_t count, const char *noun)
     return text_of(t, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
 }
 
-static void print_failure(task *t, FILE *out, const rule_failure *f)
+static void print_failure(task *t, FILE *out, const run_failure *f)
 {
-    fprintf(out, "%s: error: %s [%s]\n", printable(t, place_of(t, f->rule->at)), printable(t, f->message), result_kind);
+    fprintf(out, "%s: error: %s [%s]\n", printable(t, place_of(t, &f->place)), printable(t, f->message),
+            failure_kinds[f->kind].name);
     FOR_EACH (line, f->details)
         fprintf(out, "  %s\n", printable(t, *line));
     fputc('\n', out);
@@ -121,27 +126,27 @@ static void json_side(report *r, const rf_finding_side *side)
     report_close(r, '}');
 }
 
-static const char *first_detail(const rule_failure *f)
+static const char *first_detail(const run_failure *f)
 {
     return f->details.count ? f->details.items[0] : "";
 }
 
 /* It has the keys of any finding, and a place of its own since no thread is a side of it. */
-static void json_failure(report *r, const rule_failure *f, uint32_t wave_size)
+static void json_failure(report *r, const run_failure *f, uint32_t wave_size)
 {
     report_open(r, NULL, '{');
-    report_text(r, "kind", result_kind);
+    report_text(r, "kind", failure_kinds[f->kind].name);
     report_text(r, "severity", "error");
     report_text(r, "message", f->message);
     report_text(r, "advice", first_detail(f));
-    report_text(r, "resource", f->rule->actual->name);
+    report_text(r, "resource", f->rule ? f->rule->actual->name : "");
     report_text(r, "element", "");
     report_number(r, "wave_size", wave_size);
     report_raw(r, "count", "%zu", f->count);
     report_raw(r, "sides", "[]");
-    report_text(r, "file", f->rule->at->path);
-    report_number(r, "line", f->rule->at->line);
-    report_number(r, "column", f->rule->at->column);
+    report_text(r, "file", f->place.path);
+    report_number(r, "line", f->place.line);
+    report_number(r, "column", f->place.column);
     report_close(r, '}');
 }
 
@@ -233,17 +238,17 @@ static void sarif_locations(report *r, const char *key, const rf_finding_side *s
     report_close(r, ']');
 }
 
-static void sarif_failure(report *r, const rule_failure *f)
+static void sarif_failure(report *r, const run_failure *f)
 {
     report_open(r, NULL, '{');
-    report_text(r, "ruleId", result_kind);
-    report_number(r, "ruleIndex", RF_FINDING_KIND_COUNT);
+    report_text(r, "ruleId", failure_kinds[f->kind].name);
+    report_number(r, "ruleIndex", (uint32_t)RF_FINDING_KIND_COUNT + f->kind);
     report_text(r, "level", "error");
     sarif_message(r, text_of(r->task, "%s%s%s", f->message, f->details.count ? ". " : "", first_detail(f)));
     report_raw(r, "occurrenceCount", "%zu", f->count);
     report_open(r, "locations", '[');
     report_open(r, NULL, '{');
-    sarif_place(r, f->rule->at->path, f->rule->at->line, f->rule->at->column);
+    sarif_place(r, f->place.path, f->place.line, f->place.column);
     report_close(r, '}');
     report_close(r, ']');
     report_close(r, '}');
@@ -266,8 +271,8 @@ static void sarif_tool(report *r, const findings *all)
     report_open(r, "rules", '[');
     for (rf_finding_kind kind = 0; kind < RF_FINDING_KIND_COUNT; kind++)
         sarif_rule(r, rf_finding_name(kind), rf_finding_summary(kind));
-    if (all->failures.count)
-        sarif_rule(r, result_kind, result_summary);
+    for (size_t kind = 0; all->failures.count && kind < FAILURE_KIND_COUNT; kind++)
+        sarif_rule(r, failure_kinds[kind].name, failure_kinds[kind].summary);
     report_close(r, ']');
     report_close(r, '}');
     report_close(r, '}');

@@ -1,4 +1,4 @@
-/* Writes the checker's findings and the failed Results for people, as JSON, and as SARIF 2.1.0. */
+/* Writes the checker's findings and the failed Results and assertions for people, as JSON, and as SARIF 2.1.0. */
 #ifndef CLI_FINDINGS_H
 #define CLI_FINDINGS_H
 
@@ -6,8 +6,8 @@
 
 typedef struct findings {
     const rf_checker *checker;
-    rule_failures failures; /* each is an error */
-    uint32_t wave_size;     /* at which the rules were evaluated; 0 for the default */
+    run_failures failures; /* each is an error */
+    uint32_t wave_size;    /* at which the rules were evaluated; 0 for the default */
 } findings;
 
 typedef void findings_writer(task *t, FILE *out, const findings *all);

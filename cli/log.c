@@ -138,12 +138,46 @@ typedef struct assertion {
     uint32_t count;
 } assertion;
 
-/* Each place is reported once, with a count. Its text is the condition, a new line, and the file. */
-static void print_assertions(task *t, const log_message *messages, size_t count)
+typedef struct log_contents {
+    log_counts counts;
+    LIST(log_message) kept;
+} log_contents;
+
+static log_contents log_read(const session *s)
+{
+    task *t = s->task;
+    log_contents all = {0};
+    if (!s->log)
+        return all;
+    must(t, rf_resource_read(s->log, 0, &all.counts, sizeof all.counts, task_error(t)));
+    size_t count = all.counts.messages < MOST_MESSAGES ? all.counts.messages : MOST_MESSAGES;
+    all.kept.items = NEW(t, log_message, count);
+    all.kept.count = count;
+    must(t, rf_resource_read(s->log, sizeof all.counts, all.kept.items, count * sizeof(log_message), task_error(t)));
+    FOR_EACH (m, all.kept)
+        m->text[sizeof m->text - 1] = 0;
+    return all;
+}
+
+/* An assertion's text is the condition, a new line, and the file. */
+static run_failure failure_of(task *t, const assertion *site)
+{
+    const char *text = site->first->text;
+    int length = (int)strcspn(text, "\n");
+    const char *times = site->count > 1 ? text_of(t, " %u times", site->count) : "";
+    return (run_failure){
+        .kind = FAILED_ASSERTION,
+        .place = {.path = text[length] ? text + length + 1 : "shader", .line = site->first->assertion_line},
+        .message = text_of(t, "assertion failed%s: %.*s", times, length, text),
+        .count = site->count};
+}
+
+/* Each place is listed once, with a count. */
+static void add_assertions(task *t, const log_contents *all, run_failures *list)
 {
     assertion sites[ASSERTIONS_SHOWN];
     size_t site_count = 0;
-    for (const log_message *m = messages; m < messages + count; m++) {
+    FOR_EACH (m, all->kept) {
         if (!m->assertion_line)
             continue;
         size_t i = 0;
@@ -155,35 +189,38 @@ static void print_assertions(task *t, const log_message *messages, size_t count)
         else if (i < ASSERTIONS_SHOWN)
             sites[site_count++] = (assertion){m, 1};
     }
-    for (const assertion *site = sites; site < sites + site_count; site++) {
-        const char *text = site->first->text;
-        int length = (int)strcspn(text, "\n");
-        const char *times = site->count > 1 ? text_of(t, " %u times", site->count) : "";
-        fprintf(stderr, "%s\n",
-                printable(t, text_of(t, "%s:%u: assertion failed%s: %.*s", text[length] ? text + length + 1 : "shader",
-                                     site->first->assertion_line, times, length, text)));
-    }
+    for (size_t i = 0; i < site_count; i++)
+        *APPEND(t, *list) = failure_of(t, &sites[i]);
+}
+
+void log_add_failures(const session *s, run_failures *list)
+{
+    task *t = s->task;
+    log_contents all = log_read(s);
+    size_t before = list->count;
+    add_assertions(t, &all, list);
+    if (all.counts.assertions && list->count == before)
+        *APPEND(t, *list) = (run_failure){
+            .kind = FAILED_ASSERTION,
+            .place = *key_or_map(s->file->at, "Shaders"),
+            .message = text_of(t, "%u assertions failed after the printf log was full", all.counts.assertions),
+            .count = all.counts.assertions};
 }
 
 bool log_print(const session *s)
 {
     task *t = s->task;
-    log_counts counts;
-    if (!s->log)
-        return true;
-    must(t, rf_resource_read(s->log, 0, &counts, sizeof counts, task_error(t)));
-    size_t kept = counts.messages < MOST_MESSAGES ? counts.messages : MOST_MESSAGES;
-    log_message *messages = NEW(t, log_message, kept);
-    must(t, rf_resource_read(s->log, sizeof counts, messages, kept * sizeof *messages, task_error(t)));
-    for (log_message *m = messages; m < messages + kept; m++) {
-        m->text[sizeof m->text - 1] = 0;
+    log_contents all = log_read(s);
+    FOR_EACH (m, all.kept)
         if (!m->assertion_line)
             print_message(m);
-    }
     fflush(stdout);
-    print_assertions(t, messages, kept);
-    if (kept < counts.messages)
-        fprintf(stderr, "refract: only the first %zu of %u messages were kept; %u assertions failed in all\n", kept,
-                counts.messages, counts.assertions);
-    return !counts.assertions;
+    run_failures failures = {0};
+    add_assertions(t, &all, &failures);
+    FOR_EACH (f, failures)
+        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, &f->place), f->message)));
+    if (all.kept.count < all.counts.messages)
+        fprintf(stderr, "refract: only the first %zu of %u messages were kept; %u assertions failed in all\n",
+                all.kept.count, all.counts.messages, all.counts.assertions);
+    return !all.counts.assertions;
 }

@@ -86,14 +86,18 @@ static values values_of(const session *s, const rule *r, const buffer *b)
     return (values){scalar_format_find("Float32"), (const uint8_t *)rgba, count * 4, 4};
 }
 
-static rule_failure *add_failure(task *t, rule_failures *list, const rule *r, size_t count, const char *cause)
+static run_failure *add_failure(task *t, run_failures *list, const rule *r, size_t count, const char *cause)
 {
-    rule_failure *failure = APPEND(t, *list);
-    *failure = (rule_failure){r, text_of(t, "result '%s' failed: %s", r->label, cause), .count = count};
+    run_failure *failure = APPEND(t, *list);
+    *failure = (run_failure){.kind = FAILED_RESULT,
+                             .rule = r,
+                             .place = *r->at,
+                             .message = text_of(t, "result '%s' failed: %s", r->label, cause),
+                             .count = count};
     return failure;
 }
 
-static void check_elements(const session *s, const rule *r, rule_failures *list)
+static void check_elements(const session *s, const rule *r, run_failures *list)
 {
     task *t = s->task;
     const buffer *a = r->actual, *e = r->expected;
@@ -117,7 +121,7 @@ static void check_elements(const session *s, const rule *r, rule_failures *list)
     }
     if (!wrong)
         return;
-    rule_failure *failure = add_failure(
+    run_failure *failure = add_failure(
         t, list, r, wrong,
         text_of(t, "%zu of the %zu elements of '%s' differ from '%s'", wrong, actual.count, a->name, e->name));
     for (size_t i = 0; i < wrong && i < MISMATCHES_SHOWN; i++)
@@ -129,7 +133,7 @@ static void check_elements(const session *s, const rule *r, rule_failures *list)
         *APPEND(t, failure->details) = text_of(t, "and %zu more", wrong - MISMATCHES_SHOWN);
 }
 
-static void check_counters(const session *s, const rule *r, rule_failures *list)
+static void check_counters(const session *s, const rule *r, run_failures *list)
 {
     const uint32_t *actual = s->contents[r->actual->index].counters;
     for (uint32_t part = 0; part < r->actual->array_size; part++) {
@@ -143,9 +147,9 @@ static void check_counters(const session *s, const rule *r, rule_failures *list)
     }
 }
 
-rule_failures rules_evaluate(const session *s)
+run_failures rules_evaluate(const session *s)
 {
-    rule_failures list = {0};
+    run_failures list = {0};
     FOR_EACH (r, s->file->rules) {
         if (r->expected)
             check_elements(s, r, &list);
@@ -193,10 +197,10 @@ static void print_as_offloader(const session *s, const rule *r)
 bool rules_check(const session *s)
 {
     task *t = s->task;
-    rule_failures failures = rules_evaluate(s);
+    run_failures failures = rules_evaluate(s);
     fflush(stdout);
     FOR_EACH (f, failures) {
-        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, f->rule->at), f->message)));
+        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, &f->place), f->message)));
         FOR_EACH (line, f->details)
             fprintf(stderr, "  %s\n", printable(t, *line));
     }

@@ -4,6 +4,8 @@
 
 #include "task.h"
 
+#define BACKSLASH_HINT "between double quotes a backslash starts an escape; use single quotes or '/'"
+
 typedef enum node_kind { NODE_SCALAR, NODE_LIST, NODE_MAP } node_kind;
 
 typedef struct node {
@@ -39,6 +41,7 @@ typedef struct choice {
 /* Each of these fails, naming the place, on a node of another sort. Integers are decimal, or follow 0x, 0b or 0o;
  * node_integer gives the two's complement of a negative one. */
 const char *node_text(task *t, const node *n);
+const char *node_path(task *t, const node *n); /* it is written relative to the node's file */
 const node *node_list(task *t, const node *n);
 uint64_t node_integer(task *t, const node *n, unsigned bits, bool is_signed);
 float node_float(task *t, const node *n);

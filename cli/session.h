@@ -89,6 +89,22 @@ rf_resource *session_resource(session *s, const rf_resource_desc *desc, const no
  * belong to `owner`, which is the session's task or a part of it. */
 rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer);
 
+/* ---- What a run can get wrong ---- */
+
+typedef enum run_failure_kind { FAILED_RESULT, FAILED_ASSERTION, FAILURE_KIND_COUNT } run_failure_kind;
+
+/* A rule that fails by its elements or by its counters, or one assertion of a shader. */
+typedef struct run_failure {
+    run_failure_kind kind;
+    const rule *rule; /* of a result */
+    node place;       /* only its path, line and column */
+    const char *message;
+    LIST(const char *) details; /* a line for each of the first wrong elements */
+    size_t count;               /* of all the wrong elements, or of the times */
+} run_failure;
+
+typedef LIST(run_failure) run_failures;
+
 /* ---- What shaders print ---- */
 
 bool is_log(const rf_binding_info *binding);
@@ -98,20 +114,12 @@ void log_clear(session *s);
 /* Prints the messages of the last run. Returns whether every assertion held. */
 bool log_print(const session *s);
 
+void log_add_failures(const session *s, run_failures *list);
+
 /* ---- Results ---- */
 
-/* How a rule fails: by its elements, or by its counters. */
-typedef struct rule_failure {
-    const rule *rule;
-    const char *message;
-    LIST(const char *) details; /* a line for each of the first wrong elements */
-    size_t count;               /* of all that are wrong */
-} rule_failure;
-
-typedef LIST(rule_failure) rule_failures;
-
 /* These evaluate the file's rules on what was read back. rules_check reports each failure on stderr. */
-rule_failures rules_evaluate(const session *s);
+run_failures rules_evaluate(const session *s);
 bool rules_check(const session *s);
 
 /* For reports: where in a buffer one of its `count` numbers is, with `texel_width` of them to a texel; and a number

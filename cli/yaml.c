@@ -112,6 +112,8 @@ static _Noreturn void fail_syntax(reader *r)
         fail_at(r->task, &at, "%s; a pipeline file is YAML text in UTF-8, or UTF-16 with a byte-order mark",
                 p->problem);
     }
+    if (strstr(p->problem, "escape") || strstr(p->problem, "hexdecimal")) /* sic */
+        fail_at(r->task, &at, "%s (" BACKSLASH_HINT ")", p->problem);
     const char *hint = pasting_hint(r, p->problem_mark.line);
     if (!*hint && strstr(p->problem, "<document start>"))
         fail_at(r->task, &at, "this comes after the end of the YAML document; check the indentation, and for a '...'");
@@ -278,6 +280,8 @@ const char *place_of(task *t, const node *at)
 {
     if (!at->line)
         return at->path;
+    if (!at->column)
+        return text_of(t, "%s:%u", at->path, at->line);
     return text_of(t, "%s:%u:%u", at->path, at->line, at->column);
 }
 

@@ -44,6 +44,14 @@ def test_sarif(check):
     assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 15, "startColumn": 5}
 
 
+@pytest.mark.parametrize(
+    ("flags", "key"), [("-o a.json", "findings"), ("-o a.sarif", "runs"), ("--sarif -o a.json", "runs")]
+)
+def test_the_extension_chooses_the_form(check, tmp_path, flags, key):
+    check(WRONG, *flags.split())
+    assert key in json.loads((tmp_path / flags.split()[-1]).read_text())
+
+
 @pytest.mark.parametrize("counter", [1, 2])
 def test_counters(check, counter):
     rule = {"Result": "R", "Rule": "CounterExact", "Actual": "Kept", "Expected": counter}

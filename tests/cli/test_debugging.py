@@ -1,5 +1,7 @@
 """refract diff, and the printf and assert of refract/debug.hlsli."""
 
+import json
+
 import numpy as np
 import pytest
 from conftest import TESTS, need_device
@@ -41,6 +43,34 @@ def test_every_thread_prints(tmp_path):
 def test_a_full_log_says_so(tmp_path):
     done = printing(tmp_path, limit=19999, chatter=1, groups=2500, status=1)
     assert "only the first 16384 of 20005 messages were kept; 1 assertions failed" in done.stderr
+
+
+def test_check_fails_on_an_assertion(refract, tmp_path):
+    printing(tmp_path)
+    assert refract("check", "p.yaml", PRINTER).stdout.splitlines()[-1].startswith("0 errors")
+    printing(tmp_path, limit=5, status=1)
+    text = refract("check", "p.yaml", PRINTER, status=1).stdout
+    assert "debug_print.hlsl:18: error: assertion failed 3 times: id < limit [assertion]\n" in text
+    (run,) = json.loads(refract("check", "p.yaml", PRINTER, "--sarif", status=1).stdout)["runs"]
+    assert run["tool"]["driver"]["rules"][run["results"][-1]["ruleIndex"]]["id"] == "assertion"
+
+
+def test_check_fails_on_an_assertion_that_the_log_has_no_room_for(refract, tmp_path):
+    printing(tmp_path, limit=16999, chatter=1, groups=2125, status=1)
+    assert "after the printf log was full" in refract("check", "p.yaml", PRINTER, "--wave-size", 8, status=1).stdout
+
+
+def test_diff_compares_each_buffer_that_is_named(tmp_path):
+    file = pipeline("lanes", {"Numbers": uints(0), "Other": uints(0)})
+    flags = "--wave-size 4 --wave-size 64 -r Numbers -r Other".split()
+    lines = execute(tmp_path, file, *flags, command="diff", status=1).stdout.splitlines()
+    assert (lines[0], lines[-1]) == ("Numbers: 1 of 1 elements differ, by up to 60", "Other: the same")
+
+
+def test_diff_compares_bytes_that_make_no_whole_number(tmp_path):
+    file = pipeline("lanes", {"Numbers": {"Format": "UInt64", "FillSize": 4}})
+    done = execute(tmp_path, file, "--wave-size", 4, "--wave-size", 64, command="diff", status=1)
+    assert "element 0: 0x4 and 0x40" in done.stdout
 
 
 def test_diff_of_equal_runs(tmp_path):
