@@ -112,7 +112,7 @@ static void load_obj(task *t, triangles_entry *e)
     for (uint32_t i = 0; i < e->at->count; i += 2)
         if (!strncmp(e->at->items[i].text, "Vertex", 6) || !strncmp(e->at->items[i].text, "Index", 5))
             fail_at(t, &e->at->items[i], "a geometry with a File has no %s", e->at->items[i].text);
-    const char *path = path_beside(t, e->at->path, node_text(t, e->file));
+    const char *path = node_path(t, e->file);
     bytes corners = obj_decode(t, file_read(t, path, place_of(t, e->file)), path);
     e->geometry.vertices = corners.data;
     e->geometry.vertex_stride = sizeof(obj_corner);

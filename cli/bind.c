@@ -1,4 +1,5 @@
 /* Makes the views of a pipeline file's entries, and binds them where placement.c puts them. */
+#include "arrays.h"
 #include "placement.h"
 #include "session.h"
 
@@ -77,7 +78,7 @@ static void bind_members(const binder *b, const placement *p)
     declarations declared = declarations_of(b, p);
     if (!declared.count)
         return;
-    bytes packed = members_lay_out(b->session->members, p->entry->buffer, declared.items, declared.count);
+    bytes packed = members_lay_out(b->task, b->session->members, p->entry->buffer, declared.items, declared.count);
     must_at(b->task, p->entry->at,
             rf_bind_constants(b->bindings, p->at.space, p->at.reg, packed.data, packed.size, task_error(b->task)));
 }
@@ -95,11 +96,22 @@ static void check_not_the_log(const binder *b, const placement *p)
                 e->name->text);
 }
 
+static void check_dtype(const binder *b, const placement *p)
+{
+    const buffer *array = p->entry->buffer;
+    if (!array || array->origin != FILE_NPY)
+        return;
+    declarations declared = declarations_of(b, p);
+    FOR_EACH (binding, declared)
+        npy_check_declared(b->task, array, *binding);
+}
+
 static void bind_placement(const binder *b, const placement *p)
 {
     const entry *e = p->entry;
     rf_error *error = task_error(b->task);
     check_not_the_log(b, p);
+    check_dtype(b, p);
     if (entry_is_sampler(e)) {
         const rf_sampler *state = e->null_count ? NULL : &e->sampler->state;
         must_at(b->task, e->at, rf_bind_sampler(b->bindings, p->at.space, p->at.reg, state, error));

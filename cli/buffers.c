@@ -1,6 +1,5 @@
 /* The Buffers of a pipeline file: their formats, shapes and first contents. */
 #include "arrays.h"
-#include "file_types.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -110,7 +109,7 @@ static rf_resource_desc picture_as_format(task *t, const buffer *b, rf_resource_
                                           const char *held)
 {
     const rf_format_info *have = rf_format_describe(picture.format), *want = rf_format_describe(b->texel);
-    bool is_png = file_type_of(path)->is == FILE_PNG;
+    bool is_png = b->origin == FILE_PNG;
     bool joins_channels = b->scalar->size == 8 && !format_holds_integers(have);
     if (!want || joins_channels || (is_png ? format_is_compressed(want) : !picture_retype(&picture, b->texel)))
         fail_at(t, b->format_key, "%s holds %s, which buffer '%s' cannot take as %s%s", path, held ? held : have->name,
@@ -123,7 +122,7 @@ static rf_resource_desc picture_as_format(task *t, const buffer *b, rf_resource_
 /* Takes the buffer's shape, and unless it names one its format, from a PNG or DDS file. */
 static void read_image(task *t, buffer *b, bytes file, const char *path)
 {
-    bool is_png = file_type_of(path)->is == FILE_PNG;
+    bool is_png = b->origin == FILE_PNG;
     rf_resource_desc texture = is_png ? png_decode(t, file, path) : dds_decode(t, file, path);
     const char *typeless = is_png ? NULL : dds_typeless_name(file);
     const rf_format_info *have = rf_format_describe(texture.format);
@@ -149,11 +148,6 @@ static void read_image(task *t, buffer *b, bytes file, const char *path)
     b->size = texture.size;
 }
 
-static bool names_image(const node *file_key)
-{
-    return file_key && file_type_of(file_key->text)->is & FILE_PICTURE;
-}
-
 /* Text is taken as it is only by a buffer of bytes. */
 static void check_file_type(task *t, const buffer *b, const char *path)
 {
@@ -169,11 +163,11 @@ static void check_file_type(task *t, const buffer *b, const char *path)
 
 static void read_file(task *t, buffer *b)
 {
-    const char *place = place_of(t, b->file_key), *path = path_beside(t, b->at->path, node_text(t, b->file_key));
+    const char *place = place_of(t, b->file_key), *path = node_path(t, b->file_key);
     check_file_type(t, b, path);
     bytes file = file_read(t, path, place);
     file_type_confirm(t, path, file, place);
-    switch (file_type_of(path)->is) {
+    switch (b->origin) {
     case FILE_PNG:
     case FILE_DDS: read_image(t, b, file, path); return;
     case FILE_OBJ: file = obj_decode(t, file, path); break;
@@ -237,11 +231,15 @@ void buffer_load(task *t, buffer *b)
     if (b->array_size < 1 || b->array_size > LONGEST_ARRAY)
         fail_at(t, key_or_map(b->at, "ArraySize"), "buffer '%s' needs an ArraySize from 1 to %d", b->name,
                 LONGEST_ARRAY);
+    if (b->counter_key && b->counters_key)
+        fail_at(t, b->counters_key, "buffer '%s' has both Counter and Counters; remove one", b->name);
+    if (b->file_key)
+        b->origin = file_type_of(node_path(t, b->file_key))->is;
     if (b->members && !b->format_key)
         b->format_key = memcpy(NEW(t, node, 1), &(node){.text = "Hex32"}, sizeof(node));
     if (b->format_key)
         read_format(t, b);
-    else if (!names_image(b->file_key))
+    else if (!(b->origin & FILE_PICTURE))
         fail_at(t, b->at, "buffer '%s' needs the key 'Format'", b->name);
     read_contents(t, b);
     if (b->counter_key || b->counters_key)

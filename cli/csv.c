@@ -4,6 +4,7 @@
 #include "scalars.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 
 typedef struct table {
@@ -14,7 +15,9 @@ typedef struct table {
     uint32_t line;
     size_t columns; /* 0 before the first row */
     LIST(node) cells;
-    size_t cell_count; /* of the current row; `cells` is used again for each */
+    size_t cell_count;      /* of the current row; `cells` is used again for each */
+    node maybe_thousands;   /* the first cell such as 1.234 */
+    bool has_decimal_point; /* in a cell that can be nothing else */
     memory_stream *numbers;
 } table;
 
@@ -62,6 +65,17 @@ static void split_row(table *tb, char *line)
         tb->cell_count--; /* each row may end in a separator */
 }
 
+static bool holds_a_number(const char *text)
+{
+    for (const char *c = text; *c; c++) {
+        bool is_fraction = isdigit((unsigned char)c[0]) && c[1] == '.' && isdigit((unsigned char)c[2]);
+        bool is_wide_digit = !strncmp(c, "\xEF\xBC", 2) && (c[2] & 0xF0) == 0x90 && (c[2] & 0x0F) <= 9;
+        if (is_fraction || is_wide_digit)
+            return true;
+    }
+    return false;
+}
+
 /* Whether a cell can only be a word, and no number that is misspelt, like "(2)", or missing, like "N/A". */
 static bool is_name(const char *text)
 {
@@ -72,7 +86,7 @@ static bool is_name(const char *text)
             return false;
     unsigned char first = (unsigned char)*text;
     bool is_word = isalpha(first) || first == '_' || (first > 0x7F && !strpbrk(text, "0123456789"));
-    return is_word && !strchr(text, '=') && !strcasestr(text, "nan(");
+    return is_word && !holds_a_number(text) && !strchr(text, '=') && !strcasestr(text, "nan(");
 }
 
 /* A column of row numbers or labels would be taken as data, so named columns must be those of one element. */
@@ -91,6 +105,44 @@ static bool take_names(const table *tb)
                 "Stride, or leave out the columns that are not data",
                 tb->cell_count, b->name, numbers_per_element(b));
     return true;
+}
+
+static const char digits[] = "0123456789";
+
+static bool could_be_thousands(const char *text)
+{
+    text += *text == '-' || *text == '+';
+    size_t whole = strspn(text, digits);
+    if (whole < 1 || whole > 3 || *text == '0' || text[whole] != '.')
+        return false;
+    return strspn(text + whole + 1, digits) == 3 && !text[whole + 4];
+}
+
+/* Spreadsheets write semicolons where the comma marks decimals, and there a point marks thousands. */
+static void note_point(table *tb, const node *cell)
+{
+    if (tb->separator != ';' || !strchr(cell->text, '.'))
+        return;
+    if (!could_be_thousands(cell->text))
+        tb->has_decimal_point = true;
+    else if (!tb->maybe_thousands.text)
+        tb->maybe_thousands = *cell;
+}
+
+/* NumPy and pandas write whole numbers as 3.000000000000000000e+00 and 3.0. A double has those below 2^53 exactly. */
+static uint64_t read_cell(const table *tb, const node *cell)
+{
+    const scalar_format *format = tb->buffer->scalar;
+    if (scalar_is_float(format) || !strchr(cell->text, '.') || could_be_thousands(cell->text))
+        return scalar_read(tb->task, format, cell);
+    double value = node_double(tb->task, cell);
+    node whole = *cell;
+    char text[sizeof "-9007199254740992"];
+    if (value == trunc(value) && fabs(value) < 0x1p53) {
+        snprintf(text, sizeof text, "%.0f", value);
+        whole.text = text;
+    }
+    return scalar_read(tb->task, format, &whole);
 }
 
 static void read_row(table *tb, char *line)
@@ -112,8 +164,24 @@ static void read_row(table *tb, char *line)
             fail_at(tb->task, cell,
                     "the comma in '%.80s' could mark decimals or thousands; write a decimal point and no separators",
                     cell->text);
-        fwrite(&(uint64_t){scalar_read(tb->task, format, cell)}, format->size, 1, tb->numbers->file);
+        note_point(tb, cell);
+        fwrite(&(uint64_t){read_cell(tb, cell)}, format->size, 1, tb->numbers->file);
     }
+}
+
+/* A row is one number, or whole elements. Of a texture it is one texel, one row or all of them: any other length is
+ * that of a picture of another shape. */
+static void check_columns(const table *tb, size_t count)
+{
+    const buffer *b = tb->buffer;
+    size_t each = numbers_per_element(b), row = each * b->extent.width * b->extent.samples;
+    if (tb->columns > 1 && tb->columns % each)
+        fail_at(tb->task, b->file_key, "%s has rows of %zu numbers, but an element of buffer '%s' has %zu", tb->path,
+                tb->columns, b->name, each);
+    bool is_one_row = tb->columns == count;
+    if (buffer_is_grid(b) && b->extent.height > 1 && tb->columns > each && tb->columns != row && !is_one_row)
+        fail_at(tb->task, b->file_key, "%s has rows of %zu numbers, but a row of texture '%s' has %zu", tb->path,
+                tb->columns, b->name, row);
 }
 
 bytes csv_decode(task *t, const buffer *b, bytes file, const char *path)
@@ -135,10 +203,12 @@ bytes csv_decode(task *t, const buffer *b, bytes file, const char *path)
     bytes numbers = stream_bytes(t, tb.numbers);
     if (!numbers.size)
         fail_in(t, RF_ERR_MALFORMED, path, "the table has no numbers");
-    size_t each = numbers_per_element(b);
-    if (tb.columns > 1 && tb.columns % each)
-        fail_at(t, b->file_key, "%s has rows of %zu numbers, but an element of buffer '%s' has %zu", path, tb.columns,
-                b->name, each);
+    if (tb.maybe_thousands.text && !tb.has_decimal_point)
+        fail_at(t, &tb.maybe_thousands,
+                "between semicolons, the point in '%s' could mark decimals or thousands; part the cells with commas, "
+                "and write no thousands separators",
+                tb.maybe_thousands.text);
+    check_columns(&tb, numbers.size / b->scalar->size);
     return numbers;
 }
 

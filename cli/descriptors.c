@@ -207,6 +207,16 @@ static void use_tiles(task *t, const entry *e, buffer *b)
     b->tiled = e;
 }
 
+/* As in Direct3D, any texel may be viewed as whole words. */
+static void check_picture_view(task *t, const entry *e)
+{
+    const rf_format_info *have = rf_format_describe(e->buffer->texel), *want = rf_format_describe(e->format);
+    bool is_words = format_holds_integers(want) && want->bits[0] == 32;
+    if (!is_words && !formats_share_channels(have, want))
+        fail_at(t, e->view.format_key, "the picture in '%s' is %s, whose channels a view as %s would swap or regroup",
+                e->buffer->name, have->name, want->name);
+}
+
 static void use_buffer(task *t, entry *e, buffer *b)
 {
     bool typed = e->kind == RF_KIND_TYPED_BUFFER, texture = kind_is_texture(e->kind);
@@ -223,6 +233,8 @@ static void use_buffer(task *t, entry *e, buffer *b)
         fail_at(t, e->name, "'%s' is filled by Members, so it can only be a whole ConstantBuffer at a register",
                 b->name);
     check_range(t, e);
+    if (e->view.format_key && b->origin & FILE_PICTURE)
+        check_picture_view(t, e);
     use_tiles(t, e, b);
     e->part_count = b->array_size;
     b->counted |= e->has_counter;

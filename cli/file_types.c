@@ -52,6 +52,12 @@ const file_type *file_type_of(const char *path)
     return lists_extension(&anything, path) ? &anything : &unknown;
 }
 
+bool name_suits_yaml(const char *path)
+{
+    static const file_type yaml = {.extensions = ".yaml .yml .txt "};
+    return file_type_of(path)->is == FILE_RAW || lists_extension(&yaml, path);
+}
+
 void file_type_confirm(task *t, const char *path, bytes contents, const char *place)
 {
     const file_type *named = file_type_of(path);

@@ -26,6 +26,8 @@ typedef struct file_type {
 
 const file_type *file_type_of(const char *path);
 
+bool name_suits_yaml(const char *path);
+
 /* Fails where the first bytes say another type than the name does. A .bin or .raw file may hold anything. */
 void file_type_confirm(task *t, const char *path, bytes contents, const char *place);
 

@@ -23,6 +23,9 @@ rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_fo
 /* Gives what dds_decode gave another format, in which each channel keeps its bits. Returns false if they would not. */
 bool picture_retype(rf_resource_desc *picture, rf_format format);
 
+/* Whether each channel has the same bits in both. */
+bool formats_share_channels(const rf_format_info *a, const rf_format_info *b);
+
 /* The bytes of one slice of a mip. */
 size_t slice_size(rf_format format, uint32_t width, uint32_t height);
 

@@ -467,11 +467,14 @@ static void print_section(task *t, FILE *out, const char *heading, memory_stream
 
 static int init(task *t, const arguments *args)
 {
+    const char *path = option_text(args, "o");
+    if (path && !name_suits_yaml(path))
+        fail(t, RF_ERR_ARGUMENT, "%s would get a pipeline file, which is YAML; name it .yaml", path);
     memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
                   *whole = stream_open(t);
     draft d = {t, buffers->file, samplers->file, resources->file};
-    FOR_EACH (path, args->files)
-        add_shader(&d, rf_shader_reflect(shader_load(t, args, *path, false)), option_text(args, "entry"));
+    FOR_EACH (shader, args->files)
+        add_shader(&d, rf_shader_reflect(shader_load(t, args, *shader, false)), option_text(args, "entry"));
     FOR_EACH (own, d.declarations)
         add_binding(&d, own);
     if (d.uses_resource_heap)
@@ -490,7 +493,6 @@ static int init(task *t, const arguments *args)
     print_section(t, out, "DescriptorSets:\n  - Resources:", resources);
     fputs("# Results:\n#   - { Result: Check, Rule: BufferExact, Actual: NAME, Expected: NAME }\n", out);
 
-    const char *path = option_text(args, "o");
     stream_write(t, whole, path ? path : "-");
     return EXIT_FINE;
 }

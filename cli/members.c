@@ -202,16 +202,23 @@ static void pack_declaration(packer *p, const rf_binding_info *binding)
     }
 }
 
-bytes members_lay_out(member_book *book, const buffer *b, const rf_binding_info *const *declared, size_t count)
+static void note_declaration(const member_book *book, page *p, const rf_binding_info *binding)
 {
-    task *t = book->task;
+    FOR_EACH (known, p->declarations)
+        if (*known == binding)
+            return;
+    *APPEND(book->task, p->declarations) = binding;
+}
+
+bytes members_lay_out(task *t, member_book *book, const buffer *b, const rf_binding_info *const *declared, size_t count)
+{
     page *values = &book->pages[b->index];
     size_t size = 0;
     bool reflected = false;
     for (size_t i = 0; i < count; i++) {
         size = declared[i]->stride > size ? declared[i]->stride : size;
         reflected |= declared[i]->member_count > 0;
-        *APPEND(t, values->declarations) = declared[i];
+        note_declaration(book, values, declared[i]);
     }
     if (count && !reflected)
         fail_at(t, b->members, "'%s' cannot be filled by name: the shader's reflection was stripped; use Data",

@@ -9,8 +9,10 @@ typedef struct member_book member_book;
 
 member_book *member_book_create(task *t, const pipeline_file *file);
 
-/* The bytes of a buffer for one dispatch or draw. `declared` has its declaration in each stage that sees it. */
-bytes members_lay_out(member_book *book, const buffer *b, const rf_binding_info *const *declared, size_t count);
+/* The bytes of a buffer for one dispatch or draw, which `t` owns. `declared` has its declaration in each stage that
+ * sees it. */
+bytes members_lay_out(task *t, member_book *book, const buffer *b, const rf_binding_info *const *declared,
+                      size_t count);
 
 /* Once everything is bound: fails on a name that no stage of any dispatch declared. */
 void members_check_placed(const member_book *book);

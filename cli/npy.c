@@ -50,13 +50,6 @@ static const char *shape_text(task *t, const shape *s)
     return text_of(t, "(%s%s)", text, s->count == 1 ? "," : "");
 }
 
-/* Whether the texels lie in one box, as those of several mips or of compressed blocks do not. */
-static bool is_grid(const buffer *b)
-{
-    const rf_format_info *info = rf_format_describe(b->texel);
-    return b->extent.width && b->extent.mips == 1 && !(info && format_is_compressed(info));
-}
-
 /* The axes of a buffer that has `items` numbers in all. */
 static shape shape_of(const buffer *b, size_t items)
 {
@@ -64,7 +57,7 @@ static shape shape_of(const buffer *b, size_t items)
     size_t part = items / b->array_size, each = numbers_per_element(b);
     shape s = {0};
     add_unless_one(&s, b->array_size);
-    if (is_grid(b) && b->element_size % b->scalar->size == 0) {
+    if (buffer_is_grid(b) && b->element_size % b->scalar->size == 0) {
         add_unless_one(&s, e->layers);
         add_unless_one(&s, mip_extent(e->depth, 0));
         add_axis(&s, mip_extent(e->height, 0));
@@ -85,7 +78,7 @@ static bool shape_suits(const buffer *b, const array *a)
     size_t each = numbers_per_element(b);
     if (have.count < 2 || (have.count == 2 && have.axes[0] == b->array_size))
         return true;
-    if (is_grid(b))
+    if (buffer_is_grid(b))
         return (have.count == 2 && have.axes[1] == each) ||
                (have.count == want.count && !memcmp(have.axes, want.axes, sizeof have.axes));
     uint64_t inner = 1;
@@ -104,12 +97,45 @@ static const char *dtype_name(task *t, char kind, size_t size)
     return kind == 'b' ? "bool" : text_of(t, "%s%zu", kind == 'f' ? "float" : kind == 'i' ? "int" : "uint", size * 8);
 }
 
+static bool takes_any_bits(const buffer *b)
+{
+    return !strncmp(b->format_name, "Hex", 3);
+}
+
 static bool dtype_suits(const buffer *b, const array *a)
 {
     if (a->kind == 'b')
         return !strcmp(b->format_name, "Bool");
-    bool is_bits = !strncmp(b->format_name, "Hex", 3);
-    return a->item_size == b->scalar->size && (is_bits || a->kind == kind_of(b->scalar));
+    return a->item_size == b->scalar->size && (takes_any_bits(b) || a->kind == kind_of(b->scalar));
+}
+
+static void check_scalars(task *t, const buffer *b, const rf_binding_info *declared, rf_scalars_info run)
+{
+    bool is_signed = run.is_signed || (!run.is_unsigned && b->scalar->notation == NOTATION_SIGNED);
+    const scalar_format *want = scalar_format_of_type(run.type, is_signed);
+    if (want->size == b->scalar->size && kind_of(want) == kind_of(b->scalar))
+        return;
+    fail_at(t, b->file_key, "%s holds %s, but the shader has %s in '%s'; convert the array, or take its bits as Hex%u",
+            b->file_key->text, dtype_name(t, kind_of(b->scalar), b->scalar->size),
+            dtype_name(t, kind_of(want), want->size), *run.name ? run.name : declared->name, b->scalar->size * 8);
+}
+
+void npy_check_declared(task *t, const buffer *b, const rf_binding_info *declared)
+{
+    bool is_bytes = b->scalar->size == 1 && kind_of(b->scalar) == 'u';
+    if (is_bytes || takes_any_bits(b))
+        return;
+    for (uint32_t i = 0; i < declared->scalars_count; i++)
+        check_scalars(t, b, declared, declared->scalars[i]);
+    for (uint32_t i = 0; i < declared->member_count; i++) {
+        const rf_member_info *m = &declared->members[i];
+        bool has_sign = m->type != RF_BOOL;
+        rf_scalars_info run = {.name = m->name,
+                               .type = has_sign ? m->type : RF_I32,
+                               .is_signed = has_sign && m->is_signed,
+                               .is_unsigned = has_sign && !m->is_signed};
+        check_scalars(t, b, declared, run);
+    }
 }
 
 /* ---- Reading ---- */
@@ -199,7 +225,7 @@ bytes npy_decode(task *t, const buffer *b, bytes file, const char *path)
         shape want = shape_of(b, a.items);
         fail_at(t, b->file_key, "%s has the shape %s, but buffer '%s' takes %s, or a flat array", path,
                 shape_text(t, &a.shape), b->name,
-                is_grid(b) ? shape_text(t, &want) : text_of(t, "rows of %zu", numbers_per_element(b)));
+                buffer_is_grid(b) ? shape_text(t, &want) : text_of(t, "rows of %zu", numbers_per_element(b)));
     }
     shape axes = squeezed(&a.shape);
     bytes out = {allocate(t, a.items, size), a.items * size};

@@ -22,7 +22,7 @@ rf_format format_without_srgb(task *t, rf_format format)
 
 /* ---- The same bits ---- */
 
-static bool same_channels(const rf_format_info *a, const rf_format_info *b)
+bool formats_share_channels(const rf_format_info *a, const rf_format_info *b)
 {
     if (format_is_compressed(a) || format_is_compressed(b))
         return !strncmp(a->name, b->name, strlen("BC1"));
@@ -51,7 +51,7 @@ static void reorder_bytes(uint8_t *texels, size_t size, const char *from, const 
 bool picture_retype(rf_resource_desc *picture, rf_format format)
 {
     const rf_format_info *have = rf_format_describe(picture->format), *want = rf_format_describe(format);
-    if (!same_channels(have, want)) {
+    if (!formats_share_channels(have, want)) {
         if (!has_four_colour_bytes(have) || !has_four_colour_bytes(want))
             return false;
         reorder_bytes((uint8_t *)picture->data, picture->size, have->channels, want->channels);

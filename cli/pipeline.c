@@ -34,7 +34,7 @@ SCHEMA(shader_schema, shader_entry, "a shader",
     {KEY(shader_entry, "Entry", TEXT, entry), .required = true},
     {KEY(shader_entry, "SpecializationConstants", NODE, specialization)},
     {KEY(shader_entry, "Name", TEXT, name)},
-    {KEY(shader_entry, "File", TEXT, file)},
+    {KEY(shader_entry, "File", NODE, file)},
     {KEY(shader_entry, "Profile", TEXT, profile)},
     {KEY(shader_entry, "DxcArgs", NODE, dxc_args)});
 

@@ -2,6 +2,7 @@
 #ifndef CLI_PIPELINE_H
 #define CLI_PIPELINE_H
 
+#include "file_types.h"
 #include "image.h"
 #include "rays.h"
 #include "schema.h"
@@ -38,6 +39,7 @@ typedef struct buffer {
     uint32_t element_size;     /* the stride of a structured view */
     size_t size;               /* in bytes, of each of array_size parts */
     uint8_t *data;             /* the first contents of all the parts */
+    file_class origin;         /* of its File; 0 without one */
     uint32_t *counters;        /* the first counter of each part, or NULL */
     bool constant;             /* it is bound as a constant buffer somewhere */
     rf_kind texture_kind;      /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
@@ -173,8 +175,8 @@ const char *entry_kind_name(rf_class reg_class, rf_kind kind);
 typedef struct shader_entry {
     const node *at;
     rf_stage stage;
-    const char *entry, *name, *file, *profile;
-    const node *dxc_args, *specialization;
+    const char *entry, *name, *profile;
+    const node *file, *dxc_args, *specialization;
 } shader_entry;
 
 typedef struct indirect_arguments {

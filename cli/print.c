@@ -134,6 +134,7 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
 {
     print_pair(p, "Name", b->name);
     if (b->members) {
+        print_number(p, "ArraySize", b->array_size, 1);
         print_key(p, "Members");
         print_node(p, b->members);
         return;
@@ -223,7 +224,7 @@ static bool is_replaced(const node *map, const char *key)
 static const char *saved_file_path(const printer *p, const node *name)
 {
     task *t = p->session->task;
-    const char *meant = path_resolved(t, path_beside(t, name->path, name->text));
+    const char *meant = path_resolved(t, node_path(t, name));
     return strcmp(meant, path_resolved(t, path_beside(t, p->saved, name->text))) && *meant == '/' ? meant : name->text;
 }
 

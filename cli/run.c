@@ -36,7 +36,7 @@ static const char *saved_path(task *t, const arguments *args)
     const char *path = option_text(args, "o");
     if (!path || !strcmp(path, "-") || option_text(args, "r"))
         return NULL;
-    if (!(file_type_of(path)->is & (FILE_RAW | FILE_TEXT)) || has_extension(path, ".json"))
+    if (!name_suits_yaml(path))
         fail(t, RF_ERR_ARGUMENT, "%s would get the whole pipeline, which is YAML; choose a buffer with -r", path);
     return path;
 }

@@ -1,5 +1,6 @@
 /* Reads YAML values as numbers, choices and structs. */
 #include "schema.h"
+#include "files.h"
 #include "spelling.h"
 
 #include <ctype.h>
@@ -8,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 /* A key with nothing after it stands for an empty list or map. */
 static bool is_blank(const node *n)
@@ -30,6 +32,16 @@ const char *node_text(task *t, const node *n)
     if (n->kind != NODE_SCALAR)
         fail_expecting(t, n, "text");
     return n->text;
+}
+
+const char *node_path(task *t, const node *n)
+{
+    if (!*node_text(t, n))
+        fail_expecting(t, n, "the name of a file");
+    const char *path = path_beside(t, n->path, n->text);
+    if (strpbrk(n->text, "\a\b\t\n\v\f\r\033") && access(path, F_OK))
+        fail_at(t, n, "'%s' holds a control character (" BACKSLASH_HINT ")", n->text);
+    return path;
 }
 
 const node *node_list(task *t, const node *n)

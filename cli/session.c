@@ -13,7 +13,7 @@ const option device_options[] = {
     {"arch", "ARCH", "on cpu, avx2 or avx512 in place of the host's best; on a model device, the chip"},
     {"wave-size", "N", "lanes in a wave, 4 to 128 (default: the shader's, or the device's)"},
     {"threads", "N", "threads on cpu (default: one for each core)"},
-    {"timeout", "SECONDS", "stop a dispatch on cpu or ref that runs longer"},
+    {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
     {"no-cache", NULL, "neither read nor write compiled code on disk"},
     {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},
     {0},

@@ -262,9 +262,10 @@ const stage *stages_load(task *t, const arguments *args, const pipeline_file *fi
     for (size_t i = 0; i < file->shaders.count; i++) {
         const shader_entry *shader = &file->shaders.items[i];
         bool given = replace_all || !shader->file;
-        sources[i] =
-            given ? (source){one_for_all ? *paths : *paths++}
-                  : (source){path_beside(t, file->at->path, shader->file), place_of(t, key_or_map(shader->at, "File"))};
+        if (given)
+            sources[i] = (source){one_for_all ? *paths : *paths++};
+        else
+            sources[i] = (source){node_path(t, shader->file), place_of(t, shader->file)};
         sources[i].flags = dxc_flags(t, args, file, shader, debug);
         for (size_t k = 0; k < i && !stages[i].shader; k++)
             if (same_source(&sources[k], &sources[i]))

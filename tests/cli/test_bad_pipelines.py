@@ -45,6 +45,8 @@ MISTAKES = [
     ("Shaders:", BOMB + "Shaders:", "more than 8388608 values"),
     (DATA, DATA + "\n    FillSize: 16", "exactly one of Data, FillSize, File and Members"),
     (DATA, DATA + "\n    FillValue: 1", "a FillValue but no FillSize"),
+    (DATA, DATA + "\n    Counter: 1\n    Counters: [2]", "has both Counter and Counters"),
+    (DATA, "File:", "expected the name of a file, found nothing"),
     (DATA, "FillSize: 0x1000000000", "buffer 'Numbers' is larger than 4 GiB"),
     (DATA, "OutputProps: {Width: 4000000000, Height: 4000000000, Depth: 4000000000}", "larger than 4 GiB"),
     (DATA, "File: nowhere.bin", "10:11: error: cannot read nowhere.bin: No such file"),

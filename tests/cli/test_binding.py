@@ -327,14 +327,24 @@ def test_mistakes_in_a_draw(tmp_path, keys, message):
 # ---- Many dispatches ----
 
 
-def test_memory_does_not_grow_with_dispatches_times_resources(tmp_path):
+@pytest.mark.parametrize("by_name", [False, True])
+def test_memory_does_not_grow_with_dispatches_times_resources(tmp_path, by_name):
+    shader = TESTS / "shaders/pipeline_passes.dxil"
+    if by_name:
+        shader = tmp_path / "s.rfir"
+        shader.write_text(
+            'refract-ir 1\nbinding @Params class=cbv kind=constant_buffer stride=65536\nmember "a" offset=0 type=i32\n'
+            "entry @twice stage=compute group_size=1\nfunction @twice() {\n}\n"
+        )
+
     def peak(count):
         steps = [{"DescriptorSets": sets(bind("Numbers"))}, {}] * count
         many = {"Format": "UInt32", "FillSize": 4, "ArraySize": 1000}
-        resources = sets(bind("Numbers"), at("Many", "t0", 1))
-        file = pipeline("twice", {"Numbers": uints(1), "Many": many}, DescriptorSets=resources, Dispatches=steps)
+        resources = sets(bind("Numbers"), at("Many", "t0", 1), bind("Params"))
+        buffers = {"Numbers": uints(1), "Many": many, "Params": {"Members": {"a": 1}} if by_name else uints(0)}
+        file = pipeline("twice", buffers, DescriptorSets=resources, Dispatches=steps)
         (tmp_path / "p.yaml").write_text(yaml.safe_dump(file))
-        command = [COMMAND, "run", "--quiet", "--device", "ref", "p.yaml", TESTS / "shaders/pipeline_passes.dxil"]
+        command = [COMMAND, "run", "--quiet", "--device", "ref", "p.yaml", shader]
         # AddressSanitizer would hold on to what is freed.
         options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0"
         with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"ASAN_OPTIONS": options}) as child:

@@ -5,7 +5,7 @@ import io
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import execute, pipeline, uints
+from pipelines import TWICE, execute, pipeline, uints
 
 NUMBERS = np.arange(24, dtype="<f4")
 TEXTURE = {"Format": "Float32", "Channels": 2, "OutputProps": {"Width": 4, "Height": 3}}
@@ -76,12 +76,48 @@ def test_written_arrays(tmp_path, keys, shape, dtype):
         "# x y\n1\t2.5\r-3\t4e0\r",
         "1,2.5,\n-3,4,\n",
         "1\n2.5\n-3\n4\n",
+        "1.000;2.5\n-3;4\n",
+        "1.000,2.500\n-3.000,4.000\n",
     ],
 )
 def test_csv_dialects(tmp_path, text):
     (tmp_path / "a.csv").write_bytes(text.encode())
     data = load(tmp_path, {"Format": "Float32", "Channels": 2, "File": "a.csv"})
     assert np.frombuffer(data, "<f4").tolist() == [1, 2.5, -3, 4]
+
+
+@pytest.mark.parametrize("fmt", ["%.18e", "%.1f", "%d"])
+def test_whole_numbers_as_numpy_saves_them(tmp_path, fmt):
+    numbers = np.int32([[0, -7], [2**31 - 1, 1000]])
+    np.savetxt(tmp_path / "a.csv", numbers, fmt, ",")
+    assert load(tmp_path, {"Format": "Int32", "File": "a.csv"}) == numbers.tobytes()
+
+
+@pytest.mark.parametrize("columns", [1, 2, 8, 24])
+def test_a_texture_from_a_table(tmp_path, columns):
+    np.savetxt(tmp_path / "a.csv", NUMBERS.reshape(-1, columns), delimiter=",")
+    assert load(tmp_path, TEXTURE | {"File": "a.csv"}) == NUMBERS.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("slot", "format", "dtype", "message"),
+    [
+        ("Numbers", "UInt32", "u4", None),
+        ("Numbers", "Hex32", "f4", None),
+        ("Numbers", "UInt8", "u1", None),
+        ("Numbers", "Float32", "f4", "a.npy holds float32, but the shader has uint32 in 'Numbers'"),
+        ("Numbers", "UInt64", "u8", "a.npy holds uint64, but the shader has uint32"),
+        ("Params", "Float64", "f8", "a.npy holds float64, but the shader has"),
+    ],
+)
+def test_an_array_has_the_dtype_of_the_shader(tmp_path, slot, format, dtype, message):
+    np.save(tmp_path / "a.npy", np.array([3, 0, 0, 0], dtype))
+    file = pipeline("twice", {"Numbers": uints(1)} | {slot: {"Format": format, "File": "a.npy"}})
+    done = execute(tmp_path, file, "-r", "Numbers", "-o", "out.bin", status=2 if message else 0)
+    if message:
+        assert message in done.stderr
+    else:
+        assert np.fromfile(tmp_path / "out.bin", "u4")[0] == np.array([3, 0, 0, 0], dtype).view("u4")[0] * 2
 
 
 def picture(format):
@@ -108,6 +144,12 @@ def picture(format):
         ("a.csv", b",0\n0,1.5\n", {}, "numbers the rows"),
         ("a.csv", b"id,value\n0,1.5\n", {}, "names 2 columns"),
         ("a.csv", b"1,2,3\n" * 4, {"Channels": 4}, "rows of 3 numbers"),
+        ("a.csv", b"1;2\n3.000;4\n", {}, "a.csv:2:1: error: between semicolons, the point in '3.000'"),
+        ("a.csv", b"1,2.5\n", {"Format": "Int32"}, "expected an integer, found '2.5'"),
+        ("a.csv", b"1,2.000\n", {"Format": "Int32"}, "expected an integer, found '2.000'"),
+        ("a.csv", b"1,2,3,4,5,6\n" * 4, TEXTURE, "rows of 6 numbers, but a row of texture 'Probe' has 8"),
+        ("a.csv", b"about 1.5\n2\n", {}, "found 'about 1.5'"),
+        ("a.csv", "\uff11\n2\n".encode(), {}, "a.csv:1:1: error: expected a number"),
         ("a.csv", b"(2)\n1\n", {}, "found '(2)'"),
         ("a.csv", b"1\n#N/A\n", {}, "found '#N/A'"),
         ("a.csv", "1,2".encode("utf-16"), {}, "UTF-8"),
@@ -155,3 +197,9 @@ def test_a_path_from_windows(tmp_path):
     assert "could be data/a.bin or" in export(tmp_path, keys, status=2).stderr
     (tmp_path / "data/a.bin").unlink()
     assert load(tmp_path, keys) == b"two"
+
+
+@pytest.mark.parametrize("folder", ["data\\numbers", "data\\lut", "data\\unit"])
+def test_a_path_from_windows_in_double_quotes(tmp_path, folder):
+    file = TWICE.replace("Data: [1, 2, 3, 4]", f'File: "{folder}.bin"')
+    assert "use single quotes" in execute(tmp_path, file, status=2).stderr

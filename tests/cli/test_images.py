@@ -198,6 +198,19 @@ def test_channels_are_never_regrouped(tmp_path, number, format, message):
     assert message in copy(tmp_path, {"File": "in.dds"} | ({"Format": format} if format else {}), status=2).stderr
 
 
+@pytest.mark.parametrize(("format", "status"), [("R8G8B8A8_UNORM", 0), ("B8G8R8A8_UNORM", 2), ("R16G16_UNORM", 2)])
+def test_a_view_keeps_the_channels_of_a_picture(tmp_path, format, status):
+    Image.fromarray(PIXELS).save(tmp_path / "in.png")
+    target = {"Format": "R8G8B8A8_UNORM", "OutputProps": {"Width": 8, "Height": 4}}
+    file = pipeline("copy", {"Flat": {"File": "in.png", "Format": "R8G8B8A8_UNORM_SRGB"}, "Target": target}, (8, 4, 1))
+    file["DescriptorSets"][0]["Resources"][0]["View"] = {"Format": format}
+    done = execute(tmp_path, file, status=status)
+    if status:
+        assert "would swap or regroup" in done.stderr
+    else:
+        assert data_of(done, "Target") == PIXELS.ravel().tolist()
+
+
 def test_compressed_dds(tmp_path):
     """Each block has one colour: red, then blue."""
     (tmp_path / "in.dds").write_bytes(dds(b"DXT1", 8, struct.pack("<2HI2HI", 0xF800, 0, 0, 0x001F, 0, 0)))

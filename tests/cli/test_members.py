@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 from conftest import TESTS
-from pipelines import bind, data_of, execute, sets
+from pipelines import bind, buffers_of, data_of, execute, sets, uints
 
 SHADERS = TESTS / "shaders/members"
 
@@ -79,6 +79,15 @@ def test_types_and_nesting(tmp_path):
 )
 def test_bad_members(tmp_path, members, message):
     assert message in fill(tmp_path, dumper(tmp_path, "s.rfir", *DECLARATIONS), members, "UInt32", 32, status=2).stderr
+
+
+def test_a_saved_array_of_members_is_still_an_array(tmp_path):
+    file = {
+        "Shaders": [{"Stage": "Compute", "Entry": "twice"}],
+        "Buffers": [{"Name": "Params", "ArraySize": 2, "Members": {"add": 1}}, {"Name": "Numbers"} | uints(1)],
+        "DescriptorSets": sets(bind("Params"), bind("Numbers")),
+    }
+    assert buffers_of(execute(tmp_path, file))["Params"] == file["Buffers"][0]
 
 
 def test_each_dispatch_takes_the_members_that_it_declares(tmp_path):

@@ -90,6 +90,8 @@ def test_an_entry_point_and_a_stem_with_one_name(refused, refract, tmp_path):
         "diff p.yaml s.dxil s.dxil -o a.jpg",
         "diff p.yaml s.dxil s.dxil -o a.dds",
         "init one.dxil -o a.hlsl",
+        "init one.dxil -o a.json",
+        "run p.yaml -o a.xml",
         "compile -t spirv one.dxil -o a.PNG",
     ],
 )
