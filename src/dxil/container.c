@@ -135,6 +135,10 @@ static void read_reflection(dxil_reader *r, dxil_resource *resources, dxil_bytes
         resources[i].info.member_count = named[i].info.member_count;
         resources[i].info.bit_fields = named[i].info.bit_fields;
         resources[i].info.bit_field_count = named[i].info.bit_field_count;
+        if (named[i].info.stride == resources[i].info.stride) {
+            resources[i].info.scalars = named[i].info.scalars;
+            resources[i].info.scalars_count = named[i].info.scalars_count;
+        }
     }
 }
 
