@@ -157,6 +157,8 @@ static void check_file_type(task *t, const buffer *b, const char *path)
                 "%s is %s, which Refract does not read; convert it to .png, .dds, .npy or .csv, or name it .bin to "
                 "take its bytes",
                 path, type->what);
+    if (type->is == FILE_OBJ && scalar_is_float(b->scalar) && b->scalar->size != sizeof(float))
+        fail_at(t, b->format_key, "the corners of %s are Float32, not %s", path, b->format_name);
     if (type->is == FILE_TEXT && b->scalar->size > 1)
         fail_at(t, b->file_key, "%s is text; name it .csv to take the numbers in it, or .bin to take its bytes", path);
 }

@@ -159,6 +159,18 @@ static void tidy_masks(dds_header *h)
     memcpy(h->masks, (uint32_t[4]){luminance, alpha}, sizeof h->masks);
 }
 
+/* Pillow 9 gives a grey picture the header of a coloured one. Only the size of the file tells. */
+static void mend_grey_header(dds_header *h, size_t stored)
+{
+    bool has_alpha = h->format_flags & FORMAT_HAS_ALPHA;
+    uint32_t size = has_alpha ? 2 : 1;
+    if (!(h->format_flags & FORMAT_LUMINANCE) || h->bits <= 16 || (uint64_t)h->width * h->height * size != stored)
+        return;
+    h->bits = size * 8;
+    h->masks[0] = 0xFF;
+    h->masks[3] = 0xFF00;
+}
+
 static rf_format old_format(const dds_header *h)
 {
     bool is_signed = h->format_flags & FORMAT_SIGNED;
@@ -275,12 +287,13 @@ rf_resource_desc dds_decode(task *t, bytes file, const char *path)
     size_t header_size = is_modern(&h) ? sizeof h : OLD_HEADER_SIZE;
     if (h.magic != FOURCC('D', 'D', 'S', ' ') || file.size < header_size)
         fail_in(t, RF_ERR_MALFORMED, path, "the file does not start with a whole DDS header");
+    size_t stored = file.size - header_size;
+    mend_grey_header(&h, stored);
     bool narrower = !is_modern(&h) && modernise(t, &h, path);
     rf_resource_desc texture = describe(t, &h, path);
 
     const rf_format_info *info = rf_format_describe(texture.format);
     uint64_t count = texture.size / info->bytes, each = narrower ? h.bits / 8 : info->bytes;
-    size_t stored = file.size - header_size;
     if (count * each > stored)
         fail_in(t, RF_ERR_MALFORMED, path, "the header calls for %" PRIu64 " bytes of texels, but %zu follow it",
                 count * each, stored);

@@ -81,6 +81,8 @@ static bool shape_suits(const buffer *b, const array *a)
     if (buffer_is_grid(b))
         return (have.count == 2 && have.axes[1] == each) ||
                (have.count == want.count && !memcmp(have.axes, want.axes, sizeof have.axes));
+    if (have.axes[0] % b->array_size)
+        return false;
     uint64_t inner = 1;
     while (have.count && inner < each)
         inner *= have.axes[--have.count];
@@ -225,7 +227,8 @@ bytes npy_decode(task *t, const buffer *b, bytes file, const char *path)
         shape want = shape_of(b, a.items);
         fail_at(t, b->file_key, "%s has the shape %s, but buffer '%s' takes %s, or a flat array", path,
                 shape_text(t, &a.shape), b->name,
-                buffer_is_grid(b) ? shape_text(t, &want) : text_of(t, "rows of %zu", numbers_per_element(b)));
+                buffer_is_grid(b) || b->array_size > 1 ? shape_text(t, &want)
+                                                       : text_of(t, "rows of %zu", numbers_per_element(b)));
     }
     shape axes = squeezed(&a.shape);
     bytes out = {allocate(t, a.items, size), a.items * size};

@@ -135,6 +135,8 @@ def picture(format):
         ("a.npy", npy(np.zeros(4, "f4,i4")), {}, "structured dtype"),
         ("a.npy", npy(NUMBERS.reshape(8, 3)), {"Stride": 16}, "shape (8, 3), but buffer 'Probe' takes rows of 4"),
         ("a.npy", npy(NUMBERS.reshape(4, 3, 2)), TEXTURE, "takes (3, 4, 2)"),
+        ("a.npy", npy(NUMBERS.reshape(8, 3)), {"ArraySize": 3}, "takes (3, 8)"),
+        ("a.obj", b"v 0 0 0\nf 1 1 1\n", {"Format": "Float16"}, "the corners of a.obj are Float32, not Float16"),
         ("a.npy", npy(NUMBERS)[:-1], {}, "calls for 96 bytes, but 95 follow"),
         ("a.npy", npy(NUMBERS)[:9], {}, "ends inside its NumPy header"),
         ("a.npy", bytes(16), {}, "not a NumPy array"),

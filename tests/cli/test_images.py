@@ -157,6 +157,14 @@ def test_luminance_is_red_and_its_alpha_green(tmp_path, bits, masks):
     assert seen(tmp_path, {"File": "in.dds"})[..., : bits // 8] == pytest.approx(texels / 255)
 
 
+@pytest.mark.parametrize("channels", [1, 2])
+def test_grey_under_the_header_that_pillow_9_writes(tmp_path, channels):
+    texels = PIXELS[..., :channels]
+    masks = (0xFF0000, 0xFF00, 0xFF, 0xFF000000 * (channels - 1))
+    (tmp_path / "in.dds").write_bytes(masked_dds(0x20000 | channels - 1, 16 + 8 * channels, masks, texels.tobytes()))
+    assert seen(tmp_path, {"File": "in.dds"})[..., :channels] == pytest.approx(texels / 255)
+
+
 @pytest.mark.parametrize(("number", "alpha"), [(87, True), (88, False), (90, True), (91, True)])
 def test_red_stays_red(tmp_path, number, alpha):
     (tmp_path / "in.dds").write_bytes(modern_dds(number, PIXELS[..., [2, 1, 0, 3]].tobytes()))
