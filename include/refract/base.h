@@ -3,8 +3,8 @@
  * - A call that can fail returns an rf_status and, if its last argument is not NULL, describes the failure there.
  *   It then leaves nothing to free.
  * - A struct that the caller fills starts with `struct_size`, and zero is the default of every other field. Later
- *   releases only append fields. RF_DESC fills in the size. A size that no release had is RF_ERR_ARGUMENT, and a field
- *   of a later release that is not zero is RF_ERR_UNSUPPORTED.
+ *   releases only append fields. RF_DESC fills in the size. A size that no such struct can have, as 0, is
+ *   RF_ERR_ARGUMENT, and a field of a later release that is not zero is RF_ERR_UNSUPPORTED.
  * - A struct that the library returns by pointer belongs to its object and may grow at the end.
  * - Destroy functions accept NULL. Other functions answer a missing object with RF_ERR_ARGUMENT, or with NULL. */
 #ifndef REFRACT_BASE_H

@@ -11,7 +11,7 @@ static ir_module *prepare(rf_job *job, const rf_shader *shader, const rf_compile
 {
     if (desc->assembly)
         rf_fail(job, RF_ERR_UNSUPPORTED, "SPIR-V is written only as a binary; spirv-dis turns that into text");
-    rf_read_desc(options, sizeof *options, desc->spirv);
+    RF_READ_DESC(job, rf_spirv_desc, options, desc->spirv);
     const dxil_module *dxil = shader_dxil(shader);
     if (!options->root_signature && !options->ignore_root_signature && dxil)
         options->root_signature = dxil->info.root_signature;
@@ -53,8 +53,9 @@ rf_status rf_spirv_translate(const rf_shader *shader, const rf_compile_desc *des
     if (NO_RESULT(error, translation) || MISSING(error, shader))
         return RF_ERR_ARGUMENT;
     request r = {shader};
-    rf_read_desc(&r.desc, sizeof r.desc, desc);
-    rf_status status;
+    rf_status status = RF_COPY_DESC(error, rf_compile_desc, &r.desc, desc);
+    if (status != RF_OK)
+        return status;
     owned_translation *owned = object_create(sizeof *owned, create_translation, &r, &status, error);
     *translation = owned ? &owned->translation : NULL;
     return status;

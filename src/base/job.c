@@ -210,8 +210,7 @@ void rf_blob_destroy(rf_blob *blob)
     free(blob);
 }
 
-/* No description is as small as a pointer, whose size `sizeof` gives by a common slip, and none will pass a kilobyte.
- */
+/* No description is as small as a pointer, whose size `sizeof` gives by a common slip, or will pass a kilobyte. */
 static bool is_possible_size(rf_desc_type type, uint32_t size)
 {
     return size > sizeof(void *) && size <= 1024 && size % type.alignment == 0;
@@ -242,18 +241,6 @@ void rf_require_desc(rf_job *job, rf_desc_type type, void *ours, const void *the
     rf_error error;
     if (rf_copy_desc(&error, type, ours, theirs) != RF_OK)
         rf_fail(job, error.status, "%s", error.message);
-}
-
-void rf_read_desc(void *ours, size_t our_size, const void *theirs)
-{
-    uint32_t size = 0;
-    memset(ours, 0, our_size);
-    if (theirs) {
-        memcpy(&size, theirs, sizeof size);
-        memcpy(ours, theirs, RF_MIN((size_t)size, our_size));
-    }
-    size = (uint32_t)our_size;
-    memcpy(ours, &size, sizeof size);
 }
 
 const char *rf_version(void)

@@ -92,6 +92,4 @@ typedef struct rf_desc_type {
 rf_status rf_copy_desc(rf_error *error, rf_desc_type type, void *ours, const void *theirs);
 void rf_require_desc(rf_job *job, rf_desc_type type, void *ours, const void *theirs);
 
-void rf_read_desc(void *ours, size_t our_size, const void *theirs);
-
 #endif

@@ -50,11 +50,3 @@ TEST(halves_round_trip_and_ties_go_to_even)
     assert_int_equal(rf_double_to_half(65520, false), 0x7c00);
     assert_int_equal(rf_double_to_half(100000, true), 0x7bff);
 }
-
-TEST(descriptions_from_older_releases_gain_zeros)
-{
-    const uint32_t old[] = {8, 5, 99};
-    uint32_t ours[3];
-    rf_read_desc(ours, sizeof ours, old);
-    assert_memory_equal(ours, ((uint32_t[]){12, 5, 0}), sizeof ours);
-}

@@ -158,6 +158,18 @@ JOB_TEST(ten_thousand_cycles_do_not_grow_memory)
     check_steady("cpu", 100, true);
 }
 
+JOB_TEST(a_tiny_buffer_takes_less_than_a_kilobyte)
+{
+    enum { COUNT = 10000 };
+    for (size_t d = 0; d < RF_COUNT(host_devices); d++) {
+        rf_device *device = test_open_device(job, host_devices[d]);
+        const footprint before = measure();
+        for (int i = 0; i < COUNT; i++)
+            test_new_buffer(job, device, NULL, 4);
+        assert_in_range(measure().heap, 0, before.heap + (size_t)COUNT * 1024);
+    }
+}
+
 /* ---- The floating-point mode ---- */
 
 typedef struct outcome {

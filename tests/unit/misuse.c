@@ -5,7 +5,6 @@
 
 #include <refract/amdgcn.h>
 #include <refract/dispatch.h>
-#include <refract/spirv.h>
 
 #define REFUSED(call) CHECK_FAILS(call, error, RF_ERR_ARGUMENT, NULL)
 
@@ -141,4 +140,65 @@ TEST(a_missing_builder_or_list)
         rf_end_function(b);
         REFUSED_WITHOUT(rf_shader, rf_builder_finish(b, &made, &error));
     }
+}
+
+/* Each description is all zeros, as when only its fields were set. */
+JOB_TEST(a_struct_size_that_was_left_out)
+{
+#define UNSIZED(type, call)                                                                \
+    do {                                                                                   \
+        const type *desc = &(type){0};                                                     \
+        CHECK_FAILS(call, error, RF_ERR_ARGUMENT, "the struct_size of an " #type " is 0"); \
+    } while (0)
+    rf_error error;
+    rf_shader *shader;
+    CHECK_OK(test_cycle_load(&shader, &error), error);
+    test_own_shader(job, shader);
+    rf_device *device = test_open_device(job, "ref"), *other;
+    rf_bindings *bindings = test_new_bindings(job, device);
+    rf_pipeline *pipeline = test_new_pipeline(job, device, shader), *made;
+    rf_resource *resource;
+    rf_checker *checker;
+    rf_spirv_translation *spirv;
+    rf_blob *blob;
+    uint64_t size;
+    UNSIZED(rf_device_desc, rf_device_open(desc, &other, &error));
+    UNSIZED(rf_resource_desc, rf_resource_create(device, desc, &resource, &error));
+    UNSIZED(rf_resource_desc, rf_resource_measure(desc, &size, &error));
+    UNSIZED(rf_view, rf_bind(bindings, RF_CLASS_UAV, 0, 0, desc, &error));
+    UNSIZED(rf_sampler, rf_bind_sampler(bindings, 0, 0, desc, &error));
+    UNSIZED(rf_pipeline_desc, rf_pipeline_create(device, desc, &made, &error));
+    UNSIZED(rf_dispatch_desc, rf_dispatch(pipeline, desc, &error));
+    UNSIZED(rf_checker_desc, rf_checker_create(device, desc, &checker, &error));
+    UNSIZED(rf_graphics_desc, rf_graphics_pipeline_create(device, desc, &made, &error));
+    UNSIZED(rf_draw_desc, rf_draw(pipeline, desc, &error));
+    UNSIZED(rf_blas_desc, rf_blas_create(device, desc, &resource, &error));
+    UNSIZED(rf_tlas_desc, rf_tlas_create(device, desc, &resource, &error));
+    UNSIZED(rf_ray_pipeline_desc, rf_ray_pipeline_create(device, desc, &made, &error));
+    UNSIZED(rf_ray_dispatch_desc, rf_dispatch_rays(pipeline, desc, &error));
+    UNSIZED(rf_compile_desc, rf_compile(shader, desc, &blob, &error));
+    UNSIZED(rf_compile_desc, rf_spirv_translate(shader, desc, &spirv, &error));
+    UNSIZED(rf_spirv_desc, rf_spirv_translate(shader, RF_DESC(rf_compile_desc, .spirv = desc), &spirv, &error));
+}
+
+TEST(a_struct_size_of_a_pointer_or_of_another_release)
+{
+    rf_error error;
+    uint64_t size = 0;
+    struct {
+        rf_resource_desc known;
+        uint64_t added;
+    } later = {{sizeof(void *), .size = 12}};
+    CHECK_FAILS(rf_resource_measure(&later.known, &size, &error), error, RF_ERR_ARGUMENT, "struct_size");
+
+    later.known.struct_size = sizeof later;
+    CHECK_OK(rf_resource_measure(&later.known, &size, &error), error);
+    assert_int_equal(size, 12);
+    later.added = 1;
+    CHECK_FAILS(rf_resource_measure(&later.known, &size, &error), error, RF_ERR_UNSUPPORTED, "this release knows only");
+
+    later.known.struct_size = offsetof(rf_resource_desc, kind);
+    later.known.kind = RF_KIND_CUBE;
+    CHECK_OK(rf_resource_measure(&later.known, &size, &error), error);
+    assert_int_equal(size, 12);
 }
