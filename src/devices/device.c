@@ -49,18 +49,32 @@ ir_held device_slot_held(const device_slot *slot)
     };
 }
 
+void device_lock(rf_device *device, pthread_mutex_t *lock)
+{
+    atomic_store(&device->generation, rf_fork_generation());
+    atomic_fetch_add(&device->lockers, 1);
+    pthread_mutex_lock(lock);
+}
+
+void device_unlock(rf_device *device, pthread_mutex_t *lock)
+{
+    pthread_mutex_unlock(lock);
+    atomic_fetch_sub(&device->lockers, 1);
+}
+
+/* It reads the two in the reverse of the order in which device_lock writes them. */
 bool device_is_orphan(const rf_device *device)
 {
-    return device->has_driver && device->generation != rf_fork_generation();
+    bool is_tied = device->has_driver || atomic_load(&device->lockers);
+    return is_tied && atomic_load(&device->generation) != rf_fork_generation();
 }
 
 void device_refuse_orphan(rf_job *job, const rf_device *device)
 {
+    const char *cause = device->has_driver ? "was opened before a fork, and its driver serves only the parent"
+                                           : "was in the middle of a dispatch when another thread forked";
     if (device_is_orphan(device))
-        rf_fail(
-            job, RF_ERR_ARGUMENT,
-            "the %s device was opened before a fork, and its driver serves only the parent; open it in this process",
-            device->info.name);
+        rf_fail(job, RF_ERR_ARGUMENT, "the %s device %s; open it in this process", device->info.name, cause);
 }
 
 uint32_t device_thread_count(const rf_device *device)

@@ -8,6 +8,7 @@
 
 #include <refract/device.h>
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 /* Each of these three objects owns a job, in which the device keeps its part; rf_defer releases what it holds. */
@@ -18,7 +19,8 @@ struct rf_device {
     rf_device_info info;
     atomic_uint cancellations; /* a dispatch stops when this is no longer what it was at its start */
     bool has_driver;           /* which serves only the process that opened the device, */
-    unsigned generation;       /* that of this rf_fork_generation */
+    atomic_uint generation;    /* that of this rf_fork_generation; without a driver, the last to call device_lock */
+    atomic_uint lockers;       /* threads between device_lock and device_unlock */
     void *state;
 };
 
@@ -110,8 +112,12 @@ uint64_t device_mapped_bytes(const rf_resource_desc *desc);
 /* How many host threads the device may use. */
 uint32_t device_thread_count(const rf_device *device);
 
-/* Whether the device's driver was left behind in the parent of a fork. Then its objects can be neither used, which the
- * second of these refuses, nor destroyed. */
+/* For a lock that is held through a whole dispatch, and that a fork therefore cannot wait for. */
+void device_lock(rf_device *device, pthread_mutex_t *lock);
+void device_unlock(rf_device *device, pthread_mutex_t *lock);
+
+/* Whether the device's driver, or a thread that had such a lock, was left behind in the parent of a fork. Then its
+ * objects can be neither used, which the second of these refuses, nor destroyed. */
 bool device_is_orphan(const rf_device *device);
 void device_refuse_orphan(rf_job *job, const rf_device *device);
 

@@ -46,9 +46,10 @@ static bool is_in_root(const rf_pipeline *pipeline, const rf_binding_info *bindi
     return !binding->in_heap && found.parameter && found.parameter->kind != RF_ROOT_TABLE;
 }
 
-static void unlock(void *lock)
+static void unlock(void *object)
 {
-    pthread_mutex_unlock(lock);
+    rf_checker *checker = object;
+    device_unlock(checker->device, &checker->lock);
 }
 
 void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *dispatch, const interp_launch *launch)
@@ -64,8 +65,8 @@ void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *
             slots[k] = describe_slot(job, &all, &range->slots[k]);
         bindings[i] = (check_binding){slots, is_in_root(pipeline, &module->bindings.at[i])};
     }
-    pthread_mutex_lock(&checker->lock);
-    rf_defer(job, unlock, &checker->lock);
+    device_lock(pipeline->device, &checker->lock);
+    rf_defer(job, unlock, checker);
     check_dispatch(job, checker, pipeline->state, launch,
                    &(check_inputs){all.list.count, all.list.at, bindings, dispatch->tile, dispatch->tiles});
 }

@@ -186,9 +186,9 @@ void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
                 pipeline->device->info.name);
     gpu_launch launch = {pipeline, dispatch, variants_find(job, pipeline->state, pipeline, dispatch)};
     rf_error error;
-    pthread_mutex_lock(&gpu->lock);
+    device_lock(pipeline->device, &gpu->lock);
     rf_status status = rf_try(job, &error, launch_locked, &launch);
-    pthread_mutex_unlock(&gpu->lock);
+    device_unlock(pipeline->device, &gpu->lock);
     rf_check(job, status, &error);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);
