@@ -39,7 +39,7 @@ RF_API rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, 
 RF_API void rf_device_close(rf_device *device);
 RF_API const rf_device_info *rf_device_describe(const rf_device *device);
 
-/* Makes the dispatches that are running on cpu or ref end with RF_ERR_CANCELLED. Safe in a signal handler. */
+/* Makes the dispatches that are running end with RF_ERR_CANCELLED, but on cuda and hip. Safe in a signal handler. */
 RF_API void rf_device_cancel(rf_device *device);
 
 /* ---- Resources ---- */
@@ -91,8 +91,8 @@ typedef struct rf_view {
     uint32_t first_mip, mip_count, first_layer, layer_count;
     rf_resource *counter; /* a buffer that holds the view's 32-bit counter at counter_offset */
     uint64_t counter_offset;
-    rf_type
-        scalar; /* if set, all that a structured buffer holds, which the shader may read and write as nothing else */
+    /* If set, the one type that a structured or constant buffer holds: the shader may take it for no other. */
+    rf_type scalar;
 } rf_view;
 
 /* What the registers and the two descriptor heaps hold. Binding a place again replaces what was there. The static
@@ -132,7 +132,7 @@ typedef struct rf_dispatch_desc {
     uint32_t groups[3];
     rf_resource *indirect; /* if set, the group counts are its three words at indirect_offset */
     uint64_t indirect_offset;
-    uint32_t timeout_ms; /* on cpu and ref, cancel after this long; 0: never */
+    uint32_t timeout_ms; /* cancel after this long; 0: never, which is all that cuda and hip take */
     double *elapsed_ms;  /* if set, receives the time that the shader ran, without compiling or transfers */
 } rf_dispatch_desc;
 

@@ -210,7 +210,7 @@ static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_s
     uint64_t size = count * sizeof *records;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t slots = subject_of(stage, ranges, i).range->count;
-        records[i] = (guard_record){.misused = GUARD_NO_ELEMENT, .count = slots, .bits = (uint32_t)size};
+        records[i] = (guard_record){.misused = UINT32_MAX, .count = slots, .bits = (uint32_t)size};
         size += (slots / 32 + 1) * sizeof(uint32_t);
     }
     if (size > RF_MAX_VIEW_BYTES)
@@ -283,7 +283,7 @@ static void report_stage(rf_job *job, const stage_survey *stage, const device_ra
     rf_check(job, rf_resource_read(buffer, 0, records, count * sizeof *records, &error), &error);
     for (uint32_t i = 0; i < count; i++) {
         subject s = subject_of(stage, ranges, i);
-        if (records[i].misused != GUARD_NO_ELEMENT)
+        if (records[i].found)
             refuse(job, &s, records[i].misused);
     }
 }

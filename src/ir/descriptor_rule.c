@@ -25,13 +25,15 @@ static ir_need texture_need(const rf_binding_info *binding, const ir_function *f
     return need;
 }
 
-/* An atomic says nothing of the type: DXIL exchanges floats as integers. */
+/* An atomic says nothing of the type, and nor does a raw buffer or a tbuffer: there DXIL moves floats as integers. */
 static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn, const ir_inst *in)
 {
     ir_need need = {.counter = in->op == RF_OP_buf_counter};
-    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && in->op == RF_OP_buf_load)
+    if (binding->kind != RF_KIND_STRUCTURED_BUFFER && binding->kind != RF_KIND_CONSTANT_BUFFER)
+        return need;
+    if (in->op == RF_OP_buf_load)
         need.scalar = in->type;
-    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && in->op == RF_OP_buf_store)
+    if (in->op == RF_OP_buf_store)
         need.scalar = fn->insts[in->src[in->n_src - 1]].type;
     return need;
 }
@@ -39,6 +41,8 @@ static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn
 ir_need ir_need_of(const ir_module *module, const ir_function *fn, const ir_inst *in, rf_val handle)
 {
     const rf_binding_info *binding = ir_binding_of(module, fn, handle);
+    if (in->op == RF_OP_handle_to_bits)
+        return (ir_need){.any_view = binding->in_heap};
     if (!(ir_ops[in->op].flags & IR_TEXTURE))
         return buffer_need(binding, fn, in);
     return binding->kind == RF_KIND_SAMPLER ? sampler_need(in) : texture_need(binding, fn, in);
@@ -71,7 +75,7 @@ ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_
 {
     if (!held->bound)
         return IR_MISFIT_UNBOUND;
-    if (held->kind == RF_KIND_NONE)
+    if (held->kind == RF_KIND_NONE || need.any_view)
         return IR_FITS;
     if (!has_kind(held, binding->kind))
         return IR_MISFIT_KIND;

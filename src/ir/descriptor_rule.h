@@ -29,8 +29,9 @@ typedef struct ir_need {
     uint8_t texels;       /* ir_texels */
     uint8_t sampling;     /* ir_sampling */
     uint8_t atomic_bytes; /* of an atomic on a texel, or 0 */
-    uint8_t scalar;       /* the rf_type that it loads from a structured buffer or stores there, or RF_VOID */
+    uint8_t scalar;       /* the rf_type that it moves in a structured or constant buffer, or RF_VOID */
     bool counter;
+    bool any_view; /* it takes the bits of a heap slot's handle, which whatever receives them views in its own way */
 } ir_need;
 
 /* `handle` is an operand of `in`. */

@@ -86,6 +86,8 @@ static void add_binding(rf_builder *b, void *arg)
         members[i].name = copy_name(b, members[i].name);
     binding.members = members;
     binding.bit_fields = copy_bit_fields(b, binding.bit_fields, binding.bit_field_count);
+    binding.scalars = NULL;
+    binding.scalars_count = 0;
     a->index = RF_PUSH(b->job, &b->module->bindings, binding);
 }
 

@@ -42,7 +42,8 @@ static void note_use(surveyor *s, const ir_function *fn, uint32_t at, rf_val han
 {
     const ir_inst *maker = &fn->insts[handle];
     uint64_t element = GUARD_NO_ELEMENT;
-    if (ir_get_constant(fn, maker->src[0], &element) && element >= ir_binding_of(s->module, fn, handle)->count)
+    uint32_t count = ir_binding_of(s->module, fn, handle)->count;
+    if (ir_get_constant(fn, maker->src[0], &element) && element >= count && count != RF_UNBOUNDED)
         return;
     ir_need need = ir_need_of(s->module, fn, &fn->insts[at], handle);
     uint32_t check = find_check(s, (guard_check){.binding = IR_ATTR(maker, index), .need = need});
@@ -106,6 +107,11 @@ static rf_val load_word(rf_builder *b, rf_val buffer, rf_val offset)
     return rf_buf_load(b, buffer, RF_NONE, offset, RF_WITH(.type = RF_I32, .access = RF_ACCESS_CAN_REORDER));
 }
 
+static void update_word(rf_builder *b, rf_val buffer, rf_val offset, rf_atomic_op op, rf_val value)
+{
+    rf_buf_atomic(b, buffer, RF_NONE, offset, value, RF_NONE, RF_WITH(.atomic = op, .memory_scope = RF_SCOPE_DEVICE));
+}
+
 static rf_val field_offset(rf_builder *b, uint32_t check, size_t field)
 {
     return rf_u32(b, (uint32_t)(check * sizeof(guard_record) + field));
@@ -128,10 +134,11 @@ static void build_guard(rf_builder *b, rf_val buffer, uint32_t check, rf_val ele
     rf_val into_run = rf_isub(b, element, RECORD_FIELD(b, buffer, check, first));
     rf_val length = RECORD_FIELD(b, buffer, check, length);
     rf_if(b, rf_ule(b, length, into_run));
-    rf_val declared = INT_OP(b, ult, element, declared_count);
+    rf_val declared = declared_count == RF_UNBOUNDED ? rf_imm(b, RF_BOOL, 1) : INT_OP(b, ult, element, declared_count);
     rf_if(b, and_not(b, declared, suits(b, buffer, check, element)));
-    rf_buf_atomic(b, buffer, RF_NONE, field_offset(b, check, offsetof(guard_record, misused)), element, RF_NONE,
-                  RF_WITH(.atomic = RF_ATOMIC_UMIN, .memory_scope = RF_SCOPE_DEVICE));
+    update_word(b, buffer, field_offset(b, check, offsetof(guard_record, misused)), RF_ATOMIC_UMIN, element);
+    rf_val yes = rf_u32(b, 1);
+    update_word(b, buffer, field_offset(b, check, offsetof(guard_record, found)), RF_ATOMIC_UMAX, yes);
     rf_end(b, NULL);
     rf_end(b, NULL);
 }

@@ -32,7 +32,8 @@ guard_survey guard_survey_module(rf_job *job, const ir_module *module);
 
 /* The buffer starts with one of these for each check. */
 typedef struct guard_record {
-    uint32_t misused;       /* the least element that was used and does not suit; at first GUARD_NO_ELEMENT */
+    uint32_t found;         /* whether an element was used that does not suit, */
+    uint32_t misused;       /* and the least such; at first UINT32_MAX */
     uint32_t first, length; /* a run of elements that suit, for which a guard looks no further */
     uint32_t count, bits;   /* the byte offset of count + 1 bits: whether each element suits, and a 0 for the rest */
 } guard_record;
