@@ -4,12 +4,13 @@ from ._binding import Value
 from ._check import CheckError, Finding, Side
 from ._device import Device, Resource, device_names
 from ._library import Error, Unsupported, version
-from ._reflection import Binding, Entry, Member
+from ._reflection import Binding, BitField, Entry, Member, Scalars
 from ._shader import Shader, load
 from ._views import Buffer, Sampler, Texture
 
 __all__ = [
     "Binding",
+    "BitField",
     "Buffer",
     "CheckError",
     "Device",
@@ -19,6 +20,7 @@ __all__ = [
     "Member",
     "Resource",
     "Sampler",
+    "Scalars",
     "Shader",
     "Side",
     "Texture",

@@ -8,9 +8,10 @@ from ctypes import byref
 import numpy as np
 
 from . import _structs as c
-from ._library import Error, Handle, c_text, call, lib, text, u32
+from ._dtypes import check_numbers
+from ._library import Handle, c_text, call, lib, text, u32
 from ._reflection import Binding
-from ._views import Array, Buffer, Texture, describe_texture
+from ._views import Array, Buffer, Texture, check_counter, describe_texture, describe_view
 
 
 def device_names() -> list[str]:
@@ -37,7 +38,7 @@ class Device:
         return Resource(self, Buffer(value) if isinstance(value, np.ndarray) else value)
 
     def cancel(self) -> None:
-        """Stops the dispatches that other threads are running on cpu or ref."""
+        """Stops the dispatches that other threads are running. Those on cuda and hip run to their end."""
         lib.rf_device_cancel(self._handle)
 
 
@@ -50,26 +51,24 @@ def find_device(device: str | Device) -> Device:
     return device if isinstance(device, Device) else _shared_device(device, os.getpid())
 
 
+def create_resource(device: Device, desc: c.rf_resource_desc) -> Handle:
+    return Handle(lib.rf_resource_create, lib.rf_resource_destroy, device._handle, byref(desc))
+
+
 class Resource:
     """A buffer or a texture on a device, from Device.upload."""
 
-    def __init__(
-        self, device: Device, view: Buffer | Texture, binding: Binding | None = None, *, borrow: bool = False
-    ) -> None:
-        array = view.array
-        if not isinstance(array, np.ndarray) or array.dtype.hasobject or not array.dtype.isnative:
-            raise Error("a resource needs a NumPy array of numbers in this machine's byte order")
-        desc = describe_texture(view, binding) if isinstance(view, Texture) else c.rf_resource_desc(size=array.nbytes)
-        desc.name = c_text(binding.name) if binding and binding.name else None
-        packed = np.ascontiguousarray(array)
-        self._borrows = borrow and device.name in ("cpu", "ref") and array.flags.c_contiguous
-        self._borrows &= array.ctypes.data % 4 == 0
-        setattr(desc, "memory" if self._borrows else "data", packed.ctypes.data)
+    def __init__(self, device: Device, view: Buffer | Texture) -> None:
+        check_numbers(view.array)
+        packed = np.ascontiguousarray(view.array)
+        desc = describe_texture(view, None) if isinstance(view, Texture) else c.rf_resource_desc(size=packed.nbytes)
+        desc.data = packed.ctypes.data
         self._view = view
-        self._handle = Handle(lib.rf_resource_create, lib.rf_resource_destroy, device._handle, byref(desc))
+        self._handle = create_resource(device, desc)
         self._counter = None
         if isinstance(view, Buffer) and view.counter is not None:
-            self._counter = Resource(device, Buffer(view.counter), borrow=borrow)
+            check_counter(view.counter)
+            self._counter = Resource(device, Buffer(view.counter))
 
     def read(self) -> Array:
         """The contents, with the type and shape of the array that was uploaded."""
@@ -77,8 +76,8 @@ class Resource:
         call(lib.rf_resource_read, self._handle, 0, result.ctypes.data, result.nbytes)
         return result
 
-    def _write_back(self) -> None:
-        if not self._borrows:
-            self._view.array[...] = self.read()
-        if self._counter:
-            self._counter._write_back()
+    def _describe_view(self, binding: Binding | None) -> c.rf_view:
+        view = describe_view(self._view, binding)
+        view.resource = self._handle.pointer
+        view.counter = self._counter and self._counter._handle.pointer
+        return view

@@ -25,6 +25,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_shader_load": (_STATUS, _P, c_size_t, c_char_p, _P),
     "rf_shader_destroy": (None, _P),
     "rf_shader_reflect": (POINTER(c.rf_shader_info), _P),
+    "rf_shader_verify": (_STATUS, _P),
     "rf_shader_validate": (_STATUS, _P),
     "rf_shader_disassemble": (_STATUS, _P, _P),
     "rf_compile": (_STATUS, _P, _P, _P),
@@ -58,6 +59,9 @@ class Error(Exception):
     def __init__(self, message: str, status: str = "argument") -> None:
         super().__init__(message)
         self.status = status
+
+    def about(self, key: str, remark: str = "") -> "Error":
+        return type(self)(f"binding '{key}'{remark}: {self}", self.status)
 
 
 class Unsupported(Error):
@@ -120,13 +124,12 @@ class Handle:
     def __init__(self, create: Any, destroy: Any, *arguments: object, needs: object = None) -> None:
         self._as_parameter_ = self.pointer = c_void_p()
         call(create, *arguments, byref(self.pointer))
-        finalizer = weakref.finalize(self, self._destroy, destroy, self.pointer, os.getpid(), (arguments, needs))
+        finalizer = weakref.finalize(self, self._destroy, destroy, self.pointer, (arguments, needs))
         finalizer.atexit = False  # another thread may still be using it
 
     @staticmethod
-    def _destroy(destroy: Any, pointer: c_void_p, process: int, _kept: object) -> None:
-        if process == os.getpid():  # a forked child has neither the threads nor the drivers behind it
-            destroy(pointer)
+    def _destroy(destroy: Any, pointer: c_void_p, _kept: object) -> None:
+        destroy(pointer)
 
 
 def version() -> str:

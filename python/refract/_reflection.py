@@ -1,5 +1,7 @@
 """What a shader declares, copied out of the C library."""
 
+import functools
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,8 @@ from ._library import lib, text
 
 CLASSES = "tubs"  # in the order of rf_class
 _UNBOUNDED = 2**32 - 1
+
+DType = np.dtype[Any]
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,28 @@ class Member:
     dtype: np.dtype[Any]  # a bool takes four bytes
     shape: tuple[int, ...]  # elements, rows and columns, as far as it has them
     strides: tuple[int, ...]
+    elements: int = 0  # 0 unless it is an array
+
+
+@dataclass(frozen=True)
+class BitField:
+    """Some bits of an integer in a constant buffer."""
+
+    name: str
+    offset: int  # of the integer
+    first_bit: int
+    bits: int
+    signed: bool
+
+
+@dataclass(frozen=True)
+class Scalars:
+    """Adjacent scalars in the element of a structured buffer."""
+
+    name: str
+    offset: int
+    count: int
+    dtypes: tuple[DType, ...]  # an integer whose sign is unknown has two
 
 
 @dataclass(frozen=True)
@@ -43,6 +69,25 @@ class Binding:
     dtype: np.dtype[Any] | None = None  # of a typed resource's channels
     channels: int = 0
     members: tuple[Member, ...] = ()
+    bit_fields: tuple[BitField, ...] = ()
+    scalars: tuple[Scalars, ...] = ()
+    in_heap: bool = False  # it is no range of registers, but one way in which IR text views a heap
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.register, self.space, self.stride))
+
+    @functools.cached_property
+    def _names(self) -> list[str]:
+        return [member.name for member in self.members] + [field.name for field in self.bit_fields]
+
+    @functools.cached_property
+    def _roots(self) -> set[str]:
+        return set(map(root_name, self._names)) - {""}
+
+
+def root_name(name: str) -> str:
+    """Of a member: "light" for "light[1].color"."""
+    return re.split(r"[.\[]", name)[0]
 
 
 def _dtype(info: Any) -> np.dtype[Any] | None:
@@ -62,7 +107,19 @@ def _member(info: Any) -> Member:
         axes.append((info.rows, size if by_column else line))
     if info.rows > 1 or info.columns > 1:
         axes.append((info.columns, line if by_column else size))
-    return Member(text(info.name), info.offset, dtype, tuple(n for n, _ in axes), tuple(step for _, step in axes))
+    shape, strides = tuple(n for n, _ in axes), tuple(step for _, step in axes)
+    return Member(text(info.name), info.offset, dtype, shape, strides, info.elements)
+
+
+def _bit_field(info: Any) -> BitField:
+    return BitField(text(info.name), info.offset, info.first_bit, info.bits, info.is_signed)
+
+
+def _scalars(info: Any) -> Scalars:
+    dtype = np.dtype(_dtype(info))
+    either_sign = dtype.kind == "u" and not info.is_unsigned
+    dtypes = (dtype, np.dtype(f"i{dtype.itemsize}")) if either_sign else (dtype,)
+    return Scalars(text(info.name), info.offset, info.count, dtypes)
 
 
 def read_entry(info: Any) -> Entry:
@@ -81,4 +138,7 @@ def read_binding(info: Any) -> Binding:
         _dtype(info),
         info.channels,
         tuple(_member(info.members[i]) for i in range(info.member_count)),
+        tuple(_bit_field(info.bit_fields[i]) for i in range(info.bit_field_count)),
+        tuple(_scalars(info.scalars[i]) for i in range(info.scalars_count)),
+        info.in_heap,
     )

@@ -26,6 +26,12 @@ def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
     return tuple(u32(count, "a group count") for count in [*counts, 1, 1][:3])
 
 
+def _milliseconds(timeout: float) -> int:
+    if not 0 <= timeout < math.inf:
+        raise Error(f"a timeout is a number of seconds, or None, not {timeout}")
+    return u32(math.ceil(1000 * timeout), "the timeout in ms")
+
+
 class Shader:
     """DXIL or IR text, loaded. `entry` picks the entry point that runs, where there are several."""
 
@@ -67,6 +73,7 @@ class Shader:
             assembly=assembly,
             debug_info=debug_info,
         )
+        call(lib.rf_shader_verify, self._handle)
         return call_for_blob(lib.rf_compile, self._handle, byref(desc))
 
     def dispatch(
@@ -86,7 +93,7 @@ class Shader:
         desc = c.rf_dispatch_desc(
             bindings=bound.handle.pointer,
             groups=_group_counts(groups),
-            timeout_ms=u32(math.ceil(1000 * (timeout or 0)), "the timeout in ms"),
+            timeout_ms=_milliseconds(timeout or 0),
             elapsed_ms=pointer(elapsed_ms),
         )
         call(lib.rf_dispatch, pipeline, byref(desc))

@@ -1,7 +1,7 @@
 """The structs of the C headers, by the same names. One that may grow has only the fields that are used here."""
 
 import ctypes
-from ctypes import POINTER, c_bool, c_char, c_char_p, c_float, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, c_bool, c_char, c_char_p, c_float, c_size_t, c_uint8, c_uint32, c_uint64, c_void_p
 from typing import Any
 
 
@@ -25,7 +25,9 @@ class rf_blob(ctypes.Structure):
 
 
 class rf_format_info(ctypes.Structure):
-    _fields_ = _fields((c_char_p, "name"), (c_uint32, "format bytes"))
+    _fields_ = _fields(
+        (c_char_p, "name"), (c_uint32, "format bytes encoding"), (c_char_p, "channels"), (c_uint8 * 4, "bits")
+    )
 
 
 class rf_member_info(ctypes.Structure):
@@ -36,6 +38,14 @@ class rf_member_info(ctypes.Structure):
     )
 
 
+class rf_bit_field_info(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name"), (c_uint32, "offset first_bit bits"), (c_bool, "is_signed"))
+
+
+class rf_scalars_info(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name"), (c_uint32, "offset count type"), (c_bool, "is_signed is_unsigned"))
+
+
 class rf_binding_info(ctypes.Structure):
     _fields_ = _fields(
         (c_uint32, "struct_size"),
@@ -44,6 +54,10 @@ class rf_binding_info(ctypes.Structure):
         (c_bool, "is_signed is_normalized in_heap has_counter coherent rasterizer_ordered comparison"),
         (c_uint32, "member_count"),
         (POINTER(rf_member_info), "members"),
+        (POINTER(rf_bit_field_info), "bit_fields"),
+        (c_uint32, "bit_field_count"),
+        (POINTER(rf_scalars_info), "scalars"),
+        (c_uint32, "scalars_count"),
     )
 
 
@@ -95,6 +109,8 @@ class rf_view(Description):
         (c_uint64, "offset size"),
         (c_uint32, "stride first_mip mip_count first_layer layer_count"),
         (c_void_p, "counter"),
+        (c_uint64, "counter_offset"),
+        (c_uint32, "scalar"),
     )
 
 

@@ -6,11 +6,13 @@ from ctypes import byref, c_uint64
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from . import _structs as c
+from ._dtypes import check_buffer, check_numbers, check_stride, is_raw, scalar_types
 from ._library import Error, c_text, call, choice, lib, text, u32
-from ._reflection import Binding
+from ._reflection import Binding, DType
 
 Array = NDArray[Any]
 
@@ -27,6 +29,8 @@ _AXES = {
     "texture_cube_array": ("layers", "height", "width"),
 }
 _KINDS = tuple(map(text, itertools.takewhile(bool, map(lib.rf_kind_name, itertools.count()))))
+_TYPES = tuple(map(text, itertools.takewhile(bool, map(lib.rf_type_name, itertools.count()))))
+_ENCODING_KINDS = "uiuiffuf"  # the kind of dtype for each rf_encoding
 _FILTERS = ("point", "linear")
 _ADDRESS_MODES = ("wrap", "mirror", "clamp", "border", "mirror_once")
 _COMPARISONS = (None, "never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always")
@@ -91,8 +95,29 @@ def is_texture(binding: Binding) -> bool:
     return binding.kind in _AXES
 
 
-def _format(name: str | None, array: Array, channels: int, binding: Binding | None) -> int:
+def _check_sign(format_name: str | None, dtype: DType, binding: Binding | None) -> None:
+    wanted = binding.dtype if binding and not format_name else None
+    if wanted is not None and {wanted.kind, dtype.kind} == {"i", "u"} and dtype != np.uint8:
+        raise Error(f"the array is {dtype}, but the shader reads {wanted}; convert the array, or name a format")
+
+
+def _check_channels(info: Any, array: Array, binding: Binding | None) -> None:
+    """An item is a channel, or the bits of a whole texel; or a 64-bit number, for which DXGI has pairs of words."""
+    bits, kind = [n for n in info.bits if n], _ENCODING_KINDS[info.encoding]
+    has_channel_axis = array.ndim > 1 and array.shape[-1] == len(bits)
+    takes_pairs = kind != "f" and bits in ([32] * 2, [32] * 4) and not has_channel_axis
+    wanted = binding.dtype if binding else None
+    for dtype in scalar_types(array.dtype) - {np.dtype("u1")}:
+        is_channel = dtype.kind == kind and set(bits) == {8 * dtype.itemsize}
+        is_texel = dtype.kind == "u" and dtype.itemsize == info.bytes and len(bits) != 1 and not has_channel_axis
+        is_pair = takes_pairs and dtype.itemsize == 8 and (wanted is None or wanted == dtype)
+        if not (is_channel or is_texel or is_pair):
+            raise Error(f"the array is {dtype}, which {text(info.name)} does not hold; convert it, or give its bytes")
+
+
+def _format(name: str | None, array: Array, channels: int, binding: Binding | None) -> Any:
     """The named format, or the one for the array's type. Small integers are normalised if the shader reads floats."""
+    _check_sign(name, array.dtype, binding)
     found = name
     if not name:
         kind, bits = array.dtype.kind, 8 * array.dtype.itemsize
@@ -106,7 +131,7 @@ def _format(name: str | None, array: Array, channels: int, binding: Binding | No
     if not name and (not info or not 1 <= channels <= 4):
         reader = f" for a shader that takes {binding.dtype}" if binding else ""
         raise Error(f"no format has {channels} channels of {array.dtype}{reader}; convert the array, or name a format")
-    return int(info[0].format)
+    return info[0]
 
 
 def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource_desc:
@@ -115,9 +140,12 @@ def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource
     axes, shape = _AXES[kind], tuple(texture.shape or array.shape)
     if len(shape) - len(axes) not in (0, 1) or 0 in shape:
         raise Error(f"a {kind} has the shape ({', '.join(axes)}[, channels]), not {shape}")
+    info = _format(texture.format, array, shape[-1] if len(shape) > len(axes) else 1, binding)
+    if not texture.shape:
+        _check_channels(info, array if len(shape) > len(axes) else array[..., None], binding)
     desc = c.rf_resource_desc(
         kind=_KINDS.index(kind),
-        format=_format(texture.format, array, shape[-1] if len(shape) > len(axes) else 1, binding),
+        format=info.format,
         mips=u32(texture.mips, "mips"),
         **{axis: u32(extent, axis) for axis, extent in zip(axes, shape, strict=False)},
     )
@@ -128,14 +156,34 @@ def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource
     return desc
 
 
-def buffer_format(buffer: Buffer, binding: Binding | None) -> int:
-    """The format of a view of the buffer, or 0 if it is not typed."""
-    array = buffer.array
-    if binding and binding.kind == "structured_buffer" and binding.stride:
-        # Catches NumPy's default float64 and int64 where the shader has 32 bits.
-        if binding.stride % array.itemsize or array.nbytes % binding.stride:
-            raise Error(f"{array.size} items of {array.dtype} do not make elements of {binding.stride} bytes")
-    if buffer.format or (binding and binding.kind == "typed_buffer"):
+def check_counter(counter: Array) -> None:
+    check_numbers(counter)
+    if counter.dtype != np.uint32 and not is_raw(counter.dtype):
+        raise Error(f"a counter is an array of one uint32, not of {counter.dtype}")
+
+
+def _describe_untyped(array: Array, binding: Binding | None) -> c.rf_view:
+    """Where reflection has no types, the library is told what the array holds, and compares the shader's ops."""
+    if binding:
+        check_buffer(array, binding)
+    if is_raw(array.dtype) or (binding and (binding.scalars or binding.members)):
+        return c.rf_view()
+    names = {f"{'f' if held.kind == 'f' else 'i'}{8 * held.itemsize}" for held in scalar_types(array.dtype)}
+    scalar = _TYPES.index(names.pop()) if len(names) == 1 and names <= set(_TYPES) else 0
+    has_stride = array.dtype.names and (not binding or binding.kind == "structured_buffer")
+    return c.rf_view(scalar=scalar, stride=array.itemsize if has_stride else 0)
+
+
+def describe_view(value: Buffer | Texture, binding: Binding | None) -> c.rf_view:
+    """All but the resource."""
+    array = value.array
+    if isinstance(value, Texture):
+        _check_sign(value.format, array.dtype, binding)
+        return c.rf_view()
+    if value.format or (binding and binding.kind == "typed_buffer"):
         channels = array.shape[-1] if array.ndim > 1 else binding.channels if binding else 1
-        return _format(buffer.format, array, channels, binding)
-    return 0
+        info = _format(value.format, array, channels, binding)
+        _check_channels(info, array, binding)
+        check_stride(array, info.bytes, f"the size of {text(info.name)}")
+        return c.rf_view(format=info.format)
+    return _describe_untyped(array, binding)

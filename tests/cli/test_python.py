@@ -1,23 +1,18 @@
-"""The Python package, from the checkout, over the shared library beside the command."""
+"""The Python package."""
 
 import ctypes
 import gc
-import os
+import multiprocessing
 import re
 import shutil
 import subprocess
-import sys
 import threading
 import weakref
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT, TESTS, need_device
-
-os.environ["REFRACT_LIBRARY"] = str(COMMAND.parent / "librefract.so")
-sys.path.insert(0, str(ROOT / "python"))
-import refract as rf
-from refract import _structs
+from conftest import ROOT, TESTS, need_device
+from package import DEVICES, rf
 
 PASSES = TESTS / "shaders/pipeline_passes.dxil"
 
@@ -27,7 +22,7 @@ def passes():
     return rf.load(PASSES)
 
 
-@pytest.fixture(params=["cpu", "ref", "vulkan", "cuda-model"])
+@pytest.fixture(params=DEVICES)
 def device(request):
     need_device(request.param)
     return request.param
@@ -53,11 +48,12 @@ def dxc(tmp_path, monkeypatch):
 
 def test_the_structs_match_the_headers():
     lines = ["#include <refract/refract.h>"]
-    for name, struct in vars(_structs).items():
+    for name, struct in vars(rf._structs).items():
         for field, c_type in struct._fields_ if name.startswith("rf_") else ():
             lines.append(f'_Static_assert(offsetof({name}, {field}) == {getattr(struct, field).offset}, "");')
             lines.append(f'_Static_assert(sizeof((({name} *)0)->{field}) == {ctypes.sizeof(c_type)}, "");')
-    lines.append(f'_Static_assert(sizeof(rf_member_info) == {ctypes.sizeof(_structs.rf_member_info)}, "");')
+    for name in "rf_member_info", "rf_bit_field_info", "rf_scalars_info":  # these come in arrays
+        lines.append(f'_Static_assert(sizeof({name}) == {ctypes.sizeof(getattr(rf._structs, name))}, "");')
     assert len(lines) > 100
     command = ["cc", "-fsyntax-only", "-I", ROOT / "include", "-x", "c", "-"]
     subprocess.run(command, input="\n".join(lines), text=True, check=True)
@@ -106,6 +102,33 @@ def test_timeout(passes):
     with pytest.raises(rf.Error) as caught:
         passes.dispatch(1, {"Numbers": np.zeros(2, "u4")}, entry="spin", timeout=0.02)
     assert caught.value.status == "cancelled"
+
+
+@pytest.mark.parametrize("timeout", [-0.0001, float("nan"), float("inf")])
+def test_a_timeout_that_is_no_time(passes, timeout):
+    with pytest.raises(rf.Error, match="a timeout is a number of seconds"):
+        passes.dispatch(1, {"Numbers": None}, entry="twice", timeout=timeout)
+
+
+def test_a_device_in_the_child_of_a_fork(passes, device):
+    opened, fork = rf.Device(device, threads=2), multiprocessing.get_context("fork")
+    results = fork.Queue()
+
+    def twice(on):
+        numbers = np.arange(256, dtype="u4")
+        try:
+            passes.dispatch(256, {"Numbers": numbers}, entry="twice", device=on)
+        except rf.Error as error:
+            return str(error)
+        return int(numbers.sum())
+
+    assert twice(opened) == twice(device) == 255 * 256
+    child = fork.Process(target=lambda: results.put((twice(opened), twice(device))), daemon=True)
+    child.start()
+    inherited, by_name = results.get(timeout=120)
+    child.join()
+    assert "opened before a fork" in inherited if device == "vulkan" else inherited == 255 * 256
+    assert by_name == 255 * 256
 
 
 def test_a_resource_stays_on_the_device(passes, device):
@@ -176,11 +199,25 @@ def test_arrays_heaps_and_typed_constants(device):
 
 
 @pytest.mark.parametrize(
+    ("key", "message"), [("t6", r"'Parts\[2\]' \(t6"), ("SamplerDescriptorHeap[1]", r"SamplerDescriptorHeap\[1\]")]
+)
+def test_an_element_is_null_only_if_it_is_none(device, key, message):
+    shader, out = rf.load(TESTS / "shaders/python_bindings.dxil"), np.ones(7, "f4")
+    slots = ["ResourceDescriptorHeap[2]", "ResourceDescriptorHeap[5]", "SamplerDescriptorHeap[1]"]
+    bindings = dict.fromkeys(["t4", "t5", "t6", "Config", *slots]) | {"Out": out}
+    shader.dispatch(1, bindings, device=device)
+    assert not out.any()
+    del bindings[key]
+    with pytest.raises(rf.Error, match=f"{message}.*nothing bound"):
+        shader.dispatch(1, bindings, device=device)
+
+
+@pytest.mark.parametrize(
     ("bindings", "message"),
     [
         ({"Nunbers": None}, "did you mean 'Numbers'"),
         ({"u9": None}, "no such register"),
-        ({"Numbers": np.zeros(4)}, "4 items of float64 do not make elements of 4 bytes"),
+        ({"Numbers": np.zeros(4)}, "the array is float64, but the shader reads uint32"),
         ({"Numbers": bytes(4)}, "read-only"),
         ({"Numbers": [1, 2]}, "room for 1"),
         ({"Numbers": 1}, "takes an array"),
@@ -196,6 +233,11 @@ def test_arrays_heaps_and_typed_constants(device):
         ({"where": [1, 2]}, r"has the shape \(3,\)"),
         ({"lamps": [{"powr": 1}]}, r"did you mean 'lamps\[0\].power'"),
         ({}, "Numbers"),
+        ({"Numbers": rf.Texture(np.zeros((1, 1), "u4"))}, "is a texture_2d, but the shader takes it for a structured"),
+        ({"Numbers": rf.Buffer(np.zeros(1, "u4"), format="R32_UINT")}, "is a typed_buffer"),
+        ({"Numbers": None, "u0": None}, "u0, space0 is given twice: 'Numbers' binds it too"),
+        ({"Params": bytes(4), "add": 1}, "b0, space0 is given twice"),
+        ({"Params": {"add": 1}, "add": 1}, "add is given twice"),
     ],
 )
 def test_bad_bindings(passes, bindings, message):
