@@ -41,8 +41,9 @@ static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn
 ir_need ir_need_of(const ir_module *module, const ir_function *fn, const ir_inst *in, rf_val handle)
 {
     const rf_binding_info *binding = ir_binding_of(module, fn, handle);
+    /* TraceRay takes its scene as bits, and that is its use. */
     if (in->op == RF_OP_handle_to_bits)
-        return (ir_need){.any_view = binding->in_heap};
+        return (ir_need){.any_view = binding->in_heap && binding->kind != RF_KIND_ACCELERATION_STRUCTURE};
     if (!(ir_ops[in->op].flags & IR_TEXTURE))
         return buffer_need(binding, fn, in);
     return binding->kind == RF_KIND_SAMPLER ? sampler_need(in) : texture_need(binding, fn, in);

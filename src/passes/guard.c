@@ -38,12 +38,21 @@ static uint32_t find_check(surveyor *s, guard_check check)
     return *number - 1;
 }
 
+/* Code asks for null by naming the element UINT32_MAX, as a dynamic call does for bits that are no handle. Where that
+ * number comes from data, it is a slot like any other that holds nothing. */
+static bool may_ask_for_null(const ir_function *fn, rf_val index)
+{
+    const ir_inst *in = &fn->insts[index];
+    uint64_t otherwise;
+    return in->op == RF_OP_select && ir_get_constant(fn, in->src[2], &otherwise) && otherwise == UINT32_MAX;
+}
+
 static void note_use(surveyor *s, const ir_function *fn, uint32_t at, rf_val handle)
 {
     const ir_inst *maker = &fn->insts[handle];
     uint64_t element = GUARD_NO_ELEMENT;
     uint32_t count = ir_binding_of(s->module, fn, handle)->count;
-    if (ir_get_constant(fn, maker->src[0], &element) && element >= count && count != RF_UNBOUNDED)
+    if (ir_get_constant(fn, maker->src[0], &element) && element >= count)
         return;
     ir_need need = ir_need_of(s->module, fn, &fn->insts[at], handle);
     uint32_t check = find_check(s, (guard_check){.binding = IR_ATTR(maker, index), .need = need});
@@ -57,6 +66,7 @@ static void note_use(surveyor *s, const ir_function *fn, uint32_t at, rf_val han
         .check = check,
         .index = maker->src[0],
         .element = (uint32_t)element,
+        .has_end = count != RF_UNBOUNDED || may_ask_for_null(fn, maker->src[0]),
         .certain = s->all_threads && s->open_arms.count == 1,
     };
     RF_PUSH(s->job, &s->made.sites, site);
@@ -129,12 +139,13 @@ static rf_val suits(rf_builder *b, rf_val buffer, uint32_t check, rf_val element
     return INT_OP(b, ine, INT_OP(b, iand, shifted, 1), 0);
 }
 
-static void build_guard(rf_builder *b, rf_val buffer, uint32_t check, rf_val element, uint32_t declared_count)
+static void build_guard(rf_builder *b, rf_val buffer, const guard_site *site, rf_val element, uint32_t declared_count)
 {
+    const uint32_t check = site->check;
     rf_val into_run = rf_isub(b, element, RECORD_FIELD(b, buffer, check, first));
     rf_val length = RECORD_FIELD(b, buffer, check, length);
     rf_if(b, rf_ule(b, length, into_run));
-    rf_val declared = declared_count == RF_UNBOUNDED ? rf_imm(b, RF_BOOL, 1) : INT_OP(b, ult, element, declared_count);
+    rf_val declared = site->has_end ? INT_OP(b, ult, element, declared_count) : rf_imm(b, RF_BOOL, 1);
     rf_if(b, and_not(b, declared, suits(b, buffer, check, element)));
     update_word(b, buffer, field_offset(b, check, offsetof(guard_record, misused)), RF_ATOMIC_UMIN, element);
     rf_val yes = rf_u32(b, 1);
@@ -155,7 +166,7 @@ static bool guard_sites(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
         if (count == 1)
             continue;
         rf_val buffer = rf_handle(r->b, rf_u32(r->b, 0), RF_WITH(.index = g->binding));
-        build_guard(r->b, buffer, site->check, r->map[site->index], count);
+        build_guard(r->b, buffer, site, r->map[site->index], count);
     }
     return false;
 }

@@ -20,6 +20,7 @@ typedef struct guard_site {
     uint32_t check;
     rf_val index;     /* the handle's element */
     uint32_t element; /* the value of that, or GUARD_NO_ELEMENT if it is no constant */
+    bool has_end;     /* an element past the binding's count is null here */
     bool certain;     /* every thread comes here */
 } guard_site;
 

@@ -229,14 +229,9 @@ JOB_TEST(a_constant_element_is_needed_only_if_a_thread_reaches_it)
 
 JOB_TEST(an_element_that_every_thread_uses_is_refused_before_the_run)
 {
-    const char *slots[] = {"1", "0xffffffff"};
-    for (size_t i = 0; i < RF_COUNT(slots); i++) {
-        const char *body = rf_sprintf(job, "%%in = handle @In, %s\n%s", slots[i], LOAD);
-        rig r = new_rig(job, test_reference(32), kernel(job, HEAP, body));
-        REFUSED(run(&r, WORDS(1, 2)), i ? "Heap[4294967295]" : "Heap[1]");
-        if (!i)
-            CHECK_WORDS(r.target, test_contents(job, r.out), WORDS(1, 2), THREADS);
-    }
+    rig r = new_rig(job, test_reference(32), kernel(job, HEAP, "%in = handle @In, 1\n" LOAD));
+    REFUSED(run(&r, WORDS(1, 2)), "ResourceDescriptorHeap[1]");
+    CHECK_WORDS(r.target, test_contents(job, r.out), WORDS(1, 2), THREADS);
 }
 
 JOB_TEST(a_heap_may_hold_other_kinds_in_the_slots_that_a_view_avoids)
@@ -279,6 +274,15 @@ JOB_TEST(the_bits_of_a_slot_may_be_viewed_as_another_kind)
                   RF_DESC(rf_view, buffer_of(&r, 7), .format = RF_FORMAT_R32_UINT));
         GIVES(&r, WORDS(0), WORDS(7, 7, 7, 7, 7));
     }
+}
+
+JOB_TEST(the_bits_of_a_scene_are_those_of_a_scene)
+{
+    const rf_shader *shader = kernel(job, "binding @In class=srv kind=acceleration_structure in_heap",
+                                     "%in = handle @In, 0\n%x = handle_to_bits %in");
+    rig r = new_rig(job, test_reference(32), shader);
+    test_bind(r.bindings, RF_CLASS_SRV, RF_HEAP, 0, RF_DESC(rf_view, buffer_of(&r, 7)));
+    REFUSED(run(&r, WORDS(0)), "acceleration_structure");
 }
 
 /* ---- Draws and rays. Thread n reads heap slot n. ---- */
