@@ -134,10 +134,10 @@ static void call_helper(generator *g)
 void random_statements(generator *g, unsigned depth)
 {
     for (uint32_t n = 1 + below(g, 4); g->budget > 0 && (n || !depth); n -= n > 0, g->budget--)
-        if (depth < MOST_DEPTH && one_in(g, 3))
-            scope(g, depth);
-        else if (one_in(g, 5))
+        if (g->cooperates && g->converged && one_in(g, 3))
             random_teamwork(g, depth);
+        else if (depth < MOST_DEPTH && one_in(g, 3))
+            scope(g, depth);
         else if (one_in(g, 10))
             call_helper(g);
         else

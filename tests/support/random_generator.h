@@ -29,7 +29,8 @@ typedef struct generator {
     uint32_t size[3], groups[3], group_threads, threads;
     uint32_t bindings[RESOURCES], shared, digest, table, helpers[HELPERS], helper_count;
     bool interleaved; /* a thread's own words are `threads` apart, not adjacent */
-    bool cooperates;  /* it has barriers and groupshared memory */
+    bool digest_in_memory;
+    bool cooperates; /* it has barriers and groupshared memory */
 
     /* Of the function being built. */
     rf_val group, thread, local_index, array;
@@ -105,7 +106,7 @@ void random_statements(generator *g, unsigned depth);
 
 void random_barrier(generator *g);
 
-/* Work that the threads of a group do together. It does nothing where some of them may be missing. */
+/* Work that the threads of a group do together. None of them may be missing. */
 void random_teamwork(generator *g, unsigned depth);
 
 /* The first thread of each group waits for the group before. */

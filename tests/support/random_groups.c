@@ -127,14 +127,12 @@ static void swap_across_fence(generator *g)
 
 void random_teamwork(generator *g, unsigned depth)
 {
-    if (!g->cooperates || !g->converged)
-        return;
     const uint32_t kind = below(g, 8);
-    if (kind < 3 && depth < MOST_DEPTH)
+    if (kind < 4 && depth < MOST_DEPTH)
         tiles(g, depth);
-    else if (kind == 3)
-        log_steps(g);
     else if (kind == 4)
+        log_steps(g);
+    else if (kind == 5)
         swap_across_fence(g);
     else
         write_shared(g);

@@ -107,7 +107,7 @@ static void add_globals(generator *g)
     g->shared = rf_add_variable(g->b, RF_DESC(rf_variable_desc, .name = "shared", .space = RF_SPACE_SHARED,
                                               .size = 4 * (g->group_threads + 4)));
     g->digest = rf_add_variable(
-        g->b, RF_DESC(rf_variable_desc, .name = "digest", .space = RF_SPACE_PRIVATE, .size = 4, .initial = table));
+        g->b, RF_DESC(rf_variable_desc, .name = "digest", .space = RF_SPACE_PRIVATE, .size = 8, .initial = table));
     g->table = rf_add_variable(g->b, RF_DESC(rf_variable_desc, .name = "table", .space = RF_SPACE_CONSTANT,
                                              .size = sizeof table, .initial = table));
 }
@@ -136,6 +136,7 @@ random_program random_program_create(uint64_t seed, unsigned features)
     choose_grid(&g);
     random_program program = {seed, NULL, {g.groups[0], g.groups[1], g.groups[2]}, g.threads};
     g.interleaved = one_in(&g, 2);
+    g.digest_in_memory = one_in(&g, 2);
     rf_error error;
     CHECK_OK(rf_builder_create("random", &g.b, &error), error);
     add_globals(&g);

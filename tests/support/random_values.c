@@ -34,12 +34,19 @@ rf_val random_condition(generator *g, bool uniform)
     return with(g, op, x, 1 + below(g, 2));
 }
 
+/* At a fixed offset the digest becomes a value, which every loop must carry. */
+static rf_val digest_offset(generator *g)
+{
+    return g->digest_in_memory ? with(g, RF_OP_iand, g->local_index, 4) : rf_u32(g->b, 0);
+}
+
 void random_observe(generator *g, rf_val x)
 {
-    rf_val ref = variable(g, g->digest), zero = rf_u32(g->b, 0);
-    rf_val digest = rf_load(g->b, ref, zero, RF_WITH(.type = RF_I32));
+    rf_val ref = variable(g, g->digest);
+    rf_val offset = digest_offset(g);
+    rf_val digest = rf_load(g->b, ref, offset, RF_WITH(.type = RF_I32));
     digest = binary(g, RF_OP_iadd, with(g, RF_OP_imul, digest, 0x01000193), x);
-    rf_store(g->b, ref, zero, &digest, 1, NULL);
+    rf_store(g->b, ref, offset, &digest, 1, NULL);
 }
 
 void random_offer_observed(generator *g, rf_val x)
@@ -251,7 +258,8 @@ void random_operation(generator *g)
 
 void random_store_digest(generator *g)
 {
-    rf_val zero = rf_u32(g->b, 0), digest = rf_load(g->b, variable(g, g->digest), zero, RF_WITH(.type = RF_I32));
-    rf_val offset = own_address(g, zero);
+    rf_val ref = variable(g, g->digest);
+    rf_val digest = rf_load(g->b, ref, digest_offset(g), RF_WITH(.type = RF_I32));
+    rf_val offset = own_address(g, rf_u32(g->b, 0));
     rf_buf_store(g->b, resource(g, OWN), RF_NONE, offset, &digest, 1, NULL);
 }
