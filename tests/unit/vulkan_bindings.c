@@ -99,22 +99,30 @@ JOB_TEST(the_sinh_of_a_small_half_is_itself)
     EXPECT(job, &b, 0, 1, 2, 3, 4, 5, 6, 7);
 }
 
+/* Each lane replaces its word of the output by the first word of the buffer in that slot. */
 #define HEAP_KERNEL                                                           \
     KERNEL("binding @heap class=srv kind=raw_buffer in_heap count=unbounded", \
-           "%square = imul %id, %id\n%slot = imul %square, %square\n"         \
+           "%slots = handle @out, 0\n%slot:i32 = buf_load %slots, %id, 0\n"   \
            "%in = handle @heap, %slot access=nonuniform\n%result:i32 = buf_load %in, _, 0")
 
-/* The lanes read slots 0, 1, 16, 81, 256, 625 and further. */
-JOB_TEST(a_heap_grows_and_is_null_elsewhere)
+static rf_status choose_slots(const bench *b, const uint32_t slots[LANES])
+{
+    return rf_resource_write(b->out, 0, slots, sizeof(uint32_t[LANES]), NULL);
+}
+
+JOB_TEST(a_heap_grows)
 {
     bench b = new_bench(job, HEAP_KERNEL);
+    test_bind(b.bindings, RF_CLASS_SRV, RF_HEAP, 0, RF_DESC(rf_view, .resource = NULL));
     EXPECT(job, &b, 0);
     rf_resource *texture =
         test_new_resource(job, b.device, RF_DESC(rf_resource_desc, .kind = RF_KIND_2D, .format = RF_FORMAT_R8_UINT));
     test_bind(b.bindings, RF_CLASS_SRV, RF_HEAP, 1, RF_DESC(rf_view, .resource = texture));
     test_bind(b.bindings, RF_CLASS_SRV, RF_HEAP, 16, RF_DESC(rf_view, .resource = b.words));
+    assert_int_equal(choose_slots(&b, (uint32_t[LANES]){0, 0, 16}), RF_OK);
     EXPECT(job, &b, 0, 0, 100);
     test_bind(b.bindings, RF_CLASS_SRV, RF_HEAP, 256, RF_DESC(rf_view, .resource = b.words, .offset = 12));
+    assert_int_equal(choose_slots(&b, (uint32_t[LANES]){0, 0, 16, 0, 256}), RF_OK);
     EXPECT(job, &b, 0, 0, 100, 0, 103);
 }
 
@@ -128,9 +136,14 @@ typedef struct worker {
 static void *work(void *arg)
 {
     worker *w = arg;
-    for (int i = 0; i < 10 && !w->status; i++)
-        w->status = rf_dispatch(w->bench.pipeline,
-                                RF_DESC(rf_dispatch_desc, .bindings = w->bench.bindings, .groups = {1, 1, 1}), NULL);
+    const rf_dispatch_desc *desc = RF_DESC(rf_dispatch_desc, .bindings = w->bench.bindings, .groups = {1, 1, 1});
+    uint32_t slots[LANES] = {0};
+    slots[w->lane] = w->lane * w->lane * w->lane * w->lane;
+    for (int i = 0; i < 10 && !w->status; i++) {
+        w->status = choose_slots(&w->bench, slots);
+        if (w->status == RF_OK)
+            w->status = rf_dispatch(w->bench.pipeline, desc, NULL);
+    }
     return NULL;
 }
 
@@ -146,6 +159,7 @@ JOB_TEST(threads_share_a_pipeline)
         w->bench.out = test_new_buffer(job, b.device, NULL, sizeof(uint32_t[LANES]));
         w->bench.bindings = test_new_bindings(job, b.device);
         test_bind(w->bench.bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, .resource = w->bench.out));
+        test_bind(w->bench.bindings, RF_CLASS_SRV, RF_HEAP, 0, RF_DESC(rf_view, .resource = NULL));
         test_bind(w->bench.bindings, RF_CLASS_SRV, RF_HEAP, lane * lane * lane * lane,
                   RF_DESC(rf_view, .resource = b.words));
         assert_int_equal(pthread_create(&w->thread, NULL, work, w), 0);
