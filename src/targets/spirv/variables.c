@@ -5,6 +5,9 @@
 
 enum { DEFAULT_ATTRIBUTE_BYTES = 8 }; /* a triangle's barycentrics */
 
+/* Drivers make a store for each unit of an initializer, and some take quadratic time over those. */
+enum { MOST_INITIALIZED_BYTES = 512 };
+
 spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val ref)
 {
     const ir_inst *in = &fn->insts[ref];
@@ -49,6 +52,12 @@ static SpvId initial_value(spirv_writer *w, const spirv_variable *variable, cons
     return spirv_intern(w, SpvOpConstantComposite, operands, variable->length + 1);
 }
 
+static bool is_cleared_by_loop(const spirv_variable *variable, const rf_variable_desc *desc)
+{
+    return (desc->space == RF_SPACE_LOCAL || desc->space == RF_SPACE_PRIVATE) && variable->sizes && !desc->initial &&
+           desc->size > MOST_INITIALIZED_BYTES;
+}
+
 static void declare_variable(spirv_writer *w, spirv_variable *variable, const rf_variable_desc *desc)
 {
     static const SpvStorageClass storages[] = {
@@ -76,8 +85,34 @@ static void declare_variable(spirv_writer *w, spirv_variable *variable, const rf
     variable->length = round_up_divide(desc->size, ir_bytes(variable->unit));
     SpvId type = spirv_array_type(w, spirv_type(w, variable->unit), variable->length);
     bool own = variable->storage == SpvStorageClassFunction || variable->storage == SpvStorageClassPrivate;
-    SpvId initial = own && variable->length ? initial_value(w, variable, desc, type) : 0;
+    bool initialized = own && variable->length && !is_cleared_by_loop(variable, desc);
+    SpvId initial = initialized ? initial_value(w, variable, desc, type) : 0;
     variable->id = spirv_declare_variable(w, variable->storage, type, initial, desc->name);
+}
+
+static void clear(spirv_writer *w, const spirv_variable *variable)
+{
+    SpvId counter = spirv_declare_variable(w, SpvStorageClassFunction, w->u32, spirv_u32(w, 0), "cleared");
+    spirv_guard loop = spirv_begin_repeat(w);
+    SpvId index = SPV_OP(w, Load, w->u32, counter);
+    SpvId type = spirv_pointer_type(w, variable->storage, spirv_type(w, variable->unit));
+    SPV_DO(w, Store, SPV_OP(w, AccessChain, type, variable->id, index), spirv_constant(w, variable->unit, 0));
+    SpvId next = spirv_add(w, index, 1);
+    SPV_DO(w, Store, counter, next);
+    spirv_end_repeat(w, loop, SPV_OP(w, IEqual, w->boolean, next, spirv_u32(w, variable->length)));
+}
+
+void spirv_clear_large_variables(spirv_writer *w)
+{
+    for (uint32_t i = 0; i < w->module->variables.count; i++) {
+        spirv_variable *variable = &w->variables[i];
+        const rf_variable_desc *desc = &w->module->variables.at[i];
+        if (!is_cleared_by_loop(variable, desc) || (variable->id && desc->space == RF_SPACE_PRIVATE))
+            continue;
+        variable->owner = w->fn;
+        declare_variable(w, variable, desc);
+        clear(w, variable);
+    }
 }
 
 static void declare_parameter(spirv_writer *w, spirv_variable *variable, bool is_attributes)

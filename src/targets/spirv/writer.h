@@ -373,6 +373,8 @@ static inline spirv_binding *spirv_binding_of(const spirv_writer *w, rf_val hand
 /* ---- variables.c ---- */
 
 spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val ref);
+/* At the start of a function, zeroes the variables that are too large for an initializer. */
+void spirv_clear_large_variables(spirv_writer *w);
 const spirv_variable *spirv_declare_ref(spirv_writer *w, rf_val ref);
 /* The variable of `words` words through which a payload, an argument or attributes leave the shader. */
 SpvId spirv_stage_data(spirv_writer *w, SpvStorageClass storage, uint32_t words);
