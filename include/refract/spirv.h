@@ -67,7 +67,7 @@ typedef enum rf_spirv_descriptor_type {
 /* A register range, or one way of viewing a heap, that an entry point uses. */
 typedef struct rf_spirv_resource {
     const rf_binding_info *binding;
-    uint32_t index; /* of the binding, as the IR counts them */
+    uint32_t index; /* of the binding, as the IR counts them; the pieces of an array share its index */
     rf_stage stage;
     bool read, written, uses_atomics, uses_counter;
     bool uses_residency;  /* CheckAccessFullyMapped, for which a raw buffer must be a texel buffer */
@@ -79,7 +79,8 @@ typedef struct rf_spirv_resource {
 } rf_spirv_resource;
 
 /* Asked once for each resource, in the order of their indices. `place` arrives with the default answer, or zeroed where
- * the root signature has none. Returning false fails the translation with RF_ERR_ARGUMENT. */
+ * the root signature has none. Returning false fails the translation with RF_ERR_ARGUMENT. If a root signature binds
+ * an array in pieces, and the array is left where the first is, the callback is afterwards asked about each piece. */
 typedef bool rf_spirv_bind(void *context, const rf_spirv_resource *resource, rf_spirv_place *place);
 
 enum { RF_SPIRV_SHIFT_COUNTER = 4 }; /* after the four of rf_class */

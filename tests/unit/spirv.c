@@ -320,3 +320,42 @@ JOB_TEST(a_loop_counter_is_checked_only_if_it_can_leave_the_array)
         }
     }
 }
+
+/* Element 0 is a root UAV, elements 1 to 4 are two neighbouring ranges of a table, and all from 6 on are a third. */
+JOB_TEST(an_array_is_bound_in_pieces)
+{
+    static const rf_root_range ranges[] = {{RF_CLASS_UAV, .reg = 1, .count = 1, .offset = 10},
+                                           {RF_CLASS_UAV, .reg = 2, .count = 3, .offset = 11},
+                                           {RF_CLASS_UAV, .reg = 6, .count = RF_UNBOUNDED, .offset = 20}};
+    static const rf_root_parameter parameters[] = {{RF_ROOT_UAV}, {RF_ROOT_TABLE, .count = 3, .ranges = ranges}};
+    static const rf_root_signature root = {2, .parameter_count = 2, .parameters = parameters};
+    static const struct {
+        const char *element;
+        uint32_t pieces, reg, count, offset;
+        rf_spirv_location location;
+    } uses[] = {
+        {"0", 1, 0, 1, 0, RF_SPIRV_AT_ADDRESS},
+        {"4", 1, 1, 4, 10, RF_SPIRV_AT_TABLE},
+        {"5", 0},
+        {"99", 1, 6, RF_UNBOUNDED, 20, RF_SPIRV_AT_TABLE},
+        {"%id", 3, 1, 4, 10, RF_SPIRV_AT_TABLE},
+    };
+    for (size_t i = 0; i < RF_COUNT(uses); i++) {
+        const char *text = rf_sprintf(job,
+                                      "refract-ir 1\nbinding @all class=uav kind=raw_buffer count=unbounded\n"
+                                      "entry @main stage=compute group_size=8\nfunction @main() {\n"
+                                      "%%id = sysval thread_id\n%%one = handle @all, %s access=nonuniform\n"
+                                      "%%word:i32 = buf_load %%one, _, 4\nbuf_store %%one, _, 0, %%word\n}\n",
+                                      uses[i].element);
+        const rf_spirv_translation *spirv = translate(job, test_own_shader(job, test_parse_shader(text)),
+                                                      RF_DESC(rf_spirv_desc, .root_signature = &root));
+        assert_int_equal(spirv->resource_count, uses[i].pieces);
+        if (!uses[i].pieces)
+            continue;
+        const rf_spirv_resource *piece = resource_at(spirv, RF_CLASS_UAV, uses[i].reg);
+        assert_int_equal(piece->index, 0);
+        assert_int_equal(piece->binding->count, uses[i].count);
+        assert_int_equal(piece->place->location, uses[i].location);
+        assert_int_equal(piece->place->offset, uses[i].offset);
+    }
+}

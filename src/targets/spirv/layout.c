@@ -1,6 +1,8 @@
 /* Where each resource is: the default answers, the callback, and the Vulkan layout that results. */
 #include "targets/spirv/writer.h"
 
+#include <refract/root.h>
+
 #include <stdlib.h>
 
 /* The default bindings in the heaps' set. A heap's is its descriptor type, but for acceleration structures. */
@@ -81,42 +83,20 @@ static uint32_t binding_number(spirv_writer *w, const spirv_binding *binding, ui
     return (uint32_t)number;
 }
 
-static bool is_visible(uint32_t visibility, rf_stage stage)
-{
-    static const rf_stage stages[] = {RF_STAGE_LIBRARY,  RF_STAGE_VERTEX, RF_STAGE_HULL,          RF_STAGE_DOMAIN,
-                                      RF_STAGE_GEOMETRY, RF_STAGE_PIXEL,  RF_STAGE_AMPLIFICATION, RF_STAGE_MESH};
-    /* Compute and ray tracing ignore visibility. */
-    return !visibility || stage == RF_STAGE_COMPUTE || ir_is_ray_stage(stage) ||
-           (visibility < RF_COUNT(stages) && stages[visibility] == stage);
-}
-
-static bool place_in_parameter(const spirv_writer *w, const rf_root_parameter *parameter, const rf_binding_info *info,
-                               rf_spirv_place *place)
-{
-    if (parameter->kind != RF_ROOT_TABLE) {
-        if (parameter->kind > RF_ROOT_UAV || ir_root_class(parameter->kind) != info->reg_class ||
-            parameter->space != info->space || parameter->reg != info->reg)
-            return false;
-        bool constants = parameter->kind == RF_ROOT_CONSTANTS;
-        *place = (rf_spirv_place){constants ? RF_SPIRV_AT_CONSTANTS : RF_SPIRV_AT_ADDRESS,
-                                  .word_count = constants ? parameter->count : 0};
-        return true;
-    }
-    for (uint32_t i = 0; i < parameter->count; i++) {
-        const rf_root_range *range = &parameter->ranges[i];
-        if (range->reg_class == info->reg_class && range->space == info->space && info->reg >= range->reg &&
-            info->reg - range->reg < range->count) {
-            place_in_heap(w, info, place);
-            place->location = RF_SPIRV_AT_TABLE;
-            place->offset = range->offset + (info->reg - range->reg);
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Root arguments are packed as Direct3D counts them. In a shader record, all but constants are aligned 64-bit values.
  */
+static uint32_t first_word(const rf_root_signature *signature, const rf_root_parameter *parameter, bool in_record)
+{
+    uint32_t word = 0;
+    for (const rf_root_parameter *p = signature->parameters;; p++) {
+        bool constants = p->kind == RF_ROOT_CONSTANTS;
+        word += in_record && !constants && word % 2;
+        if (p == parameter)
+            return word;
+        word += constants ? p->count : p->kind == RF_ROOT_TABLE && !in_record ? 1 : 2;
+    }
+}
+
 static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_binding_info *info,
                                rf_spirv_place *place)
 {
@@ -124,27 +104,27 @@ static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_b
     const rf_root_signature *signature = in_record ? w->desc->local_root_signature : global;
     if (!signature || (in_record && !ir_is_ray_stage(w->stage)))
         return false;
-    uint32_t word = 0;
-    for (uint32_t i = 0; i < signature->parameter_count; i++) {
-        const rf_root_parameter *parameter = &signature->parameters[i];
-        bool constants = parameter->kind == RF_ROOT_CONSTANTS;
-        word += in_record && !constants && word % 2;
-        if (is_visible(parameter->visibility, w->stage) && place_in_parameter(w, parameter, info, place)) {
-            place->word = word;
-            place->in_record = in_record;
-            return true;
-        }
-        word += constants ? parameter->count : parameter->kind == RF_ROOT_TABLE && !in_record ? 1 : 2;
+    rf_root_location found = rf_root_locate(signature, w->stage, info->reg_class, info->space, info->reg);
+    if (found.static_sampler) {
+        uint32_t before = in_record && global ? global->static_sampler_count : 0;
+        place->set = w->desc->heap_set;
+        place->binding = FIRST_FREE_BINDING + before + (uint32_t)(found.static_sampler - signature->static_samplers);
+        return true;
     }
-    for (uint32_t i = 0; info->reg_class == RF_CLASS_SAMPLER && i < signature->static_sampler_count; i++) {
-        const rf_static_sampler *sampler = &signature->static_samplers[i];
-        if (sampler->space == info->space && sampler->reg == info->reg && is_visible(sampler->visibility, w->stage)) {
-            place->set = w->desc->heap_set;
-            place->binding = FIRST_FREE_BINDING + (in_record && global ? global->static_sampler_count : 0) + i;
-            return true;
-        }
+    if (!found.parameter)
+        return false;
+    if (found.parameter->kind == RF_ROOT_TABLE) {
+        place_in_heap(w, info, place);
+        place->location = RF_SPIRV_AT_TABLE;
+        place->offset = (uint32_t)found.offset;
+    } else if (found.parameter->kind == RF_ROOT_CONSTANTS) {
+        *place = (rf_spirv_place){RF_SPIRV_AT_CONSTANTS, .word_count = found.parameter->count};
+    } else {
+        *place = (rf_spirv_place){RF_SPIRV_AT_ADDRESS};
     }
-    return false;
+    place->word = first_word(signature, found.parameter, in_record);
+    place->in_record = in_record;
+    return true;
 }
 
 static bool place_by_default(spirv_writer *w, spirv_binding *binding, uint64_t reg)
@@ -229,23 +209,37 @@ static void claim(spirv_writer *w, rf_map *owners, const spirv_binding *binding,
     *owner = binding->resource.index + 1;
 }
 
-void spirv_place_bindings(spirv_writer *w)
+static bool is_same_location(const rf_spirv_place *a, const rf_spirv_place *b)
 {
+    if (a->location == RF_SPIRV_AT_BINDING && (a->set != b->set || a->binding != b->binding))
+        return false;
+    return a->location == b->location && a->word == b->word && a->offset == b->offset && a->in_record == b->in_record;
+}
+
+bool spirv_place_bindings(spirv_writer *w)
+{
+    bool has_pieces = false;
     const rf_spirv_desc *desc = w->desc;
     rf_map owners = {0};
     const uint64_t *registers = assign_registers(w);
     for (uint32_t i = 0; i < w->module->bindings.count; i++) {
         spirv_binding *binding = w->bindings[i];
-        if (!binding)
+        if (!binding || binding->resource.place)
             continue;
         rf_spirv_resource *resource = &binding->resource;
         rf_spirv_place *place = &binding->place;
         if (resource->binding->kind >= RF_KIND_FEEDBACK_2D)
             spirv_refuse(w, "%s: Vulkan has no sampler feedback", describe(w, resource->binding));
         bool placed = place_by_default(w, binding, registers[i]);
+        const rf_spirv_place by_default = *place;
         if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
             fail_at(w, binding,
                     desc->bind ? "the binding callback has no place for it" : "the root signature does not bind it");
+        binding->in_pieces = placed && !w->origins.count && is_same_location(place, &by_default) &&
+                             spirv_is_in_pieces(w, resource->binding);
+        has_pieces |= binding->in_pieces;
+        if (binding->in_pieces)
+            continue;
         const char *fault = find_fault(w, binding);
         if (fault)
             fail_at(w, binding, fault);
@@ -259,6 +253,7 @@ void spirv_place_bindings(spirv_writer *w)
         resource->type = descriptor_type(resource->binding, place->form);
         resource->counter_type = buffer_type(place->counter_form, RF_CLASS_UAV);
     }
+    return has_pieces;
 }
 
 /* ---- The layout ---- */

@@ -7,9 +7,10 @@ static spirv_binding *use_binding(spirv_writer *w, const ir_function *fn, rf_val
     uint32_t index = IR_ATTR(&fn->insts[handle], index);
     if (!w->bindings[index]) {
         spirv_binding *binding = w->bindings[index] = RF_NEW(w->job, spirv_binding, 1);
-        binding->resource = (rf_spirv_resource){&w->module->bindings.at[index], index, w->stage};
-        w->uses_interlock |= binding->resource.binding->rasterizer_ordered && w->stage == RF_STAGE_PIXEL;
+        uint32_t origin = w->origins.count ? w->origins.at[index] : index;
+        binding->resource = (rf_spirv_resource){&w->module->bindings.at[index], origin, w->stage};
     }
+    w->uses_interlock |= w->module->bindings.at[index].rasterizer_ordered && w->stage == RF_STAGE_PIXEL;
     return w->bindings[index];
 }
 

@@ -189,12 +189,17 @@ typedef struct bodies {
     spirv_outline outlines[2];
 } bodies;
 
+/* A binding that has been placed keeps its place. */
 static bodies survey_module(spirv_writer *w, const ir_module *module)
 {
+    spirv_binding **bindings = RF_NEW(w->job, spirv_binding *, module->bindings.count);
+    for (uint32_t i = 0; w->module && i < w->module->bindings.count; i++)
+        if (w->bindings[i] && w->bindings[i]->resource.place)
+            bindings[i] = w->bindings[i];
     w->module = module;
     w->entry = &module->entries.at[0];
     w->stage = w->entry->info.stage;
-    w->bindings = RF_NEW(w->job, spirv_binding *, module->bindings.count);
+    w->bindings = bindings;
     w->variables = RF_NEW(w->job, spirv_variable, module->variables.count);
     w->uses_interlock = false;
     bodies found = {.count = w->stage == RF_STAGE_HULL ? 2 : 1};
@@ -244,7 +249,10 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
     spirv_begin_module(w);
     bodies code = prepare(w, module);
     SpvExecutionModel model = spirv_begin_stage(w);
-    spirv_place_bindings(w);
+    if (spirv_place_bindings(w)) {
+        code = survey_module(w, spirv_split_arrays(w));
+        spirv_place_bindings(w);
+    }
     spirv_declare_signatures(w);
 
     SpvId ids[2] = {0};

@@ -40,6 +40,7 @@ typedef struct spirv_binding {
     SpvId counter, offsets;
     SpvId loaded, loaded_index, loaded_in; /* the latest descriptor loaded, its index, and the block */
     bool loaded_nonuniform;
+    bool in_pieces; /* it is an array that must be split before it can be placed */
 } spirv_binding;
 
 typedef struct spirv_variable {
@@ -103,6 +104,7 @@ typedef struct spirv_writer {
     spirv_binding **bindings; /* NULL where unused */
     spirv_variable *variables, parameters[2];
     spirv_element *elements[3];
+    rf_words origins; /* of each binding, the array of which it is a piece, or itself; empty if there are no pieces */
     uint32_t root_words, record_words, attribute_words;
     bool needs_inlining, needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample,
         calls_shaders;
@@ -341,10 +343,15 @@ SpvId spirv_atomic_op(spirv_writer *w, const ir_inst *in, SpvStorageClass storag
 uint32_t spirv_texel_access(uint32_t access, bool write);
 spirv_emitter spirv_emit_barrier;
 
-/* ---- survey.c and layout.c ---- */
+/* ---- survey.c, layout.c and pieces.c ---- */
 
 spirv_outline spirv_survey(spirv_writer *w, const ir_function *fn);
-void spirv_place_bindings(spirv_writer *w);
+/* Places those that have no place yet. Returns whether it has left any `in_pieces`. */
+bool spirv_place_bindings(spirv_writer *w);
+/* Whether the root signatures bind the array as several pieces, or as one that cannot be indexed. */
+bool spirv_is_in_pieces(spirv_writer *w, const rf_binding_info *array);
+/* Gives the module with a further binding for each piece of the arrays that are `in_pieces`. */
+const ir_module *spirv_split_arrays(spirv_writer *w);
 void spirv_describe_layout(spirv_writer *w, rf_spirv_translation *result);
 
 static inline bool spirv_is_buffer(rf_kind kind)
