@@ -180,3 +180,23 @@ def test_a_pixel_shader_takes_its_locations_from_a_mesh_shader(tmp_path):
     inputs = varyings(text_of(tmp_path / "pixel", pixel, "-g", "--previous-stage", mesh))
     assert any(per_primitive for _, _, per_primitive in inputs)
     assert inputs <= varyings(text_of(tmp_path / "mesh", mesh, "-g"))
+
+
+@pytest.mark.parametrize("rows", [[1, 1, 1], [3], [1, 2], [2, 1]], ids=str)
+def test_dual_source_blending_takes_targets_0_and_1_of_any(tmp_path, rows):
+    lines, body = ["refract-ir 1", "entry @main stage=pixel"], []
+    for index, count in enumerate(rows):
+        first = sum(rows[:index])
+        lines.append(
+            f'output "SV_Target" semantic_index={first} system_value=16 type=f32 rows={count} start_row={first}'
+        )
+        body += [f"store_output {row}, _, {first + row}.5 index={index} signature=output" for row in range(count)]
+    (tmp_path / "targets.rfir").write_text("\n".join([*lines, "function @main() {", *body, "}\n"]))
+    (module,) = translate(tmp_path, tmp_path / "targets.rfir", "--dual-source")
+    tool("spirv-opt", "-O", "--target-env=vulkan1.3", module, "-o", module)
+    text = tool("spirv-dis", module)
+    sources = re.findall(r"OpDecorate (%\w+) Index (\d)", text)
+    assert re.findall(r"Location (\d)", text) == ["0", "0"]
+    assert [index for _, index in sources] == ["0", "1"]
+    for variable, index in sources:
+        assert re.findall(rf"OpStore {variable} (%\w+)", text)[-1] == f"%float_{index}_5"

@@ -205,26 +205,40 @@ static void claim_registers(spirv_writer *w, const spirv_element *element, uint3
     }
 }
 
-static void decorate_target(spirv_writer *w, const rf_element_info *info, SpvId id)
+static const char *name_of(spirv_writer *w, const rf_element_info *info, uint32_t row)
 {
-    if (w->desc->dual_source && (info->semantic_index > 1 || info->rows > 1))
-        rf_fail(w->job, RF_ERR_ARGUMENT, "dual-source blending allows only SV_Target0 and SV_Target1, declared apart");
-    SPV_DECORATE(w, id, Location, w->desc->dual_source ? 0 : info->semantic_index);
-    if (w->desc->dual_source)
-        SPV_DECORATE(w, id, Index, info->semantic_index);
+    return w->debug_info ? rf_sprintf(w->job, "%s%u", info->semantic, info->semantic_index + row) : NULL;
+}
+
+/* With dual-source blending, only targets 0 and 1 leave the shader (D3D11.3, 17.6), and each is a variable of its own.
+ * An element that is anything else stays private, and those of its rows are copied out. */
+static SpvId declare_target(spirv_writer *w, spirv_element *element)
+{
+    const rf_element_info *info = element->info;
+    claim_registers(w, element, info->semantic_index, 0);
+    if (!w->desc->dual_source) {
+        SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
+        SPV_DECORATE(w, id, Location, info->semantic_index);
+        return id;
+    }
+    SpvId row_type = component_type(w, element, element->columns);
+    for (uint32_t row = 0; row < info->rows && info->semantic_index + row < RF_COUNT(element->sources); row++) {
+        SpvId id = spirv_declare_variable(w, SpvStorageClassOutput, row_type, 0, name_of(w, info, row));
+        SPV_DECORATE(w, id, Location, 0);
+        SPV_DECORATE(w, id, Index, info->semantic_index + row);
+        if (info->rows == 1)
+            return id;
+        element->sources[row] = id;
+    }
+    element->storage = SpvStorageClassPrivate;
+    return spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
 }
 
 static SpvId declare_varying(spirv_writer *w, const spirv_element *element)
 {
     const rf_element_info *info = element->info;
-    const char *name = w->debug_info ? rf_sprintf(w->job, "%s%u", info->semantic, info->semantic_index) : NULL;
-    SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name);
+    SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
     bool is_input = element->signature == RF_SIGNATURE_INPUT;
-    if (w->stage == RF_STAGE_PIXEL && !is_input) {
-        claim_registers(w, element, info->semantic_index, 0);
-        decorate_target(w, info, id);
-        return id;
-    }
     location at = {location_in(&w->entry->info, element->signature, info), (uint32_t)RF_MAX(info->start_column, 0)};
     if (is_input && w->desc->previous_stage)
         at = locate_in_previous_stage(w, info);
@@ -315,13 +329,32 @@ static void declare_built_in(spirv_writer *w, spirv_element *element, const stru
         declare_depth_modes(w, system_value);
 }
 
+/* Whether the built-in belongs with the patch constants, or with a mesh shader's primitives. */
+static bool is_of_patch(const spirv_writer *w, const rf_element_info *info)
+{
+    if (w->stage == RF_STAGE_MESH)
+        return info->system_value != SV_POSITION && !is_distance(info);
+    return info->system_value == SV_TESS_FACTOR || info->system_value == SV_INSIDE_TESS_FACTOR;
+}
+
+/* A geometry shader may give the pixel shader an SV_IsFrontFace of its own, in place of the rasterizer's. */
+static bool is_facing_given(const spirv_writer *w)
+{
+    const rf_entry_info *previous = w->desc->previous_stage;
+    for (uint32_t i = 0; previous && i < previous->element_count[RF_SIGNATURE_OUTPUT]; i++) {
+        const rf_element_info *output = &previous->elements[RF_SIGNATURE_OUTPUT][i];
+        if (output->system_value == SV_FRONT_FACE && !output->stream)
+            return true;
+    }
+    return false;
+}
+
 static void check_signature(spirv_writer *w, const spirv_element *element, bool is_built_in)
 {
     const rf_element_info *info = element->info;
     const bool in_patch = element->signature == RF_SIGNATURE_PATCH, mesh = w->stage == RF_STAGE_MESH;
-    const bool of_vertex = info->system_value == SV_POSITION || is_distance(info);
     const bool has_patch = mesh || w->stage == RF_STAGE_HULL || w->stage == RF_STAGE_DOMAIN;
-    if ((has_patch ? is_built_in && in_patch == of_vertex : in_patch) ||
+    if ((has_patch ? is_built_in && in_patch != is_of_patch(w, info) : in_patch) ||
         (mesh && element->signature == RF_SIGNATURE_INPUT) || (info->stream && w->stage != RF_STAGE_GEOMETRY))
         rf_fail(w->job, RF_ERR_MALFORMED, "%s cannot be in that signature of a %s shader", info->semantic,
                 rf_stage_name(w->stage));
@@ -340,7 +373,9 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
         &system_values[info->system_value < SV_COUNT && !info->stream ? info->system_value : 0];
     bool is_built_in = (is_input ? row->inputs : row->outputs) >> w->stage & 1;
     if (signature == RF_SIGNATURE_PATCH && w->stage != RF_STAGE_MESH)
-        is_built_in &= info->system_value == SV_TESS_FACTOR || info->system_value == SV_INSIDE_TESS_FACTOR;
+        is_built_in &= is_of_patch(w, info);
+    if (info->system_value == SV_FRONT_FACE && is_facing_given(w))
+        is_built_in = false;
     check_signature(w, element, is_built_in);
     if (is_built_in && element->per_vertex)
         spirv_refuse(w, "Vulkan cannot give a pixel shader %s at a vertex", info->semantic);
@@ -359,7 +394,7 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     /* A sign matters where there is a format; between stages it would only keep them from linking. */
     element->is_signed =
         info->is_signed && element->type == RF_I32 && w->stage == (is_input ? RF_STAGE_VERTEX : RF_STAGE_PIXEL);
-    element->id = declare_varying(w, element);
+    element->id = w->stage == RF_STAGE_PIXEL && !is_input ? declare_target(w, element) : declare_varying(w, element);
     return element;
 }
 
@@ -425,11 +460,21 @@ void spirv_emit_load_input(spirv_writer *w, const ir_inst *in)
     w->ids[w->at] = as_in_direct3d(w, in, element, value);
 }
 
+static void copy_sources(spirv_writer *w, const spirv_element *element)
+{
+    for (uint32_t row = 0; row < RF_COUNT(element->sources) && element->sources[row]; row++) {
+        SpvId type = component_type(w, element, element->columns);
+        SpvId pointer =
+            SPV_OP(w, AccessChain, spirv_pointer_type(w, element->storage, type), element->id, spirv_u32(w, row));
+        SPV_DO(w, Store, element->sources[row], SPV_OP(w, Load, type, pointer));
+    }
+}
+
 void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
 {
     const spirv_element *element = declare_element(w, (rf_signature)IR_ATTR(in, signature), IR_ATTR(in, index));
     const rf_element_info *info = element->info;
-    if (element->storage != SpvStorageClassOutput)
+    if (element->storage == SpvStorageClassInput)
         rf_fail(w->job, RF_ERR_MALFORMED, "the input %s is written", info->semantic);
     SpvId vertex = !element->vertices          ? 0
                    : w->stage == RF_STAGE_HULL ? spirv_sysval(w, RF_SV_control_point, 0)
@@ -456,6 +501,7 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
     SPV_DO(w, Store, pointer, value);
     if (element->copy)
         SPV_DO(w, Store, element->copy, value);
+    copy_sources(w, element);
 }
 
 void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)

@@ -64,7 +64,8 @@ typedef struct spirv_element {
     uint32_t first; /* of its clip or cull distances, among all */
     rf_type type;
     bool is_signed, is_built_in;
-    SpvId id, copy; /* `copy` passes a built-in's value to a stage that cannot read the built-in */
+    SpvId id, copy;   /* `copy` passes a built-in's value to a stage that cannot read the built-in */
+    SpvId sources[2]; /* the outputs to which its first rows go, if it is an array of dual-source targets */
 } spirv_element;
 
 enum { SPIRV_WRITTEN = 1, SPIRV_RESULT_USED = 2 };
