@@ -39,7 +39,8 @@ RF_API rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, 
 RF_API void rf_device_close(rf_device *device);
 RF_API const rf_device_info *rf_device_describe(const rf_device *device);
 
-/* Makes the dispatches that are running end with RF_ERR_CANCELLED, but on cuda and hip. Safe in a signal handler. */
+/* Makes the dispatches that are running end with RF_ERR_CANCELLED, but on cuda and hip. Safe in a signal handler.
+ * On vulkan it interrupts a shader's loops only in a dispatch that has a time-out. */
 RF_API void rf_device_cancel(rf_device *device);
 
 /* ---- Resources ---- */

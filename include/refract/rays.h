@@ -123,7 +123,7 @@ typedef struct rf_ray_dispatch_desc {
     double *elapsed_ms;
 } rf_ray_dispatch_desc;
 
-/* Except on vulkan, recursing too deep or indexing past the end of a table is an RF_ERR_SHADER. */
+/* Recursing too deep or indexing past the end of a table is an RF_ERR_SHADER. */
 RF_API rf_status rf_dispatch_rays(rf_pipeline *pipeline, const rf_ray_dispatch_desc *desc, rf_error *error);
 
 #endif

@@ -126,6 +126,8 @@ static void run_natively(rf_job *job, rf_pipeline *pipeline, device_dispatch *di
     dispatch->ranges = guarded.ranges;
     pipeline->device->ops->rays->dispatch(job, guarded.pipeline, dispatch, tables);
     guard_end(job, &guarded);
+    if (dispatch->fault)
+        report_fault(job, dispatch->fault, tables);
 }
 
 typedef struct launch {

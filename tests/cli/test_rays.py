@@ -16,7 +16,7 @@ def run_edited(refract, tmp_path, case, old, new, *flags, status, device="ref"):
     return refract("run", "--device", device, *flags, "edited.yaml", CASES / case / "shader.dxil", status=status)
 
 
-@pytest.mark.parametrize("device", OUR_DEVICES)
+@pytest.mark.parametrize("device", [*OUR_DEVICES, "vulkan"])
 @pytest.mark.parametrize(
     ("case", "old", "new", "message"),
     [
@@ -27,7 +27,8 @@ def run_edited(refract, tmp_path, case, old, new, *flags, status, device="ref"):
         ("rays_recursion", "Callable: [{ ShaderName: factorial }]", "", "index 0 is out of range in the callable"),
         ("rays_hit_shaders", ", { ShaderName: night }", "", "index 1 is out of range in the miss table, which has 1 "),
         ("rays_hit_shaders", ', { ShaderName: "" }', "", "index 2 is out of range in the hit group table"),
-        ("rays_procedural", "GroupIndex: 1", "GroupIndex: 0xffffff", "index 16777215 or more is out of range"),
+        ("rays_procedural", "GroupIndex: 1", "GroupIndex: 1000", "index 1000 is out of range in the hit group table"),
+        ("rays_procedural", "GroupIndex: 1", "GroupIndex: 0xffffff", "index 16777215 "),
     ],
 )
 def test_a_fault_is_named(refract, tmp_path, device, case, old, new, message):

@@ -30,13 +30,18 @@ rf_shader *test_own_shader(rf_job *job, rf_shader *shader)
     return shader;
 }
 
+rf_resource *test_own_resource(rf_job *job, rf_resource *resource)
+{
+    rf_defer(job, release_resource, resource);
+    return resource;
+}
+
 rf_resource *test_new_resource(rf_job *job, rf_device *device, const rf_resource_desc *desc)
 {
     rf_error error;
     rf_resource *resource;
     CHECK_OK(rf_resource_create(device, desc, &resource, &error), error);
-    rf_defer(job, release_resource, resource);
-    return resource;
+    return test_own_resource(job, resource);
 }
 
 rf_resource *test_new_buffer(rf_job *job, rf_device *device, const void *data, size_t size)

@@ -11,6 +11,7 @@
 rf_device *test_open_device(rf_job *job, const char *name);
 
 rf_shader *test_own_shader(rf_job *job, rf_shader *shader);
+rf_resource *test_own_resource(rf_job *job, rf_resource *resource);
 rf_resource *test_new_resource(rf_job *job, rf_device *device, const rf_resource_desc *desc);
 rf_resource *test_new_buffer(rf_job *job, rf_device *device, const void *data, size_t size);
 rf_bindings *test_new_bindings(rf_job *job, rf_device *device);

@@ -139,3 +139,26 @@ JOB_TEST(a_draw_must_suit_its_pipeline)
     CHECK_FAILS(rf_draw(pipeline, &s->draw, &error), error, RF_ERR_ARGUMENT,
                 "target 0 is not what the pipeline draws to");
 }
+
+/* With so many vertices to an instance, a CPU draws each instance apart. The further indices make empty triangles. */
+JOB_TEST(instances_keep_their_ids_in_slices)
+{
+    enum { INDICES = 6000000 };
+    scene *s = new_scene(job, "shaders/draw/state.two_targets.dxil");
+    uint16_t *indices = RF_NEW(job, uint16_t, INDICES + 1);
+    for (uint32_t i = 0; i <= INDICES; i++)
+        indices[i] = (uint16_t)RF_MIN(i, 4u);
+    s->draw.index_buffer = test_new_buffer(job, s->device, indices, (INDICES + 1) * sizeof *indices);
+    s->draw.vertex_count = INDICES;
+    add_target(job, s, 0, RF_FORMAT_R32G32_UINT, NULL);
+    add_target(job, s, 2, RF_FORMAT_R32G32_FLOAT, NULL);
+    rf_pipeline *pipeline = draw(job, s);
+    const uint32_t(*ids)[2] = test_contents(job, s->draw.targets[0]);
+    for (int i = 0; i < TEXELS; i++)
+        assert_int_equal(ids[i][1], RF_MAX(instance_at(i), 0));
+
+    rf_error error;
+    s->draw.timeout_ms = 20;
+    s->draw.instance_count = 1u << 30;
+    CHECK_FAILS(rf_draw(pipeline, &s->draw, &error), error, RF_ERR_CANCELLED, "time-out");
+}

@@ -2,8 +2,6 @@
 #include "support/compute.h"
 #include "support/objects.h"
 
-#include <string.h>
-
 typedef struct fixture {
     const rf_shader *libraries[2];
     rf_device *device;
@@ -52,8 +50,6 @@ JOB_TEST(linked_libraries_run_each_ray_of_any_grid_once)
 {
     static const uint32_t sizes[][3] = {{1, 1, 1}, {131, 1, 1}, {1, 70, 2}, {13, 19, 3}, {2, 2, 9}, {5, 0, 5}};
     for (const test_target *t = test_devices(); t->device; t++) {
-        if (strcmp(rf_device_describe(t->device)->name, "vulkan") == 0)
-            continue;
         fixture f = set_up(job, t->device);
         rf_error error;
         const uint32_t *got;

@@ -1,5 +1,5 @@
 /* Compute pipelines and dispatches. */
-#include "devices/vulkan/program.h"
+#include "devices/vulkan/control.h"
 
 static void check_group(rf_job *job, const vk_context *vk, const ir_module *module, const uint32_t size[3])
 {
@@ -21,7 +21,8 @@ static void link_compute(rf_job *job, vk_variant *variant)
     const uint32_t *size = variant->spirv->group_size;
     check_group(job, vk, pipeline->module, size);
 
-    VkComputePipelineCreateInfo info = {VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO), .stage = *variant->stages,
+    VkComputePipelineCreateInfo info = {VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
+                                        .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT, .stage = *variant->stages,
                                         .layout = variant->layout};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo wave = {
         VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = pipeline->wave_size};
@@ -47,11 +48,22 @@ void vk_compute_create(rf_job *job, rf_pipeline *pipeline)
     vk_program_complete(job, program);
 }
 
+static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
+{
+    (void)work;
+    batch->vk->CmdDispatchBase(batch->commands, first[0], first[1], first[2], count[0], count[1], count[2]);
+}
+
 void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
 {
-    const vk_variant *variant;
-    vk_batch batch = vk_program_begin(job, pipeline->state, dispatch->ranges, &variant);
-    vk_start_clock(&batch);
-    batch.vk->CmdDispatch(batch.commands, dispatch->groups[0], dispatch->groups[1], dispatch->groups[2]);
-    dispatch->elapsed_ms = vk_finish(&batch);
+    const uint32_t *groups = dispatch->groups;
+    vk_work work = {
+        .ranges = dispatch->ranges,
+        .watch = device_watch_start(pipeline->device, dispatch->timeout_ms),
+        .parameters.size = {groups[0], groups[1], groups[2]},
+        .item_threads = rf_align_up(ir_group_threads(&pipeline->module->entries.at[0].info), pipeline->wave_size),
+        .record = record,
+    };
+    vk_run(job, vk_find_variant(job, pipeline->state, dispatch->ranges, dispatch->timeout_ms), &work);
+    dispatch->elapsed_ms = work.elapsed_ms;
 }

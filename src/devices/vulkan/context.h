@@ -61,12 +61,17 @@ typedef struct vk_context {
 
     uint32_t family;
     VkQueueFamilyProperties queue_properties;
-    pthread_mutex_t queue_lock;
+    pthread_mutex_t queue_lock; /* held until the queue is idle again */
     VkQueue queue;
 
     pthread_mutex_t report_lock;
     rf_error report; /* the validation layer's first complaint that no call has returned yet */
 } vk_context;
+
+static inline bool vk_is_lavapipe(const vk_context *vk)
+{
+    return vk->properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+}
 
 /* ---- open.c and features.c ---- */
 
@@ -104,7 +109,8 @@ void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_tra
 /* Runs body in a job of its own, for the temporary objects of a job that lives on. */
 void vk_scratch(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg);
 
-typedef enum vk_placement { VK_ON_DEVICE, VK_ON_HOST } vk_placement;
+/* What is shared is near the device, and the host may write it while commands run. */
+typedef enum vk_placement { VK_ON_DEVICE, VK_ON_HOST, VK_SHARED } vk_placement;
 
 typedef struct vk_buffer {
     VkBuffer handle;
@@ -120,19 +126,38 @@ VkBuffer vk_unbound_buffer(rf_job *job, vk_context *vk, uint64_t size, VkBufferC
 vk_buffer vk_new_buffer(rf_job *job, vk_context *vk, uint64_t size, vk_placement placement);
 VkDeviceAddress vk_buffer_address(const vk_context *vk, const vk_buffer *buffer);
 
+/* Memory at an aligned address. Unless it is on the device, it is mapped and holds zeros. */
+typedef struct vk_region {
+    VkDeviceAddress address;
+    uint8_t *mapped;
+} vk_region;
+
+vk_region vk_new_region(rf_job *job, vk_context *vk, uint64_t size, uint64_t alignment, vk_placement placement);
+
+#define VK_STOPPED UINT32_MAX
+
+/* Once the watch expires, the word is set to VK_STOPPED, which makes the shaders end. */
+typedef struct vk_stopper {
+    device_watch watch;
+    volatile uint32_t *word;
+    bool spares_commands; /* it ends only the wait for the queue */
+} vk_stopper;
+
 /* Commands that see all earlier batches' writes, and whose own the host sees once vk_finish returns. */
 typedef struct vk_batch {
     rf_job *job;
     vk_context *vk;
     VkCommandBuffer commands;
     VkQueryPool clock;
+    const vk_stopper *stopper; /* may be NULL */
 } vk_batch;
 
 vk_batch vk_begin(rf_job *job, vk_context *vk);
 void vk_barrier(const vk_batch *batch);
 void vk_start_clock(vk_batch *batch);
 
-/* Runs the batch. Returns the milliseconds since vk_start_clock, by the device's clock if it has one. */
+/* Runs the batch. Returns the milliseconds since vk_start_clock, by the device's clock if it has one. Fails with
+ * RF_ERR_CANCELLED if the stopper has stopped it. */
 double vk_finish(const vk_batch *batch);
 
 void vk_bind_sparse(rf_job *job, vk_context *vk, const VkBindSparseInfo *info);

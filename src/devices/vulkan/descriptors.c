@@ -69,6 +69,20 @@ vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const
     return shape;
 }
 
+void vk_write_extents(const rf_binding_info *binding, const device_range *range, vk_extent *extents)
+{
+    for (uint32_t i = 0; i < range->count; i++) {
+        const rf_view *view = view_at(binding, range, i);
+        if (!view)
+            continue;
+        uint64_t size = visible_bytes(binding, view);
+        uint64_t mapped = device_mapped_bytes(&view->resource->desc);
+        mapped = mapped > view->offset ? RF_MIN(mapped - view->offset, size) : 0;
+        uint32_t unit = is_untyped(binding->kind) ? 1 : rf_format_describe(view->format)->bytes;
+        extents[i] = (vk_extent){(uint32_t)(size / unit), (uint32_t)(mapped / unit)};
+    }
+}
+
 /* One Vulkan binding that is being filled in. */
 typedef struct filling {
     rf_job *job;
@@ -168,11 +182,10 @@ static VkBufferView texel_descriptor(const filling *f, const rf_view *view)
     return vk_create_BufferView(f->job, f->vk, &info);
 }
 
-/* A raw buffer or a counter, as texels. */
-static VkBufferView word_descriptor(const filling *f, rf_resource *buffer, uint64_t offset, uint64_t size)
+static VkBufferView counter_descriptor(const filling *f, const rf_view *view)
 {
-    rf_view words = {.resource = buffer, .format = RF_FORMAT_R32_UINT, .offset = offset, .size = rf_align_up(size, 4)};
-    return texel_descriptor(f, buffer ? &words : NULL);
+    rf_view word = {.resource = view->counter, .format = RF_FORMAT_R32_UINT, .offset = view->counter_offset, .size = 4};
+    return texel_descriptor(f, view->counter ? &word : NULL);
 }
 
 /* Direct3D compares with R32_FLOAT and R16_UNORM too. Where the driver does not, the run gets a copy that is depth. */
@@ -240,12 +253,7 @@ static const VkBufferView *texel_descriptors(const filling *f, vk_role role)
     VkBufferView *texels = RF_NEW(f->job, VkBufferView, f->shape.descriptors);
     for (uint32_t i = 0; i < f->range->count; i++) {
         const rf_view *view = view_at(f->binding, f->range, i);
-        if (view && role == VK_ROLE_COUNTER)
-            texels[i] = word_descriptor(f, view->counter, view->counter_offset, 4);
-        else if (view && is_untyped(view->kind))
-            texels[i] = word_descriptor(f, view->resource, view->offset, visible_bytes(f->binding, view));
-        else
-            texels[i] = texel_descriptor(f, view);
+        texels[i] = view && role == VK_ROLE_COUNTER ? counter_descriptor(f, view) : texel_descriptor(f, view);
     }
     return texels;
 }
@@ -298,19 +306,24 @@ static VkWriteDescriptorSet fill_binding(filling *f)
     return write;
 }
 
-VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges)
+VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges,
+                                     VkBuffer control)
 {
     const vk_program *program = variant->program;
     vk_context *vk = program->pipeline->device->state;
     RF_ARRAY(VkWriteDescriptorSet) writes = {0};
     RF_ARRAY(VkDescriptorPoolSize) sizes = {0};
-    for (uint32_t i = 0; i < VK_ROLES * program->ranges.count; i++) {
+    const VkDescriptorBufferInfo whole_control = {control, 0, VK_WHOLE_SIZE};
+    for (uint32_t i = 0; i <= vk_control_binding(program); i++) {
         const vk_use *use = &variant->uses[i];
         uint32_t r = i / VK_ROLES;
         if (!use->layout.stageFlags)
             continue;
-        VkWriteDescriptorSet write =
-            fill_binding(&(filling){job, vk, program->ranges.at[r], &ranges[r], variant->shapes[r], use});
+        VkWriteDescriptorSet write = {VK_TYPE(WRITE_DESCRIPTOR_SET), .dstBinding = i, .descriptorCount = 1,
+                                      .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+                                      .pBufferInfo = &whole_control};
+        if (r < program->ranges.count)
+            write = fill_binding(&(filling){job, vk, program->ranges.at[r], &ranges[r], variant->shapes[r], use});
         RF_PUSH(job, &writes, write);
         RF_PUSH(job, &sizes, (VkDescriptorPoolSize){write.descriptorType, write.descriptorCount});
     }

@@ -2,6 +2,9 @@
 #include "base/number.h"
 #include "devices/vulkan/context.h"
 
+#include <string.h>
+#include <time.h>
+
 #define VK_OWNED(Type, destroy)                                     \
     typedef struct owned_##Type {                                   \
         const vk_context *vk;                                       \
@@ -51,6 +54,7 @@ static uint32_t memory_type(rf_job *job, const vk_context *vk, uint32_t allowed,
     static const VkMemoryPropertyFlags choices[][3] = {
         [VK_ON_DEVICE] = {LOCAL | CACHED, LOCAL, 0},
         [VK_ON_HOST] = {CACHED, MAPPABLE, MAPPABLE},
+        [VK_SHARED] = {LOCAL | MAPPABLE, MAPPABLE, MAPPABLE},
     };
     for (size_t k = 0; k < RF_COUNT(choices[0]); k++)
         for (uint32_t i = 0; i < vk->memory.memoryTypeCount; i++)
@@ -70,7 +74,7 @@ VkDeviceMemory vk_allocate(rf_job *job, vk_context *vk, const VkMemoryRequiremen
     VkDeviceMemory *memory = vk_own_DeviceMemory(job, vk);
     vk_check(job, vk, vk->AllocateMemory(vk->device, &info, NULL, memory), "allocating memory");
     bool cached = (vk->memory.memoryTypes[info.memoryTypeIndex].propertyFlags & CACHED) == CACHED;
-    if (mapped && (cached || placement == VK_ON_HOST))
+    if (mapped && (cached || placement != VK_ON_DEVICE))
         vk_check(job, vk, vk->MapMemory(vk->device, *memory, 0, VK_WHOLE_SIZE, 0, (void **)mapped), "mapping memory");
     return *memory;
 }
@@ -112,6 +116,16 @@ VkDeviceAddress vk_buffer_address(const vk_context *vk, const vk_buffer *buffer)
     return vk->GetBufferDeviceAddress(vk->device, &info);
 }
 
+vk_region vk_new_region(rf_job *job, vk_context *vk, uint64_t size, uint64_t alignment, vk_placement placement)
+{
+    vk_buffer buffer = vk_new_buffer(job, vk, size + alignment, placement);
+    VkDeviceAddress start = vk_buffer_address(vk, &buffer), address = rf_align_up(start, alignment);
+    if (placement == VK_ON_DEVICE)
+        return (vk_region){address};
+    memset(buffer.mapped, 0, buffer.size);
+    return (vk_region){address, buffer.mapped + (address - start)};
+}
+
 /* ---- Commands ---- */
 
 void vk_barrier(const vk_batch *batch)
@@ -150,17 +164,50 @@ void vk_start_clock(vk_batch *batch)
     vk->CmdWriteTimestamp(batch->commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, batch->clock, 0);
 }
 
+enum { TICK_NS = 2000000, SECOND_NS = 1000000000 }; /* how often a thread that waits looks at its watch */
+
+static bool lock_within_a_tick(pthread_mutex_t *lock)
+{
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    end.tv_sec += (end.tv_nsec + TICK_NS) / SECOND_NS;
+    end.tv_nsec = (end.tv_nsec + TICK_NS) % SECOND_NS;
+    return pthread_mutex_timedlock(lock, &end) == 0;
+}
+
+/* Commands cannot be taken back, so those that may be stopped wait for their turn here, and not in the queue. */
+static void take_queue(rf_job *job, vk_context *vk, const vk_stopper *stopper)
+{
+    if (!stopper) {
+        pthread_mutex_lock(&vk->queue_lock);
+        return;
+    }
+    do
+        device_watch_check(job, &stopper->watch);
+    while (!lock_within_a_tick(&vk->queue_lock));
+}
+
 /* Gives the queue commands or, without them, sparse bindings, and waits. */
-static void submit(rf_job *job, vk_context *vk, const VkSubmitInfo *commands, const VkBindSparseInfo *bindings)
+static void submit(rf_job *job, vk_context *vk, const VkSubmitInfo *commands, const VkBindSparseInfo *bindings,
+                   const vk_stopper *stopper)
 {
     VkFence fence = vk_create_Fence(job, vk, &(VkFenceCreateInfo){VK_TYPE(FENCE_CREATE_INFO)});
-    pthread_mutex_lock(&vk->queue_lock);
+    take_queue(job, vk, stopper);
     VkResult result =
         commands ? vk->QueueSubmit(vk->queue, 1, commands, fence) : vk->QueueBindSparse(vk->queue, 1, bindings, fence);
+    bool stopped = false;
+    for (bool running = result == VK_SUCCESS; running;) {
+        result = vk->WaitForFences(vk->device, 1, &fence, true, stopper ? TICK_NS : UINT64_MAX);
+        running = result == VK_TIMEOUT;
+        if (running && stopper && !stopper->spares_commands && device_watch_expired(&stopper->watch)) {
+            *stopper->word = VK_STOPPED;
+            stopped = true;
+        }
+    }
     pthread_mutex_unlock(&vk->queue_lock);
-    if (!result)
-        result = vk->WaitForFences(vk->device, 1, &fence, true, UINT64_MAX);
     vk_check(job, vk, result, "running commands");
+    if (stopped)
+        device_watch_check(job, &stopper->watch);
 }
 
 double vk_finish(const vk_batch *batch)
@@ -172,8 +219,8 @@ double vk_finish(const vk_batch *batch)
     vk_check(batch->job, vk, vk->EndCommandBuffer(batch->commands), "recording commands");
 
     double start_ms = device_now_ms();
-    submit(batch->job, vk,
-           &(VkSubmitInfo){VK_TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &batch->commands}, NULL);
+    VkSubmitInfo info = {VK_TYPE(SUBMIT_INFO), .commandBufferCount = 1, .pCommandBuffers = &batch->commands};
+    submit(batch->job, vk, &info, NULL, batch->stopper);
     if (!batch->clock)
         return device_now_ms() - start_ms;
 
@@ -188,5 +235,5 @@ double vk_finish(const vk_batch *batch)
 
 void vk_bind_sparse(rf_job *job, vk_context *vk, const VkBindSparseInfo *info)
 {
-    submit(job, vk, NULL, info);
+    submit(job, vk, NULL, info, NULL);
 }

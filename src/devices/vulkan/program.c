@@ -1,6 +1,5 @@
 /* The variants of a program: their SPIR-V, their layout, and the cache of them. */
-#include "devices/vulkan/program.h"
-#include "ir/builder.h"
+#include "devices/vulkan/control.h"
 #include "targets/spirv/spirv.h"
 
 #include <stdlib.h>
@@ -27,58 +26,47 @@ static const VkShaderStageFlagBits stage_bits[] = {
 
 typedef struct translating {
     const vk_shape *shapes; /* from the stage's first range on */
-    uint32_t first_range;
+    uint32_t first_range, own_bindings, control_binding;
 } translating;
-
-/* A wild index would take the driver outside its descriptors. */
-static bool clamp_handle(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
-{
-    if (in->op != RF_OP_handle)
-        return false;
-    uint32_t last = ((const translating *)r->context)->shapes[IR_ATTR(in, index)].descriptors - 1;
-    rf_val element = last ? rf_umin(r->b, src[0], rf_u32(r->b, last)) : rf_u32(r->b, 0);
-    out[0] = ir_build_like(r->b, in, &element);
-    return true;
-}
 
 static bool place_resource(void *context, const rf_spirv_resource *resource, rf_spirv_place *place)
 {
     const translating *t = context;
+    if (resource->index == t->own_bindings + VK_BINDING_PARAMETERS) {
+        *place = (rf_spirv_place){RF_SPIRV_AT_CONSTANTS, .word_count = sizeof(vk_parameters) / 4};
+        return true;
+    }
+    if (resource->index == t->own_bindings + VK_BINDING_CONTROL) {
+        *place = (rf_spirv_place){RF_SPIRV_AT_BINDING, .binding = t->control_binding};
+        return true;
+    }
     uint32_t first = VK_ROLES * (t->first_range + resource->index);
-    rf_kind kind = resource->binding->kind;
     bool offsets = t->shapes[resource->index].offsets;
-    bool texels = resource->uses_residency && (kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER);
     *place = (rf_spirv_place){
         .location = RF_SPIRV_AT_BINDING,
-        .form = texels    ? RF_SPIRV_AS_TEXEL_BUFFER
-                : offsets ? RF_SPIRV_AS_STORAGE_BUFFER
-                          : RF_SPIRV_AS_NATIVE,
-        .binding = first + (texels ? VK_ROLE_TEXELS : VK_ROLE_NATIVE),
+        .form = offsets ? RF_SPIRV_AS_STORAGE_BUFFER : RF_SPIRV_AS_NATIVE,
+        .binding = first + VK_ROLE_NATIVE,
         /* Only a texel buffer can start at any word. */
         .counter_form = RF_SPIRV_AS_TEXEL_BUFFER,
         .counter_binding = first + VK_ROLE_COUNTER,
-        .has_offsets = offsets && !texels,
+        .has_offsets = offsets,
         .offsets_binding = first + VK_ROLE_OFFSETS,
     };
     return true;
 }
 
-static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, const vk_stage *stage)
+/* `previous` is the adapted entry of the stage before, or NULL. */
+static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, const vk_stage *stage,
+                                      const ir_module *adapted, const rf_entry_info *previous)
 {
-    translating t = {variant->shapes + stage->first_range, stage->first_range};
-    ir_module *module = ir_module_copy(job, stage->module);
-    for (uint32_t i = 0; i < module->bindings.count; i++) {
-        module->bindings.at[i].count = t.shapes[i].descriptors;
-        module->bindings.at[i].in_heap = false;
-        module->bindings.at[i].is_signed = t.shapes[i].is_signed;
-    }
-    ir_rewrite_module(module, clamp_handle, &t);
+    translating t = {variant->shapes + stage->first_range, stage->first_range, stage->module->bindings.count,
+                     vk_control_binding(variant->program)};
     rf_spirv_desc desc = {sizeof desc, .bind = place_resource, .context = &t,
                           .sample_count = variant->program->sample_count};
-    if (variant->program->bind_point == VK_PIPELINE_BIND_POINT_GRAPHICS && stage > variant->program->stages.at)
-        desc.previous_stage = &stage[-1].module->entries.at[0].info;
+    if (variant->program->bind_point == VK_PIPELINE_BIND_POINT_GRAPHICS)
+        desc.previous_stage = previous;
     vk_describe_features(variant->program->pipeline->device->state, &desc);
-    return spirv_translate(job, module, &desc, false);
+    return spirv_translate(job, adapted, &desc, false);
 }
 
 static void record_uses(rf_job *job, const vk_context *vk, vk_variant *variant, const rf_spirv_translation *spirv,
@@ -92,6 +80,8 @@ static void record_uses(rf_job *job, const vk_context *vk, vk_variant *variant, 
     }
     for (uint32_t i = 0; i < spirv->resource_count; i++) {
         const rf_spirv_resource *resource = spirv->resources[i];
+        if (resource->place->location != RF_SPIRV_AT_BINDING)
+            continue;
         variant->uses[resource->place->binding].wide_texels |= resource->wide_texels;
         variant->uses[resource->place->binding].comparison |= resource->uses_comparison;
         if (resource->written && stage == VK_SHADER_STAGE_FRAGMENT_BIT)
@@ -124,7 +114,7 @@ static void create_layout(rf_job *job, vk_context *vk, vk_variant *variant)
 {
     RF_ARRAY(VkDescriptorSetLayoutBinding) bindings = {0};
     RF_ARRAY(VkDescriptorBindingFlags) flags = {0};
-    for (uint32_t i = 0; i < VK_ROLES * variant->program->ranges.count; i++) {
+    for (uint32_t i = 0; i <= vk_control_binding(variant->program); i++) {
         const VkDescriptorSetLayoutBinding *binding = &variant->uses[i].layout;
         if (!binding->stageFlags)
             continue;
@@ -139,8 +129,10 @@ static void create_layout(rf_job *job, vk_context *vk, vk_variant *variant)
                                            .bindingCount = bindings.count, .pBindings = bindings.at};
     check_descriptor_counts(job, vk, &set);
     variant->set_layout = vk_create_DescriptorSetLayout(job, vk, &set);
+    VkPushConstantRange parameters = {VK_SHADER_STAGE_ALL, .size = sizeof(vk_parameters)};
     VkPipelineLayoutCreateInfo layout = {VK_TYPE(PIPELINE_LAYOUT_CREATE_INFO), .setLayoutCount = 1,
-                                         .pSetLayouts = &variant->set_layout};
+                                         .pSetLayouts = &variant->set_layout, .pushConstantRangeCount = 1,
+                                         .pPushConstantRanges = &parameters};
     variant->layout = vk_create_PipelineLayout(job, vk, &layout);
 }
 
@@ -152,14 +144,19 @@ static void compile(rf_job *job, void *shapes)
     const vk_program *program = variant->program;
     vk_context *vk = program->pipeline->device->state;
     variant->shapes = rf_memdup(job, shapes, program->ranges.count * sizeof(vk_shape));
-    variant->uses = RF_NEW(job, vk_use, (size_t)VK_ROLES * program->ranges.count);
+    variant->uses = RF_NEW(job, vk_use, (size_t)vk_control_binding(program) + 1);
+    variant->first_extent = RF_NEW(job, uint32_t, program->ranges.count);
     variant->spirv = RF_NEW(job, rf_spirv_translation, program->stages.count);
     variant->stages = RF_NEW(job, VkPipelineShaderStageCreateInfo, program->stages.count);
+    const rf_entry_info *previous = NULL;
     for (uint32_t i = 0; i < program->stages.count; i++) {
         const vk_stage *stage = &program->stages.at[i];
         VkShaderStageFlagBits bit = stage_bits[stage->module->entries.at[0].info.stage];
         rf_spirv_translation *spirv = &variant->spirv[i];
-        *spirv = translate(job, variant, stage);
+        const ir_module *adapted = vk_adapt(job, variant, stage);
+        *spirv = translate(job, variant, stage, adapted, previous);
+        previous = &adapted->entries.at[0].info;
+        vk_check_nesting(job, vk, spirv);
         vk_check_capabilities(job, vk, spirv, bit);
         record_uses(job, vk, variant, spirv, bit);
         VkShaderModuleCreateInfo code = {VK_TYPE(SHADER_MODULE_CREATE_INFO), .pCode = spirv->words,
@@ -179,12 +176,14 @@ static void free_variant(vk_variant *variant)
 }
 
 /* With the program locked. */
-static rf_status add_variant(vk_program *program, const char *file, vk_shape *shapes, rf_error *error)
+static rf_status add_variant(vk_program *program, const char *file, vk_shape *shapes, bool has_time_out,
+                             rf_error *error)
 {
     vk_variant *variant = calloc(1, sizeof *variant);
     if (!variant)
         return rf_set_error(error, RF_ERR_MEMORY, "out of memory");
-    *variant = (vk_variant){.job.file = file, .next = program->variants, .program = program};
+    *variant =
+        (vk_variant){.job.file = file, .next = program->variants, .program = program, .has_time_out = has_time_out};
     rf_status status = rf_try(&variant->job, error, compile, shapes);
     if (status == RF_OK)
         program->variants = variant;
@@ -193,8 +192,13 @@ static rf_status add_variant(vk_program *program, const char *file, vk_shape *sh
     return status;
 }
 
-/* NULL stands for ranges that hold nothing. */
-static const vk_variant *find_variant(rf_job *job, vk_program *program, const device_range *ranges)
+static bool is_variant_for(const vk_variant *variant, const vk_shape *shapes, bool has_time_out)
+{
+    return variant->has_time_out == has_time_out &&
+           !memcmp(variant->shapes, shapes, variant->program->ranges.count * sizeof *shapes);
+}
+
+const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device_range *ranges, bool has_time_out)
 {
     vk_shape *shapes = RF_NEW(job, vk_shape, program->ranges.count);
     for (uint32_t i = 0; i < program->ranges.count; i++)
@@ -204,10 +208,10 @@ static const vk_variant *find_variant(rf_job *job, vk_program *program, const de
     rf_status status = RF_OK;
     pthread_mutex_lock(&program->lock);
     const vk_variant *variant = program->variants;
-    while (variant && memcmp(variant->shapes, shapes, program->ranges.count * sizeof *shapes))
+    while (variant && !is_variant_for(variant, shapes, has_time_out))
         variant = variant->next;
     if (!variant) {
-        status = add_variant(program, job->file, shapes, &error);
+        status = add_variant(program, job->file, shapes, has_time_out, &error);
         variant = program->variants;
     }
     pthread_mutex_unlock(&program->lock);
@@ -236,17 +240,6 @@ void vk_program_complete(rf_job *job, vk_program *program)
 {
     pthread_mutex_init(&program->lock, NULL);
     rf_defer(job, free_program, program);
-    find_variant(job, program, NULL);
-}
-
-vk_batch vk_program_begin(rf_job *job, vk_program *program, const device_range *ranges, const vk_variant **variant)
-{
-    vk_context *vk = program->pipeline->device->state;
-    const vk_variant *v = *variant = find_variant(job, program, ranges);
-    VkDescriptorSet set = vk_write_descriptors(job, v, ranges);
-    vk_batch batch = vk_begin(job, vk);
-    vk->CmdBindPipeline(batch.commands, program->bind_point, v->pipeline);
-    if (set)
-        vk->CmdBindDescriptorSets(batch.commands, program->bind_point, v->layout, 0, 1, &set, 0, NULL);
-    return batch;
+    vk_check_stack(job, program->pipeline->device->state, program);
+    vk_find_variant(job, program, NULL, false);
 }

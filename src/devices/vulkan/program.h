@@ -17,8 +17,8 @@ typedef struct vk_shape {
     uint32_t is_signed; /* of integer texels: in Direct3D the format decides, and in Vulkan the code must agree */
 } vk_shape;
 
-/* Range r has up to one Vulkan binding for each role, numbered VK_ROLES * r + role. */
-typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_TEXELS, VK_ROLE_COUNTER, VK_ROLE_OFFSETS, VK_ROLES } vk_role;
+/* Range r has up to one Vulkan binding for each role, numbered VK_ROLES * r + role. The vk_control follows. */
+typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_COUNTER, VK_ROLE_OFFSETS, VK_ROLES } vk_role;
 
 typedef struct vk_use {
     VkDescriptorSetLayoutBinding layout; /* its stageFlags are 0 if no stage has this use */
@@ -30,7 +30,10 @@ typedef struct vk_variant {
     struct vk_variant *next;
     const struct vk_program *program;
     vk_shape *shapes;
-    vk_use *uses;                            /* by binding number */
+    bool has_time_out;      /* its loops watch for the run to be stopped */
+    vk_use *uses;           /* by binding number */
+    uint32_t *first_extent; /* for each range, 1 + where a run's table has the extents of its views, or 0 */
+    uint32_t extent_count;
     rf_spirv_translation *spirv;             /* for each stage */
     VkPipelineShaderStageCreateInfo *stages; /* likewise */
     VkDescriptorSetLayout set_layout;
@@ -41,6 +44,7 @@ typedef struct vk_variant {
 typedef struct vk_stage {
     const ir_module *module; /* after pass_select_entry */
     uint32_t first_range;    /* that of its binding 0 */
+    bool is_out_of_table;    /* it is from vk_out_of_table_shader */
 } vk_stage;
 
 /* The state of an rf_pipeline. */
@@ -50,6 +54,11 @@ typedef struct vk_program {
     void (*link)(rf_job *job, vk_variant *variant); /* makes variant->pipeline from its stages and layout */
     const ray_program *rays;
     uint32_t sample_count;
+    uint32_t payload_size;           /* the largest of the stages' */
+    uint32_t hit_offset, hit_stride; /* the largest with which they trace a ray */
+    RF_ARRAY(ray_group) groups;      /* those of `rays`, then a miss and a hit group for indices out of their tables */
+    bool traces;
+    bool is_transfer; /* it moves a resource's bytes, and nothing cancels it */
     RF_ARRAY(vk_stage) stages;
     RF_ARRAY(const rf_binding_info *) ranges;
 
@@ -62,16 +71,30 @@ typedef struct vk_program {
 /* Adds a stage whose bindings are new ranges, or with `shares_ranges` those of the first stage. */
 void vk_program_add(rf_job *job, vk_program *program, const ir_module *module, bool shares_ranges);
 
+static inline uint32_t vk_control_binding(const vk_program *program)
+{
+    return VK_ROLES * program->ranges.count;
+}
+
 /* Takes a program whose first half is filled in, and compiles its usual variant. */
 void vk_program_complete(rf_job *job, vk_program *program);
 
-/* Starts a batch in which the variant for these ranges is bound, with its descriptors. */
-vk_batch vk_program_begin(rf_job *job, vk_program *program, const device_range *ranges, const vk_variant **variant);
+/* The variant for these ranges. NULL stands for ranges that hold nothing. */
+const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device_range *ranges, bool has_time_out);
 
 /* ---- descriptors.c ---- */
 
 vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const device_range *range);
-VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges);
+VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges,
+                                     VkBuffer control);
+
+/* A buffer's view, in texels if it is typed and otherwise in bytes. */
+typedef struct vk_extent {
+    uint32_t size, mapped;
+} vk_extent;
+
+/* Leaves the extents of null descriptors alone. */
+void vk_write_extents(const rf_binding_info *binding, const device_range *range, vk_extent *extents);
 
 /* ---- samplers.c ---- */
 
@@ -83,10 +106,12 @@ static inline VkCompareOp vk_compare(rf_compare compare)
 /* A sampler that the job owns. NULL stands for any. */
 VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler);
 
-/* ---- compute.c, raster.c and rays.c ---- */
+/* ---- compute.c, raster.c, rays.c and scenes.c ---- */
 
 void vk_compute_create(rf_job *job, rf_pipeline *pipeline);
 void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+void vk_build_blas(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count);
+void vk_build_tlas(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count);
 
 extern const device_raster_ops vk_raster_ops;
 extern const device_ray_ops vk_ray_ops;

@@ -1,6 +1,6 @@
 /* Raster and mesh pipelines, and draws. A viewport of negative height turns Vulkan's y axis into Direct3D's, and with
  * it the two agree on which way a triangle winds. */
-#include "devices/vulkan/program.h"
+#include "devices/vulkan/control.h"
 
 static const VkPrimitiveTopology topologies[] = {
     [RF_TRIANGLE_LIST] = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST,
@@ -197,7 +197,8 @@ static VkRenderingAttachmentInfo attachment(rf_job *job, rf_resource *texture, V
     return info;
 }
 
-static void begin_rendering(const vk_batch *batch, const rf_graphics_desc *state, const device_draw *draw)
+static void begin_rendering(const vk_batch *batch, const rf_graphics_desc *state, const device_draw *draw,
+                            bool covers_nothing)
 {
     enum { MOST_VIEWPORTS = 16 };
     VkRenderingAttachmentInfo targets[RF_MAX_TARGETS];
@@ -218,7 +219,7 @@ static void begin_rendering(const vk_batch *batch, const rf_graphics_desc *state
     uint32_t count = RF_MIN(batch->vk->limits->maxViewports, MOST_VIEWPORTS);
     for (uint32_t i = 0; i < count; i++) {
         viewports[i] = (VkViewport){0, (float)draw->height, (float)draw->width, -(float)draw->height, 0, 1};
-        scissors[i] = info.renderArea;
+        scissors[i] = covers_nothing ? (VkRect2D){0} : info.renderArea;
     }
     batch->vk->CmdSetViewportWithCount(batch->commands, count, viewports);
     batch->vk->CmdSetScissorWithCount(batch->commands, count, scissors);
@@ -245,19 +246,45 @@ static void draw_vertices(const vk_batch *batch, const raster_state *state, cons
                        d->first_instance);
 }
 
+typedef struct drawing {
+    const raster_state *state;
+    const device_draw *draw;
+} drawing;
+
+/* The items of a draw are its instances. One of meshes has a single item. */
+static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
+{
+    enum { LARGEST_PRIMITIVE = 32 }; /* a patch */
+    const drawing *d = work->context;
+    rf_draw_desc desc = d->draw->desc;
+    desc.first_instance += first[0];
+    desc.instance_count = count[0];
+    if (!count[0]) {
+        desc.instance_count = desc.groups[0] = desc.groups[1] = desc.groups[2] = 1;
+        desc.vertex_count = RF_MIN(desc.vertex_count, (uint32_t)LARGEST_PRIMITIVE);
+    }
+    begin_rendering(batch, &d->state->desc, d->draw, !count[0]);
+    if (d->state->mesh)
+        batch->vk->CmdDrawMeshTasksEXT(batch->commands, desc.groups[0], desc.groups[1], desc.groups[2]);
+    else
+        draw_vertices(batch, d->state, &desc);
+    batch->vk->CmdEndRendering(batch->commands);
+}
+
 static void draw(rf_job *job, rf_pipeline *pipeline, device_draw *d)
 {
-    const vk_variant *variant;
+    enum { INSTANCE_THREADS = 256 }; /* what it costs to start an instance, as so many vertices */
     const raster_state *state = pipeline->raster;
-    vk_batch batch = vk_program_begin(job, pipeline->state, d->ranges, &variant);
-    vk_start_clock(&batch);
-    begin_rendering(&batch, &state->desc, d);
-    if (state->mesh)
-        batch.vk->CmdDrawMeshTasksEXT(batch.commands, d->desc.groups[0], d->desc.groups[1], d->desc.groups[2]);
-    else
-        draw_vertices(&batch, state, &d->desc);
-    batch.vk->CmdEndRendering(batch.commands);
-    d->elapsed_ms = vk_finish(&batch);
+    vk_work work = {
+        .ranges = d->ranges,
+        .watch = device_watch_start(pipeline->device, d->desc.timeout_ms),
+        .parameters = {.size = {state->mesh ? 1 : d->desc.instance_count, 1, 1}, .layers = d->layers},
+        .item_threads = (uint64_t)d->desc.vertex_count + INSTANCE_THREADS,
+        .record = record,
+        .context = &(drawing){state, d},
+    };
+    vk_run(job, vk_find_variant(job, pipeline->state, d->ranges, d->desc.timeout_ms), &work);
+    d->elapsed_ms = work.elapsed_ms;
 }
 
 const device_raster_ops vk_raster_ops = {create_pipeline, draw};

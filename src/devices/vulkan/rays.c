@@ -1,229 +1,11 @@
-/* Acceleration structures, ray tracing pipelines and their shader tables. Vulkan's flags have Direct3D's values. */
-#include "devices/vulkan/program.h"
+/* Ray tracing pipelines and their shader tables. Vulkan's flags have Direct3D's values.
+ *
+ * A driver does not check an index into a table. So the tables of misses and of hit groups go on as far as a ray can
+ * reach, with records of two further groups, whose shaders report the fault. */
+#include "devices/vulkan/control.h"
 
-#include <math.h>
+#include <inttypes.h>
 #include <string.h>
-
-/* ---- Memory at aligned addresses ---- */
-
-typedef struct region {
-    VkDeviceAddress address;
-    uint8_t *mapped;
-} region;
-
-static region new_region(rf_job *job, vk_context *vk, uint64_t size, uint64_t alignment, vk_placement placement)
-{
-    vk_buffer buffer = vk_new_buffer(job, vk, size + alignment, placement);
-    VkDeviceAddress start = vk_buffer_address(vk, &buffer), address = rf_align_up(start, alignment);
-    if (placement == VK_ON_DEVICE)
-        return (region){address};
-    memset(buffer.mapped, 0, buffer.size);
-    return (region){address, buffer.mapped + (address - start)};
-}
-
-/* ---- Acceleration structures ---- */
-
-enum { INPUT_ALIGNMENT = 16 };
-
-typedef struct building {
-    rf_resource *resource;
-    rf_job *owner;
-    const void *items; /* geometries or instances */
-    uint32_t count;
-    VkAccelerationStructureBuildGeometryInfoKHR info;
-    VkAccelerationStructureBuildSizesInfoKHR sizes;
-} building;
-
-/* In the resource's own job. */
-static void create_scene(rf_job *job, void *arg)
-{
-    building *b = arg;
-    vk_context *vk = b->resource->device->state;
-    vk_resource *r = b->resource->state = RF_NEW(job, vk_resource, 1);
-    b->resource->desc.size = b->sizes.accelerationStructureSize;
-    r->buffer = vk_new_buffer(job, vk, b->sizes.accelerationStructureSize, VK_ON_DEVICE);
-    VkAccelerationStructureCreateInfoKHR info = {VK_TYPE(ACCELERATION_STRUCTURE_CREATE_INFO_KHR),
-                                                 .buffer = r->buffer.handle, .size = r->buffer.size,
-                                                 .type = b->info.type};
-    VkAccelerationStructureKHR *handle = vk_own_AccelerationStructureKHR(job, vk);
-    vk_check(job, vk, vk->CreateAccelerationStructureKHR(vk->device, &info, NULL, handle),
-             "creating an acceleration structure");
-    b->info.dstAccelerationStructure = r->scene = *handle;
-}
-
-static void build(rf_job *job, building *b, const VkAccelerationStructureGeometryKHR *geometries,
-                  const uint32_t *primitives, uint32_t count)
-{
-    vk_context *vk = b->resource->device->state;
-    b->info.sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_GEOMETRY_INFO_KHR;
-    b->info.flags = VK_BUILD_ACCELERATION_STRUCTURE_PREFER_FAST_TRACE_BIT_KHR;
-    b->info.geometryCount = count;
-    b->info.pGeometries = geometries;
-    b->sizes.sType = VK_STRUCTURE_TYPE_ACCELERATION_STRUCTURE_BUILD_SIZES_INFO_KHR;
-    vk->GetAccelerationStructureBuildSizesKHR(vk->device, VK_ACCELERATION_STRUCTURE_BUILD_TYPE_DEVICE_KHR, &b->info,
-                                              primitives, &b->sizes);
-    rf_error error;
-    rf_check(job, rf_try(b->owner, &error, create_scene, b), &error);
-    b->info.scratchData.deviceAddress =
-        new_region(job, vk, b->sizes.buildScratchSize,
-                   vk->properties.scenes.minAccelerationStructureScratchOffsetAlignment, VK_ON_DEVICE)
-            .address;
-
-    VkAccelerationStructureBuildRangeInfoKHR *ranges = RF_NEW(job, VkAccelerationStructureBuildRangeInfoKHR, count);
-    for (uint32_t i = 0; i < count; i++)
-        ranges[i].primitiveCount = primitives[i];
-    vk_batch batch = vk_begin(job, vk);
-    vk->CmdBuildAccelerationStructuresKHR(batch.commands, 1, &b->info,
-                                          &(const VkAccelerationStructureBuildRangeInfoKHR *){ranges});
-    vk_finish(&batch);
-}
-
-static size_t geometry_bytes(const bvh_geometry *geometry)
-{
-    return (size_t)geometry->count * (geometry->boxes ? 6 : 9) * sizeof(float);
-}
-
-static VkAccelerationStructureGeometryKHR describe_geometry(const bvh_geometry *geometry, VkDeviceAddress address)
-{
-    /* The other devices call an any-hit shader once for each hit, too. */
-    VkAccelerationStructureGeometryKHR out = {
-        VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_KHR),
-        .geometryType = geometry->boxes ? VK_GEOMETRY_TYPE_AABBS_KHR : VK_GEOMETRY_TYPE_TRIANGLES_KHR,
-        .flags =
-            VK_GEOMETRY_NO_DUPLICATE_ANY_HIT_INVOCATION_BIT_KHR | (geometry->opaque ? VK_GEOMETRY_OPAQUE_BIT_KHR : 0),
-    };
-    if (geometry->boxes)
-        out.geometry.aabbs = (VkAccelerationStructureGeometryAabbsDataKHR){
-            VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_AABBS_DATA_KHR), .data = {address}, .stride = sizeof(float[6])};
-    else
-        out.geometry.triangles = (VkAccelerationStructureGeometryTrianglesDataKHR){
-            VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_TRIANGLES_DATA_KHR),
-            .vertexFormat = VK_FORMAT_R32G32B32_SFLOAT,
-            .vertexData = {address},
-            .vertexStride = sizeof(float[3]),
-            .maxVertex = geometry->count ? 3 * geometry->count - 1 : 0,
-            .indexType = VK_INDEX_TYPE_NONE_KHR,
-        };
-    return out;
-}
-
-/* Lavapipe hits inactive boxes, and crashes where all instances but one are inactive. It gets them out of reach. */
-static const float FAR_AWAY = 1e30f;
-
-static bool is_lavapipe(const vk_context *vk)
-{
-    return vk->properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
-}
-
-static void banish_boxes(float *coordinates, uint32_t count)
-{
-    for (float *box = coordinates; box < coordinates + 6 * (size_t)count; box += 6)
-        for (int k = isnan(box[0]) ? 0 : 6; k < 6; k++)
-            box[k] = FAR_AWAY;
-}
-
-/* Appends a second active instance where there is just one. Returns the new count. */
-static uint32_t add_far_instance(VkAccelerationStructureInstanceKHR *instances, uint32_t count)
-{
-    uint32_t active = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        if (instances[i].mask && instances[i].accelerationStructureReference) {
-            instances[count] = instances[i];
-            active++;
-        }
-    }
-    instances[count].transform =
-        (VkTransformMatrixKHR){{{1, 0, 0, FAR_AWAY}, {0, 1, 0, FAR_AWAY}, {0, 0, 1, FAR_AWAY}}};
-    return count + (active == 1 && count > 1);
-}
-
-static void build_bottom(rf_job *job, void *arg)
-{
-    building *b = arg;
-    vk_context *vk = b->resource->device->state;
-    const bvh_geometry *ours = b->items;
-    uint64_t size = 0, total = 0;
-    for (uint32_t i = 0; i < b->count; i++) {
-        size += rf_align_up(geometry_bytes(&ours[i]), INPUT_ALIGNMENT);
-        total += ours[i].count;
-    }
-    VK_LIMIT(job, vk, b->count, &vk->properties.scenes, maxGeometryCount);
-    VK_LIMIT(job, vk, total, &vk->properties.scenes, maxPrimitiveCount);
-
-    region input = new_region(job, vk, size + INPUT_ALIGNMENT, INPUT_ALIGNMENT, VK_ON_HOST);
-    VkAccelerationStructureGeometryKHR *geometries = RF_NEW(job, VkAccelerationStructureGeometryKHR, b->count);
-    uint32_t *primitives = RF_NEW(job, uint32_t, b->count);
-    for (uint64_t i = 0, at = 0; i < b->count; i++) {
-        if (ours[i].count)
-            memcpy(input.mapped + at, ours[i].coordinates, geometry_bytes(&ours[i]));
-        if (ours[i].boxes && is_lavapipe(vk))
-            banish_boxes((float *)(input.mapped + at), ours[i].count);
-        geometries[i] = describe_geometry(&ours[i], input.address + at);
-        primitives[i] = ours[i].count;
-        at += rf_align_up(geometry_bytes(&ours[i]), INPUT_ALIGNMENT);
-    }
-    b->info.type = VK_ACCELERATION_STRUCTURE_TYPE_BOTTOM_LEVEL_KHR;
-    build(job, b, geometries, primitives, b->count);
-}
-
-static VkAccelerationStructureInstanceKHR describe_instance(const vk_context *vk, const rf_instance *instance)
-{
-    VkAccelerationStructureInstanceKHR out = {
-        .instanceCustomIndex = instance->id & 0xffffff,
-        .mask = instance->mask & 0xff,
-        .instanceShaderBindingTableRecordOffset = instance->hit_group_offset & 0xffffff,
-        .flags = instance->flags & 0xff,
-    };
-    memcpy(&out.transform, instance->transform, sizeof out.transform);
-    if (instance->blas) {
-        VkAccelerationStructureDeviceAddressInfoKHR blas = {VK_TYPE(ACCELERATION_STRUCTURE_DEVICE_ADDRESS_INFO_KHR),
-                                                            .accelerationStructure =
-                                                                ((const vk_resource *)instance->blas->state)->scene};
-        out.accelerationStructureReference = vk->GetAccelerationStructureDeviceAddressKHR(vk->device, &blas);
-    }
-    return out;
-}
-
-static void build_top(rf_job *job, void *arg)
-{
-    building *b = arg;
-    vk_context *vk = b->resource->device->state;
-    VK_LIMIT(job, vk, b->count, &vk->properties.scenes, maxInstanceCount);
-    region input = new_region(job, vk, ((uint64_t)b->count + 1) * sizeof(VkAccelerationStructureInstanceKHR),
-                              INPUT_ALIGNMENT, VK_ON_HOST);
-    VkAccelerationStructureInstanceKHR *instances = (VkAccelerationStructureInstanceKHR *)input.mapped;
-    for (uint32_t i = 0; i < b->count; i++)
-        instances[i] = describe_instance(vk, (const rf_instance *)b->items + i);
-    if (is_lavapipe(vk))
-        b->count = add_far_instance(instances, b->count);
-    VkAccelerationStructureGeometryKHR geometry = {
-        VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_KHR),
-        .geometryType = VK_GEOMETRY_TYPE_INSTANCES_KHR,
-        .geometry.instances = {VK_TYPE(ACCELERATION_STRUCTURE_GEOMETRY_INSTANCES_DATA_KHR), .data = {input.address}},
-    };
-    b->info.type = VK_ACCELERATION_STRUCTURE_TYPE_TOP_LEVEL_KHR;
-    build(job, b, &geometry, &b->count, 1);
-}
-
-static void build_level(rf_job *job, rf_resource *resource, void (*level)(rf_job *, void *), const void *items,
-                        uint32_t count)
-{
-    const vk_context *vk = resource->device->state;
-    vk_need(job, vk, vk->has.scenes.accelerationStructure, "accelerationStructure");
-    vk_scratch(job, level, &(building){resource, job, items, count});
-}
-
-static void build_blas(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count)
-{
-    build_level(job, blas, build_bottom, geometries, count);
-}
-
-static void build_tlas(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count)
-{
-    build_level(job, tlas, build_top, instances, count);
-}
-
-/* ---- Pipelines ---- */
 
 _Static_assert(RAY_NONE == VK_SHADER_UNUSED_KHR, "groups are handed over as they are");
 
@@ -246,14 +28,15 @@ static void link_rays(rf_job *job, vk_variant *variant)
 {
     const ray_program *rays = variant->program->rays;
     vk_context *vk = variant->program->pipeline->device->state;
-    VkRayTracingShaderGroupCreateInfoKHR *groups = RF_NEW(job, VkRayTracingShaderGroupCreateInfoKHR, rays->group_count);
-    for (uint32_t i = 0; i < rays->group_count; i++)
-        groups[i] = describe_group(&rays->groups[i]);
+    uint32_t count = variant->program->groups.count;
+    VkRayTracingShaderGroupCreateInfoKHR *groups = RF_NEW(job, VkRayTracingShaderGroupCreateInfoKHR, count);
+    for (uint32_t i = 0; i < count; i++)
+        groups[i] = describe_group(&variant->program->groups.at[i]);
     VkRayTracingPipelineCreateInfoKHR info = {
         VK_TYPE(RAY_TRACING_PIPELINE_CREATE_INFO_KHR),
         .stageCount = variant->program->stages.count,
         .pStages = variant->stages,
-        .groupCount = rays->group_count,
+        .groupCount = count,
         .pGroups = groups,
         .maxPipelineRayRecursionDepth = rays->max_recursion,
         .layout = variant->layout,
@@ -269,6 +52,53 @@ static void link_rays(rf_job *job, vk_variant *variant)
     variant->pipeline = *handle;
 }
 
+/* TraceRay takes four bits of each of its operands that choose a hit group. */
+static uint32_t highest_nibble(const ir_function *fn, rf_val operand)
+{
+    uint64_t value = UINT64_MAX;
+    ir_get_constant(fn, operand, &value);
+    return value & 15;
+}
+
+static void note_traces(vk_program *program, const ir_module *module)
+{
+    enum { HIT_OFFSET = 3, HIT_STRIDE = 4 };
+    for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++) {
+        for (uint32_t at = 0; at < fn->n_insts; at++) {
+            const ir_inst *in = &fn->insts[at];
+            if (in->op != RF_OP_trace_ray)
+                continue;
+            program->traces = true;
+            program->hit_offset = RF_MAX(program->hit_offset, highest_nibble(fn, in->src[HIT_OFFSET]));
+            program->hit_stride = RF_MAX(program->hit_stride, highest_nibble(fn, in->src[HIT_STRIDE]));
+        }
+    }
+}
+
+static uint32_t add_out_of_table_shader(rf_job *job, vk_program *program, rf_stage stage)
+{
+    RF_PUSH(job, &program->stages, (vk_stage){vk_out_of_table_shader(job, stage), .is_out_of_table = true});
+    return program->stages.count - 1;
+}
+
+static void add_groups(rf_job *job, vk_program *program)
+{
+    bool has_boxes = false;
+    for (uint32_t i = 0; i < program->rays->group_count; i++) {
+        const ray_group *group = &program->rays->groups[i];
+        RF_PUSH(job, &program->groups, *group);
+        has_boxes |= group->table == RAY_HIT && group->intersection != RAY_NONE;
+    }
+    if (!program->traces)
+        return;
+    ray_group miss = {.table = RAY_MISS, .shader = add_out_of_table_shader(job, program, RF_STAGE_MISS)};
+    ray_group hit = {.table = RAY_HIT, .any_hit = RAY_NONE};
+    hit.shader = add_out_of_table_shader(job, program, RF_STAGE_CLOSEST_HIT);
+    hit.intersection = has_boxes ? add_out_of_table_shader(job, program, RF_STAGE_INTERSECTION) : RAY_NONE;
+    RF_PUSH(job, &program->groups, miss);
+    RF_PUSH(job, &program->groups, hit);
+}
+
 static void create_pipeline(rf_job *job, rf_pipeline *pipeline, const ray_program *rays)
 {
     const vk_context *vk = pipeline->device->state;
@@ -281,52 +111,111 @@ static void create_pipeline(rf_job *job, rf_pipeline *pipeline, const ray_progra
         ir_module *module = ir_module_copy(job, pipeline->module);
         pass_select_entry(module, i);
         vk_program_add(job, program, module, true);
+        note_traces(program, module);
+        program->payload_size = RF_MAX(program->payload_size, vk_largest_payload(module));
     }
+    add_groups(job, program);
     vk_program_complete(job, program);
 }
 
+/* ---- Dispatches ---- */
+
+enum { MOST_TABLE_BYTES = 511 << 20 }; /* as on the other devices */
+
+/* How many hit groups' records a ray can reach in the scenes that are bound. */
+static uint64_t reachable_hit_groups(const vk_program *program, const device_range *ranges)
+{
+    uint64_t last = 0;
+    for (uint32_t r = 0; r < program->ranges.count; r++) {
+        for (uint32_t i = 0; program->ranges.at[r]->kind == RF_KIND_ACCELERATION_STRUCTURE && i < ranges[r].count;
+             i++) {
+            const rf_view *view = ranges[r].slots[i].view;
+            const vk_resource *scene = view ? view->resource->state : NULL;
+            if (scene)
+                last = RF_MAX(last, scene->last_hit_offset + (uint64_t)program->hit_stride * scene->last_geometry);
+        }
+    }
+    return last + program->hit_offset + 1;
+}
+
+static uint64_t record_count(const vk_program *program, const device_range *ranges, ray_table which, uint32_t given)
+{
+    if (!program->traces || (which != RAY_MISS && which != RAY_HIT))
+        return RF_MAX(given, 1u);
+    return which == RAY_MISS ? given + UINT64_C(1) : RF_MAX(reachable_hit_groups(program, ranges), (uint64_t)given);
+}
+
 /* A record is its group's handle and then its arguments. The null record's handle is zeros. */
-static VkStridedDeviceAddressRegionKHR write_table(rf_job *job, const vk_variant *variant, const device_table *table)
+static void write_record(rf_job *job, const vk_variant *variant, const device_record *record, uint8_t *at)
 {
     vk_context *vk = variant->program->pipeline->device->state;
+    uint32_t handle_size = vk->properties.rays.shaderGroupHandleSize;
+    if (record->group != RAY_NONE)
+        vk_check(
+            job, vk,
+            vk->GetRayTracingShaderGroupHandlesKHR(vk->device, variant->pipeline, record->group, 1, handle_size, at),
+            "reading a shader's handle");
+    if (record->size)
+        memcpy(at + handle_size, record->arguments, record->size);
+}
+
+static VkStridedDeviceAddressRegionKHR write_table(rf_job *job, const vk_variant *variant, const device_range *ranges,
+                                                   ray_table which, const device_table *table)
+{
+    const vk_program *program = variant->program;
+    vk_context *vk = program->pipeline->device->state;
     const VkPhysicalDeviceRayTracingPipelinePropertiesKHR *p = &vk->properties.rays;
-    uint32_t handle_size = p->shaderGroupHandleSize;
-    uint64_t stride = rf_align_up(handle_size + variant->program->rays->record_size, p->shaderGroupHandleAlignment);
-    uint64_t size = stride * RF_MAX(table->count, 1u); /* a ray that finds no table runs nothing */
+    uint32_t arguments = RF_MAX(program->rays->record_size, 4u);
+    uint64_t stride = rf_align_up(p->shaderGroupHandleSize + arguments, p->shaderGroupHandleAlignment);
+    uint64_t count = record_count(program, ranges, which, table->count);
     VK_LIMIT(job, vk, stride, p, maxShaderGroupStride);
-    region records = new_region(job, vk, size, p->shaderGroupBaseAlignment, VK_ON_HOST);
-    for (uint32_t i = 0; i < table->count; i++) {
-        const device_record *record = &table->records[i];
-        uint8_t *at = records.mapped + i * stride;
-        if (record->group != RAY_NONE)
-            vk_check(job, vk,
-                     vk->GetRayTracingShaderGroupHandlesKHR(vk->device, variant->pipeline, record->group, 1,
-                                                            handle_size, at),
-                     "reading a shader's handle");
-        if (record->size)
-            memcpy(at + handle_size, record->arguments, record->size);
+    if (count > table->count && stride * count > MOST_TABLE_BYTES)
+        rf_fail(job, RF_ERR_LIMIT,
+                "vulkan: the instances' offsets reach index %" PRIu64 " of the hit group table, which has %u records",
+                count - 1, table->count);
+    vk_region records = vk_new_region(job, vk, stride * count, p->shaderGroupBaseAlignment, VK_ON_HOST);
+    for (uint32_t i = 0; i < table->count; i++)
+        write_record(job, variant, &table->records[i], records.mapped + i * stride);
+    for (uint32_t i = table->count; program->traces && which != RAY_CALLABLE && i < count; i++) {
+        device_record past_end = {program->rays->group_count + (which == RAY_HIT), sizeof i, &i};
+        write_record(job, variant, &past_end, records.mapped + i * stride);
     }
-    return (VkStridedDeviceAddressRegionKHR){records.address, stride, size};
+    return (VkStridedDeviceAddressRegionKHR){records.address, stride, stride * count};
+}
+
+static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
+{
+    (void)first;
+    const VkStridedDeviceAddressRegionKHR *regions = work->context;
+    batch->vk->CmdTraceRaysKHR(batch->commands, &regions[RAY_GENERATION], &regions[RAY_MISS], &regions[RAY_HIT],
+                               &regions[RAY_CALLABLE], count[0], count[1], count[2]);
 }
 
 static void dispatch_rays(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch,
                           const device_table tables[RAY_TABLE_COUNT])
 {
-    const vk_variant *variant;
-    vk_batch batch = vk_program_begin(job, pipeline->state, dispatch->ranges, &variant);
-    const VkPhysicalDeviceLimits *limits = batch.vk->limits;
+    const vk_context *vk = pipeline->device->state;
     const uint32_t *size = dispatch->groups;
     for (int axis = 0; axis < 3; axis++)
-        vk_limit(job, batch.vk, size[axis],
-                 (uint64_t)limits->maxComputeWorkGroupCount[axis] * limits->maxComputeWorkGroupSize[axis],
+        vk_limit(job, vk, size[axis],
+                 (uint64_t)vk->limits->maxComputeWorkGroupCount[axis] * vk->limits->maxComputeWorkGroupSize[axis],
                  "most rays on one axis");
     VkStridedDeviceAddressRegionKHR regions[RAY_TABLE_COUNT];
-    for (int i = 0; i < RAY_TABLE_COUNT; i++)
-        regions[i] = write_table(job, variant, &tables[i]);
-    vk_start_clock(&batch);
-    batch.vk->CmdTraceRaysKHR(batch.commands, &regions[RAY_GENERATION], &regions[RAY_MISS], &regions[RAY_HIT],
-                              &regions[RAY_CALLABLE], size[0], size[1], size[2]);
-    dispatch->elapsed_ms = vk_finish(&batch);
+    vk_work work = {
+        .ranges = dispatch->ranges,
+        .watch = device_watch_start(pipeline->device, dispatch->timeout_ms),
+        .parameters.size = {size[0], size[1], size[2]},
+        .record = record,
+        .context = regions,
+    };
+    const vk_variant *variant = vk_find_variant(job, pipeline->state, dispatch->ranges, dispatch->timeout_ms);
+    for (ray_table i = 0; i < RAY_TABLE_COUNT; i++) {
+        regions[i] = write_table(job, variant, dispatch->ranges, i, &tables[i]);
+        work.parameters.records[i] = tables[i].count;
+    }
+    vk_run(job, variant, &work);
+    dispatch->elapsed_ms = work.elapsed_ms;
+    dispatch->fault = work.fault;
 }
 
-const device_ray_ops vk_ray_ops = {build_blas, build_tlas, create_pipeline, dispatch_rays};
+const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_pipeline, dispatch_rays};

@@ -10,6 +10,7 @@ typedef struct vk_resource {
     VkImage image;
     VkImageUsageFlags usage;
     VkAccelerationStructureKHR scene;
+    uint32_t last_geometry, last_hit_offset; /* the highest that a ray can find in the scene */
 } vk_resource;
 
 /* ---- formats.c ---- */

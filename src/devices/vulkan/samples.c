@@ -79,5 +79,6 @@ void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, 
     device_dispatch dispatch = {{(desc->width + TILE - 1) / TILE, (desc->height + TILE - 1) / TILE, desc->layers},
                                 ranges};
     vk_compute_create(job, &pipeline);
+    ((vk_program *)pipeline.state)->is_transfer = true;
     vk_compute_dispatch(job, &pipeline, &dispatch);
 }

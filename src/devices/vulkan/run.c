@@ -1,0 +1,113 @@
+/* Runs a dispatch or a draw, in slices, and stops it at a time-out or when the device is cancelled. */
+#include "devices/vulkan/control.h"
+
+#include <string.h>
+
+/* About how many instructions the threads of a slice run before they all have looked at the word that stops them.
+ * Either takes a fraction of a second. */
+#define CPU_SLICE_INSTRUCTIONS (UINT64_C(1) << 30)
+#define GPU_SLICE_INSTRUCTIONS (UINT64_C(1) << 37)
+
+enum { THREAD_START_INSTRUCTIONS = 64 }; /* what it costs to start a thread */
+
+typedef struct slice {
+    const vk_variant *variant;
+    vk_work *work;
+    VkDescriptorSet set;
+    vk_stopper *stopper; /* NULL: nothing stops it */
+    uint32_t first[3], count[3];
+} slice;
+
+static vk_buffer new_control(rf_job *job, const vk_variant *variant, const vk_work *work)
+{
+    const vk_program *program = variant->program;
+    vk_context *vk = program->pipeline->device->state;
+    uint64_t size = sizeof(vk_control) + variant->extent_count * sizeof(vk_extent);
+    vk_buffer buffer = vk_new_buffer(job, vk, size, VK_SHARED);
+    vk_control *control = memset(buffer.mapped, 0, size);
+    for (uint32_t r = 0; r < program->ranges.count; r++)
+        if (variant->first_extent[r])
+            vk_write_extents(program->ranges.at[r], &work->ranges[r], &control->extents[variant->first_extent[r] - 1]);
+    return buffer;
+}
+
+static void run_slice(rf_job *job, void *arg)
+{
+    const slice *s = arg;
+    const vk_variant *variant = s->variant;
+    VkPipelineBindPoint bind_point = variant->program->bind_point;
+    vk_context *vk = variant->program->pipeline->device->state;
+    vk_parameters *parameters = &s->work->parameters;
+    parameters->first_instance = s->first[0];
+    vk_batch batch = vk_begin(job, vk);
+    batch.stopper = s->stopper;
+    vk->CmdBindPipeline(batch.commands, bind_point, variant->pipeline);
+    if (s->set)
+        vk->CmdBindDescriptorSets(batch.commands, bind_point, variant->layout, 0, 1, &s->set, 0, NULL);
+    vk->CmdPushConstants(batch.commands, variant->layout, VK_SHADER_STAGE_ALL, 0, sizeof *parameters, parameters);
+    vk_start_clock(&batch);
+    s->work->record(&batch, s->work, s->first, s->count);
+    s->work->elapsed_ms += vk_finish(&batch);
+}
+
+/* Whole rows, and whole planes, where they fit. */
+static void choose_slice_size(const vk_program *program, const vk_work *work, uint32_t step[3])
+{
+    const vk_context *vk = program->pipeline->device->state;
+    bool on_cpu = vk->properties.core.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    const ir_module *module = program->stages.at[0].module;
+    uint64_t instructions = THREAD_START_INSTRUCTIONS + module->functions.at[module->entries.at[0].function].n_insts;
+    uint64_t threads = (on_cpu ? CPU_SLICE_INSTRUCTIONS : GPU_SLICE_INSTRUCTIONS) / instructions;
+    uint64_t items = work->item_threads ? threads / work->item_threads : UINT64_MAX;
+    for (int axis = 0; axis < 3; axis++) {
+        step[axis] = (uint32_t)RF_MIN(RF_MAX(items, UINT64_C(1)), (uint64_t)work->parameters.size[axis]);
+        items /= work->parameters.size[axis];
+    }
+}
+
+/* Returns false after the last slice. */
+static bool advance(slice *s)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        s->first[axis] += s->count[axis];
+        if (s->first[axis] < s->work->parameters.size[axis])
+            return true;
+        s->first[axis] = 0;
+    }
+    return false;
+}
+
+/* Lavapipe compiles at the first run, and that is not the shader's time. So an empty slice goes first, stopped. */
+static void rehearse(rf_job *job, slice empty, vk_stopper stopper)
+{
+    stopper.watch.start_ms = device_now_ms();
+    stopper.spares_commands = true;
+    empty.stopper = &stopper;
+    *stopper.word = VK_STOPPED;
+    vk_scratch(job, run_slice, &empty);
+    *stopper.word = 0;
+}
+
+void vk_run(rf_job *job, const vk_variant *variant, vk_work *work)
+{
+    const vk_program *program = variant->program;
+    const vk_buffer buffer = new_control(job, variant, work);
+    vk_control *control = (vk_control *)buffer.mapped;
+    work->parameters.probe_steps = VK_PROBE_STEPS;
+    vk_stopper stopper = {work->watch, &control->stop};
+    slice s = {variant, work, vk_write_descriptors(job, variant, work->ranges, buffer.handle),
+               program->is_transfer ? NULL : &stopper};
+    if (variant->has_time_out && vk_is_lavapipe(program->pipeline->device->state))
+        rehearse(job, s, stopper);
+    stopper.watch.start_ms = device_now_ms();
+    work->elapsed_ms = 0;
+    uint32_t step[3];
+    choose_slice_size(program, work, step);
+    do {
+        for (int axis = 0; axis < 3; axis++)
+            s.count[axis] = RF_MIN(step[axis], work->parameters.size[axis] - s.first[axis]);
+        vk_scratch(job, run_slice, &s);
+        work->fault = control->stop;
+    } while (!work->fault && advance(&s));
+    vk_check_loops(job, program, work, control);
+}
