@@ -95,10 +95,14 @@ def test_non_uniform_indices_are_marked(tmp_path):
     assert "StorageBufferArrayNonUniformIndexing" not in text
 
 
+def marked_ops(text):
+    return {re.search(rf"{name} = (\w+)", text)[1] for name in re.findall(r"(%\w+) NoContraction", text)}
+
+
 def test_precise_arithmetic_is_marked(tmp_path):
     shader = next(path for path in TRANSLATABLE if re.search(r"\bprecise float", path.with_suffix(".hlsl").read_text()))
-    assert "NoContraction" in text_of(tmp_path, shader)
-    assert "NoContraction" not in text_of(tmp_path / "fast", ROOTED)
+    assert marked_ops(text_of(tmp_path, shader)) & {"OpFAdd", "OpFMul"}
+    assert marked_ops(text_of(tmp_path / "fast", ROOTED)) <= {"OpFConvert"}  # a driver must not drop a rounding
 
 
 def test_registers_become_bindings_that_cannot_collide():
