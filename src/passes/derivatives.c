@@ -35,7 +35,8 @@ typedef struct errand {
 typedef struct hoister {
     rf_job *job;
     const ir_module *module;
-    hoist_target target;
+    bool for_vulkan;
+    const bool *unchecked; /* see pass_hoist_for_vulkan */
     ir_function old;
     plan *plans;
     rf_words operands;
@@ -50,7 +51,8 @@ static bool is_fixed(const hoister *h, rf_val value)
 
 static bool is_lone_descriptor(const hoister *h, rf_val handle)
 {
-    return h->old.insts[handle].op == RF_OP_handle && ir_binding_of(h->module, &h->old, handle)->count == 1;
+    const ir_inst *in = &h->old.insts[handle];
+    return in->op == RF_OP_handle && is_fixed(h, in->src[0]) && ir_binding_of(h->module, &h->old, handle)->count == 1;
 }
 
 /* The branch may be what keeps an index in range. */
@@ -58,12 +60,14 @@ static bool cannot_fault(const hoister *h, const ir_inst *in)
 {
     if (in->op == RF_OP_load_input || in->op == RF_OP_interpolate)
         return is_fixed(h, in->src[0]) && is_fixed(h, in->src[1]);
+    if (!h->unchecked)
+        return true;
     if (in->type == RF_HANDLE)
         return is_lone_descriptor(h, (rf_val)(in - h->old.insts));
     for (uint32_t k = 0; k < in->n_src; k++)
         if (h->old.insts[in->src[k]].type == RF_HANDLE && !is_lone_descriptor(h, in->src[k]))
             return false;
-    if (in->op != RF_OP_buf_load)
+    if (in->op != RF_OP_buf_load || !h->unchecked[IR_ATTR(&h->old.insts[in->src[0]], index)])
         return true;
     return ir_binding_of(h->module, &h->old, in->src[0])->kind == RF_KIND_CONSTANT_BUFFER && is_fixed(h, in->src[2]);
 }
@@ -72,7 +76,7 @@ static bool can_move(const hoister *h, const ir_inst *in)
 {
     if (!ir_is_repeatable(in))
         return false;
-    if (h->target == HOIST_FOR_VULKAN)
+    if (h->for_vulkan)
         return cannot_fault(h, in);
     /* Nothing checks a program's own texture object. */
     return !(ir_ops[in->op].flags & IR_TEXTURE && ir_binding_of(h->module, &h->old, in->src[0])->cuda_object);
@@ -162,7 +166,7 @@ static bool place_derivatives(hoister *h, const walk *w, uint32_t at)
 {
     const ir_inst *in = &h->old.insts[at];
     plan *p = &h->plans[at];
-    if (in->op == RF_OP_derivative || (in->op == RF_OP_tex_lod && h->target == HOIST_FOR_VULKAN)) {
+    if (in->op == RF_OP_derivative || (in->op == RF_OP_tex_lod && h->for_vulkan)) {
         p->place = place_for(h, w, at);
         return p->place;
     }
@@ -292,9 +296,19 @@ static rf_val build_with_gradients(const ir_rewrite *r, const ir_inst *in, const
     memcpy(op.args.ddx, g->ddx, sizeof g->ddx);
     memcpy(op.args.ddy, g->ddy, sizeof g->ddy);
     pass_take_gradients(r->b, &op.args);
-    if (h->target == HOIST_FOR_VULKAN)
+    if (h->for_vulkan)
         pass_scale_gradients_by_bias(r->b, &op.args);
     return ir_build_like(r->b, in, op.list);
+}
+
+/* Lanes that agree on an index in its branch need not agree outside it. */
+static rf_val build_moved(const hoister *h, rf_builder *b, const ir_inst *in, const rf_val *src)
+{
+    if (in->type != RF_HANDLE || is_fixed(h, in->src[0]))
+        return ir_build_like(b, in, src);
+    rf_attrs attrs = ir_get_attrs(in);
+    attrs.access |= RF_ACCESS_NONUNIFORM;
+    return rf_build(b, (rf_op)in->op, src, in->n_src, NULL, 0, &attrs);
 }
 
 static void build(const ir_rewrite *r, uint32_t at, const rf_val *src)
@@ -302,7 +316,7 @@ static void build(const ir_rewrite *r, uint32_t at, const rf_val *src)
     const hoister *h = r->context;
     const ir_inst *in = &h->old.insts[at];
     plan *p = &h->plans[at];
-    const rf_val first = p->gradients ? build_with_gradients(r, in, src, p->gradients) : ir_build_like(r->b, in, src);
+    const rf_val first = p->gradients ? build_with_gradients(r, in, src, p->gradients) : build_moved(h, r->b, in, src);
     for (uint32_t k = 0, count = ir_result_count(&h->old, at); k < count; k++)
         p[k].built = first + k;
 }
@@ -340,14 +354,14 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     return true;
 }
 
-void pass_hoist_derivatives(ir_module *module, hoist_target target)
+static void hoist(ir_module *module, bool for_vulkan, const bool *unchecked)
 {
     for (uint32_t f = 0; f < module->functions.count; f++) {
-        hoister h = {module->job, module, target, module->functions.at[f]};
+        hoister h = {module->job, module, for_vulkan, unchecked, module->functions.at[f]};
         if (!place_all_derivatives(&h))
             continue;
         list_errands(&h);
-        module->free_gradients = target == HOIST_FOR_LINEAR_MEMORY;
+        module->free_gradients = !for_vulkan;
         rf_builder *b = ir_builder_create(module);
         rf_begin_function(b, f);
         ir_replay_scopes(b, &h.old, lower, run_errands, &h);
@@ -355,10 +369,20 @@ void pass_hoist_derivatives(ir_module *module, hoist_target target)
     }
 }
 
-bool pass_would_hoist(rf_job *job, const ir_module *module, hoist_target target)
+void pass_hoist_derivatives(ir_module *module)
+{
+    hoist(module, false, NULL);
+}
+
+void pass_hoist_for_vulkan(ir_module *module, const bool *unchecked)
+{
+    hoist(module, true, unchecked);
+}
+
+bool pass_would_hoist_for_vulkan(rf_job *job, const ir_module *module, const bool *unchecked)
 {
     for (uint32_t f = 0; f < module->functions.count; f++)
-        if (place_all_derivatives(&(hoister){job, module, target, module->functions.at[f]}))
+        if (place_all_derivatives(&(hoister){job, module, true, unchecked, module->functions.at[f]}))
             return true;
     return false;
 }

@@ -4,18 +4,15 @@
 
 #include "passes/passes.h"
 
-typedef enum hoist_target {
-    /* Any read is harmless in a lane that would not have made it. Sets the module's free_gradients. */
-    HOIST_FOR_LINEAR_MEMORY,
-    /* A wild descriptor or address may fault, and only a sample without a bias takes gradients. */
-    HOIST_FOR_VULKAN,
-} hoist_target;
-
 /* Gives derivatives the meaning of ir/quads.h: moves each out of the scopes that may split its quad, with the
  * repeatable ops that it needs, and turns the samples that took them into ones with gradients. It comes before
- * pass_lower_resources. */
-void pass_hoist_derivatives(ir_module *module, hoist_target target);
-bool pass_would_hoist(rf_job *job, const ir_module *module, hoist_target target);
+ * pass_lower_resources, which makes any read harmless in a lane that did not ask for it. Sets free_gradients. */
+void pass_hoist_derivatives(ir_module *module);
+
+/* The same for Vulkan, where a wild descriptor may fault, and only a sample without a bias takes gradients. `unchecked`
+ * says of each binding whether a read past its end may fault too. It is NULL if the caller will make both harmless. */
+void pass_hoist_for_vulkan(ir_module *module, const bool *unchecked);
+bool pass_would_hoist_for_vulkan(rf_job *job, const ir_module *module, const bool *unchecked);
 
 /* Gives a texture op the gradients that it would take itself. Those that it has stay. */
 void pass_take_gradients(rf_builder *b, rf_tex_args *args);

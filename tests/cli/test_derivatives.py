@@ -7,6 +7,7 @@ import struct
 import pytest
 from conftest import need_device
 
+DEVICES = ["ref", "cpu", "cuda-model", "hip-model", "vulkan"]
 SIZE = 8
 PIXELS = [(x, y) for y in range(SIZE) for x in range(SIZE)]
 TARGET = f"Format: Float32, Channels: 4, OutputProps: {{Width: {SIZE}, Height: {SIZE}}}"
@@ -160,7 +161,7 @@ def slopes_of(f, x, y):
 CASES = sorted({(name, "if") for name in OPERANDS} | {(name, flow) for name in ("merged", "inside") for flow in FLOWS})
 
 
-@pytest.mark.parametrize("device", ["ref", "cpu", "cuda-model", "hip-model", "vulkan"])
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("operands, flow", CASES)
 def test_idle_lanes_give_their_operands(refract, tmp_path, operands, flow, device):
     write_case(tmp_path, operands, flow)
@@ -170,6 +171,21 @@ def test_idle_lanes_give_their_operands(refract, tmp_path, operands, flow, devic
         assert slopes[2:] == pytest.approx(want[2:] if stays(x, y) else (0, 0), abs=1e-4), (x, y)
         if device != "vulkan":  # which may take a coarse derivative as a fine one
             assert slopes[:2] == pytest.approx(want[:2] if stays(x, y) else (0, 0), abs=1e-4), (x, y)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_idle_lanes_may_have_any_index_into_an_array(refract, tmp_path, device):
+    query = """%element = select %stays, 1, 999
+%t = handle @Mips, %element
+%s = handle @Point, 0
+%lod = tex_lod texture=%t sampler=%s x=%u y=%v
+"""
+    write_shader(tmp_path, COMPUTED + FLOWS["if"].replace("BODY", query + store(0, ["%lod"])))
+    shader = tmp_path / "shader.rfir"
+    shader.write_text(shader.read_text().replace("channels=1", "channels=1 count=2"))
+    (tmp_path / "pipeline.yaml").write_text(PIPELINE.replace(f"Data: {MIPS}", f"ArraySize: 2, Data: {[MIPS] * 2}"))
+    levels = [texel[0] for texel in draw(refract, tmp_path, device)[0]]
+    assert levels == pytest.approx([int(stays(x, y)) for x, y in PIXELS], abs=0.01)
 
 
 def findings(refract):

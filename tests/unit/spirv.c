@@ -359,3 +359,43 @@ JOB_TEST(an_array_is_bound_in_pieces)
         assert_int_equal(piece->place->offset, uses[i].offset);
     }
 }
+
+/* A sample that still takes its own derivatives has not had them moved out of its branch. */
+static uint32_t count_implicit_samples(rf_job *job, const char *body, const rf_root_signature *root)
+{
+    const char *text = rf_sprintf(job,
+                                  "refract-ir 1\nbinding @image class=srv kind=texture_1d type=f32\n"
+                                  "binding @places class=srv kind=structured_buffer reg=1 stride=4\n"
+                                  "binding @samplers class=sampler kind=sampler count=2\n"
+                                  "binding @out class=uav kind=structured_buffer stride=4\n"
+                                  "entry @main stage=compute group_size=8\nfunction @main() {\n"
+                                  "%%id = sysval thread_id\n%%odd = iand %%id, 1\n%%image = handle @image, 0\n"
+                                  "%%places = handle @places, 0\n%%out = handle @out, 0\n%s}\n",
+                                  body);
+    const rf_shader *shader = test_own_shader(job, test_parse_shader(text));
+    return count_ops(translate(job, shader, RF_DESC(rf_spirv_desc, .root_signature = root)),
+                     SpvOpImageSampleImplicitLod);
+}
+
+JOB_TEST(derivatives_move_as_the_places_of_the_bindings_allow)
+{
+    static const rf_root_range ranges[] = {{RF_CLASS_SRV, .count = 1}};
+    static const rf_root_parameter parameters[] = {
+        {RF_ROOT_UAV}, {RF_ROOT_SRV, .reg = 1}, {RF_ROOT_TABLE, .count = 1, .ranges = ranges}};
+    static const rf_static_sampler samplers[] = {{.reg = 0}, {.reg = 1}};
+    static const rf_root_signature root = {2, .parameter_count = 3, .parameters = parameters, .static_sampler_count = 2,
+                                           .static_samplers = samplers};
+
+    /* An idle lane may read through a descriptor, but not at an address. */
+    const char *guarded = "%wanted = ine %odd, 0\nif %wanted\n%u:f32 = buf_load %places, %id, 0\n"
+                          "%s = handle @samplers, 0\n%x:f32 = tex_sample texture=%image sampler=%s x=%u\n"
+                          "buf_store %out, %id, 0, %x\nend\n";
+    assert_int_equal(count_implicit_samples(job, guarded, NULL), 0);
+    assert_int_equal(count_implicit_samples(job, guarded, &root), 1);
+
+    /* Static samplers are chosen by a branch, which splits quads. */
+    const char *chosen = "%u:f32 = u2f %id\n%s = handle @samplers, %odd access=nonuniform\n"
+                         "%x:f32 = tex_sample texture=%image sampler=%s x=%u\nbuf_store %out, %id, 0, %x\n";
+    assert_int_equal(count_implicit_samples(job, chosen, NULL), 1);
+    assert_int_equal(count_implicit_samples(job, chosen, &root), 0);
+}

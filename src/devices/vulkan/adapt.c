@@ -221,7 +221,7 @@ ir_module *vk_adapt(rf_job *job, vk_variant *variant, const vk_stage *stage)
     ir_module *module = ir_module_copy(job, stage->module);
     inline_all(module);
     /* Afterwards the looks at the word would make every loop seem to part its quads. */
-    pass_hoist_derivatives(module, HOIST_FOR_VULKAN);
+    pass_hoist_for_vulkan(module, NULL);
     vk_adapting a = {
         .module = module,
         .b = ir_builder_create(module),

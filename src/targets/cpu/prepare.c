@@ -166,7 +166,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     cpu_yield_in_waits(module);
     /* Asked now, since ray queries become wave ops that give the same at every width. */
     const cpu_wave_needs needs = cpu_find_wave_needs(module);
-    pass_hoist_derivatives(module, HOIST_FOR_LINEAR_MEMORY);
+    pass_hoist_derivatives(module);
     pass_lower_ray_queries_for_simd(module);
     pass_lower_resources(module, options->facts, NULL);
     uint64_t expanded[2] = {0};

@@ -30,7 +30,7 @@ static bool drop_opaque_true(ir_rewrite *r, const ir_inst *in, const rf_val *src
 
 static void prepare(ir_module *module, const gpu_kernel *k, const gpu_options *options)
 {
-    pass_hoist_derivatives(module, HOIST_FOR_LINEAR_MEMORY);
+    pass_hoist_derivatives(module);
     pass_lower_ray_queries(module);
     if (options->lower_textures)
         options->lower_textures(module, options->facts);

@@ -49,6 +49,7 @@ static spirv_variable *note_payload(spirv_writer *w, const ir_function *fn, rf_v
 static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
 {
     const ir_inst *in = &fn->insts[at];
+    w->needs_whole_quads |= ir_needs_quad(in);
     switch (in->op) {
     case RF_OP_convert: w->needs_maths_pass = true; break;
     case RF_OP_call:

@@ -221,20 +221,29 @@ static ir_module *with_calls_inlined(rf_job *job, const ir_module *module)
     return copy;
 }
 
-/* Most shaders need no pass, and are written as they are. */
-static bodies prepare(spirv_writer *w, const ir_module *module)
+/* For each binding, whether it is in root words or at an address, where nothing knows its size. */
+static const bool *find_unchecked(const spirv_writer *w)
 {
-    bodies found = survey_module(w, module);
-    if (w->needs_inlining)
-        found = survey_module(w, with_calls_inlined(w->job, module));
+    bool *unchecked = RF_NEW(w->job, bool, w->module->bindings.count);
+    for (uint32_t i = 0; i < w->module->bindings.count; i++) {
+        const rf_spirv_place *place = w->bindings[i] ? &w->bindings[i]->place : NULL;
+        unchecked[i] = !place || place->location > RF_SPIRV_AT_TABLE || place->form == RF_SPIRV_AS_ADDRESS;
+    }
+    return unchecked;
+}
+
+/* Most shaders need no pass, and are written as they are. The bindings have their places. */
+static bodies run_passes(spirv_writer *w, bodies found)
+{
     bool flushes =
         found.functions[0]->desc.denormals == RF_DENORMALS_FLUSH && !(w->features & RF_SPIRV_BIT(denorm_flush_32));
-    bool hoists = pass_would_hoist(w->job, w->module, HOIST_FOR_VULKAN);
+    const bool *unchecked = w->needs_whole_quads ? find_unchecked(w) : NULL;
+    bool hoists = w->needs_whole_quads && pass_would_hoist_for_vulkan(w->job, w->module, unchecked);
     if (!hoists && !w->needs_maths_pass && !flushes)
         return found;
     ir_module *copy = ir_module_copy(w->job, w->module);
     if (hoists)
-        pass_hoist_derivatives(copy, HOIST_FOR_VULKAN);
+        pass_hoist_for_vulkan(copy, unchecked);
     if (w->needs_maths_pass)
         pass_lower_maths(copy, (uint64_t[2]){0});
     if (flushes)
@@ -247,12 +256,15 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
 {
     ir_refuse_cuda_objects(w->job, module);
     spirv_begin_module(w);
-    bodies code = prepare(w, module);
+    bodies code = survey_module(w, module);
+    if (w->needs_inlining)
+        code = survey_module(w, with_calls_inlined(w->job, module));
     SpvExecutionModel model = spirv_begin_stage(w);
     if (spirv_place_bindings(w)) {
         code = survey_module(w, spirv_split_arrays(w));
         spirv_place_bindings(w);
     }
+    code = run_passes(w, code);
     spirv_declare_signatures(w);
 
     SpvId ids[2] = {0};

@@ -107,8 +107,8 @@ typedef struct spirv_writer {
     spirv_element *elements[3];
     rf_words origins; /* of each binding, the array of which it is a piece, or itself; empty if there are no pieces */
     uint32_t root_words, record_words, attribute_words;
-    bool needs_inlining, needs_maths_pass, uses_waves, uses_quads, uses_derivatives, uses_interlock, per_sample,
-        calls_shaders;
+    bool needs_inlining, needs_maths_pass, needs_whole_quads, uses_waves, uses_quads, uses_derivatives, uses_interlock,
+        per_sample, calls_shaders;
     SpvId task_payload, reported_t;
 
     /* The function in hand. */
