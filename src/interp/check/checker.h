@@ -22,6 +22,7 @@ typedef struct site_facts {
     bool peeks;           /* it is a load that only prepares an atomic on the same object */
     bool from_atomic;     /* it depends on an atomic's result, and so on the order of threads */
     bool conditional;     /* it is in a loop, or a branch decides whether it runs */
+    bool unrolled;        /* of such a first copy: there are more */
     bool everywhere;      /* it is a system value, or the same in a whole quad: idle lanes have it too */
 } site_facts;
 

@@ -172,6 +172,7 @@ static void find_first_copies(rf_job *job, const interp_program *program, const 
         uint32_t *first = rf_map_slot(job, &by_place, rf_hash_bytes(in->op, at, sizeof *at));
         *first = *first ? *first : site;
         sites[site].first_copy = *first;
+        sites[*first].unrolled = site != *first;
     }
 }
 

@@ -84,7 +84,8 @@ static void explain_doubt(machine *m, rf_finding *finding, const origin *o, unsi
                 missing ? "the wave does not have" : "is inactive", sink);
     } else if (o->kind == RF_FINDING_BROKEN_QUAD) {
         explain(m, finding, NULL,
-                "Compute the operand before the branch, or sample inside it with SampleGrad or SampleLevel.",
+                "Compute the operand before the branch. If the source does, the compiler has moved it; SampleGrad is "
+                "safe from that.",
                 "a derivative of a value that lane %u of its quad has not computed reaches %s", o->detail[lane] % 4,
                 sink);
     } else if (o->kind == RF_FINDING_RAY_QUERY) {
