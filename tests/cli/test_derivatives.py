@@ -5,7 +5,7 @@ import random
 import struct
 
 import pytest
-from conftest import need_device
+from conftest import TESTS, need_device
 
 DEVICES = ["ref", "cpu", "cuda-model", "hip-model", "vulkan"]
 SIZE = 8
@@ -140,10 +140,10 @@ def write_case(folder, operands, flow):
     write_shader(folder, before + FLOWS[flow].replace("BODY", inside + USES))
 
 
-def draw(refract, folder, device, *flags):
+def draw(refract, folder, device, shader="shader.rfir"):
     need_device(device)
     outputs = ["-r", "Samples", "-o", f"{device}-0.bin", "-r", "Slopes", "-o", f"{device}-1.bin"]
-    refract("run", "pipeline.yaml", "shader.rfir", "--device", device, *flags, *outputs)
+    refract("run", "pipeline.yaml", shader, "--device", device, *outputs)
     return [list(struct.iter_unpack("4f", (folder / f"{device}-{k}.bin").read_bytes())) for k in (0, 1)]
 
 
@@ -186,6 +186,13 @@ def test_idle_lanes_may_have_any_index_into_an_array(refract, tmp_path, device):
     (tmp_path / "pipeline.yaml").write_text(PIPELINE.replace(f"Data: {MIPS}", f"ArraySize: 2, Data: {[MIPS] * 2}"))
     levels = [texel[0] for texel in draw(refract, tmp_path, device)[0]]
     assert levels == pytest.approx([int(stays(x, y)) for x, y in PIXELS], abs=0.01)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_sample_that_dxc_moved_past_a_return(refract, tmp_path, device):
+    (tmp_path / "pipeline.yaml").write_text(PIPELINE)
+    samples, _ = draw(refract, tmp_path, device, TESTS / "shaders/pixels/sunk_sample.dxil")
+    assert [texel[0] for texel in samples] == [0 if x + y < 3 else 30 + 10 for x, y in PIXELS]
 
 
 def findings(refract):

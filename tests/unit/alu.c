@@ -292,3 +292,18 @@ TEST(float_edges)
     for (rf_type type = RF_F16; type <= RF_F64; type++)
         check_edges(type);
 }
+
+TEST(a_conversion_to_a_narrower_float_and_back_rounds)
+{
+    rf_builder *b = test_begin_kernel(1, 1, 1);
+    rf_val buffer = test_buffer_handle(b, 0), zero = rf_u32(b, 0);
+    rf_val x = rf_buf_load(b, buffer, RF_NONE, zero, RF_WITH(.type = RF_F32));
+    test_store(b, buffer, zero, rf_f2f(b, RF_F32, rf_f2f(b, RF_F16, x)));
+    rf_shader *shader = test_end_kernel(b);
+    for (const test_target *t = test_devices(); t->device; t++) {
+        uint32_t got = rf_float_bits(1024.75f), want = rf_float_bits(1025);
+        assert_true(test_run(t, shader, 1, &(test_buffer){&got, sizeof got}, 1));
+        CHECK_WORDS(t, &got, &want, 1);
+    }
+    rf_shader_destroy(shader);
+}
