@@ -191,8 +191,9 @@ def wave_word(p, s, depth):
     def operand():
         return word(p, s, depth - 1)
 
-    def of_any_width(*names):
-        type = p.weighted((4, U32), (p.has("16 bits"), U16), (p.has("64 bits"), U64), (p.has("vectors"), U32.times(2)))
+    def of_any_width(*names, narrowest=U16):
+        vector = U32.times(2)
+        type = p.weighted((4, U32), (p.has("16 bits"), narrowest), (p.has("64 bits"), U64), (p.has("vectors"), vector))
         return fold(call(p.pick(names), unfold(operand(), type)))
 
     def extreme():
@@ -210,7 +211,7 @@ def wave_word(p, s, depth):
 
     return p.weighted(
         (4, lambda: of_any_width("WaveActiveSum", "WavePrefixSum", "WaveReadLaneFirst")),
-        (2, lambda: of_any_width("WaveActiveBitOr", "WaveActiveBitAnd", "WaveActiveBitXor")),
+        (2, lambda: of_any_width("WaveActiveBitOr", "WaveActiveBitAnd", "WaveActiveBitXor", narrowest=U32)),
         (1, lambda: call(p.pick(["WaveActiveProduct", "WavePrefixProduct"]), operand() | 1)),
         (2, extreme),
         (2, lambda: votes(p.pick(["WaveActiveCountBits", "WavePrefixCountBits"]), U32)),

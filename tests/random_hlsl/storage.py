@@ -47,7 +47,8 @@ class Storage:
             if (active & ((index[0] >= 2**29) | (index[0] % words != 0))).any():
                 raise Undefined(f"a byte address of {memory.name} wraps or is misaligned")
             cells = index[0] + np.arange(words * place.type.count)[:, None] + self.base
-            return cells, active & (cells < self.elements)
+            ends = cells // words * words + words  # a 64-bit component is inside or outside as a whole
+            return cells, active & (ends <= self.elements)
         element, inside = 0, active
         for i, extent in zip(reversed(index), reversed(memory.shape), strict=True):
             element, inside = element * extent + i, inside & (i < extent)
