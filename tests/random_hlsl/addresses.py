@@ -61,7 +61,8 @@ def view(p, stem, kind, shape, writable):
     if kind == "StructuredBuffer":
         return p.memory(stem, kind, element_type(p), *shape, writable=writable)
     if kind == "ByteAddressBuffer":
-        return p.memory(stem, kind, U32, *shape, writable=writable)
+        odd_word = shape[0] % 2 if p.has("64 bits") else 0
+        return p.memory(stem, kind, U32, shape[0] + odd_word, writable=writable)
     scalar = p.pick([U32, U32, I32, F32 if p.has("floats") else U32])
     bits = p.pick([32, 32, 16] if scalar.is_float else [32, 32, 16, 8])
     return p.memory(stem, kind, vector_of(p, scalar, (2, 4, 4)), *shape, writable=writable, channel_bits=bits)

@@ -47,8 +47,9 @@ class Storage:
             if (active & ((index[0] >= 2**29) | (index[0] % words != 0))).any():
                 raise Undefined(f"a byte address of {memory.name} wraps or is misaligned")
             cells = index[0] + np.arange(words * place.type.count)[:, None] + self.base
-            ends = cells // words * words + words  # a 64-bit component is inside or outside as a whole
-            return cells, active & (ends <= self.elements)
+            if self.elements % words:
+                raise Undefined(f"a 64-bit component may straddle the end of {memory.name}")
+            return cells, active & (cells < self.elements)
         element, inside = 0, active
         for i, extent in zip(reversed(index), reversed(memory.shape), strict=True):
             element, inside = element * extent + i, inside & (i < extent)

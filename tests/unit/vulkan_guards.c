@@ -292,6 +292,14 @@ JOB_TEST(each_lane_gets_the_size_of_its_own_buffer)
     EXPECT(&b, shader, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3);
 }
 
+JOB_TEST(a_store_out_of_bounds_reaches_no_load)
+{
+    bench b = new_bench(job, "vulkan");
+    const char *body = "%far = iadd %id, 12\nbuf_store %out, %far, 0, 7\n%x:i32 = buf_load %out, %far, 0\n"
+                       "%y = iadd %x, %id\nbuf_store %out, %id, 0, %y";
+    EXPECT(&b, kernel(job, "", body), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11);
+}
+
 /* ---- Ray queries ---- */
 
 static void bind_triangle(const bench *b)

@@ -163,6 +163,7 @@ static void adapt_function(vk_adapting *a, uint32_t function)
     const bool has_time_out = a->variant->has_time_out;
     rf_begin_function(b, function);
     a->exits = find_exits(a->module->job, &old);
+    a->stored_from = vk_find_stores(a->module, &old);
     a->body = vk_needs_probe(a) ? rf_block(b) : RF_NONE;
 
     /* The slices of a dispatch are short enough for their threads to run to their first loop, but not to a probe. This

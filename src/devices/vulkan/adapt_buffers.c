@@ -1,5 +1,6 @@
 /* What a shader asks about a buffer, answered from the table of extents in place of the driver. Lavapipe crashes on a
- * sparse read of a buffer that is not sparse, and gives all lanes the size of the first lane's buffer. */
+ * sparse read of a buffer that is not sparse, and gives all lanes the size of the first lane's buffer. Mesa also hands
+ * a stored value to a later load of that address, though out of bounds the load must give zero. */
 #include "devices/vulkan/control.h"
 
 /* No view is this large, and an access that starts here does not wrap. */
@@ -68,6 +69,35 @@ static rf_val is_texel_mapped(const vk_adapting *a, const rf_tex_args *args)
     return rf_ior(b, outside, rf_ult(b, texel, size + 1));
 }
 
+uint32_t *vk_find_stores(const ir_module *module, const ir_function *fn)
+{
+    uint32_t *from = RF_NEW(module->job, uint32_t, module->bindings.count);
+    const uint32_t *match = ir_match_scopes(module->job, fn);
+    uint32_t outer_loop = 0;
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        if (outer_loop && at > match[outer_loop])
+            outer_loop = 0;
+        if (!outer_loop && in->op == RF_OP_loop)
+            outer_loop = at;
+        if (in->op != RF_OP_buf_store)
+            continue;
+        uint32_t *first = &from[IR_ATTR(&fn->insts[in->src[0]], index)];
+        if (!*first)
+            *first = outer_loop ? outer_loop : at;
+    }
+    return from;
+}
+
+static bool may_follow_store(const ir_rewrite *r, const ir_inst *in)
+{
+    const vk_adapting *a = r->context;
+    if (in->op != RF_OP_buf_load)
+        return false;
+    const uint32_t from = a->stored_from[IR_ATTR(&r->old->insts[in->src[0]], index)];
+    return from && from < r->at;
+}
+
 bool vk_adapt_buffer_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const vk_adapting *a = r->context;
@@ -80,14 +110,19 @@ bool vk_adapt_buffer_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     }
     bool is_read =
         in->op == RF_OP_buf_load || (ir_ops[in->op].flags & IR_TEXTURE && ir_result_count(r->old, r->at) > 4);
-    if (!is_read || !(IR_ATTR(in, access) & RF_ACCESS_SPARSE))
+    const bool is_sparse = is_read && IR_ATTR(in, access) & RF_ACCESS_SPARSE;
+    const bool afresh = may_follow_store(r, in);
+    if (!is_sparse && !afresh)
         return false;
     rf_attrs attrs = ir_get_attrs(in);
     attrs.access &= ~(uint32_t)RF_ACCESS_SPARSE;
+    attrs.access |= afresh ? RF_ACCESS_VOLATILE : 0;
     rf_val first = rf_build(r->b, (rf_op)in->op, src, in->n_src, NULL, 0, &attrs);
-    uint32_t count = ir_result_count(r->old, r->at) - 1;
+    uint32_t count = ir_result_count(r->old, r->at) - is_sparse;
     for (uint32_t k = 0; k < count; k++)
         out[k] = first + k;
+    if (!is_sparse)
+        return true;
     if (in->op == RF_OP_buf_load) {
         out[count] = is_load_mapped(a, in, src);
     } else {

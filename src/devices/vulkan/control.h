@@ -44,6 +44,7 @@ typedef struct vk_adapting {
     const ir_inst **exits; /* for each loop of the function in hand, the nearest break out of it, or NULL */
     rf_label body;         /* if the function ends with a probe, the block that stands for all before that */
 
+    uint32_t *stored_from;      /* for each binding; see vk_find_stores */
     uint32_t layer, layer_copy; /* 1 + the output elements, or 0; see adapt_raster.c */
     uint32_t *query_states;     /* for each variable of ray queries, 1 + the variable of their states, or 0 */
     rf_val calls;               /* see adapt_rays.c */
@@ -57,6 +58,9 @@ rf_val vk_extra_handle(const vk_adapting *a, vk_extra_binding which);
 /* ---- adapt_buffers.c, adapt_queries.c, adapt_raster.c and adapt_rays.c. The context is a vk_adapting. ---- */
 
 ir_lowering vk_adapt_buffer_op, vk_adapt_query_op, vk_adapt_raster_op, vk_adapt_ray_op;
+
+/* For each binding, the position in the function from which a store to its buffer may have run, or 0. */
+uint32_t *vk_find_stores(const ir_module *module, const ir_function *fn);
 
 /* These two come before the code is built, and the third at the start of each function. */
 void vk_adapt_signatures(vk_adapting *a);
