@@ -108,6 +108,20 @@ static rf_resource *bind_resource(rf_device *device, rf_bindings *bindings, tabl
     return r.view.resource;
 }
 
+static void bind_nulls(rf_bindings *bindings, const rf_shader_info *info)
+{
+    for (uint32_t i = 0; i < info->binding_count; i++) {
+        const rf_binding_info *binding = info->bindings[i];
+        for (uint32_t reg = 0; binding->space == TABLE_SPACE && reg < binding->count; reg++) {
+            rf_error error;
+            if (binding->reg_class == RF_CLASS_SAMPLER)
+                CHECK_OK(rf_bind_sampler(bindings, TABLE_SPACE, reg, NULL, &error), error);
+            else
+                CHECK_OK(rf_bind(bindings, binding->reg_class, TABLE_SPACE, reg, NULL, &error), error);
+        }
+    }
+}
+
 static void *take_contents(rf_job *job, rf_resource *resource)
 {
     void *contents = resource ? test_contents(job, resource) : NULL;
@@ -126,6 +140,7 @@ table_result table_run(table *t, const test_target *target)
     rf_bindings *bindings;
     rf_resource *columns[2], *resources[TABLE_RESOURCES] = {0};
     CHECK_OK(rf_bindings_create(target->device, &bindings, &error), error);
+    bind_nulls(bindings, rf_shader_reflect(t->shader));
     for (uint32_t i = 0; i < 2; i++) {
         size_t size = (size_t)RF_MAX(i ? t->outputs : t->inputs, 1u) * t->rows * sizeof(uint64_t);
         rf_resource_desc desc = {sizeof desc, .size = size, .data = i ? NULL : t->input};

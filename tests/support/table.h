@@ -47,7 +47,8 @@ void table_bind(table *t, rf_class reg_class, uint32_t space, uint32_t reg, cons
                 const rf_view *view);
 void table_bind_sampler(table *t, uint32_t space, uint32_t reg, const rf_sampler *sampler);
 
-/* Declares `count` registers from 0 in TABLE_SPACE, and gives the handle of an element; of the first, for RF_NONE. */
+/* Declares `count` registers from 0 in TABLE_SPACE, and gives the handle of an element; of the first, for RF_NONE.
+ * Those that nothing is bound to hold the null descriptor. */
 rf_val table_handle(table *t, rf_binding_info binding, uint32_t count, rf_val element);
 
 /* The first run ends the kernel. */

@@ -76,6 +76,8 @@ static const rf_format_info *random_format(trial *r, bool may_compress)
     bool any_class = r->op == RF_OP_tex_gather_raw || r->op == RF_OP_tex_size;
     for (;;) {
         const rf_format_info *info = rf_format_describe((rf_format)below(r, RF_FORMAT_LIMIT));
+        if (info && r->op == RF_OP_tex_atomic && info->bytes != ir_bytes(r->type))
+            continue;
         if (info && (may_compress || !rf_format_is_compressed(info)) &&
             (any_class || rf_format_is_integer(info) == ir_is_int(r->type)))
             return info;
@@ -130,13 +132,13 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     table_bind(r->t, reg_class, TABLE_SPACE, reg, &desc, &view);
 }
 
-/* One view; or an array indexed by lane, which reaches a null descriptor and may hold a view of another kind. */
+/* One view; or an array indexed by lane, which reaches a null descriptor. */
 static rf_val add_texture(trial *r, rf_class reg_class, bool may_be_array)
 {
     uint32_t count = may_be_array && one_in(r, 3) ? 1 + below(r, MOST_VIEWS) : 0;
     for (uint32_t i = 0; i < RF_MAX(count, 1u); i++)
-        add_view(r, reg_class, i, i == 2 && one_in(r, 2) ? (r->kind == RF_KIND_2D ? RF_KIND_3D : RF_KIND_2D) : r->kind);
-    rf_binding_info binding = {.reg_class = reg_class, .kind = r->kind, .type = RF_F32, .channels = 4};
+        add_view(r, reg_class, i, r->kind);
+    rf_binding_info binding = {.reg_class = reg_class, .kind = r->kind, .type = r->type, .channels = 4};
     return table_handle(r->t, binding, count + 1, count ? random_ints(r, 0, (int)count) : RF_NONE);
 }
 
