@@ -200,6 +200,40 @@ TEST(a_wave_may_wait_for_another_of_its_group_while_the_rest_are_at_a_barrier)
         }
 }
 
+/* The first wave runs `wait`, which ends once the last has set word 0 to 7, and gives that as %seen. */
+static void expect_wait_for_last_wave(const char *wait)
+{
+    for (const test_target *t = test_targets(); t->device; t++) {
+        if (!takes_turns(t))
+            continue;
+        char entry[32];
+        snprintf(entry, sizeof entry, "group_size=%u", t->wave_size + 1);
+        rf_shader *shader = kernel(entry,
+                                   "%%last = ieq %%t, %u\n if %%last\n"
+                                   "%%old = buf_atomic %%out, _, 0, 7, _ atomic=exchange\n end\n"
+                                   "%%first = ieq %%t, 0\n if %%first\n %s buf_store %%out, _, 4, %%seen\n end",
+                                   t->wave_size, wait);
+        expect_on(t, shader, (uint32_t[]){1, 1, 1}, (uint32_t[]){7, 7, 0}, 3);
+        rf_shader_destroy(shader);
+    }
+}
+
+TEST(a_poll_may_be_in_a_loop_inside_the_one_with_the_fence)
+{
+    expect_wait_for_last_wave("loop ^spin\n barrier memory_scope=device memory=device\n"
+                              "%at, %sum = loop ^words, 0, 0\n %x:i32 = buf_load %out, _, %at\n %sum = iadd %sum, %x\n"
+                              "%at = iadd %at, 4\n %more = ult %at, 12\n if %more\n continue ^words, %at, %sum\n end\n"
+                              "%unset = ieq %sum, 0\n if %unset\n continue ^spin\n end\n end\n end\n"
+                              "%seen:i32 = buf_load %out, _, 0\n");
+}
+
+TEST(what_a_poll_gives_may_reach_the_loop_through_a_buffer)
+{
+    expect_wait_for_last_wave("loop ^spin\n %kept:i32 = buf_load %out, _, 4\n %unset = ieq %kept, 0\n if %unset\n"
+                              "%x = buf_atomic %out, _, 0, 0, _ atomic=or\n buf_store %out, _, 4, %x\n"
+                              "continue ^spin\n end\n end\n %seen:i32 = buf_load %out, _, 4\n");
+}
+
 /* Two waves, each of which reverses its own slots. `between` parts the stores from the loads. */
 static void expect_reversed_waves(const test_target *t, const char *attributes, const char *between)
 {
