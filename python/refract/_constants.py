@@ -18,9 +18,17 @@ def hint(name: str, known: Iterable[str]) -> str:
     return "".join(f"; did you mean '{guess}'?" for guess in difflib.get_close_matches(name, list(known), 1))
 
 
-def _integers(name: str, value: Any, bits: int, signed: bool, type_name: DType | str) -> np.ndarray[Any, Any]:
-    """As Python's own, since NumPy makes floats of a list with large and small ones."""
+def _items(value: Any) -> np.ndarray[Any, Any]:
+    """As objects, since NumPy makes floats of a list with large and small integers."""
     items = np.array(value, object)
+    for index, item in np.ndenumerate(items):
+        if isinstance(item, np.ndarray) and not item.ndim:
+            items[index] = item.item()
+    return items
+
+
+def _integers(name: str, value: Any, bits: int, signed: bool, type_name: DType | str) -> np.ndarray[Any, Any]:
+    items = _items(value)
     if not all(isinstance(item, numbers.Integral | np.bool_) for item in items.flat):
         raise Error(f"{name} is {type_name}, and cannot hold {value!r}")
     least = -(1 << bits - 1) if signed else 0
@@ -31,7 +39,7 @@ def _integers(name: str, value: Any, bits: int, signed: bool, type_name: DType |
 
 def _floats(member: Member, value: Any) -> np.ndarray[Any, Any]:
     """Rounded to nearest."""
-    items = np.array(value, object)
+    items = _items(value)
     if not all(isinstance(item, numbers.Real | np.bool_) for item in items.flat):
         raise Error(f"{member.name} is {member.dtype}, and cannot hold {value!r}")
     try:

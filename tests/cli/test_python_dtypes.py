@@ -163,6 +163,12 @@ def test_constants_keep_their_values():
     assert out.tolist() == [0x3DCCCCCD, 0xFFE9, 2**32 - 1, 2**32 - 1, 0x3F800000, 0x40000000]
 
 
+def test_a_list_of_constants_may_hold_arrays_without_axes():
+    out = np.zeros(6, "u4")
+    copy_constants.dispatch(1, {"thin": [np.array(1.0), np.array(2)], "Out": out}, device="ref")
+    assert out[4:].tolist() == [0x3F800000, 0x40000000]
+
+
 @pytest.mark.parametrize(
     ("values", "message"),
     [
