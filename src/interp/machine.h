@@ -49,6 +49,8 @@ typedef struct interp_step {
     uint32_t resume;  /* where to go on if no lane is active after it: the next else, case or end of its scope */
     uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
     uint32_t partner; /* a block's end; a local variable's position in its frame */
+    uint32_t early;   /* the split before which it is computed ahead of its turn, for a derivative, or 0 */
+    uint32_t errand;  /* of a split: the first instruction that is so computed; of that one: the next; or 0 */
     bool used;
     bool feeds_quad; /* a derivative is taken of a result, or of what repeatable ops make of it */
 } interp_step;
@@ -251,8 +253,8 @@ static inline uint64_t interp_lane_value(const machine *m, const uint64_t *row, 
 
 /* ---- Derivatives ---- */
 
-/* Sets feeds_quad. The two calls after it are for a running instruction that has that. */
-void interp_find_quad_values(interp_code *code);
+/* Sets feeds_quad, early and errand. The two calls after it are for a running instruction that has feeds_quad. */
+void interp_find_quad_values(rf_job *job, interp_code *code);
 
 /* The inactive lanes in which the instruction is to run as well. */
 lane_mask interp_idle_helpers(const machine *m, const ir_inst *in);

@@ -77,7 +77,8 @@ static uint32_t *find_deaths(rf_job *job, interp_code *code, const uint32_t *mat
     return death;
 }
 
-/* A linear scan. The parameters keep the first rows, and a block's results have theirs from where it opens. */
+/* A linear scan. The parameters keep the first rows, and a block's results have theirs from where it opens. What
+ * is computed early gets a row that nothing has used before. */
 static void assign_rows(rf_job *job, interp_program *program, interp_code *code)
 {
     const ir_function *fn = code->fn;
@@ -98,7 +99,8 @@ static void assign_rows(rf_job *job, interp_program *program, interp_code *code)
         } else if (in->op != RF_OP_end) {
             uint32_t first = in->op == RF_OP_block ? match[i] : i;
             for (rf_val v = first; v < first + code->steps[first].results; v++) {
-                code->steps[v].row = (int32_t)(free_rows.count ? free_rows.at[--free_rows.count] : code->rows++);
+                const bool reuses = free_rows.count && !step->early;
+                code->steps[v].row = (int32_t)(reuses ? free_rows.at[--free_rows.count] : code->rows++);
                 also_dying[v] = dying[death[v]];
                 dying[death[v]] = v;
             }
@@ -149,9 +151,9 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module)
                 program->most_moves = RF_MAX(program->most_moves, in->n_src);
         }
         link_scopes(job, code);
+        interp_find_quad_values(job, code);
         assign_rows(job, program, code);
         find_locals(job, module, code, positions);
-        interp_find_quad_values(code);
     }
     return program;
 }

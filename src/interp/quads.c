@@ -1,20 +1,46 @@
 /* The interpreter's derivatives, by the rule of ir/quads.h. Each value that leads to one records the lanes that hold
- * it, and a repeatable op on the way also runs in the idle lanes of its quads, as in a GPU's whole-quad mode. */
+ * it, and a repeatable op on the way also runs in the idle lanes of its quads, as in a GPU's whole-quad mode. A
+ * mutable read cannot wait so long, as an idle lane may write in the meantime: it also runs before the split. */
 #include "ir/quads.h"
 #include "interp/machine.h"
 
-void interp_find_quad_values(interp_code *code)
+static void need_early(interp_code *code, rf_val value, uint32_t split)
+{
+    interp_step *step = &code->steps[value];
+    const unsigned op = code->fn->insts[value].op;
+    if (!split || value < split || op == RF_OP_constant || op == RF_OP_param)
+        return;
+    step->early = step->early ? RF_MIN(step->early, split) : split;
+}
+
+/* Backward, so that it has seen all the uses of a value, and each list of errands ends up in program order. */
+void interp_find_quad_values(rf_job *job, interp_code *code)
 {
     const ir_function *fn = code->fn;
+    if (!ir_has_derivatives(fn))
+        return;
+    const ir_places *places = ir_find_places(job, fn, NULL);
     for (uint32_t i = fn->n_insts; --i;) {
         const ir_inst *in = &fn->insts[i];
+        interp_step *step = &code->steps[i];
+        if (in->op == RF_OP_result) {
+            step[-1].feeds_quad |= step->feeds_quad;
+            need_early(code, i - 1, step->early);
+            continue;
+        }
+        if (step->feeds_quad && ir_reads_mutable(in))
+            need_early(code, i, places[i].own);
+        if (step->early) {
+            step->errand = code->steps[step->early].errand;
+            code->steps[step->early].errand = i;
+        }
         ir_differenced needed = ir_get_differenced(in);
-        if (in->op == RF_OP_result)
-            code->steps[i - 1].feeds_quad |= code->steps[i].feeds_quad;
-        else if (code->steps[i].feeds_quad && ir_is_repeatable(in))
+        if (step->early || (step->feeds_quad && ir_is_repeatable(in)))
             needed = (ir_differenced){in->src, in->n_src};
-        for (uint32_t k = 0; k < needed.count; k++)
+        for (uint32_t k = 0; k < needed.count; k++) {
             code->steps[needed.at[k]].feeds_quad = true;
+            need_early(code, needed.at[k], step->early);
+        }
     }
 }
 

@@ -4,6 +4,8 @@
  * another wave's write, for a slice of instructions. */
 #include "interp/machine.h"
 
+#include "ir/quads.h"
+
 #include <string.h>
 
 enum { SLICE = 4096, MOST_CALLS = 256, MOST_VARIABLE_BYTES = 1 << 28 };
@@ -314,6 +316,35 @@ static lane_mask execute_in_helpers(machine *m, const ir_inst *in)
     return helpers;
 }
 
+/* Before a split: the mutable reads that derivatives behind it need, and their operands. Nor does the checker see
+ * these. */
+static void run_errands(machine *m)
+{
+    interp_frame *frame = m->frame;
+    const interp_step *steps = frame->code->steps;
+    const uint32_t split = frame->pc;
+    struct checker *checker = m->checker;
+    m->checker = NULL;
+    for (frame->pc = steps[split].errand; frame->pc; frame->pc = steps[frame->pc].errand) {
+        const ir_inst *in = interp_inst(m, frame->pc);
+        execute(m, in);
+        interp_hold_results(m, execute_in_helpers(m, in));
+    }
+    frame->pc = split;
+    m->checker = checker;
+}
+
+/* The lanes that have the results of the instruction that has just run, though they are idle. */
+static lane_mask serve_quads(machine *m, const ir_inst *in)
+{
+    const interp_step *step = &m->frame->code->steps[m->frame->pc];
+    if (!step->feeds_quad)
+        return 0;
+    if (step->early && ir_reads_mutable(in))
+        return interp_holders_of(m, m->frame->pc).held;
+    return execute_in_helpers(m, in);
+}
+
 static void step(machine *m)
 {
     interp_frame *frame = m->frame;
@@ -330,6 +361,8 @@ static void step(machine *m)
     if (m->checker)
         check_before(m, in);
     if (ir_ops[in->op].flags & IR_FLOW) {
+        if (frame->code->steps[frame->pc].errand)
+            run_errands(m);
         flow(m, in);
     } else if (in->op == RF_OP_call) {
         call(m, in);
@@ -340,7 +373,7 @@ static void step(machine *m)
         execute(m, in);
         if (m->checker)
             check_after(m, in);
-        advance(m, frame->code->steps[frame->pc].feeds_quad ? execute_in_helpers(m, in) : 0);
+        advance(m, serve_quads(m, in));
     }
 }
 

@@ -1,19 +1,16 @@
-/* Moves derivatives to where their quads are still whole.
- *
- * A split is a scope that may cost a quad some lanes, inside it or, if they jump out, after it. The splits in force at
- * an instruction are in the scopes around it, so what is built just before one of them is visible there. A value's
- * anchor is the latest instruction that it depends on and that cannot move. A derivative goes before the first split
- * after its operand's anchor: all the lanes that could have the operand are active there. Each instruction moves at
- * most once, so the code does not grow. */
+/* Moves derivatives to where their quads are still whole: each to the place that ir/quads.h finds for its operand,
+ * where all the lanes that could have the operand are active. Each instruction moves at most once, so the code does not
+ * grow.
+ */
 #include "passes/derivatives.h"
 
 #include "ir/quads.h"
 
 #include <string.h>
 
-/* What happens to one instruction. A place is the position of a split, or 0 for where the instruction is. */
+/* What happens to one instruction. */
 typedef struct plan {
-    uint32_t anchor, place;
+    uint32_t place;
     struct gradients *gradients; /* of a texture op that is to be given them */
     struct errand *errands;      /* of a split: what to build before it, in order */
     rf_val built;                /* once it has moved */
@@ -60,6 +57,8 @@ static bool cannot_fault(const hoister *h, const ir_inst *in)
 {
     if (in->op == RF_OP_load_input || in->op == RF_OP_interpolate)
         return is_fixed(h, in->src[0]) && is_fixed(h, in->src[1]);
+    if (in->op == RF_OP_query_get) /* or what says that there is a hit to ask about */
+        return false;
     if (!h->unchecked)
         return true;
     if (in->type == RF_HANDLE)
@@ -74,7 +73,7 @@ static bool cannot_fault(const hoister *h, const ir_inst *in)
 
 static bool can_move(const hoister *h, const ir_inst *in)
 {
-    if (!ir_is_repeatable(in))
+    if (!ir_is_repeatable(in) && !ir_reads_mutable(in))
         return false;
     if (h->for_vulkan)
         return cannot_fault(h, in);
@@ -82,97 +81,20 @@ static bool can_move(const hoister *h, const ir_inst *in)
     return !(ir_ops[in->op].flags & IR_TEXTURE && ir_binding_of(h->module, &h->old, in->src[0])->cuda_object);
 }
 
-static uint32_t anchor_of(const hoister *h, uint32_t at)
-{
-    const ir_inst *in = &h->old.insts[at];
-    if (in->op == RF_OP_result)
-        return h->plans[at - 1].anchor;
-    if (!can_move(h, in))
-        return at;
-    uint32_t anchor = 0;
-    for (uint32_t k = 0; k < in->n_src; k++)
-        anchor = RF_MAX(anchor, h->plans[in->src[k]].anchor);
-    return anchor;
-}
-
-/* ---- Splits ---- */
-
-typedef struct open_scope {
-    uint32_t opener;
-    uint32_t outer_splits; /* how many were in force before it */
-    uint32_t target;       /* the outermost scope that a jump inside it goes to; 0 for a return */
-    bool splits;           /* it is a split itself */
-    bool diverges;         /* it is, or holds, a branch on which a quad may disagree */
-} open_scope;
-
-typedef struct walk {
-    const bool *uniform;
-    RF_ARRAY(open_scope) scopes;
-    rf_words splits; /* those in force, in ascending order */
-} walk;
-
-/* A loop's later iterations may lack lanes for reasons that are not yet known here. */
-static void enter_scope(const hoister *h, walk *w, uint32_t at)
-{
-    const ir_inst *in = &h->old.insts[at];
-    const bool diverges = ir_is_branch(in) && !w->uniform[in->src[0]];
-    const bool splits = diverges || in->op == RF_OP_loop;
-    RF_PUSH(h->job, &w->scopes, (open_scope){at, w->splits.count, at, splits, diverges});
-    if (splits)
-        RF_PUSH(h->job, &w->splits, at);
-}
-
-static void leave_scope(const hoister *h, walk *w)
-{
-    const open_scope closed = w->scopes.at[--w->scopes.count];
-    w->splits.count = closed.outer_splits;
-    if (closed.diverges && closed.target < closed.opener)
-        RF_PUSH(h->job, &w->splits, closed.opener);
-    open_scope *outer = &RF_LAST(&w->scopes);
-    outer->target = RF_MIN(outer->target, closed.target);
-    outer->diverges |= closed.diverges;
-}
-
-static void follow_flow(const hoister *h, walk *w, uint32_t at)
-{
-    const ir_inst *in = &h->old.insts[at];
-    open_scope *inner = &RF_LAST(&w->scopes);
-    if (ir_opens_scope(in))
-        enter_scope(h, w, at);
-    else if (in->op == RF_OP_end)
-        leave_scope(h, w);
-    else if (ir_starts_arm(in))
-        w->splits.count = inner->outer_splits + inner->splits;
-    else if (ir_ops[in->op].flags & IR_ENDS)
-        inner->target = RF_MIN(inner->target, IR_ATTR(in, index));
-}
-
-/* The first split in force after a value's anchor, or 0. */
-static uint32_t place_for(const hoister *h, const walk *w, rf_val value)
-{
-    uint32_t low = 0, high = w->splits.count;
-    while (low < high) {
-        const uint32_t middle = (low + high) / 2;
-        if (w->splits.at[middle] > h->plans[value].anchor)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low < w->splits.count ? w->splits.at[low] : 0;
-}
+/* ---- Where derivatives go ---- */
 
 /* Returns whether any of the instruction's derivatives is to be taken elsewhere. */
-static bool place_derivatives(hoister *h, const walk *w, uint32_t at)
+static bool place_derivatives(hoister *h, const ir_places *places, uint32_t at)
 {
     const ir_inst *in = &h->old.insts[at];
     plan *p = &h->plans[at];
     if (in->op == RF_OP_derivative || (in->op == RF_OP_tex_lod && h->for_vulkan)) {
-        p->place = place_for(h, w, at);
+        p->place = places->own;
         return p->place;
     }
     const ir_differenced coords = ir_get_differenced(in);
     for (uint32_t k = 0; k < coords.count; k++) {
-        const uint32_t place = place_for(h, w, coords.at[k]);
+        const uint32_t place = places->differenced[k];
         if (!place)
             continue;
         if (!p->gradients)
@@ -182,29 +104,20 @@ static bool place_derivatives(hoister *h, const walk *w, uint32_t at)
     return p->gradients;
 }
 
-static bool takes_derivatives(const ir_function *fn)
-{
-    for (uint32_t at = 1; at < fn->n_insts; at++)
-        if (ir_takes_derivatives(&fn->insts[at]))
-            return true;
-    return false;
-}
-
 /* Returns whether any is to move. */
 static bool place_all_derivatives(hoister *h)
 {
-    if (!takes_derivatives(&h->old))
+    if (!ir_has_derivatives(&h->old))
         return false;
     h->plans = RF_NEW(h->job, plan, h->old.n_insts);
-    walk w = {ir_find_quad_uniform(h->job, &h->old)};
-    RF_PUSH(h->job, &w.scopes, (open_scope){0}); /* the function */
+    bool *pinned = RF_NEW(h->job, bool, h->old.n_insts);
+    for (uint32_t at = 1; at < h->old.n_insts; at++)
+        pinned[at] = !can_move(h, &h->old.insts[at]);
+    const ir_places *places = ir_find_places(h->job, &h->old, pinned);
     bool any = false;
-    for (uint32_t at = 1; at < h->old.n_insts; at++) {
-        h->plans[at].anchor = anchor_of(h, at);
-        follow_flow(h, &w, at);
+    for (uint32_t at = 1; at < h->old.n_insts; at++)
         if (ir_takes_derivatives(&h->old.insts[at]))
-            any |= place_derivatives(h, &w, at);
-    }
+            any |= place_derivatives(h, &places[at], at);
     return any;
 }
 

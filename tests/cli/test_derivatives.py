@@ -195,9 +195,84 @@ def test_a_sample_that_dxc_moved_past_a_return(refract, tmp_path, device):
     assert [texel[0] for texel in samples] == [0 if x + y < 3 else 30 + 10 for x, y in PIXELS]
 
 
-def findings(refract):
-    report = json.loads(refract("check", "--json", "--non-finite", "pipeline.yaml", "shader.rfir", status=None).stdout)
+def findings(refract, shader="shader.rfir"):
+    report = json.loads(refract("check", "--json", "--non-finite", "pipeline.yaml", shader, status=None).stdout)
     return {(found["kind"], found["severity"]) for found in report["findings"]}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_array_reads_that_dxc_moved_into_a_branch(refract, tmp_path, device):
+    (tmp_path / "pipeline.yaml").write_text(PIPELINE)
+    samples, _ = draw(refract, tmp_path, device, TESTS / "shaders/pixels/sunk_reads.dxil")
+    assert samples == [(20 + 30, 30 + 40, 40 + 20, 20 + 40) if stays(x, y) else (0,) * 4 for x, y in PIXELS]
+
+
+SHARED_PIPELINE = f"""Shaders: [{{Stage: Compute, Entry: main}}]
+Buffers:
+  - {{Name: Mips, Format: Float32, Data: {MIPS}, OutputProps: {{Width: 16, Height: 16, MipLevels: 5}}}}
+  - {{Name: Scale, Format: Float32, Data: [0.125, 0.0, 0.0, 0.0]}}
+  - {{Name: Sums, Format: Float32, Stride: 12, Data: {[0] * 192}}}
+  - {{Name: Plain, Format: Float32, Stride: 4, Data: {[x * step for step in (0.25, 0.5) for x, _ in PIXELS]}}}
+  - {{Name: Typed, Format: Float32, Data: {[y * step for step in (0.5, 0.125) for _, y in PIXELS]}}}
+Samplers: [{{Name: Point, MinFilter: Nearest, MagFilter: Nearest}}]
+DescriptorSets:
+  - Resources:
+    - {{Name: Mips, Kind: Texture2D, DirectXBinding: {{Register: 0, Space: 0}}}}
+    - {{Name: Point, Kind: Sampler, DirectXBinding: {{Register: 0, Space: 0}}}}
+    - {{Name: Scale, Kind: ConstantBuffer, DirectXBinding: {{Register: 0, Space: 0}}}}
+    - {{Name: Sums, Kind: RWStructuredBuffer, DirectXBinding: {{Register: 0, Space: 0}}}}
+    - {{Name: Plain, Kind: RWStructuredBuffer, DirectXBinding: {{Register: 1, Space: 0}}}}
+    - {{Name: Typed, Kind: RWBuffer, DirectXBinding: {{Register: 2, Space: 0}}}}
+"""
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_groupshared_and_uav_reads_that_dxc_moved_into_a_branch(refract, tmp_path, device):
+    need_device(device)
+    (tmp_path / "pipeline.yaml").write_text(SHARED_PIPELINE)
+    shader = TESTS / "shaders/pixels/sunk_shared_reads.dxil"
+    refract("run", "pipeline.yaml", shader, "--device", device, "-r", "Sums", "-o", "sums.bin")
+    sums = list(struct.iter_unpack("3f", (tmp_path / "sums.bin").read_bytes()))
+    assert sums == [(20 + 30, 30 + 40, 40 + 20) if stays(x, y) else (0,) * 3 for x, y in PIXELS]
+
+
+@pytest.mark.parametrize(
+    "name, pipeline",
+    [("sunk_reads", PIPELINE), ("sunk_shared_reads", SHARED_PIPELINE), ("sunk_unrolled", PIPELINE)],
+    ids=["arrays", "shared", "unrolled"],
+)
+def test_what_dxc_moved_is_a_note_without_source_lines(refract, tmp_path, name, pipeline):
+    (tmp_path / "pipeline.yaml").write_text(pipeline)
+    assert findings(refract, TESTS / f"shaders/pixels/{name}.dxil") == {("broken-quad", "note")}
+
+
+ARRAY = "variable @array space=local size=8\n"
+FILL = "%array = variable @array\n%slot = iand %ix, 1\n%slot = imul %slot, 4\nstore %array, %slot, %px\n"
+OVERWRITE = "store %array, %slot, 99.0\n"
+READ = "%f:f32 = load %array, %slot\n%d = derivative %f axis=x\n" + store(0, ["%d", "%f"])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("way_out", ["else\nBODY\nend", "return\nend\nBODY"], ids=["else", "return"])
+def test_idle_lanes_read_what_was_there_before_the_split(refract, tmp_path, way_out, device):
+    write_shader(tmp_path, FILL + "if %goes\n" + OVERWRITE + way_out.replace("BODY", READ), ARRAY)
+    samples, _ = draw(refract, tmp_path, device)
+    assert [texel[:2] for texel in samples] == [(1, x + 0.5) if stays(x, y) else (0, 0) for x, y in PIXELS]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "body",
+    [
+        OVERWRITE + READ,
+        f"block ^b\nif %stays\n{OVERWRITE}break ^b\nend\nreturn\nend\n{READ}",
+        f"%i = loop ^l, 0\n{READ}%first = ieq %i, 0\nif %first\n{OVERWRITE}continue ^l, 1\nend\nend",
+    ],
+    ids=["straight", "by_a_break", "earlier_iteration"],
+)
+def test_a_read_stays_behind_a_write(refract, tmp_path, body, device):
+    write_shader(tmp_path, FILL + FLOWS["if"].replace("BODY", body), ARRAY)
+    assert [texel[1] for texel in draw(refract, tmp_path, device)[0]] == [99 * stays(x, y) for x, y in PIXELS]
 
 
 @pytest.mark.parametrize("flow", FLOWS)
@@ -222,25 +297,27 @@ end"""
 @pytest.mark.parametrize(
     "body, severity",
     [
-        (FLOWS["if"].replace("BODY", COMPUTED + USES), "error"),
+        (FLOWS["if"].replace("BODY", COMPUTED + USES), "note"),
+        (FILL + FLOWS["if"].replace("BODY", OVERWRITE + READ), "error"),
         (COMPUTED + CARRIED.replace("BODY", USES), "error"),
         (UNIFORM_BRANCH.replace("BODY", FLOWS["if"].replace("BODY", MERGED + USES)), "error"),
         (UNIFORM_BRANCH.replace("BODY", FLOWS["if"].replace("BODY", COMPUTED + USES)), "note"),
     ],
-    ids=["computed", "carried", "merged", "perhaps_sunk"],
+    ids=["perhaps_unrolled", "written", "carried", "merged", "perhaps_sunk"],
 )
 def test_what_a_compiler_may_have_sunk_is_only_a_note(refract, tmp_path, body, severity):
-    write_shader(tmp_path, body)
+    write_shader(tmp_path, body, ARRAY)
     assert findings(refract) == {("broken-quad", severity)}
 
 
-def test_dxc_may_sink_the_coordinates_of_a_biased_comparison_from_anywhere(refract, tmp_path):
-    sample = HANDLES + "%lit:f32 = tex_sample texture=%t sampler=%s x=%u y=%v reference=15.0 bias=1.0\n"
-    write_shader(tmp_path, FLOWS["if"].replace("BODY", COMPUTED + sample + store(0, ["%lit"])))
+@pytest.mark.parametrize("bias, severity", [("bias=1.0", "note"), ("", "error")])
+def test_dxc_may_sink_the_coordinates_of_a_biased_comparison_from_anywhere(refract, tmp_path, bias, severity):
+    sample = f"{HANDLES}%lit:f32 = tex_sample texture=%t sampler=%s x=%u y=%v reference=15.0 {bias} at @lit.hlsl:1:1\n"
+    write_shader(tmp_path, FLOWS["if"].replace("BODY", COMPUTED + sample + store(0, ["%lit"])), "file @lit.hlsl\n")
     (tmp_path / "pipeline.yaml").write_text(
         PIPELINE.replace("MagFilter: Nearest", "MagFilter: Nearest, Kind: SamplerComparison, ComparisonOp: Less")
     )
-    assert findings(refract) == {("broken-quad", "note")}
+    assert findings(refract) == {("broken-quad", severity)}
 
 
 def test_what_idle_lanes_compute_for_a_derivative_is_not_checked(refract, tmp_path):
@@ -251,7 +328,7 @@ def test_what_idle_lanes_compute_for_a_derivative_is_not_checked(refract, tmp_pa
 %f = fdiv %px, %scale
 %d = derivative %f axis=x"""
     write_shader(tmp_path, FLOWS["if"].replace("BODY", guarded + "\n" + store(1, ["%d"])))
-    report = json.loads(refract("check", "--json", "pipeline.yaml", "shader.rfir", status=1).stdout)
+    report = json.loads(refract("check", "--json", "pipeline.yaml", "shader.rfir").stdout)
     assert [found["kind"] for found in report["findings"]] == ["broken-quad"]
 
 
@@ -259,8 +336,9 @@ class RandomProgram:
     """Derivatives and samples of any visible value, anywhere in nested scopes that are left over many levels. The
     arithmetic is on small whole numbers and eighths, so that it is exact."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, reads):
         self.random = random.Random(seed)
+        self.reads = reads
         self.lines = [SCALE, HANDLES]
         self.count = 0
         self.body(["%px", "%py", "%scale"], [], 4, 14)
@@ -276,7 +354,12 @@ class RandomProgram:
 
     def value(self, values):
         x, y = (self.random.choice(values[-6:] if self.random.random() < 0.6 else values) for _ in range(2))
-        kind = self.random.randrange(6)
+        kind = self.random.randrange(9 if self.reads else 6)
+        if kind >= 6:
+            slot = self.emit(f"iand {self.emit(f'f2u {x}', ':i32')}, 4")
+            if kind == 6:
+                self.lines.append(f"store %array, {slot}, {y}")
+            return self.emit(f"load %array, {slot}", ":f32")
         if kind == 0:
             return self.emit(f"derivative {x} axis={self.random.choice('xy')} coarse={self.random.randrange(2)}")
         if kind == 1:
@@ -303,7 +386,11 @@ class RandomProgram:
                 [self.branch, self.block, self.loop, self.leave][kind](values, labels, depth - 1)
             else:
                 values.append(self.value(values))
-                self.add_to_total(values[-1])
+                if not self.reads:
+                    self.add_to_total(values[-1])
+        if self.reads:  # only now, as every write holds back the reads after it
+            for value in values[-length:]:
+                self.add_to_total(value)
         return values
 
     def add_to_total(self, value):
@@ -336,8 +423,10 @@ class RandomProgram:
         self.lines.append(f"if {self.emit(self.condition())}\n{self.random.choice(jumps * 4 + ['return'])}\nend")
 
 
+@pytest.mark.parametrize("reads", [False, True])
 @pytest.mark.parametrize("seed", range(24))
-def test_random_programs_agree_with_ref(refract, tmp_path, seed):
-    start = "%total = variable @total\nstore %total, 0, 0.0\n"
-    write_shader(tmp_path, start + "\n".join(RandomProgram(seed).lines), "variable @total space=local size=4\n")
+def test_random_programs_agree_with_ref(refract, tmp_path, seed, reads):
+    start = FILL + "%total = variable @total\nstore %total, 0, 0.0\n"
+    body = start + "\n".join(RandomProgram(seed, reads).lines)
+    write_shader(tmp_path, body, ARRAY + "variable @total space=local size=4\n")
     assert draw(refract, tmp_path, ["cpu", "cuda-model"][seed % 2]) == draw(refract, tmp_path, "ref")

@@ -2,8 +2,8 @@
  * gives them a meaning.
  *
  * The source need not be to blame. DXC pins the operand of a derivative only where it is computed unconditionally; from
- * a loop, even an unrolled one, or a branch it may sink the arithmetic into a further branch, and for SampleCmpBias
- * from anywhere. What it may have moved so is only a note. */
+ * a loop, even an unrolled one, or a branch it may sink the arithmetic and the reads into a further branch, and for
+ * SampleCmpBias from anywhere. What it may have moved so is only a note. */
 #include "ir/quads.h"
 #include "interp/check/checker.h"
 
@@ -31,7 +31,9 @@ static bool may_have_sunk(const machine *m, uint32_t branch)
     const site_facts *sites = m->checker->survey->sites;
     const ir_location *split = location_of(m->program, branch), *own = location_of(m->program, current_site(m));
     const uint32_t first_copy = sites[current_site(m)].first_copy;
-    if (!split || !own || split->file != own->file || split->call != own->call)
+    if (!own) /* Only source lines show a loop that was unrolled. */
+        return true;
+    if (!split || split->file != own->file || split->call != own->call)
         return sites[branch].conditional || sites[first_copy].unrolled || is_never_pinned(interp_inst(m, m->frame->pc));
     const bool written_first = own->line != split->line ? own->line < split->line : own->column < split->column;
     return written_first && sites[branch].first_copy < first_copy;
