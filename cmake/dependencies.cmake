@@ -8,11 +8,11 @@ endif()
 set(dependency_headers ${SPIRV_INCLUDE_DIR})
 
 # With the option REFRACT_<NAME> and the headers in `folder`, builds the sources that match `pattern`. Otherwise builds
-# src/api/without_<name>.c, which tells callers what is missing.
+# the files without_<name>.c, which tell callers what is missing.
 function(refract_optional_part name folder pattern problem)
     string(TOUPPER REFRACT_${name} option)
     if(${option} AND folder)
-        list(REMOVE_ITEM library_sources src/api/without_${name}.c)
+        list(FILTER library_sources EXCLUDE REGEX "/without_${name}\\.c$")
         set(dependency_headers ${dependency_headers} ${folder} PARENT_SCOPE)
     elseif(REFRACT_TESTS)
         message(FATAL_ERROR "The tests need ${option}=ON, and it needs ${problem}.")
@@ -35,7 +35,8 @@ if(REFRACT_LLVM)
         unset(LLVM_C_INCLUDE_DIR CACHE) # so that the next run looks again
     endif()
 endif()
-refract_optional_part(llvm "${LLVM_C_INCLUDE_DIR}" "^src/(api|devices|targets)/(amdgcn|cpu|cuda|gpu|hip|llvm|ptx)[./]"
+refract_optional_part(llvm "${LLVM_C_INCLUDE_DIR}"
+    "^src/(shader/compile|devices|targets)/(amdgcn|cpu|cuda|gpu|hip|llvm|ptx)[./]"
     "LLVM 22's headers (Debian's llvm-22-dev, or set LLVM_C_INCLUDE_DIR)")
 
 if(REFRACT_VULKAN)

@@ -3,7 +3,7 @@
 #ifndef RF_DEVICES_DEVICE_H
 #define RF_DEVICES_DEVICE_H
 
-#include "base/descriptor.h"
+#include "abi/descriptor.h"
 #include "ir/descriptor_rule.h"
 
 #include <refract/device.h>
@@ -45,7 +45,7 @@ struct rf_pipeline {
     const struct ray_pipeline *rays; /* NULL unless it is a ray tracing pipeline */
     uint32_t call_depth;             /* of one that is: how deep its TraceRay and CallShader calls can nest */
     void *state;
-    void *_Atomic survey, *_Atomic twin; /* objects that api/guard.c makes when a run first needs them */
+    void *_Atomic survey, *_Atomic twin; /* objects that runtime/guard.c makes when a run first needs them */
 };
 
 /* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */

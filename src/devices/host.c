@@ -1,7 +1,7 @@
 /* Resources in host memory, and the decoded copies of block-compressed textures. */
 #include "devices/linear.h"
 
-#include "base/format.h"
+#include "texel/format.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

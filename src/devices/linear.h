@@ -1,5 +1,5 @@
 /* What the devices with linear memory share: cpu, ref, cuda and hip. Their resources have an `address`, and their
- * shaders find everything through the block that base/descriptor.h lays out. */
+ * shaders find everything through the block that abi/descriptor.h lays out. */
 #ifndef RF_DEVICES_LINEAR_H
 #define RF_DEVICES_LINEAR_H
 

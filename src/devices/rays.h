@@ -1,9 +1,9 @@
 /* What a device implements if it traces rays itself. One that does not, and has linear memory, needs no ray code:
- * its acceleration structures are buffers laid out by base/bvh.h, and its ray pipelines are compute pipelines. */
+ * its acceleration structures are buffers laid out by bvh/layout.h, and its ray pipelines are compute pipelines. */
 #ifndef RF_DEVICES_RAYS_H
 #define RF_DEVICES_RAYS_H
 
-#include "base/bvh.h"
+#include "bvh/layout.h"
 #include "devices/device.h"
 #include "passes/rays.h"
 

@@ -3,7 +3,7 @@
 #ifndef RF_INTERP_INTERP_H
 #define RF_INTERP_INTERP_H
 
-#include "base/descriptor.h"
+#include "abi/descriptor.h"
 #include "ir/ir.h"
 
 typedef struct interp_program interp_program;

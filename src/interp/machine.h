@@ -7,7 +7,7 @@
 #define RF_INTERP_MACHINE_H
 
 #include "interp/interp.h"
-#include "interp/query.h"
+#include "interp/rays/query.h"
 
 /* Aligned as the arena aligns. */
 typedef unsigned __int128 lane_mask __attribute__((aligned(8)));

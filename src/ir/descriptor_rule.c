@@ -1,7 +1,7 @@
 /* Whether a descriptor suits its use. The sign of an integer format is no part of the rule: the bits are the same. */
 #include "ir/descriptor_rule.h"
 
-#include "base/format.h"
+#include "texel/format.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Modules, and adding checked copies of bindings, variables, functions, tables and entry points to them. */
-#include "ir/building.h"
+#include "ir/build/building.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The driver of passes: builds a function again, instruction by instruction, and lets a lowering replace any. */
-#include "ir/building.h"
+#include "ir/build/building.h"
 
 rf_val ir_build_like(rf_builder *b, const ir_inst *in, const rf_val *src)
 {

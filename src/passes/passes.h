@@ -2,7 +2,7 @@
 #ifndef RF_PASSES_PASSES_H
 #define RF_PASSES_PASSES_H
 
-#include "base/descriptor.h"
+#include "abi/descriptor.h"
 #include "ir/builder.h"
 
 #include <refract/format.h>
@@ -35,7 +35,7 @@ typedef struct pass_binding_facts {
 } pass_binding_facts;
 
 /* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
- * the layout of base/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may
+ * the layout of abi/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may
  * be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. The new code
  * holds APPROX ops, so pass_lower_maths comes later, and in a large shader calls of keep_call functions. */
 void pass_lower_resources(ir_module *module, const pass_binding_facts *facts,

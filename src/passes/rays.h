@@ -4,7 +4,7 @@
 
 #include "passes/passes.h"
 
-/* Replaces the query ops by a traversal of base/bvh.h. Runs after pass_select_entry, before pass_lower_resources. */
+/* Replaces the query ops by a traversal of bvh/layout.h. Runs after pass_select_entry, before pass_lower_resources. */
 void pass_lower_ray_queries(ir_module *module);
 
 /* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */

@@ -2,10 +2,10 @@
 #include "support/objects.h"
 #include "support/table.h"
 
-#include "base/format.h"
 #include "base/number.h"
 #include "devices/cuda/cuda.h"
 #include "targets/ptx/textures.h"
+#include "texel/format.h"
 
 #include <refract/dispatch.h>
 

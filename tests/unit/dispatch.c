@@ -1,8 +1,8 @@
 /* Dynamic dispatch and linking, through the public API, on every device. */
 #include "support/table.h"
 
-#include "api/shader.h"
 #include "ir/builder.h"
+#include "shader/shader.h"
 
 #include <refract/dispatch.h>
 

@@ -1,7 +1,7 @@
 /* Every dx.op is lowered or refused by name. The corpus has those that DXC emits; the rest are written here, with
  * results worked out from DXIL.rst and the Direct3D 11.3 specification. */
 #include "base/number.h"
-#include "dxil/lower.h"
+#include "dxil/to_ir/lower.h"
 #include "passes/passes.h"
 #include "support/bitcode.h"
 #include "support/compute.h"

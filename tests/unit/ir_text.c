@@ -1,8 +1,8 @@
 /* IR text: what it means, that it survives printing and parsing, and that mistakes name their line. */
 #include "support/test.h"
 
-#include "dxil/lower.h"
-#include "ir/syntax.h"
+#include "dxil/to_ir/lower.h"
+#include "ir/text/syntax.h"
 
 #include <glob.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Linking, inlining and the promotion of variables. */
-#include "dxil/lower.h"
-#include "ir/text.h"
+#include "dxil/to_ir/lower.h"
+#include "ir/text/text.h"
 #include "passes/passes.h"
 #include "support/compute.h"
 #include "support/objects.h"

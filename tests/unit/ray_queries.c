@@ -1,6 +1,6 @@
 /* Ray queries: the generated traversal against the interpreter's brute force, and what DXR promises of both. */
-#include "base/bvh.h"
 #include "base/map.h"
+#include "bvh/layout.h"
 #include "support/scenes.h"
 
 #include <math.h>

@@ -2,9 +2,9 @@
  * REFRACT_TEST_TRIALS asks for more trials than CI runs. */
 #include "support/table.h"
 
-#include "base/format.h"
 #include "base/number.h"
 #include "ir/ir.h"
+#include "texel/format.h"
 
 #include <math.h>
 #include <stdlib.h>

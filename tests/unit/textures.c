@@ -1,9 +1,9 @@
 /* Sampling and format conversion against values derived from Direct3D's rules. */
 #include "support/table.h"
 
-#include "base/format.h"
 #include "base/number.h"
 #include "ir/ir.h"
+#include "texel/format.h"
 
 #include <math.h>
 #include <string.h>

@@ -2,7 +2,7 @@
  * Filtering is the interpreter's, whose 8-bit weights are the hardware's too. */
 #include "base/number.h"
 #include "devices/cuda/cuda.h"
-#include "interp/sampler.h"
+#include "interp/textures/sampler.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* Images as the driver's mipmapped arrays, and texture objects on them. */
-#include "base/format.h"
 #include "devices/cuda/driver.h"
+#include "texel/format.h"
 
 #include <math.h>
 #include <string.h>

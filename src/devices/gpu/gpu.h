@@ -4,7 +4,7 @@
 #define RF_DEVICES_GPU_GPU_H
 
 #include "devices/variants.h"
-#include "targets/llvm/gpu.h"
+#include "targets/gpu/gpu.h"
 
 #include <pthread.h>
 

@@ -7,7 +7,7 @@
  * Filtering is the interpreter's. The descriptors are the model's own, and have nothing of the hardware's layouts. */
 #include "base/number.h"
 #include "devices/hip/model.h"
-#include "interp/sampler.h"
+#include "interp/textures/sampler.h"
 
 #include <math.h>
 #include <string.h>

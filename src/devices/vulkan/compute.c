@@ -1,5 +1,5 @@
 /* Compute pipelines and dispatches. */
-#include "devices/vulkan/control.h"
+#include "devices/vulkan/adapt/control.h"
 
 static void check_group(rf_job *job, const vk_context *vk, const ir_module *module, const uint32_t size[3])
 {

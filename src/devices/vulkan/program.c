@@ -1,5 +1,5 @@
 /* The variants of a program: their SPIR-V, their layout, and the cache of them. */
-#include "devices/vulkan/control.h"
+#include "devices/vulkan/adapt/control.h"
 #include "targets/spirv/spirv.h"
 
 #include <stdlib.h>

@@ -8,7 +8,7 @@
 
 #include "devices/raster.h"
 #include "devices/rays.h"
-#include "devices/vulkan/resources.h"
+#include "devices/vulkan/resources/resources.h"
 
 /* What a variant assumes of one range. An array ends with a null descriptor, to which the code clamps its indices. */
 typedef struct vk_shape {

@@ -1,6 +1,6 @@
 /* Raster and mesh pipelines, and draws. A viewport of negative height turns Vulkan's y axis into Direct3D's, and with
  * it the two agree on which way a triangle winds. */
-#include "devices/vulkan/control.h"
+#include "devices/vulkan/adapt/control.h"
 
 static const VkPrimitiveTopology topologies[] = {
     [RF_TRIANGLE_LIST] = VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST,

@@ -2,7 +2,7 @@
  *
  * A driver does not check an index into a table. So the tables of misses and of hit groups go on as far as a ray can
  * reach, with records of two further groups, whose shaders report the fault. */
-#include "devices/vulkan/control.h"
+#include "devices/vulkan/adapt/control.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Runs a dispatch or a draw, in slices, and stops it at a time-out or when the device is cancelled. */
-#include "devices/vulkan/control.h"
+#include "devices/vulkan/adapt/control.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef RF_TARGETS_AMDGCN_AMDGCN_H
 #define RF_TARGETS_AMDGCN_AMDGCN_H
 
-#include "targets/llvm/gpu.h"
+#include "targets/gpu/gpu.h"
 
 enum { AMDGCN_GLOBAL_SPACE = 1, AMDGCN_SHARED_SPACE = 3, AMDGCN_CONSTANT_SPACE = 4, AMDGCN_LOCAL_SPACE = 5 };
 

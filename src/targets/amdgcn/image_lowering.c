@@ -1,6 +1,6 @@
 /* Which texture ops become image instructions, and the arithmetic that the instructions leave to the shader. */
-#include "passes/cubes.h"
 #include "passes/derivatives.h"
+#include "passes/linear/textures/cubes.h"
 #include "passes/shorthand.h"
 #include "targets/amdgcn/amdgcn.h"
 

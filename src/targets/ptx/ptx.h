@@ -2,7 +2,7 @@
 #ifndef RF_TARGETS_PTX_PTX_H
 #define RF_TARGETS_PTX_PTX_H
 
-#include "targets/llvm/gpu.h"
+#include "targets/gpu/gpu.h"
 
 enum { PTX_WAVE_SIZE = 32 };
 

@@ -1,9 +1,9 @@
 /* The pass that chooses texture objects, and the intrinsics that sample them. */
 #include "targets/ptx/textures.h"
 
-#include "base/format.h"
 #include "passes/derivatives.h"
-#include "passes/texels.h"
+#include "passes/linear/textures/texels.h"
+#include "texel/format.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #ifndef RF_TARGETS_PTX_TEXTURES_H
 #define RF_TARGETS_PTX_TEXTURES_H
 
-#include "targets/llvm/gpu.h"
+#include "targets/gpu/gpu.h"
 
 /* Items of the descriptors' `hardware`. */
 enum { PTX_VIEW_OBJECTS, PTX_VIEW_CHANNELS };

@@ -1,0 +1,53 @@
+/* What a shader finds in memory on the devices with linear memory: cpu, ref, cuda and hip. Generated code reads these
+ * structs by offset, and docs/abi.md promises them to programs that launch kernels themselves. Addresses are the
+ * device's. A handle's 64 bits are the address of its descriptor. */
+#ifndef RF_ABI_DESCRIPTOR_H
+#define RF_ABI_DESCRIPTOR_H
+
+#include <stdint.h>
+
+enum { RF_MAX_MIPS = 15, RF_TILE_BYTES = 65536 };
+
+/* Every offset into a view fits an int32_t with room to spare. */
+#define RF_MAX_VIEW_BYTES 0x7ff00000u
+
+/* A buffer, a texture or an acceleration structure. All zeros is the null descriptor. */
+typedef struct rf_view_descriptor {
+    uint64_t address; /* of the view's first byte: its first layer's first mip */
+    uint64_t counter; /* the address of a uint32_t, or 0 */
+    uint32_t kind;    /* rf_kind; an untyped buffer is RF_KIND_RAW_BUFFER. An op that needs another reads zeros. */
+    uint32_t format;  /* rf_format of the memory at `address`, which is never block-compressed */
+    uint32_t size;    /* of a buffer, in bytes */
+    uint32_t mapped;  /* how many of those bytes have memory: the rest read zero and are not written */
+    uint32_t width, height, depth; /* of the first mip; a typed buffer's width is its elements */
+    uint32_t layers;               /* 6 for each cube */
+    uint32_t mips, samples;
+    uint32_t layer_bytes;
+    uint32_t mip_offset[RF_MAX_MIPS]; /* within a layer; rows and slices are packed tightly */
+    uint64_t hardware[2];             /* for the device's own texture objects */
+} rf_view_descriptor;
+
+/* The fields are rf_sampler's. All zeros is the null sampler, with which a sample gives zeros. */
+typedef struct rf_sampler_descriptor {
+    uint32_t present;
+    uint32_t min_filter, mag_filter, mip_filter, reduction, address[3], compare, max_anisotropy;
+    float lod_bias, min_lod, max_lod, border[4];
+    uint32_t reserved;
+    uint64_t hardware[2];
+} rf_sampler_descriptor;
+
+/* The descriptors of one binding: `count` of them, then a null one, which serves every element past the end. */
+typedef struct rf_descriptor_range {
+    uint64_t address;
+    uint32_t count, reserved;
+} rf_descriptor_range;
+
+/* A dispatch's arguments: one range for each binding of the module follows. */
+typedef struct rf_arguments {
+    uint32_t groups[3];
+    uint32_t fault; /* generated code stores a non-zero code here for an RF_ERR_SHADER */
+    uint64_t reserved[2];
+    rf_descriptor_range ranges[];
+} rf_arguments;
+
+#endif

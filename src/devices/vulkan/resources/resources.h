@@ -1,0 +1,50 @@
+/* Buffers, textures and their formats on Vulkan. */
+#ifndef RF_DEVICES_VULKAN_RESOURCES_RESOURCES_H
+#define RF_DEVICES_VULKAN_RESOURCES_RESOURCES_H
+
+#include "devices/vulkan/context.h"
+
+/* The state of an rf_resource. */
+typedef struct vk_resource {
+    vk_buffer buffer; /* padded with zeros to whole rows of a constant buffer */
+    VkImage image;
+    VkImageUsageFlags usage;
+    VkAccelerationStructureKHR scene;
+    uint32_t last_geometry, last_hit_offset; /* the highest that a ray can find in the scene */
+} vk_resource;
+
+/* ---- formats.c ---- */
+
+/* Fails if the driver lacks the format altogether. */
+VkFormat vk_format(rf_job *job, const vk_context *vk, rf_format format);
+
+/* What the driver can do with a format in images or, with `in_buffer`, in buffers. */
+VkFormatFeatureFlags2 vk_format_features(const vk_context *vk, VkFormat format, bool in_buffer);
+
+VkImageAspectFlags vk_aspects(rf_format format);
+
+/* The format with the same texels that is not a depth format, or else `format`. */
+rf_format vk_colour_format(rf_format format);
+
+/* The format as which Vulkan must view a texture of format `own` to read it as `wanted`, or RF_FORMAT_NONE. */
+rf_format vk_view_format(rf_format own, rf_format wanted);
+
+/* ---- buffers.c and textures.c: device_ops for each ---- */
+
+void vk_buffer_create(rf_job *job, rf_resource *resource);
+void vk_buffer_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
+void vk_buffer_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+
+void vk_texture_create(rf_job *job, rf_resource *resource);
+void vk_texture_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
+void vk_texture_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+
+/* An image view for one usage, which the job owns. */
+VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, VkImageUsageFlags usage);
+
+/* ---- samples.c ---- */
+
+/* Copies all of a multisampled texture to or from a buffer that has its bytes in the API's order. */
+void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, bool to_texture);
+
+#endif

@@ -1,0 +1,353 @@
+/* Addressing, filtering and the level of detail, after sections 7.18 and 22.4 of the Direct3D 11.3 specification. */
+#include "interp/textures/sampler.h"
+
+#include "base/number.h"
+#include "ir/ir.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { FRACTION = 256, FARTHEST = 1 << 20 };
+
+void mip_extents(const rf_view_descriptor *view, uint32_t mip, uint32_t extents[3])
+{
+    extents[0] = RF_MAX(view->width >> mip, 1u);
+    extents[1] = RF_MAX(view->height >> mip, 1u);
+    extents[2] = RF_MAX(view->depth >> mip, 1u);
+}
+
+uint8_t *texel_address(const rf_view_descriptor *view, const rf_format_info *format, uint32_t layer, uint32_t mip,
+                       const uint32_t position[3], uint32_t sample)
+{
+    uint32_t extents[3];
+    mip_extents(view, mip, extents);
+    uint64_t texel = ((uint64_t)position[2] * extents[1] + position[1]) * extents[0] + position[0];
+    return (uint8_t *)(uintptr_t)(view->address + (uint64_t)layer * view->layer_bytes + view->mip_offset[mip] +
+                                  (texel * view->samples + sample) * format->bytes);
+}
+
+static float zero_if_nan(float x)
+{
+    return isnan(x) ? 0 : x;
+}
+
+/* ---- Cubes ---- */
+
+/* For each face, the axis and the sign of its u and of its v. Face f looks along axis f / 2, backwards if f is odd. */
+static const struct {
+    int axis[2], sign[2];
+} faces[6] = {{{2, 1}, {-1, -1}}, {{2, 1}, {1, -1}}, {{0, 2}, {1, 1}},
+              {{0, 2}, {1, -1}},  {{0, 1}, {1, -1}}, {{0, 1}, {-1, -1}}};
+
+static unsigned face_of(const float direction[3])
+{
+    float x = fabsf(direction[0]), y = fabsf(direction[1]), z = fabsf(direction[2]);
+    unsigned axis = z >= x && z >= y ? 2 : y >= x ? 1 : 0;
+    return 2 * axis + (direction[axis] < 0);
+}
+
+/* Moves a texel that lies just off one edge of its face to the face across that edge. In units of half a texel from
+ * the cube's centre, the face is at `size`, and the texel at size + 1 along the edge's axis: the two swap roles. */
+static unsigned cross_edge(unsigned face, int32_t texel[2], int32_t size)
+{
+    int32_t point[3];
+    unsigned off = texel[0] < 0 || texel[0] >= size ? 0 : 1, axis = (unsigned)faces[face].axis[off];
+    point[face / 2] = face % 2 ? 1 - size : size - 1;
+    for (int i = 0; i < 2; i++)
+        point[faces[face].axis[i]] = faces[face].sign[i] * (2 * texel[i] + 1 - size);
+    unsigned neighbour = 2 * axis + (point[axis] < 0);
+    for (int i = 0; i < 2; i++)
+        texel[i] = (faces[neighbour].sign[i] * point[faces[neighbour].axis[i]] + size - 1) / 2;
+    return neighbour;
+}
+
+/* ---- Footprints ---- */
+
+/* Where a lookup falls in one layer. */
+typedef struct spot {
+    float coord[3];
+    uint32_t layer; /* of a cube, that of its first face */
+    unsigned face;
+} spot;
+
+static spot find_spot(const lookup *l, const float coord[3])
+{
+    bool cube = ir_kind_is_cube((rf_kind)l->view->kind);
+    uint32_t unit = cube ? 6 : 1, last = l->view->layers / unit - 1;
+    spot s = {{coord[0], coord[1], coord[2]},
+              unit * (uint32_t)fminf(fmaxf(rintf(zero_if_nan(l->layer)), 0), (float)last)};
+    if (cube) {
+        s.face = face_of(coord);
+        for (int i = 0; i < 2; i++) {
+            float along = (float)faces[s.face].sign[i] * coord[faces[s.face].axis[i]];
+            s.coord[i] = fminf(fmaxf(0.5f * (along / fabsf(coord[s.face / 2])) + 0.5f, 0), 1);
+        }
+    }
+    return s;
+}
+
+/* Gives -1 for the border. */
+static int32_t apply_address_mode(uint32_t mode, int32_t texel, int32_t size)
+{
+    if (texel >= 0 && texel < size)
+        return texel;
+    int32_t mirrored = texel < 0 ? -1 - texel : texel;
+    switch (mode) {
+    case RF_ADDRESS_WRAP: return (texel % size + size) % size;
+    case RF_ADDRESS_MIRROR: return mirrored / size % 2 ? size - 1 - mirrored % size : mirrored % size;
+    case RF_ADDRESS_MIRROR_ONCE: return RF_MIN(mirrored, size - 1);
+    case RF_ADDRESS_BORDER: return -1;
+    default: return texel < 0 ? 0 : size - 1;
+    }
+}
+
+typedef struct tap {
+    const uint8_t *texel; /* NULL for the border */
+    bool missing;         /* beyond a cube's corner; `texel` is then the face's own corner */
+    float weight;
+} tap;
+
+static tap cube_tap(const lookup *l, const spot *s, uint32_t mip, int32_t texel[2], int32_t size, bool linear)
+{
+    bool off[2] = {texel[0] < 0 || texel[0] >= size, texel[1] < 0 || texel[1] >= size};
+    unsigned face = s->face;
+    if (linear && off[0] != off[1])
+        face = cross_edge(face, texel, size);
+    uint32_t position[3] = {0};
+    for (int i = 0; i < 2; i++)
+        position[i] = (uint32_t)apply_address_mode(RF_ADDRESS_CLAMP, texel[i], size);
+    return (tap){texel_address(l->view, l->format, s->layer + face, mip, position, 0), linear && off[0] && off[1]};
+}
+
+static tap flat_tap(const lookup *l, const spot *s, uint32_t mip, const int32_t texel[3], const uint32_t extents[3])
+{
+    uint32_t position[3];
+    for (int i = 0; i < 3; i++) {
+        int32_t inside = apply_address_mode(l->sampler->address[i], texel[i], (int32_t)extents[i]);
+        if (inside < 0)
+            return (tap){NULL};
+        position[i] = (uint32_t)inside;
+    }
+    return (tap){texel_address(l->view, l->format, s->layer, mip, position, 0)};
+}
+
+/* Returns how many taps there are. Bit i of a tap's number says whether it is the upper one along axis i. */
+static unsigned find_taps(const lookup *l, const spot *s, uint32_t mip, bool linear, tap taps[8])
+{
+    unsigned dimensions = ir_kind_dimensions((rf_kind)l->view->kind);
+    bool cube = ir_kind_is_cube((rf_kind)l->view->kind);
+    uint32_t extents[3];
+    int32_t first[3] = {0};
+    float fraction[3] = {0};
+    mip_extents(l->view, mip, extents);
+    for (unsigned i = 0; i < dimensions; i++) {
+        float u = s->coord[i];
+        if (!cube && l->sampler->address[i] == RF_ADDRESS_WRAP)
+            u -= floorf(u);
+        else if (!cube && l->sampler->address[i] == RF_ADDRESS_MIRROR)
+            u -= 2 * floorf(u / 2);
+        float x = fminf(fmaxf(zero_if_nan(u) * (float)extents[i], -FARTHEST), FARTHEST);
+        int32_t fixed = (int32_t)rintf(x * FRACTION) - FRACTION / 2;
+        first[i] = (linear ? fixed >> 8 : (int32_t)floorf(x)) + (cube ? 0 : l->offset[i]);
+        fraction[i] = linear ? (float)(fixed & (FRACTION - 1)) / FRACTION : 0;
+    }
+    unsigned count = linear ? 1u << dimensions : 1;
+    for (unsigned t = 0; t < count; t++) {
+        int32_t texel[3];
+        float weight = 1;
+        for (unsigned i = 0; i < 3; i++) {
+            texel[i] = first[i] + (int32_t)(t >> i & 1);
+            weight *= t >> i & 1 ? fraction[i] : 1 - fraction[i];
+        }
+        taps[t] = cube ? cube_tap(l, s, mip, texel, (int32_t)extents[0], linear) : flat_tap(l, s, mip, texel, extents);
+        taps[t].weight = weight;
+    }
+    return count;
+}
+
+/* ---- Texels ---- */
+
+static bool passes(uint32_t compare, float reference, float texel)
+{
+    switch (compare) {
+    case RF_COMPARE_LESS: return reference < texel;
+    case RF_COMPARE_EQUAL: return reference == texel;
+    case RF_COMPARE_LESS_EQUAL: return reference <= texel;
+    case RF_COMPARE_GREATER: return reference > texel;
+    case RF_COMPARE_NOT_EQUAL: return reference != texel;
+    case RF_COMPARE_GREATER_EQUAL: return reference >= texel;
+    default: return compare == RF_COMPARE_ALWAYS;
+    }
+}
+
+static void read_tap(const lookup *l, const tap *t, uint32_t words[4])
+{
+    if (t->texel)
+        rf_texel_read(l->format, t->texel, words);
+    else
+        rf_texel_border(l->format, l->sampler->border, words);
+    if (l->compares) {
+        bool passed = passes(l->sampler->compare, rf_texel_reference(l->format, l->reference), rf_bits_float(words[0]));
+        words[0] = words[1] = words[2] = words[3] = rf_float_bits(passed);
+    }
+}
+
+static void read_taps(const lookup *l, const tap *taps, unsigned count, uint32_t words[8][4])
+{
+    for (unsigned t = 0; t < count; t++)
+        read_tap(l, &taps[t], words[t]);
+    for (unsigned t = 0; t < count && !l->integer; t++)
+        for (unsigned c = 0; taps[t].missing && c < 4; c++) {
+            double sum = 0;
+            for (unsigned other = 1; other < 4; other++)
+                sum += rf_bits_float(words[t ^ other][c]);
+            words[t][c] = rf_float_bits((float)(sum / 3));
+        }
+}
+
+/* A weighted sum, a minimum or a maximum, of at least one texel once `count` is not 0. */
+typedef struct blend {
+    unsigned count;
+    double value[4];
+    uint32_t first[4]; /* a lone texel keeps its bits */
+} blend;
+
+static void add_texel(blend *b, uint32_t reduction, const uint32_t words[4], double weight)
+{
+    if (!b->count)
+        memcpy(b->first, words, sizeof b->first);
+    for (int c = 0; c < 4; c++) {
+        double x = rf_bits_float(words[c]) * (reduction == RF_REDUCE_AVERAGE ? weight : 1), so_far = b->value[c];
+        b->value[c] = !b->count                    ? x
+                      : reduction == RF_REDUCE_MIN ? fmin(so_far, x)
+                      : reduction == RF_REDUCE_MAX ? fmax(so_far, x)
+                                                   : so_far + x;
+    }
+    b->count++;
+}
+
+static void add_mip(const lookup *l, const spot *s, uint32_t mip, bool linear, double weight, blend *b)
+{
+    tap taps[8];
+    uint32_t words[8][4], reduction = l->sampler->reduction;
+    unsigned count = find_taps(l, s, mip, linear, taps);
+    read_taps(l, taps, count, words);
+    for (unsigned t = 0; t < count; t++)
+        if (taps[t].weight != 0 && !(taps[t].missing && reduction != RF_REDUCE_AVERAGE))
+            add_texel(b, reduction, words[t], weight * taps[t].weight);
+}
+
+/* ---- The level of detail ---- */
+
+/* A gradient in texels of the top mip, and its length. On a cube it is its image on the lookup's own face. */
+static float scale_gradient(const lookup *l, const float gradient[3], float texels[3])
+{
+    const uint32_t extents[3] = {l->view->width, l->view->height, l->view->depth};
+    unsigned face = face_of(l->coord);
+    float sum = 0;
+    for (unsigned i = 0; i < ir_kind_dimensions((rf_kind)l->view->kind); i++) {
+        float change = gradient[i];
+        if (ir_kind_is_cube((rf_kind)l->view->kind)) {
+            float major = fabsf(l->coord[face / 2]), major_change = face % 2 ? -gradient[face / 2] : gradient[face / 2];
+            int axis = faces[face].axis[i];
+            change = 0.5f * (gradient[axis] - l->coord[axis] * major_change / major) / major;
+        }
+        texels[i] = change * (float)extents[i];
+        sum += texels[i] * texels[i];
+    }
+    return sqrtf(sum);
+}
+
+typedef struct detail {
+    float lod; /* with both biases, before any clamp */
+    unsigned probes;
+    const float *along; /* the gradient over which the probes are spread */
+} detail;
+
+/* Section 7.18.11, in which only a 2D texture must be anisotropic, and a cube may be. */
+static detail detail_of_gradients(const lookup *l)
+{
+    float dx[3] = {0}, dy[3] = {0};
+    const float x = scale_gradient(l, l->gradients[0], dx), y = scale_gradient(l, l->gradients[1], dy);
+    const float major = fmaxf(x, y), most = (float)l->sampler->max_anisotropy;
+    if (most < 2 || l->integer || ir_kind_dimensions((rf_kind)l->view->kind) != 2)
+        return (detail){log2f(major), 1, l->gradients[0]};
+    const float determinant = fabsf(dx[0] * dy[1] - dx[1] * dy[0]);
+    const float minor = fmaxf(determinant / major, major / most);
+    const float ratio = fmaxf(minor < 1 ? major : major / minor, 1);
+    return (detail){log2f(minor), (unsigned)ceilf(ratio - 1.0f / 64), l->gradients[y == major]};
+}
+
+static detail find_detail(const lookup *l)
+{
+    detail d = l->has_gradients ? detail_of_gradients(l) : (detail){l->level, 1, l->gradients[0]};
+    d.lod = zero_if_nan(d.lod + l->sampler->lod_bias + l->bias);
+    return d;
+}
+
+static float clamp_to_sampler(const lookup *l, float lod)
+{
+    return fmaxf(fmaxf(l->sampler->min_lod, l->min_lod), fminf(l->sampler->max_lod, lod));
+}
+
+static float clamp_to_view(const lookup *l, float lod)
+{
+    return fminf(fmaxf(lod, 0), (float)(l->view->mips - 1));
+}
+
+float lookup_lod(const lookup *l, bool clamped)
+{
+    float lod = find_detail(l).lod;
+    return clamped ? clamp_to_view(l, clamp_to_sampler(l, lod)) : lod;
+}
+
+/* ---- Operations ---- */
+
+void lookup_sample(const lookup *l, uint32_t words[4])
+{
+    detail d = find_detail(l);
+    float lod = clamp_to_sampler(l, d.lod);
+    bool linear = !l->integer && (lod <= 0 ? l->sampler->mag_filter : l->sampler->min_filter) == RF_FILTER_LINEAR;
+    lod = clamp_to_view(l, lod);
+    if (l->integer || l->sampler->mip_filter == RF_FILTER_POINT)
+        lod = floorf(lod + 0.5f);
+    uint32_t mip = (uint32_t)lod;
+    double upper = lod - (float)mip;
+
+    blend b = {0};
+    for (unsigned probe = 0; probe < d.probes; probe++) {
+        float coord[3], shift = ((float)probe + 0.5f) / (float)d.probes - 0.5f;
+        for (int i = 0; i < 3; i++)
+            coord[i] = d.probes > 1 ? l->coord[i] + shift * d.along[i] : l->coord[i];
+        spot s = find_spot(l, coord);
+        add_mip(l, &s, mip, linear, (1 - upper) / d.probes, &b);
+        if (upper > 0)
+            add_mip(l, &s, mip + 1, linear, upper / d.probes, &b);
+    }
+    for (int c = 0; c < 4; c++)
+        words[c] = b.count == 1 ? b.first[c] : rf_float_bits((float)b.value[c]);
+}
+
+static const unsigned gather_order[4] = {2, 3, 1, 0};
+
+void lookup_gather(const lookup *l, unsigned component, uint32_t words[4])
+{
+    tap taps[8];
+    uint32_t texels[8][4] = {0}, mip = (uint32_t)floorf(clamp_to_view(l, l->level) + 0.5f);
+    spot s = find_spot(l, l->coord);
+    read_taps(l, taps, find_taps(l, &s, mip, true, taps), texels);
+    for (int i = 0; i < 4; i++)
+        words[i] = texels[gather_order[i]][component];
+}
+
+void lookup_gather_raw(const lookup *l, uint64_t bits[4])
+{
+    tap taps[8] = {0};
+    spot s = find_spot(l, l->coord);
+    find_taps(l, &s, 0, true, taps);
+    for (int i = 0; i < 4; i++) {
+        bits[i] = 0;
+        if (taps[gather_order[i]].texel)
+            memcpy(&bits[i], taps[gather_order[i]].texel, RF_MIN(l->format->bytes, sizeof *bits));
+    }
+}

@@ -1,0 +1,36 @@
+/* The interpreter's sampler: one scalar lookup at a time, by Direct3D's rules and the choices of docs/textures.md. It
+ * shares no logic with the sampler that is generated as IR, so that each can test the other. */
+#ifndef RF_INTERP_TEXTURES_SAMPLER_H
+#define RF_INTERP_TEXTURES_SAMPLER_H
+
+#include "abi/descriptor.h"
+#include "texel/format.h"
+
+typedef struct lookup {
+    const rf_view_descriptor *view;
+    const rf_sampler_descriptor *sampler;
+    const rf_format_info *format; /* the view's */
+    float coord[3], layer;
+    int32_t offset[3];
+    bool has_gradients; /* otherwise the level is given */
+    float gradients[2][3], level, bias;
+    float min_lod; /* -INFINITY if the op has none */
+    bool compares;
+    float reference;
+    bool integer; /* the shader asks for integers */
+} lookup;
+
+/* Results are texels, as in texel/format.h. */
+void lookup_sample(const lookup *l, uint32_t words[4]);
+void lookup_gather(const lookup *l, unsigned component, uint32_t words[4]);
+void lookup_gather_raw(const lookup *l, uint64_t bits[4]);
+float lookup_lod(const lookup *l, bool clamped);
+
+/* The extents of a mip of the view. */
+void mip_extents(const rf_view_descriptor *view, uint32_t mip, uint32_t extents[3]);
+
+/* The address of a texel that is inside the view. */
+uint8_t *texel_address(const rf_view_descriptor *view, const rf_format_info *format, uint32_t layer, uint32_t mip,
+                       const uint32_t position[3], uint32_t sample);
+
+#endif

@@ -1,0 +1,212 @@
+/* The checker's state for one run of one dispatch at one wave size. It watches the interpreter through the hooks of
+ * machine.h:
+ *
+ *   survey.c   what is known of the code before it runs     values.c   undefined values, and where they go
+ *   hooks.c    barriers, descriptors, loops, NaNs           access.c   bounds, alignment and races
+ *   order.c    which accesses happen before which           sweep.c    the runs at other wave sizes
+ *   quads.c    derivatives in split quads                   queries.c  the states of ray queries
+ *   report.c   findings and their places                    trace.c    one thread's path */
+#ifndef RF_OBSERVERS_CHECK_CHECKER_H
+#define RF_OBSERVERS_CHECK_CHECKER_H
+
+#include "interp/machine.h"
+#include "observers/check/check.h"
+
+/* ---- The survey ---- */
+
+typedef struct site_facts {
+    uint32_t guards;      /* the object (see survey.c) of an atomic whose comparand or condition it feeds, or 0 */
+    uint32_t wave_origin; /* a site that can tell the wave size and feeds this one, or 0 */
+    uint32_t first_copy;  /* of a branch or a derivative with a source place: the first such site at that place */
+    bool steers;          /* it feeds a branch */
+    bool peeks;           /* it is a load that only prepares an atomic on the same object */
+    bool from_atomic;     /* it depends on an atomic's result, and so on the order of threads */
+    bool conditional;     /* it is in a loop, or a branch decides whether it runs */
+    bool unrolled;        /* of such a first copy: there are more */
+    bool everywhere;      /* it is a system value, or the same in a whole quad: idle lanes have it too */
+} site_facts;
+
+typedef struct survey {
+    site_facts *sites;
+    bool *written;           /* by memory */
+    uint32_t granule;        /* the fewest bytes of an access to a raw buffer or groupshared memory, up to 4 */
+    uint32_t first_observer; /* a site that can tell the wave size, or 0 */
+    bool wave_sensitive;     /* findings may depend on the wave size, even if results do not */
+    bool uses_atomic_results, takes_derivatives;
+    rf_type summed_type; /* the narrowest float that a wave op adds or multiplies, or RF_VOID */
+} survey;
+
+survey survey_program(rf_job *job, const interp_program *program, const interp_launch *launch,
+                      const check_inputs *inputs);
+
+/* ---- Order ---- */
+
+/* A thread is numbered group_index * group_threads + wave * width + lane. Time passes at each fence and wave op. */
+typedef struct moment {
+    uint32_t thread, time;
+} moment;
+
+typedef struct order order;
+
+/* Groupshared and device memory are ordered apart. */
+enum { SHARED_ORDER, DEVICE_ORDER, ORDERS };
+
+order *order_create(const machine *m, int which);
+void order_start_group(machine *m, order *o);
+void order_end_group(machine *m, order *o);
+
+/* A fence of the active lanes; and a barrier of the group, which may also be a fence. */
+void order_fence(machine *m, order *o, bool device_wide);
+void order_barrier(machine *m, order *o, bool fence, bool device_wide);
+
+/* The running wave passes on all that it knows through a word, or learns what has been passed on. */
+void order_release(machine *m, order *o, const interp_access *access);
+void order_acquire(machine *m, order *o, const interp_access *access);
+
+/* Whether an earlier access of another thread happens before what the running wave does now. The first knows only the
+ * barriers of the running group. */
+bool order_by_barrier(const machine *m, const order *o, moment earlier);
+bool order_holds(const machine *m, order *o, moment earlier);
+
+/* ---- A run ---- */
+
+/* Where an access goes, for people: "tile" and "[17]". */
+typedef struct spot_name {
+    char resource[112], element[96];
+} spot_name;
+
+/* The latest store to a word whose value differs between wave sizes. */
+typedef struct watch {
+    const uint8_t *address; /* NULL if there is none in this memory */
+    uint32_t site, thread;  /* the site is 0 until there is a store */
+    spot_name name;
+    rf_type type;
+    uint32_t size;
+    const uint8_t *start; /* of that store's component or texel */
+} watch;
+
+typedef struct wave_facts {
+    lane_mask met; /* the lanes of its latest wave op, and that op's time */
+    uint32_t met_at;
+    uint32_t last_whole[IR_MOST_LANES / 4]; /* by quad: the latest branch that all its lanes reached */
+} wave_facts;
+
+typedef struct checker {
+    rf_checker *log;
+    const check_inputs *inputs;
+    const survey *survey;
+    bool tracing;
+    watch *watches; /* by memory; if set, the run is only to fill these in, and reports nothing */
+    bool raced, endless;
+
+    rf_map entries;            /* a kind and two sites to 1 + a position in log->entries */
+    const rf_site **sites;     /* those that have been described */
+    const char **instructions; /* by site, once one is needed */
+
+    uint32_t clock, first_thread; /* of the running group */
+    uint32_t synced_at;           /* the time of its latest barrier of any kind */
+    wave_facts *waves;
+    order *orders[ORDERS];
+    rf_map repeats; /* a thread of the group and a granule, to 1 + the time of the write whose value it stored again */
+    struct shadow *shadows; /* by memory, then by variable */
+
+    RF_ARRAY(struct origin *) origins; /* of undefined values; none at first, when there is nothing to follow */
+    rf_map origin_of_site;
+
+    uint64_t (*verified)[2]; /* by site: the latest resource and sampler handles that had no fault */
+    const rf_view_descriptor *last_view;
+    const check_slot *last_slot;
+
+    uint32_t traced_thread, traced_file, traced_line;
+} checker;
+
+static inline uint32_t current_site(const machine *m)
+{
+    return m->frame->code->first_site + m->frame->pc;
+}
+
+static inline uint32_t thread_of(const machine *m, unsigned lane)
+{
+    return m->checker->first_thread + m->wave->index * m->width + lane;
+}
+
+static inline bool result_is_used(const machine *m, uint32_t k)
+{
+    return m->frame->code->steps[m->frame->pc + k].used;
+}
+
+static inline bool is_texel_op(const ir_inst *in)
+{
+    return ir_ops[in->op].flags & IR_TEXTURE;
+}
+
+/* The type of what a load, store or atomic moves. */
+rf_type access_type(const machine *m, const ir_inst *in);
+
+/* What was bound where a descriptor is, or NULL for the null descriptor after a range. */
+const check_slot *slot_of(const machine *m, const void *descriptor, uint32_t binding);
+
+struct shadow *shadows_create(const machine *m);
+
+/* ---- Undefined values ---- */
+
+void doubts_before(machine *m, const ir_inst *in);
+void doubts_after(machine *m, const ir_inst *in);
+void doubts_access(machine *m, const ir_inst *in, const interp_access *access);
+void doubts_buffer_load(machine *m, const ir_inst *in, const interp_access *access);
+bool is_doubted(const machine *m, rf_val value, unsigned lane);
+
+/* Makes the running instruction's results undefined in a lane. `detail` is for the explanation. */
+void doubt_results(machine *m, rf_finding_kind kind, unsigned lane, uint32_t detail);
+
+void quads_before_branch(machine *m);
+void check_derivatives(machine *m, const ir_inst *in);
+
+/* For a `detail` of queries.c: "before TraceRayInline()". */
+const char *query_misuse_text(uint32_t detail);
+
+/* ---- Reports ---- */
+
+typedef struct party {
+    const char *action; /* NULL for no party */
+    uint32_t site;      /* 0 for none */
+    uint32_t thread;
+} party;
+
+static inline party this_party(const machine *m, const char *action, unsigned lane)
+{
+    return (party){action, current_site(m), thread_of(m, lane)};
+}
+
+/* Counts an occurrence. Returns the finding if it is new, for the caller to `explain`; otherwise NULL. */
+rf_finding *report(const machine *m, rf_finding_kind kind, bool is_error, party side, party other);
+
+/* `name` may be NULL. */
+void explain(const machine *m, rf_finding *finding, const spot_name *name, const char *advice, const char *format, ...)
+    RF_PRINTF(5, 6);
+
+const rf_site *describe_site(const machine *m, rf_job *job, uint32_t site);
+const ir_inst *inst_at_site(const interp_program *program, uint32_t site);
+const ir_location *location_of(const interp_program *program, uint32_t site);
+void thread_position(const machine *m, uint32_t thread, uint32_t id[3], uint32_t group[3]);
+
+spot_name name_binding(const machine *m, rf_val handle, unsigned lane);
+spot_name name_variable(const machine *m, uint32_t variable, int64_t offset, uint32_t size);
+spot_name name_access(const machine *m, const ir_inst *in, const interp_access *access);
+
+/* A value as text: "1.5", or "-1 (0xffffffff)". */
+typedef struct value_text {
+    char text[96];
+} value_text;
+
+value_text show_value(rf_type type, uint64_t bits);
+value_text show_texel(rf_format format, const void *texel);
+
+/* ---- Tracing ---- */
+
+void trace_group(machine *m);
+void trace_before(machine *m, const ir_inst *in);
+void trace_after(machine *m, const ir_inst *in);
+void trace_access(machine *m, const ir_inst *in, const interp_access *access);
+
+#endif

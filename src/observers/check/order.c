@@ -1,0 +1,179 @@
+/* Happens-before for one class of memory.
+ *
+ * The usual case is one comparison: all that a group did before its latest barrier is ordered. For the rest, what a
+ * wave knows is a node of a graph, and stands for the facts that can be reached from it. A fence adds the fact that
+ * some lanes' accesses so far are complete; atomics and barriers join nodes. Vector clocks would say the same, but in
+ * space that grows with the square of the number of groups.
+ *
+ * A node is younger than its parents, so one descending scan marks all that a node reaches, and the scan need only go
+ * back to the time of the access in question. */
+#include "observers/check/checker.h"
+
+#include <string.h>
+
+enum { WHOLE_GROUP = UINT16_MAX };
+
+typedef struct node {
+    uint32_t time, parents[2];
+    uint32_t mark;
+    /* A fact, unless `until` is 0: these lanes of a wave, or the whole group, have completed what they did before. */
+    uint32_t until, earlier_fact; /* of the same group */
+    uint16_t wave;
+    bool device_wide; /* other groups can rely on it */
+    lane_mask lanes;
+} node;
+
+struct order {
+    bool lasting; /* device memory outlives its group */
+    uint32_t barrier_time;
+    uint32_t *known; /* by wave; node 0 is no knowledge */
+    RF_ARRAY(node) nodes;
+    uint32_t first_node, latest_fact; /* of the running group */
+    rf_map near, far;                 /* address to node: for this group alone, and for all */
+    bool published;                   /* the running group has added to `far` */
+    rf_map latest_facts;              /* of earlier groups */
+    uint32_t root, mark, cursor;      /* the scan: all that root reaches above the cursor has the mark */
+};
+
+order *order_create(const machine *m, int which)
+{
+    order *o = RF_NEW(m->job, order, 1);
+    o->lasting = which == DEVICE_ORDER;
+    o->known = RF_NEW(m->job, uint32_t, m->wave_count);
+    o->first_node = 1 + RF_PUSH(m->job, &o->nodes, (node){0});
+    return o;
+}
+
+static uint32_t join(machine *m, order *o, uint32_t a, uint32_t b)
+{
+    uint32_t older = RF_MIN(a, b), younger = RF_MAX(a, b);
+    const uint32_t *parents = o->nodes.at[younger].parents;
+    if (!older || older == younger || parents[0] == older || parents[1] == older)
+        return younger;
+    return RF_PUSH(m->job, &o->nodes, (node){m->checker->clock, {older, younger}});
+}
+
+static uint32_t add_fact(machine *m, order *o, uint32_t known, node fact)
+{
+    fact.time = m->checker->clock;
+    fact.parents[0] = known;
+    fact.earlier_fact = o->latest_fact;
+    return o->latest_fact = RF_PUSH(m->job, &o->nodes, fact);
+}
+
+/* Starts again from a barrier that orders all that came before. */
+static void forget(machine *m, order *o)
+{
+    o->barrier_time = m->checker->clock;
+    o->nodes.count = o->first_node;
+    o->latest_fact = o->root = 0;
+    memset(o->known, 0, m->wave_count * sizeof *o->known);
+    rf_map_clear(&o->near);
+}
+
+void order_start_group(machine *m, order *o)
+{
+    o->published = false;
+    forget(m, o);
+}
+
+void order_end_group(machine *m, order *o)
+{
+    if (!o->published)
+        return;
+    o->first_node = o->nodes.count;
+    *rf_map_slot(m->job, &o->latest_facts, m->group_index) = o->latest_fact;
+}
+
+void order_fence(machine *m, order *o, bool device_wide)
+{
+    uint32_t *known = &o->known[m->wave->index];
+    if (device_wide && o->lasting)
+        *known = add_fact(m, o, *known, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+    *known = add_fact(m, o, *known,
+                      (node){.until = m->checker->clock, .wave = (uint16_t)m->wave->index, device_wide, m->active});
+}
+
+void order_barrier(machine *m, order *o, bool fence, bool device_wide)
+{
+    if (fence && !o->lasting) {
+        forget(m, o);
+        return;
+    }
+    uint32_t all = 0;
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        all = i && o->known[i] == o->known[i - 1] ? all : join(m, o, all, o->known[i]);
+    if (fence)
+        o->barrier_time = m->checker->clock;
+    if (fence && device_wide)
+        all = add_fact(m, o, all, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        o->known[i] = all;
+}
+
+static rf_map *words_for(order *o, const interp_access *access)
+{
+    return o->lasting && !access->object ? &o->far : &o->near;
+}
+
+void order_release(machine *m, order *o, const interp_access *access)
+{
+    uint32_t known = o->known[m->wave->index];
+    if (!known)
+        return;
+    rf_map *words = words_for(o, access);
+    uint32_t *passed = rf_map_slot(m->job, words, (uintptr_t)access->address);
+    *passed = join(m, o, *passed, known);
+    o->published |= words == &o->far;
+}
+
+void order_acquire(machine *m, order *o, const interp_access *access)
+{
+    uint32_t *known = &o->known[m->wave->index];
+    if (o->nodes.count > 1)
+        *known = join(m, o, *known, rf_map_get(words_for(o, access), (uintptr_t)access->address));
+}
+
+static bool in_this_group(const machine *m, uint32_t thread)
+{
+    return thread >= m->checker->first_thread;
+}
+
+bool order_by_barrier(const machine *m, const order *o, moment earlier)
+{
+    return earlier.time < o->barrier_time && (!o->lasting || in_this_group(m, earlier.thread));
+}
+
+static void scan(order *o, uint32_t root, uint32_t time)
+{
+    node *nodes = o->nodes.at;
+    if (root != o->root) {
+        o->root = o->cursor = root;
+        nodes[root].mark = ++o->mark;
+    }
+    for (; o->cursor && nodes[o->cursor].time > time; o->cursor--)
+        if (nodes[o->cursor].mark == o->mark)
+            nodes[nodes[o->cursor].parents[0]].mark = nodes[nodes[o->cursor].parents[1]].mark = o->mark;
+}
+
+bool order_holds(const machine *m, order *o, moment earlier)
+{
+    uint32_t root = o->known[m->wave->index], position = earlier.thread % m->group_threads;
+    if (order_by_barrier(m, o, earlier))
+        return true;
+    if (!root)
+        return false;
+    bool near = in_this_group(m, earlier.thread);
+    uint32_t at = near ? o->latest_fact : rf_map_get(&o->latest_facts, earlier.thread / m->group_threads);
+    for (; at && o->nodes.at[at].time > earlier.time; at = o->nodes.at[at].earlier_fact) {
+        const node *fact = &o->nodes.at[at];
+        bool covers = fact->wave == WHOLE_GROUP ||
+                      (fact->wave == position / m->width && has_lane(fact->lanes, position % m->width));
+        if (at > root || !covers || fact->until <= earlier.time || !(near || fact->device_wide))
+            continue;
+        scan(o, root, fact->time - 1);
+        if (fact->mark == o->mark)
+            return true;
+    }
+    return false;
+}

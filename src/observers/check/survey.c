@@ -1,0 +1,228 @@
+/* What the checker learns from the code alone: which loads are the reading half of lock-free code, what can tell the
+ * wave size, and what depends on the order of atomics. These facts only choose between findings, so they follow values
+ * within a function and through whole variables, and are not exact. */
+#include "observers/check/checker.h"
+
+#include "ir/builder.h"
+#include "ir/quads.h"
+
+enum { BINDING_OBJECT = 1u << 30 };
+
+/* The variable or binding that a memory op uses, as a number; 0 if that is not known. */
+static uint32_t object_of(const ir_function *fn, const ir_inst *in)
+{
+    if (in->op == RF_OP_constant || !in->n_src || !(ir_ops[in->op].flags & (IR_READS | IR_WRITES)))
+        return 0;
+    const ir_inst *base = &fn->insts[in->src[0]];
+    if (base->type == RF_HANDLE)
+        return BINDING_OBJECT + IR_ATTR(base, index);
+    return base->op == RF_OP_variable ? 1 + IR_ATTR(base, index) : 0;
+}
+
+static bool is_atomic(const ir_inst *in)
+{
+    return in->op == RF_OP_atomic || in->op == RF_OP_buf_atomic || in->op == RF_OP_tex_atomic;
+}
+
+/* The first of the values that a jump or a loop's start fills with its operands, or 0. */
+static rf_val destination(const interp_code *code, uint32_t at)
+{
+    const ir_inst *in = &code->fn->insts[at];
+    switch (in->op) {
+    case RF_OP_loop: return at;
+    case RF_OP_continue: return IR_ATTR(in, index);
+    case RF_OP_break: return code->steps[IR_ATTR(in, index)].partner;
+    default: return 0;
+    }
+}
+
+/* For each instruction, the latest if or switch that decides whether it runs, or 0: one around it, or one before it
+ * whose last arm jumps away. */
+static uint32_t *find_branches(rf_job *job, const ir_function *fn)
+{
+    uint32_t *branch = RF_NEW(job, uint32_t, fn->n_insts), current = 0;
+    const uint32_t *match = ir_match_scopes(job, fn);
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        const ir_inst *in = &fn->insts[i];
+        if (ir_starts_arm(in))
+            current = match[i];
+        else if (in->op == RF_OP_end)
+            current =
+                ir_is_branch(&fn->insts[match[i]]) && ir_ops[in[-1].op].flags & IR_ENDS ? match[i] : branch[match[i]];
+        branch[i] = current;
+        if (ir_is_branch(in))
+            current = i;
+    }
+    return branch;
+}
+
+static void feed(site_facts *source, const site_facts *user)
+{
+    source->steers |= user->steers;
+    source->guards = source->guards ? source->guards : user->guards;
+}
+
+static void follow_backward(const interp_code *code, const uint32_t *branch, site_facts *sites)
+{
+    const ir_function *fn = code->fn;
+    for (uint32_t i = fn->n_insts; --i;) {
+        const ir_inst *in = &fn->insts[i];
+        uint32_t object = object_of(fn, in), to = destination(code, i);
+        sites[i].steers |= ir_is_branch(in);
+        sites[i].peeks = object && sites[i].guards == object;
+        if (is_atomic(in)) {
+            sites[branch[i]].guards = object;
+            sites[is_texel_op(in) ? ir_get_tex_args(in->src).value[1] : in->src[in->n_src - 1]].guards = object;
+        }
+        if (in->op == RF_OP_result)
+            feed(&sites[i - 1], &sites[i]);
+        for (uint32_t k = 0; in->op != RF_OP_constant && !object && k < in->n_src; k++)
+            feed(&sites[in->src[k]], &sites[to ? to + k : i]);
+    }
+}
+
+static bool observes_wave_size(const ir_inst *in)
+{
+    if (in->op == RF_OP_sysval)
+        return IR_ATTR(in, sysval) == RF_SV_wave_size || IR_ATTR(in, sysval) == RF_SV_lane;
+    return in->op >= RF_OP_wave_is_first && in->op <= RF_OP_wave_multi_prefix;
+}
+
+static void inherit(site_facts *user, const site_facts *source)
+{
+    user->from_atomic |= source->from_atomic;
+    user->wave_origin = user->wave_origin ? user->wave_origin : source->wave_origin;
+}
+
+static void follow_forward(const interp_code *code, const uint32_t *branch, site_facts *sites, site_facts *variables)
+{
+    const ir_function *fn = code->fn;
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        const ir_inst *in = &fn->insts[i];
+        uint32_t object = object_of(fn, in), to = destination(code, i);
+        if (in->op == RF_OP_constant)
+            continue;
+        if (observes_wave_size(in))
+            sites[i].wave_origin = code->first_site + i;
+        for (uint32_t k = in->n_src; k--;) /* a stored value before its address, and both before the branch */
+            inherit(&sites[to ? to + k : i], &sites[in->src[k]]);
+        for (uint32_t k = 0; k < in->n_src && (to || ir_ops[in->op].flags & (IR_WRITES | IR_FLOW)); k++)
+            inherit(&sites[to ? to + k : i], &sites[branch[i]]);
+        if (in->op == RF_OP_result)
+            inherit(&sites[i], &sites[i - 1]);
+        sites[i].from_atomic |= (is_atomic(in) || in->op == RF_OP_buf_counter) && code->steps[i].used;
+        if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
+            inherit(&variables[object - 1], &sites[i]);
+        if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_READS)
+            inherit(&sites[i], &variables[object - 1]);
+    }
+}
+
+static void note_granule(survey *s, const ir_module *module, const ir_function *fn, const ir_inst *in)
+{
+    bool on_buffer = in->op == RF_OP_buf_load || in->op == RF_OP_buf_store;
+    if (!on_buffer && in->op != RF_OP_load && in->op != RF_OP_store)
+        return;
+    rf_type type = in->type != RF_VOID ? in->type : fn->insts[in->src[in->n_src - 1]].type;
+    uint32_t sizes = ir_bytes(type) | (on_buffer && in->src[1] ? ir_binding_of(module, fn, in->src[0])->stride : 0);
+    s->granule = RF_MIN(s->granule, sizes & -sizes);
+}
+
+static void note_waves(survey *s, const interp_code *code, uint32_t at)
+{
+    const ir_inst *in = &code->fn->insts[at];
+    if (observes_wave_size(in) && !s->first_observer)
+        s->first_observer = code->first_site + at;
+    bool sums = IR_ATTR(in, op) == RF_OP_fadd || IR_ATTR(in, op) == RF_OP_fmul;
+    if (sums && (s->summed_type == RF_VOID || in->type < s->summed_type))
+        s->summed_type = (rf_type)in->type;
+    bool fence = in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) < RF_SCOPE_GROUP;
+    bool promises_uniform = in->op == RF_OP_handle && code->fn->insts[in->src[0]].op != RF_OP_constant &&
+                            !(IR_ATTR(in, access) & RF_ACCESS_NONUNIFORM);
+    s->wave_sensitive |= s->first_observer || fence || promises_uniform;
+}
+
+/* The branch by which passes/stages/pixels.c drops the quads outside its targets is no part of the shader. */
+static bool tests_whole_quad(const ir_function *fn, uint32_t branch)
+{
+    return fn->insts[fn->insts[branch].src[0]].op == RF_OP_quad_read;
+}
+
+static void note_quads(rf_job *job, const ir_function *fn, const uint32_t *branch, site_facts *sites)
+{
+    const bool *uniform = ir_find_quad_uniform(job, fn);
+    const uint32_t *match = ir_match_scopes(job, fn);
+    uint32_t loop_end = 0;
+    for (uint32_t i = 1; i < fn->n_insts; i++) {
+        if (fn->insts[i].op == RF_OP_loop)
+            loop_end = RF_MAX(loop_end, match[i]);
+        sites[i].conditional = (branch[i] && !tests_whole_quad(fn, branch[i])) || i < loop_end;
+        sites[i].everywhere = uniform[i] || fn->insts[i].op == RF_OP_sysval;
+    }
+}
+
+static void find_first_copies(rf_job *job, const interp_program *program, const interp_code *code, site_facts *sites)
+{
+    rf_map by_place = {0};
+    for (uint32_t site = code->first_site; site < code->first_site + code->fn->n_insts; site++) {
+        const ir_inst *in = &code->fn->insts[site - code->first_site];
+        const ir_location *at = ir_is_branch(in) || ir_takes_derivatives(in) ? location_of(program, site) : NULL;
+        if (!at)
+            continue;
+        uint32_t *first = rf_map_slot(job, &by_place, rf_hash_bytes(in->op, at, sizeof *at));
+        *first = *first ? *first : site;
+        sites[site].first_copy = *first;
+        sites[*first].unrolled = site != *first;
+    }
+}
+
+/* `writes` is by binding, with one more item for the handles that are made from bits, and so may be of any. */
+static void note_writes(const ir_module *module, const ir_function *fn, const ir_inst *in, bool *writes)
+{
+    uint32_t object = object_of(fn, in);
+    if (object >= BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
+        writes[fn->insts[in->src[0]].op == RF_OP_handle ? object - BINDING_OBJECT : module->bindings.count] = true;
+}
+
+static bool *find_written(rf_job *job, const ir_module *module, const interp_launch *launch, const check_inputs *inputs,
+                          const bool *writes)
+{
+    bool *written = RF_NEW(job, bool, inputs->memory_count + 1);
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        for (uint32_t k = 0; (writes[i] || writes[module->bindings.count]) && k < launch->arguments->ranges[i].count;
+             k++)
+            written[inputs->bindings[i].slots[k].memory] = written[inputs->bindings[i].slots[k].counter] = true;
+    return written + 1;
+}
+
+survey survey_program(rf_job *job, const interp_program *program, const interp_launch *launch,
+                      const check_inputs *inputs)
+{
+    const ir_module *module = program->module;
+    survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
+    s.takes_derivatives = ir_module_has(module, ir_takes_derivatives);
+    site_facts *variables = RF_NEW(job, site_facts, module->variables.count);
+    bool *writes = RF_NEW(job, bool, module->bindings.count + 1);
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const interp_code *code = &program->codes[f];
+        if (!code->fn->n_insts)
+            continue;
+        const uint32_t *branch = find_branches(job, code->fn);
+        for (int round = 0; round < 2; round++) { /* the second carries facts around loops */
+            follow_backward(code, branch, s.sites + code->first_site);
+            follow_forward(code, branch, s.sites + code->first_site, variables);
+        }
+        if (s.takes_derivatives) {
+            note_quads(job, code->fn, branch, s.sites + code->first_site);
+            find_first_copies(job, program, code, s.sites);
+        }
+        for (uint32_t i = 1; i < code->fn->n_insts; i++) {
+            note_granule(&s, module, code->fn, &code->fn->insts[i]);
+            note_waves(&s, code, i);
+            note_writes(module, code->fn, &code->fn->insts[i], writes);
+            s.uses_atomic_results |= s.sites[code->first_site + i].from_atomic;
+        }
+    }
+    s.written = find_written(job, module, launch, inputs, writes);
+    return s;
+}

@@ -1,0 +1,560 @@
+/* The sampler as IR: Sample, Gather and CalculateLOD. docs/textures.md states the choices that Direct3D leaves open.
+ *
+ * A sample is a sum over passes (anisotropic probes times one or two mips) of a sum over taps. Passes are a loop unless
+ * there is just one. Taps are unrolled when the format and the filter are known, and otherwise a loop too, so that the
+ * code of an unknown format appears once. Every texel index is brought into range whatever the coordinates are. */
+#include "base/number.h"
+#include "passes/linear/textures/cubes.h"
+#include "passes/linear/textures/texels.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WEIGHT_BITS = 8, WEIGHT_ONE = 1 << WEIGHT_BITS, MAX_TEXEL = 1 << 20, MAX_ANISOTROPY = 16 };
+
+typedef struct sampling {
+    rf_builder *b;
+    const texture_op *op;
+    texel_view view;
+    bool cube, gather;
+    bool in_codes; /* UNORM codes are filtered, which is exact, and normalized once at the end */
+    rf_val valid;  /* neither the texture nor the sampler is null */
+    rf_val layer;  /* the first, of a cube; RF_NONE where there are no layers */
+    rf_val reduction, address[3], compare, reference, border[4];
+    rf_val linear;
+    rf_val level, level_fraction, two_levels;
+    rf_val probes, major[3]; /* the anisotropic probes are spread along this vector */
+} sampling;
+
+static rf_val sampler_word(const descriptor *d, size_t offset, rf_type type)
+{
+    if (!d->facts->one_sampler)
+        return descriptor_load(d, type, rf_u32(d->b, (uint32_t)offset));
+    uint32_t word;
+    memcpy(&word, (const char *)&d->facts->sampler + offset, sizeof word);
+    return rf_imm(d->b, type, word);
+}
+
+#define SAMPLER_ITEM(s, field, i, type) \
+    sampler_word(&(s)->op->sampler, offsetof(rf_sampler_descriptor, field) + (i) * sizeof(uint32_t), type)
+#define SAMPLER_INT(s, field) SAMPLER_ITEM(s, field, 0, RF_I32)
+#define SAMPLER_FLOAT(s, field) SAMPLER_ITEM(s, field, 0, RF_F32)
+
+/* ---- Sums ---- */
+
+typedef void sum_step(const void *context, rf_val index, rf_val sums[4]);
+
+/* Takes `count` steps, at least one. */
+static void repeat(rf_builder *b, rf_val count, bool unroll, sum_step *step, const void *context, rf_val sums[4])
+{
+    uint64_t known;
+    if (ir_get_constant(ir_builder_function(b), count, &known) && (unroll || known == 1)) {
+        for (uint32_t i = 0; i < known; i++)
+            step(context, rf_u32(b, i), sums);
+        return;
+    }
+    rf_val state[5] = {sums[0], sums[1], sums[2], sums[3], rf_u32(b, 0)};
+    rf_label done = rf_block(b), loop = rf_loop(b, state, 5);
+    for (unsigned i = 0; i < 5; i++)
+        state[i] = loop + i;
+    step(context, state[4], state);
+    state[4] = INT_OP(b, iadd, state[4], 1);
+    rf_if(b, rf_ult(b, state[4], count));
+    rf_continue(b, loop, state, 5);
+    rf_end(b, NULL);
+    rf_break(b, done, state, 4);
+    rf_end(b, NULL);
+    rf_end(b, sums);
+}
+
+static rf_val averages(const sampling *s)
+{
+    return INT_OP(s->b, ieq, s->reduction, RF_REDUCE_AVERAGE);
+}
+
+/* -0 changes no sum, and NaN no minimum or maximum. */
+static void start_sums(const sampling *s, rf_val sums[4])
+{
+    rf_val average = averages(s), zero = rf_f32(s->b, -0.0);
+    sums[0] = sums[1] = sums[2] = sums[3] = rf_select(s->b, average, zero, rf_f32(s->b, NAN));
+}
+
+/* Where `counts` is false, the weight is zero and the values are finite. */
+static void accumulate(const sampling *s, rf_val sums[4], const rf_val values[4], rf_val weight, rf_val counts)
+{
+    rf_builder *b = s->b;
+    rf_val average = averages(s), is_min = INT_OP(b, ieq, s->reduction, RF_REDUCE_MIN);
+    for (unsigned c = 0; c < 4; c++) {
+        rf_val sum = known_to_be(b, weight, rf_float_bits(1)) ? values[c] : rf_fmul(b, values[c], weight);
+        if (!known_to_be(b, sums[c], rf_float_bits(-0.0f)))
+            sum = rf_fadd(b, sums[c], sum);
+        if (!known_to_be(b, average, true)) {
+            rf_val least = rf_fmin(b, sums[c], values[c]);
+            rf_val extreme = rf_select(b, is_min, least, rf_fmax(b, sums[c], values[c]));
+            sum = rf_select(b, average, sum, rf_select(b, counts, extreme, sums[c]));
+        }
+        sums[c] = sum;
+    }
+}
+
+/* ---- One axis: a coordinate becomes two texels and their weights ---- */
+
+typedef struct axis_taps {
+    rf_val index[2];   /* in range, except on a cube, where one may be a step outside */
+    rf_val outside[2]; /* on the border, or over a cube's edge */
+    rf_val weight[2];
+    rf_val blends; /* the second weight is not zero */
+} axis_taps;
+
+typedef struct axis_mode {
+    rf_val wraps, mirrors, repeats, mirrors_once, borders;
+} axis_mode;
+
+static axis_mode decode_mode(rf_builder *b, rf_val mode)
+{
+    axis_mode m = {.wraps = INT_OP(b, ieq, mode, RF_ADDRESS_WRAP)};
+    m.mirrors = INT_OP(b, ieq, mode, RF_ADDRESS_MIRROR);
+    m.repeats = rf_ior(b, m.wraps, m.mirrors);
+    m.mirrors_once = INT_OP(b, ieq, mode, RF_ADDRESS_MIRROR_ONCE);
+    m.borders = INT_OP(b, ieq, mode, RF_ADDRESS_BORDER);
+    return m;
+}
+
+/* The first texel in fixed point. A repeating coordinate is reduced to one period first. */
+static rf_val fixed_position(const sampling *s, const axis_mode *mode, rf_val coord, rf_val size)
+{
+    rf_builder *b = s->b;
+    rf_val whole = rf_ffloor(b, coord), pairs = rf_ffloor(b, FLOAT_OP(b, fmul, coord, 0.5));
+    rf_val periods = rf_select(b, mode->mirrors, rf_fadd(b, pairs, pairs), whole);
+    coord = rf_select(b, mode->repeats, rf_fsub(b, coord, periods), coord);
+    rf_val x = rf_fmul(b, coord, rf_i2f(b, RF_F32, INT_OP(b, ishl, size, WEIGHT_BITS)));
+    rf_val nearest = rf_fround(b, x), fixed = rf_f2i(b, RF_I32, rf_select(b, s->linear, nearest, rf_ffloor(b, x)));
+    rf_val low = rf_u32(b, s->cube ? 0 : (uint32_t)(-MAX_TEXEL * WEIGHT_ONE));
+    rf_val high = s->cube ? INT_OP(b, ishl, size, WEIGHT_BITS) : rf_u32(b, MAX_TEXEL * WEIGHT_ONE);
+    fixed = rf_select(b, mode->repeats, fixed, clamp_int(b, fixed, low, high));
+    return rf_isub(b, fixed, zero_unless(b, s->linear, rf_u32(b, WEIGHT_ONE / 2)));
+}
+
+/* For a repeating mode, the index is within one period of its range. */
+static rf_val apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period)
+{
+    rf_val wrapped = rf_umin(b, index, rf_iadd(b, index, period));
+    wrapped = rf_umin(b, wrapped, rf_isub(b, wrapped, period));
+    rf_val mirrored = rf_imin(b, wrapped, rf_iadd(b, rf_inot(b, wrapped), period));
+    rf_val flipped = rf_inot(b, index), last = INT_OP(b, isub, size, 1);
+    rf_val clamped = rf_imin(b, rf_imax(b, index, zero_unless(b, mode->mirrors_once, flipped)), last);
+    return rf_select(b, mode->repeats, rf_select(b, mode->mirrors, mirrored, wrapped), clamped);
+}
+
+static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, rf_val size)
+{
+    rf_builder *b = s->b;
+    axis_mode mode = decode_mode(b, s->address[axis]);
+    rf_val fixed = fixed_position(s, &mode, coord, size), floor = INT_OP(b, ishr, fixed, WEIGHT_BITS);
+    rf_val fraction = zero_unless(b, s->linear, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
+    axis_taps taps = {.blends = INT_OP(b, ine, fraction, 0)};
+    taps.weight[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, fraction), 1.0 / WEIGHT_ONE);
+    taps.weight[0] = FLOAT_ROP(b, fsub, 1, taps.weight[1]);
+
+    rf_val period = rf_select(b, mode.mirrors, rf_iadd(b, size, size), size);
+    rf_val first = s->cube ? floor : texel_add_offset(b, floor, s->op->args.offset[axis], s->gather ? 6 : 4);
+    if (first != floor) { /* an offset may span many periods of a small texture */
+        rf_val x = rf_i2f(b, RF_F32, first), turns = rf_ftrunc(b, rf_fdiv(b, x, rf_i2f(b, RF_F32, period)));
+        first = rf_isub(b, first, zero_unless(b, mode.repeats, rf_imul(b, rf_f2i(b, RF_I32, turns), period)));
+    }
+    if (s->cube)
+        first = rf_imin(b, first, INT_OP(b, isub, size, 1));
+    for (unsigned i = 0; i < 2; i++) {
+        rf_val index = INT_OP(b, iadd, first, i), outside = rf_ule(b, size, index);
+        taps.outside[i] = rf_iand(b, outside, s->cube ? s->linear : mode.borders);
+        taps.index[i] = s->cube ? index : apply_mode(b, &mode, index, size, period);
+    }
+    return taps;
+}
+
+/* ---- Taps ---- */
+
+typedef struct footprint {
+    const sampling *s;
+    texel_mip mip;
+    axis_taps axes[3];
+    rf_val face;
+    rf_val corner_share; /* a third of the weight of a cube's missing corner texel */
+} footprint;
+
+typedef struct tap {
+    rf_val offset, weight;
+    rf_val counts;         /* its own weight is not zero */
+    rf_val border, corner; /* it is not a texel of the texture */
+} tap;
+
+static footprint place_footprint(const sampling *s, const rf_val coord[3], rf_val level)
+{
+    rf_builder *b = s->b;
+    footprint f = {.s = s, .mip = texel_view_mip(&s->view, level)};
+    rf_val place[3] = {coord[0], coord[1], coord[2]};
+    if (s->cube)
+        f.face = cube_project(b, coord, place);
+    for (unsigned axis = 0; axis < s->view.dimensions; axis++)
+        f.axes[axis] = place_axis(s, axis, place[axis], f.mip.size[axis]);
+    if (s->cube) {
+        f.corner_share = rf_f32(b, 1.0 / 3);
+        for (const axis_taps *axis = f.axes; axis < f.axes + 2; axis++) {
+            rf_val after = zero_unless(b, axis->outside[1], axis->weight[1]);
+            f.corner_share = rf_fmul(b, f.corner_share, rf_select(b, axis->outside[0], axis->weight[0], after));
+        }
+    }
+    return f;
+}
+
+/* Takes a tap that is over one edge to the next face, and one that is over two to its own face's corner. */
+static rf_val settle_on_cube(const footprint *f, rf_val outside, rf_val corner, rf_val texel[2])
+{
+    rf_builder *b = f->s->b;
+    rf_val zero = rf_u32(b, 0), last = INT_OP(b, isub, f->mip.size[0], 1);
+    rf_val settled[3] = {texel[0], texel[1], f->face}, crossed[3] = {texel[0], texel[1], f->face};
+    if (!known_to_be(b, outside, false)) {
+        rf_label done = rf_block(b);
+        rf_if(b, outside);
+        cube_cross_edge(b, f->mip.size[0], &crossed[2], crossed);
+        for (unsigned i = 0; i < 3; i++)
+            crossed[i] = rf_select(b, corner, i < 2 ? clamp_int(b, texel[i], zero, last) : f->face, crossed[i]);
+        rf_break(b, done, crossed, 3);
+        rf_end(b, NULL);
+        rf_break(b, done, settled, 3);
+        rf_end(b, settled);
+    }
+    texel[0] = settled[0];
+    texel[1] = settled[1];
+    return f->s->layer ? rf_iadd(b, f->s->layer, settled[2]) : settled[2];
+}
+
+/* Bit n of `which` picks the second texel of axis n. */
+static tap place_tap(const footprint *f, rf_val which)
+{
+    const sampling *s = f->s;
+    rf_builder *b = s->b;
+    rf_val never = imm_bool(b, false), any_outside = never, all_outside = imm_bool(b, true), texel[3] = {0};
+    tap t = {.counts = all_outside, .border = never, .corner = never};
+    for (unsigned i = 0; i < s->view.dimensions; i++) {
+        const axis_taps *axis = &f->axes[i];
+        rf_val second = INT_OP(b, ine, INT_OP(b, iand, which, 1u << i), 0);
+        rf_val weight = rf_select(b, second, axis->weight[1], axis->weight[0]);
+        rf_val outside = rf_select(b, second, axis->outside[1], axis->outside[0]);
+        texel[i] = rf_select(b, second, axis->index[1], axis->index[0]);
+        t.weight = i ? rf_fmul(b, t.weight, weight) : weight;
+        t.counts = rf_iand(b, t.counts, rf_ior(b, rf_inot(b, second), axis->blends));
+        any_outside = rf_ior(b, any_outside, outside);
+        all_outside = rf_iand(b, all_outside, outside);
+    }
+    rf_val layer = s->layer;
+    if (s->cube) {
+        t.corner = all_outside;
+        layer = settle_on_cube(f, any_outside, t.corner, texel);
+    } else {
+        t.border = any_outside;
+    }
+    t.offset = texel_offset(&s->view, &f->mip, texel, layer, RF_NONE);
+    return t;
+}
+
+static rf_val compare(const sampling *s, rf_val texel)
+{
+    enum { LESS = 1, GREATER = 4 }; /* counted from RF_COMPARE_NEVER, an rf_compare has a bit for <, == and > */
+    rf_builder *b = s->b;
+    rf_val accepts = INT_OP(b, isub, INT_OP(b, umax, s->compare, RF_COMPARE_NEVER), RF_COMPARE_NEVER);
+    rf_val holds[3] = {[0] = rf_flt(b, s->reference, texel)}, passes = imm_bool(b, false);
+    holds[1] = rf_feq(b, s->reference, texel);
+    holds[2] = rf_flt(b, texel, s->reference);
+    for (unsigned i = 0; i < 3; i++)
+        passes = rf_ior(b, passes, rf_iand(b, holds[i], INT_OP(b, ine, INT_OP(b, iand, accepts, 1u << i), 0)));
+    rf_val accepts_nan = INT_OP(b, ieq, INT_OP(b, iand, accepts, LESS | GREATER), LESS | GREATER);
+    passes = rf_ior(b, passes, and_not(b, accepts_nan, holds[1]));
+    return rf_u2f(b, RF_F32, passes);
+}
+
+/* A tap's four values, as f32 whatever they hold. Where it is not wanted, nothing is read and they are finite. */
+static void read_tap(const sampling *s, const tap *t, rf_val wanted, rf_val values[4])
+{
+    rf_builder *b = s->b;
+    rf_val raw[4], words[4], border = rf_iand(b, wanted, t->border);
+    texel_load(&s->view, t->offset, and_not(b, rf_iand(b, s->valid, wanted), t->border), raw);
+    if (s->op->op == RF_OP_tex_gather_raw) {
+        for (unsigned c = 0; c < 4; c++)
+            values[c] = as_f32(b, raw[c]);
+    } else if (s->in_codes) {
+        for (unsigned c = 0; c < 4; c++)
+            values[c] = rf_i2f(b, RF_F32, texel_code(&s->view, raw, c));
+    } else {
+        texel_decode(&s->view, raw, words);
+        for (unsigned c = 0; c < 4; c++)
+            values[c] = as_f32(b, rf_select(b, border, s->border[c], words[c]));
+    }
+    if (s->reference)
+        values[0] = values[1] = values[2] = values[3] = compare(s, values[0]);
+}
+
+static void filter_tap(const void *context, rf_val which, rf_val sums[4])
+{
+    const footprint *f = context;
+    const sampling *s = f->s;
+    rf_builder *b = s->b;
+    tap t = place_tap(f, which);
+    rf_val weight = t.weight, wanted = t.counts, values[4];
+    if (s->cube && !known_to_be(b, s->linear, false)) {
+        rf_val exists = rf_inot(b, t.corner);
+        weight = zero_unless(b, exists, rf_fadd(b, weight, f->corner_share));
+        wanted = FLOAT_OP(b, fne, weight, 0);
+        t.counts = rf_iand(b, t.counts, exists);
+    }
+    /* Skipping a tap of no weight only matters where it could be infinite. */
+    bool finite = !(s->view.encodings & (1u << RF_ENCODING_FLOAT | 1u << RF_ENCODING_UFLOAT | 1u << RF_ENCODING_SINT |
+                                         1u << RF_ENCODING_UINT));
+    read_tap(s, &t, finite ? imm_bool(b, true) : wanted, values);
+    accumulate(s, sums, values, weight, t.counts);
+}
+
+static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
+{
+    const sampling *s = context;
+    rf_builder *b = s->b;
+    rf_val coarser = rf_iand(b, pass, s->two_levels), coord[3];
+    memcpy(coord, s->op->args.coord, sizeof coord);
+    if (!known_to_be(b, s->probes, 1)) {
+        rf_val probe = FLOAT_OP(b, fadd, rf_i2f(b, RF_F32, rf_ushr(b, pass, s->two_levels)), 0.5);
+        rf_val along = FLOAT_OP(b, fsub, rf_fdiv(b, probe, rf_i2f(b, RF_F32, s->probes)), 0.5);
+        rf_val spread = INT_OP(b, ine, s->probes, 1);
+        for (unsigned i = 0; i < 3 && coord[i]; i++)
+            coord[i] = rf_select(b, spread, rf_fadd(b, coord[i], rf_fmul(b, along, s->major[i])), coord[i]);
+    }
+    footprint f = place_footprint(s, coord, rf_iadd(b, s->level, coarser));
+    rf_val all_taps = rf_u32(b, 1u << s->view.dimensions), taps = rf_select(b, s->linear, all_taps, rf_u32(b, 1));
+    rf_val values[4];
+    start_sums(s, values);
+    repeat(b, taps, s->view.format && s->op->sampler.facts->one_sampler, filter_tap, &f, values);
+    rf_val finer_weight = FLOAT_ROP(b, fsub, 1, s->level_fraction);
+    rf_val weight = rf_select(b, INT_OP(b, ine, coarser, 0), s->level_fraction, finer_weight);
+    accumulate(s, sums, values, weight, imm_bool(b, true));
+}
+
+/* ---- The level of detail ---- */
+
+/* A gradient in texels of the top mip. Returns the square of its length. */
+static rf_val scale_gradient(const sampling *s, const rf_val gradient[3], rf_val texels[3])
+{
+    rf_builder *b = s->b;
+    texel_mip top = texel_view_mip(&s->view, RF_NONE);
+    rf_val moved[3] = {gradient[0], gradient[1], gradient[2]}, sum = RF_NONE;
+    if (s->cube)
+        cube_project_change(b, s->op->args.coord, gradient, moved);
+    for (unsigned axis = 0; axis < s->view.dimensions; axis++) {
+        texels[axis] = rf_fmul(b, moved[axis], rf_i2f(b, RF_F32, top.size[axis]));
+        rf_val square = rf_fmul(b, texels[axis], texels[axis]);
+        sum = axis ? rf_fadd(b, sum, square) : square;
+    }
+    return sum;
+}
+
+/* Direct3D 11.3, 7.18.11. Also sets the anisotropic probes. */
+static rf_val lod_from_gradients(sampling *s)
+{
+    rf_builder *b = s->b;
+    const rf_tex_args *args = &s->op->args;
+    rf_val dx[3] = {0}, dy[3] = {0};
+    rf_val x = scale_gradient(s, args->ddx, dx), y = scale_gradient(s, args->ddy, dy), longer = rf_fmax(b, x, y);
+    rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(s, max_anisotropy), 1), MAX_ANISOTROPY);
+    if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type) || s->view.dimensions != 2)
+        return FLOAT_OP(b, fmul, rf_flog2(b, longer), 0.5);
+
+    /* The minor axis keeps the footprint's area, up to the limit on the ratio. fmax drops the NaN of 0 / 0. */
+    rf_val major = rf_fsqrt(b, longer), diagonal = rf_fmul(b, dx[0], dy[1]);
+    rf_val area = rf_fabs(b, rf_fsub(b, diagonal, rf_fmul(b, dx[1], dy[0])));
+    rf_val narrowest = rf_fdiv(b, major, rf_i2f(b, RF_F32, limit));
+    rf_val minor = rf_fmax(b, rf_fdiv(b, area, major), narrowest);
+    rf_val ratio = FLOAT_OP(b, fmax, rf_fdiv(b, major, FLOAT_OP(b, fmax, minor, 1)), 1);
+    s->probes = rf_f2i(b, RF_I32, rf_fceil(b, FLOAT_OP(b, fsub, ratio, 1.0 / 64)));
+    rf_val y_is_major = rf_feq(b, longer, y);
+    for (unsigned i = 0; i < 3 && args->coord[i]; i++)
+        s->major[i] = rf_select(b, y_is_major, args->ddy[i], args->ddx[i]);
+    return rf_flog2(b, minor);
+}
+
+static rf_val biased_lod(sampling *s)
+{
+    rf_builder *b = s->b;
+    const rf_tex_args *args = &s->op->args;
+    rf_val lod = args->level ? args->level : lod_from_gradients(s), bias = SAMPLER_FLOAT(s, lod_bias);
+    if (!known_to_be(b, bias, 0))
+        lod = rf_fadd(b, lod, bias);
+    if (args->bias)
+        lod = rf_fadd(b, lod, args->bias);
+    return zero_unless(b, rf_feq(b, lod, lod), lod);
+}
+
+static rf_val clamp_to_sampler(const sampling *s, rf_val lod)
+{
+    rf_builder *b = s->b;
+    rf_val low = SAMPLER_FLOAT(s, min_lod), high = SAMPLER_FLOAT(s, max_lod);
+    if (s->op->args.min_lod)
+        low = rf_fmax(b, low, s->op->args.min_lod);
+    return known_to_be(b, rf_fle(b, high, low), true) ? low : rf_fmax(b, rf_fmin(b, lod, high), low);
+}
+
+static rf_val clamp_to_view(const sampling *s, rf_val lod)
+{
+    rf_builder *b = s->b;
+    rf_val positive = FLOAT_OP(b, fmax, lod, 0);
+    if (known_to_be(b, s->view.mips, 1) || known_to_be(b, FLOAT_OP(b, feq, positive, 0), true))
+        return rf_f32(b, 0);
+    return rf_fmin(b, positive, rf_i2f(b, RF_F32, INT_OP(b, isub, s->view.mips, 1)));
+}
+
+static void choose_levels(sampling *s)
+{
+    rf_builder *b = s->b;
+    rf_val lod = clamp_to_sampler(s, biased_lod(s)), filters = imm_bool(b, ir_is_float(s->op->type));
+    rf_val magnifies = FLOAT_OP(b, fle, lod, 0), mag_filter = SAMPLER_INT(s, mag_filter);
+    rf_val filter = rf_select(b, magnifies, mag_filter, SAMPLER_INT(s, min_filter));
+    s->linear = rf_iand(b, filters, INT_OP(b, ieq, filter, RF_FILTER_LINEAR));
+    rf_val blends = rf_iand(b, filters, INT_OP(b, ieq, SAMPLER_INT(s, mip_filter), RF_FILTER_LINEAR));
+    lod = clamp_to_view(s, lod);
+    rf_val level = rf_ffloor(b, rf_select(b, blends, lod, FLOAT_OP(b, fadd, lod, 0.5)));
+    s->level = rf_f2i(b, RF_I32, level);
+    s->level_fraction = zero_unless(b, blends, rf_fsub(b, lod, level));
+    s->two_levels = rf_u2u(b, RF_I32, FLOAT_OP(b, fne, s->level_fraction, 0));
+}
+
+/* ---- The ops ---- */
+
+static bool can_filter_codes(const sampling *s)
+{
+    const texel_view *view = &s->view;
+    bool plain = view->format && view->format->encoding == RF_ENCODING_UNORM && !s->reference;
+    for (unsigned axis = 0; axis < view->dimensions; axis++)
+        plain = plain && known_to_be(s->b, decode_mode(s->b, s->address[axis]).borders, false);
+    return plain && !known_to_be(s->b, s->linear, false);
+}
+
+static void lower_sample(sampling *s, rf_val out[4])
+{
+    rf_builder *b = s->b;
+    choose_levels(s);
+    s->in_codes = can_filter_codes(s);
+    s->reduction = ir_is_float(s->op->type) ? SAMPLER_INT(s, reduction) : rf_u32(b, RF_REDUCE_AVERAGE);
+    start_sums(s, out);
+    repeat(b, rf_ishl(b, s->probes, s->two_levels), false, filter_pass, s, out);
+    rf_val probes = rf_i2f(b, RF_F32, s->probes), one = rf_f32(b, 1), divisor = rf_select(b, averages(s), probes, one);
+    for (unsigned c = 0; c < 4; c++) {
+        unsigned bits = s->view.format && !s->reference ? rf_format_channel(s->view.format, c).bits : 1;
+        if (bits == 0 && !rf_format_is_integer(s->view.format))
+            out[c] = rf_f32(b, c == 3);
+        else if (s->in_codes)
+            out[c] = rf_fdiv(b, out[c], FLOAT_OP(b, fmul, divisor, (double)rf_low_bits(bits)));
+        else if (divisor != one)
+            out[c] = rf_fdiv(b, out[c], divisor);
+    }
+}
+
+/* The taps of a gather's results: lower left, lower right, upper right, upper left. */
+static rf_val gathered_tap(rf_builder *b, rf_val result)
+{
+    return INT_OP(b, iand, INT_ROP(b, ushr, 0x0132, INT_OP(b, ishl, result, 2)), 3);
+}
+
+typedef struct gathering {
+    footprint footprint;
+    unsigned component;
+} gathering;
+
+static void gather_tap(const void *context, rf_val result, rf_val out[4])
+{
+    const gathering *g = context;
+    rf_builder *b = g->footprint.s->b;
+    tap t = place_tap(&g->footprint, gathered_tap(b, result));
+    rf_val values[4];
+    read_tap(g->footprint.s, &t, imm_bool(b, true), values);
+    for (unsigned i = 0; i < 4; i++)
+        out[i] = rf_select(b, INT_OP(b, ieq, result, i), values[g->component], out[i]);
+}
+
+static void gather_component(const sampling *s, unsigned component, rf_val out[4])
+{
+    rf_builder *b = s->b;
+    rf_val level = s->op->args.level;
+    if (level)
+        level = rf_f2i(b, RF_I32, FLOAT_OP(b, fadd, clamp_to_view(s, level), 0.5));
+    gathering g = {place_footprint(s, s->op->args.coord, level), component};
+    out[0] = out[1] = out[2] = out[3] = rf_f32(b, 0);
+    repeat(b, rf_u32(b, 4), s->view.format != NULL, gather_tap, &g, out);
+    if (!s->cube || !ir_is_float(s->op->type))
+        return;
+    rf_val corner[4], sum = rf_f32(b, 0);
+    for (unsigned i = 0; i < 4; i++) {
+        corner[i] = rf_iand(b, g.footprint.axes[0].outside[i == 1 || i == 2], g.footprint.axes[1].outside[i < 2]);
+        sum = rf_select(b, corner[i], sum, rf_fadd(b, sum, out[i]));
+    }
+    rf_val mean = FLOAT_OP(b, fdiv, sum, 3);
+    for (unsigned i = 0; i < 4; i++)
+        out[i] = rf_select(b, corner[i], mean, out[i]);
+}
+
+static rf_val first_layer(const sampling *s)
+{
+    rf_builder *b = s->b;
+    rf_val index = rf_f2i(b, RF_I32, rf_fround(b, s->op->args.layer)), zero = rf_u32(b, 0);
+    unsigned faces = s->cube ? 6 : 1;
+    index = clamp_int(b, index, zero, INT_OP(b, isub, INT_OP(b, udiv, s->view.layers, faces), 1));
+    return INT_OP(b, imul, index, faces);
+}
+
+static sampling begin_sampling(const texture_op *op)
+{
+    rf_builder *b = op->texture.b;
+    const descriptor *sampler = &op->sampler;
+    sampling s = {.b = b, .op = op, .view = texel_view_open(&op->texture, op->attrs.access)};
+    s.cube = ir_kind_is_cube(s.view.kind);
+    s.gather = op->op == RF_OP_tex_gather || op->op == RF_OP_tex_gather_raw;
+    s.valid = s.view.valid;
+    if (!sampler->certain) {
+        rf_val present = descriptor_load(sampler, RF_I32, rf_u32(b, offsetof(rf_sampler_descriptor, present)));
+        s.valid = rf_iand(b, s.valid, INT_OP(b, ine, present, 0));
+    }
+    s.layer = op->args.layer ? first_layer(&s) : RF_NONE;
+    s.linear = imm_bool(b, true);
+    s.probes = rf_u32(b, 1);
+    for (unsigned axis = 0; axis < s.view.dimensions; axis++)
+        s.address[axis] = s.cube ? rf_u32(b, RF_ADDRESS_CLAMP) : SAMPLER_ITEM(&s, address, axis, RF_I32);
+    rf_val border[4];
+    for (unsigned c = 0; c < 4; c++)
+        border[c] = SAMPLER_ITEM(&s, border, c, RF_F32);
+    texel_border(&s.view, border, s.border);
+    if (op->args.reference) {
+        s.reference = texel_reference(&s.view, op->args.reference);
+        s.compare = SAMPLER_INT(&s, compare);
+    }
+    return s;
+}
+
+void lower_sampler_op(const texture_op *op, rf_val out[4])
+{
+    sampling s = begin_sampling(op);
+    rf_builder *b = s.b;
+    if (op->op == RF_OP_tex_lod) {
+        rf_val lod = biased_lod(&s);
+        out[0] = zero_unless(b, s.valid, op->attrs.clamped ? clamp_to_view(&s, clamp_to_sampler(&s, lod)) : lod);
+        return;
+    }
+    rf_val values[4], high[4];
+    if (s.gather)
+        gather_component(&s, op->attrs.component, values);
+    else
+        lower_sample(&s, values);
+    bool wide = ir_bits(op->type) == 64; /* only a raw gather is */
+    if (wide)
+        gather_component(&s, 1, high);
+    for (unsigned c = 0; c < 4; c++) {
+        rf_val word = bits_of(b, values[c]);
+        out[c] =
+            zero_unless(b, s.valid, wide ? rf_make_u64(b, word, bits_of(b, high[c])) : texel_result(b, op->type, word));
+    }
+}

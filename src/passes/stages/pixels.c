@@ -1,0 +1,353 @@
+/* Pixel shaders without a rasterizer, and the triangle that stands in for their geometry.
+ *
+ * A pixel outside the targets, or a discarded one, is a helper if the shader could notice: it runs on for its quad,
+ * writes nothing, and takes part in wave ops only with other helpers. Otherwise it simply ends. */
+#include "passes/stages/pixels.h"
+
+#include "passes/shorthand.h"
+#include "texel/format.h"
+
+/* DXIL's numbers for system values, and for the interpolation mode that takes the first vertex's value. */
+enum { ARBITRARY = 0, VERTEX_ID = 1, POSITION = 3, FRONT_FACE = 13, COVERAGE = 14, TARGET = 16, BARYCENTRICS = 28 };
+enum { FLAT = 1 };
+
+/* Of the function's state, a variable: a word that is 1 in a helper, then four words for each target. */
+enum { HELPER_AT = 0, COLOURS_AT = 16, COLOUR_BYTES = 16 };
+
+typedef struct pixels {
+    rf_builder *b;
+    ir_entry entry;
+    bool has_helpers;
+    const bool *in_loop; /* by old instruction */
+    rf_val state, position[2], size[2];
+    rf_label body;
+} pixels;
+
+/* Column `column` of (u, v, 0, 1). */
+static rf_val coordinate(rf_builder *b, const rf_val uv[2], uint32_t column)
+{
+    return column < 2 ? uv[column] : rf_f32(b, column - 2);
+}
+
+/* The triangle's corners have the texture coordinates (0, 0), (2, 0) and (0, 2). */
+static void corner(rf_builder *b, rf_val vertex, rf_val uv[2])
+{
+    for (uint32_t i = 0; i < 2; i++)
+        uv[i] = zero_unless(b, INT_OP(b, ieq, vertex, i + 1), rf_f32(b, 2));
+}
+
+/* ---- Inputs and outputs ---- */
+
+/* `shift` is in pixels; it and `vertex` may be RF_NONE. */
+static rf_val float_input(const pixels *p, const rf_element_info *element, uint32_t column, rf_val vertex,
+                          const rf_val shift[2])
+{
+    rf_builder *b = p->b;
+    rf_val at[2], uv[2];
+    for (int i = 0; i < 2; i++) {
+        at[i] = FLOAT_OP(b, fadd, rf_u2f(b, RF_F32, p->position[i]), 0.5);
+        at[i] = shift[i] ? rf_fadd(b, at[i], shift[i]) : at[i];
+        uv[i] = rf_fdiv(b, at[i], rf_u2f(b, RF_F32, p->size[i]));
+    }
+    if (vertex || element->interpolation == FLAT)
+        corner(b, vertex ? vertex : rf_u32(b, 0), uv);
+    switch (element->system_value) {
+    case ARBITRARY: return coordinate(b, uv, column);
+    case POSITION: return coordinate(b, at, column);
+    case BARYCENTRICS:
+        return FLOAT_OP(b, fmul, column ? uv[column > 1] : FLOAT_ROP(b, fsub, 2, rf_fadd(b, uv[0], uv[1])), 0.5);
+    default: return rf_f32(b, 0);
+    }
+}
+
+static const rf_element_info *element_of(const pixels *p, const ir_inst *in, rf_signature signature)
+{
+    if (IR_ATTR(in, index) >= p->entry.info.element_count[signature] ||
+        (in->op != RF_OP_interpolate && IR_ATTR(in, signature) != signature))
+        ir_fail(p->b, RF_ERR_MALFORMED, "%s names an element that the pixel shader lacks", ir_ops[in->op].name);
+    return &p->entry.info.elements[signature][IR_ATTR(in, index)];
+}
+
+static rf_val input(const pixels *p, const ir_inst *in, const rf_val *src)
+{
+    const rf_element_info *element = element_of(p, in, RF_SIGNATURE_INPUT);
+    rf_type type = (rf_type)in->type;
+    if (!ir_is_float(type))
+        return rf_imm(p->b, type, element->system_value == FRONT_FACE);
+    bool loads = in->op == RF_OP_load_input;
+    rf_val shift[2] = {loads ? RF_NONE : src[2], loads ? RF_NONE : src[3]};
+    return rf_f2f(p->b, type, float_input(p, element, IR_ATTR(in, component), loads ? src[1] : RF_NONE, shift));
+}
+
+static rf_val state_word(const pixels *p, uint32_t offset)
+{
+    return rf_load(p->b, p->state, rf_u32(p->b, offset), RF_WITH(.type = RF_I32));
+}
+
+static rf_val is_helper(const pixels *p)
+{
+    return p->has_helpers ? INT_OP(p->b, ine, state_word(p, HELPER_AT), 0) : imm_bool(p->b, false);
+}
+
+static void set_helper(const pixels *p, rf_val helper)
+{
+    rf_val word = rf_u2u(p->b, RF_I32, helper);
+    rf_store(p->b, p->state, rf_u32(p->b, HELPER_AT), &word, 1, NULL);
+}
+
+static void leave_if(const pixels *p, rf_val condition)
+{
+    rf_if(p->b, condition);
+    rf_return(p->b, NULL, 0);
+    rf_end(p->b, NULL);
+}
+
+/* A loop may count on a discard to end it, so a quad that is discarded together leaves. */
+static void discard(const pixels *p, bool in_loop)
+{
+    rf_builder *b = p->b;
+    rf_val yes = imm_bool(b, true);
+    set_helper(p, yes);
+    if (!p->has_helpers)
+        leave_if(p, yes);
+    else if (in_loop)
+        leave_if(p, INT_OP(b, ieq, rf_wave_reduce(b, rf_u32(b, 1), RF_WITH(.op = RF_OP_iadd, .cluster = 4)), 4));
+}
+
+static void output(const pixels *p, const ir_inst *in, const rf_val *src)
+{
+    rf_builder *b = p->b;
+    const rf_element_info *element = element_of(p, in, RF_SIGNATURE_OUTPUT);
+    rf_val value = src[2];
+    if (ir_is_float(rf_type_of(b, value)))
+        value = bits_of(b, rf_f2f(b, RF_F32, value));
+    else
+        value = element->is_signed ? rf_i2i(b, RF_I32, value) : rf_u2u(b, RF_I32, value);
+    if (element->system_value != TARGET && element->system_value != COVERAGE)
+        return;
+    /* The coverage is kept as one more target. */
+    rf_val target = INT_OP(b, iadd, src[0], element->system_value == TARGET ? element->semantic_index : RF_MAX_TARGETS);
+    rf_val offset = INT_OP(b, iadd, INT_OP(b, imul, target, COLOUR_BYTES), COLOURS_AT + 4 * IR_ATTR(in, component));
+    rf_store(b, p->state, offset, &value, 1, NULL);
+}
+
+static rf_val system_value(const pixels *p, const ir_inst *in)
+{
+    switch (IR_ATTR(in, sysval)) {
+    case RF_SV_sample_count: return rf_u32(p->b, 1);
+    case RF_SV_coverage:
+    case RF_SV_inner_coverage: return rf_u2u(p->b, RF_I32, rf_inot(p->b, is_helper(p)));
+    case RF_SV_sample_index:
+    case RF_SV_view_id:
+    case RF_SV_primitive_id: return rf_u32(p->b, 0);
+    default: return RF_NONE;
+    }
+}
+
+/* ---- Helpers ---- */
+
+/* Builds the instruction apart for pixels and for helpers. Unless `helpers_too`, helpers skip it and get zeros. */
+static void split(const pixels *p, const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out,
+                  bool helpers_too)
+{
+    rf_builder *b = p->b;
+    uint32_t count = ir_result_count(r->old, r->at);
+    rf_label done = rf_block(b);
+    rf_if(b, is_helper(p));
+    for (int helpers = 1; helpers >= 0; helpers--) {
+        rf_val first = helpers && !helpers_too ? RF_NONE : ir_build_like(b, in, src), values[4];
+        for (uint32_t k = 0; k < count; k++)
+            values[k] = first ? first + k : rf_imm(b, (rf_type)in[k].type, 0);
+        rf_break(b, done, values, count);
+        rf_end(b, out); /* the if, and then the block */
+    }
+}
+
+static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    const pixels *p = r->context;
+    switch (in->op) {
+    case RF_OP_load_input:
+    case RF_OP_interpolate: *out = input(p, in, src); return true;
+    case RF_OP_store_output: output(p, in, src); return true;
+    case RF_OP_sysval: return (*out = system_value(p, in));
+    case RF_OP_is_helper: *out = is_helper(p); return true;
+    case RF_OP_target_sample_position: out[0] = out[1] = rf_f32(p->b, 0); return true;
+    case RF_OP_demote: discard(p, p->in_loop[r->at]); return true;
+    case RF_OP_return: rf_break(p->b, p->body, NULL, 0); return true;
+    case RF_OP_call: ir_fail(p->b, RF_ERR_UNSUPPORTED, "a pixel shader that runs alone cannot keep its calls");
+    default: break;
+    }
+    bool writes = ir_ops[in->op].flags & IR_WRITES && in->n_src && rf_type_of(p->b, src[0]) == RF_HANDLE;
+    bool in_wave = in->op >= RF_OP_wave_is_first && in->op <= RF_OP_wave_multi_prefix && !p->entry.helpers_in_waves;
+    if (!p->has_helpers || !(writes || in_wave))
+        return false;
+    split(p, r, in, src, out, in_wave);
+    return true;
+}
+
+static bool notices_helpers(const ir_inst *in)
+{
+    return in->op == RF_OP_is_helper || (ir_needs_quad(in) && in->op != RF_OP_interpolate);
+}
+
+static const bool *find_loops(rf_job *job, const ir_function *fn)
+{
+    const uint32_t *match = ir_match_scopes(job, fn);
+    bool *in_loop = RF_NEW(job, bool, fn->n_insts);
+    for (uint32_t i = 1, end = 0; i < fn->n_insts; i++) {
+        if (fn->insts[i].op == RF_OP_loop)
+            end = RF_MAX(end, match[i]);
+        in_loop[i] = i < end;
+    }
+    return in_loop;
+}
+
+/* ---- The compute shader ---- */
+
+static const rf_element_info *find_output(const pixels *p, uint32_t system_value, uint32_t index)
+{
+    for (uint32_t i = 0; i < p->entry.info.element_count[RF_SIGNATURE_OUTPUT]; i++) {
+        const rf_element_info *element = &p->entry.info.elements[RF_SIGNATURE_OUTPUT][i];
+        if (element->system_value == system_value && index - element->semantic_index < element->rows)
+            return element;
+    }
+    return NULL;
+}
+
+static rf_val add_target(const pixels *p, uint32_t target, rf_format format)
+{
+    enum { RESERVED_SPACE = 0x7ffffff0 };
+    const rf_format_info *texel = rf_format_describe(format);
+    const rf_element_info *element = find_output(p, TARGET, target);
+    uint32_t binding = rf_add_binding(
+        p->b, RF_DESC(rf_binding_info, .name = rf_sprintf(ir_builder_module(p->b)->job, "SV_Target%u", target),
+                      .reg_class = RF_CLASS_UAV, .kind = RF_KIND_2D, .space = RESERVED_SPACE, .reg = target, .count = 1,
+                      .type = (element ? !ir_is_float(element->type) : rf_format_is_integer(texel)) ? RF_I32 : RF_F32,
+                      .channels = 4, .is_signed = texel->encoding == RF_ENCODING_SINT));
+    return rf_handle(p->b, rf_u32(p->b, 0), RF_WITH(.index = binding));
+}
+
+static void begin_pixel(pixels *p, rf_val target)
+{
+    enum { STATE_BYTES = COLOURS_AT + (RF_MAX_TARGETS + 1) * COLOUR_BYTES };
+    rf_builder *b = p->b;
+    uint32_t state = rf_add_variable(b, RF_DESC(rf_variable_desc, .name = "pixel", .size = STATE_BYTES));
+    p->state = rf_variable(b, RF_WITH(.index = state));
+    const rf_val zero = rf_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
+    for (uint32_t target_index = 0; target_index < RF_MAX_TARGETS; target_index++)
+        if (find_output(p, TARGET, target_index))
+            rf_store(b, p->state, rf_u32(b, COLOURS_AT + target_index * COLOUR_BYTES), zeros, 4, NULL);
+
+    rf_val size = rf_tex_size(b, &(rf_tex_args){.texture = target}, NULL);
+    rf_val outside = imm_bool(b, false);
+    for (uint32_t i = 0; i < 2; i++) {
+        p->size[i] = size + i;
+        p->position[i] = rf_sysval(b, RF_WITH(.sysval = RF_SV_thread_id, .component = i));
+        outside = rf_ior(b, outside, rf_ule(b, p->size[i], p->position[i]));
+    }
+    /* A quad is outside if its top left pixel is. */
+    leave_if(p, p->has_helpers ? rf_quad_read(b, outside, zero, NULL) : outside);
+    set_helper(p, outside);
+}
+
+/* A pixel has its inputs from the start, wherever the shader loads them. The builder will find these values again. */
+static void compute_inputs(const pixels *p, const ir_function *old)
+{
+    for (const ir_inst *in = old->insts; in < old->insts + old->n_insts; in++) {
+        if (in->op != RF_OP_load_input && in->op != RF_OP_interpolate)
+            continue;
+        rf_val src[4] = {0}; /* an operand that is not a constant is left out */
+        for (uint32_t k = 0; k < in->n_src; k++) {
+            const ir_inst *operand = &old->insts[in->src[k]];
+            if (operand->op == RF_OP_constant)
+                src[k] = rf_imm(p->b, (rf_type)operand->type, operand->bits);
+        }
+        input(p, in, src);
+    }
+}
+
+static void end_pixel(const pixels *p, const rf_val targets[RF_MAX_TARGETS])
+{
+    rf_builder *b = p->b;
+    leave_if(p, is_helper(p));
+    if (find_output(p, COVERAGE, 0))
+        leave_if(p, INT_OP(b, ieq, INT_OP(b, iand, state_word(p, COLOURS_AT + RF_MAX_TARGETS * COLOUR_BYTES), 1), 0));
+    for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
+        const rf_element_info *element = find_output(p, TARGET, i);
+        if (!targets[i] || !element)
+            continue;
+        rf_tex_args args = {.texture = targets[i], .coord = {p->position[0], p->position[1]}};
+        for (uint32_t k = 0; k < 4; k++) {
+            rf_val word = state_word(p, COLOURS_AT + i * COLOUR_BYTES + 4 * k);
+            args.value[k] = ir_is_float(element->type) ? as_f32(b, word) : word;
+        }
+        rf_tex_store(b, &args, NULL);
+    }
+}
+
+void pass_pixels_to_compute(ir_module *module, const rf_format formats[RF_MAX_TARGETS])
+{
+    const ir_entry entry = module->entries.at[0];
+    const ir_function old = module->functions.at[entry.function];
+    pixels p = {ir_builder_create(module), entry, entry.helpers_in_waves || ir_module_has(module, notices_helpers),
+                find_loops(module->job, &old)};
+    module->entries.at[0] = (ir_entry){
+        .info = {sizeof entry.info, entry.info.name, RF_STAGE_COMPUTE, {PIXEL_TILE, PIXEL_TILE, 1}},
+        .function = entry.function,
+        .quad_2d = true,
+    };
+    rf_begin_function(p.b, entry.function);
+    rf_val targets[RF_MAX_TARGETS] = {0}, any = RF_NONE;
+    for (uint32_t i = 0; i < RF_MAX_TARGETS; i++)
+        if (formats[i])
+            any = targets[i] = add_target(&p, i, formats[i]);
+    begin_pixel(&p, any);
+    if (p.has_helpers)
+        compute_inputs(&p, &old);
+    p.body = rf_block(p.b);
+    ir_replay(p.b, &old, lower, &p);
+    rf_end(p.b, NULL);
+    end_pixel(&p, targets);
+    rf_end_function(p.b);
+    ir_sweep(module, &module->functions.at[entry.function]);
+}
+
+/* ---- The vertex shader ---- */
+
+static void give(rf_builder *b, const rf_element_info *element, uint32_t index, const rf_val xy[2])
+{
+    for (uint32_t row = 0; row < element->rows; row++)
+        for (uint32_t column = 0; column < element->columns; column++) {
+            rf_val value = ir_is_float(element->type) ? rf_f2f(b, element->type, coordinate(b, xy, column))
+                                                      : rf_imm(b, element->type, 0);
+            rf_store_output(b, rf_u32(b, row), RF_NONE, value,
+                            RF_WITH(.signature = RF_SIGNATURE_OUTPUT, .index = index, .component = column));
+        }
+}
+
+ir_module *pass_covering_triangle(rf_job *job, const rf_entry_info *pixel)
+{
+    const rf_element_info vertex_id = {"SV_VertexID", 0, VERTEX_ID, .type = RF_I32, .rows = 1, .columns = 1};
+    RF_ARRAY(rf_element_info) outputs = {0};
+    RF_PUSH(job, &outputs, (rf_element_info){"SV_Position", 0, POSITION, .type = RF_F32, .rows = 1, .columns = 4});
+    for (uint32_t i = 0; i < pixel->element_count[RF_SIGNATURE_INPUT]; i++)
+        if (pixel->elements[RF_SIGNATURE_INPUT][i].system_value == ARBITRARY)
+            RF_PUSH(job, &outputs, pixel->elements[RF_SIGNATURE_INPUT][i]);
+
+    ir_module *module = ir_module_create(job);
+    rf_builder *b = ir_builder_create(module);
+    uint32_t function = rf_add_function(b, RF_DESC(rf_function_desc, .name = "cover"));
+    rf_add_entry(b, function,
+                 RF_DESC(rf_entry_info, .name = "cover", .stage = RF_STAGE_VERTEX, .element_count = {1, outputs.count},
+                         .elements = {&vertex_id, outputs.at}));
+    rf_begin_function(b, function);
+    rf_val uv[2], clip[2];
+    corner(b, rf_load_input(b, rf_u32(b, 0), RF_NONE, RF_WITH(.type = RF_I32)), uv);
+    clip[0] = FLOAT_OP(b, fsub, FLOAT_OP(b, fmul, uv[0], 2), 1);
+    clip[1] = FLOAT_ROP(b, fsub, 1, FLOAT_OP(b, fmul, uv[1], 2));
+    for (uint32_t i = 0; i < outputs.count; i++)
+        give(b, &outputs.at[i], i, i ? uv : clip);
+    rf_end_function(b);
+    return module;
+}

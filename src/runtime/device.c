@@ -1,0 +1,83 @@
+/* Opening devices, and the table of them. */
+#include "base/arguments.h"
+#include "base/fork.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+extern const device_ops cpu_device, ref_device, vulkan_device, cuda_device, cuda_model_device, hip_device,
+    hip_model_device;
+
+typedef struct device_kind {
+    const device_ops *ops;
+    bool has_driver;
+} device_kind;
+
+static const device_kind devices[] = {
+    {&cpu_device},
+    {&ref_device},
+    {&vulkan_device, .has_driver = true},
+    {&cuda_device, .has_driver = true},
+    {&cuda_model_device},
+    {&hip_device, .has_driver = true},
+    {&hip_model_device},
+};
+
+const char *rf_device_kind(uint32_t index)
+{
+    return index < RF_COUNT(devices) ? devices[index].ops->name : NULL;
+}
+
+static const device_kind *find_device(rf_job *job, const char *name)
+{
+    rf_text names = {0};
+    for (size_t i = 0; i < RF_COUNT(devices); i++) {
+        if (!strcmp(devices[i].ops->name, name))
+            return &devices[i];
+        rf_appendf(job, &names, "%s%s", i ? ", " : "", devices[i].ops->name);
+    }
+    rf_fail(job, RF_ERR_ARGUMENT, "there is no device '%.100s'; the devices are %s", name, names.at);
+}
+
+static void open_device(rf_job *job, void *desc)
+{
+    enum { MOST_THREADS = 1024 };
+    rf_device *device = (rf_device *)job;
+    RF_READ_DESC(job, rf_device_desc, &device->desc, desc);
+    const device_kind *kind = find_device(job, device->desc.name ? device->desc.name : "cpu");
+    device->ops = kind->ops;
+    device->has_driver = kind->has_driver;
+    device->generation = rf_fork_generation();
+    device->desc.name = device->info.name = device->ops->name;
+    if (device->desc.arch)
+        device->desc.arch = rf_strdup(job, device->desc.arch);
+    if (device->desc.threads > MOST_THREADS)
+        rf_fail(job, RF_ERR_LIMIT, "%u threads are asked for; the limit is %d", device->desc.threads, MOST_THREADS);
+    device->ops->open(job, device);
+}
+
+rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_error *error)
+{
+    if (NO_RESULT(error, device))
+        return RF_ERR_ARGUMENT;
+    rf_status status;
+    *device = object_create(sizeof **device, open_device, (void *)desc, &status, error);
+    return status;
+}
+
+void rf_device_close(rf_device *device)
+{
+    if (device && !device_is_orphan(device))
+        object_destroy(device);
+}
+
+const rf_device_info *rf_device_describe(const rf_device *device)
+{
+    return device ? &device->info : NULL;
+}
+
+void rf_device_cancel(rf_device *device)
+{
+    if (device)
+        atomic_fetch_add(&device->cancellations, 1);
+}

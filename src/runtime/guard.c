@@ -1,0 +1,296 @@
+/* Judges what is bound, makes a pipeline's twin with guards, and reports what those found. */
+#include "runtime/guard.h"
+
+#include "passes/guard.h"
+#include "runtime/draw/pixels.h"
+#include "runtime/rays/pipeline.h"
+#include "runtime/runtime.h"
+
+#include <string.h>
+
+typedef struct stage_survey {
+    const ir_module *module;
+    guard_survey uses;
+    bool has_arrays; /* and so has guards in the twin */
+} stage_survey;
+
+typedef struct pipeline_survey {
+    rf_job job;
+    uint32_t stage_count;
+    stage_survey stages[RASTER_MOST_STAGES];
+} pipeline_survey;
+
+/* ---- What a pipeline makes when a run first needs it ---- */
+
+/* Threads that meet here each make the object, and all but the first drop theirs. */
+static void *find_or_make(rf_job *job, void *_Atomic *place, size_t size, void (*body)(rf_job *, void *),
+                          rf_pipeline *pipeline)
+{
+    void *found = atomic_load(place);
+    if (found)
+        return found;
+    rf_status status;
+    rf_error error;
+    void *made = object_create(size, body, pipeline, &status, &error);
+    rf_check(job, status, &error);
+    if (atomic_compare_exchange_strong(place, &found, made))
+        return made;
+    object_destroy(made);
+    return found;
+}
+
+static void make_survey(rf_job *job, void *arg)
+{
+    const rf_pipeline *pipeline = arg;
+    pipeline_survey *survey = (pipeline_survey *)job;
+    job->file = pipeline->job.file;
+    survey->stage_count = pipeline->raster ? pipeline->raster->stage_count : 1;
+    for (uint32_t i = 0; i < survey->stage_count; i++) {
+        stage_survey *stage = &survey->stages[i];
+        stage->module = pipeline->raster ? pipeline->raster->stages[i].module : pipeline->module;
+        stage->uses = guard_survey_module(job, stage->module);
+        for (uint32_t k = 0; k < stage->uses.checks.count; k++)
+            stage->has_arrays |= stage->module->bindings.at[stage->uses.checks.at[k].binding].count != 1;
+    }
+}
+
+static ir_module *with_guards(rf_job *job, const stage_survey *stage)
+{
+    ir_module *module = ir_module_copy(job, stage->module);
+    if (stage->has_arrays)
+        pass_guard_descriptors(module, &stage->uses);
+    return module;
+}
+
+static void make_raster_twin(rf_job *job, rf_pipeline *twin, const pipeline_survey *survey)
+{
+    raster_state *state = rf_memdup(job, twin->raster, sizeof *state);
+    for (uint32_t i = 0; i < state->stage_count; i++) {
+        state->stages[i].module = with_guards(job, &survey->stages[i]);
+        state->stages[i].used = bindings_used(job, state->stages[i].module);
+    }
+    twin->raster = state;
+    twin->module = state->stages[0].module;
+    const device_raster_ops *raster = twin->device->ops->raster;
+    (raster ? raster->create_pipeline : pixels_create_pipeline)(job, twin);
+}
+
+static void make_twin(rf_job *job, void *arg)
+{
+    rf_pipeline *pipeline = arg;
+    const pipeline_survey *survey = atomic_load(&pipeline->survey);
+    rf_pipeline *twin = (rf_pipeline *)job;
+    job->file = pipeline->job.file;
+    twin->device = pipeline->device;
+    twin->root_signature = pipeline->root_signature;
+    twin->raster = pipeline->raster;
+    twin->wave_size = pipeline->wave_size;
+    twin->rays = pipeline->rays;
+    twin->call_depth = pipeline->call_depth;
+    if (twin->raster) {
+        make_raster_twin(job, twin, survey);
+        return;
+    }
+    twin->module = with_guards(job, &survey->stages[0]);
+    twin->used = bindings_used(job, twin->module);
+    const device_ops *ops = twin->device->ops;
+    if (twin->rays && ops->rays)
+        ops->rays->create_pipeline(job, twin, &twin->rays->program);
+    else
+        ops->create_pipeline(job, twin);
+}
+
+/* ---- Judging ---- */
+
+/* One check, and what its binding holds. */
+typedef struct subject {
+    const rf_binding_info *binding;
+    ir_need need;
+    const device_range *range;
+} subject;
+
+static subject subject_of(const stage_survey *stage, const device_range *ranges, uint32_t number)
+{
+    const guard_check *check = &stage->uses.checks.at[number];
+    return (subject){&stage->module->bindings.at[check->binding], check->need, &ranges[check->binding]};
+}
+
+static device_slot slot_at(const subject *s, uint32_t element)
+{
+    return element < s->range->count ? s->range->slots[element] : (device_slot){0};
+}
+
+static bool suits(const subject *s, uint32_t element)
+{
+    device_slot slot = slot_at(s, element);
+    ir_held held = device_slot_held(&slot);
+    return ir_find_misfit(s->binding, s->need, &held) == IR_FITS;
+}
+
+static bool all_suit(const subject *s)
+{
+    if (s->range->count < s->binding->count)
+        return false;
+    for (uint32_t i = 0; i < s->range->count; i++)
+        if (!suits(s, i))
+            return false;
+    return true;
+}
+
+/* "'In[1]' (t1, space 0)", "t1, space 0" or "ResourceDescriptorHeap[3]". */
+static const char *place_name(rf_job *job, const rf_binding_info *binding, uint32_t element)
+{
+    const char *heap = binding->reg_class == RF_CLASS_SAMPLER ? "Sampler" : "Resource";
+    const char *place = binding->in_heap ? rf_sprintf(job, "%sDescriptorHeap[%u]", heap, element)
+                                         : rf_sprintf(job, "%c%llu, space %u", ir_register_letter(binding->reg_class),
+                                                      (unsigned long long)binding->reg + element, binding->space);
+    if (!*binding->name)
+        return place;
+    if (binding->in_heap || binding->count == 1)
+        return rf_sprintf(job, "'%.100s' (%s)", binding->name, place);
+    return rf_sprintf(job, "'%.100s[%u]' (%s)", binding->name, element, place);
+}
+
+static _Noreturn void refuse(rf_job *job, const subject *s, uint32_t element)
+{
+    device_slot slot = slot_at(s, element);
+    ir_held held = device_slot_held(&slot);
+    const char *holder = slot.view ? rf_sprintf(job, "the view of %s there", slot.view->resource->job.file) : "it";
+    rf_fail(job, RF_ERR_ARGUMENT, "the shader uses %s: %s %s", place_name(job, s->binding, element), holder,
+            ir_describe_misfit(s->binding, s->need, &held).text);
+}
+
+/* Refuses what is sure to be misused. Returns whether anything else could be. */
+static bool judge_stage(rf_job *job, const stage_survey *stage, const device_range *ranges)
+{
+    bool doubtful = false;
+    bool *scanned = RF_NEW(job, bool, stage->uses.checks.count);
+    for (uint32_t i = 0; i < stage->uses.sites.count; i++) {
+        const guard_site *site = &stage->uses.sites.at[i];
+        subject s = subject_of(stage, ranges, site->check);
+        bool single = s.binding->count == 1;
+        uint32_t element = single ? 0 : site->element;
+        if (element == GUARD_NO_ELEMENT) {
+            doubtful = doubtful || (!scanned[site->check] && !all_suit(&s));
+            scanned[site->check] = true;
+        } else if (!suits(&s, element)) {
+            if (single || site->certain)
+                refuse(job, &s, element);
+            doubtful = true;
+        }
+    }
+    return doubtful;
+}
+
+/* ---- The buffer of the guards ---- */
+
+static void fill_record(const subject *s, guard_record *record, uint32_t *bits)
+{
+    uint32_t run = 0;
+    for (uint32_t i = 0; i < record->count; i++) {
+        run = suits(s, i) ? run + 1 : 0;
+        bits[i / 32] |= (uint32_t)(run > 0) << i % 32;
+        if (run > record->length) {
+            record->first = i + 1 - run;
+            record->length = run;
+        }
+    }
+}
+
+static void release_resource(void *resource)
+{
+    rf_resource_destroy(resource);
+}
+
+static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_survey *stage,
+                                   const device_range *ranges)
+{
+    uint32_t count = stage->uses.checks.count;
+    guard_record *records = RF_NEW(job, guard_record, count);
+    uint64_t size = count * sizeof *records;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t slots = subject_of(stage, ranges, i).range->count;
+        records[i] = (guard_record){.misused = UINT32_MAX, .count = slots, .bits = (uint32_t)size};
+        size += (slots / 32 + 1) * sizeof(uint32_t);
+    }
+    if (size > RF_MAX_VIEW_BYTES)
+        rf_fail(job, RF_ERR_LIMIT, "the shader uses its arrays and heaps of descriptors in too many ways (%u)", count);
+    uint32_t *words = rf_zalloc(job, 1, (size_t)size);
+    for (uint32_t i = 0; i < count; i++) {
+        subject s = subject_of(stage, ranges, i);
+        fill_record(&s, &records[i], words + records[i].bits / sizeof *words);
+    }
+    memcpy(words, records, count * sizeof *records);
+
+    rf_resource *buffer;
+    rf_error error;
+    const rf_resource_desc *desc = RF_DESC(rf_resource_desc, .name = "guards", .size = size, .data = words);
+    rf_check(job, rf_resource_create(device, desc, &buffer, &error), &error);
+    rf_defer(job, release_resource, buffer);
+    return buffer;
+}
+
+static device_range range_of_buffer(rf_job *job, rf_resource *buffer)
+{
+    rf_view view = view_complete(job, buffer->device, RF_DESC(rf_view, .resource = buffer));
+    device_slot slot = {.view = rf_memdup(job, &view, sizeof view)};
+    return (device_range){1, rf_memdup(job, &slot, sizeof slot)};
+}
+
+/* The ranges of the twin: after those of each stage that has guards comes their buffer. */
+static const device_range *add_records(rf_job *job, guarded_run *run)
+{
+    RF_ARRAY(device_range) all = {0};
+    for (uint32_t i = 0; i < run->survey->stage_count; i++) {
+        const stage_survey *stage = &run->survey->stages[i];
+        for (uint32_t k = 0; k < stage->module->bindings.count; k++)
+            RF_PUSH(job, &all, run->stages[i].ranges[k]);
+        if (!stage->has_arrays)
+            continue;
+        run->stages[i].records = upload_records(job, run->pipeline->device, stage, run->stages[i].ranges);
+        device_range records = range_of_buffer(job, run->stages[i].records);
+        RF_PUSH(job, &all, records);
+    }
+    return all.at;
+}
+
+guarded_run guard_begin(rf_job *job, rf_pipeline *pipeline, const device_range *ranges)
+{
+    guarded_run run = {.pipeline = pipeline, .ranges = ranges};
+    bool has_checker = pipeline_may_be_checked(pipeline->device) && pipeline->device->state;
+    if (has_checker || !ranges)
+        return run;
+    const pipeline_survey *survey = find_or_make(job, &pipeline->survey, sizeof *survey, make_survey, pipeline);
+    bool doubtful = false;
+    for (uint32_t i = 0; i < survey->stage_count; i++) {
+        run.stages[i].ranges = ranges;
+        doubtful |= judge_stage(job, &survey->stages[i], ranges);
+        ranges += survey->stages[i].module->bindings.count;
+    }
+    if (doubtful) {
+        run.survey = survey;
+        run.pipeline = find_or_make(job, &pipeline->twin, sizeof *pipeline, make_twin, pipeline);
+        run.ranges = add_records(job, &run);
+    }
+    return run;
+}
+
+static void report_stage(rf_job *job, const stage_survey *stage, const device_range *ranges, rf_resource *buffer)
+{
+    uint32_t count = stage->uses.checks.count;
+    guard_record *records = RF_NEW(job, guard_record, count);
+    rf_error error;
+    rf_check(job, rf_resource_read(buffer, 0, records, count * sizeof *records, &error), &error);
+    for (uint32_t i = 0; i < count; i++) {
+        subject s = subject_of(stage, ranges, i);
+        if (records[i].found)
+            refuse(job, &s, records[i].misused);
+    }
+}
+
+void guard_end(rf_job *job, const guarded_run *run)
+{
+    for (uint32_t i = 0; run->survey && i < run->survey->stage_count; i++)
+        if (run->stages[i].records)
+            report_stage(job, &run->survey->stages[i], run->stages[i].ranges, run->stages[i].records);
+}

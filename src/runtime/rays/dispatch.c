@@ -1,0 +1,179 @@
+/* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a compute dispatch. */
+#include "base/arguments.h"
+#include "runtime/guard.h"
+#include "runtime/rays/pipeline.h"
+#include "runtime/runtime.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define MOST_RAYS ((uint64_t)1 << 30)
+
+static const char *const table_names[RAY_TABLE_COUNT] = {"ray generation", "miss", "hit group", "callable"};
+
+static device_table resolve_table(rf_job *job, const ray_pipeline *rays, ray_table table,
+                                  const rf_shader_record *records, uint32_t count)
+{
+    if (count && !records)
+        rf_fail(job, RF_ERR_ARGUMENT, "the %s table has %u records, but they are NULL", table_names[table], count);
+    if (count * (uint64_t)(sizeof(ray_record) + rays->program.record_size) > RF_MAX_VIEW_BYTES / RAY_TABLE_COUNT)
+        rf_fail(job, RF_ERR_LIMIT, "the %s table takes more than %u bytes", table_names[table],
+                RF_MAX_VIEW_BYTES / RAY_TABLE_COUNT);
+    device_record *resolved = RF_NEW(job, device_record, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const char *name = records[i].name ? records[i].name : "";
+        uint32_t group = name_index_find(&rays->groups, name);
+        if (group == RAY_NONE ? *name : rays->program.groups[group].table != table)
+            rf_fail(job, RF_ERR_ARGUMENT, "record %u of the %s table names '%.100s', which is no %s%s of the pipeline",
+                    i, table_names[table], name, table_names[table], table == RAY_HIT ? "" : " shader");
+        size_t size = records[i].arguments ? RF_MIN(records[i].size, rays->program.record_size) : 0;
+        resolved[i] = (device_record){group, (uint32_t)size, records[i].arguments};
+    }
+    return (device_table){count, resolved};
+}
+
+/* Tiles are as near to 4 by 16 as the dispatch lets them be full, so that each 16 rays are a square. */
+static ray_tables lay_out(const uint32_t size[3])
+{
+    ray_tables header = {{size[0], size[1], size[2]}};
+    uint64_t fewest = UINT64_MAX;
+    static const uint32_t shifts[] = {2, 3, 4, 1, 5, 6, 0};
+    for (size_t i = 0; i < RF_COUNT(shifts); i++) {
+        uint32_t across = ((size[0] - 1) >> shifts[i]) + 1, down = ((size[1] - 1) >> (RAY_GROUP_SHIFT - shifts[i])) + 1;
+        uint64_t tiles = (uint64_t)across * down;
+        if (tiles + tiles / 8 >= fewest)
+            continue;
+        fewest = tiles;
+        header.tile_shift = shifts[i];
+        header.tiles[0] = across;
+        header.tiles[1] = down;
+    }
+    return header;
+}
+
+static void release_resource(void *resource)
+{
+    rf_resource_destroy(resource);
+}
+
+static rf_resource *upload_tables(rf_job *job, const rf_pipeline *pipeline, ray_tables header,
+                                  const device_table *tables)
+{
+    const ray_program *program = &pipeline->rays->program;
+    size_t stride = sizeof(ray_record) + program->record_size, size = sizeof header;
+    for (int t = 0; t < RAY_TABLE_COUNT; t++) {
+        header.count[t] = tables[t].count;
+        header.offset[t] = (uint32_t)size;
+        size += tables[t].count * stride;
+    }
+    char *bytes = memcpy(rf_zalloc(job, 1, size), &header, sizeof header), *at = bytes + sizeof header;
+    for (int t = 0; t < RAY_TABLE_COUNT; t++)
+        for (const device_record *r = tables[t].records; r < tables[t].records + tables[t].count; r++, at += stride) {
+            ray_record record = {RAY_NONE, RAY_NONE, RAY_NONE};
+            if (r->group != RAY_NONE) {
+                const ray_group *group = &program->groups[r->group];
+                record = (ray_record){group->shader, group->any_hit, group->intersection};
+            }
+            memcpy(at, &record, sizeof record);
+            if (r->size)
+                memcpy(at + sizeof record, r->arguments, r->size);
+        }
+    rf_resource *buffer;
+    rf_error error;
+    rf_resource_desc desc = {sizeof desc, "shader tables", size, .data = bytes};
+    rf_check(job, rf_resource_create(pipeline->device, &desc, &buffer, &error), &error);
+    rf_defer(job, release_resource, buffer);
+    return buffer;
+}
+
+static void report_fault(rf_job *job, uint32_t code, const device_table *tables)
+{
+    uint32_t fault = code & 0xff, index = code >> 8, table = fault - RAY_FAULT_INDEX;
+    if (fault == RAY_FAULT_RECURSION)
+        rf_fail(job, RF_ERR_SHADER, "TraceRay recursed past the pipeline's depth of %u", index);
+    if (fault == RAY_FAULT_CALL_DEPTH)
+        rf_fail(job, RF_ERR_SHADER, "CallShader recursed past the limit of %u", index);
+    if (table < RAY_TABLE_COUNT)
+        rf_fail(job, RF_ERR_SHADER, "index %u%s is out of range in the %s table, which has %u record%s", index,
+                index == UINT32_MAX >> 8 ? " or more" : "", table_names[table], tables[table].count,
+                tables[table].count == 1 ? "" : "s");
+    rf_fail(job, RF_ERR_SHADER, "the shader stopped with fault %u", code);
+}
+
+static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, device_range *tables_range,
+                           const device_table *tables)
+{
+    ray_tables header = lay_out(dispatch->groups);
+    rf_resource *buffer = upload_tables(job, pipeline, header, tables);
+    rf_view view = view_complete(job, pipeline->device, RF_DESC(rf_view, .resource = buffer));
+    *tables_range = (device_range){1, &(device_slot){.view = &view}};
+    dispatch->groups[0] = header.tiles[0] * header.tiles[1] * header.size[2];
+    dispatch->groups[1] = dispatch->groups[2] = 1;
+    dispatch->tile[0] = 1u << header.tile_shift;
+    dispatch->tile[1] = 1u << (RAY_GROUP_SHIFT - header.tile_shift);
+    memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
+    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
+    dispatch->ranges = guarded.ranges;
+    pipeline->device->ops->dispatch(job, guarded.pipeline, dispatch);
+    guard_end(job, &guarded);
+    if (dispatch->fault)
+        report_fault(job, dispatch->fault, tables);
+}
+
+static void run_natively(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, const device_table *tables)
+{
+    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
+    dispatch->ranges = guarded.ranges;
+    pipeline->device->ops->rays->dispatch(job, guarded.pipeline, dispatch, tables);
+    guard_end(job, &guarded);
+    if (dispatch->fault)
+        report_fault(job, dispatch->fault, tables);
+}
+
+typedef struct launch {
+    rf_pipeline *pipeline;
+    rf_ray_dispatch_desc desc;
+} launch;
+
+static void run(rf_job *job, void *arg)
+{
+    rf_pipeline *pipeline = ((const launch *)arg)->pipeline;
+    const rf_ray_dispatch_desc *d = &((const launch *)arg)->desc;
+    const device_ray_ops *native = pipeline->device->ops->rays;
+    if (!pipeline->rays)
+        rf_fail(job, RF_ERR_ARGUMENT, "rf_dispatch_rays needs a ray tracing pipeline");
+    uint64_t rays = RF_MIN((uint64_t)d->size[0] * d->size[1], MOST_RAYS + 1) * d->size[2];
+    if (rays > MOST_RAYS)
+        rf_fail(job, RF_ERR_LIMIT, "the dispatch has %u x %u x %u rays; the limit is %" PRIu64 " in all", d->size[0],
+                d->size[1], d->size[2], MOST_RAYS);
+    device_table tables[RAY_TABLE_COUNT];
+    tables[RAY_GENERATION] = resolve_table(job, pipeline->rays, RAY_GENERATION, &d->generation, 1);
+    tables[RAY_MISS] = resolve_table(job, pipeline->rays, RAY_MISS, d->misses, d->miss_count);
+    tables[RAY_HIT] = resolve_table(job, pipeline->rays, RAY_HIT, d->hit_groups, d->hit_group_count);
+    tables[RAY_CALLABLE] = resolve_table(job, pipeline->rays, RAY_CALLABLE, d->callables, d->callable_count);
+    if (tables[RAY_GENERATION].records->group == RAY_NONE)
+        rf_fail(job, RF_ERR_ARGUMENT, "the dispatch names no ray generation shader");
+
+    uint32_t count = pipeline->module->bindings.count;
+    bool *callers = rf_memdup(job, pipeline->used, count * sizeof *callers);
+    if (!native)
+        callers[count - 1] = false;
+    device_range *ranges =
+        bindings_resolve(job, pipeline->device, d->bindings, pipeline->module, pipeline->root_signature, callers);
+    device_dispatch dispatch = {{d->size[0], d->size[1], d->size[2]}, ranges, d->timeout_ms};
+    if (rays && native)
+        run_natively(job, pipeline, &dispatch, tables);
+    else if (rays)
+        run_as_compute(job, pipeline, &dispatch, &ranges[count - 1], tables);
+    if (d->elapsed_ms)
+        *d->elapsed_ms = dispatch.elapsed_ms;
+}
+
+rf_status rf_dispatch_rays(rf_pipeline *pipeline, const rf_ray_dispatch_desc *desc, rf_error *error)
+{
+    if (MISSING(error, pipeline))
+        return RF_ERR_ARGUMENT;
+    launch l = {pipeline};
+    rf_status status = RF_COPY_DESC(error, rf_ray_dispatch_desc, &l.desc, desc);
+    return status == RF_OK ? rf_run_job(pipeline->job.file, error, run, &l) : status;
+}

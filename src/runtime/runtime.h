@@ -1,0 +1,37 @@
+/* What the entry points that run shaders share: compute dispatches, draws and ray tracing. */
+#ifndef RF_RUNTIME_RUNTIME_H
+#define RF_RUNTIME_RUNTIME_H
+
+#include "base/object.h"
+#include "devices/device.h"
+
+enum { MOST_GROUPS = 65535 }; /* on each axis of a dispatch or a mesh draw */
+
+/* "buffer 'Out'" or "texture", for messages. */
+const char *resource_title(rf_job *job, const rf_resource_desc *desc);
+
+/* The caller's description, checked and with its defaults filled in. */
+rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given);
+rf_sampler sampler_complete(rf_job *job, const rf_sampler *given);
+
+/* For each binding of the module, whether its code makes a handle of it. */
+const bool *bindings_used(rf_job *job, const ir_module *module);
+
+/* What each binding of the module holds. `bindings`, `root` and `used` (from bindings_used) may be NULL. The result
+ * points into `bindings`; an unused binding is left empty. */
+device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bindings *bindings,
+                               const ir_module *module, const rf_root_signature *root, const bool *used);
+
+/* The wave size for an entry point on a device. `asked` is the caller's, or 0. */
+uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked);
+
+/* Whether the checker can watch the device, whose code then keeps what only the checker needs. */
+bool pipeline_may_be_checked(const rf_device *device);
+
+/* An entry point for a pipeline of the device: after pass_select_entry, with reflection and source lines. */
+ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry);
+
+/* Completes a compute pipeline whose device, module and root signature are set, and has the device create its part. */
+void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size);
+
+#endif

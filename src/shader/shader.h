@@ -1,0 +1,27 @@
+/* A loaded shader, for the entry points that translate or run it. */
+#ifndef RF_SHADER_SHADER_H
+#define RF_SHADER_SHADER_H
+
+#include "dxil/module.h"
+#include "ir/ir.h"
+
+/* The DXIL that it was loaded from, without reflection or source lines; NULL if it is IR. */
+const dxil_module *shader_dxil(const rf_shader *shader);
+
+/* The name that messages about it start with. */
+const char *shader_name(const rf_shader *shader);
+
+/* Fails if it is signed, and its bytes have changed since. */
+void shader_verify(rf_job *job, const rf_shader *shader);
+
+/* A module in the job's arena that passes may change, with every entry point and export. It is not swept.
+ * With `detailed`, it has reflection and source lines; those cost time that plain translation can save. */
+ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, bool detailed);
+
+/* Likewise, but with at least the named entry point, whose index goes to `index`. A NULL name means the only one. */
+ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *name, bool detailed, uint32_t *index);
+
+/* The same after pass_select_entry. */
+ir_module *shader_lower(rf_job *job, const rf_shader *shader, const char *name, bool detailed);
+
+#endif

@@ -1,0 +1,404 @@
+/* Structured control flow under an execution mask.
+ *
+ * Where all lanes go one way, control does too. Otherwise lanes are parked: a jump adds its lanes to those waiting at
+ * its target, and control goes to where the innermost parking scope resumes, which is its next arm, its next iteration
+ * or its end. A scope that does not leak ends with the lanes that entered it, so its mask needs no computing. */
+#include "targets/cpu/emit/emit.h"
+
+/* An arm of at most this many ALU ops runs even with no lanes: that is cheaper than asking. */
+enum { CHEAP_ARM = 12 };
+
+/* LLVM's time in a block grows faster than its length, so after this many ALU ops a poll starts another. */
+enum { LONGEST_BLOCK = 400 };
+
+typedef struct scope {
+    uint32_t at;
+    unsigned op; /* RF_OP_nop for the function */
+    bool parks, leaks, in_frame, entered_all_on;
+    uint32_t parking; /* 1 + the index of the innermost parking scope, this one included; 0 for none */
+    cpu_slot entered; /* the mask at entry */
+    cpu_slot arrived; /* the lanes at its end, if it leaks */
+    cpu_slot pending; /* the lanes for later arms, or for the next iteration */
+    cpu_slot *values; /* its results or parameters */
+    LLVMBasicBlockRef resume, end, head;
+    LLVMValueRef dispatch; /* a uniform switch */
+    bool in_arm, had_default;
+} scope;
+
+typedef struct flow {
+    cpu_emitter *e;
+    RF_ARRAY(scope) open;
+    uint32_t *index; /* of each open scope, by position */
+} flow;
+
+static void go(const flow *f, LLVMBasicBlockRef block)
+{
+    llvm.BuildBr(f->e->u->builder, block);
+}
+
+static bool is_open_block(const flow *f)
+{
+    return !llvm.GetBasicBlockTerminator(llvm.GetInsertBlock(f->e->u->builder));
+}
+
+static LLVMValueRef full_mask(const cpu_emitter *e)
+{
+    return e->mask ? e->mask : llvm.ConstAllOnes(e->mask_type);
+}
+
+static cpu_slot mask_slot(const flow *f, const scope *s, LLVMValueRef first)
+{
+    cpu_slot slot = cpu_new_slot(f->e, f->e->mask_type, s->in_frame);
+    cpu_write_slot(f->e, &slot, first ? first : llvm.ConstNull(f->e->mask_type));
+    return slot;
+}
+
+static void add_lanes(const flow *f, const cpu_slot *slot, bool to_others)
+{
+    LLVMValueRef lanes = full_mask(f->e);
+    cpu_write_slot(f->e, slot, to_others ? llvm_binary(f->e->u, LLVMOr, cpu_read_slot(f->e, slot), lanes) : lanes);
+}
+
+static void restore_entry_mask(const flow *f, const scope *s)
+{
+    f->e->mask = s->entered_all_on ? NULL : cpu_read_slot(f->e, &s->entered);
+}
+
+/* Carries on if any lane is active, and otherwise goes to `idle`. */
+static void skip_if_idle(const flow *f, LLVMBasicBlockRef idle)
+{
+    LLVMBasicBlockRef busy = llvm_block(f->e->u);
+    llvm.BuildCondBr(f->e->u->builder, cpu_any(f->e, f->e->mask), busy, idle);
+    llvm_enter(f->e->u, busy);
+}
+
+static void poll_stop(cpu_emitter *e, LLVMBasicBlockRef next)
+{
+    LLVMValueRef stop = llvm_read(e->u, e->u->types[RF_I32], e->context[CPU_STOP], 4);
+    llvm.SetVolatile(stop, true);
+    cpu_branch_likely(e, llvm_compare(e->u, LLVMIntEQ, stop, llvm_i32(e->u, 0)), next, e->stopped);
+}
+
+static void poll_and_go_on(cpu_emitter *e)
+{
+    LLVMBasicBlockRef next = llvm_block(e->u);
+    poll_stop(e, next);
+    llvm_enter(e->u, next);
+}
+
+static scope *open_scope(flow *f, uint32_t at)
+{
+    cpu_emitter *e = f->e;
+    scope s = {.at = at,
+               .op = e->fn->insts[at].op,
+               .parks = e->shapes.flow[at] & CPU_PARKS,
+               .leaks = e->shapes.flow[at] & CPU_LEAKS,
+               .entered_all_on = !e->mask};
+    s.in_frame = e->epochs[at] != e->epochs[at ? e->shapes.match[at] : e->fn->n_insts - 1];
+    s.parking = s.parks ? f->open.count + 1 : f->open.count ? RF_LAST(&f->open).parking : 0;
+    s.resume = s.end = llvm_block(e->u);
+    if (e->mask)
+        s.entered = mask_slot(f, &s, e->mask);
+    if (s.leaks)
+        s.arrived = mask_slot(f, &s, NULL);
+    f->index[at] = RF_PUSH(e->u->job, &f->open, s);
+    return &RF_LAST(&f->open);
+}
+
+static void make_value_slots(const flow *f, scope *s, rf_val first, uint32_t count)
+{
+    cpu_emitter *e = f->e;
+    s->values = RF_NEW(e->u->job, cpu_slot, count);
+    for (uint32_t k = 0; k < count; k++) {
+        LLVMTypeRef type = first ? cpu_type_of(e, first + k) : cpu_vector_type(e, e->fn->desc.results[k]);
+        s->values[k] = cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
+        if (s->op != RF_OP_loop)
+            cpu_write_slot(e, &s->values[k], llvm.ConstNull(type));
+    }
+}
+
+static void pass_values(const flow *f, const scope *to, const ir_inst *in, bool blend)
+{
+    cpu_emitter *e = f->e;
+    for (uint32_t k = 0; k < in->n_src; k++) {
+        const cpu_slot *slot = &to->values[k];
+        LLVMValueRef value = llvm_lanes(slot->type) ? cpu_get_vector(e, in->src[k]) : cpu_get(e, in->src[k]);
+        if (blend && e->mask)
+            value = llvm_select(e->u, cpu_to_bools(e, e->mask), value, cpu_read_slot(e, slot));
+        cpu_write_slot(e, slot, value);
+    }
+}
+
+/* The lanes that run off the end of a scope or of an arm. */
+static void fall_out(const flow *f, const scope *s)
+{
+    if (!is_open_block(f))
+        return;
+    if (s->leaks)
+        add_lanes(f, &s->arrived, s->parks);
+    go(f, s->parks ? s->resume : s->end);
+}
+
+static void begin_loop(flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    scope *s = open_scope(f, e->at);
+    make_value_slots(f, s, s->at, in->n_src);
+    pass_values(f, s, in, false);
+    if (s->parks || s->leaks)
+        s->pending = mask_slot(f, s, full_mask(e));
+    if (s->parks)
+        s->resume = llvm_block(e->u);
+    s->head = llvm_block(e->u);
+    go(f, s->head);
+    llvm_enter(e->u, s->head);
+    if (s->parks || s->leaks)
+        e->mask = cpu_read_slot(e, &s->pending);
+    else
+        restore_entry_mask(f, s);
+    if (s->parks)
+        cpu_write_slot(e, &s->pending, llvm.ConstNull(e->mask_type));
+    for (uint32_t k = 0; k < in->n_src; k++)
+        cpu_set(e, s->at + k, cpu_read_slot(e, &s->values[k]));
+}
+
+static void jump(const flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    const uint32_t index = f->index[IR_ATTR(in, index)], parking = RF_LAST(&f->open).parking;
+    const scope *to = &f->open.at[index];
+    pass_values(f, to, in, to->parks && !(e->shapes.flow[e->at] & CPU_ONCE));
+    if (in->op == RF_OP_continue ? to->parks || to->leaks : to->leaks)
+        add_lanes(f, in->op == RF_OP_continue ? &to->pending : &to->arrived, to->parks);
+    if (parking > index)
+        go(f, f->open.at[parking - 1].resume);
+    else if (in->op == RF_OP_continue)
+        poll_stop(e, to->head);
+    else
+        go(f, to->end);
+}
+
+static bool is_cheap_arm(const cpu_emitter *e)
+{
+    uint32_t cost = 0;
+    for (const ir_inst *in = &e->fn->insts[e->at + 1]; cost <= CHEAP_ARM; in++) {
+        if (in->op == RF_OP_else || in->op == RF_OP_case || in->op == RF_OP_end)
+            return true;
+        if (!ir_is_alu(in->op) && in->op != RF_OP_constant && !(ir_ops[in->op].flags & IR_ENDS))
+            return false;
+        bool divides = in->op == RF_OP_fdiv || in->op == RF_OP_fsqrt || (in->op >= RF_OP_udiv && in->op <= RF_OP_irem);
+        cost += divides ? CHEAP_ARM / 2 : in->op != RF_OP_constant;
+    }
+    return false;
+}
+
+/* Starts the arm of a divergent if or switch that takes the pending lanes in `chosen`, or all of them for NULL. */
+static void begin_masked_arm(const flow *f, scope *s, LLVMValueRef chosen)
+{
+    cpu_emitter *e = f->e;
+    LLVMValueRef pending = cpu_read_slot(e, &s->pending);
+    e->mask = cpu_mask_and(e, pending, chosen);
+    if (chosen)
+        cpu_write_slot(e, &s->pending, cpu_mask_and(e, pending, llvm.BuildNot(e->u->builder, chosen, "")));
+    s->resume = chosen ? llvm_block(e->u) : s->end;
+    if (!is_cheap_arm(e))
+        skip_if_idle(f, s->resume);
+}
+
+static void begin_branch(flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    scope *s = open_scope(f, e->at);
+    s->in_arm = in->op == RF_OP_if;
+    if (s->parks) {
+        s->pending = mask_slot(f, s, full_mask(e));
+        if (in->op == RF_OP_if)
+            begin_masked_arm(f, s, cpu_get(e, in->src[0]));
+        return;
+    }
+    s->resume = llvm_block(e->u); /* the else or the default */
+    if (in->op == RF_OP_switch) {
+        s->dispatch = llvm.BuildSwitch(e->u->builder, cpu_get(e, in->src[0]), s->resume, 8);
+        return;
+    }
+    LLVMBasicBlockRef then = llvm_block(e->u);
+    llvm.BuildCondBr(e->u->builder, cpu_get(e, in->src[0]), then, s->resume);
+    llvm_enter(e->u, then);
+}
+
+/* An else or a case; for an if that has no else, its end. */
+static void begin_arm(const flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    scope *s = &RF_LAST(&f->open);
+    if (s->in_arm)
+        fall_out(f, s);
+    s->had_default = !in->n_src;
+    if (!s->parks) {
+        LLVMBasicBlockRef arm = in->n_src ? llvm_block(e->u) : s->resume;
+        for (uint32_t i = 0; i < in->n_src; i++)
+            llvm.AddCase(s->dispatch, cpu_get(e, in->src[i]), arm);
+        llvm_enter(e->u, arm);
+        restore_entry_mask(f, s);
+    } else {
+        if (s->in_arm)
+            llvm_enter(e->u, s->resume);
+        LLVMValueRef chosen = NULL;
+        for (uint32_t i = 0; i < in->n_src; i++) {
+            LLVMValueRef selector = cpu_get_vector(e, e->fn->insts[s->at].src[0]);
+            LLVMValueRef equal = cpu_to_mask(e, llvm_compare(e->u, LLVMIntEQ, selector, cpu_get_vector(e, in->src[i])));
+            chosen = chosen ? llvm_binary(e->u, LLVMOr, chosen, equal) : equal;
+        }
+        if (in->op == RF_OP_end) {
+            e->mask = cpu_read_slot(e, &s->pending);
+            s->resume = s->end;
+        } else {
+            begin_masked_arm(f, s, chosen);
+        }
+    }
+    s->in_arm = true;
+}
+
+static void end_scope(flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    if ((RF_LAST(&f->open).op == RF_OP_if) && !RF_LAST(&f->open).had_default)
+        begin_arm(f, in);
+    const scope s = f->open.at[--f->open.count];
+    fall_out(f, &s);
+    if (s.op == RF_OP_loop && s.parks) {
+        llvm_enter(e->u, s.resume);
+        e->mask = cpu_read_slot(e, &s.pending);
+        skip_if_idle(f, s.end);
+        poll_stop(e, s.head);
+    }
+    llvm_enter(e->u, s.end);
+    const uint32_t parking = RF_LAST(&f->open).parking;
+    const bool may_be_idle = s.parks && s.leaks && parking;
+    if (in->flags & IR_UNREACHED) {
+        if (may_be_idle)
+            go(f, f->open.at[parking - 1].resume);
+        else
+            llvm.BuildUnreachable(e->u->builder);
+        return;
+    }
+    if (s.leaks)
+        e->mask = cpu_read_slot(e, &s.arrived);
+    else
+        restore_entry_mask(f, &s);
+    if (may_be_idle)
+        skip_if_idle(f, f->open.at[parking - 1].resume);
+    for (uint32_t k = 0, count = ir_result_count(e->fn, e->at); k < count; k++)
+        cpu_set(e, e->at + k, cpu_read_slot(e, &s.values[k]));
+}
+
+static void end_turn(cpu_emitter *e, const ir_inst *in)
+{
+    if (!cpu_ends_turn(e, in))
+        return;
+    if (!e->is_entry)
+        rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but has a barrier", e->fn->desc.name);
+    const bool yields = in->op == RF_OP_yield;
+    if (yields)
+        cpu_write_slot(e, &e->any_yielded, llvm_constant(e->u, RF_BOOL, 1));
+    cpu_slot mask = {0};
+    if (e->mask) {
+        mask = cpu_new_slot(e, e->mask_type, true);
+        cpu_write_slot(e, &mask, e->mask);
+    }
+    LLVMValueRef state = llvm_i32(e->u, ++e->turn_ends | (yields ? CPU_YIELDED : 0));
+    LLVMBasicBlockRef after = llvm_block(e->u);
+    llvm_write(e->u, state, e->state, 4);
+    llvm.BuildBr(e->u->builder, e->next_wave);
+    llvm.AddCase(e->resume, state, after);
+    llvm_enter(e->u, after);
+    if (e->mask)
+        e->mask = cpu_read_slot(e, &mask);
+}
+
+static void barrier(cpu_emitter *e, const ir_inst *in)
+{
+    if (e->plan->coherent && IR_ATTR(in, memory) & RF_MEMORY_DEVICE && IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE)
+        llvm.BuildFence(e->u->builder, LLVMAtomicOrderingSequentiallyConsistent, false, "");
+    end_turn(e, in);
+}
+
+static void call(cpu_emitter *e, const ir_inst *in)
+{
+    LLVMValueRef *args = RF_NEW(e->u->job, LLVMValueRef, CPU_CONTEXT_SIZE + 1 + in->n_src);
+    uint32_t count = 0;
+    for (; count < CPU_CONTEXT_SIZE; count++)
+        args[count] = e->context[count];
+    args[count++] = full_mask(e);
+    const bool *varying = e->all_shapes[IR_ATTR(in, index)].varying_params;
+    for (uint32_t i = 0; i < in->n_src; i++)
+        args[count++] = varying[i] ? cpu_get_vector(e, in->src[i]) : cpu_get(e, in->src[i]);
+    LLVMValueRef results = llvm_call(e->u, e->functions[IR_ATTR(in, index)], args, count);
+    poll_and_go_on(e);
+    for (uint32_t k = 0; k < ir_result_count(e->fn, e->at); k++)
+        cpu_set(e, e->at + k, llvm.BuildExtractValue(e->u->builder, results, k, ""));
+}
+
+static void emit_instruction(flow *f, const ir_inst *in)
+{
+    cpu_emitter *e = f->e;
+    switch (in->op) {
+    case RF_OP_nop:
+    case RF_OP_result:
+    case RF_OP_constant:
+    case RF_OP_uninit:
+    case RF_OP_opaque_true:
+    case RF_OP_param:
+    case RF_OP_sysval:
+    case RF_OP_wave_index:
+    case RF_OP_argument_block:
+    case RF_OP_variable_address: break; /* made at their uses */
+    case RF_OP_block: {
+        rf_val end = e->shapes.match[e->at];
+        make_value_slots(f, open_scope(f, e->at), end, ir_result_count(e->fn, end));
+        break;
+    }
+    case RF_OP_loop: begin_loop(f, in); break;
+    case RF_OP_if:
+    case RF_OP_switch: begin_branch(f, in); break;
+    case RF_OP_else:
+    case RF_OP_case: begin_arm(f, in); break;
+    case RF_OP_end: end_scope(f, in); break;
+    case RF_OP_break:
+    case RF_OP_continue:
+    case RF_OP_return: jump(f, in); break;
+    case RF_OP_call: call(e, in); break;
+    case RF_OP_barrier: barrier(e, in); break;
+    case RF_OP_yield: end_turn(e, in); break;
+    case RF_OP_global_load:
+    case RF_OP_global_store:
+    case RF_OP_global_atomic: cpu_emit_access(e, in); break;
+    case RF_OP_clock: cpu_set(e, e->at, llvm_intrinsic(e->u, "llvm.readcyclecounter", NULL, 0, NULL, 0)); break;
+    default:
+        if (ir_is_alu(in->op))
+            cpu_emit_alu(e, in);
+        else if (pass_is_wave_op(in))
+            cpu_emit_wave_op(e, in);
+        else
+            rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "the cpu target cannot do %s", ir_ops[in->op].name);
+    }
+}
+
+const cpu_slot *cpu_emit_body(cpu_emitter *e)
+{
+    flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
+    make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
+    uint32_t straight = 0;
+    for (e->at = 1; e->at < e->fn->n_insts; e->at++) {
+        const ir_inst *in = &e->fn->insts[e->at];
+        straight = ir_ops[in->op].flags & IR_FLOW ? 0 : straight + ir_is_alu(in->op);
+        if (straight > LONGEST_BLOCK) {
+            straight = 0;
+            cpu_anchor_values(e);
+            poll_and_go_on(e);
+        }
+        emit_instruction(&f, in);
+    }
+    llvm_enter(e->u, f.open.at[0].end);
+    return f.open.at[0].values;
+}

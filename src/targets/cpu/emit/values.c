@@ -1,0 +1,262 @@
+/* Where values live, in registers or in the wave's frame, and the ALU ops on them. */
+#include "targets/cpu/emit/emit.h"
+
+/* How many ops cpu_get_lane repeats as scalars before it takes a lane out of a vector. */
+enum { LANE_BUDGET = 12 };
+
+bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in)
+{
+    const bool is_group_barrier = in->op == RF_OP_barrier && !pass_is_fence(in);
+    const bool yields = in->op == RF_OP_yield && e->is_entry;
+    return (is_group_barrier || yields) && e->waves > 1;
+}
+
+/* An epoch starts just after each instruction that ends a turn, and just inside each loop that holds one. So no path
+ * from a value to a use in its own epoch lets another wave run, and only such a use may find it in a register. */
+static uint32_t *find_epochs(const cpu_emitter *e)
+{
+    const ir_function *fn = e->fn;
+    uint32_t *turns = RF_NEW(e->u->job, uint32_t, fn->n_insts); /* how many end before each position */
+    uint32_t *epochs = RF_NEW(e->u->job, uint32_t, fn->n_insts);
+    for (uint32_t at = 1; at < fn->n_insts; at++)
+        turns[at] = turns[at - 1] + cpu_ends_turn(e, &fn->insts[at - 1]);
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const uint32_t before = at - 1;
+        const uint32_t reach = fn->insts[before].op == RF_OP_loop ? e->shapes.match[before] : at;
+        epochs[at] = epochs[before] + (turns[reach] != turns[before]);
+    }
+    return epochs;
+}
+
+/* A loop's instruction reads its operands before the epoch that defines its parameters. */
+static uint32_t epoch_of_definition(const cpu_emitter *e, rf_val value)
+{
+    return e->epochs[value + (e->fn->insts[value].op == RF_OP_loop)];
+}
+
+/* What can be had anywhere for nothing, or NULL. */
+static LLVMValueRef free_value(const cpu_emitter *e, const ir_inst *in)
+{
+    const llvm_unit *u = e->u;
+    switch (in->op) {
+    case RF_OP_constant: return llvm_constant(u, in->type, in->bits);
+    case RF_OP_uninit: return llvm_constant(u, in->type, 0);
+    case RF_OP_opaque_true: return llvm_constant(u, RF_BOOL, 1);
+    case RF_OP_wave_index: return e->context[CPU_WAVE];
+    case RF_OP_param: return e->params[IR_ATTR(in, index)];
+    case RF_OP_argument_block: return llvm_cast(u, LLVMPtrToInt, e->context[CPU_ARGUMENTS], u->types[RF_I64]);
+    case RF_OP_sysval:
+        if (IR_ATTR(in, sysval) == RF_SV_lane)
+            return cpu_ramp(e, e->width, 1);
+        if (IR_ATTR(in, sysval) != RF_SV_group_id)
+            rf_fail(u->job, RF_ERR_UNSUPPORTED, "a compute shader has no %s", ir_sysvals[IR_ATTR(in, sysval)].name);
+        return e->context[CPU_GROUP + IR_ATTR(in, component)];
+    default: return NULL;
+    }
+}
+
+void cpu_begin_values(cpu_emitter *e, uint32_t function)
+{
+    rf_job *job = e->u->job;
+    const ir_function *fn = e->fn = &e->plan->module->functions.at[function];
+    e->is_entry = function == e->plan->module->entries.at[0].function;
+    e->shapes = e->all_shapes[function];
+    e->values = RF_NEW(job, LLVMValueRef, fn->n_insts);
+    e->saved = RF_NEW(job, cpu_slot, fn->n_insts);
+    e->epochs = find_epochs(e);
+    e->last_uses = RF_NEW(job, uint32_t, fn->n_insts);
+    e->anchored = 0;
+    for (size_t i = 0; i < RF_COUNT(e->spills); i++)
+        e->spills[i] = NULL;
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        for (uint32_t i = 0; i < in->n_src; i++) {
+            e->last_uses[in->src[i]] = at;
+            if (in->src[i] && epoch_of_definition(e, in->src[i]) != e->epochs[at])
+                e->saved[in->src[i]].type = cpu_type_of(e, in->src[i]);
+        }
+        /* A divergent switch reads its selector again at each case. */
+        rf_val selector = in->op == RF_OP_case ? fn->insts[e->shapes.match[at]].src[0] : RF_NONE;
+        if (selector && epoch_of_definition(e, selector) != e->epochs[at])
+            e->saved[selector].type = cpu_type_of(e, selector);
+    }
+}
+
+LLVMTypeRef cpu_type_of(const cpu_emitter *e, rf_val value)
+{
+    rf_type type = e->fn->insts[value].type;
+    if (type > RF_F64)
+        rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but takes a reference",
+                e->fn->desc.name);
+    return cpu_is_uniform(&e->shapes, value) ? e->u->types[type] : cpu_vector_type(e, type);
+}
+
+cpu_slot cpu_new_slot(cpu_emitter *e, LLVMTypeRef type, bool in_frame)
+{
+    if (!in_frame)
+        return (cpu_slot){type, llvm_local(e->u, type)};
+    LLVMTypeRef element = llvm_lanes(type) ? llvm.GetElementType(type) : type;
+    bool wide = element == e->u->types[RF_I64] || element == e->u->types[RF_F64];
+    uint32_t bytes = RF_MAX(llvm_lanes(type), 1u) * (wide ? 8 : 4);
+    uint32_t offset = (uint32_t)rf_align_up(e->frame_size, RF_MIN(bytes, 64u));
+    e->frame_size = offset + bytes;
+    return (cpu_slot){type, NULL, offset};
+}
+
+static LLVMValueRef frame_address(const cpu_emitter *e, const cpu_slot *slot)
+{
+    return llvm_offset(e->u, e->context[CPU_FRAME], llvm_i32(e->u, slot->offset));
+}
+
+LLVMValueRef cpu_read_slot(const cpu_emitter *e, const cpu_slot *slot)
+{
+    return llvm_read(e->u, slot->type, slot->local ? slot->local : frame_address(e, slot), slot->local ? 1 : 4);
+}
+
+void cpu_write_slot(const cpu_emitter *e, const cpu_slot *slot, LLVMValueRef value)
+{
+    llvm_write(e->u, value, slot->local ? slot->local : frame_address(e, slot), slot->local ? 1 : 4);
+}
+
+void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held)
+{
+    cpu_slot *saved = &e->saved[value];
+    e->values[value] = held;
+    if (saved->type && llvm.IsConstant(held))
+        saved->type = NULL;
+    if (saved->type) {
+        *saved = cpu_new_slot(e, saved->type, true);
+        cpu_write_slot(e, saved, held);
+    }
+}
+
+static bool is_in_frame(const cpu_emitter *e, rf_val value)
+{
+    return e->values[value] && e->saved[value].type && epoch_of_definition(e, value) != e->epochs[e->at];
+}
+
+LLVMValueRef cpu_get(cpu_emitter *e, rf_val value)
+{
+    if (!e->values[value])
+        return free_value(e, &e->fn->insts[value]);
+    return is_in_frame(e, value) ? cpu_read_slot(e, &e->saved[value]) : e->values[value];
+}
+
+LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value)
+{
+    LLVMValueRef held = cpu_get(e, value);
+    if (llvm_lanes(llvm.TypeOf(held)))
+        return held;
+    if (e->fn->insts[value].type == RF_BOOL)
+        held = llvm_cast(e->u, LLVMSExt, held, llvm.GetElementType(e->mask_type));
+    return cpu_splat(e, held, e->width);
+}
+
+static rf_type last_operand_type(const cpu_emitter *e, const ir_inst *in)
+{
+    return e->fn->insts[in->src[in->n_src - 1]].type;
+}
+
+static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int *budget);
+
+/* The recursion is bounded by LANE_BUDGET */
+static LLVMValueRef scalar_alu(cpu_emitter *e, const ir_inst *in, uint32_t lane, int *budget)
+{
+    LLVMValueRef src[3] = {0};
+    for (uint32_t i = 0; i < in->n_src; i++)
+        src[i] = lane_within(e, in->src[i], lane, budget);
+    return llvm_alu(e->u, in->op, in->type, last_operand_type(e, in), in->flags & IR_PRECISE, src);
+}
+
+/* The recursion is bounded by LANE_BUDGET */
+static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int *budget)
+{
+    const ir_inst *in = &e->fn->insts[value];
+    if (cpu_is_uniform(&e->shapes, value))
+        return cpu_get(e, value);
+    bool repeatable = ir_is_alu(in->op) && !ir_is_float(in->type) && e->shapes.values[value].run > 1 &&
+                      e->epochs[value] == e->epochs[e->at] && !llvm.IsConstant(e->values[value]);
+    if (repeatable && --*budget >= 0)
+        return scalar_alu(e, in, lane, budget);
+    if (is_in_frame(e, value) && in->type != RF_BOOL) {
+        cpu_slot part = {e->u->types[in->type], NULL, e->saved[value].offset + lane * ir_bytes(in->type)};
+        return llvm_read(e->u, part.type, frame_address(e, &part), 1);
+    }
+    LLVMValueRef vector = cpu_get(e, value);
+    return llvm.BuildExtractElement(e->u->builder, in->type == RF_BOOL ? cpu_to_bools(e, vector) : vector,
+                                    llvm_i32(e->u, lane), "");
+}
+
+LLVMValueRef cpu_get_lane(cpu_emitter *e, rf_val value, uint32_t lane)
+{
+    return lane_within(e, value, lane, &(int){LANE_BUDGET});
+}
+
+static LLVMValueRef fused(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y, LLVMValueRef z)
+{
+    return llvm_alu(e->u, RF_OP_ffma, RF_F32, RF_F32, true, (LLVMValueRef[]){x, y, z});
+}
+
+/* The processor's estimate, refined to within 2 ULP. At 0 and infinity the estimate is already the answer. */
+static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
+{
+    const llvm_unit *u = e->u;
+    const uint32_t lanes = e->plan->arch->lanes;
+    LLVMValueRef parts[CPU_MAX_WIDTH];
+    for (uint32_t i = 0; i < e->width / lanes; i++) {
+        LLVMValueRef part = cpu_slice(e, x, i * lanes, 1, lanes);
+        LLVMValueRef args[] = {part, llvm.ConstNull(llvm.TypeOf(part)), llvm_constant(u, RF_I16, 0xffff)};
+        parts[i] = lanes == 16 ? llvm_intrinsic(u, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0, args, 3)
+                               : llvm_intrinsic(u, "llvm.x86.avx.rsqrt.ps.256", NULL, 0, args, 1);
+    }
+    LLVMTypeRef type = llvm.TypeOf(x);
+    LLVMValueRef estimate = cpu_concat(e, parts, e->width / lanes), half = llvm_real(u, type, 0.5);
+    LLVMValueRef root = llvm.BuildFNeg(u->builder, llvm_binary(u, LLVMFMul, x, estimate), "");
+    LLVMValueRef error = fused(e, root, estimate, llvm_real(u, type, 1));
+    /* The 12-bit estimate needs the series' second term. */
+    LLVMValueRef series = lanes == 16 ? half : fused(e, error, llvm_real(u, type, 0.375), half);
+    LLVMValueRef refined = fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
+    return llvm_select(u, llvm.BuildFCmp(u->builder, LLVMRealUNO, error, error, ""), estimate, refined);
+}
+
+static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
+{
+    const rf_type src_type = last_operand_type(e, in);
+    const bool on_masks = in->type == RF_BOOL && in->op >= RF_OP_iand && in->op <= RF_OP_inot;
+    LLVMValueRef src[3] = {0};
+    for (uint32_t i = 0; i < in->n_src; i++) {
+        src[i] = cpu_get_vector(e, in->src[i]);
+        if (e->fn->insts[in->src[i]].type == RF_BOOL && !on_masks)
+            src[i] = cpu_to_bools(e, src[i]);
+    }
+    const cpu_arch *arch = e->plan->arch;
+    if (in->op == RF_OP_frsq && in->type == RF_F32 && !(in->flags & IR_PRECISE) && e->plan->flush && arch->gathers &&
+        e->width >= arch->lanes)
+        return reciprocal_root(e, src[0]);
+    LLVMValueRef result = llvm_alu(e->u, in->op, in->type, src_type, in->flags & IR_PRECISE, src);
+    return in->type == RF_BOOL ? cpu_to_mask(e, result) : result;
+}
+
+void cpu_emit_alu(cpu_emitter *e, const ir_inst *in)
+{
+    if (e->shapes.values[e->at].always_true)
+        cpu_set(e, e->at, llvm_constant(e->u, RF_BOOL, 1));
+    else if (cpu_is_uniform(&e->shapes, e->at))
+        cpu_set(e, e->at, scalar_alu(e, in, 0, &(int){LANE_BUDGET}));
+    else
+        cpu_set(e, e->at, vector_alu(e, in));
+}
+
+void cpu_anchor_values(cpu_emitter *e)
+{
+    for (uint32_t at = e->at - 1; at > e->anchored && e->epochs[at] == e->epochs[e->at]; at--) {
+        const ir_inst *in = &e->fn->insts[at];
+        if (ir_ops[in->op].flags & IR_FLOW)
+            break;
+        /* A product is left free to fuse with its sum. */
+        if (ir_is_alu(in->op) && in->type == RF_F32 && in->op != RF_OP_fmul && e->last_uses[at] > e->at &&
+            !cpu_is_uniform(&e->shapes, at))
+            llvm_intrinsic(e->u, "llvm.fake.use", NULL, 0, &e->values[at], 1);
+    }
+    e->anchored = e->at;
+}

@@ -1,0 +1,81 @@
+/* What the parts of the GPU emitter share. */
+#ifndef RF_TARGETS_GPU_EMIT_H
+#define RF_TARGETS_GPU_EMIT_H
+
+#include "targets/gpu/gpu.h"
+
+/* What every function but the kernel takes before its own parameters. */
+enum { GPU_ARGUMENTS, GPU_PRIVATES, GPU_MASK, GPU_DEPTH, GPU_HIDDEN_PARAMS };
+
+typedef struct gpu_variable {
+    LLVMValueRef pointer; /* of a thread's own variable, in the function `owner` */
+    LLVMValueRef owner;
+    bool used;
+    bool in_privates; /* a private variable that called functions use lies in one block, at `offset` */
+    uint32_t offset;
+} gpu_variable;
+
+typedef struct gpu_emitter {
+    gpu_kernel *k;
+    llvm_unit *u;
+    rf_job *job;
+    LLVMTypeRef mask_type, global_pointer, local_pointer;
+    LLVMValueRef *functions;
+    gpu_variable *variables;
+    uint32_t privates_size;
+    bool callees_use_waves, callees_fence;
+    bool groups_communicate; /* there is a coherent access or an atomic on device memory */
+
+    /* The function in hand. */
+    const ir_function *fn;
+    bool is_kernel;
+    LLVMValueRef function, hidden[GPU_HIDDEN_PARAMS];
+    LLVMValueRef *values;
+    LLVMValueRef mask;     /* a local that holds the active lanes wherever gpu_needs_mask is true */
+    LLVMValueRef position; /* of the thread in its group */
+} gpu_emitter;
+
+/* NULL for RF_NONE. */
+static inline LLVMValueRef gpu_value(const gpu_emitter *e, rf_val value)
+{
+    const ir_inst *in = &e->fn->insts[value];
+    return in->op == RF_OP_constant ? llvm_constant(e->u, (rf_type)in->type, in->bits) : e->values[value];
+}
+
+static inline LLVMValueRef gpu_mask(const gpu_emitter *e)
+{
+    return llvm_read(e->u, e->mask_type, e->mask, 4);
+}
+
+/* ---- gpu.c ---- */
+
+/* Any instruction that is not control flow. */
+void gpu_emit_instruction(gpu_emitter *e, uint32_t at);
+LLVMTypeRef gpu_result_type(const gpu_emitter *e, const rf_function_desc *desc);
+
+/* ---- gpu/flow.c ---- */
+
+void gpu_emit_body(gpu_emitter *e);
+
+/* ---- gpu/memory.c ---- */
+
+/* Places the variables, once; and makes and zeroes those of the function in hand. */
+void gpu_plan_variables(gpu_emitter *e);
+void gpu_enter_variables(gpu_emitter *e);
+
+void gpu_emit_load(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out);
+void gpu_emit_store(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src);
+LLVMValueRef gpu_emit_atomic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src);
+void gpu_emit_barrier(gpu_emitter *e, const ir_inst *in);
+
+/* ---- gpu/waves.c ---- */
+
+bool gpu_needs_mask(const gpu_emitter *e, const ir_inst *in);
+LLVMValueRef gpu_lane(const gpu_emitter *e);
+
+/* The lanes that the thread's wave starts with. */
+LLVMValueRef gpu_launch_mask(const gpu_emitter *e);
+
+void gpu_emit_wave_op(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out);
+
+#endif

@@ -1,0 +1,347 @@
+/* The GPU emitter: the passes before it, its functions and calls, and the choice of a generator for each op. */
+#include "base/number.h"
+#include "passes/derivatives.h"
+#include "passes/rays.h"
+#include "targets/gpu/emit.h"
+
+#include <string.h>
+
+/* ---- Preparation ---- */
+
+static bool makes_double(const ir_inst *in)
+{
+    return in->type == RF_F64;
+}
+
+bool gpu_host_flushes(const gpu_kernel *k)
+{
+    return k->flush && RF_HOST_CAN_FLUSH && !ir_module_has(k->module, makes_double);
+}
+
+/* The scopes and the votes at their ends say all that it stood for. */
+static bool drop_opaque_true(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    (void)src;
+    if (in->op != RF_OP_opaque_true)
+        return false;
+    *out = rf_imm(r->b, RF_BOOL, 1);
+    return true;
+}
+
+static void prepare(ir_module *module, const gpu_kernel *k, const gpu_options *options)
+{
+    pass_hoist_derivatives(module);
+    pass_lower_ray_queries(module);
+    if (options->lower_textures)
+        options->lower_textures(module, options->facts);
+    pass_lower_resources(module, options->facts, options->keep);
+    uint64_t expanded[2] = {0};
+    for (unsigned op = 1; op < RF_ALU_END; op++)
+        if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
+            expanded[op / 64] |= (uint64_t)1 << op % 64 & ~k->target->native[op / 64];
+    pass_lower_maths(module, expanded);
+    if (options->for_model && k->flush && !gpu_host_flushes(k))
+        pass_flush_denormals(module);
+    pass_lower_waves(module, k->target->wave_size);
+    pass_lower_thread_ids(module, k->target->wave_size, 1);
+    pass_lower_variables(module, 1);
+    ir_rewrite_module(module, drop_opaque_true, NULL);
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        ir_sweep(module, &module->functions.at[f]);
+}
+
+/* Peels off the functions that call nothing which is left; what remains is in a cycle or leads to one. */
+static bool has_recursion(const ir_module *module)
+{
+    const uint32_t count = module->functions.count;
+    uint32_t *calls = RF_NEW(module->job, uint32_t, count);
+    rf_words *callers = RF_NEW(module->job, rf_words, count), leaves = {0};
+    for (uint32_t f = 0; f < count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
+            if (in->op == RF_OP_call) {
+                RF_PUSH(module->job, &callers[IR_ATTR(in, index)], f);
+                calls[f]++;
+            }
+        if (!calls[f])
+            RF_PUSH(module->job, &leaves, f);
+    }
+    for (uint32_t i = 0; i < leaves.count; i++) {
+        const rf_words *above = &callers[leaves.at[i]];
+        for (uint32_t c = 0; c < above->count; c++)
+            if (!--calls[above->at[c]])
+                RF_PUSH(module->job, &leaves, above->at[c]);
+    }
+    return leaves.count < count;
+}
+
+/* ---- Instructions ---- */
+
+LLVMTypeRef gpu_result_type(const gpu_emitter *e, const rf_function_desc *desc)
+{
+    LLVMTypeRef *types = RF_NEW(e->job, LLVMTypeRef, desc->result_count);
+    for (uint32_t i = 0; i < desc->result_count; i++)
+        types[i] = e->u->types[desc->results[i]];
+    return desc->result_count ? llvm.StructTypeInContext(e->u->context, types, desc->result_count, false)
+                              : e->u->types[RF_VOID];
+}
+
+static void emit_call(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out)
+{
+    const uint32_t callee = IR_ATTR(in, index), count = GPU_HIDDEN_PARAMS + in->n_src;
+    if (e->functions[callee] == e->k->function)
+        rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s calls the entry point", e->fn->desc.name);
+    LLVMValueRef *args = RF_NEW(e->job, LLVMValueRef, count);
+    memcpy(args, e->hidden, sizeof e->hidden);
+    memcpy(args + GPU_HIDDEN_PARAMS, src, in->n_src * sizeof(LLVMValueRef));
+    if (e->callees_use_waves)
+        args[GPU_MASK] = gpu_mask(e);
+    args[GPU_DEPTH] = llvm_binary(e->u, LLVMAdd, args[GPU_DEPTH], llvm_i32(e->u, 1));
+    LLVMValueRef results = llvm_call(e->u, e->functions[callee], args, count);
+    for (uint32_t i = 0; i < e->k->module->functions.at[callee].desc.result_count; i++)
+        out[i] = llvm.BuildExtractValue(e->u->builder, results, i, "");
+}
+
+static LLVMValueRef emit_sysval(const gpu_emitter *e, const ir_inst *in)
+{
+    const uint32_t id = IR_ATTR(in, sysval);
+    if (id == RF_SV_group_id)
+        return e->k->target->group_id(e->k, IR_ATTR(in, component));
+    if (id != RF_SV_lane)
+        rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no system value %s", e->fn->desc.name,
+                ir_sysvals[id].name);
+    return gpu_lane(e);
+}
+
+static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out)
+{
+    const llvm_unit *u = e->u;
+    switch (in->op) {
+    case RF_OP_uninit: *out = llvm.ConstNull(u->types[in->type]); break;
+    case RF_OP_param: *out = llvm.GetParam(e->function, GPU_HIDDEN_PARAMS + IR_ATTR(in, index)); break;
+    case RF_OP_sysval: *out = emit_sysval(e, in); break;
+    case RF_OP_wave_index: *out = llvm_binary(u, LLVMUDiv, e->position, llvm_i32(u, e->k->target->wave_size)); break;
+    case RF_OP_argument_block: *out = llvm_cast(u, LLVMPtrToInt, e->hidden[GPU_ARGUMENTS], u->types[RF_I64]); break;
+    case RF_OP_variable_address: *out = e->variables[IR_ATTR(in, index)].pointer; break;
+    case RF_OP_handle_from_bits: *out = src[0]; break;
+    case RF_OP_call: emit_call(e, in, src, out); break;
+    case RF_OP_global_load: gpu_emit_load(e, in, src, out); break;
+    case RF_OP_global_store: gpu_emit_store(e, in, src); break;
+    case RF_OP_global_atomic: *out = gpu_emit_atomic(e, in, src); break;
+    case RF_OP_barrier: gpu_emit_barrier(e, in); break;
+    default:
+        if (!pass_is_wave_op(in))
+            rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no op %s", e->fn->desc.name,
+                    ir_ops[in->op].name);
+        gpu_emit_wave_op(e, in, src, out);
+    }
+}
+
+void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
+{
+    const ir_inst *in = &e->fn->insts[at];
+    if (in->op == RF_OP_nop || in->op == RF_OP_constant || in->op == RF_OP_result)
+        return;
+    LLVMValueRef few[IR_TEX_OPERANDS], *out = &e->values[at];
+    LLVMValueRef *src = in->n_src <= RF_COUNT(few) ? few : RF_NEW(e->job, LLVMValueRef, in->n_src);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        src[i] = gpu_value(e, in->src[i]);
+    if (e->k->target->instruction(e->k, e->fn, in, src, pass_is_wave_op(in) ? gpu_mask(e) : NULL, out))
+        return;
+    if (ir_is_alu(in->op))
+        *out = llvm_alu(e->u, in->op, (rf_type)in->type, (rf_type)e->fn->insts[in->src[in->n_src - 1]].type,
+                        in->flags & IR_PRECISE, src);
+    else
+        emit_intrinsic(e, in, src, out);
+}
+
+/* ---- Functions ---- */
+
+/* No name from the shader reaches the assembler as it is. */
+static const char *kernel_name(rf_job *job, const char *entry)
+{
+    char *name = rf_sprintf(job, "rf_%s", entry);
+    for (char *c = name; *c; c++)
+        if (!strchr("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", *c))
+            *c = '_';
+    return name;
+}
+
+static LLVMValueRef declare_kernel(const gpu_emitter *e)
+{
+    gpu_kernel *k = e->k;
+    LLVMTypeRef params[] = {e->global_pointer, llvm.PointerTypeInContext(e->u->context, k->target->parameter_space)};
+    k->function = llvm.AddFunction(e->u->module, k->name, llvm.FunctionType(e->u->types[RF_VOID], params, 2, false));
+    k->target->declare_kernel(k);
+    return k->function;
+}
+
+static LLVMValueRef declare_callee(const gpu_emitter *e, uint32_t index)
+{
+    const rf_function_desc *desc = &e->k->module->functions.at[index].desc;
+    const uint32_t count = GPU_HIDDEN_PARAMS + desc->param_count;
+    LLVMTypeRef *params = RF_NEW(e->job, LLVMTypeRef, count);
+    params[GPU_ARGUMENTS] = e->global_pointer;
+    params[GPU_PRIVATES] = e->local_pointer;
+    params[GPU_MASK] = e->mask_type;
+    params[GPU_DEPTH] = e->u->types[RF_I32];
+    for (uint32_t i = 0; i < desc->param_count; i++) {
+        if (desc->params[i] > RF_F64)
+            rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but takes a reference", desc->name);
+        params[GPU_HIDDEN_PARAMS + i] = e->u->types[desc->params[i]];
+    }
+    LLVMValueRef function = llvm.AddFunction(e->u->module, rf_sprintf(e->job, "function_%u", index),
+                                             llvm.FunctionType(gpu_result_type(e, desc), params, count, false));
+    llvm.SetLinkage(function, LLVMInternalLinkage);
+    llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "noinline", NULL);
+    return function;
+}
+
+/* A call that is too deep for the stack reports a fault, and gives zeros. */
+static void guard_depth(const gpu_emitter *e)
+{
+    const llvm_unit *u = e->u;
+    LLVMBasicBlockRef too_deep = llvm_block(u), body = llvm_block(u);
+    llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntUGT, e->hidden[GPU_DEPTH], llvm_i32(u, GPU_MAX_CALL_DEPTH)),
+                     too_deep, body);
+    llvm_enter(u, too_deep);
+    LLVMValueRef fault = llvm_offset(u, e->hidden[GPU_ARGUMENTS], llvm_i32(u, offsetof(rf_arguments, fault)));
+    llvm_write(u, llvm_i32(u, GPU_FAULT_CALL_DEPTH), fault, 4);
+    if (e->fn->desc.result_count)
+        llvm.BuildRet(u->builder, llvm.ConstNull(gpu_result_type(e, &e->fn->desc)));
+    else
+        llvm.BuildRetVoid(u->builder);
+    llvm_enter(u, body);
+}
+
+static void emit_function(gpu_emitter *e, uint32_t index)
+{
+    const llvm_unit *u = e->u;
+    e->fn = &e->k->module->functions.at[index];
+    e->function = e->functions[index];
+    e->is_kernel = e->function == e->k->function;
+    e->values = RF_NEW(e->job, LLVMValueRef, e->fn->n_insts);
+    llvm_attribute(u, e->function, LLVMAttributeFunctionIndex, "convergent", NULL);
+    llvm_attribute(u, e->function, LLVMAttributeFunctionIndex, "nounwind", NULL);
+    if (e->k->flush)
+        llvm_attribute(u, e->function, LLVMAttributeFunctionIndex, "denormal-fp-math-f32",
+                       "preserve-sign,preserve-sign");
+    llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, e->function, ""));
+    e->position = e->k->target->thread_index(e->k);
+    LLVMValueRef in_group = llvm_compare(u, LLVMIntULT, e->position, llvm_i32(u, e->k->threads));
+    llvm_intrinsic(u, "llvm.assume", NULL, 0, &in_group, 1);
+    if (e->is_kernel) {
+        e->hidden[GPU_ARGUMENTS] = llvm.GetParam(e->function, 0);
+        e->hidden[GPU_MASK] = gpu_launch_mask(e);
+        e->hidden[GPU_DEPTH] = llvm_i32(u, 0);
+    } else {
+        for (unsigned i = 0; i < GPU_HIDDEN_PARAMS; i++)
+            e->hidden[i] = llvm.GetParam(e->function, i);
+    }
+    e->mask = llvm_local(u, e->mask_type);
+    llvm_write(u, e->hidden[GPU_MASK], e->mask, 4);
+    if (e->k->recursive && !e->is_kernel)
+        guard_depth(e);
+    gpu_enter_variables(e);
+    gpu_emit_body(e);
+}
+
+static void survey(gpu_emitter *e)
+{
+    const ir_module *module = e->k->module;
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
+            const bool in_callee = f != module->entries.at[0].function;
+            e->callees_use_waves |= in_callee && gpu_needs_mask(e, in);
+            e->callees_fence |= in_callee && pass_is_fence(in);
+            if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic ||
+                IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
+                e->groups_communicate |= fn->insts[in->src[0]].op != RF_OP_variable_address;
+        }
+    }
+}
+
+/* LLVM's full pipeline takes quadratic time in the blocks of a function. */
+static void optimize(const gpu_kernel *k)
+{
+    enum { THOROUGH_BLOCKS = 6000 };
+    bool huge = false;
+    for (LLVMValueRef function = llvm.GetFirstFunction(k->u->module); function;
+         function = llvm.GetNextFunction(function))
+        huge |= k->target->optimized_later && llvm.CountBasicBlocks(function) > THOROUGH_BLOCKS;
+    llvm_optimize(k->u, huge ? "function(sroa,instsimplify,adce,early-cse)" : "default<O3>");
+    if (huge)
+        llvm_hurry(k->u, k->target->cpu, k->target->features);
+}
+
+static uint32_t direct_bindings(const ir_module *module)
+{
+    return RF_MIN(module->bindings.count, (uint32_t)GPU_DIRECT_BINDINGS);
+}
+
+void gpu_write_direct(const ir_module *module, const rf_arguments *block, uint64_t base, void *direct)
+{
+    for (uint32_t i = 0; i < direct_bindings(module); i++) {
+        bool sampler = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
+        memcpy((rf_view_descriptor *)direct + i, (const char *)block + (block->ranges[i].address - base),
+               sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
+    }
+}
+
+void gpu_pass_direct(const gpu_kernel *k, const char *attribute)
+{
+    enum { SECOND_PARAMETER = 2 };
+    unsigned kind = llvm.GetEnumAttributeKindForName(attribute, strlen(attribute));
+    LLVMTypeRef type = llvm.ArrayType2(k->u->types[RF_I8], k->direct_size);
+    llvm.AddAttributeAtIndex(k->function, SECOND_PARAMETER, llvm.CreateTypeAttribute(k->u->context, kind, type));
+    llvm.SetParamAlignment(llvm.GetParam(k->function, 1), _Alignof(rf_view_descriptor));
+}
+
+rf_text gpu_describe(const gpu_kernel *k, const char *comment)
+{
+    rf_job *job = k->u->job;
+    rf_text text = {0};
+    rf_appendf(job, &text, "%s kernel %s, %u threads in a group, %u bytes of direct descriptors%s\n", comment, k->name,
+               k->threads, k->direct_size, k->recursive ? ", recursive" : "");
+    for (uint32_t i = 0; i < k->module->bindings.count; i++) {
+        const rf_binding_info *binding = &k->module->bindings.at[i];
+        const char *place = binding->in_heap ? "heap"
+                                             : rf_sprintf(job, "%c%u space%u", ir_register_letter(binding->reg_class),
+                                                          binding->reg, binding->space);
+        rf_appendf(job, &text, "%s binding %u: %s, %s\n", comment, i, place, rf_kind_name(binding->kind));
+    }
+    return text;
+}
+
+gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_options *options)
+{
+    rf_job *job = module->job;
+    const ir_entry entry = module->entries.at[0];
+    llvm_check_nesting(module);
+    gpu_kernel *k = RF_NEW(job, gpu_kernel, 1);
+    *k = (gpu_kernel){
+        .u = llvm_unit_create(job, target->triple, target->cpu, target->features),
+        .target = target,
+        .module = module,
+        .name = kernel_name(job, entry.info.name),
+        .threads = ir_group_threads(&entry.info),
+        .direct_size = RF_MAX(direct_bindings(module), 1u) * (uint32_t)sizeof(rf_view_descriptor),
+        .flush = module->functions.at[entry.function].desc.denormals != RF_DENORMALS_PRESERVE,
+    };
+    prepare(module, k, options);
+    k->recursive = has_recursion(module);
+
+    gpu_emitter e = {k, k->u, job, .functions = RF_NEW(job, LLVMValueRef, module->functions.count)};
+    e.mask_type = llvm.IntTypeInContext(k->u->context, target->wave_size);
+    e.global_pointer = llvm.PointerTypeInContext(k->u->context, target->global_space);
+    e.local_pointer = llvm.PointerTypeInContext(k->u->context, target->local_space);
+    survey(&e);
+    gpu_plan_variables(&e);
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        e.functions[f] = f == entry.function ? declare_kernel(&e) : declare_callee(&e, f);
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        emit_function(&e, f);
+    optimize(k);
+    return k;
+}

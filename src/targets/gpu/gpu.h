@@ -1,0 +1,93 @@
+/* The emitter of the GPU targets: a compute entry point as scalar LLVM code, one thread to a lane of the hardware.
+ * A target gives its entry ABI and its intrinsics. docs/abi.md describes the kernel's two parameters. */
+#ifndef RF_TARGETS_GPU_GPU_H
+#define RF_TARGETS_GPU_GPU_H
+
+#include "passes/passes.h"
+#include "targets/llvm/unit.h"
+
+enum {
+    GPU_DIRECT_BINDINGS = 24, /* the first descriptor of this many bindings is also a kernel parameter */
+    GPU_MAX_CALL_DEPTH = 64,
+    GPU_FAULT_CALL_DEPTH = 0xff, /* in rf_arguments.fault */
+};
+
+typedef struct gpu_target gpu_target;
+
+/* A kernel, and what a target's hooks may look at while it is built. */
+typedef struct gpu_kernel {
+    llvm_unit *u;
+    const gpu_target *target;
+    const ir_module *module;
+    const char *name;
+    LLVMValueRef function;
+    uint32_t threads;     /* in a group, which is launched with one dimension */
+    uint32_t direct_size; /* of the second parameter: an rf_view_descriptor's room for each direct binding */
+    uint32_t frame_size;  /* the most bytes of variables that one call has */
+    bool flush;           /* f32 denormals */
+    bool recursive;
+} gpu_kernel;
+
+/* A mask is an integer with a bit for each lane. The hooks that take one are reached by exactly the lanes in it, but
+ * for those that have left the kernel. */
+struct gpu_target {
+    const char *triple, *cpu, *features;
+    bool optimized_later; /* by the driver, so LLVM may hurry over a huge function */
+    uint32_t wave_size;
+    uint32_t shared_limit, local_limit;                                /* in bytes, for a group and for a thread */
+    unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */
+    const char *scopes[RF_SCOPE_DEVICE + 1];                           /* LLVM's names for each rf_scope */
+    const char *atomic_mark;                                           /* metadata for each atomicrmw, or NULL */
+    uint64_t native[2];                                                /* see gpu_set_native */
+    const void *chip;                                                  /* the target's own */
+
+    /* Sets the calling convention and the attributes. The second parameter points to bytes that are passed by value. */
+    void (*declare_kernel)(const gpu_kernel *k);
+    LLVMValueRef (*thread_index)(const gpu_kernel *k);
+    LLVMValueRef (*group_id)(const gpu_kernel *k, unsigned axis);
+
+    /* Each waits for the others, and orders memory among them. */
+    void (*group_barrier)(const gpu_kernel *k);
+    void (*wave_barrier)(const gpu_kernel *k, LLVMValueRef mask);
+
+    /* The lanes of the mask in which `x` is true; and the i32 `x` of a lane that is in the mask. */
+    LLVMValueRef (*ballot)(const gpu_kernel *k, LLVMValueRef mask, LLVMValueRef x);
+    LLVMValueRef (*shuffle)(const gpu_kernel *k, LLVMValueRef mask, LLVMValueRef x, LLVMValueRef lane);
+
+    /* Sees each ALU op and intrinsic first, and returns false to leave it to the emitter. It must take the native ops
+     * and those that the target kept from pass_lower_resources; a handle is its descriptor's address, an i64.
+     * An operand that is RF_NONE is NULL, and so is `mask` unless this is a wave op. */
+    bool (*instruction)(const gpu_kernel *k, const ir_function *fn, const ir_inst *in, const LLVMValueRef *src,
+                        LLVMValueRef mask, LLVMValueRef *out);
+};
+
+/* Keeps pass_lower_maths from expanding an op. */
+static inline void gpu_set_native(gpu_target *target, rf_op op)
+{
+    target->native[op / 64] |= (uint64_t)1 << op % 64;
+}
+
+typedef struct gpu_options {
+    const pass_binding_facts *facts; /* may be NULL */
+    /* Runs after pass_lower_ray_queries; with `keep` it is how a target uses its texture hardware. May be NULL. */
+    void (*lower_textures)(ir_module *module, const pass_binding_facts *facts);
+    bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+    bool for_model; /* the code will run on the host, which cannot always flush denormals by itself */
+} gpu_options;
+
+/* Lowers, in place, a module that has been through pass_select_entry, and gives its optimised LLVM module. */
+gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_options *options);
+
+/* For declare_kernel: gives the second parameter its alignment and a type attribute, "byval" or "byref". */
+void gpu_pass_direct(const gpu_kernel *k, const char *attribute);
+
+/* Lines of comment for the top of an assembly file: the kernel's name, its group size and its bindings in order. */
+rf_text gpu_describe(const gpu_kernel *k, const char *comment);
+
+/* Whether a model's processor is to flush denormals as it runs the kernel. */
+bool gpu_host_flushes(const gpu_kernel *k);
+
+/* Fills in the kernel's second parameter from a copy of the argument block, which the kernel will find at `base`. */
+void gpu_write_direct(const ir_module *module, const rf_arguments *block, uint64_t base, void *direct);
+
+#endif
