@@ -1,29 +1,10 @@
-/* What all devices share: the layout of a texture's bytes, what a slot holds, and the watch on a running dispatch. */
+/* What all devices share: what a slot holds, and the watch on a running dispatch. */
 #include "devices/device.h"
 
 #include "base/fork.h"
 
 #include <sched.h>
 #include <time.h>
-
-uint64_t device_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip)
-{
-    const rf_format_info *info = rf_format_describe(format);
-    uint64_t columns = device_mip_extent(desc->width, mip), rows = device_mip_extent(desc->height, mip);
-    if (device_is_compressed(format)) {
-        columns = (columns + 3) / 4;
-        rows = (rows + 3) / 4;
-    }
-    return columns * rows * device_mip_extent(desc->depth, mip) * desc->samples * info->bytes;
-}
-
-uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint32_t mip)
-{
-    uint64_t offset = 0;
-    for (uint32_t i = 0; i < mip; i++)
-        offset += device_mip_bytes(desc, format, i);
-    return offset;
-}
 
 uint64_t device_mapped_bytes(const rf_resource_desc *desc)
 {

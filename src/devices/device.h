@@ -5,6 +5,7 @@
 
 #include "abi/descriptor.h"
 #include "ir/descriptor_rule.h"
+#include "texel/mips.h"
 
 #include <refract/device.h>
 
@@ -87,11 +88,6 @@ typedef struct device_ops {
     bool takes_memory;                      /* of the caller's, in desc.memory */
 } device_ops;
 
-static inline uint32_t device_mip_extent(uint32_t extent, uint32_t mip)
-{
-    return RF_MAX(extent >> mip, 1u);
-}
-
 static inline bool device_is_texture(rf_kind kind)
 {
     return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
@@ -101,10 +97,6 @@ static inline bool device_is_compressed(rf_format format)
 {
     return format != RF_FORMAT_NONE && rf_format_describe(format)->bits[0] == 0;
 }
-
-/* In one layer of a texture whose texels are stored as `format`. The offset of mip desc->mips is a layer's size. */
-uint64_t device_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip);
-uint64_t device_mip_offset(const rf_resource_desc *desc, rf_format format, uint32_t mip);
 
 /* How many of a resource's first bytes have memory. */
 uint64_t device_mapped_bytes(const rf_resource_desc *desc);

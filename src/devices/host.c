@@ -17,7 +17,7 @@ uint64_t linear_resource_size(const rf_resource_desc *desc)
 {
     if (!device_is_texture(desc->kind))
         return device_mapped_bytes(desc);
-    return device_mip_offset(desc, linear_format(desc->format), desc->mips) * desc->layers;
+    return texel_mip_offset(desc, linear_format(desc->format), desc->mips) * desc->layers;
 }
 
 uint64_t linear_decoded_size(rf_job *job, const rf_resource_desc *desc)
@@ -33,12 +33,12 @@ void linear_decode(const rf_resource_desc *desc, const void *blocks, uint64_t of
     const rf_format_info *format = rf_format_describe(desc->format);
     uint64_t from = 0, to = 0;
     for (uint32_t i = 0; i < desc->layers * desc->mips; i++) {
-        uint32_t mip = i % desc->mips, slices = device_mip_extent(desc->depth, mip);
-        uint64_t from_bytes = device_mip_bytes(desc, desc->format, mip) / slices;
-        uint64_t to_bytes = device_mip_bytes(desc, linear_format(desc->format), mip) / slices;
+        uint32_t mip = i % desc->mips, slices = texel_mip_extent(desc->depth, mip);
+        uint64_t from_bytes = texel_mip_bytes(desc, desc->format, mip) / slices;
+        uint64_t to_bytes = texel_mip_bytes(desc, linear_format(desc->format), mip) / slices;
         for (uint32_t slice = 0; slice < slices; slice++, from += from_bytes, to += to_bytes)
             if (from < offset + size && offset < from + from_bytes)
-                rf_format_decompress(format, device_mip_extent(desc->width, mip), device_mip_extent(desc->height, mip),
+                rf_format_decompress(format, texel_mip_extent(desc->width, mip), texel_mip_extent(desc->height, mip),
                                      (const char *)blocks + from, (char *)texels + to);
     }
 }

@@ -26,22 +26,22 @@ static rf_view_descriptor describe_texture(const rf_view *view)
 {
     const rf_resource_desc *desc = &view->resource->desc;
     rf_format stored = linear_format(desc->format);
-    uint64_t layer_bytes = device_mip_offset(desc, stored, desc->mips);
+    uint64_t layer_bytes = texel_mip_offset(desc, stored, desc->mips);
     rf_view_descriptor out = {
-        .address = view->resource->address + view->first_layer * layer_bytes +
-                   device_mip_offset(desc, stored, view->first_mip),
+        .address =
+            view->resource->address + view->first_layer * layer_bytes + texel_mip_offset(desc, stored, view->first_mip),
         .kind = view->kind,
         .format = linear_format(view->format),
-        .width = device_mip_extent(desc->width, view->first_mip),
-        .height = device_mip_extent(desc->height, view->first_mip),
-        .depth = device_mip_extent(desc->depth, view->first_mip),
+        .width = texel_mip_extent(desc->width, view->first_mip),
+        .height = texel_mip_extent(desc->height, view->first_mip),
+        .depth = texel_mip_extent(desc->depth, view->first_mip),
         .layers = view->layer_count,
         .mips = view->mip_count,
         .samples = desc->samples,
         .layer_bytes = (uint32_t)layer_bytes,
     };
     for (uint32_t i = 1; i < view->mip_count; i++)
-        out.mip_offset[i] = out.mip_offset[i - 1] + (uint32_t)device_mip_bytes(desc, stored, view->first_mip + i - 1);
+        out.mip_offset[i] = out.mip_offset[i - 1] + (uint32_t)texel_mip_bytes(desc, stored, view->first_mip + i - 1);
     return out;
 }
 
@@ -134,7 +134,7 @@ static bool is_of_kind(const rf_view_descriptor *view, rf_kind kind)
     return view->kind == (untyped ? RF_KIND_RAW_BUFFER : kind);
 }
 
-static void add_view_facts(pass_binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+static void add_view_facts(binding_facts *facts, const rf_binding_info *binding, const device_range *range)
 {
     enum { WIDEST_ACCESS = 16 };
     uint64_t address_bits = WIDEST_ACCESS;
@@ -161,7 +161,7 @@ static bool have_same_bytes(const void *sampler, const void *other)
     return !memcmp(sampler, other, sizeof(rf_sampler));
 }
 
-static void add_sampler_facts(pass_binding_facts *facts, const device_range *range)
+static void add_sampler_facts(binding_facts *facts, const device_range *range)
 {
     const rf_sampler *first = NULL;
     bool differ = false;
@@ -176,7 +176,7 @@ static void add_sampler_facts(pass_binding_facts *facts, const device_range *ran
         facts->sampler = describe_sampler(first);
 }
 
-static void add_facts(pass_binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+static void add_facts(binding_facts *facts, const rf_binding_info *binding, const device_range *range)
 {
     facts->complete = range->count == binding->count;
     if (binding->reg_class == RF_CLASS_SAMPLER)
@@ -185,9 +185,9 @@ static void add_facts(pass_binding_facts *facts, const rf_binding_info *binding,
         add_view_facts(facts, binding, range);
 }
 
-pass_binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch)
+binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch)
 {
-    pass_binding_facts *facts = RF_NEW(job, pass_binding_facts, module->bindings.count);
+    binding_facts *facts = RF_NEW(job, binding_facts, module->bindings.count);
     for (uint32_t i = 0; i < module->bindings.count; i++)
         add_facts(&facts[i], &module->bindings.at[i], &dispatch->ranges[i]);
     return facts;

@@ -3,8 +3,8 @@
 #ifndef RF_DEVICES_LINEAR_H
 #define RF_DEVICES_LINEAR_H
 
+#include "abi/binding_facts.h"
 #include "devices/device.h"
-#include "passes/passes.h"
 
 /* ---- The argument block: an rf_arguments, its ranges, then their descriptors ---- */
 
@@ -17,7 +17,7 @@ void linear_write_arguments(const ir_module *module, const device_dispatch *disp
 rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const device_dispatch *dispatch);
 
 /* One item for each binding. Equal facts have equal bytes, so the array can be the key of a code variant. */
-pass_binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch);
+binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch);
 
 /* ---- Resources. Descriptors never point to blocks: a compressed texture's `address` is that of a decoded copy. ----
  */

@@ -3,9 +3,9 @@
 #ifndef RF_DEVICES_RAYS_H
 #define RF_DEVICES_RAYS_H
 
+#include "abi/rays.h"
 #include "bvh/layout.h"
 #include "devices/device.h"
-#include "passes/rays.h"
 
 #include <refract/rays.h>
 

@@ -10,7 +10,7 @@ enum { MAX_SPECIALISED = 16 };
 
 typedef struct variant {
     rf_job job;
-    const pass_binding_facts *facts;
+    const binding_facts *facts;
     void *code;
 } variant;
 
@@ -41,7 +41,7 @@ variants *variants_create(rf_job *job, variant_compiler *compile)
 typedef struct request {
     variants *all;
     const rf_pipeline *pipeline;
-    const pass_binding_facts *facts;
+    const binding_facts *facts;
     size_t facts_size;
     variant *made;
 } request;

@@ -9,7 +9,7 @@ typedef struct variants variants;
 /* Makes a device's code. `module` is a copy of the pipeline's in `job`; what is returned must live in `owner`.
  * `facts` is NULL for the variant that serves any bindings. */
 typedef void *variant_compiler(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                               const pass_binding_facts *facts);
+                               const binding_facts *facts);
 
 variants *variants_create(rf_job *job, variant_compiler *compile);
 

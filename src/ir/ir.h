@@ -301,6 +301,20 @@ static inline const rf_binding_info *ir_binding_of(const ir_module *module, cons
     return &module->bindings.at[IR_ATTR(&fn->insts[handle], index)];
 }
 
+/* The size of a payload, of attributes or of an argument that an op in an entry point's function refers to. */
+uint32_t ir_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference);
+
+static inline bool ir_is_variable_access(const ir_inst *in)
+{
+    return in->op == RF_OP_load || in->op == RF_OP_store || in->op == RF_OP_atomic;
+}
+
+/* The type of each component that such an access moves. */
+static inline rf_type ir_access_type(const ir_function *fn, const ir_inst *in)
+{
+    return in->op == RF_OP_store ? fn->insts[in->src[2]].type : in->type;
+}
+
 /* For each block, loop, if and switch, the position of its end; for each else, case and end, that of its opener. */
 uint32_t *ir_match_scopes(rf_job *job, const ir_function *fn);
 

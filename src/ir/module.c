@@ -242,3 +242,11 @@ uint32_t rf_add_entry(rf_builder *b, uint32_t function, const rf_entry_info *ent
 {
     return add(b, add_entry, entry, function);
 }
+
+uint32_t ir_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference)
+{
+    const ir_inst *in = &module->functions.at[entry->function].insts[reference];
+    if (in->op == RF_OP_variable)
+        return module->variables.at[IR_ATTR(in, index)].size;
+    return IR_ATTR(in, index) ? entry->info.attribute_size : entry->info.payload_size;
+}

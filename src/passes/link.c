@@ -1,6 +1,6 @@
 /* The passes over whole modules: linking two, and cutting one down to an entry point. */
 #include "base/map.h"
-#include "passes/linear/variables.h"
+#include "passes/passes.h"
 
 #include <string.h>
 

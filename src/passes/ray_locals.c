@@ -1,6 +1,6 @@
 /* Lowers local root signatures. Root constants are read from the shader record. A table or a root descriptor is a heap
  * slot that the record holds, so no device has to know of local bindings. */
-#include "passes/rays.h"
+#include "passes/ray_locals.h"
 
 #include "base/map.h"
 

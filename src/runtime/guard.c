@@ -1,10 +1,11 @@
 /* Judges what is bound, makes a pipeline's twin with guards, and reports what those found. */
 #include "runtime/guard.h"
 
+#include "devices/rays.h"
 #include "passes/guard.h"
 #include "runtime/draw/pixels.h"
-#include "runtime/rays/pipeline.h"
 #include "runtime/runtime.h"
+#include "shader/ray_link.h"
 
 #include <string.h>
 

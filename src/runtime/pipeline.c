@@ -8,31 +8,6 @@
 
 #include <inttypes.h>
 
-static const char *wave_sizes(rf_job *job, uint32_t least, uint32_t most)
-{
-    return least == most ? rf_sprintf(job, "%u", least) : rf_sprintf(job, "%u to %u", least, most);
-}
-
-uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked)
-{
-    uint32_t least = ir_least_wave_size(entry), most = ir_most_wave_size(entry);
-    if (asked && !ir_is_wave_size(asked))
-        rf_fail(job, RF_ERR_ARGUMENT, "a wave size is a power of two from 4 to 128, not %u", asked);
-    if (asked && (asked < least || asked > most))
-        rf_fail(job, RF_ERR_ARGUMENT, "wave size %u is asked for, but the shader's [WaveSize] allows only %s", asked,
-                wave_sizes(job, least, most));
-    if (asked)
-        least = most = asked;
-    const uint32_t choices[] = {entry->wave_preferred, device->wave_default, 32, 64, 16, 128, 8, 4};
-    for (size_t i = 0; i < RF_COUNT(choices); i++) {
-        uint32_t size = choices[i];
-        if (size >= RF_MAX(least, device->wave_min) && size <= RF_MIN(most, device->wave_max) && ir_is_wave_size(size))
-            return size;
-    }
-    rf_fail(job, RF_ERR_UNSUPPORTED, "wave size %s is needed, but the %s device has only %s",
-            wave_sizes(job, least, most), device->name, wave_sizes(job, device->wave_min, device->wave_max));
-}
-
 bool pipeline_may_be_checked(const rf_device *device)
 {
     return device->ops == &ref_device;
@@ -55,7 +30,7 @@ void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size)
     if (entry->stage != RF_STAGE_COMPUTE)
         rf_fail(job, RF_ERR_ARGUMENT, "'%.100s' is a %s shader, not a compute shader", entry->name,
                 rf_stage_name(entry->stage));
-    pipeline->wave_size = pipeline_wave_size(job, &pipeline->device->info, entry, wave_size);
+    pipeline->wave_size = shader_wave_size(job, &pipeline->device->info, entry, wave_size);
     pipeline->used = bindings_used(job, pipeline->module);
     pipeline->device->ops->create_pipeline(job, pipeline);
 }

@@ -76,7 +76,7 @@ static void complete_texture(rf_job *job, rf_resource_desc *desc)
     if (device_is_compressed(desc->format) &&
         (ir_kind_dimensions(desc->kind) == 1 || ir_kind_is_multisampled(desc->kind)))
         rf_fail(job, RF_ERR_ARGUMENT, "a %s cannot have the format %s", rf_kind_name(desc->kind), format->name);
-    uint64_t size = device_mip_offset(desc, desc->format, desc->mips) * desc->layers;
+    uint64_t size = texel_mip_offset(desc, desc->format, desc->mips) * desc->layers;
     if (size > RF_MAX_VIEW_BYTES)
         rf_fail(job, RF_ERR_LIMIT, "it holds %" PRIu64 " bytes; the limit is %u", size, RF_MAX_VIEW_BYTES);
     if (desc->size && desc->size != size)

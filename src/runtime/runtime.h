@@ -22,9 +22,6 @@ const bool *bindings_used(rf_job *job, const ir_module *module);
 device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bindings *bindings,
                                const ir_module *module, const rf_root_signature *root, const bool *used);
 
-/* The wave size for an entry point on a device. `asked` is the caller's, or 0. */
-uint32_t pipeline_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked);
-
 /* Whether the checker can watch the device, whose code then keeps what only the checker needs. */
 bool pipeline_may_be_checked(const rf_device *device);
 

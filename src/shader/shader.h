@@ -5,6 +5,8 @@
 #include "dxil/module.h"
 #include "ir/ir.h"
 
+#include <refract/device.h>
+
 /* The DXIL that it was loaded from, without reflection or source lines; NULL if it is IR. */
 const dxil_module *shader_dxil(const rf_shader *shader);
 
@@ -23,5 +25,8 @@ ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *
 
 /* The same after pass_select_entry. */
 ir_module *shader_lower(rf_job *job, const rf_shader *shader, const char *name, bool detailed);
+
+/* The wave size for an entry point on a device. `asked` is the caller's, or 0. */
+uint32_t shader_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked);
 
 #endif

@@ -2,6 +2,7 @@
 #include "support/lowered.h"
 
 #include "devices/linear.h"
+#include "passes/linear/linear.h"
 
 #include <stdio.h>
 #include <stdlib.h>

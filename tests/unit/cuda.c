@@ -83,7 +83,7 @@ static void run_with_fault(model_run *m, model_call *call)
 }
 
 static void *compile_with_fault(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                                const pass_binding_facts *facts)
+                                const binding_facts *facts)
 {
     RF_ARRAY(model_intrinsic) rows = {0};
     for (uint32_t i = 0; !i || rows.at[i - 1].name; i++)

@@ -49,7 +49,7 @@ static void open_cpu(rf_job *job, rf_device *device)
 }
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts, uint32_t most_for_rows)
+                     const binding_facts *facts, uint32_t most_for_rows)
 {
     const cpu_state *state = pipeline->device->state;
     const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, pipeline->wave_size, most_for_rows, facts});
@@ -65,14 +65,14 @@ static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir
 }
 
 static void *compile_for_wide(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                              const pass_binding_facts *facts)
+                              const binding_facts *facts)
 {
     const programs *all = pipeline->state;
     return compile(job, owner, pipeline, module, facts, all->most_fused);
 }
 
 static void *compile_for_narrow(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                                const pass_binding_facts *facts)
+                                const binding_facts *facts)
 {
     return compile(job, owner, pipeline, module, facts, 1);
 }

@@ -71,7 +71,7 @@ static size_t stack_size(const gpu_kernel *kernel, const rf_pipeline *pipeline)
 }
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts)
+                     const binding_facts *facts)
 {
     const cuda_driver *d = ((const gpu_device *)pipeline->device->state)->state;
     const gpu_kernel *kernel = ptx_compile(module, d->common.arch, facts, false);

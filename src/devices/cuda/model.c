@@ -102,7 +102,7 @@ const model_intrinsic cuda_model_intrinsics[] = {
 /* ---- The device ---- */
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts)
+                     const binding_facts *facts)
 {
     const gpu_kernel *kernel = ptx_compile(module, cuda_common_of(pipeline->device)->arch, facts, true);
     return model_load(job, owner, kernel, cuda_model_intrinsics);

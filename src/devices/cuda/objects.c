@@ -51,9 +51,9 @@ static void fill_image(rf_job *job, const cuda_common *cuda, void *image, const 
     const size_t texel_bytes = rf_format_describe((rf_format)view->format)->bytes;
     for (uint32_t mip = 0; mip < view->mips; mip++) {
         cu_copy copy = {.from.memory = CU_MEMORY_DEVICE, .to.memory = CU_MEMORY_ARRAY};
-        copy.from.pitch = copy.row_bytes = device_mip_extent(view->width, mip) * texel_bytes;
-        copy.from.height = copy.height = device_mip_extent(view->height, mip);
-        copy.depth = device_mip_extent(view->depth, mip);
+        copy.from.pitch = copy.row_bytes = texel_mip_extent(view->width, mip) * texel_bytes;
+        copy.from.height = copy.height = texel_mip_extent(view->height, mip);
+        copy.depth = texel_mip_extent(view->depth, mip);
         CUDA(job, d, MipmappedArrayGetLevel, &copy.to.array, image, mip);
         for (copy.to.z = 0; copy.to.z < view->layers; copy.to.z++) {
             copy.from.address = view->address + copy.to.z * view->layer_bytes + view->mip_offset[mip];

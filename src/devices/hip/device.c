@@ -106,7 +106,7 @@ static void unload_program(void *object)
 }
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts)
+                     const binding_facts *facts)
 {
     const hip_runtime *hip = ((const gpu_device *)pipeline->device->state)->state;
     const amdgcn_options options = {hip->chip, pipeline->wave_size, facts};

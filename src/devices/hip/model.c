@@ -104,7 +104,7 @@ static const model_intrinsic intrinsics[] = {
 /* ---- The device ---- */
 
 static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
-                     const pass_binding_facts *facts)
+                     const binding_facts *facts)
 {
     const gpu_device *gpu = pipeline->device->state;
     const amdgcn_options options = {gpu->state, pipeline->wave_size, facts, .images = true, .for_model = true};

@@ -3,6 +3,7 @@
  * A driver does not check an index into a table. So the tables of misses and of hit groups go on as far as a ray can
  * reach, with records of two further groups, whose shaders report the fault. */
 #include "devices/vulkan/adapt/control.h"
+#include "passes/passes.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Joins loads, and stores, of adjacent 32-bit words into wider ones. DXC accesses a struct field by field, but a whole
  * struct is one transposition on a CPU and a few wide instructions on a GPU. */
-#include "passes/passes.h"
+#include "passes/linear/linear.h"
 
 enum { MAX_WORDS = 16, WINDOW = 96 /* how many instructions to look ahead */ };
 

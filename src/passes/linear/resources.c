@@ -22,7 +22,7 @@ typedef struct texture_shape {
     rf_attrs attrs;
     uint8_t operands[IR_TEX_OPERANDS]; /* their types */
     bool certain[2];
-    pass_binding_facts facts[2];
+    binding_facts facts[2];
 } texture_shape;
 
 typedef struct shared_function {
@@ -32,7 +32,7 @@ typedef struct shared_function {
 } shared_function;
 
 typedef struct resource_pass {
-    const pass_binding_facts *facts;
+    const binding_facts *facts;
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
     resource_tables tables;
     uint32_t descriptor_bytes; /* like those tables: for each binding, the size of its descriptors */
@@ -133,7 +133,7 @@ static rf_val checked_address(const ir_rewrite *r, uint32_t index, rf_val bits)
 /* `handle` is a value of the old code. One from handle_from_bits has become its checked address. */
 static descriptor open_handle(const ir_rewrite *r, rf_val handle)
 {
-    static const pass_binding_facts no_facts;
+    static const binding_facts no_facts;
     resource_pass *pass = r->context;
     rf_builder *b = r->b;
     const ir_inst *in = &r->old->insts[handle];
@@ -341,7 +341,7 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     return true;
 }
 
-void pass_lower_resources(ir_module *module, const pass_binding_facts *facts,
+void pass_lower_resources(ir_module *module, const binding_facts *facts,
                           bool (*keep)(const ir_module *, const ir_function *, const ir_inst *))
 {
     if (!ir_module_has(module, makes_handle))

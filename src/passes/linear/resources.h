@@ -5,7 +5,7 @@
 #ifndef RF_PASSES_LINEAR_RESOURCES_H
 #define RF_PASSES_LINEAR_RESOURCES_H
 
-#include "passes/passes.h"
+#include "passes/linear/linear.h"
 #include "passes/shorthand.h"
 
 /* Constant variables that the pass adds when it first needs them: 0, or 1 + the variable's index. */
@@ -18,7 +18,7 @@ typedef struct descriptor {
     rf_builder *b;
     resource_tables *tables;
     const rf_binding_info *binding;
-    const pass_binding_facts *facts;
+    const binding_facts *facts;
     rf_val base, offset;
     bool certain; /* it is not null, and is of the binding's kind */
 } descriptor;

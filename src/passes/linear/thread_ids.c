@@ -1,6 +1,6 @@
 /* Thread ids from the wave's index and the lane's, in the order of ir_local_id. Where the sizes allow, each id is a
  * function of the wave plus a function of the lane, which a vectoriser keeps as a scalar plus a constant. */
-#include "passes/passes.h"
+#include "passes/linear/linear.h"
 
 typedef struct layout {
     uint32_t size[3]; /* of the shader's own group */

@@ -3,8 +3,9 @@
  *
  * TraceRay and CallShader are expanded where they stand, unless they can recurse or have many sites. Then each is one
  * real function, which takes and returns the payload as words. */
-#include "passes/rays.h"
+#include "passes/stages/ray_pipeline.h"
 
+#include "abi/descriptor.h"
 #include "base/map.h"
 #include "bvh/layout.h"
 
@@ -408,14 +409,6 @@ static void define_routine(generator *g, const routine *r)
 
 /* ---- Copies of shaders ---- */
 
-uint32_t ray_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference)
-{
-    const ir_inst *in = &module->functions.at[entry->function].insts[reference];
-    if (in->op == RF_OP_variable)
-        return module->variables.at[IR_ATTR(in, index)].size;
-    return IR_ATTR(in, index) ? entry->info.attribute_size : entry->info.payload_size;
-}
-
 static void trace_ray(const invocation *in, const ir_inst *op, const rf_val *src)
 {
     generator *g = in->g;
@@ -429,7 +422,7 @@ static void trace_ray(const invocation *in, const ir_inst *op, const rf_val *src
         operands[SCENE] = rf_handle_to_bits(b, src[SCENE], NULL);
         operands[PAYLOAD] = rf_u32(b, 0);
         call_routine(g, &g->trace, depth, operands, src[PAYLOAD],
-                     ray_reference_size(g->module, in->entry, op->src[PAYLOAD]));
+                     ir_reference_size(g->module, in->entry, op->src[PAYLOAD]));
     } else if (!too_deep) {
         expand_trace(g, src, depth);
     }
@@ -444,7 +437,7 @@ static void call_shader(const invocation *in, const ir_inst *op, const rf_val *s
         depth = rf_iadd(b, in->depth, depth);
     fault_if(g, rf_ult(b, most, depth), RAY_FAULT_CALL_DEPTH, most);
     if (g->call.is_function)
-        call_routine(g, &g->call, depth, src, src[1], ray_reference_size(g->module, in->entry, op->src[1]));
+        call_routine(g, &g->call, depth, src, src[1], ir_reference_size(g->module, in->entry, op->src[1]));
     else
         expand_call(g, src[0], src[1], depth);
 }
@@ -516,7 +509,7 @@ static bool lower(ir_rewrite *r, const ir_inst *op, const rf_val *src, rf_val *o
         return true;
     case RF_OP_report_hit:
         require_stage(in, op, INTERSECTION);
-        *out = report_hit(in, src[0], src[1], src[2], ray_reference_size(r->module, in->entry, op->src[2]));
+        *out = report_hit(in, src[0], src[1], src[2], ir_reference_size(r->module, in->entry, op->src[2]));
         return true;
     case RF_OP_ignore_hit:
     case RF_OP_accept_hit_and_end:
@@ -591,7 +584,7 @@ static void survey(generator *g)
                 continue;
             routine *r = op->op == RF_OP_trace_ray ? &g->trace : &g->call;
             r->sites++;
-            r->size = RF_MAX(r->size, ray_reference_size(g->module, entry, op->src[r == &g->trace ? PAYLOAD : 1]));
+            r->size = RF_MAX(r->size, ir_reference_size(g->module, entry, op->src[r == &g->trace ? PAYLOAD : 1]));
             r->recursive |= r == caller && stage != RF_STAGE_RAY_GENERATION;
             if (r == &g->trace)
                 note_scene(g, code, &code->insts[op->src[SCENE]]);

@@ -2,8 +2,9 @@
 #ifndef RF_PASSES_TRAVERSAL_QUERY_H
 #define RF_PASSES_TRAVERSAL_QUERY_H
 
+#include "abi/descriptor.h"
 #include "bvh/layout.h"
-#include "passes/rays.h"
+#include "passes/traversal/traversal.h"
 
 /* Records are named by their offset in the scene, in which 0 is none. */
 typedef struct query_hit {

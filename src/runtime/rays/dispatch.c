@@ -1,8 +1,9 @@
 /* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a compute dispatch. */
 #include "base/arguments.h"
+#include "devices/rays.h"
 #include "runtime/guard.h"
-#include "runtime/rays/pipeline.h"
 #include "runtime/runtime.h"
+#include "shader/ray_link.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,6 @@
 /* The AMDGCN row of rf_compile, and refract/amdgcn.h. */
 #include "targets/amdgcn/amdgcn.h"
 #include "base/arguments.h"
-#include "runtime/runtime.h"
 #include "shader/compile/targets.h"
 #include "shader/shader.h"
 
@@ -12,7 +11,7 @@ static gpu_kernel *build_kernel(rf_job *job, const rf_shader *shader, const rf_c
     const amdgcn_chip *chip = amdgcn_find_chip(job, desc->arch, RF_ERR_ARGUMENT);
     const rf_device_info device = {chip->name, "", amdgcn_wave_min(chip), 64, amdgcn_wave_min(chip)};
     ir_module *module = lower_compute(job, shader, desc, "amdgcn");
-    const uint32_t wave_size = pipeline_wave_size(job, &device, &module->entries.at[0].info, desc->wave_size);
+    const uint32_t wave_size = shader_wave_size(job, &device, &module->entries.at[0].info, desc->wave_size);
     return amdgcn_compile(module, &(amdgcn_options){chip, wave_size, .images = !desc->linear_textures});
 }
 

@@ -3,9 +3,8 @@
 #include "ir/builder.h"
 #include "ir/text/text.h"
 #include "passes/passes.h"
-#include "runtime/rays/pipeline.h"
-#include "runtime/runtime.h"
 #include "shader/compile/targets.h"
+#include "shader/ray_link.h"
 #include "shader/shader.h"
 
 static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)

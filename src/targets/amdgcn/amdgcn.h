@@ -27,9 +27,9 @@ static inline uint32_t amdgcn_wave_min(const amdgcn_chip *chip)
 typedef struct amdgcn_options {
     const amdgcn_chip *chip;
     uint32_t wave_size;
-    const pass_binding_facts *facts; /* may be NULL */
-    bool images;                     /* the descriptors will point to hardware ones */
-    bool for_model;                  /* see gpu_options */
+    const binding_facts *facts; /* may be NULL */
+    bool images;                /* the descriptors will point to hardware ones */
+    bool for_model;             /* see gpu_options */
 } amdgcn_options;
 
 /* See gpu_compile. */
@@ -70,7 +70,7 @@ void amdgcn_fence(const gpu_kernel *k, LLVMAtomicOrdering ordering, rf_scope sco
 bool amdgcn_fits_images(const ir_module *module);
 
 /* For gpu_options: what is to be done in IR first, and which ops then become image instructions. */
-void amdgcn_prepare_images(ir_module *module, const pass_binding_facts *facts);
+void amdgcn_prepare_images(ir_module *module, const binding_facts *facts);
 bool amdgcn_is_image_op(const ir_module *module, const ir_function *fn, const ir_inst *in);
 
 void amdgcn_emit_image_op(const gpu_kernel *k, const ir_function *fn, const ir_inst *in, const LLVMValueRef *src,

@@ -101,7 +101,7 @@ static bool prepare_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_v
     return true;
 }
 
-void amdgcn_prepare_images(ir_module *module, const pass_binding_facts *facts)
+void amdgcn_prepare_images(ir_module *module, const binding_facts *facts)
 {
     (void)facts;
     ir_rewrite_module(module, prepare_op, NULL);

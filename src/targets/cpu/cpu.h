@@ -2,7 +2,7 @@
 #ifndef RF_TARGETS_CPU_CPU_H
 #define RF_TARGETS_CPU_CPU_H
 
-#include "passes/passes.h"
+#include "passes/linear/linear.h"
 
 enum { CPU_MAX_WIDTH = 128, CPU_MAX_WORDS = 16 /* in one access */ };
 
@@ -30,8 +30,8 @@ typedef struct cpu_plan {
 typedef struct cpu_options {
     const cpu_arch *arch;
     uint32_t wave_size;
-    uint32_t most_for_rows;          /* how many groups may be fused to make long rows; the dispatch should fill them */
-    const pass_binding_facts *facts; /* may be NULL */
+    uint32_t most_for_rows;     /* how many groups may be fused to make long rows; the dispatch should fill them */
+    const binding_facts *facts; /* may be NULL */
 } cpu_options;
 
 /* Lowers a module that has been through pass_select_entry, in place. */

@@ -1,7 +1,7 @@
 /* The processors that we generate code for, and the passes that bring a module to the emitter's form. */
 #include "base/number.h"
 #include "passes/derivatives.h"
-#include "passes/rays.h"
+#include "passes/traversal/traversal.h"
 #include "targets/cpu/cpu.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The GPU emitter: the passes before it, its functions and calls, and the choice of a generator for each op. */
 #include "base/number.h"
 #include "passes/derivatives.h"
-#include "passes/rays.h"
+#include "passes/traversal/traversal.h"
 #include "targets/gpu/emit.h"
 
 #include <string.h>

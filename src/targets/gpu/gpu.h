@@ -3,7 +3,7 @@
 #ifndef RF_TARGETS_GPU_GPU_H
 #define RF_TARGETS_GPU_GPU_H
 
-#include "passes/passes.h"
+#include "passes/linear/linear.h"
 #include "targets/llvm/unit.h"
 
 enum {
@@ -68,9 +68,9 @@ static inline void gpu_set_native(gpu_target *target, rf_op op)
 }
 
 typedef struct gpu_options {
-    const pass_binding_facts *facts; /* may be NULL */
+    const binding_facts *facts; /* may be NULL */
     /* Runs after pass_lower_ray_queries; with `keep` it is how a target uses its texture hardware. May be NULL. */
-    void (*lower_textures)(ir_module *module, const pass_binding_facts *facts);
+    void (*lower_textures)(ir_module *module, const binding_facts *facts);
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
     bool for_model; /* the code will run on the host, which cannot always flush denormals by itself */
 } gpu_options;

@@ -128,7 +128,7 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
 
 /* ---- The target ---- */
 
-gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const pass_binding_facts *facts, bool for_model)
+gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_facts *facts, bool for_model)
 {
     gpu_target *target = RF_NEW(module->job, gpu_target, 1);
     *target = (gpu_target){

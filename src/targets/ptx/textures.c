@@ -55,7 +55,7 @@ bool ptx_object_serves_sampler(const rf_sampler_descriptor *s)
 typedef enum coverage { NEVER, SOMETIMES, ALWAYS } coverage;
 
 /* `facts` is NULL where nothing is known. */
-static coverage formats_served(const pass_binding_facts *facts)
+static coverage formats_served(const binding_facts *facts)
 {
     bool some = false, others = false;
     for (unsigned format = 0; facts && format < RF_FORMAT_LIMIT; format++)
@@ -64,7 +64,7 @@ static coverage formats_served(const pass_binding_facts *facts)
     return some == others ? SOMETIMES : some ? ALWAYS : NEVER;
 }
 
-static coverage samplers_served(const pass_binding_facts *facts)
+static coverage samplers_served(const binding_facts *facts)
 {
     return !facts || !facts->one_sampler ? SOMETIMES : ptx_object_serves_sampler(&facts->sampler) ? ALWAYS : NEVER;
 }
@@ -78,9 +78,9 @@ typedef struct sample {
     rf_kind kind;
 } sample;
 
-static const pass_binding_facts *facts_of(const ir_rewrite *r, rf_val handle)
+static const binding_facts *facts_of(const ir_rewrite *r, rf_val handle)
 {
-    const pass_binding_facts *facts = r->context;
+    const binding_facts *facts = r->context;
     const ir_inst *in = &r->old->insts[handle];
     return facts && in->op == RF_OP_handle ? &facts[IR_ATTR(in, index)] : NULL;
 }
@@ -220,7 +220,7 @@ static bool makes_handle(const ir_inst *in)
     return in->type == RF_HANDLE;
 }
 
-void ptx_lower_textures(ir_module *module, const pass_binding_facts *facts)
+void ptx_lower_textures(ir_module *module, const binding_facts *facts)
 {
     if (!ir_module_has(module, makes_handle))
         return;

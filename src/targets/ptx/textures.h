@@ -17,7 +17,7 @@ bool ptx_object_serves_format(rf_format format);
 bool ptx_object_serves_sampler(const rf_sampler_descriptor *sampler);
 
 /* Makes object_sample ops of those, and of the samples of cuda_object bindings. */
-void ptx_lower_textures(ir_module *module, const pass_binding_facts *facts);
+void ptx_lower_textures(ir_module *module, const binding_facts *facts);
 
 void ptx_emit_sample(const gpu_kernel *k, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef out[4]);
 

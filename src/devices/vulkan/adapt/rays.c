@@ -24,7 +24,7 @@ uint32_t vk_largest_payload(const ir_module *module)
     uint32_t size = entry->info.payload_size;
     for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
         if (payload_of(in))
-            size = RF_MAX(size, ray_reference_size(module, entry, payload_of(in)));
+            size = RF_MAX(size, ir_reference_size(module, entry, payload_of(in)));
     return (uint32_t)rf_align_up(size, 4);
 }
 

@@ -159,11 +159,11 @@ static bool next_piece(const rf_resource_desc *desc, piece *p)
 {
     if (p->size) {
         p->offset += p->size;
-        p->staged += rf_align_up(has_stencil(desc) ? device_mip_bytes(desc, RF_FORMAT_R32_UINT, p->mip) : p->size, 4);
+        p->staged += rf_align_up(has_stencil(desc) ? texel_mip_bytes(desc, RF_FORMAT_R32_UINT, p->mip) : p->size, 4);
         p->mip = (p->mip + 1) % desc->mips;
         p->layer += !p->mip;
     }
-    p->size = device_mip_bytes(desc, desc->format, p->mip);
+    p->size = texel_mip_bytes(desc, desc->format, p->mip);
     return p->layer < desc->layers;
 }
 
@@ -183,8 +183,8 @@ static void copy_planes(rf_job *job, rf_resource *resource, const vk_buffer *sta
         VkBufferImageCopy copy = {
             .bufferOffset = p.staged,
             .imageSubresource = {vk_aspects(desc->format) & ~VK_IMAGE_ASPECT_STENCIL_BIT, p.mip, p.layer, 1},
-            .imageExtent = {device_mip_extent(desc->width, p.mip), device_mip_extent(desc->height, p.mip),
-                            device_mip_extent(desc->depth, p.mip)},
+            .imageExtent = {texel_mip_extent(desc->width, p.mip), texel_mip_extent(desc->height, p.mip),
+                            texel_mip_extent(desc->depth, p.mip)},
         };
         RF_PUSH(job, &copies, copy);
         copy.bufferOffset += staging->size / 2;

@@ -1,9 +1,12 @@
-/* What a ray tracing pipeline keeps for its dispatches. */
-#ifndef RF_RUNTIME_RAYS_PIPELINE_H
-#define RF_RUNTIME_RAYS_PIPELINE_H
+/* Ray tracing libraries, linked for a pipeline or for rf_compile. */
+#ifndef RF_SHADER_RAY_LINK_H
+#define RF_SHADER_RAY_LINK_H
 
+#include "abi/rays.h"
 #include "base/map.h"
-#include "devices/rays.h"
+#include "ir/ir.h"
+
+#include <refract/rays.h>
 
 /* Names, numbered from 0 as they are added. */
 typedef struct name_index {
@@ -17,7 +20,12 @@ uint32_t name_index_find(const name_index *index, const char *name);
 typedef struct ray_pipeline {
     ray_program program;
     name_index groups;
+    ir_module *module;          /* with an entry for each shader */
+    rf_root_signature samplers; /* the static ones, of all signatures */
 } ray_pipeline;
+
+/* `marks_unknown_ids` is as in ir_module. */
+ray_pipeline *ray_link(rf_job *job, const rf_ray_pipeline_desc *desc, bool marks_unknown_ids);
 
 /* For rf_compile: all the ray tracing shaders of a library, numbered in its order, as a compute shader of this name. */
 ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const char *name);

@@ -1,5 +1,4 @@
-/* Built in place of the targets and devices that need LLVM, when its headers are missing. */
-#include "devices/device.h"
+/* Built in place of the targets that need LLVM, when its headers are missing. */
 #include "shader/compile/targets.h"
 
 #include <refract/amdgcn.h>
@@ -15,18 +14,6 @@
 REFUSED_TARGET(cpu)
 REFUSED_TARGET(ptx)
 REFUSED_TARGET(amdgcn)
-
-static void refuse(rf_job *job, rf_device *device)
-{
-    (void)device;
-    rf_fail(job, RF_ERR_UNSUPPORTED, MISSING_LLVM "; the ref device runs shaders without LLVM");
-}
-
-const device_ops cpu_device = {.name = "cpu", .open = refuse};
-const device_ops cuda_device = {.name = "cuda", .open = refuse};
-const device_ops cuda_model_device = {.name = "cuda-model", .open = refuse};
-const device_ops hip_device = {.name = "hip", .open = refuse};
-const device_ops hip_model_device = {.name = "hip-model", .open = refuse};
 
 const char *rf_amdgcn_chip(uint32_t index)
 {

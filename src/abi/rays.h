@@ -1,14 +1,8 @@
-/* The passes for ray queries and for ray tracing pipelines. */
-#ifndef RF_PASSES_RAYS_H
-#define RF_PASSES_RAYS_H
+/* A linked ray tracing pipeline, its shader tables and its faults, as the compiler and the host see them. */
+#ifndef RF_ABI_RAYS_H
+#define RF_ABI_RAYS_H
 
-#include "passes/passes.h"
-
-/* Replaces the query ops by a traversal of bvh/layout.h. Runs after pass_select_entry, before pass_lower_resources. */
-void pass_lower_ray_queries(ir_module *module);
-
-/* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */
-void pass_lower_ray_queries_for_simd(ir_module *module);
+#include <stdint.h>
 
 #define RAY_NONE UINT32_MAX
 
@@ -35,16 +29,6 @@ typedef struct ray_program {
     uint32_t record_size; /* the most bytes of local root arguments that a shader reads; a multiple of 8 */
 } ray_program;
 
-/* ---- Local root signatures ---- */
-
-typedef RF_ARRAY(rf_static_sampler) ray_samplers;
-
-/* Rewrites a function that calls nothing, so that it finds what the signature binds through its shader record. The
- * static samplers that it uses get registers of their own, and are appended to `samplers`. Returns the bytes of
- * arguments that the signature takes. */
-uint32_t pass_lower_local_root(ir_module *module, uint32_t function, const rf_root_signature *signature,
-                               ray_samplers *samplers);
-
 /* ---- A pipeline as one compute shader, for the devices that do not trace rays themselves ---- */
 
 enum { RAY_GROUP_SHIFT = 6, RAY_MAX_CALL_DEPTH = 16 };
@@ -69,12 +53,5 @@ typedef enum ray_fault {
     RAY_FAULT_CALL_DEPTH,
     RAY_FAULT_INDEX, /* + the ray_table */
 } ray_fault;
-
-/* The size of a payload, of attributes or of an argument that an op in an entry point's function refers to. */
-uint32_t ray_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference);
-
-/* Replaces the entries, whose functions call nothing, by that shader, as after pass_select_entry. The raw buffer is the
- * last binding. */
-void pass_lower_ray_pipeline(ir_module *module, const ray_program *program);
 
 #endif

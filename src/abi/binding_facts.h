@@ -1,0 +1,21 @@
+/* What the host tells the compiler of the bindings, so that code can be specialised on them. */
+#ifndef RF_ABI_BINDING_FACTS_H
+#define RF_ABI_BINDING_FACTS_H
+
+#include "abi/descriptor.h"
+
+#include <stdbool.h>
+
+/* What is known, at compile time, of all that one binding holds and is of its kind. Zero knows nothing. */
+typedef struct binding_facts {
+    uint64_t formats[2]; /* bit f: some descriptor has rf_format f; none set: any format may occur */
+    bool one_sampler;    /* every descriptor but the null ones equals `sampler` */
+    rf_sampler_descriptor sampler;
+    uint32_t alignment; /* a power of two that divides every view's address */
+    bool complete;      /* the binding has a bounded count, and each element is bound and of its kind */
+    bool holds_stride;  /* each constant buffer is as large as the shader declares */
+    bool all_mapped;    /* no buffer has a part without memory */
+    bool one_mip;       /* no view has more */
+} binding_facts;
+
+#endif

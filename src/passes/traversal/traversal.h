@@ -1,0 +1,13 @@
+/* The passes that turn ray queries into code. */
+#ifndef RF_PASSES_TRAVERSAL_TRAVERSAL_H
+#define RF_PASSES_TRAVERSAL_TRAVERSAL_H
+
+#include "passes/passes.h"
+
+/* Replaces the query ops by a traversal of bvh/layout.h. Runs after pass_select_entry, before pass_lower_resources. */
+void pass_lower_ray_queries(ir_module *module);
+
+/* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */
+void pass_lower_ray_queries_for_simd(ir_module *module);
+
+#endif
