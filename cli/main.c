@@ -1,7 +1,7 @@
 /* The refract command: finds the subcommand and runs it. */
-#include "outputs.h"
-#include "signals.h"
-#include "spelling.h"
+#include "common/signals.h"
+#include "common/spelling.h"
+#include "files/outputs.h"
 
 #include <errno.h>
 #include <stdio.h>

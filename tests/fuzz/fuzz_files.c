@@ -1,7 +1,7 @@
 /* The command's own parsers. Each sees every input: the pipeline file, DDS, OBJ, NumPy arrays and CSV. */
 #include "fuzz.h"
 
-#include "../../cli/arrays.h"
+#include "formats/arrays.h"
 
 #include <string.h>
 

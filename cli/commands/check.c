@@ -1,0 +1,177 @@
+/* refract check: runs a pipeline file under the checker, and reports what it finds. */
+#include "output/findings.h"
+#include "session/session.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+OWNER(rf_checker, rf_checker_destroy)
+
+static const option check_options[] = {
+    {"wave-size", "N", "check at this wave size alone (default: at each that the shader allows and could notice)"},
+    {"json", NULL, "write the findings as JSON"},
+    {"sarif", NULL, "write the findings as SARIF 2.1.0"},
+    {"o", "FILE", "where the findings go; .json and .sarif choose the form (default: standard output)"},
+    {"trace", "X,Y,Z", "print the lines, loads and stores of this thread, pixel or ray"},
+    {"non-finite", NULL, "also report the first NaN or infinity"},
+    {"max-steps", "N", "instructions after which a wave's loop counts as endless (default: 30000000)"},
+    {"timeout", "SECONDS", "stop a dispatch that takes longer"},
+    {0},
+};
+
+typedef struct observer {
+    findings found;
+    findings_writer *writer;
+    const char *path; /* of the findings */
+    FILE *trace;
+    bool traced;
+    double shown_ms; /* when the progress was last shown, or the run began */
+    bool showing;
+} observer;
+
+static void erase_progress(observer *o)
+{
+    if (o->showing)
+        fputs("\r\033[K", stderr);
+    o->showing = false;
+}
+
+static void show_progress(void *context, uint32_t wave_size, uint64_t done, uint64_t groups)
+{
+    enum { INTERVAL_MS = 200 };
+    observer *o = context;
+    if (now_ms() - o->shown_ms < INTERVAL_MS)
+        return;
+    o->shown_ms = now_ms();
+    o->showing = true;
+    fprintf(stderr, "\r\033[Kchecking at wave size %u: %.0f%% of %.0f groups", wave_size,
+            100 * (double)done / (double)groups, (double)groups);
+}
+
+static void put_plain(FILE *out, const char *text)
+{
+    for (text += strspn(text, " \t"); *text; text++)
+        fputc(iscntrl((unsigned char)*text) ? ' ' : *text, out);
+}
+
+static void show_trace(void *context, const rf_site *site, const char *event)
+{
+    observer *o = context;
+    erase_progress(o);
+    o->traced = true;
+    if (event) {
+        fputs("    ", o->trace);
+        put_plain(o->trace, event);
+    } else {
+        put_plain(o->trace, site->file);
+        fprintf(o->trace, ":%u: ", site->line);
+        put_plain(o->trace, site->source ? site->source : "");
+    }
+    if (!site->file) {
+        fputs("    ; ", o->trace);
+        put_plain(o->trace, site->instruction);
+    }
+    fputc('\n', o->trace);
+}
+
+static void read_thread(task *t, const char *text, uint32_t id[3])
+{
+    const char *at = text;
+    for (int axis = 0; axis < 3 && isdigit((unsigned char)*at); axis++) {
+        char *end;
+        errno = 0;
+        unsigned long long number = strtoull(at, &end, 10);
+        if (errno || number > UINT32_MAX || (*end && *end != ','))
+            break;
+        id[axis] = (uint32_t)number;
+        if (!*end)
+            return;
+        at = end + 1;
+    }
+    fail(t, RF_ERR_ARGUMENT, "--trace takes a thread's id as X, X,Y or X,Y,Z, not '%s'", text);
+}
+
+static void write_findings(task *t, const observer *o)
+{
+    memory_stream *stream = stream_open(t);
+    o->writer(t, stream->file, &o->found);
+    stream_write(t, stream, o->path);
+}
+
+/* What was found before a fault or a time-out may well explain it. */
+static void write_early_findings(task *t, void *context)
+{
+    observer *o = context;
+    erase_progress(o);
+    if (rf_checker_finding(o->found.checker, 0))
+        write_findings(t, o);
+}
+
+/* SARIF is JSON too, so it may go to a .json file. */
+static findings_writer *choose_writer(task *t, const arguments *args, const char *path)
+{
+    bool json = option_text(args, "json"), sarif = option_text(args, "sarif") || has_extension(path, ".sarif");
+    if (json && sarif)
+        fail(t, RF_ERR_ARGUMENT, "give --json or --sarif, not both; a .sarif file gets SARIF");
+    if (sarif)
+        return findings_as_sarif;
+    return json || has_extension(path, ".json") ? findings_as_json : findings_as_text;
+}
+
+static int check(task *t, const arguments *args)
+{
+    const char *thread = option_text(args, "trace"), *path = option_text(args, "o");
+    path = path ? path : "-";
+    findings_writer *writer = choose_writer(t, args, path);
+    session_options options = session_options_read(args);
+    options.device.name = "ref";
+    observer *o = NEW(t, observer, 1);
+    *o = (observer){.writer = writer,
+                    .path = path,
+                    .trace = writer != findings_as_text && !strcmp(path, "-") ? stderr : stdout,
+                    .shown_ms = now_ms()};
+    rf_checker_desc *desc = RF_DESC(
+        rf_checker_desc, .one_wave_size = options.pipeline.wave_size, .non_finite = option_text(args, "non-finite"),
+        .max_steps = option_number(args, "max-steps", 1, UINT32_MAX, 0), .trace = thread ? show_trace : NULL,
+        .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .context = o);
+    if (thread)
+        read_thread(t, thread, desc->trace_thread);
+
+    const pipeline_file *file = pipeline_read(t, args->files.items[0]);
+    const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, true);
+    session *s = session_create(t, file, stages, options);
+    rf_checker *checker;
+    must(t, rf_checker_create(s->device, desc, &checker, task_error(t)));
+    own_rf_checker(t, checker);
+    o->found = (findings){checker, .wave_size = options.pipeline.wave_size};
+    task_on_failure(t, write_early_findings, o);
+    session_execute(s);
+    task_on_failure(t, NULL, NULL);
+    erase_progress(o);
+    if (thread && !o->traced && !findings_count(&o->found, true))
+        fail(t, RF_ERR_ARGUMENT, "--trace %s: no dispatch has such a thread, or it does nothing", thread);
+
+    session_read_back(s);
+    o->found.failures = rules_evaluate(s);
+    log_add_failures(s, &o->found.failures);
+    write_findings(t, o);
+    return findings_count(&o->found, true) ? EXIT_WRONG : EXIT_FINE;
+}
+
+const command check_command = {
+    "check",
+    "PIPELINE [SHADER...]",
+    "find races, undefined values and other faults that only some GPUs show",
+    "Runs the pipeline as 'run' does, on the reference interpreter, and reports data races, uninitialized values, "
+    "accesses out of bounds, bad descriptors, divergent barriers, reads of inactive lanes, results that depend on the "
+    "wave size, endless loops, and Results and assertions that do not hold. It exits with 1 if it finds an error; "
+    "notes alone leave "
+    "the exit code 0.",
+    1,
+    SIZE_MAX,
+    {check_options, hlsl_options},
+    check,
+};

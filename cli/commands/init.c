@@ -1,0 +1,516 @@
+/* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
+#include "common/quote.h"
+#include "session/placement.h"
+#include "session/session.h"
+
+#include <string.h>
+
+enum { LONGEST_ARRAY = 16, SMALLEST_TEXTURE = 8, RAW_ELEMENT_SIZE = 16 };
+
+/* Arrays and heaps get null descriptors up to here, which no thread's index in its group reaches. */
+enum { MOST_NULLS = 1024 };
+
+/* A ray picks one of this many hit groups (the offset has 4 bits), and seldom a later miss shader or callable. */
+enum { FEWEST_RECORDS = 16 };
+
+/* A resource that one or more stages declare alike. */
+typedef struct declaration {
+    const rf_binding_info *binding;
+    uint32_t stages; /* a stage_bit for each */
+} declaration;
+
+typedef struct draft {
+    task *task;
+    FILE *buffers, *samplers, *resources;
+    LIST(const rf_entry_info *) entries;
+    LIST(declaration) declarations;
+    const rf_root_signature *root;
+    bool uses_resource_heap, uses_sampler_heap;
+    bool needs_scene;
+} draft;
+
+static const char scene_buffer[] =
+    "  - { Name: Scene.vertices, Format: Float32, Data: [ 0, 1, 0, -1, -1, 0, 1, -1, 0 ] }\n";
+static const char scene[] =
+    "AccelerationStructures:\n"
+    "  BLAS:\n"
+    "    - { Name: Triangle, Triangles: [ { VertexBuffer: Scene.vertices, VertexCount: 3 } ] }\n"
+    "  TLAS:\n"
+    "    - { Name: Scene, Instances: [ { BLAS: Triangle } ] }\n";
+
+static bool overlap(const rf_binding_info *a, const rf_binding_info *b)
+{
+    if (a->reg_class != b->reg_class || a->space != b->space)
+        return false;
+    return a->reg < b->reg ? b->reg - a->reg < a->count : a->reg - b->reg < b->count;
+}
+
+static bool is_contested(const draft *d, const declaration *own)
+{
+    FOR_EACH (other, d->declarations)
+        if (other->binding != own->binding && overlap(other->binding, own->binding))
+            return true;
+    return false;
+}
+
+/* The shader's name for it where that is unique; otherwise with its register, and its stage if others have that. */
+static const char *name_for(const draft *d, const declaration *own)
+{
+    const rf_binding_info *b = own->binding;
+    size_t namesakes = 0;
+    FOR_EACH (other, d->declarations)
+        namesakes += !strcmp(other->binding->name, b->name);
+    if (*b->name && namesakes == 1)
+        return b->name;
+    const char *name = text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", register_letter(b->reg_class),
+                               b->reg, b->space);
+    return is_contested(d, own) ? text_of(d->task, "%s_%s", name, rf_stage_name(__builtin_ctz(own->stages))) : name;
+}
+
+static void start_item(FILE *out, const char *start, const char *name)
+{
+    fprintf(out, "%sName: ", start);
+    print_yaml_text(out, name);
+}
+
+/* `what` is the entry's first key. */
+static void print_entry(const draft *d, const rf_binding_info *b, const char *what, uint32_t reg, const char *more)
+{
+    fprintf(d->resources, "      - { %s, Kind: %s,%s DirectXBinding: { Register: %u, Space: %u }%s }\n", what,
+            entry_kind_name(b->reg_class, b->kind), b->has_counter ? " HasCounter: true," : "", reg, b->space, more);
+}
+
+static void add_for_stages(const draft *d, const declaration *own, const char *what, uint32_t reg)
+{
+    if (!is_contested(d, own)) {
+        print_entry(d, own->binding, what, reg, "");
+        return;
+    }
+    for (const choice *c = stage_names; c->name; c++)
+        if (own->stages & stage_bit(c->value))
+            print_entry(d, own->binding, what, reg, text_of(d->task, ", Visibility: %s", c->name));
+}
+
+static void add_entry(const draft *d, const declaration *own, const char *name, uint32_t reg)
+{
+    memory_stream *key = stream_open(d->task);
+    start_item(key->file, "", name);
+    add_for_stages(d, own, (const char *)stream_bytes(d->task, key).data, reg);
+}
+
+/* For the rest of an array whose first `count` elements are bound. */
+static void add_nulls(const draft *d, const declaration *own, uint32_t count)
+{
+    const rf_binding_info *b = own->binding;
+    uint32_t end = b->count < MOST_NULLS ? b->count : MOST_NULLS;
+    if (end > UINT32_MAX - b->reg)
+        end = UINT32_MAX - b->reg;
+    if (end > count)
+        add_for_stages(d, own, text_of(d->task, "NullDescriptors: %u", end - count), b->reg + count);
+}
+
+static void add_heap(const draft *d, const char *kind, const char *heap)
+{
+    fprintf(d->resources, "      # %s: replace these by resources that have a HeapIndex.\n", heap);
+    fprintf(d->resources, "      - { NullDescriptors: %d, Kind: %s, HeapIndex: 0 }\n", MOST_NULLS, kind);
+}
+
+static void start_member(const draft *d, const rf_binding_info *b, const char *name)
+{
+    fputs("      ", d->buffers);
+    print_yaml_text(d->buffers, member_name(b, name));
+}
+
+/* Bit fields stand for the integer that holds them. Both lists are in one order. */
+static void add_members(const draft *d, const rf_binding_info *b)
+{
+    fputs("    Members:\n", d->buffers);
+    uint32_t bit_field = 0;
+    for (const rf_member_info *m = b->members; m < b->members + b->member_count; m++) {
+        uint32_t first = bit_field;
+        for (; bit_field < b->bit_field_count && b->bit_fields[bit_field].offset == m->offset; bit_field++) {
+            start_member(d, b, b->bit_fields[bit_field].name);
+            fputs(": 0\n", d->buffers);
+        }
+        if (bit_field > first)
+            continue;
+        size_t count = (size_t)m->rows * m->columns * (m->elements ? m->elements : 1);
+        start_member(d, b, m->name);
+        fputs(count == 1 ? ":" : ": [", d->buffers);
+        for (size_t i = 0; i < count && i < b->stride; i++) /* a matrix starts as the identity */
+            fprintf(d->buffers, "%s %d", i ? "," : "", m->rows > 1 && i / m->columns % m->rows == i % m->columns);
+        fputs(count == 1 ? "\n" : " ]\n", d->buffers);
+    }
+}
+
+/* Returns the size of an element. */
+static uint32_t add_format(const draft *d, const rf_binding_info *b)
+{
+    if (b->is_normalized) {
+        fprintf(d->buffers, "    Format: R8G8B8A8_%s\n", b->is_signed ? "SNORM" : "UNORM");
+        return 4;
+    }
+    bool may_be_depth = b->type == RF_F16 && b->channels == 1 && b->reg_class == RF_CLASS_SRV;
+    rf_type type = may_be_depth ? RF_F32 : b->type;
+    const scalar_format *format = scalar_format_of_type(b->is_wide ? RF_I64 : type, b->is_signed);
+    uint32_t channels = b->channels >= 3 ? 4 : b->channels == 2 ? 2 : 1;
+    fprintf(d->buffers, "    Format: %s\n", format->name);
+    if (channels > 1)
+        fprintf(d->buffers, "    Channels: %u\n", channels);
+    return format->size * channels;
+}
+
+static void add_extent(const draft *d, const rf_binding_info *b)
+{
+    rf_kind kind = b->kind;
+    bool cube = kind_is_cube(kind), line = kind_is_1d(kind);
+    uint32_t size[3];
+    for (size_t axis = 0; axis < 3; axis++)
+        size[axis] = cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE
+                         ? SMALLEST_TEXTURE
+                         : d->entries.items[0]->group_size[axis];
+    fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1],
+            kind == RF_KIND_3D ? size[2] : 1);
+    if (cube || kind >= RF_KIND_1D_ARRAY)
+        fprintf(d->buffers, ", ArraySlices: %d", cube ? 6 : 2);
+    if (kind == RF_KIND_2D_MS || kind == RF_KIND_2D_MS_ARRAY)
+        fprintf(d->buffers, ", SampleCount: %u", b->samples ? b->samples : 4);
+    fputs(" }\n", d->buffers);
+}
+
+/* A buffer has an element for each thread of one group. */
+static void add_buffer(const draft *d, const rf_binding_info *b, const char *name, uint32_t count)
+{
+    const uint32_t *group = d->entries.items[0]->group_size;
+    size_t threads = group[0] ? (size_t)group[0] * group[1] * group[2] : 64;
+    start_item(d->buffers, "  - ", name);
+    fputc('\n', d->buffers);
+    if (count > 1)
+        fprintf(d->buffers, "    ArraySize: %u\n", count);
+    if (b->reg_class == RF_CLASS_CBV && b->member_count && count == 1) {
+        add_members(d, b);
+    } else if (kind_is_texture(b->kind)) {
+        add_format(d, b);
+        add_extent(d, b);
+    } else if (b->kind == RF_KIND_TYPED_BUFFER) {
+        fprintf(d->buffers, "    FillSize: %zu\n", threads * add_format(d, b));
+    } else if (b->kind == RF_KIND_STRUCTURED_BUFFER && b->stride) {
+        fprintf(d->buffers, "    Format: Hex%d\n    Stride: %u\n    FillSize: %zu\n", b->stride % 4 ? 16 : 32,
+                b->stride, threads * b->stride);
+    } else {
+        fprintf(d->buffers, "    Format: Hex32\n    FillSize: %zu\n",
+                b->stride ? b->stride : threads * RAW_ELEMENT_SIZE);
+    }
+}
+
+static void add_sampler(const draft *d, const declaration *own, const char *name, uint32_t count)
+{
+    const rf_binding_info *b = own->binding;
+    bool listed = false;
+    for (uint32_t reg = b->reg; reg - b->reg < count; reg++) {
+        declaration left = *own;
+        for (const choice *c = stage_names; c->name; c++)
+            if (rf_root_locate(d->root, c->value, b->reg_class, b->space, reg).static_sampler)
+                left.stages &= ~stage_bit(c->value);
+        if (!left.stages)
+            continue;
+        add_entry(d, &left, name, reg);
+        listed = true;
+    }
+    if (!listed)
+        return;
+    start_item(d->samplers, "  - { ", name);
+    fprintf(d->samplers, ", MinFilter: Linear, MagFilter: Linear, Address: Clamp%s }\n",
+            b->comparison ? ", Kind: SamplerComparison, ComparisonOp: LessEqual" : "");
+}
+
+static void add_binding(draft *d, const declaration *own)
+{
+    const rf_binding_info *b = own->binding;
+    const char *name = name_for(d, own);
+    if (!entry_kind_name(b->reg_class, b->kind))
+        fail(d->task, RF_ERR_UNSUPPORTED, "a pipeline file cannot hold '%s', a %s", name, rf_kind_name(b->kind));
+    uint32_t count = b->count == RF_UNBOUNDED ? 1 : b->count < LONGEST_ARRAY ? b->count : LONGEST_ARRAY;
+    if (b->kind == RF_KIND_ACCELERATION_STRUCTURE) {
+        d->needs_scene = true;
+        for (uint32_t i = 0; i < count; i++)
+            add_entry(d, own, "Scene", b->reg + i);
+    } else if (b->kind == RF_KIND_SAMPLER) {
+        add_sampler(d, own, name, count);
+    } else {
+        add_buffer(d, b, name, count);
+        add_entry(d, own, name, b->reg);
+    }
+    add_nulls(d, own, count);
+}
+
+static const rf_entry_info *find_stage(const draft *d, rf_stage wanted)
+{
+    FOR_EACH (e, d->entries)
+        if ((*e)->stage == wanted)
+            return *e;
+    return NULL;
+}
+
+/* Of a library it takes the named or first entry point; if that traces rays, all those that it may call as well. */
+static rf_stage add_entries(draft *d, const rf_shader_info *info, const char *name)
+{
+    const rf_entry_info *first = NULL;
+    for (uint32_t i = info->entry_count; i--;) {
+        const rf_entry_info *e = info->entries[i];
+        bool can_lead = e->stage == RF_STAGE_RAY_GENERATION ||
+                        (pipeline_kind_of(e->stage) != PIPELINE_RAYS && e->stage != RF_STAGE_NODE);
+        if (can_lead && (!name || !strcmp(e->name, name)))
+            first = e;
+    }
+    if (!first && name)
+        fail_in(d->task, RF_ERR_ARGUMENT, info->name, "no pipeline can start from an entry point '%s'", name);
+    if (!first)
+        fail_in(d->task, RF_ERR_UNSUPPORTED, info->name, "there is no entry point that a pipeline can start from");
+    *APPEND(d->task, d->entries) = first;
+    for (uint32_t i = 0; first->stage == RF_STAGE_RAY_GENERATION && i < info->entry_count; i++)
+        if (pipeline_kind_of(info->entries[i]->stage) == PIPELINE_RAYS && info->entries[i]->stage != first->stage)
+            *APPEND(d->task, d->entries) = info->entries[i];
+    return first->stage;
+}
+
+static bool are_alike(const rf_binding_info *a, const rf_binding_info *b)
+{
+    bool same_place = a->reg_class == b->reg_class && a->space == b->space && a->reg == b->reg && a->count == b->count;
+    bool same_type = a->kind == b->kind && a->stride == b->stride && a->type == b->type && a->channels == b->channels &&
+                     a->is_signed == b->is_signed && a->is_normalized == b->is_normalized;
+    bool same_use = a->has_counter == b->has_counter && a->comparison == b->comparison;
+    return same_place && same_type && same_use && !strcmp(a->name, b->name);
+}
+
+/* A library may have several resources at one register; the first stands for them. */
+static void add_declaration(draft *d, const rf_binding_info *b, rf_stage by)
+{
+    FOR_EACH (other, d->declarations)
+        if (other->stages & stage_bit(by) && overlap(other->binding, b))
+            return;
+    FOR_EACH (other, d->declarations) {
+        if (are_alike(other->binding, b)) {
+            other->stages |= stage_bit(by);
+            return;
+        }
+    }
+    *APPEND(d->task, d->declarations) = (declaration){b, stage_bit(by)};
+}
+
+static void add_shader(draft *d, const rf_shader_info *info, const char *entry_name)
+{
+    rf_stage leader = add_entries(d, info, entry_name);
+    d->root = d->root ? d->root : info->root_signature;
+    bool rays = leader == RF_STAGE_RAY_GENERATION; /* local root arguments may be heap slots */
+    d->uses_resource_heap |= info->uses_resource_heap || rays;
+    d->uses_sampler_heap |= info->uses_sampler_heap || rays;
+    for (uint32_t i = 0; i < info->binding_count; i++) {
+        const rf_binding_info *b = info->bindings[i];
+        if (b->in_heap || is_log(b))
+            continue;
+        if (b->reg == UINT32_MAX)
+            fail_in(d->task, RF_ERR_ARGUMENT, info->name,
+                    "'%s' has no register, so nothing can be bound to it; give it a register(), or compile the "
+                    "library with -auto-binding-space 0",
+                    b->name);
+        add_declaration(d, b, leader);
+    }
+}
+
+/* The 32-bit format of an element's class. */
+static const char *wide_format(const rf_element_info *e)
+{
+    if (scalar_is_float(scalar_format_of_type(e->type, false)))
+        return "Float32";
+    return e->is_signed ? "Int32" : "UInt32";
+}
+
+/* Prints the vertex attributes, and returns the size of a vertex. */
+static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info *vertex)
+{
+    uint32_t size = 0;
+    for (uint32_t i = 0; i < vertex->element_count[RF_SIGNATURE_INPUT]; i++) {
+        const rf_element_info *e = &vertex->elements[RF_SIGNATURE_INPUT][i];
+        for (uint32_t row = 0; !e->system_value && row < e->rows; row++, size += 4 * e->columns) {
+            fputs(size ? "" : "  VertexBuffer: Pipeline.vertices\n  VertexAttributes:\n", out);
+            start_item(out, "    - { ", text_of(d->task, "%s%u", e->semantic, e->semantic_index + row));
+            fprintf(out, ", Format: %s, Channels: %u, Offset: %u }\n", wide_format(e), e->columns, size);
+        }
+    }
+    return size;
+}
+
+/* The format of the target that a pixel shader's output goes to. */
+static const char *target_format(const rf_entry_info *pixel, uint32_t index, uint32_t *count)
+{
+    enum { SV_TARGET = 16 };
+    const char *format = "Float32";
+    for (uint32_t i = 0; pixel && i < pixel->element_count[RF_SIGNATURE_OUTPUT]; i++) {
+        const rf_element_info *e = &pixel->elements[RF_SIGNATURE_OUTPUT][i];
+        if (e->system_value != SV_TARGET)
+            continue;
+        if (index - e->semantic_index < e->rows)
+            format = wide_format(e);
+        if (e->semantic_index + e->rows > *count)
+            *count = e->semantic_index + e->rows;
+    }
+    return format;
+}
+
+static void print_targets(const draft *d, FILE *out)
+{
+    const rf_entry_info *pixel = find_stage(d, RF_STAGE_PIXEL);
+    const char *names = "";
+    uint32_t count = 1;
+    for (uint32_t i = 0; i < count && i < RF_MAX_TARGETS; i++) {
+        const char *name = i ? text_of(d->task, "Pipeline.target%u", i) : "Pipeline.target";
+        fprintf(d->buffers, "  - { Name: %s, Format: %s, Channels: 4, OutputProps: { Width: 16, Height: 16 } }\n", name,
+                target_format(pixel, i, &count));
+        names = text_of(d->task, "%s%s%s", names, i ? ", " : "", name);
+    }
+    fprintf(out, count > 1 ? "Bindings:\n  RenderTarget: [ %s ]\n" : "Bindings:\n  RenderTarget: %s\n", names);
+}
+
+/* Draws one primitive. */
+static void print_raster(const draft *d, FILE *out)
+{
+    /* Topologies with their vertices, by DXIL's number for a geometry shader's input primitive. */
+    static const choice primitives[] = {
+        {"TriangleList", 3}, {"PointList", 1},    {"LineList", 2},          {"TriangleList", 3},
+        {"TriangleList", 3}, {"TriangleList", 3}, {"LineListAdjacency", 4}, {"TriangleListAdjacency", 6}};
+    const rf_entry_info *vertex = find_stage(d, RF_STAGE_VERTEX), *hull = find_stage(d, RF_STAGE_HULL);
+    const rf_entry_info *geometry = find_stage(d, RF_STAGE_GEOMETRY);
+    if (!vertex && !find_stage(d, RF_STAGE_MESH) && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
+        fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline",
+             rf_stage_name(d->entries.items[0]->stage));
+    print_targets(d, out);
+    if (!vertex)
+        return;
+    choice primitive =
+        primitives[geometry && geometry->input_primitive < COUNT_OF(primitives) ? geometry->input_primitive : 0];
+    if (hull)
+        primitive = (choice){"PatchList", hull->input_control_points};
+    fprintf(out, "  Topology: %s\n", primitive.name);
+    if (hull)
+        fprintf(out, "  PatchControlPoints: %u\n", primitive.value);
+    uint32_t size = print_attributes(d, out, vertex);
+    if (size)
+        fprintf(d->buffers, "  - { Name: Pipeline.vertices, Format: Float32, FillSize: %u }\n", size * primitive.value);
+    fprintf(out, "DispatchParameters:\n  VertexCount: %u\n", primitive.value);
+}
+
+/* One table of the shader binding table: a record for each entry point of a stage, and then null records. */
+static void print_records(const draft *d, FILE *out, const char *key, rf_stage wanted, const char *suffix)
+{
+    fprintf(out, "  %s:\n    [", key);
+    size_t count = 0;
+    FOR_EACH (e, d->entries) {
+        if ((*e)->stage != wanted)
+            continue;
+        fprintf(out, "%s { ShaderName: ", count++ ? "," : "");
+        print_yaml_text(out, text_of(d->task, "%s%s", (*e)->name, suffix));
+        fputs(" }", out);
+    }
+    if (count < FEWEST_RECORDS)
+        fprintf(out, "%s &no%c { ShaderName: '' }", count++ ? ",\n     " : "", *key);
+    for (; count < FEWEST_RECORDS; count++)
+        fprintf(out, ", *no%c", *key);
+    fputs(" ]\n", out);
+}
+
+/* Each closest-hit shader gets a hit group for triangles. The payload's size is left to what the shaders need. */
+static void print_rays(const draft *d, FILE *out)
+{
+    fputs("RayTracingPipelineConfig:\n  MaxTraceRecursionDepth: 8\nHitGroups:\n", out);
+    FOR_EACH (e, d->entries) {
+        if ((*e)->stage != RF_STAGE_CLOSEST_HIT)
+            continue;
+        start_item(out, "  - { ", text_of(d->task, "%s.group", (*e)->name));
+        fputs(", ClosestHit: ", out);
+        print_yaml_text(out, (*e)->name);
+        fputs(" }\n", out);
+    }
+    fputs("ShaderBindingTable:\n  RayGen: { ShaderName: ", out);
+    print_yaml_text(out, d->entries.items[0]->name);
+    fputs(" }\n", out);
+    print_records(d, out, "Miss", RF_STAGE_MISS, "");
+    print_records(d, out, "HitGroup", RF_STAGE_CLOSEST_HIT, ".group");
+    print_records(d, out, "Callable", RF_STAGE_CALLABLE, "");
+}
+
+static void print_stages(const draft *d, FILE *out, size_t files)
+{
+    pipeline_kind kind = pipeline_kind_of(d->entries.items[0]->stage);
+    fputs("Shaders:\n", out);
+    FOR_EACH (e, d->entries) {
+        if (files > 1 && pipeline_kind_of((*e)->stage) != PIPELINE_RASTER)
+            fail(d->task, RF_ERR_ARGUMENT, "only shaders that draw can be given together, not a %s shader",
+                 rf_stage_name((*e)->stage));
+        fprintf(out, "  - Stage: %s\n    Entry: ", choice_name(stage_names, (*e)->stage));
+        print_yaml_text(out, (*e)->name);
+        fputc('\n', out);
+    }
+    if (kind == PIPELINE_RASTER)
+        print_raster(d, out);
+    if (kind == PIPELINE_RAYS)
+        print_rays(d, out);
+    if (kind != PIPELINE_RASTER || find_stage(d, RF_STAGE_MESH))
+        fputs("DispatchParameters:\n  DispatchGroupCount: [ 1, 1, 1 ]\n", out);
+}
+
+static void print_section(task *t, FILE *out, const char *heading, memory_stream *items)
+{
+    if (stream_bytes(t, items).size)
+        fprintf(out, "%s\n%s", heading, items->data);
+}
+
+static int init(task *t, const arguments *args)
+{
+    const char *path = option_text(args, "o");
+    if (path && !name_suits_yaml(path))
+        fail(t, RF_ERR_ARGUMENT, "%s would get a pipeline file, which is YAML; name it .yaml", path);
+    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
+                  *whole = stream_open(t);
+    draft d = {t, buffers->file, samplers->file, resources->file};
+    FOR_EACH (shader, args->files)
+        add_shader(&d, rf_shader_reflect(shader_load(t, args, *shader, false)), option_text(args, "entry"));
+    FOR_EACH (own, d.declarations)
+        add_binding(&d, own);
+    if (d.uses_resource_heap)
+        add_heap(&d, "Buffer", "ResourceDescriptorHeap");
+    if (d.uses_sampler_heap)
+        add_heap(&d, "Sampler", "SamplerDescriptorHeap");
+
+    FILE *out = whole->file;
+    print_stages(&d, out, args->files.count);
+    if (d.root)
+        fputs("RuntimeSettings:\n  DirectX:\n    BindByRegister: true\n", out);
+    fputs(d.needs_scene ? scene_buffer : "", d.buffers);
+    print_section(t, out, "Buffers:", buffers);
+    print_section(t, out, "Samplers:", samplers);
+    fputs(d.needs_scene ? scene : "", out);
+    print_section(t, out, "DescriptorSets:\n  - Resources:", resources);
+    fputs("# Results:\n#   - { Result: Check, Rule: BufferExact, Actual: NAME, Expected: NAME }\n", out);
+
+    stream_write(t, whole, path ? path : "-");
+    return EXIT_FINE;
+}
+
+static const option init_options[] = {
+    {"o", "FILE", "where the pipeline file goes (default: standard output)"},
+    {"entry", "NAME", "the entry point of a library to start from (default: its first)"},
+    {0},
+};
+
+const command init_command = {
+    "init",
+    "SHADER...",
+    "write a pipeline file for a shader",
+    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through "
+    "the shaders of a draw, with a zeroed resource for each that they declare.",
+    1,
+    RF_STAGE_NODE,
+    {init_options, hlsl_options},
+    init,
+};

@@ -1,0 +1,85 @@
+/* refract run: runs a pipeline file, checks its rules, and prints or saves the buffers. */
+#include "files/types.h"
+#include "output/exports.h"
+#include "output/print.h"
+
+#include <math.h>
+#include <string.h>
+
+static const option run_options[] = {
+    {"r", "BUFFER", "write this buffer to the file of -o: .png, .dds, .npy, .csv or raw bytes; both may be repeated"},
+    {"o", "FILE", "where the output goes (default: standard output)"},
+    {"quiet", NULL, "do not print the pipeline and its buffers, unless to the file of -o"},
+    {"repeat", "N", "run N times from the same contents, and print the times on standard error"},
+    {"api", "dx|vk|mtl", "as in offloader; vk is --device vulkan, and the others change nothing"},
+    {"debug-layer", NULL, "as in offloader; the same as --validation-layer"},
+    {"warp", NULL, "as in offloader; changes nothing"},
+    {"adapter-regex", "PATTERN", "as in offloader; changes nothing"},
+    {0},
+};
+
+/* The first dispatch may compile for the formats bound, which counts as compiling. */
+static void execute_timed(session *s, uint32_t repeat)
+{
+    double start = now_ms(), best = session_execute(s);
+    double compiling = s->compile_ms + fmax(now_ms() - start - best, 0);
+    for (uint32_t i = 1; i < repeat; i++) {
+        session_reset(s);
+        best = fmin(best, session_execute(s));
+    }
+    fprintf(stderr, "compile: %.2f ms\ndispatch: best %.*f ms\n", compiling, best < 1 ? 4 : 2, best);
+}
+
+/* The file that the pipeline is saved to, or NULL. */
+static const char *saved_path(task *t, const arguments *args)
+{
+    const char *path = option_text(args, "o");
+    if (!path || !strcmp(path, "-") || option_text(args, "r"))
+        return NULL;
+    if (!name_suits_yaml(path))
+        fail(t, RF_ERR_ARGUMENT, "%s would get the whole pipeline, which is YAML; choose a buffer with -r", path);
+    return path;
+}
+
+static int run(task *t, const arguments *args)
+{
+    session_options options = session_options_read(args);
+    if (option_choice(args, "api", 0) == 1 && !options.device.name)
+        options.device.name = "vulkan";
+    options.device.validate |= option_text(args, "debug-layer") != NULL;
+    uint32_t repeat = option_number(args, "repeat", 1, UINT32_MAX, 0);
+    const pipeline_file *file = pipeline_read(t, args->files.items[0]);
+    exports list = exports_read(t, args, file);
+    const char *saved = saved_path(t, args);
+    const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, false);
+
+    session *s = session_create(t, file, stages, options);
+    if (repeat)
+        execute_timed(s, repeat);
+    else
+        session_execute(s);
+    session_read_back(s);
+
+    bool passed = log_print(s);
+    passed &= rules_check(s);
+    exports_write(s, list);
+    if (passed && saved)
+        save_pipeline(s, saved);
+    else if (passed && !list.count && !option_text(args, "quiet"))
+        print_pipeline(stdout, s);
+    return passed ? EXIT_FINE : EXIT_WRONG;
+}
+
+const command run_command = {
+    "run",
+    "PIPELINE [SHADER...]",
+    "run shaders as a pipeline file says, and check the results",
+    "PIPELINE is a YAML file of buffers, bindings and expected results, in the format of LLVM's offload-test-suite. "
+    "Each SHADER is DXIL, HLSL or IR text, and pairs with an item of the file's Shaders; one may serve them all. "
+    "If every rule holds, the pipeline is printed with its buffers as the shaders left them.",
+    1,
+    SIZE_MAX,
+    {device_options, run_options, hlsl_options},
+    run,
+    FILE_TEXT | FILE_PICTURE | FILE_NPY | FILE_CSV,
+};

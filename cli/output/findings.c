@@ -1,0 +1,309 @@
+/* The three forms of the checker's report. */
+#include "output/findings.h"
+#include "output/report.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* A failure is reported as a finding of one of these kinds. */
+static const struct {
+    const char *name, *summary;
+} failure_kinds[FAILURE_KIND_COUNT] = {
+    [FAILED_RESULT] = {"result", "A rule of the pipeline file's Results does not hold."},
+    [FAILED_ASSERTION] = {"assertion", "An assert of the shader does not hold."},
+};
+
+size_t findings_count(const findings *all, bool errors)
+{
+    size_t count = errors ? all->failures.count : 0;
+    const rf_finding *f;
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++)
+        count += f->is_error == errors;
+    return count;
+}
+
+static const char *severity(const rf_finding *f)
+{
+    return f->is_error ? "error" : "note";
+}
+
+/* "blur.hlsl:7:12", or the shader's name without debug info. */
+static const char *site_place(task *t, const rf_site *site)
+{
+    return printable(t, site->file ? text_of(t, "%s:%u:%u", site->file, site->line, site->column) : site->shader);
+}
+
+static const char *side_title(task *t, const rf_finding_side *side)
+{
+    return text_of(t, "%s in thread (%u, %u, %u) of group (%u, %u, %u)", side->action, side->thread[0], side->thread[1],
+                   side->thread[2], side->group[0], side->group[1], side->group[2]);
+}
+
+/* ---- Text ---- */
+
+/* A tab becomes a space, so that the mark is under its column. */
+static void print_source(FILE *out, const rf_site *site)
+{
+    enum { WIDEST = 160 };
+    size_t length = strlen(site->source), column = site->column ? site->column - 1 : 0;
+    size_t first = column > WIDEST && column < length ? column - WIDEST / 2 : 0;
+    fprintf(out, "  %5u | ", site->line);
+    for (size_t i = first; i < length && i < first + WIDEST; i++)
+        fputc(site->source[i] == '\t' ? ' ' : iscntrl((unsigned char)site->source[i]) ? '?' : site->source[i], out);
+    fputc('\n', out);
+    if (site->column && column < length)
+        fprintf(out, "        | %*s^\n", (int)(column - first), "");
+}
+
+static void print_side(task *t, FILE *out, const rf_finding_side *side)
+{
+    const rf_site *site = side->site;
+    fprintf(out, "  %s%s%s\n", side_title(t, side), site && site->file ? ", at " : "",
+            site && site->file ? site_place(t, site) : "");
+    if (site && site->source)
+        print_source(out, site);
+    else if (site)
+        fprintf(out, "        | %s\n", printable(t, site->instruction));
+}
+
+static const char *counted(task *t, uint64_t count, const char *noun)
+{
+    return text_of(t, "%" PRIu64 " %s%s", count, noun, count == 1 ? "" : "s");
+}
+
+static void print_failure(task *t, FILE *out, const run_failure *f)
+{
+    fprintf(out, "%s: error: %s [%s]\n", printable(t, place_of(t, &f->place)), printable(t, f->message),
+            failure_kinds[f->kind].name);
+    FOR_EACH (line, f->details)
+        fprintf(out, "  %s\n", printable(t, *line));
+    fputc('\n', out);
+}
+
+void findings_as_text(task *t, FILE *out, const findings *all)
+{
+    bool lacks_lines = false;
+    const rf_finding *f;
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
+        fprintf(out, "%s: %s: %s [%s]\n", site_place(t, f->side->site), severity(f), printable(t, f->message),
+                rf_finding_name(f->kind));
+        print_side(t, out, f->side);
+        if (f->other)
+            print_side(t, out, f->other);
+        fprintf(out, "  %s\n  %s at wave size %u\n\n", f->advice,
+                counted(t, f->count, f->kind == RF_FINDING_WAVE_SIZE ? "differing value" : "time"), f->wave_size);
+        lacks_lines |= !f->side->site->file;
+    }
+    FOR_EACH (failure, all->failures)
+        print_failure(t, out, failure);
+    if (lacks_lines)
+        fputs("For source lines, compile with -Zi -Qembed_debug, or check the .hlsl file itself.\n", out);
+    fprintf(out, "%s, %s\n", counted(t, findings_count(all, true), "error"),
+            counted(t, findings_count(all, false), "note"));
+}
+
+/* ---- JSON ---- */
+
+static void json_side(report *r, const rf_finding_side *side)
+{
+    const rf_site *site = side->site;
+    report_open(r, NULL, '{');
+    report_text(r, "action", side->action);
+    report_raw(r, "thread", "[%u, %u, %u]", side->thread[0], side->thread[1], side->thread[2]);
+    report_raw(r, "group", "[%u, %u, %u]", side->group[0], side->group[1], side->group[2]);
+    if (site) {
+        report_text(r, "shader", site->shader);
+        report_text(r, "instruction", site->instruction);
+    }
+    if (site && site->file) {
+        report_text(r, "file", site->file);
+        report_number(r, "line", site->line);
+        report_number(r, "column", site->column);
+    }
+    if (site && site->source)
+        report_text(r, "source", site->source);
+    report_close(r, '}');
+}
+
+static const char *first_detail(const run_failure *f)
+{
+    return f->details.count ? f->details.items[0] : "";
+}
+
+/* It has the keys of any finding, and a place of its own since no thread is a side of it. */
+static void json_failure(report *r, const run_failure *f, uint32_t wave_size)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "kind", failure_kinds[f->kind].name);
+    report_text(r, "severity", "error");
+    report_text(r, "message", f->message);
+    report_text(r, "advice", first_detail(f));
+    report_text(r, "resource", f->rule ? f->rule->actual->name : "");
+    report_text(r, "element", "");
+    report_number(r, "wave_size", wave_size);
+    report_raw(r, "count", "%zu", f->count);
+    report_raw(r, "sides", "[]");
+    report_text(r, "file", f->place.path);
+    report_number(r, "line", f->place.line);
+    report_number(r, "column", f->place.column);
+    report_close(r, '}');
+}
+
+void findings_as_json(task *t, FILE *out, const findings *all)
+{
+    report r = {t, out, .json = true, .fresh = true};
+    report_open(&r, NULL, '{');
+    report_raw(&r, "errors", "%zu", findings_count(all, true));
+    report_raw(&r, "notes", "%zu", findings_count(all, false));
+    report_open(&r, "findings", '[');
+    const rf_finding *f;
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
+        report_open(&r, NULL, '{');
+        report_text(&r, "kind", rf_finding_name(f->kind));
+        report_text(&r, "severity", severity(f));
+        report_text(&r, "message", f->message);
+        report_text(&r, "advice", f->advice);
+        report_text(&r, "resource", f->resource);
+        report_text(&r, "element", f->element);
+        report_number(&r, "wave_size", f->wave_size);
+        report_raw(&r, "count", "%" PRIu64, f->count);
+        report_open(&r, "sides", '[');
+        json_side(&r, f->side);
+        if (f->other)
+            json_side(&r, f->other);
+        report_close(&r, ']');
+        report_close(&r, '}');
+    }
+    FOR_EACH (failure, all->failures)
+        json_failure(&r, failure, all->wave_size);
+    report_close(&r, ']');
+    report_close(&r, '}');
+}
+
+/* ---- SARIF ---- */
+
+static void sarif_text(report *r, const char *key, const char *text)
+{
+    report_open(r, key, '{');
+    report_text(r, "text", text);
+    report_close(r, '}');
+}
+
+/* Brackets in a message would make links. */
+static void sarif_message(report *r, const char *text)
+{
+    char *escaped = NEW(r->task, char, 2 * strlen(text) + 1), *to = escaped;
+    for (; *text; *to++ = *text++)
+        if (strchr("[]\\", *text))
+            *to++ = '\\';
+    sarif_text(r, "message", escaped);
+}
+
+static const char *uri_of(task *t, const char *path)
+{
+    char *uri = NEW(t, char, 3 * strlen(path) + sizeof "file://"), *to = uri;
+    to += sprintf(to, "%s", *path == '/' ? "file://" : "");
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+        to += isalnum(*c) || strchr("/-._~", *c) ? sprintf(to, "%c", *c)
+              : *c == '\\'                       ? sprintf(to, "/")
+                                                 : sprintf(to, "%%%02X", *c);
+    return uri;
+}
+
+static void sarif_place(report *r, const char *path, uint32_t line, uint32_t column)
+{
+    report_open(r, "physicalLocation", '{');
+    report_open(r, "artifactLocation", '{');
+    report_text(r, "uri", uri_of(r->task, path));
+    report_close(r, '}');
+    report_open(r, "region", '{');
+    report_number(r, "startLine", line);
+    if (column)
+        report_number(r, "startColumn", column);
+    report_close(r, '}');
+    report_close(r, '}');
+}
+
+static void sarif_locations(report *r, const char *key, const rf_finding_side *side)
+{
+    const rf_site *site = side->site;
+    report_open(r, key, '[');
+    report_open(r, NULL, '{');
+    sarif_message(r, site && !site->file ? text_of(r->task, "%s: %s", side_title(r->task, side), site->instruction)
+                                         : side_title(r->task, side));
+    if (site)
+        sarif_place(r, site->file ? site->file : site->shader, site->file ? site->line : 1, site->column);
+    report_close(r, '}');
+    report_close(r, ']');
+}
+
+static void sarif_failure(report *r, const run_failure *f)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "ruleId", failure_kinds[f->kind].name);
+    report_number(r, "ruleIndex", (uint32_t)RF_FINDING_KIND_COUNT + f->kind);
+    report_text(r, "level", "error");
+    sarif_message(r, text_of(r->task, "%s%s%s", f->message, f->details.count ? ". " : "", first_detail(f)));
+    report_raw(r, "occurrenceCount", "%zu", f->count);
+    report_open(r, "locations", '[');
+    report_open(r, NULL, '{');
+    sarif_place(r, f->place.path, f->place.line, f->place.column);
+    report_close(r, '}');
+    report_close(r, ']');
+    report_close(r, '}');
+}
+
+static void sarif_rule(report *r, const char *id, const char *summary)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "id", id);
+    sarif_text(r, "shortDescription", summary);
+    report_close(r, '}');
+}
+
+static void sarif_tool(report *r, const findings *all)
+{
+    report_open(r, "tool", '{');
+    report_open(r, "driver", '{');
+    report_text(r, "name", "refract");
+    report_text(r, "version", rf_version());
+    report_open(r, "rules", '[');
+    for (rf_finding_kind kind = 0; kind < RF_FINDING_KIND_COUNT; kind++)
+        sarif_rule(r, rf_finding_name(kind), rf_finding_summary(kind));
+    for (size_t kind = 0; all->failures.count && kind < FAILURE_KIND_COUNT; kind++)
+        sarif_rule(r, failure_kinds[kind].name, failure_kinds[kind].summary);
+    report_close(r, ']');
+    report_close(r, '}');
+    report_close(r, '}');
+}
+
+void findings_as_sarif(task *t, FILE *out, const findings *all)
+{
+    report r = {t, out, .json = true, .fresh = true};
+    report_open(&r, NULL, '{');
+    report_text(&r, "version", "2.1.0");
+    report_open(&r, "runs", '[');
+    report_open(&r, NULL, '{');
+    sarif_tool(&r, all);
+    report_open(&r, "results", '[');
+    const rf_finding *f;
+    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
+        report_open(&r, NULL, '{');
+        report_text(&r, "ruleId", rf_finding_name(f->kind));
+        report_number(&r, "ruleIndex", f->kind);
+        report_text(&r, "level", severity(f));
+        sarif_message(&r, text_of(t, "%s (at wave size %u). %s", f->message, f->wave_size, f->advice));
+        report_raw(&r, "occurrenceCount", "%" PRIu64, f->count);
+        sarif_locations(&r, "locations", f->side);
+        if (f->other)
+            sarif_locations(&r, "relatedLocations", f->other);
+        report_close(&r, '}');
+    }
+    FOR_EACH (failure, all->failures)
+        sarif_failure(&r, failure);
+    report_close(&r, ']');
+    report_close(&r, '}');
+    report_close(&r, ']');
+    report_close(&r, '}');
+}

@@ -1,0 +1,260 @@
+/* The pipeline file (docs/pipeline-file.md), read and checked. It does not change afterwards, and knows no device. */
+#ifndef CLI_PIPELINE_PIPELINE_H
+#define CLI_PIPELINE_PIPELINE_H
+
+#include "files/types.h"
+#include "formats/image.h"
+#include "pipeline/rays.h"
+#include "yaml/schema.h"
+
+/* ---- Buffers ---- */
+
+typedef enum notation { NOTATION_HEX, NOTATION_UNSIGNED, NOTATION_SIGNED, NOTATION_FLOAT } notation;
+
+/* How each number of a Data list is written and stored. A half is printed in hex, as its bits. */
+typedef struct scalar_format {
+    const char *name;
+    uint32_t size;
+    notation notation;
+    rf_format texels[4]; /* by the count of channels; RF_FORMAT_NONE where there is none */
+} scalar_format;
+
+typedef struct extent {
+    const node *at;
+    uint32_t height, width, depth, mips, layers, samples;
+} extent;
+
+typedef struct buffer {
+    const node *at;
+    const char *name;
+    const node *format_key, *data_key, *file_key, *fill_value_key, *counter_key, *counters_key, *members;
+    uint64_t fill_size;
+    uint32_t channels, stride, array_size;
+    extent extent; /* OutputProps; the width is 0 without them */
+
+    size_t index; /* in the file's list */
+    const char *format_name;
+    const scalar_format *scalar;
+    rf_format texel;           /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
+    uint32_t element_size;     /* the stride of a structured view */
+    size_t size;               /* in bytes, of each of array_size parts */
+    uint8_t *data;             /* the first contents of all the parts */
+    file_class origin;         /* of its File; 0 without one */
+    uint32_t *counters;        /* the first counter of each part, or NULL */
+    bool constant;             /* it is bound as a constant buffer somewhere */
+    rf_kind texture_kind;      /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
+    bool counted;              /* some entry gives it a counter */
+    const struct entry *tiled; /* an entry that makes it reserved, or NULL */
+} buffer;
+
+/* These give NULL where there is no such format. */
+const scalar_format *scalar_format_find(const char *name);
+const scalar_format *scalar_format_of(notation how, uint32_t size);
+const scalar_format *scalar_format_of_type(rf_type type, bool is_signed);
+
+const scalar_format *scalar_format_read(task *t, const node *name);
+uint64_t scalar_read(task *t, const scalar_format *format, const node *number);
+uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index);
+bool scalar_is_float(const scalar_format *format);
+double scalar_value(const scalar_format *format, uint64_t bits);
+
+/* The number as a Data list has it, with floats to `digits` significant digits. */
+typedef struct scalar_text {
+    char text[32];
+} scalar_text;
+scalar_text scalar_print(const scalar_format *format, uint64_t bits, int digits);
+
+extern const schema buffer_schema;
+
+/* A DXGI format by its name, for the buffer called `owner`. */
+const rf_format_info *texel_format_read(task *t, const node *name, const char *owner);
+
+/* A number, or a list of one for each of the buffer's parts. */
+uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
+
+/* Works out the second half of the struct from the keys. */
+void buffer_load(task *t, buffer *b);
+
+/* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
+rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
+
+static inline char register_letter(rf_class reg_class)
+{
+    return "tubs"[reg_class];
+}
+
+/* ---- Samplers and descriptors ---- */
+
+typedef struct sampler {
+    const node *at;
+    const char *name;
+    uint32_t is_comparison;
+    const node *address_keys[3];
+    rf_sampler state;
+} sampler;
+
+typedef struct register_binding {
+    const node *at;
+    uint32_t reg, space;
+} register_binding;
+
+typedef struct view_range {
+    const node *at;
+    const node *format_key;
+    uint64_t offset, size;
+    uint32_t stride, first_mip, mip_count, first_layer, layer_count;
+} view_range;
+
+/* An item of a descriptor set's Resources, or a root descriptor. */
+typedef struct entry {
+    const node *at;
+    const node *name;
+    uint32_t kind_code;
+    bool has_counter, reserved;
+    uint32_t mapped_tiles, heap_index, null_count;
+    register_binding binding; /* its `at` is NULL for an entry with a heap index */
+    const node *vulkan_binding;
+    view_range view;
+    const node *visibility_key;
+
+    bool in_root;
+    rf_stage visibility;
+    uint32_t part_count; /* the registers or slots that it takes */
+    rf_class reg_class;
+    rf_kind kind;
+    rf_kind texture_kind; /* of a texture that serves it and the earlier entries */
+    rf_format format;     /* of a typed view */
+    const buffer *buffer; /* one of these three, unless it is null descriptors */
+    const sampler *sampler;
+    const tlas_entry *tlas;
+} entry;
+
+static inline bool entry_is_sampler(const entry *e)
+{
+    return e->reg_class == RF_CLASS_SAMPLER;
+}
+
+typedef struct descriptor_set {
+    const node *at;
+    LIST(entry) entries;
+} descriptor_set;
+
+typedef enum root_argument_kind { ROOT_CONSTANT, ROOT_TABLE, ROOT_DESCRIPTOR } root_argument_kind;
+
+typedef struct root_argument {
+    const node *at;
+    root_argument_kind kind;
+    const node *name; /* of a constant's buffer */
+    entry resource;   /* a constant's buffer too, as a ConstantBuffer */
+} root_argument;
+
+typedef struct directx_settings {
+    const node *at;
+    LIST(root_argument) root_arguments;
+    bool by_register; /* the DirectXBindings count even if the shader has a root signature */
+} directx_settings;
+
+typedef struct runtime_settings {
+    const node *at;
+    directx_settings directx;
+} runtime_settings;
+
+extern const schema sampler_schema, set_schema, settings_schema;
+
+/* These check what was read and look up its names. They note in each buffer how it is used. */
+struct pipeline_file;
+void sampler_load(task *t, sampler *s);
+void set_load(task *t, struct pipeline_file *file, descriptor_set *set);
+void settings_load(task *t, struct pipeline_file *file, runtime_settings *settings);
+
+/* The name of a resource's Kind, or NULL if the file has none for it. */
+const char *entry_kind_name(rf_class reg_class, rf_kind kind);
+
+/* ---- Shaders, dispatches and rules ---- */
+
+typedef struct shader_entry {
+    const node *at;
+    rf_stage stage;
+    const char *entry, *name, *profile;
+    const node *file, *dxc_args, *specialization;
+} shader_entry;
+
+typedef struct indirect_arguments {
+    const node *at;
+    const node *name;
+    uint64_t offset;
+    const buffer *buffer;
+} indirect_arguments;
+
+/* DispatchParameters, or an item of Dispatches. Its sets are bound after those of the whole file. */
+typedef struct dispatch {
+    const node *at;
+    const node *shader_key;
+    uint32_t groups[3];
+    const node *vertex_count;
+    indirect_arguments indirect;
+    runtime_settings settings;
+    LIST(descriptor_set) sets;
+    size_t shader; /* its index in Shaders */
+} dispatch;
+
+typedef enum rule_kind { RULE_EXACT, RULE_ULP, RULE_EPSILON, RULE_COUNTER } rule_kind;
+typedef enum denorm_mode { DENORM_ANY, DENORM_FLUSH, DENORM_PRESERVE } denorm_mode;
+
+typedef struct rule {
+    const node *at;
+    const char *label;
+    rule_kind kind;
+    const node *actual_key, *expected_key;
+    uint32_t ulps;
+    denorm_mode denormals;
+    double epsilon, zero_tolerance;
+    const buffer *actual, *expected; /* a counter's rule has no expected buffer */
+    const uint32_t *counters;        /* the expected counters, or NULL */
+} rule;
+
+extern const choice rule_names[], stage_names[];
+
+/* ---- The whole file ---- */
+
+/* RASTER is any pipeline that draws: one with a vertex, mesh or pixel shader. */
+typedef enum pipeline_kind { PIPELINE_COMPUTE, PIPELINE_RASTER, PIPELINE_RAYS } pipeline_kind;
+
+pipeline_kind pipeline_kind_of(rf_stage stage);
+
+typedef struct pipeline_file {
+    const node *at;
+    LIST(shader_entry) shaders;
+    runtime_settings settings;
+    LIST(buffer) buffers;
+    LIST(sampler) samplers;
+    LIST(rule) rules;
+    LIST(descriptor_set) sets;
+    dispatch parameters;
+    LIST(dispatch) dispatches; /* never empty: without the key, it holds `parameters` */
+    const node *dxc_args, *push_constants;
+
+    /* Sections that the runners read, with schemas of their own; NULL if absent. */
+    const node *bindings;
+
+    acceleration_structures acceleration;
+    ray_config ray_config;
+    LIST(hit_group_entry) hit_groups;
+    shader_tables tables;
+
+    pipeline_kind kind;
+    name_list buffer_names, sampler_names, shader_names;
+} pipeline_file;
+
+extern const schema pipeline_schema;
+
+const pipeline_file *pipeline_read(task *t, const char *path);
+
+/* The buffer that a node names; failing that, a message with the nearest name. */
+const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);
+const buffer *buffer_named_by_option(task *t, const pipeline_file *file, const char *name);
+
+/* For a use of a buffer that has no register: it must be one resource, with contents of its own. */
+void buffer_need_plain(task *t, const buffer *b, const node *at);
+
+#endif

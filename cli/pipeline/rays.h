@@ -1,0 +1,80 @@
+/* The ray tracing sections of a pipeline file (docs/ray-tracing.md). */
+#ifndef CLI_PIPELINE_RAYS_H
+#define CLI_PIPELINE_RAYS_H
+
+#include "files/files.h"
+#include "yaml/names.h"
+
+typedef struct blas_entry {
+    const node *at;
+    const char *name;
+    LIST(struct triangles_entry) triangles;
+    LIST(struct boxes_entry) boxes;
+
+    const rf_geometry **geometries;
+} blas_entry;
+
+typedef struct tlas_entry {
+    const node *at;
+    const char *name;
+    uint32_t array_size;
+    const node *instances_key;
+
+    struct instance_list *parts;
+} tlas_entry;
+
+typedef struct acceleration_structures {
+    const node *at;
+    LIST(blas_entry) bottoms;
+    LIST(tlas_entry) tops;
+
+    name_list bottom_names, top_names;
+} acceleration_structures;
+
+typedef struct ray_config {
+    const node *at;
+    uint32_t max_recursion, max_payload_size, max_attribute_size, flags;
+} ray_config;
+
+typedef struct hit_group_entry {
+    const node *at;
+    uint32_t procedural;
+    rf_hit_group group;
+} hit_group_entry;
+
+typedef struct record_entry {
+    const node *at;
+    const char *name;
+    const node *bytes, *words;
+} record_entry;
+
+typedef LIST(record_entry) record_list;
+
+typedef struct shader_tables {
+    const node *at;
+    record_entry generation;
+    record_list misses, hit_groups, callables;
+} shader_tables;
+
+extern const schema acceleration_schema, ray_config_schema, hit_group_schema, shader_tables_schema;
+
+struct pipeline_file;
+struct session;
+
+/* These check their sections against the rest of the file. */
+void acceleration_load(task *t, struct pipeline_file *file);
+void ray_pipeline_load(task *t, const struct pipeline_file *file);
+
+const tlas_entry *tlas_find(task *t, const acceleration_structures *all, const node *name);
+
+/* The array of top levels, built when it is first asked for. */
+rf_resource *const *session_scenes(struct session *s, const tlas_entry *tlas);
+
+/* The triangles of a Wavefront OBJ file, as three of these for each. A missing normal is the triangle's own. */
+typedef struct obj_corner {
+    float position[3], normal[3], uv[2];
+} obj_corner;
+
+bytes obj_decode(task *t, bytes text, const char *path);
+
+#endif

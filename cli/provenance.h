@@ -1,9 +1,0 @@
-/* Tells the files that `compile` writes from a user's own. */
-#ifndef CLI_PROVENANCE_H
-#define CLI_PROVENANCE_H
-
-#include "files.h"
-
-bool was_compiled_by_refract(task *t, bytes file);
-
-#endif

@@ -1,0 +1,138 @@
+/* Makes the views of a pipeline file's entries, and binds them where placement.c puts them. */
+#include "formats/arrays.h"
+#include "session/placement.h"
+#include "session/session.h"
+
+OWNER(rf_bindings, rf_bindings_destroy)
+
+typedef struct binder {
+    session *session;
+    task *task;
+    stage_range stages;
+    rf_bindings *bindings;
+} binder;
+
+/* A view of a buffer covers whole elements. Without a Stride or Channels, the shader gives a structure its size. */
+static void set_buffer_range(const entry *e, rf_view *view)
+{
+    const buffer *b = e->buffer;
+    uint64_t size = e->view.size ? e->view.size : b->size - e->view.offset;
+    uint32_t stride = b->channels > 1 ? b->element_size : b->stride;
+    if (e->kind == RF_KIND_STRUCTURED_BUFFER)
+        view->stride = e->view.stride ? e->view.stride : stride;
+    if (e->kind == RF_KIND_CONSTANT_BUFFER) {
+        view->size = e->view.size; /* by default, with the padding */
+    } else {
+        uint32_t unit = view->stride ? view->stride : e->format ? rf_format_describe(e->format)->bytes : 1;
+        view->size = size - size % (e->kind == RF_KIND_RAW_BUFFER ? 4 : unit);
+        if (!view->size)
+            view->resource = NULL;
+    }
+    view->offset = e->view.offset;
+}
+
+static rf_view view_of(session *s, const entry *e, uint32_t part)
+{
+    if (e->null_count)
+        return *RF_DESC(rf_view, .resource = NULL);
+    if (e->tlas)
+        return *RF_DESC(rf_view, .resource = session_scenes(s, e->tlas)[part]);
+    const instance *made = entry_instance(s, e);
+    rf_view view = *RF_DESC(rf_view, .resource = made->parts[part], .kind = e->kind, .format = e->format,
+                            .first_mip = e->view.first_mip, .mip_count = e->view.mip_count,
+                            .first_layer = e->view.first_layer, .layer_count = e->view.layer_count);
+    if (!kind_is_texture(e->kind))
+        set_buffer_range(e, &view);
+    if (e->has_counter) {
+        view.counter = made->counters;
+        view.counter_offset = part * sizeof(uint32_t);
+    }
+    return view;
+}
+
+typedef LIST(const rf_binding_info *) declarations;
+
+/* Of the placement's own register, in the stages that see it. */
+static declarations declarations_of(const binder *b, const placement *p)
+{
+    declarations found = {0};
+    const rf_shader *previous = NULL; /* a library serves several stages */
+    FOR_EACH (st, b->stages) {
+        if (!(p->stages & stage_bit(st->entry->stage)) || st->shader == previous)
+            continue;
+        previous = st->shader;
+        const rf_shader_info *info = rf_shader_reflect(st->shader);
+        for (uint32_t i = 0; i < info->binding_count; i++) {
+            const rf_binding_info *binding = info->bindings[i];
+            if (binding->in_heap || binding->reg_class != p->entry->reg_class || binding->space != p->home.space)
+                continue;
+            if (p->home.reg >= binding->reg && p->home.reg - binding->reg < binding->count)
+                *APPEND(b->task, found) = binding;
+        }
+    }
+    return found;
+}
+
+static void bind_members(const binder *b, const placement *p)
+{
+    declarations declared = declarations_of(b, p);
+    if (!declared.count)
+        return;
+    bytes packed = members_lay_out(b->task, b->session->members, p->entry->buffer, declared.items, declared.count);
+    must_at(b->task, p->entry->at,
+            rf_bind_constants(b->bindings, p->at.space, p->at.reg, packed.data, packed.size, task_error(b->task)));
+}
+
+static void check_not_the_log(const binder *b, const placement *p)
+{
+    const entry *e = p->entry;
+    const rf_binding_info as_log = {
+        .reg_class = e->reg_class, .kind = RF_KIND_RAW_BUFFER, .space = p->home.space, .reg = p->home.reg};
+    if (!is_log(&as_log))
+        return;
+    declarations declared = declarations_of(b, p);
+    if (declared.count && is_log(declared.items[0]))
+        fail_at(b->task, e->at, "'%s' is at the register of the printf log, which the command binds itself",
+                e->name->text);
+}
+
+static void check_dtype(const binder *b, const placement *p)
+{
+    const buffer *array = p->entry->buffer;
+    if (!array || array->origin != FILE_NPY)
+        return;
+    declarations declared = declarations_of(b, p);
+    FOR_EACH (binding, declared)
+        npy_check_declared(b->task, array, *binding);
+}
+
+static void bind_placement(const binder *b, const placement *p)
+{
+    const entry *e = p->entry;
+    rf_error *error = task_error(b->task);
+    check_not_the_log(b, p);
+    check_dtype(b, p);
+    if (entry_is_sampler(e)) {
+        const rf_sampler *state = e->null_count ? NULL : &e->sampler->state;
+        must_at(b->task, e->at, rf_bind_sampler(b->bindings, p->at.space, p->at.reg, state, error));
+    } else if (e->buffer && e->buffer->members) {
+        bind_members(b, p);
+    } else {
+        rf_view view = view_of(b->session, e, p->part);
+        must_at(b->task, e->at, rf_bind(b->bindings, e->reg_class, p->at.space, p->at.reg, &view, error));
+    }
+}
+
+rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer)
+{
+    binder b = {s, owner, dispatch_stages(s->file, d, s->stages)};
+    placements all = placements_find(owner, s->file, d, s->stages);
+    must(owner, rf_bindings_create(s->device, &b.bindings, task_error(owner)));
+    own_rf_bindings(owner, b.bindings);
+    FOR_EACH (p, all)
+        if (p->stages & stage_bit(viewer))
+            bind_placement(&b, p);
+    FOR_EACH (st, b.stages)
+        log_bind(s, b.bindings, rf_shader_reflect(st->shader));
+    return b.bindings;
+}

@@ -1,0 +1,35 @@
+/* Decides which resource of a pipeline file is at which register and heap slot, and for which stages. */
+#ifndef CLI_SESSION_PLACEMENT_H
+#define CLI_SESSION_PLACEMENT_H
+
+#include "session/shaders.h"
+
+typedef struct address {
+    uint32_t space, reg; /* the space may be RF_HEAP */
+} address;
+
+/* One part of an entry at one address. */
+typedef struct placement {
+    const entry *entry;
+    uint32_t part;
+    address at;
+    address home;    /* where the file puts it; `at` may be a further way to reach it */
+    uint32_t stages; /* a stage_bit for each that sees it */
+    bool of_dispatch;
+} placement;
+
+typedef LIST(placement) placements;
+
+static inline uint32_t stage_bit(rf_stage which)
+{
+    return 1u << which;
+}
+
+/* Those of the file's stages that run in a dispatch, or in its one draw. */
+typedef LIST(const stage) stage_range;
+stage_range dispatch_stages(const pipeline_file *file, const dispatch *d, const stage *file_stages);
+
+/* What they see. Of two at one address, the later one holds. */
+placements placements_find(task *t, const pipeline_file *file, const dispatch *d, const stage *file_stages);
+
+#endif

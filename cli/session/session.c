@@ -1,0 +1,211 @@
+/* Sessions: the device, and the resources that hold a pipeline file's buffers. */
+#include "session/session.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CONSTANT_BUFFER_ALIGNMENT = 256, TILE_SIZE = 1 << 16 };
+
+OWNER(rf_device, rf_device_close)
+
+const option device_options[] = {
+    {"device", "NAME", "where to run; 'refract devices' lists them (default: cpu)"},
+    {"arch", "ARCH", "on cpu, avx2 or avx512 in place of the host's best; on a model device, the chip"},
+    {"wave-size", "N", "lanes in a wave, 4 to 128 (default: the shader's, or the device's)"},
+    {"threads", "N", "threads on cpu (default: one for each core)"},
+    {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
+    {"no-cache", NULL, "neither read nor write compiled code on disk"},
+    {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},
+    {0},
+};
+
+static uint32_t timeout_ms(const arguments *args)
+{
+    const char *text = option_text(args, "timeout");
+    if (!text)
+        return 0;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds >= 0.001 && seconds <= 4e6))
+        fail(args->task, RF_ERR_ARGUMENT, "--timeout takes a number of seconds, not '%s'", text);
+    return (uint32_t)(seconds * 1000);
+}
+
+session_options session_options_read(const arguments *args)
+{
+    return (session_options){
+        *RF_DESC(rf_device_desc, .name = option_text(args, "device"), .arch = option_text(args, "arch"),
+                 .threads = option_number(args, "threads", 0, 4096, 0), .no_cache = option_text(args, "no-cache"),
+                 .validate = option_text(args, "validation-layer")),
+        *RF_DESC(rf_pipeline_desc, .wave_size = option_wave_size(args)),
+        *RF_DESC(rf_dispatch_desc, .timeout_ms = timeout_ms(args)),
+    };
+}
+
+/* ---- Resources ---- */
+
+rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at)
+{
+    rf_resource *resource;
+    must_at(s->task, at, rf_resource_create(s->device, desc, &resource, task_error(s->task)));
+    own_rf_resource(s->task, resource);
+    return resource;
+}
+
+static void write_part(session *s, const instance *to, size_t part)
+{
+    const buffer *b = to->buffer;
+    must(s->task, rf_resource_write(to->parts[part], 0, b->data + part * b->size, b->size, task_error(s->task)));
+}
+
+static instance *instance_create(session *s, const buffer *b, rf_kind kind, const node *at)
+{
+    task *t = s->task;
+    instance *made = NEW(t, instance, 1);
+    *made = (instance){b, s->instances[b->index], NEW(t, rf_resource *, b->array_size)};
+    rf_resource_desc desc = buffer_describe(b, kind);
+    if (!kind && b->constant)
+        desc.size += -desc.size % CONSTANT_BUFFER_ALIGNMENT;
+    if (!kind && b->tiled) {
+        uint32_t all = (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
+        desc.reserved = true;
+        desc.mapped_tiles = node_find(b->tiled->at, "TilesMapped") ? b->tiled->mapped_tiles : all;
+    }
+    for (size_t part = 0; part < b->array_size; part++) {
+        desc.data = desc.size == b->size ? b->data + part * b->size : NULL;
+        made->parts[part] = session_resource(s, &desc, at);
+        if (!desc.data)
+            write_part(s, made, part);
+    }
+    if (b->counted)
+        made->counters = session_resource(s,
+                                          RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
+                                                  .size = b->array_size * sizeof(uint32_t), .data = b->counters),
+                                          at);
+    return s->instances[b->index] = made;
+}
+
+/* One resource can be viewed as any kind of its family. */
+static const char *family_of(rf_kind kind)
+{
+    switch (kind) {
+    case RF_KIND_NONE: return "a buffer";
+    case RF_KIND_1D:
+    case RF_KIND_1D_ARRAY: return "a 1D texture";
+    case RF_KIND_2D_MS:
+    case RF_KIND_2D_MS_ARRAY: return "a multisampled texture";
+    case RF_KIND_3D: return "a 3D texture";
+    default: return "a 2D texture";
+    }
+}
+
+static const char *instance_family(const instance *i)
+{
+    return family_of(rf_resource_describe(i->parts[0])->kind);
+}
+
+static instance *instance_for(session *s, const buffer *b, rf_kind kind, bool written, const node *at)
+{
+    const char *family = family_of(kind);
+    instance *found = NULL;
+    for (instance *i = s->instances[b->index]; i; i = i->other) {
+        if (!strcmp(instance_family(i), family))
+            found = i;
+        else if (written || i->written)
+            fail_at(s->task, at, "'%s' is one writable resource, so it cannot be both %s and %s", b->name,
+                    instance_family(i), family);
+    }
+    if (!found)
+        found = instance_create(s, b, strcmp(family_of(b->texture_kind), family) ? kind : b->texture_kind, at);
+    found->written |= written;
+    return found;
+}
+
+rf_resource *session_buffer(session *s, const buffer *b, const node *at)
+{
+    buffer_need_plain(s->task, b, at);
+    return instance_for(s, b, RF_KIND_NONE, false, at)->parts[0];
+}
+
+rf_resource *session_target(session *s, const buffer *b, const node *at)
+{
+    buffer_need_plain(s->task, b, at);
+    if (!b->texel || !b->extent.width)
+        fail_at(s->task, at, "'%s' is used as a texture, so it needs a texel format and OutputProps", b->name);
+    return instance_for(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, true, at)->parts[0];
+}
+
+const instance *entry_instance(session *s, const entry *e)
+{
+    return instance_for(s, e->buffer, e->texture_kind, e->reg_class == RF_CLASS_UAV, e->at);
+}
+
+/* A written buffer has only the one. */
+static const instance *written_instance(const session *s, const buffer *b)
+{
+    const instance *i = s->instances[b->index];
+    return i && i->written ? i : NULL;
+}
+
+void session_reset(session *s)
+{
+    log_clear(s);
+    FOR_EACH (b, s->file->buffers) {
+        const instance *written = written_instance(s, b);
+        if (!written)
+            continue;
+        for (size_t part = 0; part < b->array_size; part++)
+            write_part(s, written, part);
+        if (written->counters)
+            must(s->task, rf_resource_write(written->counters, 0, b->counters, b->array_size * sizeof(uint32_t),
+                                            task_error(s->task)));
+    }
+}
+
+void session_read_back(session *s)
+{
+    task *t = s->task;
+    FOR_EACH (b, s->file->buffers) {
+        const instance *written = written_instance(s, b);
+        if (!written)
+            continue;
+        uint8_t *data = allocate(t, b->array_size, b->size);
+        for (size_t part = 0; part < b->array_size; part++)
+            must(t, rf_resource_read(written->parts[part], 0, data + part * b->size, b->size, task_error(t)));
+        s->contents[b->index].data = data;
+        if (written->counters) {
+            uint32_t *counters = NEW(t, uint32_t, b->array_size);
+            must(t, rf_resource_read(written->counters, 0, counters, b->array_size * sizeof *counters, task_error(t)));
+            s->contents[b->index].counters = counters;
+        }
+    }
+}
+
+/* ---- Sessions ---- */
+
+static const runner *const runners[] = {
+    [PIPELINE_COMPUTE] = &compute_runner,
+    [PIPELINE_RASTER] = &raster_runner,
+    [PIPELINE_RAYS] = &ray_runner,
+};
+
+session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options)
+{
+    session *s = NEW(t, session, 1);
+    *s = (session){t, file, stages, options, .runner = runners[file->kind]};
+    s->instances = NEW(t, instance *, file->buffers.count);
+    s->contents = NEW(t, contents, file->buffers.count);
+    FOR_EACH (b, file->buffers)
+        s->contents[b->index] = (contents){b->data, b->counters};
+    must(t, rf_device_open(&s->options.device, &s->device, task_error(t)));
+    own_rf_device(t, s->device);
+    s->members = member_book_create(t, file);
+    s->runner->prepare(s);
+    members_check_placed(s->members);
+    return s;
+}
+
+double session_execute(session *s)
+{
+    return s->runner->execute(s);
+}

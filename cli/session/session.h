@@ -1,0 +1,130 @@
+/* A pipeline file made real on one device: its resources, bindings and pipelines.
+ *
+ *     const pipeline_file *file = pipeline_read(t, path);
+ *     const stage *stages = stages_load(t, args, file, paths, count, false);
+ *     session *s = session_create(t, file, stages, session_options_read(args));
+ *     session_execute(s);
+ *     session_read_back(s);
+ *     bool passed = rules_check(s);
+ *
+ * The task owns all of it. Several sessions may share a file. */
+#ifndef CLI_SESSION_SESSION_H
+#define CLI_SESSION_SESSION_H
+
+#include "pipeline/members.h"
+#include "session/shaders.h"
+
+/* --device, --arch, --threads, --wave-size, --timeout and so on. */
+extern const option device_options[];
+
+typedef struct session_options {
+    rf_device_desc device;
+    rf_pipeline_desc pipeline; /* what each compute pipeline starts from; has the wave size */
+    rf_dispatch_desc dispatch; /* what each dispatch starts from; has the time-out */
+} session_options;
+
+session_options session_options_read(const arguments *args);
+
+/* What a buffer holds: its first contents, until session_read_back. */
+typedef struct contents {
+    const uint8_t *data;      /* all the parts */
+    const uint32_t *counters; /* one for each part, or NULL */
+} contents;
+
+/* The resources that hold a buffer, one for each part. A buffer that nothing writes may have several instances, such as
+ * plain bytes and a texture, since no shader can tell them from one. */
+typedef struct instance {
+    const buffer *buffer;
+    struct instance *other; /* of the same buffer */
+    rf_resource **parts;
+    rf_resource *counters; /* a word for each part, or NULL */
+    bool written;          /* so it is read back, and restored by session_reset */
+} instance;
+
+typedef struct session {
+    task *task;
+    const pipeline_file *file;
+    const stage *stages; /* one for each of the file's Shaders */
+    session_options options;
+    rf_device *device;
+    instance **instances; /* by buffer; NULL until it is used */
+    contents *contents;   /* by buffer */
+    member_book *members;
+    const struct runner *runner;
+    void *state;       /* the runner's own */
+    void *scenes;      /* the acceleration structures, for the code that builds them */
+    rf_resource *log;  /* what shaders print, or NULL */
+    double compile_ms; /* spent in making pipelines; a runner adds to it */
+} session;
+
+/* Runs one pipeline_kind. The table of them is in session.c. */
+typedef struct runner {
+    /* Reads the runner's sections of the file, and makes its pipelines, resources and bindings. */
+    void (*prepare)(session *s);
+    /* Dispatches or draws once, and returns the milliseconds that the shaders ran. */
+    double (*execute)(session *s);
+} runner;
+
+extern const runner compute_runner, raster_runner, ray_runner;
+
+session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options);
+double session_execute(session *s);
+void session_read_back(session *s);
+
+/* Puts the first contents back into all that was written. */
+void session_reset(session *s);
+
+/* ---- For runners ---- */
+
+/* A buffer as plain bytes to read, and as a render target. `at` is the place that asks for it. */
+rf_resource *session_buffer(session *s, const buffer *b, const node *at);
+rf_resource *session_target(session *s, const buffer *b, const node *at);
+
+const instance *entry_instance(session *s, const entry *e);
+
+/* A resource that the session owns. */
+rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
+
+/* The file's descriptor sets and root parameters, and then the dispatch's, as one of its stages sees them. The bindings
+ * belong to `owner`, which is the session's task or a part of it. */
+rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer);
+
+/* ---- What a run can get wrong ---- */
+
+typedef enum run_failure_kind { FAILED_RESULT, FAILED_ASSERTION, FAILURE_KIND_COUNT } run_failure_kind;
+
+/* A rule that fails by its elements or by its counters, or one assertion of a shader. */
+typedef struct run_failure {
+    run_failure_kind kind;
+    const rule *rule; /* of a result */
+    node place;       /* only its path, line and column */
+    const char *message;
+    LIST(const char *) details; /* a line for each of the first wrong elements */
+    size_t count;               /* of all the wrong elements, or of the times */
+} run_failure;
+
+typedef LIST(run_failure) run_failures;
+
+/* ---- What shaders print ---- */
+
+bool is_log(const rf_binding_info *binding);
+void log_bind(session *s, rf_bindings *bindings, const rf_shader_info *info);
+void log_clear(session *s);
+
+/* Prints the messages of the last run. Returns whether every assertion held. */
+bool log_print(const session *s);
+
+void log_add_failures(const session *s, run_failures *list);
+
+/* ---- Results ---- */
+
+/* These evaluate the file's rules on what was read back. rules_check reports each failure on stderr. */
+run_failures rules_evaluate(const session *s);
+bool rules_check(const session *s);
+
+/* For reports: where in a buffer one of its `count` numbers is, with `texel_width` of them to a texel; and a number
+ * with all its digits. */
+const char *element_place(task *t, const buffer *b, size_t index, size_t count, size_t texel_width);
+const char *scalar_explain(task *t, const scalar_format *format, uint64_t bits);
+
+#endif
