@@ -1,14 +1,14 @@
-# Each unit/NAME.c is a cmocka program and a test; support/ is linked into all of them. cli/ holds the pytest tests.
+# Each unit/*/NAME.c is a cmocka program and a test; support/ is linked into all of them. cli/ holds the pytest tests.
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+file(GLOB_RECURSE support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_options(test_support PUBLIC -Wall -ffp-contract=off)
 target_link_libraries(test_support PUBLIC refract_core ${CMOCKA_LIBRARY})
 
-file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*/*.c)
 foreach(source ${unit_sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(test_${name} ${source})
@@ -33,7 +33,7 @@ add_subdirectory(fuzz)
 
 # Debian's own Python has the packages that set-up installs.
 find_program(TEST_PYTHON python3 HINTS /usr/bin)
-file(GLOB command_tests CONFIGURE_DEPENDS cli/test_*.py)
+file(GLOB command_tests CONFIGURE_DEPENDS cli/*/test_*.py)
 foreach(source ${command_tests})
     get_filename_component(name ${source} NAME_WE)
     string(REPLACE "test_" "cli_" name ${name})

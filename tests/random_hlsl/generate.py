@@ -2,9 +2,9 @@
 
 import math
 
-from . import cooperation, results, statements
-from .expressions import loaded
-from .plan import Flow, Plan, Scope
+from .shapes import cooperation, results, statements
+from .shapes.expressions import loaded
+from .shapes.plan import Flow, Plan, Scope
 from .tree import Program, memories, variables
 
 SHARED_BYTES = 32768  # Direct3D's limit

@@ -1,6 +1,6 @@
 /* How a shader's threads are laid over the lanes of vectors. Two shortcuts depart from the waves and groups that the
- * caller asked for, and each is taken only where no result can show it. tests/unit/cpu_shortcuts.c has, for each thing
- * that forbids one, a shader that would show it. */
+ * caller asked for, and each is taken only where no result can show it. tests/unit/targets/cpu_shortcuts.c has, for
+ * each thing that forbids one, a shader that would show it. */
 #include "base/number.h"
 #include "targets/cpu/cpu.h"
 

@@ -1,5 +1,5 @@
 /* What only the reference interpreter promises, and the checker on programs that are known to be sound. */
-#include "support/random_program.h"
+#include "support/random/program.h"
 
 #include "ir/builder.h"
 

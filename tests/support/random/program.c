@@ -1,6 +1,6 @@
 /* Random programs as wholes: their functions and resources, and running them. */
 #include "ir/builder.h"
-#include "support/random_generator.h"
+#include "support/random/generator.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Random programs give the same results on every device as on ref. REFRACT_TEST_SEEDS=FIRST-LAST picks other seeds. */
-#include "support/random_program.h"
+#include "support/random/program.h"
 
 #include <stdio.h>
 #include <stdlib.h>

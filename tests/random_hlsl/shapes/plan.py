@@ -6,7 +6,7 @@ import math
 import random
 from dataclasses import dataclass
 
-from .tree import GROUP, INDEX, THREAD, U32, Assign, Memory, Var
+from ..tree import GROUP, INDEX, THREAD, U32, Assign, Memory, Var
 
 # Each program has a few features, with these chances. Leaving one out matters as much as putting it in: the CPU target
 # fuses groups and picks its own wave size only for a shader without barriers and wave ops.

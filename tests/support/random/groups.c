@@ -1,6 +1,6 @@
 /* What threads of random programs do together, in the shapes that DXC gives engine code: a loop carries little more
  * than its counter, nothing need stand between its start and a barrier, and its test comes last. */
-#include "support/random_generator.h"
+#include "support/random/generator.h"
 
 void random_barrier(generator *g)
 {

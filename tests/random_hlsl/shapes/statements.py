@@ -1,9 +1,6 @@
 """Random statements within one thread: control flow, helpers, arrays. Each maker returns a list."""
 
-from . import addresses, results
-from .expressions import agreed, condition, float_type, fold, loaded, unfold, uniform, word
-from .plan import Flow
-from .tree import (
+from ..tree import (
     BOOL,
     F32,
     I32,
@@ -27,6 +24,9 @@ from .tree import (
     call,
     like,
 )
+from . import addresses, results
+from .expressions import agreed, condition, float_type, fold, loaded, unfold, uniform, word
+from .plan import Flow
 
 DEEPEST = 3
 

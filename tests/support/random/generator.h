@@ -4,7 +4,7 @@
 #ifndef TEST_RANDOM_GENERATOR_H
 #define TEST_RANDOM_GENERATOR_H
 
-#include "support/random_program.h"
+#include "support/random/program.h"
 
 enum { INPUT, OWN, TOTALS, FLAGS, BUFFERS, CANVAS = BUFFERS, PICTURE, RESOURCES };
 enum { INPUT_WORDS = 1024, OWN_WORDS = 8, TOTAL_WORDS = 80, LOCAL_WORDS = 8, TABLE_WORDS = 16 };
@@ -80,7 +80,7 @@ static inline rf_val resource(generator *g, int which)
     return rf_handle(g->b, rf_u32(g->b, 0), RF_WITH(.index = g->bindings[which]));
 }
 
-/* ---- random_values.c ---- */
+/* ---- random/values.c ---- */
 
 void random_offer(generator *g, rf_val val, bool uniform);
 void random_offer_observed(generator *g, rf_val x);
@@ -98,11 +98,11 @@ rf_val random_address(generator *g, uint32_t words, uint32_t count);
 /* Arithmetic, a wave op or an access to memory that no other thread writes meanwhile. */
 void random_operation(generator *g);
 
-/* ---- random_flow.c ---- */
+/* ---- random/flow.c ---- */
 
 void random_statements(generator *g, unsigned depth);
 
-/* ---- random_groups.c ---- */
+/* ---- random/groups.c ---- */
 
 void random_barrier(generator *g);
 

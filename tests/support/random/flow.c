@@ -1,5 +1,5 @@
 /* The control flow of random programs: nested scopes with exits over many levels, and calls. */
-#include "support/random_generator.h"
+#include "support/random/generator.h"
 
 static void pick_many(generator *g, rf_val *values, uint32_t count)
 {

@@ -35,7 +35,7 @@ RECURSION = [TESTS / "cases/rays/rays_recursion" / name for name in ["pipeline.y
 def library(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hip")
     flags = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-o", folder / "libamdhip64.so"]
-    subprocess.run(["cc", *flags, TESTS / "cli/mock_hip.c"], check=True)
+    subprocess.run(["cc", *flags, TESTS / "cli/targets/mock_hip.c"], check=True)
     return folder
 
 

@@ -6,10 +6,8 @@ Signed integers are never added or multiplied, since DXC assumes that they do no
 
 import functools
 
-from . import addresses
-from .ops import QUAD
-from .plan import GROUP_NUMBER, Flow
-from .tree import (
+from ..ops import QUAD
+from ..tree import (
     BOOL,
     F16,
     F32,
@@ -33,6 +31,8 @@ from .tree import (
     call,
     choose,
 )
+from . import addresses
+from .plan import GROUP_NUMBER, Flow
 
 CONSTANTS = Memory("Constants", "ConstantBuffer", U32.times(4), (3,))
 SIGNED = {U16: I16, U32: I32, U64: I64}

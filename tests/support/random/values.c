@@ -1,5 +1,5 @@
 /* The values of random programs: arithmetic, wave ops, and accesses to memory. */
-#include "support/random_generator.h"
+#include "support/random/generator.h"
 
 /* ---- Values ---- */
 

@@ -3,12 +3,8 @@
 Each has memory of its own, which is written in one phase and read in another, with a barrier between.
 """
 
-from . import addresses, results
-from .expressions import LANE, condition, loaded, unfold, uniform, word
-from .ops import COMMUTING_ATOMICS
-from .plan import GROUP_NUMBER, Flow
-from .statements import block, counted
-from .tree import (
+from ..ops import COMMUTING_ATOMICS
+from ..tree import (
     BOOL,
     I32,
     INDEX,
@@ -28,6 +24,10 @@ from .tree import (
     choose,
     like,
 )
+from . import addresses, results
+from .expressions import LANE, condition, loaded, unfold, uniform, word
+from .plan import GROUP_NUMBER, Flow
+from .statements import block, counted
 
 
 def shared(p, element, *shape):

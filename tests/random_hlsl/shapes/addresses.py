@@ -1,6 +1,6 @@
 """Resources, and indices into them: those that the CPU target has shortcuts for, and their near misses."""
 
-from .tree import (
+from ..tree import (
     F16,
     F32,
     F64,

@@ -1,9 +1,9 @@
 """Statements that take a value to an output, where it stays visible whatever comes later."""
 
+from ..ops import COMMUTING_ATOMICS
+from ..tree import I32, I64, INDEX, U32, U64, Assign, Atomic, Place, Var, at, members
 from . import addresses
 from .expressions import loaded, unfold, word
-from .ops import COMMUTING_ATOMICS
-from .tree import I32, I64, INDEX, U32, U64, Assign, Atomic, Place, Var, at, members
 
 
 def store(p, place, value):

@@ -1,0 +1,1 @@
+"""The shapes of engine code that programs are made of."""
