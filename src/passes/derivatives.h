@@ -2,7 +2,7 @@
 #ifndef RF_PASSES_DERIVATIVES_H
 #define RF_PASSES_DERIVATIVES_H
 
-#include "passes/linear/linear.h"
+#include "passes/passes.h"
 
 /* Gives derivatives the meaning of ir/quads.h: moves each out of the scopes that may split its quad, with the
  * repeatable ops that it needs, and turns the samples that took them into ones with gradients. It comes before

@@ -1,38 +1,51 @@
-"""Enforces docs/architecture.md's table of which folder may use which. What a used folder may use is allowed too."""
+"""Enforces docs/architecture.md's table of which folder may use which."""
 
+import fnmatch
 import re
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
 
-TABLE = re.findall(r"^\| `src/(\w+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
-MAY_USE = {folder: re.findall(r"\w+", uses) for folder, uses in TABLE}
+TABLE = re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+MAY_USE = {f"src/{folder}": [f"src/{used}" for used in re.findall("`(.*?)`", uses)] for folder, uses in TABLE}
+SUFFIXES = [".c", ".h", ".def", ".cu"]
+OUTSIDE = ["include", "cli", "examples"]
 
 
-def allowed(folder):
-    if MAY_USE[folder] == ["all"]:
-        return set(MAY_USE)
-    return {folder}.union(*map(allowed, MAY_USE[folder]))
+def room_of(path):
+    """The innermost folder with a row that holds the file."""
+    return next((str(folder) for folder in path.parents if str(folder) in [*MAY_USE, *OUTSIDE]), None)
 
 
-def includes(folder):
-    """Each (file, file of the project that it includes), however the path is spelt."""
-    for path in sorted((ROOT / folder).rglob("*")):
-        if path.suffix in (".c", ".h", ".def", ".cu"):
-            for name in re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', path.read_text(), re.M):
-                places = [place / name for place in (path.parent, ROOT / "include", ROOT / "src")]
-                if found := next((place for place in places if place.exists()), None):
-                    yield path.relative_to(ROOT), found.resolve().relative_to(ROOT)
+def allowed(room):
+    used = [name for pattern in MAY_USE.get(room, []) for name in fnmatch.filter(MAY_USE, pattern)]
+    return {room, "include"}.union(*map(allowed, used))
 
 
-def test_the_table_has_every_folder():
-    assert set(MAY_USE) == {path.name for path in (ROOT / "src").iterdir()}
+def sources(folder):
+    return sorted(path.relative_to(ROOT) for path in (ROOT / folder).rglob("*.*") if path.suffix in SUFFIXES)
 
 
-@pytest.mark.parametrize("folder", [*(f"src/{folder}" for folder in MAY_USE), "include", "cli", "examples"])
-def test_includes(folder):
-    inner = allowed(folder[4:]) if folder.startswith("src/") else ()
-    permitted = ["include", folder, *(f"src/{name}" for name in inner)]
-    found = list(includes(folder))
+def includes(file):
+    """The files of the project that it includes, however their paths are spelt."""
+    for name in re.findall(r'^\s*#\s*include\s*["<](.*?)[">]', (ROOT / file).read_text(), re.M):
+        places = [ROOT / place / name for place in (file.parent, "include", "src", "cli", ".")]
+        if found := next((place for place in places if place.exists()), None):
+            yield found.resolve().relative_to(ROOT)
+
+
+def test_every_file_has_a_room_and_every_name_a_row():
+    assert {room_of(file) for file in sources("src")} == set(MAY_USE)
+    assert [name for names in MAY_USE.values() for name in names if not fnmatch.filter(MAY_USE, name)] == []
+
+
+def test_the_reference_uses_no_pass():
+    assert [room for room in allowed("src/devices/ref") if Path(room).is_relative_to("src/passes")] == []
+
+
+@pytest.mark.parametrize("room", [*MAY_USE, *OUTSIDE])
+def test_includes(room):
+    found = [(file, used) for file in sources(room) if room_of(file) == room for used in includes(file)]
     assert found
-    assert [f"{file} includes {used}" for file, used in found if not any(map(used.is_relative_to, permitted))] == []
+    assert [f"{file} includes {used}" for file, used in found if room_of(used) not in allowed(room)] == []
