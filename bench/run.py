@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Reproduces the figures of docs/performance.md, as Markdown tables.
+"""Reproduces the figures of docs/using/performance.md, as Markdown tables.
 
     bench/run.py --peer 'COMMAND {pipeline} {shader} --repeat {repeat}' --translate-peer PROGRAM --rays PROGRAM
 

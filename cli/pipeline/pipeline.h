@@ -1,4 +1,4 @@
-/* The pipeline file (docs/pipeline-file.md), read and checked. It does not change afterwards, and knows no device. */
+/* The pipeline file (docs/using/pipeline-file.md), read and checked. It never changes, and knows no device. */
 #ifndef CLI_PIPELINE_PIPELINE_H
 #define CLI_PIPELINE_PIPELINE_H
 

@@ -1,4 +1,4 @@
-/* The ray tracing sections of a pipeline file (docs/ray-tracing.md). */
+/* The ray tracing sections of a pipeline file (docs/using/ray-tracing.md). */
 #ifndef CLI_PIPELINE_RAYS_H
 #define CLI_PIPELINE_RAYS_H
 

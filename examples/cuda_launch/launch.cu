@@ -1,4 +1,4 @@
-// Launches a shader's PTX from a CUDA program that does not link to Refract. docs/abi.md has the layouts.
+// Launches a shader's PTX from a CUDA program that does not link to Refract. docs/targets/abi.md has the layouts.
 //
 //     refract compile -t ptx ../saxpy/saxpy.dxil -o saxpy.ptx
 //     nvcc launch.cu -lcuda -o launch && ./launch saxpy.ptx

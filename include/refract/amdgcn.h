@@ -1,4 +1,4 @@
-/* What a shader costs on an AMD GPU, from the code that RF_TARGET_AMDGCN makes. docs/amdgcn.md defines each figure. */
+/* What a shader costs on an AMD GPU, from RF_TARGET_AMDGCN's code. docs/targets/amdgcn.md defines each figure. */
 #ifndef REFRACT_AMDGCN_H
 #define REFRACT_AMDGCN_H
 

@@ -28,7 +28,7 @@ typedef enum rf_status {
     RF_ERR_MALFORMED,   /* a shader or another input is damaged or breaks its format's rules */
     RF_ERR_ARGUMENT,    /* the call is wrong: a missing binding, a size that does not fit */
     RF_ERR_UNSUPPORTED, /* valid, but not possible here: a missing device, an op that the target lacks */
-    RF_ERR_LIMIT,       /* past one of the limits in docs/limits.md */
+    RF_ERR_LIMIT,       /* past one of the limits in docs/using/limits.md */
     RF_ERR_MEMORY,
     RF_ERR_DEVICE,    /* a driver or LLVM reported a failure */
     RF_ERR_SHADER,    /* the shader did something at run time that has no result, such as recursing too deep */

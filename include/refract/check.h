@@ -1,5 +1,5 @@
-/* The checker: finds races, undefined values and other faults in the shaders that a ref device runs. docs/check.md is
- * the guide. */
+/* The checker: finds races, undefined values and other faults in the shaders that a ref device runs.
+ * docs/using/check.md is the guide. */
 #ifndef REFRACT_CHECK_H
 #define REFRACT_CHECK_H
 

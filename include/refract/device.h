@@ -138,7 +138,7 @@ typedef struct rf_dispatch_desc {
 } rf_dispatch_desc;
 
 /* To use a register or a heap slot that holds nothing, or a view of the wrong kind, stride or format class, is
- * RF_ERR_ARGUMENT; so it is in a draw and a ray dispatch. docs/c-api.md has the rule. */
+ * RF_ERR_ARGUMENT; so it is in a draw and a ray dispatch. docs/embedding/c-api.md has the rule. */
 RF_API rf_status rf_dispatch(rf_pipeline *pipeline, const rf_dispatch_desc *desc, rf_error *error);
 
 #endif

@@ -1,5 +1,5 @@
 /* Dynamic dispatch over the IR builder: values of an interface, whose implementation may differ in every lane.
- * docs/builder.md is the guide.
+ * docs/embedding/builder.md is the guide.
  *
  * A value is 32-bit words: the implementation's id, then a payload of the interface's size that holds its fields.
  * Fields lie in order, little-endian, each at a multiple of its size or of 4 bytes, whichever is less. A bool takes a

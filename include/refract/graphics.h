@@ -43,7 +43,7 @@ typedef struct rf_vertex_layout {
 } rf_vertex_layout;
 
 /* The stages, in any order, are vertex [hull domain] [geometry] [pixel], or [amplification] mesh [pixel], or a
- * pixel shader alone, which a draw runs once for every pixel of the first layer (docs/pixel-shaders.md).
+ * pixel shader alone, which a draw runs once for every pixel of the first layer (docs/using/pixel-shaders.md).
  * A stage without a root signature has the static samplers of the first that has one, as far as it sees them.
  * Pixels replace what a target holds: there is no blending and no stencil test. */
 typedef struct rf_graphics_desc {

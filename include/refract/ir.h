@@ -1,4 +1,4 @@
-/* The IR builder: makes shaders from C, with no HLSL. docs/builder.md is the guide; the tables in ir/ list the ops.
+/* The IR builder: makes shaders from C, with no HLSL. docs/embedding/builder.md is the guide; ir/ lists the ops.
  *
  * Every value is a scalar. An op with several results returns the first, and result k is that value + k.
  * The builder folds constants and reuses equal pure values as it goes. After its first error, such as an operand of

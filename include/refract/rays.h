@@ -1,4 +1,4 @@
-/* Ray tracing: acceleration structures, and DXR pipelines with their shader tables. docs/ray-tracing.md is the guide.
+/* Ray tracing: acceleration structures, and DXR pipelines with their shader tables. See docs/using/ray-tracing.md.
  *
  * An acceleration structure is a resource of RF_KIND_ACCELERATION_STRUCTURE. rf_bind puts a top-level one in a
  * t register or a heap slot, for RayQuery in any shader and for TraceRay. Flags have Direct3D 12's values. Structs

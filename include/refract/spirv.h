@@ -1,5 +1,5 @@
 /* Translation to SPIR-V 1.6 for Vulkan 1.3: what the device supports, where each resource is, and the layout that
- * results. docs/spirv.md is the guide. Needs no Vulkan header, loader or driver. */
+ * results. docs/targets/spirv.md is the guide. Needs no Vulkan header, loader or driver. */
 #ifndef REFRACT_SPIRV_H
 #define REFRACT_SPIRV_H
 

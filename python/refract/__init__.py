@@ -1,4 +1,4 @@
-"""Runs, checks and translates Direct3D 12 shaders, on NumPy arrays. docs/python.md is the guide."""
+"""Runs, checks and translates Direct3D 12 shaders, on NumPy arrays. docs/embedding/python.md is the guide."""
 
 from ._binding import Value
 from ._check import CheckError, Finding, Side

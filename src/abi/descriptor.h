@@ -1,6 +1,6 @@
 /* What a shader finds in memory on the devices with linear memory: cpu, ref, cuda and hip. Generated code reads these
- * structs by offset, and docs/abi.md promises them to programs that launch kernels themselves. Addresses are the
- * device's. A handle's 64 bits are the address of its descriptor. */
+ * structs by offset, and docs/targets/abi.md promises them to programs that launch kernels themselves. Addresses are
+ * the device's. A handle's 64 bits are the address of its descriptor. */
 #ifndef RF_ABI_DESCRIPTOR_H
 #define RF_ABI_DESCRIPTOR_H
 

@@ -1,1 +1,1 @@
-"""Random HLSL in the shapes of engine code, run on every device. docs/testing.md says how to use it."""
+"""Random HLSL in the shapes of engine code, run on every device. docs/contributing/testing.md says how to use it."""

@@ -1,4 +1,4 @@
-"""python3 -m tests.random_hlsl {run,reduce,write}: see docs/testing.md."""
+"""python3 -m tests.random_hlsl {run,reduce,write}: see docs/contributing/testing.md."""
 
 import argparse
 import collections

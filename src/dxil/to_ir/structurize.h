@@ -1,4 +1,4 @@
-/* Finds the nested blocks and loops that express a function's reducible flow graph. docs/dxil.md states the rule.
+/* Finds the nested blocks and loops that express a function's reducible flow graph. docs/using/dxil.md states the rule.
  *
  * The result is a tree of nodes, one for each reachable basic block. A node's code is
  *

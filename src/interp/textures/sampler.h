@@ -1,5 +1,5 @@
-/* The interpreter's sampler: one scalar lookup at a time, by Direct3D's rules and the choices of docs/textures.md. It
- * shares no logic with the sampler that is generated as IR, so that each can test the other. */
+/* The interpreter's sampler: one scalar lookup at a time, by Direct3D's rules and the choices of
+ * docs/using/textures.md. It shares no logic with the sampler that is generated as IR, so that each tests the other. */
 #ifndef RF_INTERP_TEXTURES_SAMPLER_H
 #define RF_INTERP_TEXTURES_SAMPLER_H
 

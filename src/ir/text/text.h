@@ -1,4 +1,4 @@
-/* The IR's text form, as docs/ir-text.md describes it. */
+/* The IR's text form, as docs/embedding/ir-text.md describes it. */
 #ifndef RF_IR_TEXT_TEXT_H
 #define RF_IR_TEXT_TEXT_H
 

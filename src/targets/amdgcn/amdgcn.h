@@ -1,4 +1,4 @@
-/* The AMDGCN target: the GPU emitter with AMD's entry ABI and intrinsics. docs/amdgcn.md describes the result. */
+/* The AMDGCN target: the GPU emitter with AMD's entry ABI and intrinsics. docs/targets/amdgcn.md is the guide. */
 #ifndef RF_TARGETS_AMDGCN_AMDGCN_H
 #define RF_TARGETS_AMDGCN_AMDGCN_H
 

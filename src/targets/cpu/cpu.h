@@ -66,7 +66,7 @@ cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *bytes, const cha
 /* cpu_emit by way of the disk cache. Trouble with the cache is never an error. */
 cpu_code cpu_emit_cached(const cpu_plan *plan, const char *symbol);
 
-/* What rf_compile gives for this target: an object with the C interface of docs/cpu.md, or its assembly. */
+/* What rf_compile gives for this target: an object with the C interface of docs/targets/cpu.md, or its assembly. */
 rf_text cpu_compile(ir_module *module, const rf_compile_desc *desc, uint32_t wave_size);
 
 #endif

@@ -1,5 +1,5 @@
 /* The emitter of the GPU targets: a compute entry point as scalar LLVM code, one thread to a lane of the hardware.
- * A target gives its entry ABI and its intrinsics. docs/abi.md describes the kernel's two parameters. */
+ * A target gives its entry ABI and its intrinsics. docs/targets/abi.md describes the kernel's two parameters. */
 #ifndef RF_TARGETS_GPU_GPU_H
 #define RF_TARGETS_GPU_GPU_H
 

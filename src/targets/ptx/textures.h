@@ -1,6 +1,6 @@
 /* Sampling through CUDA's texture objects. An object is a view and a sampler in one, so a view's descriptor points to a
  * table of objects, and a sampler's descriptor gives the place in it. Where the table holds 0, or there is none, the
- * generated sampler runs. docs/cuda.md has the rules. */
+ * generated sampler runs. docs/targets/cuda.md has the rules. */
 #ifndef RF_TARGETS_PTX_TEXTURES_H
 #define RF_TARGETS_PTX_TEXTURES_H
 

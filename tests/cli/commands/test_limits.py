@@ -1,4 +1,4 @@
-"""Past a limit of docs/limits.md the command refuses at once and in 2 GiB; deep nesting needs no stack."""
+"""Past a limit of docs/using/limits.md the command refuses at once and in 2 GiB; deep nesting needs no stack."""
 
 import resource
 

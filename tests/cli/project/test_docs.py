@@ -13,11 +13,12 @@ from conftest import COMMAND, ROOT, need_device
 
 
 @pytest.mark.parametrize(
-    "page", ["../README.md", "command.md", "pipeline-file.md", "check.md", "pixel-shaders.md", "amdgcn.md"]
+    "page",
+    ["../README", "using/command", "using/pipeline-file", "using/check", "using/pixel-shaders", "targets/amdgcn"],
 )
 def test_examples(tmp_path, page):
     need_device("cpu")
-    text = (ROOT / "docs" / page).read_text()
+    text = (ROOT / "docs" / f"{page}.md").read_text()
     for folder in "examples", "tests":
         (tmp_path / folder).symlink_to(ROOT / folder)
     for contents, name in re.findall(r"^```yaml\n(# (\S+)\n.*?)^```", text, re.M | re.S):

@@ -172,7 +172,7 @@ for target in "cpu", "ptx", "amdgcn":
 
 def test_the_manual_s_example(installed, tmp_path):
     """A block that starts with a comment that names a file is that file; console blocks are run."""
-    text = (ROOT / "docs/install.md").read_text()
+    text = (ROOT / "docs/using/install.md").read_text()
     for contents, name in re.findall(r"^```\w+\n((?://|#) (\S+)\n.*?)^```", text, re.M | re.S):
         (tmp_path / name).write_text(contents)
     sessions = "".join(re.findall(r"^```console\n(.*?)^```", text, re.M | re.S))

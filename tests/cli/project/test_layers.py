@@ -1,4 +1,4 @@
-"""Enforces docs/architecture.md's table of which folder may use which."""
+"""Enforces docs/contributing/architecture.md's table of which folder may use which."""
 
 import fnmatch
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 
-TABLE = re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M)
+TABLE = re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/contributing/architecture.md").read_text(), re.M)
 MAY_USE = {f"src/{folder}": [f"src/{used}" for used in re.findall("`(.*?)`", uses)] for folder, uses in TABLE}
 SUFFIXES = [".c", ".h", ".def", ".cu"]
 OUTSIDE = ["include", "cli", "examples"]

@@ -1,4 +1,4 @@
-"""Every fact in tests/released/*/facts.txt must still hold. docs/testing.md says what they are."""
+"""Every fact in tests/released/*/facts.txt must still hold. docs/contributing/testing.md says what they are."""
 
 import runpy
 import subprocess

@@ -298,7 +298,7 @@ def test_dxc_gets_its_arguments_as_they_are(dxc, tmp_path, monkeypatch):
 
 def test_the_manual_s_examples(dxc, monkeypatch):
     monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/embedding/python.md").read_text(), re.M | re.S)
     assert len(blocks[0].splitlines()) <= 10
     names = {}
     for block in blocks:

@@ -65,7 +65,7 @@ def test_case(device, case):
     assert not failures, "\n".join(failures)
 
 
-# What lavapipe cannot do, as docs/vulkan.md lists it.
+# What lavapipe cannot do, as docs/targets/vulkan.md lists it.
 LAVAPIPE_REFUSES = {
     "wave_size_4": "wave size 4 is needed",
     "wave_size_32": "wave size 32 is needed",

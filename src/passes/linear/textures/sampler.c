@@ -1,4 +1,4 @@
-/* The sampler as IR: Sample, Gather and CalculateLOD. docs/textures.md states the choices that Direct3D leaves open.
+/* The sampler as IR: Sample, Gather and CalculateLOD. docs/using/textures.md settles what Direct3D leaves open.
  *
  * A sample is a sum over passes (anisotropic probes times one or two mips) of a sum over taps. Passes are a loop unless
  * there is just one. Taps are unrolled when the format and the filter are known, and otherwise a loop too, so that the
