@@ -18,11 +18,11 @@ const command *const commands[] = {
 
 const command *command_named(task *t, const char *name)
 {
-    spelling guess = {name};
+    rf_spelling guess = {name};
     for (const command *const *c = commands; *c; c++) {
         if (!strcmp((*c)->name, name))
             return *c;
-        spelling_offer(&guess, (*c)->name);
+        rf_spelling_offer(&guess, (*c)->name);
     }
     fail(t, RF_ERR_ARGUMENT, "unknown command '%s'%s", name,
          guess.best ? spelling_hint(t, &guess) : "; 'refract --help' lists them");

@@ -30,11 +30,11 @@ const option spirv_options[] = {
 
 static uint64_t feature_named(task *t, const char *name)
 {
-    spelling hint = {name};
+    rf_spelling hint = {name};
     for (uint32_t i = 0; rf_spirv_feature_name(i); i++) {
         if (!strcmp(name, rf_spirv_feature_name(i)))
             return (uint64_t)1 << i;
-        spelling_offer(&hint, rf_spirv_feature_name(i));
+        rf_spelling_offer(&hint, rf_spirv_feature_name(i));
     }
     fail(t, RF_ERR_ARGUMENT, "--features: there is no feature '%s'%s", printable(t, name), spelling_hint(t, &hint));
 }

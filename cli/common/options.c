@@ -29,13 +29,13 @@ static given_option match(task *t, const command *cmd, const char *argument)
     for (size_t i = 0; (o = option_at(cmd, i)); i++)
         if (strlen(o->name) == length && !strncmp(o->name, word, length))
             return (given_option){o, word[length] ? word + length + 1 : NULL};
-    spelling guess = {text_of(t, "%.*s", (int)length, word)};
+    rf_spelling guess = {text_of(t, "%.*s", (int)length, word)};
     const option *nearest = NULL;
     for (size_t i = 0; (o = option_at(cmd, i)); i++) {
         bool joinable = o->value && !o->name[1] && (isupper((unsigned char)*word) || !islower((unsigned char)word[1]));
         if (joinable && argument[1] == o->name[0])
             return (given_option){o, word + 1};
-        spelling_offer(&guess, o->name);
+        rf_spelling_offer(&guess, o->name);
         nearest = guess.best == o->name ? o : nearest;
     }
     if (nearest)

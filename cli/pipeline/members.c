@@ -233,13 +233,13 @@ bytes members_lay_out(task *t, member_book *book, const buffer *b, const rf_bind
 
 static _Noreturn void fail_unknown(task *t, const page *p, const given *g)
 {
-    spelling guess = {g->name};
+    rf_spelling guess = {g->name};
     FOR_EACH (declaration, p->declarations) {
         const rf_binding_info *binding = *declaration;
         for (uint32_t i = 0; i < binding->member_count; i++)
-            spelling_offer(&guess, member_name(binding, binding->members[i].name));
+            rf_spelling_offer(&guess, member_name(binding, binding->members[i].name));
         for (uint32_t i = 0; i < binding->bit_field_count; i++)
-            spelling_offer(&guess, member_name(binding, binding->bit_fields[i].name));
+            rf_spelling_offer(&guess, member_name(binding, binding->bit_fields[i].name));
     }
     fail_at(t, g->value, "constant buffer '%s' has no member '%s'%s", p->declarations.items[0]->name, g->name,
             spelling_hint(t, &guess));

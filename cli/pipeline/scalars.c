@@ -57,15 +57,15 @@ const scalar_format *scalar_format_of_type(rf_type type, bool is_signed)
 
 static _Noreturn void fail_format(task *t, const node *name, const char *owner, bool scalars, bool texels)
 {
-    spelling guess = {node_text(t, name)};
+    rf_spelling guess = {node_text(t, name)};
     for (size_t i = 0; scalars && i < COUNT_OF(scalar_formats); i++)
-        spelling_offer(&guess, scalar_formats[i].name);
+        rf_spelling_offer(&guess, scalar_formats[i].name);
     static const char *const texel_names[] = {
 #define RF_FORMAT(format, ...) #format,
 #include <refract/formats.def>
     };
     for (size_t i = 0; texels && i < COUNT_OF(texel_names); i++)
-        spelling_offer(&guess, texel_names[i]);
+        rf_spelling_offer(&guess, texel_names[i]);
     fail_at(t, name, "unknown format '%s'%s%s", name->text, owner ? text_of(t, " for '%s'", owner) : "",
             spelling_hint(t, &guess));
 }

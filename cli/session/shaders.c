@@ -232,9 +232,9 @@ static const rf_entry_info *find_entry(task *t, const shader_entry *wanted, cons
     for (uint32_t i = 0; i < info->entry_count; i++)
         if (!strcmp(info->entries[i]->name, wanted->entry))
             found = info->entries[i];
-    spelling guess = {wanted->entry};
+    rf_spelling guess = {wanted->entry};
     for (uint32_t i = 0; !found && i < info->entry_count; i++)
-        spelling_offer(&guess, info->entries[i]->name);
+        rf_spelling_offer(&guess, info->entries[i]->name);
     if (!found)
         fail_at(t, key_or_map(wanted->at, "Entry"), "%s has no entry point '%s'%s", info->name, wanted->entry,
                 spelling_hint(t, &guess));

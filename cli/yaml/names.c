@@ -46,8 +46,8 @@ size_t names_find(task *t, const name_list *list, const node *name, const char *
     const named *found = list->count ? bsearch(&wanted, list->items, list->count, sizeof wanted, compare_names) : NULL;
     if (found)
         return found->index;
-    spelling guess = {wanted.name};
+    rf_spelling guess = {wanted.name};
     FOR_EACH (item, *list)
-        spelling_offer(&guess, item->name);
+        rf_spelling_offer(&guess, item->name);
     fail_at(t, name, "%s '%s'%s", missing, wanted.name, spelling_hint(t, &guess));
 }

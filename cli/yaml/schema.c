@@ -110,10 +110,10 @@ uint32_t node_choice(task *t, const node *n, const choice *choices)
     for (const choice *c = choices; c->name; c++)
         if (!strcasecmp(n->text, c->name))
             return c->value;
-    spelling guess = {n->text};
+    rf_spelling guess = {n->text};
     const char *all = NULL;
     for (const choice *c = choices; c->name; c++) {
-        spelling_offer(&guess, c->name);
+        rf_spelling_offer(&guess, c->name);
         all = all ? text_of(t, "%s%s%s", all, c[1].name ? ", " : " or ", c->name) : c->name;
     }
     if (guess.best)
@@ -180,10 +180,10 @@ static void check_key(task *t, const schema *s, const node *key)
     const char *word = !strcmp(key->text, "ZeroInitSize")   ? "FillSize"
                        : !strcmp(key->text, "DispatchSize") ? "DispatchGroupCount"
                                                             : key->text;
-    spelling guess = {word};
+    rf_spelling guess = {word};
     const char *all = NULL;
     for (const field *f = s->fields; f->key; f++) {
-        spelling_offer(&guess, f->key);
+        rf_spelling_offer(&guess, f->key);
         all = all ? text_of(t, "%s, %s", all, f->key) : f->key;
     }
     fail_at(t, key, "unknown key '%.80s' in %s%s", key->text, s->what,

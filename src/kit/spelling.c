@@ -1,5 +1,5 @@
 /* Guesses at misspelt names, by edit distance. */
-#include "common/spelling.h"
+#include <refract/kit.h>
 
 #include <ctype.h>
 #include <string.h>
@@ -26,8 +26,10 @@ static size_t edit_distance(const char *a, const char *b)
     return row[length];
 }
 
-void spelling_offer(spelling *s, const char *name)
+void rf_spelling_offer(rf_spelling *s, const char *name)
 {
+    if (!s || !s->word || !name)
+        return;
     size_t distance = edit_distance(s->word, name), length = strlen(s->word);
     bool overlaps = length >= 4 && strlen(name) >= 4 && (strcasestr(name, s->word) || strcasestr(s->word, name));
     bool near = distance <= (length + 2) / 3 && distance < length;
@@ -35,9 +37,4 @@ void spelling_offer(spelling *s, const char *name)
         s->best = name;
         s->distance = distance;
     }
-}
-
-const char *spelling_hint(task *t, const spelling *s)
-{
-    return s->best ? text_of(t, "; did you mean '%s'?", s->best) : "";
 }
