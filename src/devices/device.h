@@ -1,4 +1,4 @@
-/* What a device implements. src/api checks and completes every description before a device sees it.
+/* What a device implements. The runtime checks and completes every description before a device sees it.
  * A function that takes a job reports failure with rf_fail. */
 #ifndef RF_DEVICES_DEVICE_H
 #define RF_DEVICES_DEVICE_H
@@ -12,7 +12,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-/* Each of these three objects owns a job, in which the device keeps its part; rf_defer releases what it holds. */
+/* Each of these two objects owns a job, in which the device keeps its part; rf_defer releases what it holds. */
 struct rf_device {
     rf_job job;
     const struct device_ops *ops;
@@ -35,19 +35,24 @@ struct rf_resource {
     void *state;
 };
 
-struct rf_pipeline {
-    rf_job job;
-    rf_device *device;
-    ir_module *module;                       /* after pass_select_entry; read-only once the pipeline is created */
-    const rf_root_signature *root_signature; /* for its static samplers; may be NULL */
+/* A module that is ready for a device, which only reads it. */
+typedef struct device_shader {
+    const ir_module *module;
+    const rf_root_signature *root_signature; /* may be NULL */
+    rf_stage stage;                          /* as the root signature sees it, even if a pass has made it a kernel */
     const bool *used;                        /* for each binding, whether the code makes a handle of it */
-    const struct raster_state *raster;       /* of a pipeline that draws; see raster.h */
+} device_shader;
+
+#define DEVICE_ANY_CALL_DEPTH UINT32_MAX
+
+/* One compute module on a device. It lasts as long as the job that create_kernel is given. */
+typedef struct device_kernel {
+    rf_device *device;
+    device_shader shader; /* after pass_select_entry */
     uint32_t wave_size;
-    const struct ray_pipeline *rays; /* NULL unless it is a ray tracing pipeline */
-    uint32_t call_depth;             /* of one that is: how deep its TraceRay and CallShader calls can nest */
-    void *state;
-    void *_Atomic survey, *_Atomic twin; /* objects that runtime/guard.c makes when a run first needs them */
-};
+    uint32_t call_depth; /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
+    void *state;         /* the device's: its code, or the variants of that */
+} device_kernel;
 
 /* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */
 typedef struct device_slot {
@@ -67,7 +72,7 @@ typedef struct device_range {
 
 typedef struct device_dispatch {
     uint32_t groups[3];         /* none is 0 */
-    const device_range *ranges; /* one for each binding of the pipeline's module */
+    const device_range *ranges; /* one for each binding of the module */
     uint32_t timeout_ms;
     double elapsed_ms; /* the device sets it */
     uint32_t fault;    /* likewise: rf_arguments.fault after the run */
@@ -81,8 +86,8 @@ typedef struct device_ops {
     void (*create_resource)(rf_job *job, rf_resource *resource); /* of zeros, unless desc.memory is set */
     void (*write)(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
     void (*read)(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
-    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline);
-    void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+    void (*create_kernel)(rf_job *job, device_kernel *kernel); /* fills in state */
+    void (*launch)(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
     const struct device_ray_ops *rays;      /* NULL unless the device traces rays itself; see rays.h */
     const struct device_raster_ops *raster; /* NULL unless it can draw; see raster.h */
     bool takes_memory;                      /* of the caller's, in desc.memory */

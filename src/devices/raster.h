@@ -1,4 +1,4 @@
-/* What a device implements if it can draw. src/api has checked that the stages, the state and each draw agree. */
+/* What a device implements if it can draw. The runtime has checked that the stages, the state and each draw agree. */
 #ifndef RF_DEVICES_RASTER_H
 #define RF_DEVICES_RASTER_H
 
@@ -7,12 +7,6 @@
 #include <refract/graphics.h>
 
 enum { RASTER_MOST_STAGES = 5, RASTER_MOST_INPUTS = 32 };
-
-typedef struct raster_stage {
-    ir_module *module; /* after pass_select_entry */
-    const rf_root_signature *root_signature;
-    const bool *used;
-} raster_stage;
 
 /* An attribute that the vertex shader reads, and the row of its input signature that receives it. */
 typedef struct raster_input {
@@ -23,7 +17,7 @@ typedef struct raster_input {
 typedef struct raster_state {
     rf_graphics_desc desc; /* with its defaults filled in; its arrays are replaced by those below */
     uint32_t stage_count, input_count;
-    raster_stage stages[RASTER_MOST_STAGES]; /* in the order in which they run */
+    device_shader stages[RASTER_MOST_STAGES]; /* after pass_select_entry, in the order in which they run */
     raster_input inputs[RASTER_MOST_INPUTS];
     rf_vertex_layout layouts[RF_MAX_VERTEX_BUFFERS];
     uint32_t patch_control_points;
@@ -39,8 +33,9 @@ typedef struct device_draw {
 } device_draw;
 
 typedef struct device_raster_ops {
-    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline); /* pipeline->raster is set */
-    void (*draw)(rf_job *job, rf_pipeline *pipeline, device_draw *draw);
+    /* The result, like the state, lasts as long as the job. */
+    void *(*create_program)(rf_job *job, rf_device *device, const raster_state *state);
+    void (*draw)(rf_job *job, void *program, device_draw *draw);
 } device_raster_ops;
 
 static inline bool device_is_depth(rf_format format)

@@ -1,5 +1,5 @@
 /* What a device implements if it traces rays itself. One that does not, and has linear memory, needs no ray code:
- * its acceleration structures are buffers laid out by bvh/layout.h, and its ray pipelines are compute pipelines. */
+ * its acceleration structures are buffers laid out by bvh/layout.h, and each ray pipeline becomes a kernel. */
 #ifndef RF_DEVICES_RAYS_H
 #define RF_DEVICES_RAYS_H
 
@@ -20,15 +20,21 @@ typedef struct device_table {
     const device_record *records;
 } device_table;
 
-/* The resource or pipeline has its job, its device and its description or module; the device fills in `state`. */
+typedef struct ray_state {
+    device_shader shaders; /* its module has an entry for each */
+    const ray_program *program;
+    uint32_t wave_size;
+} ray_state;
+
 typedef struct device_ray_ops {
+    /* The resource has its job, its device and its description; the device fills in `state`. Both are NULL if the
+     * device has linear memory and reads the structures of bvh/layout.h, which the runtime then builds. */
     void (*build_blas)(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count);
     void (*build_tlas)(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count);
-    /* pipeline->module has an entry for each shader. The program lives as long as the pipeline. */
-    void (*create_pipeline)(rf_job *job, rf_pipeline *pipeline, const ray_program *program);
+    /* The result, like the state, lasts as long as the job. */
+    void *(*create_program)(rf_job *job, rf_device *device, const ray_state *state);
     /* dispatch->groups counts rays. */
-    void (*dispatch)(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch,
-                     const device_table tables[RAY_TABLE_COUNT]);
+    void (*dispatch)(rf_job *job, void *program, device_dispatch *dispatch, const device_table tables[RAY_TABLE_COUNT]);
 } device_ray_ops;
 
 #endif

@@ -1,4 +1,4 @@
-/* Variants last as long as their pipeline. Once there are many, one general variant serves all further bindings. */
+/* Variants last as long as their kernel. Once there are many, one general variant serves all further bindings. */
 #include "devices/variants.h"
 
 #include "base/fork.h"
@@ -40,7 +40,7 @@ variants *variants_create(rf_job *job, variant_compiler *compile)
 
 typedef struct request {
     variants *all;
-    const rf_pipeline *pipeline;
+    const device_kernel *kernel;
     const binding_facts *facts;
     size_t facts_size;
     variant *made;
@@ -50,7 +50,7 @@ static void compile_in_scratch(rf_job *job, void *arg)
 {
     const request *r = arg;
     r->made->code =
-        r->all->compile(job, &r->made->job, r->pipeline, ir_module_copy(job, r->pipeline->module), r->made->facts);
+        r->all->compile(job, &r->made->job, r->kernel, ir_module_copy(job, r->kernel->shader.module), r->made->facts);
 }
 
 /* Either job may fail, so the scratch one is freed with the variant's only if that happens. */
@@ -73,10 +73,10 @@ static void make_variant(rf_job *owner, void *arg)
     rf_check(owner, status, &error);
 }
 
-void *variants_find(rf_job *job, variants *all, const rf_pipeline *pipeline, const device_dispatch *dispatch)
+void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, const device_dispatch *dispatch)
 {
-    request r = {all, pipeline, linear_binding_facts(job, pipeline->module, dispatch),
-                 pipeline->module->bindings.count * sizeof *r.facts};
+    request r = {all, kernel, linear_binding_facts(job, kernel->shader.module, dispatch),
+                 kernel->shader.module->bindings.count * sizeof *r.facts};
     rf_error error;
     rf_status status = RF_OK;
     rf_hold_forks();

@@ -1,4 +1,4 @@
-/* A pipeline's code, specialised on what is bound: one variant for each set of binding facts that it has met. */
+/* A kernel's code, specialised on what is bound: one variant for each set of binding facts that it has met. */
 #ifndef RF_DEVICES_VARIANTS_H
 #define RF_DEVICES_VARIANTS_H
 
@@ -6,14 +6,14 @@
 
 typedef struct variants variants;
 
-/* Makes a device's code. `module` is a copy of the pipeline's in `job`; what is returned must live in `owner`.
+/* Makes a device's code. `module` is a copy of the kernel's in `job`; what is returned must live in `owner`.
  * `facts` is NULL for the variant that serves any bindings. */
-typedef void *variant_compiler(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+typedef void *variant_compiler(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                                const binding_facts *facts);
 
 variants *variants_create(rf_job *job, variant_compiler *compile);
 
 /* The code for a dispatch, compiled if it is new. Threads may call this at once. */
-void *variants_find(rf_job *job, variants *all, const rf_pipeline *pipeline, const device_dispatch *dispatch);
+void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, const device_dispatch *dispatch);
 
 #endif

@@ -1,18 +1,14 @@
-/* Judges what is bound, makes a pipeline's twin with guards, and reports what those found. */
+/* Judges what is bound, builds a pipeline's shaders again with guards, and reports what those found. */
 #include "runtime/guard.h"
 
-#include "devices/rays.h"
 #include "passes/guard.h"
-#include "runtime/draw/pixels.h"
-#include "runtime/runtime.h"
-#include "shader/ray_link.h"
 
 #include <string.h>
 
 typedef struct stage_survey {
     const ir_module *module;
     guard_survey uses;
-    bool has_arrays; /* and so has guards in the twin */
+    bool has_arrays; /* and so may need guards */
 } stage_survey;
 
 typedef struct pipeline_survey {
@@ -20,6 +16,11 @@ typedef struct pipeline_survey {
     uint32_t stage_count;
     stage_survey stages[RASTER_MOST_STAGES];
 } pipeline_survey;
+
+typedef struct guarded_code {
+    rf_job job;
+    void *code;
+} guarded_code;
 
 /* ---- What a pipeline makes when a run first needs it ---- */
 
@@ -45,60 +46,33 @@ static void make_survey(rf_job *job, void *arg)
     const rf_pipeline *pipeline = arg;
     pipeline_survey *survey = (pipeline_survey *)job;
     job->file = pipeline->job.file;
-    survey->stage_count = pipeline->raster ? pipeline->raster->stage_count : 1;
+    survey->stage_count = pipeline->shader_count;
     for (uint32_t i = 0; i < survey->stage_count; i++) {
         stage_survey *stage = &survey->stages[i];
-        stage->module = pipeline->raster ? pipeline->raster->stages[i].module : pipeline->module;
+        stage->module = pipeline->shaders[i].module;
         stage->uses = guard_survey_module(job, stage->module);
         for (uint32_t k = 0; k < stage->uses.checks.count; k++)
             stage->has_arrays |= stage->module->bindings.at[stage->uses.checks.at[k].binding].count != 1;
     }
 }
 
-static ir_module *with_guards(rf_job *job, const stage_survey *stage)
+static device_shader with_guards(rf_job *job, const device_shader *shader, const stage_survey *stage)
 {
-    ir_module *module = ir_module_copy(job, stage->module);
+    ir_module *module = ir_module_copy(job, shader->module);
     if (stage->has_arrays)
         pass_guard_descriptors(module, &stage->uses);
-    return module;
+    return pipeline_shader(job, module, shader->root_signature);
 }
 
-static void make_raster_twin(rf_job *job, rf_pipeline *twin, const pipeline_survey *survey)
-{
-    raster_state *state = rf_memdup(job, twin->raster, sizeof *state);
-    for (uint32_t i = 0; i < state->stage_count; i++) {
-        state->stages[i].module = with_guards(job, &survey->stages[i]);
-        state->stages[i].used = bindings_used(job, state->stages[i].module);
-    }
-    twin->raster = state;
-    twin->module = state->stages[0].module;
-    const device_raster_ops *raster = twin->device->ops->raster;
-    (raster ? raster->create_pipeline : pixels_create_pipeline)(job, twin);
-}
-
-static void make_twin(rf_job *job, void *arg)
+static void make_guarded_code(rf_job *job, void *arg)
 {
     rf_pipeline *pipeline = arg;
     const pipeline_survey *survey = atomic_load(&pipeline->survey);
-    rf_pipeline *twin = (rf_pipeline *)job;
     job->file = pipeline->job.file;
-    twin->device = pipeline->device;
-    twin->root_signature = pipeline->root_signature;
-    twin->raster = pipeline->raster;
-    twin->wave_size = pipeline->wave_size;
-    twin->rays = pipeline->rays;
-    twin->call_depth = pipeline->call_depth;
-    if (twin->raster) {
-        make_raster_twin(job, twin, survey);
-        return;
-    }
-    twin->module = with_guards(job, &survey->stages[0]);
-    twin->used = bindings_used(job, twin->module);
-    const device_ops *ops = twin->device->ops;
-    if (twin->rays && ops->rays)
-        ops->rays->create_pipeline(job, twin, &twin->rays->program);
-    else
-        ops->create_pipeline(job, twin);
+    device_shader *shaders = RF_NEW(job, device_shader, pipeline->shader_count);
+    for (uint32_t i = 0; i < pipeline->shader_count; i++)
+        shaders[i] = with_guards(job, &pipeline->shaders[i], &survey->stages[i]);
+    ((guarded_code *)job)->code = pipeline->build(job, pipeline, shaders);
 }
 
 /* ---- Judging ---- */
@@ -231,15 +205,8 @@ static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_s
     return buffer;
 }
 
-static device_range range_of_buffer(rf_job *job, rf_resource *buffer)
-{
-    rf_view view = view_complete(job, buffer->device, RF_DESC(rf_view, .resource = buffer));
-    device_slot slot = {.view = rf_memdup(job, &view, sizeof view)};
-    return (device_range){1, rf_memdup(job, &slot, sizeof slot)};
-}
-
-/* The ranges of the twin: after those of each stage that has guards comes their buffer. */
-static const device_range *add_records(rf_job *job, guarded_run *run)
+/* The ranges of the guarded code: after those of each stage that has guards comes their buffer. */
+static const device_range *add_records(rf_job *job, rf_device *device, guarded_run *run)
 {
     RF_ARRAY(device_range) all = {0};
     for (uint32_t i = 0; i < run->survey->stage_count; i++) {
@@ -248,8 +215,8 @@ static const device_range *add_records(rf_job *job, guarded_run *run)
             RF_PUSH(job, &all, run->stages[i].ranges[k]);
         if (!stage->has_arrays)
             continue;
-        run->stages[i].records = upload_records(job, run->pipeline->device, stage, run->stages[i].ranges);
-        device_range records = range_of_buffer(job, run->stages[i].records);
+        run->stages[i].records = upload_records(job, device, stage, run->stages[i].ranges);
+        device_range records = view_as_range(job, RF_DESC(rf_view, .resource = run->stages[i].records));
         RF_PUSH(job, &all, records);
     }
     return all.at;
@@ -257,7 +224,7 @@ static const device_range *add_records(rf_job *job, guarded_run *run)
 
 guarded_run guard_begin(rf_job *job, rf_pipeline *pipeline, const device_range *ranges)
 {
-    guarded_run run = {.pipeline = pipeline, .ranges = ranges};
+    guarded_run run = {.code = pipeline->code, .ranges = ranges};
     bool has_checker = pipeline_may_be_checked(pipeline->device) && pipeline->device->state;
     if (has_checker || !ranges)
         return run;
@@ -269,9 +236,11 @@ guarded_run guard_begin(rf_job *job, rf_pipeline *pipeline, const device_range *
         ranges += survey->stages[i].module->bindings.count;
     }
     if (doubtful) {
+        const guarded_code *guarded =
+            find_or_make(job, &pipeline->guarded, sizeof *guarded, make_guarded_code, pipeline);
         run.survey = survey;
-        run.pipeline = find_or_make(job, &pipeline->twin, sizeof *pipeline, make_twin, pipeline);
-        run.ranges = add_records(job, &run);
+        run.code = guarded->code;
+        run.ranges = add_records(job, pipeline->device, &run);
     }
     return run;
 }

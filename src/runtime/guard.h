@@ -1,15 +1,16 @@
 /* Holds a dispatch or a draw to the rule of ir/descriptor_rule.h, unless a checker watches it.
  *
  * A single register is judged before the run, and so is an element that every thread uses. Other elements that do not
- * suit may be there so long as nothing uses them: if the shader could, a twin of the pipeline with guards runs. */
+ * suit may be there so long as nothing uses them: if the shader could, a second build of it, with guards, runs. */
 #ifndef RF_RUNTIME_GUARD_H
 #define RF_RUNTIME_GUARD_H
 
 #include "devices/raster.h"
+#include "runtime/pipeline.h"
 
 typedef struct guarded_run {
-    /* What to give the device in place of the caller's. */
-    rf_pipeline *pipeline;
+    /* What to give the device in place of the pipeline's code and the caller's ranges. */
+    void *code;
     const device_range *ranges;
 
     const struct pipeline_survey *survey; /* NULL unless there are guards */

@@ -1,9 +1,10 @@
-/* Compute pipelines and their dispatches. */
+/* What all pipelines share, and compute pipelines with their dispatches. */
+#include "runtime/pipeline.h"
+
 #include "base/arguments.h"
 #include "devices/ref/ref.h"
 #include "passes/passes.h"
 #include "runtime/guard.h"
-#include "runtime/runtime.h"
 #include "shader/shader.h"
 
 #include <inttypes.h>
@@ -13,7 +14,17 @@ bool pipeline_may_be_checked(const rf_device *device)
     return device->ops == &ref_device;
 }
 
-ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry)
+device_shader pipeline_shader(rf_job *job, const ir_module *module, const rf_root_signature *root)
+{
+    return (device_shader){
+        .module = module,
+        .root_signature = root,
+        .stage = module->entries.at[0].info.stage,
+        .used = bindings_used(job, module),
+    };
+}
+
+device_shader pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry)
 {
     device_refuse_orphan(job, device);
     shader_verify(job, shader);
@@ -21,18 +32,42 @@ ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader 
     ir_module *module = shader_lower_entry(job, shader, entry, true, &index);
     module->marks_unknown_ids = pipeline_may_be_checked(device);
     pass_select_entry(module, index);
-    return module;
+    return pipeline_shader(job, module, rf_shader_reflect(shader)->root_signature);
 }
 
-void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size)
+uint32_t pipeline_choose_wave_size(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader)
 {
-    const rf_entry_info *entry = &pipeline->module->entries.at[0].info;
-    if (entry->stage != RF_STAGE_COMPUTE)
-        rf_fail(job, RF_ERR_ARGUMENT, "'%.100s' is a %s shader, not a compute shader", entry->name,
-                rf_stage_name(entry->stage));
-    pipeline->wave_size = shader_wave_size(job, &pipeline->device->info, entry, wave_size);
-    pipeline->used = bindings_used(job, pipeline->module);
-    pipeline->device->ops->create_pipeline(job, pipeline);
+    return shader_wave_size(job, &pipeline->device->info, &shader->module->entries.at[0].info, pipeline->wave_size);
+}
+
+device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader,
+                                      uint32_t call_depth)
+{
+    device_kernel *kernel = RF_NEW(job, device_kernel, 1);
+    *kernel = (device_kernel){
+        .device = pipeline->device,
+        .shader = *shader,
+        .wave_size = pipeline_choose_wave_size(job, pipeline, shader),
+        .call_depth = call_depth,
+    };
+    kernel->device->ops->create_kernel(job, kernel);
+    return kernel;
+}
+
+void pipeline_build(rf_pipeline *pipeline, pipeline_builder *build, const device_shader *shaders, uint32_t count)
+{
+    rf_job *job = &pipeline->job;
+    pipeline->shader_count = count;
+    pipeline->shaders = rf_memdup(job, shaders, count * sizeof *shaders);
+    pipeline->build = build;
+    pipeline->code = build(job, pipeline, pipeline->shaders);
+}
+
+/* ---- Compute pipelines ---- */
+
+static void *build_compute(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader)
+{
+    return pipeline_create_kernel(job, pipeline, shader, DEVICE_ANY_CALL_DEPTH);
 }
 
 typedef struct creation {
@@ -47,10 +82,13 @@ static void create(rf_job *job, void *arg)
     if (!c->desc.shader)
         rf_fail(job, RF_ERR_ARGUMENT, "a pipeline needs a shader");
     job->file = shader_name(c->desc.shader);
+    const device_shader shader = pipeline_lower(job, c->device, c->desc.shader, c->desc.entry);
+    if (shader.stage != RF_STAGE_COMPUTE)
+        rf_fail(job, RF_ERR_ARGUMENT, "'%.100s' is a %s shader, not a compute shader",
+                shader.module->entries.at[0].info.name, rf_stage_name(shader.stage));
     pipeline->device = c->device;
-    pipeline->module = pipeline_lower(job, c->device, c->desc.shader, c->desc.entry);
-    pipeline->root_signature = rf_shader_reflect(c->desc.shader)->root_signature;
-    pipeline_prepare(job, pipeline, c->desc.wave_size);
+    pipeline->wave_size = c->desc.wave_size;
+    pipeline_build(pipeline, build_compute, &shader, 1);
 }
 
 rf_status rf_pipeline_create(rf_device *device, const rf_pipeline_desc *desc, rf_pipeline **pipeline, rf_error *error)
@@ -68,7 +106,7 @@ void rf_pipeline_destroy(rf_pipeline *pipeline)
 {
     if (!pipeline || device_is_orphan(pipeline->device))
         return;
-    object_destroy(atomic_load(&pipeline->twin));
+    object_destroy(atomic_load(&pipeline->guarded));
     object_destroy(atomic_load(&pipeline->survey));
     object_destroy(pipeline);
 }
@@ -89,10 +127,11 @@ static bool plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dis
 {
     if (pipeline->rays)
         rf_fail(job, RF_ERR_ARGUMENT, "a ray tracing pipeline runs with rf_dispatch_rays");
+    const device_shader *shader = pipeline->shaders;
     *dispatch = (device_dispatch){
         .groups = {desc->groups[0], desc->groups[1], desc->groups[2]},
-        .ranges = bindings_resolve(job, pipeline->device, desc->bindings, pipeline->module, pipeline->root_signature,
-                                   pipeline->used),
+        .ranges = bindings_resolve(job, pipeline->device, desc->bindings, shader->module, shader->root_signature,
+                                   shader->used),
         .timeout_ms = desc->timeout_ms,
     };
     const uint32_t *groups = dispatch->groups;
@@ -119,7 +158,7 @@ static void run(rf_job *job, void *arg)
     guarded_run guarded = guard_begin(job, l->pipeline, dispatch.ranges);
     dispatch.ranges = guarded.ranges;
     if (has_groups)
-        l->pipeline->device->ops->dispatch(job, guarded.pipeline, &dispatch);
+        l->pipeline->device->ops->launch(job, guarded.code, &dispatch);
     guard_end(job, &guarded);
     if (dispatch.fault)
         rf_fail(job, RF_ERR_SHADER, "the shader stopped with fault %u", dispatch.fault);

@@ -14,6 +14,9 @@ const char *resource_title(rf_job *job, const rf_resource_desc *desc);
 rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given);
 rf_sampler sampler_complete(rf_job *job, const rf_sampler *given);
 
+/* A range that holds only this view, for a binding that a pass has added. */
+device_range view_as_range(rf_job *job, const rf_view *given);
+
 /* For each binding of the module, whether its code makes a handle of it. */
 const bool *bindings_used(rf_job *job, const ir_module *module);
 
@@ -21,14 +24,5 @@ const bool *bindings_used(rf_job *job, const ir_module *module);
  * points into `bindings`; an unused binding is left empty. */
 device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bindings *bindings,
                                const ir_module *module, const rf_root_signature *root, const bool *used);
-
-/* Whether the checker can watch the device, whose code then keeps what only the checker needs. */
-bool pipeline_may_be_checked(const rf_device *device);
-
-/* An entry point for a pipeline of the device: after pass_select_entry, with reflection and source lines. */
-ir_module *pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry);
-
-/* Completes a compute pipeline whose device, module and root signature are set, and has the device create its part. */
-void pipeline_prepare(rf_job *job, rf_pipeline *pipeline, uint32_t wave_size);
 
 #endif

@@ -176,3 +176,10 @@ rf_sampler sampler_complete(rf_job *job, const rf_sampler *given)
         rf_fail(job, RF_ERR_ARGUMENT, "the sampler's lod_bias, min_lod or max_lod is not a number");
     return s;
 }
+
+device_range view_as_range(rf_job *job, const rf_view *given)
+{
+    const rf_view view = view_complete(job, given->resource->device, given);
+    const device_slot slot = {.view = rf_memdup(job, &view, sizeof view)};
+    return (device_range){1, rf_memdup(job, &slot, sizeof slot)};
+}

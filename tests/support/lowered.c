@@ -1,4 +1,4 @@
-/* A ref device whose dispatch lowers the module first. */
+/* A ref device whose launch lowers the module first. */
 #include "support/lowered.h"
 
 #include "devices/linear.h"
@@ -16,11 +16,10 @@ static test_target lowering[4], all[MOST_DEVICES];
 static device_ops lowering_ops;
 static const device_ops *ref_ops;
 
-static void dispatch_lowered(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
+static void launch_lowered(rf_job *job, const device_kernel *kernel, device_dispatch *work)
 {
-    rf_pipeline lowered = *pipeline;
-    ir_module *module = lowered.module = ir_module_copy(job, pipeline->module);
-    bool specialised = pipeline->device == lowering[SPECIALISED].device;
+    ir_module *module = ir_module_copy(job, kernel->shader.module);
+    bool specialised = kernel->device == lowering[SPECIALISED].device;
     pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, test_lowered_keep);
     pass_lower_maths(module, (const uint64_t[]){UINT64_MAX, UINT64_MAX});
     test_lowered_instructions = 0;
@@ -31,8 +30,10 @@ static void dispatch_lowered(rf_job *job, rf_pipeline *pipeline, device_dispatch
         pass_flush_denormals(module);
         module->functions.at[module->entries.at[0].function].desc.denormals = RF_DENORMALS_PRESERVE;
     }
-    ref_ops->create_pipeline(job, &lowered);
-    ref_ops->dispatch(job, &lowered, work);
+    device_kernel lowered = *kernel;
+    lowered.shader.module = module;
+    ref_ops->create_kernel(job, &lowered);
+    ref_ops->launch(job, &lowered, work);
 }
 
 static void close_devices(void)
@@ -56,7 +57,7 @@ static void open_devices(void)
         snprintf(t->name, sizeof t->name, "lowered IR %s facts", t == lowering ? "with" : "without");
         ref_ops = t->device->ops;
         lowering_ops = *ref_ops;
-        lowering_ops.dispatch = dispatch_lowered;
+        lowering_ops.launch = launch_lowered;
         t->device->ops = &lowering_ops;
         *next++ = *t;
     }

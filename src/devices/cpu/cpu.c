@@ -48,13 +48,13 @@ static void open_cpu(rf_job *job, rf_device *device)
     device->info = (rf_device_info){"cpu", description, 4, 128, 32};
 }
 
-static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts, uint32_t most_for_rows)
 {
-    const cpu_state *state = pipeline->device->state;
-    const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, pipeline->wave_size, most_for_rows, facts});
+    const cpu_state *state = kernel->device->state;
+    const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, kernel->wave_size, most_for_rows, facts});
     const cpu_code code =
-        pipeline->device->desc.no_cache ? cpu_emit(&plan, "kernel", false) : cpu_emit_cached(&plan, "kernel");
+        kernel->device->desc.no_cache ? cpu_emit(&plan, "kernel", false) : cpu_emit_cached(&plan, "kernel");
     program made = {cpu_load(job, owner, &code.object, "kernel"),
                     code.shared_size,
                     code.frames_size,
@@ -64,24 +64,24 @@ static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir
     return rf_memdup(owner, &made, sizeof made);
 }
 
-static void *compile_for_wide(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile_for_wide(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                               const binding_facts *facts)
 {
-    const programs *all = pipeline->state;
-    return compile(job, owner, pipeline, module, facts, all->most_fused);
+    const programs *all = kernel->state;
+    return compile(job, owner, kernel, module, facts, all->most_fused);
 }
 
-static void *compile_for_narrow(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile_for_narrow(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                                 const binding_facts *facts)
 {
-    return compile(job, owner, pipeline, module, facts, 1);
+    return compile(job, owner, kernel, module, facts, 1);
 }
 
-static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
+static void create_kernel(rf_job *job, device_kernel *kernel)
 {
-    const cpu_state *state = pipeline->device->state;
-    programs *all = pipeline->state = RF_NEW(job, programs, 1);
-    all->most_fused = cpu_most_fused(pipeline->module, state->arch);
+    const cpu_state *state = kernel->device->state;
+    programs *all = kernel->state = RF_NEW(job, programs, 1);
+    all->most_fused = cpu_most_fused(kernel->shader.module, state->arch);
     all->wide = variants_create(job, compile_for_wide);
     all->narrow = variants_create(job, compile_for_narrow);
 }
@@ -125,12 +125,12 @@ static void tick(void *context)
         __atomic_store_n(&l->stop, 1, __ATOMIC_RELAXED);
 }
 
-static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *request)
+static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *request)
 {
-    const cpu_state *state = pipeline->device->state;
-    launch l = {.watch = device_watch_start(pipeline->device, request->timeout_ms)};
-    l.program = variants_find(job, variants_for(pipeline->state, request->groups[0]), pipeline, request);
-    l.arguments = linear_host_arguments(job, pipeline->module, request);
+    const cpu_state *state = kernel->device->state;
+    launch l = {.watch = device_watch_start(kernel->device, request->timeout_ms)};
+    l.program = variants_find(job, variants_for(kernel->state, request->groups[0]), kernel, request);
+    l.arguments = linear_host_arguments(job, kernel->shader.module, request);
     l.row_length = (request->groups[0] - 1) / l.program->fused + 1;
     l.total = (uint64_t)l.row_length * request->groups[1] * request->groups[2];
     l.threads = (uint32_t)RF_MIN(l.total, state->threads);
@@ -148,5 +148,5 @@ static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *reques
 }
 
 const device_ops cpu_device = {
-    "cpu", open_cpu, host_create_resource, host_write, host_read, create_pipeline, dispatch, .takes_memory = true,
+    "cpu", open_cpu, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .takes_memory = true,
 };

@@ -61,30 +61,30 @@ static void unload(void *object)
 }
 
 /* Every thread that the GPU can hold gets this much, so a ray pipeline's declared depth is worth knowing. */
-static size_t stack_size(const gpu_kernel *kernel, const rf_pipeline *pipeline)
+static size_t stack_size(const gpu_kernel *compiled, uint32_t call_depth)
 {
     enum { SAVED_AND_SPILLED = 1536 };
-    if (!kernel->recursive)
+    if (!compiled->recursive)
         return 0;
-    size_t depth = pipeline->rays ? pipeline->call_depth : GPU_MAX_CALL_DEPTH;
-    return (depth + 2) * (kernel->frame_size + SAVED_AND_SPILLED);
+    size_t depth = RF_MIN(call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
+    return (depth + 2) * (compiled->frame_size + SAVED_AND_SPILLED);
 }
 
-static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const cuda_driver *d = ((const gpu_device *)pipeline->device->state)->state;
-    const gpu_kernel *kernel = ptx_compile(module, d->common.arch, facts, false);
-    const rf_text text = ptx_text(kernel);
+    const cuda_driver *d = ((const gpu_device *)kernel->device->state)->state;
+    const gpu_kernel *compiled = ptx_compile(module, d->common.arch, facts, false);
+    const rf_text text = ptx_text(compiled);
     program *p = RF_NEW(owner, program, 1);
-    *p = (program){d, .threads = kernel->threads, .stack_size = stack_size(kernel, pipeline)};
+    *p = (program){d, .threads = compiled->threads, .stack_size = stack_size(compiled, kernel->call_depth)};
     char log[200] = "";
     int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_SIZE};
     void *values[] = {log, (void *)(sizeof log - 1)};
     int result = CUDA_TRY(d, ModuleLoadDataEx, &p->module, text.at, RF_COUNT(options), options, values);
     cuda_check(job, d, *log ? log : "cuModuleLoadDataEx", result);
     rf_defer(owner, unload, p);
-    CUDA(job, d, ModuleGetFunction, &p->function, p->module, kernel->name);
+    CUDA(job, d, ModuleGetFunction, &p->function, p->module, compiled->name);
     return p;
 }
 

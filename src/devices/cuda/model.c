@@ -101,11 +101,11 @@ const model_intrinsic cuda_model_intrinsics[] = {
 
 /* ---- The device ---- */
 
-static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const gpu_kernel *kernel = ptx_compile(module, cuda_common_of(pipeline->device)->arch, facts, true);
-    return model_load(job, owner, kernel, cuda_model_intrinsics);
+    const gpu_kernel *compiled = ptx_compile(module, cuda_common_of(kernel->device)->arch, facts, true);
+    return model_load(job, owner, compiled, cuda_model_intrinsics);
 }
 
 static void open_model(rf_job *job, rf_device *device)

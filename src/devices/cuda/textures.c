@@ -184,7 +184,7 @@ static bool *sampled_bindings(rf_job *job, const ir_module *module)
 
 void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base)
 {
-    const ir_module *module = launch->pipeline->module;
+    const ir_module *module = launch->kernel->shader.module;
     binder b = {job, gpu->state, module, launch->dispatch, (char *)block, base};
     const bool *sampled = sampled_bindings(job, module);
     for (uint32_t i = 0; i < module->bindings.count; i++)

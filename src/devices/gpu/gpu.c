@@ -142,10 +142,10 @@ void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, s
 
 /* ---- Dispatches ---- */
 
-void gpu_create_pipeline(rf_job *job, rf_pipeline *pipeline)
+void gpu_create_kernel(rf_job *job, device_kernel *kernel)
 {
-    const gpu_device *gpu = pipeline->device->state;
-    pipeline->state = variants_create(job, gpu->driver->compile);
+    const gpu_device *gpu = kernel->device->state;
+    kernel->state = variants_create(job, gpu->driver->compile);
 }
 
 static void note_writes(const ir_module *module, const device_dispatch *dispatch)
@@ -161,8 +161,8 @@ static void note_writes(const ir_module *module, const device_dispatch *dispatch
 static void launch_locked(rf_job *job, void *arg)
 {
     gpu_launch *launch = arg;
-    gpu_device *gpu = launch->pipeline->device->state;
-    const ir_module *module = launch->pipeline->module;
+    gpu_device *gpu = launch->kernel->device->state;
+    const ir_module *module = launch->kernel->shader.module;
     const size_t size = linear_arguments_size(module, launch->dispatch);
     rf_arguments *block = rf_alloc(job, size);
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
@@ -178,17 +178,17 @@ static void launch_locked(rf_job *job, void *arg)
                       sizeof block->fault);
 }
 
-void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
+void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch)
 {
-    gpu_device *gpu = pipeline->device->state;
+    gpu_device *gpu = kernel->device->state;
     if (dispatch->timeout_ms && !gpu->driver->stops)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
-                pipeline->device->info.name);
-    gpu_launch launch = {pipeline, dispatch, variants_find(job, pipeline->state, pipeline, dispatch)};
+                kernel->device->info.name);
+    gpu_launch launch = {kernel, dispatch, variants_find(job, kernel->state, kernel, dispatch)};
     rf_error error;
-    device_lock(pipeline->device, &gpu->lock);
+    device_lock(kernel->device, &gpu->lock);
     rf_status status = rf_try(job, &error, launch_locked, &launch);
-    device_unlock(pipeline->device, &gpu->lock);
+    device_unlock(kernel->device, &gpu->lock);
     rf_check(job, status, &error);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);

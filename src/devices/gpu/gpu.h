@@ -11,7 +11,7 @@
 typedef struct gpu_device gpu_device;
 
 typedef struct gpu_launch {
-    const rf_pipeline *pipeline;
+    const device_kernel *kernel;
     device_dispatch *dispatch; /* the driver sets its elapsed_ms */
     void *code;                /* what the driver's `compile` gave */
     uint64_t arguments;        /* the kernel's two parameters */
@@ -73,10 +73,10 @@ uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size);
 void gpu_create_resource(rf_job *job, rf_resource *resource);
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
 void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
-void gpu_create_pipeline(rf_job *job, rf_pipeline *pipeline);
-void gpu_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+void gpu_create_kernel(rf_job *job, device_kernel *kernel);
+void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
 
 #define GPU_DEVICE_OPS(name, open) \
-    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_pipeline, gpu_dispatch, .takes_memory = true
+    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, .takes_memory = true
 
 #endif

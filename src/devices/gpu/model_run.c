@@ -261,7 +261,7 @@ void model_launch(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
     (void)gpu;
     model_program *program = launch->code;
     model_run *m = program->run = RF_NEW(job, model_run, 1);
-    *m = (model_run){program, launch, device_watch_start(launch->pipeline->device, launch->dispatch->timeout_ms)};
+    *m = (model_run){program, launch, device_watch_start(launch->kernel->device, launch->dispatch->timeout_ms)};
     m->threads = RF_NEW(job, thread, program->threads);
     m->waves = RF_NEW(job, wave, program->threads);
     m->free_stacks = RF_NEW(job, char *, program->threads);

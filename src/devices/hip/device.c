@@ -105,24 +105,24 @@ static void unload_program(void *object)
     HIP_TRY(p->hip, ModuleUnload, p->module);
 }
 
-static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const hip_runtime *hip = ((const gpu_device *)pipeline->device->state)->state;
-    const amdgcn_options options = {hip->chip, pipeline->wave_size, facts};
-    const gpu_kernel *kernel = amdgcn_compile(module, &options);
+    const hip_runtime *hip = ((const gpu_device *)kernel->device->state)->state;
+    const amdgcn_options options = {hip->chip, kernel->wave_size, facts};
+    const gpu_kernel *compiled = amdgcn_compile(module, &options);
     hip_program *p = RF_NEW(owner, hip_program, 1);
-    *p = (hip_program){hip, .threads = kernel->threads};
+    *p = (hip_program){hip, .threads = compiled->threads};
     /* Nothing checks a stack on this hardware, so its size is not estimated; but only assembly has the frames. */
-    if (kernel->recursive) {
-        const size_t depth = pipeline->rays ? pipeline->call_depth : GPU_MAX_CALL_DEPTH;
-        const gpu_kernel *again = amdgcn_compile(ir_module_copy(job, pipeline->module), &options);
+    if (compiled->recursive) {
+        const size_t depth = RF_MIN(kernel->call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
+        const gpu_kernel *again = amdgcn_compile(ir_module_copy(job, kernel->shader.module), &options);
         p->stack_size = (depth + 2) * amdgcn_largest_frame(again);
     }
-    const rf_text code = amdgcn_code_object(kernel);
+    const rf_text code = amdgcn_code_object(compiled);
     HIP(job, hip, ModuleLoadData, &p->module, rf_memdup(owner, code.at, code.count)); /* HIP may read it later */
     rf_defer(owner, unload_program, p);
-    HIP(job, hip, ModuleGetFunction, &p->function, p->module, kernel->name);
+    HIP(job, hip, ModuleGetFunction, &p->function, p->module, compiled->name);
     return p;
 }
 

@@ -103,11 +103,11 @@ static const model_intrinsic intrinsics[] = {
 
 /* ---- The device ---- */
 
-static void *compile(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const gpu_device *gpu = pipeline->device->state;
-    const amdgcn_options options = {gpu->state, pipeline->wave_size, facts, .images = true, .for_model = true};
+    const gpu_device *gpu = kernel->device->state;
+    const amdgcn_options options = {gpu->state, kernel->wave_size, facts, .images = true, .for_model = true};
     return model_load(job, owner, amdgcn_compile(module, &options), intrinsics);
 }
 

@@ -27,7 +27,7 @@ typedef struct model_descriptor {
 void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base)
 {
     const amdgcn_chip *chip = gpu->state;
-    const ir_module *module = launch->pipeline->module;
+    const ir_module *module = launch->kernel->shader.module;
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         const rf_descriptor_range *range = &block->ranges[i];
         void *first = (char *)block + (range->address - base);

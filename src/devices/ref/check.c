@@ -1,6 +1,5 @@
 /* Tells the checker what a dispatch has bound: the resources behind the descriptors, and how they were named. */
 #include "devices/linear.h"
-#include "devices/raster.h"
 #include "devices/ref/ref.h"
 
 #include <refract/root.h>
@@ -37,12 +36,10 @@ static check_slot describe_slot(rf_job *job, memories *all, const device_slot *s
     return out;
 }
 
-static bool is_in_root(const rf_pipeline *pipeline, const rf_binding_info *binding)
+static bool is_in_root(const device_shader *shader, const rf_binding_info *binding)
 {
-    const raster_state *pixels = pipeline->raster;
-    const rf_root_signature *root = pixels ? pixels->stages[0].root_signature : pipeline->root_signature;
-    const rf_stage stage = pixels ? RF_STAGE_PIXEL : RF_STAGE_COMPUTE;
-    const rf_root_location found = rf_root_locate(root, stage, binding->reg_class, binding->space, binding->reg);
+    const rf_root_location found =
+        rf_root_locate(shader->root_signature, shader->stage, binding->reg_class, binding->space, binding->reg);
     return !binding->in_heap && found.parameter && found.parameter->kind != RF_ROOT_TABLE;
 }
 
@@ -52,10 +49,10 @@ static void unlock(void *object)
     device_unlock(checker->device, &checker->lock);
 }
 
-void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *dispatch, const interp_launch *launch)
+void ref_check(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, const interp_launch *launch)
 {
-    const ir_module *module = pipeline->module;
-    rf_checker *checker = pipeline->device->state;
+    const ir_module *module = kernel->shader.module;
+    rf_checker *checker = kernel->device->state;
     check_binding *bindings = RF_NEW(job, check_binding, module->bindings.count);
     memories all = {0};
     for (uint32_t i = 0; i < module->bindings.count; i++) {
@@ -63,10 +60,10 @@ void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *
         check_slot *slots = RF_NEW(job, check_slot, range->count);
         for (uint32_t k = 0; k < range->count; k++)
             slots[k] = describe_slot(job, &all, &range->slots[k]);
-        bindings[i] = (check_binding){slots, is_in_root(pipeline, &module->bindings.at[i])};
+        bindings[i] = (check_binding){slots, is_in_root(&kernel->shader, &module->bindings.at[i])};
     }
-    device_lock(pipeline->device, &checker->lock);
+    device_lock(kernel->device, &checker->lock);
     rf_defer(job, unlock, checker);
-    check_dispatch(job, checker, pipeline->state, launch,
+    check_dispatch(job, checker, kernel->state, launch,
                    &(check_inputs){all.list.count, all.list.at, bindings, dispatch->tile, dispatch->tiles});
 }

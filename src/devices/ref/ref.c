@@ -9,10 +9,10 @@ static void open_ref(rf_job *job, rf_device *device)
     device->info = (rf_device_info){"ref", "the reference interpreter", 4, 128, 32};
 }
 
-static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
+static void create_kernel(rf_job *job, device_kernel *kernel)
 {
-    ir_refuse_cuda_objects(job, pipeline->module);
-    pipeline->state = (void *)interp_prepare(job, pipeline->module);
+    ir_refuse_cuda_objects(job, kernel->shader.module);
+    kernel->state = (void *)interp_prepare(job, kernel->shader.module);
 }
 
 static void poll_watch(rf_job *job, void *watch, uint64_t groups_done)
@@ -21,23 +21,23 @@ static void poll_watch(rf_job *job, void *watch, uint64_t groups_done)
     device_watch_check(job, watch);
 }
 
-static void dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *work)
+static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *work)
 {
     interp_launch launch = {
-        .wave_size = pipeline->wave_size,
-        .arguments = linear_host_arguments(job, pipeline->module, work),
+        .wave_size = kernel->wave_size,
+        .arguments = linear_host_arguments(job, kernel->shader.module, work),
         .poll = poll_watch,
     };
-    device_watch watch = device_watch_start(pipeline->device, work->timeout_ms);
+    device_watch watch = device_watch_start(kernel->device, work->timeout_ms);
     launch.context = &watch;
-    if (pipeline->device->state)
-        ref_check(job, pipeline, work, &launch);
+    if (kernel->device->state)
+        ref_check(job, kernel, work, &launch);
     else
-        interp_run(job, pipeline->state, &launch);
+        interp_run(job, kernel->state, &launch);
     work->elapsed_ms = device_now_ms() - watch.start_ms;
     work->fault = launch.arguments->fault;
 }
 
 const device_ops ref_device = {
-    "ref", open_ref, host_create_resource, host_write, host_read, create_pipeline, dispatch, .takes_memory = true,
+    "ref", open_ref, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .takes_memory = true,
 };

@@ -8,6 +8,6 @@
 extern const device_ops ref_device;
 
 /* Runs a dispatch under the device's checker. */
-void ref_check(rf_job *job, const rf_pipeline *pipeline, const device_dispatch *dispatch, const interp_launch *launch);
+void ref_check(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, const interp_launch *launch);
 
 #endif

@@ -1,4 +1,4 @@
-/* Compute pipelines and dispatches. */
+/* Kernels and their launches. */
 #include "devices/vulkan/adapt/control.h"
 
 static void check_group(rf_job *job, const vk_context *vk, const ir_module *module, const uint32_t size[3])
@@ -15,24 +15,24 @@ static void check_group(rf_job *job, const vk_context *vk, const ir_module *modu
 
 static void link_compute(rf_job *job, vk_variant *variant)
 {
-    const rf_pipeline *pipeline = variant->program->pipeline;
-    const rf_device_info *device = &pipeline->device->info;
-    vk_context *vk = pipeline->device->state;
+    const vk_program *program = variant->program;
+    const rf_device_info *device = &program->device->info;
+    vk_context *vk = program->device->state;
     const uint32_t *size = variant->spirv->group_size;
-    check_group(job, vk, pipeline->module, size);
+    check_group(job, vk, program->stages.at[0].module, size);
 
     VkComputePipelineCreateInfo info = {VK_TYPE(COMPUTE_PIPELINE_CREATE_INFO),
                                         .flags = VK_PIPELINE_CREATE_DISPATCH_BASE_BIT, .stage = *variant->stages,
                                         .layout = variant->layout};
     VkPipelineShaderStageRequiredSubgroupSizeCreateInfo wave = {
-        VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = pipeline->wave_size};
+        VK_TYPE(PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO), .requiredSubgroupSize = program->wave_size};
     /* Where the shader cannot tell, the driver chooses. */
     if (variant->spirv->uses_waves && device->wave_min < device->wave_max) {
-        uint32_t waves = (size[0] * size[1] * size[2] + pipeline->wave_size - 1) / pipeline->wave_size;
+        uint32_t waves = (size[0] * size[1] * size[2] + program->wave_size - 1) / program->wave_size;
         VK_LIMIT(job, vk, waves, &vk->properties.v13, maxComputeWorkgroupSubgroups);
         info.stage.pNext = &wave;
     }
-    if (variant->spirv->uses_waves && size[0] % pipeline->wave_size == 0)
+    if (variant->spirv->uses_waves && size[0] % program->wave_size == 0)
         info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
     VkPipeline *handle = vk_own_Pipeline(job, vk);
     vk_check(job, vk, vk->CreateComputePipelines(vk->device, VK_NULL_HANDLE, 1, &info, NULL, handle),
@@ -40,11 +40,12 @@ static void link_compute(rf_job *job, vk_variant *variant)
     variant->pipeline = *handle;
 }
 
-void vk_compute_create(rf_job *job, rf_pipeline *pipeline)
+void vk_create_kernel(rf_job *job, device_kernel *kernel)
 {
-    vk_program *program = pipeline->state = RF_NEW(job, vk_program, 1);
-    *program = (vk_program){pipeline, VK_PIPELINE_BIND_POINT_COMPUTE, link_compute};
-    vk_program_add(job, program, pipeline->module, false);
+    vk_program *program = kernel->state = RF_NEW(job, vk_program, 1);
+    *program =
+        (vk_program){kernel->device, VK_PIPELINE_BIND_POINT_COMPUTE, link_compute, .wave_size = kernel->wave_size};
+    vk_program_add(job, program, kernel->shader.module, false);
     vk_program_complete(job, program);
 }
 
@@ -54,16 +55,16 @@ static void record(const vk_batch *batch, const vk_work *work, const uint32_t fi
     batch->vk->CmdDispatchBase(batch->commands, first[0], first[1], first[2], count[0], count[1], count[2]);
 }
 
-void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch)
+void vk_launch(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch)
 {
     const uint32_t *groups = dispatch->groups;
     vk_work work = {
         .ranges = dispatch->ranges,
-        .watch = device_watch_start(pipeline->device, dispatch->timeout_ms),
+        .watch = device_watch_start(kernel->device, dispatch->timeout_ms),
         .parameters.size = {groups[0], groups[1], groups[2]},
-        .item_threads = rf_align_up(ir_group_threads(&pipeline->module->entries.at[0].info), pipeline->wave_size),
+        .item_threads = rf_align_up(ir_group_threads(&kernel->shader.module->entries.at[0].info), kernel->wave_size),
         .record = record,
     };
-    vk_run(job, vk_find_variant(job, pipeline->state, dispatch->ranges, dispatch->timeout_ms), &work);
+    vk_run(job, vk_find_variant(job, kernel->state, dispatch->ranges, dispatch->timeout_ms), &work);
     dispatch->elapsed_ms = work.elapsed_ms;
 }

@@ -310,7 +310,7 @@ VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, con
                                      VkBuffer control)
 {
     const vk_program *program = variant->program;
-    vk_context *vk = program->pipeline->device->state;
+    vk_context *vk = program->device->state;
     RF_ARRAY(VkWriteDescriptorSet) writes = {0};
     RF_ARRAY(VkDescriptorPoolSize) sizes = {0};
     const VkDescriptorBufferInfo whole_control = {control, 0, VK_WHOLE_SIZE};

@@ -22,8 +22,8 @@ const device_ops vulkan_device = {
     .create_resource = create_resource,
     .write = write_resource,
     .read = read_resource,
-    .create_pipeline = vk_compute_create,
-    .dispatch = vk_compute_dispatch,
+    .create_kernel = vk_create_kernel,
+    .launch = vk_launch,
     .rays = &vk_ray_ops,
     .raster = &vk_raster_ops,
 };

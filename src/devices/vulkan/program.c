@@ -65,7 +65,7 @@ static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, co
                           .sample_count = variant->program->sample_count};
     if (variant->program->bind_point == VK_PIPELINE_BIND_POINT_GRAPHICS)
         desc.previous_stage = previous;
-    vk_describe_features(variant->program->pipeline->device->state, &desc);
+    vk_describe_features(variant->program->device->state, &desc);
     return spirv_translate(job, adapted, &desc, false);
 }
 
@@ -142,7 +142,7 @@ static void compile(rf_job *job, void *shapes)
 {
     vk_variant *variant = (vk_variant *)job;
     const vk_program *program = variant->program;
-    vk_context *vk = program->pipeline->device->state;
+    vk_context *vk = program->device->state;
     variant->shapes = rf_memdup(job, shapes, program->ranges.count * sizeof(vk_shape));
     variant->uses = RF_NEW(job, vk_use, (size_t)vk_control_binding(program) + 1);
     variant->first_extent = RF_NEW(job, uint32_t, program->ranges.count);
@@ -202,8 +202,8 @@ const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device
 {
     vk_shape *shapes = RF_NEW(job, vk_shape, program->ranges.count);
     for (uint32_t i = 0; i < program->ranges.count; i++)
-        shapes[i] = vk_shape_of(program->pipeline->device->state, program->ranges.at[i],
-                                ranges ? &ranges[i] : &(device_range){0});
+        shapes[i] =
+            vk_shape_of(program->device->state, program->ranges.at[i], ranges ? &ranges[i] : &(device_range){0});
     rf_error error;
     rf_status status = RF_OK;
     pthread_mutex_lock(&program->lock);
@@ -240,6 +240,6 @@ void vk_program_complete(rf_job *job, vk_program *program)
 {
     pthread_mutex_init(&program->lock, NULL);
     rf_defer(job, free_program, program);
-    vk_check_stack(job, program->pipeline->device->state, program);
+    vk_check_stack(job, program->device->state, program);
     vk_find_variant(job, program, NULL, false);
 }

@@ -47,12 +47,14 @@ typedef struct vk_stage {
     bool is_out_of_table;    /* it is from vk_out_of_table_shader */
 } vk_stage;
 
-/* The state of an rf_pipeline. */
+/* The state of a device_kernel, or what draws or traces rays. */
 typedef struct vk_program {
-    const rf_pipeline *pipeline;
+    rf_device *device;
     VkPipelineBindPoint bind_point;
     void (*link)(rf_job *job, vk_variant *variant); /* makes variant->pipeline from its stages and layout */
     const ray_program *rays;
+    const raster_state *raster;
+    uint32_t wave_size; /* of a kernel */
     uint32_t sample_count;
     uint32_t payload_size;           /* the largest of the stages' */
     uint32_t hit_offset, hit_stride; /* the largest with which they trace a ray */
@@ -108,8 +110,8 @@ VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler);
 
 /* ---- compute.c, raster.c, rays.c and scenes.c ---- */
 
-void vk_compute_create(rf_job *job, rf_pipeline *pipeline);
-void vk_compute_dispatch(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch);
+void vk_create_kernel(rf_job *job, device_kernel *kernel);
+void vk_launch(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
 void vk_build_blas(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count);
 void vk_build_tlas(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count);
 

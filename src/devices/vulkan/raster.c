@@ -102,8 +102,8 @@ static bool is_strip(rf_topology topology)
 static void link_raster(rf_job *job, vk_variant *variant)
 {
     static const VkDynamicState dynamic[] = {VK_DYNAMIC_STATE_VIEWPORT_WITH_COUNT, VK_DYNAMIC_STATE_SCISSOR_WITH_COUNT};
-    vk_context *vk = variant->program->pipeline->device->state;
-    const raster_state *state = variant->program->pipeline->raster;
+    vk_context *vk = variant->program->device->state;
+    const raster_state *state = variant->program->raster;
     const rf_graphics_desc *desc = &state->desc;
     VkPipelineVertexInputStateCreateInfo input = vertex_input(job, vk, state);
     VkPipelineRenderingCreateInfo targets = target_formats(job, vk, desc);
@@ -164,21 +164,21 @@ static bool draws_points(const raster_state *state)
     return points;
 }
 
-static void create_pipeline(rf_job *job, rf_pipeline *pipeline)
+static void *create_program(rf_job *job, rf_device *device, const raster_state *state)
 {
-    const vk_context *vk = pipeline->device->state;
-    const raster_state *state = pipeline->raster;
+    const vk_context *vk = device->state;
     vk_need(job, vk, vk->queue_properties.queueFlags & VK_QUEUE_GRAPHICS_BIT, "a queue that can draw");
     vk_need(job, vk, vk->has.maintenance5.on || !draws_points(state),
             "maintenance5, without which points have no size");
     vk_need(job, vk, vk->limits->framebufferColorSampleCounts & state->desc.samples,
             rf_sprintf(job, "targets with %u samples", state->desc.samples));
-    vk_program *program = pipeline->state = RF_NEW(job, vk_program, 1);
-    *program =
-        (vk_program){pipeline, VK_PIPELINE_BIND_POINT_GRAPHICS, link_raster, .sample_count = state->desc.samples};
+    vk_program *program = RF_NEW(job, vk_program, 1);
+    *program = (vk_program){device, VK_PIPELINE_BIND_POINT_GRAPHICS, link_raster, .raster = state,
+                            .sample_count = state->desc.samples};
     for (uint32_t i = 0; i < state->stage_count; i++)
         vk_program_add(job, program, state->stages[i].module, false);
     vk_program_complete(job, program);
+    return program;
 }
 
 /* ---- Draws ---- */
@@ -271,20 +271,21 @@ static void record(const vk_batch *batch, const vk_work *work, const uint32_t fi
     batch->vk->CmdEndRendering(batch->commands);
 }
 
-static void draw(rf_job *job, rf_pipeline *pipeline, device_draw *d)
+static void draw(rf_job *job, void *created, device_draw *d)
 {
     enum { INSTANCE_THREADS = 256 }; /* what it costs to start an instance, as so many vertices */
-    const raster_state *state = pipeline->raster;
+    vk_program *program = created;
+    const raster_state *state = program->raster;
     vk_work work = {
         .ranges = d->ranges,
-        .watch = device_watch_start(pipeline->device, d->desc.timeout_ms),
+        .watch = device_watch_start(program->device, d->desc.timeout_ms),
         .parameters = {.size = {state->mesh ? 1 : d->desc.instance_count, 1, 1}, .layers = d->layers},
         .item_threads = (uint64_t)d->desc.vertex_count + INSTANCE_THREADS,
         .record = record,
         .context = &(drawing){state, d},
     };
-    vk_run(job, vk_find_variant(job, pipeline->state, d->ranges, d->desc.timeout_ms), &work);
+    vk_run(job, vk_find_variant(job, program, d->ranges, d->desc.timeout_ms), &work);
     d->elapsed_ms = work.elapsed_ms;
 }
 
-const device_raster_ops vk_raster_ops = {create_pipeline, draw};
+const device_raster_ops vk_raster_ops = {create_program, draw};

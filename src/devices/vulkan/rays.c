@@ -28,7 +28,7 @@ static VkRayTracingShaderGroupCreateInfoKHR describe_group(const ray_group *grou
 static void link_rays(rf_job *job, vk_variant *variant)
 {
     const ray_program *rays = variant->program->rays;
-    vk_context *vk = variant->program->pipeline->device->state;
+    vk_context *vk = variant->program->device->state;
     uint32_t count = variant->program->groups.count;
     VkRayTracingShaderGroupCreateInfoKHR *groups = RF_NEW(job, VkRayTracingShaderGroupCreateInfoKHR, count);
     for (uint32_t i = 0; i < count; i++)
@@ -100,16 +100,17 @@ static void add_groups(rf_job *job, vk_program *program)
     RF_PUSH(job, &program->groups, hit);
 }
 
-static void create_pipeline(rf_job *job, rf_pipeline *pipeline, const ray_program *rays)
+static void *create_program(rf_job *job, rf_device *device, const ray_state *state)
 {
-    const vk_context *vk = pipeline->device->state;
+    const vk_context *vk = device->state;
+    const ray_program *rays = state->program;
     vk_need(job, vk, vk->has.rays.rayTracingPipeline, "rayTracingPipeline");
     vk_need(job, vk, !rays->flags || vk->has.rays.rayTraversalPrimitiveCulling, "rayTraversalPrimitiveCulling");
     VK_LIMIT(job, vk, rays->max_recursion, &vk->properties.rays, maxRayRecursionDepth);
-    vk_program *program = pipeline->state = RF_NEW(job, vk_program, 1);
-    *program = (vk_program){pipeline, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, link_rays, rays};
-    for (uint32_t i = 0; i < pipeline->module->entries.count; i++) {
-        ir_module *module = ir_module_copy(job, pipeline->module);
+    vk_program *program = RF_NEW(job, vk_program, 1);
+    *program = (vk_program){device, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, link_rays, rays};
+    for (uint32_t i = 0; i < state->shaders.module->entries.count; i++) {
+        ir_module *module = ir_module_copy(job, state->shaders.module);
         pass_select_entry(module, i);
         vk_program_add(job, program, module, true);
         note_traces(program, module);
@@ -117,6 +118,7 @@ static void create_pipeline(rf_job *job, rf_pipeline *pipeline, const ray_progra
     }
     add_groups(job, program);
     vk_program_complete(job, program);
+    return program;
 }
 
 /* ---- Dispatches ---- */
@@ -149,7 +151,7 @@ static uint64_t record_count(const vk_program *program, const device_range *rang
 /* A record is its group's handle and then its arguments. The null record's handle is zeros. */
 static void write_record(rf_job *job, const vk_variant *variant, const device_record *record, uint8_t *at)
 {
-    vk_context *vk = variant->program->pipeline->device->state;
+    vk_context *vk = variant->program->device->state;
     uint32_t handle_size = vk->properties.rays.shaderGroupHandleSize;
     if (record->group != RAY_NONE)
         vk_check(
@@ -164,7 +166,7 @@ static VkStridedDeviceAddressRegionKHR write_table(rf_job *job, const vk_variant
                                                    ray_table which, const device_table *table)
 {
     const vk_program *program = variant->program;
-    vk_context *vk = program->pipeline->device->state;
+    vk_context *vk = program->device->state;
     const VkPhysicalDeviceRayTracingPipelinePropertiesKHR *p = &vk->properties.rays;
     uint32_t arguments = RF_MAX(program->rays->record_size, 4u);
     uint64_t stride = rf_align_up(p->shaderGroupHandleSize + arguments, p->shaderGroupHandleAlignment);
@@ -192,10 +194,11 @@ static void record(const vk_batch *batch, const vk_work *work, const uint32_t fi
                                &regions[RAY_CALLABLE], count[0], count[1], count[2]);
 }
 
-static void dispatch_rays(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch,
+static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
                           const device_table tables[RAY_TABLE_COUNT])
 {
-    const vk_context *vk = pipeline->device->state;
+    vk_program *program = created;
+    const vk_context *vk = program->device->state;
     const uint32_t *size = dispatch->groups;
     for (int axis = 0; axis < 3; axis++)
         vk_limit(job, vk, size[axis],
@@ -204,12 +207,12 @@ static void dispatch_rays(rf_job *job, rf_pipeline *pipeline, device_dispatch *d
     VkStridedDeviceAddressRegionKHR regions[RAY_TABLE_COUNT];
     vk_work work = {
         .ranges = dispatch->ranges,
-        .watch = device_watch_start(pipeline->device, dispatch->timeout_ms),
+        .watch = device_watch_start(program->device, dispatch->timeout_ms),
         .parameters.size = {size[0], size[1], size[2]},
         .record = record,
         .context = regions,
     };
-    const vk_variant *variant = vk_find_variant(job, pipeline->state, dispatch->ranges, dispatch->timeout_ms);
+    const vk_variant *variant = vk_find_variant(job, program, dispatch->ranges, dispatch->timeout_ms);
     for (ray_table i = 0; i < RAY_TABLE_COUNT; i++) {
         regions[i] = write_table(job, variant, dispatch->ranges, i, &tables[i]);
         work.parameters.records[i] = tables[i].count;
@@ -219,4 +222,4 @@ static void dispatch_rays(rf_job *job, rf_pipeline *pipeline, device_dispatch *d
     dispatch->fault = work.fault;
 }
 
-const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_pipeline, dispatch_rays};
+const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays};

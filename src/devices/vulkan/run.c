@@ -21,7 +21,7 @@ typedef struct slice {
 static vk_buffer new_control(rf_job *job, const vk_variant *variant, const vk_work *work)
 {
     const vk_program *program = variant->program;
-    vk_context *vk = program->pipeline->device->state;
+    vk_context *vk = program->device->state;
     uint64_t size = sizeof(vk_control) + variant->extent_count * sizeof(vk_extent);
     vk_buffer buffer = vk_new_buffer(job, vk, size, VK_SHARED);
     vk_control *control = memset(buffer.mapped, 0, size);
@@ -36,7 +36,7 @@ static void run_slice(rf_job *job, void *arg)
     const slice *s = arg;
     const vk_variant *variant = s->variant;
     VkPipelineBindPoint bind_point = variant->program->bind_point;
-    vk_context *vk = variant->program->pipeline->device->state;
+    vk_context *vk = variant->program->device->state;
     vk_parameters *parameters = &s->work->parameters;
     parameters->first_instance = s->first[0];
     vk_batch batch = vk_begin(job, vk);
@@ -53,7 +53,7 @@ static void run_slice(rf_job *job, void *arg)
 /* Whole rows, and whole planes, where they fit. */
 static void choose_slice_size(const vk_program *program, const vk_work *work, uint32_t step[3])
 {
-    const vk_context *vk = program->pipeline->device->state;
+    const vk_context *vk = program->device->state;
     bool on_cpu = vk->properties.core.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
     const ir_module *module = program->stages.at[0].module;
     uint64_t instructions = THREAD_START_INSTRUCTIONS + module->functions.at[module->entries.at[0].function].n_insts;
@@ -97,7 +97,7 @@ void vk_run(rf_job *job, const vk_variant *variant, vk_work *work)
     vk_stopper stopper = {work->watch, &control->stop};
     slice s = {variant, work, vk_write_descriptors(job, variant, work->ranges, buffer.handle),
                program->is_transfer ? NULL : &stopper};
-    if (variant->has_time_out && vk_is_lavapipe(program->pipeline->device->state))
+    if (variant->has_time_out && vk_is_lavapipe(program->device->state))
         rehearse(job, s, stopper);
     stopper.watch.start_ms = device_now_ms();
     work->elapsed_ms = 0;

@@ -2,7 +2,6 @@
 #include "base/arguments.h"
 #include "runtime/draw/pixels.h"
 #include "runtime/guard.h"
-#include "runtime/runtime.h"
 
 enum { MOST_MESH_GROUPS = 1 << 22 };
 
@@ -89,8 +88,8 @@ static const device_range *resolve_stages(rf_job *job, const rf_pipeline *pipeli
     const raster_state *state = pipeline->raster;
     RF_ARRAY(device_range) all = {0};
     for (uint32_t i = 0; i < state->stage_count; i++) {
-        const raster_stage *stage = &state->stages[i];
-        const rf_bindings *own = desc->stage_bindings[stage->module->entries.at[0].info.stage];
+        const device_shader *stage = &state->stages[i];
+        const rf_bindings *own = desc->stage_bindings[stage->stage];
         const device_range *ranges = bindings_resolve(job, pipeline->device, own ? own : desc->bindings, stage->module,
                                                       stage->root_signature, stage->used);
         for (uint32_t k = 0; k < stage->module->bindings.count; k++) {
@@ -134,7 +133,7 @@ static void run(rf_job *job, void *arg)
         draw_one_triangle(&draw->desc);
     const device_raster_ops *raster = pipeline->device->ops->raster;
     if (state->mesh ? check_groups(job, draw->desc.groups) : check_vertices(job, pipeline, &draw->desc))
-        (raster ? raster->draw : pixels_draw)(job, guarded.pipeline, draw);
+        (raster ? raster->draw : pixels_draw)(job, guarded.code, draw);
     guard_end(job, &guarded);
     if (draw->desc.elapsed_ms)
         *draw->desc.elapsed_ms = draw->elapsed_ms;

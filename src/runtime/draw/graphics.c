@@ -2,7 +2,6 @@
 #include "base/arguments.h"
 #include "passes/stages/pixels.h"
 #include "runtime/draw/pixels.h"
-#include "runtime/runtime.h"
 #include "shader/shader.h"
 #include "texel/format.h"
 
@@ -10,7 +9,7 @@
 
 enum { MOST_STRIDE = 2048, ARBITRARY = 0 };
 
-static const rf_entry_info *entry_of(const raster_stage *stage)
+static const rf_entry_info *entry_of(const device_shader *stage)
 {
     return &stage->module->entries.at[0].info;
 }
@@ -29,15 +28,13 @@ static void load_stages(rf_job *job, const rf_device *device, raster_state *stat
 {
     static const rf_stage order[] = {RF_STAGE_AMPLIFICATION, RF_STAGE_MESH,     RF_STAGE_VERTEX, RF_STAGE_HULL,
                                      RF_STAGE_DOMAIN,        RF_STAGE_GEOMETRY, RF_STAGE_PIXEL};
-    raster_stage found[RF_COUNT(order)] = {0};
+    device_shader found[RF_COUNT(order)] = {0};
     for (uint32_t i = 0; i < state->desc.stage_count; i++) {
         const rf_graphics_stage *given = state->desc.stages ? &state->desc.stages[i] : NULL;
         if (!given || !given->shader)
             rf_fail(job, RF_ERR_ARGUMENT, "stage %u of the pipeline has no shader", i);
         job->file = shader_name(given->shader);
-        raster_stage stage = {pipeline_lower(job, device, given->shader, given->entry),
-                              rf_shader_reflect(given->shader)->root_signature};
-        stage.used = bindings_used(job, stage.module);
+        const device_shader stage = pipeline_lower(job, device, given->shader, given->entry);
         const rf_entry_info *entry = entry_of(&stage);
         size_t place = 0;
         while (place < RF_COUNT(order) && order[place] != entry->stage)
@@ -82,7 +79,7 @@ static void add_covering_triangle(rf_job *job, raster_state *state)
 {
     ir_module *module = pass_covering_triangle(job, entry_of(&state->stages[0]));
     state->stages[state->stage_count++] = state->stages[0];
-    state->stages[0] = (raster_stage){module, NULL, bindings_used(job, module)};
+    state->stages[0] = pipeline_shader(job, module, NULL);
     state->desc.cull = RF_CULL_NONE;
     state->desc.front_counter_clockwise = false;
 }
@@ -225,6 +222,16 @@ static void match_attributes(rf_job *job, raster_state *state)
     }
 }
 
+/* ---- Creation ---- */
+
+static void *build_natively(rf_job *job, const rf_pipeline *pipeline, const device_shader *stages)
+{
+    raster_state *state = rf_memdup(job, pipeline->raster, sizeof *state);
+    for (uint32_t i = 0; i < state->stage_count; i++)
+        state->stages[i] = stages[i];
+    return pipeline->device->ops->raster->create_program(job, pipeline->device, state);
+}
+
 typedef struct creation {
     rf_device *device;
     const rf_graphics_desc *desc;
@@ -253,9 +260,9 @@ static void create(rf_job *job, void *arg)
     check_targets(job, &state->desc);
     match_attributes(job, state);
     pipeline->device = c->device;
-    pipeline->module = state->stages[0].module;
+    pipeline->wave_size = state->desc.wave_size;
     pipeline->raster = state;
-    (raster ? raster->create_pipeline : pixels_create_pipeline)(job, pipeline);
+    pipeline_build(pipeline, raster ? build_natively : pixels_build, state->stages, state->stage_count);
 }
 
 rf_status rf_graphics_pipeline_create(rf_device *device, const rf_graphics_desc *desc, rf_pipeline **pipeline,

@@ -3,8 +3,10 @@
 #define RF_RUNTIME_DRAW_PIXELS_H
 
 #include "devices/raster.h"
+#include "runtime/pipeline.h"
 
-void pixels_create_pipeline(rf_job *job, rf_pipeline *pipeline);
-void pixels_draw(rf_job *job, rf_pipeline *pipeline, device_draw *draw);
+/* The code that the first makes is the kernel that the second takes. */
+pipeline_builder pixels_build;
+void pixels_draw(rf_job *job, void *code, device_draw *draw);
 
 #endif

@@ -159,6 +159,11 @@ typedef struct creation {
     rf_resource *resource;
 } creation;
 
+static bool builds_its_own(const rf_device *device)
+{
+    return device->ops->rays && device->ops->rays->build_blas;
+}
+
 static void write_scene(rf_job *job, rf_resource *resource, const bvh_scene *scene)
 {
     const device_ops *ops = resource->device->ops;
@@ -177,7 +182,7 @@ static void write_scene(rf_job *job, rf_resource *resource, const bvh_scene *sce
 static void fill_resource(rf_job *job, void *arg)
 {
     const creation *c = arg;
-    const device_ray_ops *native = c->device->ops->rays;
+    const device_ray_ops *native = builds_its_own(c->device) ? c->device->ops->rays : NULL;
     rf_resource *resource = (rf_resource *)job;
     resource->device = c->device;
     resource->bottom_level = c->bottom_level;
@@ -204,7 +209,7 @@ static void prepare_bottom(rf_job *job, creation *c)
             rf_fail(job, RF_ERR_ARGUMENT, "it mixes triangles and boxes, in geometries 0 and %u", i);
     }
     c->geometries = geometries;
-    if (!c->device->ops->rays)
+    if (!builds_its_own(c->device))
         c->bottom = bvh_build_bottom(job, geometries, c->count, device_thread_count(c->device));
 }
 
@@ -215,7 +220,7 @@ static void prepare_top(rf_job *job, creation *c)
         check_instance(job, c->device, &c->instances[i], i);
         bottoms[i] = c->instances[i].blas ? c->instances[i].blas->state : NULL;
     }
-    if (!c->device->ops->rays)
+    if (!builds_its_own(c->device))
         c->scene = bvh_build_scene(job, c->instances, bottoms, c->count, device_thread_count(c->device));
 }
 

@@ -2,7 +2,6 @@
 #include "base/arguments.h"
 #include "devices/rays.h"
 #include "runtime/guard.h"
-#include "runtime/runtime.h"
 #include "shader/ray_link.h"
 
 #include <inttypes.h>
@@ -106,8 +105,7 @@ static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *
 {
     ray_tables header = lay_out(dispatch->groups);
     rf_resource *buffer = upload_tables(job, pipeline, header, tables);
-    rf_view view = view_complete(job, pipeline->device, RF_DESC(rf_view, .resource = buffer));
-    *tables_range = (device_range){1, &(device_slot){.view = &view}};
+    *tables_range = view_as_range(job, RF_DESC(rf_view, .resource = buffer));
     dispatch->groups[0] = header.tiles[0] * header.tiles[1] * header.size[2];
     dispatch->groups[1] = dispatch->groups[2] = 1;
     dispatch->tile[0] = 1u << header.tile_shift;
@@ -115,7 +113,7 @@ static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *
     memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
     guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
     dispatch->ranges = guarded.ranges;
-    pipeline->device->ops->dispatch(job, guarded.pipeline, dispatch);
+    pipeline->device->ops->launch(job, guarded.code, dispatch);
     guard_end(job, &guarded);
     if (dispatch->fault)
         report_fault(job, dispatch->fault, tables);
@@ -125,7 +123,7 @@ static void run_natively(rf_job *job, rf_pipeline *pipeline, device_dispatch *di
 {
     guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
     dispatch->ranges = guarded.ranges;
-    pipeline->device->ops->rays->dispatch(job, guarded.pipeline, dispatch, tables);
+    pipeline->device->ops->rays->dispatch(job, guarded.code, dispatch, tables);
     guard_end(job, &guarded);
     if (dispatch->fault)
         report_fault(job, dispatch->fault, tables);
@@ -155,12 +153,13 @@ static void run(rf_job *job, void *arg)
     if (tables[RAY_GENERATION].records->group == RAY_NONE)
         rf_fail(job, RF_ERR_ARGUMENT, "the dispatch names no ray generation shader");
 
-    uint32_t count = pipeline->module->bindings.count;
-    bool *callers = rf_memdup(job, pipeline->used, count * sizeof *callers);
+    const device_shader *shader = pipeline->shaders;
+    uint32_t count = shader->module->bindings.count;
+    bool *callers = rf_memdup(job, shader->used, count * sizeof *callers);
     if (!native)
         callers[count - 1] = false;
     device_range *ranges =
-        bindings_resolve(job, pipeline->device, d->bindings, pipeline->module, pipeline->root_signature, callers);
+        bindings_resolve(job, pipeline->device, d->bindings, shader->module, shader->root_signature, callers);
     device_dispatch dispatch = {{d->size[0], d->size[1], d->size[2]}, ranges, d->timeout_ms};
     if (rays && native)
         run_natively(job, pipeline, &dispatch, tables);

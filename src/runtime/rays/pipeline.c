@@ -1,10 +1,9 @@
-/* Ray tracing pipelines: the linked shaders go to the device's own ray tracing, or become one compute shader. */
+/* Ray tracing pipelines: the linked shaders go to the device's own ray tracing, or become one kernel. */
+#include "runtime/pipeline.h"
 #include "base/arguments.h"
 #include "devices/rays.h"
 #include "passes/stages/ray_pipeline.h"
-#include "runtime/runtime.h"
 #include "shader/ray_link.h"
-#include "shader/shader.h"
 
 static uint32_t call_depth(const ray_program *program)
 {
@@ -12,6 +11,30 @@ static uint32_t call_depth(const ray_program *program)
         if (program->groups[i].table == RAY_CALLABLE)
             return program->max_recursion + RAY_MAX_CALL_DEPTH;
     return program->max_recursion;
+}
+
+static void *build_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *compute)
+{
+    return pipeline_create_kernel(job, pipeline, compute, call_depth(&pipeline->rays->program));
+}
+
+static void *build_natively(rf_job *job, const rf_pipeline *pipeline, const device_shader *shaders)
+{
+    ray_state *state = RF_NEW(job, ray_state, 1);
+    *state = (ray_state){
+        .shaders = *shaders,
+        .program = &pipeline->rays->program,
+        .wave_size = pipeline_choose_wave_size(job, pipeline, shaders),
+    };
+    return pipeline->device->ops->rays->create_program(job, pipeline->device, state);
+}
+
+/* This comes before the build, since it drops the shaders that nothing can call, and those need no bindings. */
+static const ir_module *as_compute(rf_job *job, const ray_pipeline *linked)
+{
+    ir_module *module = ir_module_copy(job, linked->module);
+    pass_lower_ray_pipeline(module, &linked->program);
+    return module;
 }
 
 typedef struct creation {
@@ -25,21 +48,13 @@ static void create(rf_job *job, void *arg)
     rf_pipeline *pipeline = (rf_pipeline *)job;
     device_refuse_orphan(job, c->device);
     const ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device));
-    ir_module *module = linked->module;
+    const bool native = c->device->ops->rays;
+    const device_shader shader =
+        pipeline_shader(job, native ? linked->module : as_compute(job, linked), &linked->samplers);
     pipeline->device = c->device;
-    pipeline->module = module;
-    pipeline->root_signature = &linked->samplers;
+    pipeline->wave_size = c->desc.wave_size;
     pipeline->rays = linked;
-    pipeline->call_depth = call_depth(&linked->program);
-    const device_ray_ops *native = c->device->ops->rays;
-    if (native) {
-        pipeline->wave_size = shader_wave_size(job, &c->device->info, &module->entries.at[0].info, c->desc.wave_size);
-        pipeline->used = bindings_used(job, module);
-        native->create_pipeline(job, pipeline, &linked->program);
-    } else {
-        pass_lower_ray_pipeline(module, &linked->program);
-        pipeline_prepare(job, pipeline, c->desc.wave_size);
-    }
+    pipeline_build(pipeline, native ? build_natively : build_kernel, &shader, 1);
 }
 
 rf_status rf_ray_pipeline_create(rf_device *device, const rf_ray_pipeline_desc *desc, rf_pipeline **pipeline,

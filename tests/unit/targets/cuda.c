@@ -82,13 +82,13 @@ static void run_with_fault(model_run *m, model_call *call)
     call->intrinsic->run(m, call);
 }
 
-static void *compile_with_fault(rf_job *job, rf_job *owner, const rf_pipeline *pipeline, ir_module *module,
+static void *compile_with_fault(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                                 const binding_facts *facts)
 {
     RF_ARRAY(model_intrinsic) rows = {0};
     for (uint32_t i = 0; !i || rows.at[i - 1].name; i++)
         RF_PUSH(owner, &rows, (model_intrinsic){cuda_model_intrinsics[i].name, run_with_fault, i});
-    return model_load(job, owner, ptx_compile(module, cuda_common_of(pipeline->device)->arch, facts, true), rows.at);
+    return model_load(job, owner, ptx_compile(module, cuda_common_of(kernel->device)->arch, facts, true), rows.at);
 }
 
 JOB_TEST(the_model_rejects_wrong_masks)

@@ -139,7 +139,7 @@ static bool iterates(const ir_inst *in)
 
 bool vk_needs_probe(const vk_adapting *a)
 {
-    if (!may_cut_loops(a->variant->program->pipeline->device->state))
+    if (!may_cut_loops(a->variant->program->device->state))
         return false;
     /* The SPIR-V writer clears large variables in a loop. */
     return a->entry->stage == RF_STAGE_RAY_GENERATION || ir_module_has(a->stage->module, iterates) ||
@@ -177,7 +177,7 @@ void vk_build_probe(const vk_adapting *a)
 
 void vk_check_loops(rf_job *job, const vk_program *program, const vk_work *work, const vk_control *control)
 {
-    const vk_context *vk = program->pipeline->device->state;
+    const vk_context *vk = program->device->state;
     const uint32_t *size = work->parameters.size;
     bool counts_rays = program->rays && may_cut_loops(vk) && !control->stop;
     if (control->stop == VK_STOPPED || (counts_rays && control->finished_rays != size[0] * size[1] * size[2]))

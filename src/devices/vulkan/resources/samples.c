@@ -71,14 +71,14 @@ void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, 
         [BYTES] = {.resource = &buffer, .kind = RF_KIND_TYPED_BUFFER, .format = format, .size = bytes->size},
     };
     device_range ranges[] = {{1, &(device_slot){&views[TEXTURE]}}, {1, &(device_slot){&views[BYTES]}}};
-    rf_pipeline pipeline = {
+    device_kernel kernel = {
         .device = texture->device,
-        .module = build_copy(job, desc, (uint32_t)(bytes->size / desc->layers / sample_bytes), to_texture),
+        .shader.module = build_copy(job, desc, (uint32_t)(bytes->size / desc->layers / sample_bytes), to_texture),
         .wave_size = texture->device->info.wave_default,
     };
     device_dispatch dispatch = {{(desc->width + TILE - 1) / TILE, (desc->height + TILE - 1) / TILE, desc->layers},
                                 ranges};
-    vk_compute_create(job, &pipeline);
-    ((vk_program *)pipeline.state)->is_transfer = true;
-    vk_compute_dispatch(job, &pipeline, &dispatch);
+    vk_create_kernel(job, &kernel);
+    ((vk_program *)kernel.state)->is_transfer = true;
+    vk_launch(job, &kernel, &dispatch);
 }
