@@ -1,9 +1,9 @@
 /* refract compile: translates many shaders, on several threads, each to one file for each entry point. */
-#include "commands/amdgcn.h"
-#include "commands/spirv.h"
 #include "files/outputs.h"
 #include "files/types.h"
-#include "session/shaders.h"
+#include "shaders/load.h"
+#include "targets/amdgcn.h"
+#include "targets/spirv.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* refract info: a shader's reflection. One walk feeds both outputs, so the text and the JSON hold the same facts. */
-#include "commands/spirv.h"
 #include "output/report.h"
-#include "session/shaders.h"
+#include "shaders/load.h"
+#include "targets/spirv.h"
 
 #include <math.h>
 

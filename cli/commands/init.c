@@ -1,6 +1,6 @@
 /* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
-#include "common/quote.h"
-#include "session/placement.h"
+#include "matching/placement.h"
+#include "output/quote.h"
 #include "session/session.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Tables of numbers as text, row after row, with commas, semicolons or tabs between the cells. The first row may hold
  * the columns' names. A cell is written as in Data, so it has a decimal point and no thousands separators. */
 #include "formats/arrays.h"
-#include "pipeline/scalars.h"
+#include "formats/scalars.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* A picture in another format than its file's, and its mips. Red stays red: no channel moves into another. */
 #include "formats/image.h"
-#include "pipeline/scalars.h"
+#include "formats/scalars.h"
 
 #include <math.h>
 #include <string.h>

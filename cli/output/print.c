@@ -1,7 +1,7 @@
 /* Prints a pipeline file by walking its schemas, so that keys come in their order and with their defaults. */
 #include "output/print.h"
-#include "common/quote.h"
-#include "pipeline/scalars.h"
+#include "formats/scalars.h"
+#include "output/quote.h"
 
 #include <string.h>
 

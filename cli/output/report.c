@@ -1,6 +1,6 @@
 /* Writes nested facts as JSON or as indented text. */
 #include "output/report.h"
-#include "common/quote.h"
+#include "output/quote.h"
 
 #include <stdarg.h>
 

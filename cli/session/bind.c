@@ -1,6 +1,6 @@
 /* Makes the views of a pipeline file's entries, and binds them where placement.c puts them. */
 #include "formats/arrays.h"
-#include "session/placement.h"
+#include "matching/placement.h"
 #include "session/session.h"
 
 OWNER(rf_bindings, rf_bindings_destroy)

@@ -12,7 +12,7 @@
 #define CLI_SESSION_SESSION_H
 
 #include "pipeline/members.h"
-#include "session/shaders.h"
+#include "shaders/load.h"
 
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
 extern const option device_options[];

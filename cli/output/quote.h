@@ -1,6 +1,6 @@
 /* Text as a YAML scalar, in quotes where it needs them, or as a JSON string. Both return the columns written. */
-#ifndef CLI_COMMON_QUOTE_H
-#define CLI_COMMON_QUOTE_H
+#ifndef CLI_OUTPUT_QUOTE_H
+#define CLI_OUTPUT_QUOTE_H
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 /* Numbers for files that must read back to the same bits, and rounding to the small float formats. */
-#ifndef CLI_PIPELINE_SCALARS_H
-#define CLI_PIPELINE_SCALARS_H
+#ifndef CLI_FORMATS_SCALARS_H
+#define CLI_FORMATS_SCALARS_H
 
 #include "pipeline/pipeline.h"
 

@@ -4,7 +4,7 @@
  * As in offloader, the entries with a DirectXBinding also fill the heaps in order, and a root signature's tables point
  * at runs of them. That order tells which stages see an entry, and gives it further addresses, which yield to claims.
  */
-#include "session/placement.h"
+#include "matching/placement.h"
 #include "session/session.h"
 
 #include <stdlib.h>

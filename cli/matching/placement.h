@@ -1,8 +1,8 @@
 /* Decides which resource of a pipeline file is at which register and heap slot, and for which stages. */
-#ifndef CLI_SESSION_PLACEMENT_H
-#define CLI_SESSION_PLACEMENT_H
+#ifndef CLI_MATCHING_PLACEMENT_H
+#define CLI_MATCHING_PLACEMENT_H
 
-#include "session/shaders.h"
+#include "shaders/load.h"
 
 typedef struct address {
     uint32_t space, reg; /* the space may be RF_HEAP */

@@ -1,5 +1,5 @@
 /* Quotes text for YAML and JSON. Bytes that are not UTF-8 become U+FFFD. */
-#include "common/quote.h"
+#include "output/quote.h"
 
 #include <stdbool.h>
 #include <string.h>

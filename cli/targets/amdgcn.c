@@ -1,8 +1,8 @@
 /* refract compile -t amdgcn --stats: what shaders cost on AMD's chips, as one table or as JSON. */
-#include "commands/amdgcn.h"
+#include "targets/amdgcn.h"
 
 #include "output/report.h"
-#include "session/shaders.h"
+#include "shaders/load.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The formats of the numbers in a pipeline file's buffers: reading, storing and printing them. */
-#include "pipeline/scalars.h"
+#include "formats/scalars.h"
 #include "common/spelling.h"
 
 #include <ctype.h>

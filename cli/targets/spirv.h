@@ -1,6 +1,6 @@
 /* The SPIR-V options of compile and info, and info's Vulkan layout. */
-#ifndef CLI_COMMANDS_SPIRV_H
-#define CLI_COMMANDS_SPIRV_H
+#ifndef CLI_TARGETS_SPIRV_H
+#define CLI_TARGETS_SPIRV_H
 
 #include "common/command.h"
 #include "output/report.h"

@@ -1,6 +1,6 @@
 /* The options of `refract compile -t amdgcn`, and its --stats. */
-#ifndef CLI_COMMANDS_AMDGCN_H
-#define CLI_COMMANDS_AMDGCN_H
+#ifndef CLI_TARGETS_AMDGCN_H
+#define CLI_TARGETS_AMDGCN_H
 
 #include "common/command.h"
 

@@ -1,8 +1,8 @@
 /* The SPIR-V options of compile and info, and info's Vulkan layout. */
-#include "commands/spirv.h"
+#include "targets/spirv.h"
 
 #include "common/spelling.h"
-#include "session/shaders.h"
+#include "shaders/load.h"
 
 #include <string.h>
 

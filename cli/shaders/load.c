@@ -1,5 +1,5 @@
 /* Loads shaders, and runs DXC, never through a shell, on those that are HLSL. */
-#include "session/shaders.h"
+#include "shaders/load.h"
 #include "common/signals.h"
 #include "common/spelling.h"
 #include "files/outputs.h"

@@ -1,6 +1,6 @@
 /* Loading shaders from DXIL, IR text or, through DXC, HLSL. */
-#ifndef CLI_SESSION_SHADERS_H
-#define CLI_SESSION_SHADERS_H
+#ifndef CLI_SHADERS_LOAD_H
+#define CLI_SHADERS_LOAD_H
 
 #include "common/command.h"
 #include "pipeline/pipeline.h"
