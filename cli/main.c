@@ -1,4 +1,5 @@
 /* The refract command: finds the subcommand and runs it. */
+#include "commands/commands.h"
 #include "common/signals.h"
 #include "common/spelling.h"
 #include "files/outputs.h"

@@ -1,4 +1,5 @@
 /* refract check: runs a pipeline file under the checker, and reports what it finds. */
+#include "commands/commands.h"
 #include "output/findings.h"
 #include "session/session.h"
 

@@ -1,4 +1,5 @@
 /* refract compile: translates many shaders, on several threads, each to one file for each entry point. */
+#include "commands/commands.h"
 #include "files/outputs.h"
 #include "files/types.h"
 #include "shaders/load.h"

@@ -1,4 +1,5 @@
 /* refract diff: runs a pipeline twice, with two shaders or on two devices, and compares what was written. */
+#include "commands/commands.h"
 #include "files/types.h"
 #include "session/session.h"
 

@@ -1,5 +1,5 @@
 /* refract help: --help, the man page and bash completion, all from the tables of commands and options. */
-#include "common/command.h"
+#include "commands/commands.h"
 
 #include <stdio.h>
 #include <string.h>

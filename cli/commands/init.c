@@ -1,4 +1,5 @@
 /* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
+#include "commands/commands.h"
 #include "matching/placement.h"
 #include "output/quote.h"
 #include "session/session.h"

@@ -1,4 +1,5 @@
 /* refract dis, validate and devices. */
+#include "commands/commands.h"
 #include "shaders/load.h"
 
 static const option dis_options[] = {{"o", "FILE", "where the text goes (default: standard output)"}, {0}};

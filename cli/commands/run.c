@@ -1,6 +1,8 @@
 /* refract run: runs a pipeline file, checks its rules, and prints or saves the buffers. */
+#include "commands/commands.h"
 #include "files/types.h"
 #include "output/exports.h"
+#include "output/failures.h"
 #include "output/print.h"
 
 #include <math.h>

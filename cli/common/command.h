@@ -1,5 +1,4 @@
-/* Commands and their options. The parser, --help, the man page and shell completion all read these tables.
- * To add a command, define one in a file of its own, declare it here and list it in main.c. */
+/* Commands and their options. The parser, --help, the man page and shell completion all read these tables. */
 #ifndef CLI_COMMON_COMMAND_H
 #define CLI_COMMON_COMMAND_H
 
@@ -36,14 +35,6 @@ typedef struct command {
     unsigned writes; /* the file_classes that -o may name besides FILE_RAW; 0 means FILE_TEXT */
 } command;
 
-extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command,
-    help_command, init_command, diff_command, check_command;
-
-/* Every command, until NULL. */
-extern const command *const commands[];
-
-const command *command_named(task *t, const char *name);
-
 /* A command's options from index 0 until NULL, and the dashes with which one is usually written. */
 const option *option_at(const command *cmd, size_t index);
 const char *option_dashes(const option *o);
@@ -64,7 +55,5 @@ uint32_t option_choice(const arguments *args, const char *name, uint32_t fallbac
 typedef int file_action(task *t, const arguments *args, const char *path);
 int for_each_file(const arguments *args, file_action *action);
 int worse_exit(int a, int b);
-
-void print_help(const command *cmd); /* NULL: the list of commands */
 
 #endif

@@ -1,7 +1,6 @@
 /* Tables of numbers as text, row after row, with commas, semicolons or tabs between the cells. The first row may hold
  * the columns' names. A cell is written as in Data, so it has a decimal point and no thousands separators. */
 #include "formats/arrays.h"
-#include "formats/scalars.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -9,7 +8,7 @@
 
 typedef struct table {
     task *task;
-    const buffer *buffer;
+    const array_layout *buffer;
     const char *path;
     char separator; /* that of the first row */
     uint32_t line;
@@ -92,7 +91,7 @@ static bool is_name(const char *text)
 /* A column of row numbers or labels would be taken as data, so named columns must be those of one element. */
 static bool take_names(const table *tb)
 {
-    const buffer *b = tb->buffer;
+    const array_layout *b = tb->buffer;
     const node *cells = tb->cells.items;
     if (!*cells->text && tb->cell_count > 1)
         fail_at(tb->task, cells, "the first cell is empty; if its column numbers the rows, save the table without it");
@@ -173,18 +172,18 @@ static void read_row(table *tb, char *line)
  * that of a picture of another shape. */
 static void check_columns(const table *tb, size_t count)
 {
-    const buffer *b = tb->buffer;
+    const array_layout *b = tb->buffer;
     size_t each = numbers_per_element(b), row = each * b->extent.width * b->extent.samples;
     if (tb->columns > 1 && tb->columns % each)
         fail_at(tb->task, b->file_key, "%s has rows of %zu numbers, but an element of buffer '%s' has %zu", tb->path,
                 tb->columns, b->name, each);
     bool is_one_row = tb->columns == count;
-    if (buffer_is_grid(b) && b->extent.height > 1 && tb->columns > each && tb->columns != row && !is_one_row)
+    if (b->is_grid && b->extent.height > 1 && tb->columns > each && tb->columns != row && !is_one_row)
         fail_at(tb->task, b->file_key, "%s has rows of %zu numbers, but a row of texture '%s' has %zu", tb->path,
                 tb->columns, b->name, row);
 }
 
-bytes csv_decode(task *t, const buffer *b, bytes file, const char *path)
+bytes csv_decode(task *t, const array_layout *b, bytes file, const char *path)
 {
     table tb = {.task = t, .buffer = b, .path = path, .numbers = stream_open(t)};
     if (memchr(file.data, 0, file.size))
@@ -213,13 +212,13 @@ bytes csv_decode(task *t, const buffer *b, bytes file, const char *path)
 }
 
 /* A row for each element. */
-bytes csv_encode(task *t, const buffer *b, const uint8_t *data, char separator)
+bytes csv_encode(task *t, const array_layout *b, bytes numbers, char separator)
 {
-    size_t count = b->size * b->array_size / b->scalar->size, each = numbers_per_element(b);
+    size_t count = numbers.size / b->scalar->size, each = numbers_per_element(b);
     size_t columns = count % each ? 1 : each;
     memory_stream *stream = stream_open(t);
     for (size_t i = 0; i < count; i++)
-        fprintf(stream->file, "%s%c", scalar_print_decimal(b->scalar, scalar_at(b->scalar, data, i)).text,
+        fprintf(stream->file, "%s%c", scalar_print_decimal(b->scalar, scalar_at(b->scalar, numbers.data, i)).text,
                 (i + 1) % columns ? separator : '\n');
     return stream_bytes(t, stream);
 }

@@ -51,13 +51,13 @@ static const char *shape_text(task *t, const shape *s)
 }
 
 /* The axes of a buffer that has `items` numbers in all. */
-static shape shape_of(const buffer *b, size_t items)
+static shape shape_of(const array_layout *b, size_t items)
 {
     const extent *e = &b->extent;
     size_t part = items / b->array_size, each = numbers_per_element(b);
     shape s = {0};
     add_unless_one(&s, b->array_size);
-    if (buffer_is_grid(b) && b->element_size % b->scalar->size == 0) {
+    if (b->is_grid && b->element_size % b->scalar->size == 0) {
         add_unless_one(&s, e->layers);
         add_unless_one(&s, mip_extent(e->depth, 0));
         add_axis(&s, mip_extent(e->height, 0));
@@ -72,13 +72,13 @@ static shape shape_of(const buffer *b, size_t items)
 }
 
 /* A flat array suits any buffer. Other axes must not cut through an element, nor be a texture's in another order. */
-static bool shape_suits(const buffer *b, const array *a)
+static bool shape_suits(const array_layout *b, const array *a)
 {
     shape have = squeezed(&a->shape), full = shape_of(b, a->items), want = squeezed(&full);
     size_t each = numbers_per_element(b);
     if (have.count < 2 || (have.count == 2 && have.axes[0] == b->array_size))
         return true;
-    if (buffer_is_grid(b))
+    if (b->is_grid)
         return (have.count == 2 && have.axes[1] == each) ||
                (have.count == want.count && !memcmp(have.axes, want.axes, sizeof have.axes));
     if (have.axes[0] % b->array_size)
@@ -99,19 +99,19 @@ static const char *dtype_name(task *t, char kind, size_t size)
     return kind == 'b' ? "bool" : text_of(t, "%s%zu", kind == 'f' ? "float" : kind == 'i' ? "int" : "uint", size * 8);
 }
 
-static bool takes_any_bits(const buffer *b)
+static bool takes_any_bits(const array_layout *b)
 {
     return !strncmp(b->format_name, "Hex", 3);
 }
 
-static bool dtype_suits(const buffer *b, const array *a)
+static bool dtype_suits(const array_layout *b, const array *a)
 {
     if (a->kind == 'b')
         return !strcmp(b->format_name, "Bool");
     return a->item_size == b->scalar->size && (takes_any_bits(b) || a->kind == kind_of(b->scalar));
 }
 
-static void check_scalars(task *t, const buffer *b, const rf_binding_info *declared, rf_scalars_info run)
+static void check_scalars(task *t, const array_layout *b, const rf_binding_info *declared, rf_scalars_info run)
 {
     bool is_signed = run.is_signed || (!run.is_unsigned && b->scalar->notation == NOTATION_SIGNED);
     const scalar_format *want = scalar_format_of_type(run.type, is_signed);
@@ -122,7 +122,7 @@ static void check_scalars(task *t, const buffer *b, const rf_binding_info *decla
             dtype_name(t, kind_of(want), want->size), *run.name ? run.name : declared->name, b->scalar->size * 8);
 }
 
-void npy_check_declared(task *t, const buffer *b, const rf_binding_info *declared)
+void npy_check_declared(task *t, const array_layout *b, const rf_binding_info *declared)
 {
     bool is_bytes = b->scalar->size == 1 && kind_of(b->scalar) == 'u';
     if (is_bytes || takes_any_bits(b))
@@ -215,7 +215,7 @@ static size_t fortran_index(const shape *s, size_t index)
     return stored;
 }
 
-bytes npy_decode(task *t, const buffer *b, bytes file, const char *path)
+bytes npy_decode(task *t, const array_layout *b, bytes file, const char *path)
 {
     array a = read_array(t, file, path);
     size_t size = b->scalar->size;
@@ -227,8 +227,8 @@ bytes npy_decode(task *t, const buffer *b, bytes file, const char *path)
         shape want = shape_of(b, a.items);
         fail_at(t, b->file_key, "%s has the shape %s, but buffer '%s' takes %s, or a flat array", path,
                 shape_text(t, &a.shape), b->name,
-                buffer_is_grid(b) || b->array_size > 1 ? shape_text(t, &want)
-                                                       : text_of(t, "rows of %zu", numbers_per_element(b)));
+                b->is_grid || b->array_size > 1 ? shape_text(t, &want)
+                                                : text_of(t, "rows of %zu", numbers_per_element(b)));
     }
     shape axes = squeezed(&a.shape);
     bytes out = {allocate(t, a.items, size), a.items * size};
@@ -242,10 +242,9 @@ bytes npy_decode(task *t, const buffer *b, bytes file, const char *path)
 
 /* ---- Writing ---- */
 
-bytes npy_encode(task *t, const buffer *b, const uint8_t *data)
+bytes npy_encode(task *t, const array_layout *b, bytes numbers)
 {
-    size_t size = b->size * b->array_size;
-    shape s = shape_of(b, size / b->scalar->size);
+    shape s = shape_of(b, numbers.size / b->scalar->size);
     const char *header = text_of(t, "{'descr': '<%c%u', 'fortran_order': False, 'shape': %s, }", kind_of(b->scalar),
                                  b->scalar->size, shape_text(t, &s));
     size_t start = MAGIC_SIZE + VERSION_SIZE + sizeof(uint16_t);
@@ -253,6 +252,6 @@ bytes npy_encode(task *t, const buffer *b, const uint8_t *data)
     memory_stream *stream = stream_open(t);
     fprintf(stream->file, "%s%c%c%c%c%-*s\n", magic, 1, 0, (int)(length & 0xFF), (int)(length >> 8), (int)length - 1,
             header);
-    fwrite(data, 1, size, stream->file);
+    fwrite(numbers.data, 1, numbers.size, stream->file);
     return stream_bytes(t, stream);
 }

@@ -1,5 +1,5 @@
 /* Reads the polygons of a Wavefront OBJ file as fans of triangles. Groups, materials, lines and curves are skipped. */
-#include "pipeline/rays.h"
+#include "formats/obj.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -70,12 +70,14 @@ static rf_resource_desc as_texture(const buffer *b, const uint8_t *data)
 static bytes encode(task *t, const buffer_export *e, const uint8_t *data)
 {
     rf_resource_desc texture = as_texture(e->buffer, data);
+    array_layout layout = buffer_layout(e->buffer);
+    bytes all = {(uint8_t *)data, texture.size};
     switch (class_of(e)) {
     case FILE_PNG: return png_encode(t, &texture);
     case FILE_DDS: return dds_encode(t, &texture);
-    case FILE_NPY: return npy_encode(t, e->buffer, data);
-    case FILE_CSV: return csv_encode(t, e->buffer, data, has_extension(e->path, ".tsv") ? '\t' : ',');
-    default: return (bytes){(uint8_t *)data, texture.size};
+    case FILE_NPY: return npy_encode(t, &layout, all);
+    case FILE_CSV: return csv_encode(t, &layout, all, has_extension(e->path, ".tsv") ? '\t' : ',');
+    default: return all;
     }
 }
 

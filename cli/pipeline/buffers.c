@@ -1,5 +1,6 @@
 /* The Buffers of a pipeline file: their formats, shapes and first contents. */
-#include "formats/arrays.h"
+#include "formats/obj.h"
+#include "pipeline/pipeline.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -169,12 +170,13 @@ static void read_file(task *t, buffer *b)
     check_file_type(t, b, path);
     bytes file = file_read(t, path, place);
     file_type_confirm(t, path, file, place);
+    array_layout layout = buffer_layout(b);
     switch (b->origin) {
     case FILE_PNG:
     case FILE_DDS: read_image(t, b, file, path); return;
     case FILE_OBJ: file = obj_decode(t, file, path); break;
-    case FILE_NPY: file = npy_decode(t, b, file, path); break;
-    case FILE_CSV: file = csv_decode(t, b, file, path); break;
+    case FILE_NPY: file = npy_decode(t, &layout, file, path); break;
+    case FILE_CSV: file = csv_decode(t, &layout, file, path); break;
     default: break;
     }
     if (file.size % ((size_t)b->scalar->size * b->array_size))
@@ -260,4 +262,18 @@ rf_resource_desc buffer_describe(const buffer *b, rf_kind kind)
     return *RF_DESC(rf_resource_desc, .name = b->name, .size = b->size, .data = b->data, .kind = kind,
                     .format = b->texel, .width = e->width, .height = mip_extent(e->height, 0),
                     .depth = mip_extent(e->depth, 0), .layers = e->layers, .mips = e->mips, .samples = e->samples);
+}
+
+array_layout buffer_layout(const buffer *b)
+{
+    const rf_format_info *info = rf_format_describe(b->texel);
+    bool has_blocks = info && format_is_compressed(info);
+    return (array_layout){.name = b->name,
+                          .format_name = b->format_name,
+                          .file_key = b->file_key,
+                          .scalar = b->scalar,
+                          .element_size = b->element_size,
+                          .array_size = b->array_size,
+                          .extent = b->extent,
+                          .is_grid = b->extent.width && b->extent.mips == 1 && !has_blocks};
 }

@@ -158,17 +158,6 @@ static void load_shaders(task *t, pipeline_file *file)
                 again[-1].at->line, file->kind == PIPELINE_COMPUTE ? "; give each a Name" : "");
 }
 
-/* The file that `run` prints has these keys with empty names. */
-static void check_no_draw(task *t, const pipeline_file *file)
-{
-    static const char *const keys[] = {"VertexBuffer", "RenderTarget"};
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const node *name = node_find(file->bindings, keys[i]);
-        if (name && (*name->text || name->count))
-            fail_at(t, name, "only a pipeline that draws has a %s", keys[i]);
-    }
-}
-
 static void load_indirect(task *t, pipeline_file *file, dispatch *d)
 {
     const buffer *b = pipeline_buffer(t, file, d->indirect.name);
@@ -281,14 +270,13 @@ const pipeline_file *pipeline_read(task *t, const char *path)
     schema_read(t, &pipeline_schema, yaml_read(t, path), file);
     load_buffers(t, file);
     load_shaders(t, file);
-    if (file->kind != PIPELINE_RASTER)
-        check_no_draw(t, file);
     load_samplers(t, file);
     acceleration_load(t, file);
     FOR_EACH (set, file->sets)
         set_load(t, file, set);
     settings_load(t, file, &file->settings);
     load_dispatches(t, file);
+    draw_load(t, file);
     ray_pipeline_load(t, file);
     load_rules(t, file);
     return file;

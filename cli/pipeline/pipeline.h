@@ -3,26 +3,11 @@
 #define CLI_PIPELINE_PIPELINE_H
 
 #include "files/types.h"
-#include "formats/image.h"
+#include "formats/arrays.h"
+#include "pipeline/draw.h"
 #include "pipeline/rays.h"
-#include "yaml/schema.h"
 
 /* ---- Buffers ---- */
-
-typedef enum notation { NOTATION_HEX, NOTATION_UNSIGNED, NOTATION_SIGNED, NOTATION_FLOAT } notation;
-
-/* How each number of a Data list is written and stored. A half is printed in hex, as its bits. */
-typedef struct scalar_format {
-    const char *name;
-    uint32_t size;
-    notation notation;
-    rf_format texels[4]; /* by the count of channels; RF_FORMAT_NONE where there is none */
-} scalar_format;
-
-typedef struct extent {
-    const node *at;
-    uint32_t height, width, depth, mips, layers, samples;
-} extent;
 
 typedef struct buffer {
     const node *at;
@@ -47,27 +32,7 @@ typedef struct buffer {
     const struct entry *tiled; /* an entry that makes it reserved, or NULL */
 } buffer;
 
-/* These give NULL where there is no such format. */
-const scalar_format *scalar_format_find(const char *name);
-const scalar_format *scalar_format_of(notation how, uint32_t size);
-const scalar_format *scalar_format_of_type(rf_type type, bool is_signed);
-
-const scalar_format *scalar_format_read(task *t, const node *name);
-uint64_t scalar_read(task *t, const scalar_format *format, const node *number);
-uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index);
-bool scalar_is_float(const scalar_format *format);
-double scalar_value(const scalar_format *format, uint64_t bits);
-
-/* The number as a Data list has it, with floats to `digits` significant digits. */
-typedef struct scalar_text {
-    char text[32];
-} scalar_text;
-scalar_text scalar_print(const scalar_format *format, uint64_t bits, int digits);
-
 extern const schema buffer_schema;
-
-/* A DXGI format by its name, for the buffer called `owner`. */
-const rf_format_info *texel_format_read(task *t, const node *name, const char *owner);
 
 /* A number, or a list of one for each of the buffer's parts. */
 uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
@@ -77,6 +42,9 @@ void buffer_load(task *t, buffer *b);
 
 /* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
 rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
+
+/* All its parts, as the formats of arrays see them. */
+array_layout buffer_layout(const buffer *b);
 
 static inline char register_letter(rf_class reg_class)
 {
@@ -234,8 +202,8 @@ typedef struct pipeline_file {
     LIST(dispatch) dispatches; /* never empty: without the key, it holds `parameters` */
     const node *dxc_args, *push_constants;
 
-    /* Sections that the runners read, with schemas of their own; NULL if absent. */
-    const node *bindings;
+    const node *bindings; /* NULL if absent */
+    draw_bindings draw;
 
     acceleration_structures acceleration;
     ray_config ray_config;

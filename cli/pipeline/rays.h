@@ -2,7 +2,6 @@
 #ifndef CLI_PIPELINE_RAYS_H
 #define CLI_PIPELINE_RAYS_H
 
-#include "files/files.h"
 #include "yaml/names.h"
 
 typedef struct blas_entry {
@@ -14,13 +13,25 @@ typedef struct blas_entry {
     const rf_geometry **geometries;
 } blas_entry;
 
+typedef struct instance_entry {
+    const node *at;
+    const node *blas_key;
+    rf_instance instance;
+    size_t blas;
+} instance_entry;
+
+typedef struct instance_list {
+    instance_entry *items;
+    size_t count;
+} instance_list;
+
 typedef struct tlas_entry {
     const node *at;
     const char *name;
     uint32_t array_size;
     const node *instances_key;
 
-    struct instance_list *parts;
+    instance_list *parts;
 } tlas_entry;
 
 typedef struct acceleration_structures {
@@ -54,27 +65,18 @@ typedef struct shader_tables {
     const node *at;
     record_entry generation;
     record_list misses, hit_groups, callables;
+
+    rf_ray_dispatch_desc records; /* with the four tables filled in, and nothing else */
 } shader_tables;
 
 extern const schema acceleration_schema, ray_config_schema, hit_group_schema, shader_tables_schema;
 
 struct pipeline_file;
-struct session;
 
 /* These check their sections against the rest of the file. */
 void acceleration_load(task *t, struct pipeline_file *file);
-void ray_pipeline_load(task *t, const struct pipeline_file *file);
+void ray_pipeline_load(task *t, struct pipeline_file *file);
 
 const tlas_entry *tlas_find(task *t, const acceleration_structures *all, const node *name);
-
-/* The array of top levels, built when it is first asked for. */
-rf_resource *const *session_scenes(struct session *s, const tlas_entry *tlas);
-
-/* The triangles of a Wavefront OBJ file, as three of these for each. A missing normal is the triangle's own. */
-typedef struct obj_corner {
-    float position[3], normal[3], uv[2];
-} obj_corner;
-
-bytes obj_decode(task *t, bytes text, const char *path);
 
 #endif

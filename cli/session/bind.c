@@ -102,8 +102,9 @@ static void check_dtype(const binder *b, const placement *p)
     if (!array || array->origin != FILE_NPY)
         return;
     declarations declared = declarations_of(b, p);
+    array_layout layout = buffer_layout(array);
     FOR_EACH (binding, declared)
-        npy_check_declared(b->task, array, *binding);
+        npy_check_declared(b->task, &layout, *binding);
 }
 
 static void bind_placement(const binder *b, const placement *p)

@@ -5,7 +5,7 @@
  *     session *s = session_create(t, file, stages, session_options_read(args));
  *     session_execute(s);
  *     session_read_back(s);
- *     bool passed = rules_check(s);
+ *     run_failures failures = rules_evaluate(s);
  *
  * The task owns all of it. Several sessions may share a file. */
 #ifndef CLI_SESSION_SESSION_H
@@ -59,7 +59,7 @@ typedef struct session {
 
 /* Runs one pipeline_kind. The table of them is in session.c. */
 typedef struct runner {
-    /* Reads the runner's sections of the file, and makes its pipelines, resources and bindings. */
+    /* Makes the pipelines, resources and bindings. */
     void (*prepare)(session *s);
     /* Dispatches or draws once, and returns the milliseconds that the shaders ran. */
     double (*execute)(session *s);
@@ -81,6 +81,9 @@ rf_resource *session_buffer(session *s, const buffer *b, const node *at);
 rf_resource *session_target(session *s, const buffer *b, const node *at);
 
 const instance *entry_instance(session *s, const entry *e);
+
+/* The array of top levels, built when it is first asked for. */
+rf_resource *const *session_scenes(session *s, const tlas_entry *tlas);
 
 /* A resource that the session owns. */
 rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
@@ -118,9 +121,8 @@ void log_add_failures(const session *s, run_failures *list);
 
 /* ---- Results ---- */
 
-/* These evaluate the file's rules on what was read back. rules_check reports each failure on stderr. */
+/* Evaluates the file's rules on what was read back. */
 run_failures rules_evaluate(const session *s);
-bool rules_check(const session *s);
 
 /* For reports: where in a buffer one of its `count` numbers is, with `texel_width` of them to a texel; and a number
  * with all its digits. */

@@ -1,7 +1,8 @@
 /* The command's own parsers. Each sees every input: the pipeline file, DDS, OBJ, NumPy arrays and CSV. */
 #include "fuzz.h"
 
-#include "formats/arrays.h"
+#include "formats/obj.h"
+#include "pipeline/pipeline.h"
 
 #include <string.h>
 
@@ -40,7 +41,7 @@ static int read_obj(task *t, void *path)
 static int read_array(task *t, void *path)
 {
     const node key = {.path = "input.yaml", .text = path};
-    buffer b = {.name = "In", .file_key = &key, .array_size = 1, .format_name = "Hex16", .element_size = 4};
+    array_layout b = {.name = "In", .file_key = &key, .array_size = 1, .format_name = "Hex16", .element_size = 4};
     b.scalar = scalar_format_find(b.format_name);
     (has_extension(path, ".npy") ? npy_decode : csv_decode)(t, &b, file_read(t, path, NULL), path);
     return 0;

@@ -1,0 +1,10 @@
+/* Tells what went wrong in a run. */
+#ifndef CLI_OUTPUT_FAILURES_H
+#define CLI_OUTPUT_FAILURES_H
+
+#include "session/session.h"
+
+/* Reports on stderr each of the file's rules that fails. Returns whether all hold. */
+bool rules_check(const session *s);
+
+#endif
