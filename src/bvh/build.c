@@ -1,4 +1,7 @@
-/* The leaves of acceleration structures: which primitives and instances are active, their boxes and their records. */
+/* The leaves of acceleration structures: which primitives and instances are active, their boxes and their records.
+ *
+ * Refract has structures of its own, and not Embree's, because a traversal must stop at each candidate until the shader
+ * calls Proceed again, and must also run inside a PTX or AMDGCN kernel. Embree's does neither. */
 #include "bvh/build.h"
 
 #include "abi/descriptor.h"

@@ -1,4 +1,7 @@
-/* The driver of passes: builds a function again, instruction by instruction, and lets a lowering replace any. */
+/* The driver of passes: builds a function again, instruction by instruction, and lets a lowering replace any.
+ *
+ * There is nothing stronger, no lists of a value's uses and no language of patterns, since passes here only lower. DXC
+ * has optimised what comes in, and LLVM or a Vulkan driver will optimise what goes out. */
 #include "ir/build/building.h"
 
 rf_val ir_build_like(rf_builder *b, const ir_inst *in, const rf_val *src)

@@ -1,8 +1,9 @@
 /* Expands transcendental functions, half packing and `convert` into plain arithmetic, which vectorises at any width.
+ * LLVM would take a vector apart, and call the C library for each lane: sinf eight times for one AVX2 register.
  *
  * The functions work in f32; f16 goes through it. Each polynomial is a minimax fit of the relative error on the range
  * that its comment gives, with every coefficient rounded to f32 before the later ones were fitted. Everything is built
- * precise, so all targets give the same bits. docs/using/textures.md lists the measured errors. */
+ * precise, so all targets give the same bits. docs/using/maths.md lists the measured errors. */
 #include "passes/passes.h"
 
 #include "passes/convert.h"

@@ -1,4 +1,7 @@
-"""A seed's program: race-free, and with one result at each wave size."""
+"""A seed's program: race-free, and with one result at each wave size.
+
+A new op is a row of ops.py and a use in shapes/expressions.py.
+"""
 
 import math
 

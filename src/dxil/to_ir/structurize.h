@@ -1,4 +1,8 @@
-/* Finds the nested blocks and loops that express a function's reducible flow graph. docs/using/dxil.md states the rule.
+/* Finds the nested blocks and loops that express a function's reducible flow graph. A basic block is written
+ * - after the outermost loop that holds its immediate dominator but not itself, if there is one: an exit follower;
+ * - or else, with several forward predecessors, after a `block` around that dominator's branch: a merge follower;
+ * - or else at its only edge.
+ * docs/using/dxil.md says which exits stay inside their loops, for the sake of wave ops.
  *
  * The result is a tree of nodes, one for each reachable basic block. A node's code is
  *

@@ -31,6 +31,7 @@ ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_
     if (ir_is_ray_stage(stage))
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles a %s shader only as part of a ray generation shader",
                 target, rf_stage_name(stage));
+    /* A GPU runs the raster stages only through its graphics driver's ABI, which CUDA and HIP do not offer. */
     if (stage != RF_STAGE_COMPUTE)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles compute shaders, not a %s shader", target,
                 rf_stage_name(stage));

@@ -7,6 +7,8 @@
 #include <string.h>
 
 /* The best first. */
+/* Without mask registers, LLVM packs and widens a vector of i1 at each block's edge. With a word for each lane, the
+ * smallest divergent loop takes 6 AVX2 instructions in place of 12. */
 static const cpu_arch arches[] = {
 #ifdef __x86_64__
     {"avx512", "x86-64-v4", "", 16, true, true},

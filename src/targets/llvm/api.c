@@ -1,4 +1,5 @@
-/* Finds libLLVM, resolves the functions that we call, and registers its targets. */
+/* Finds libLLVM, resolves the functions that we call, and registers its targets. Merely loading it takes 10 ms or
+ * more, which a program that linked to it would pay at each start, even to write SPIR-V or to run cached code. */
 #include "targets/llvm/api.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,9 @@
 /* One LLVM module on its way to machine code, and shorthands for building it. The CPU and the GPU targets share this.
- * Where a function takes a value or a type, a vector does as well as a scalar. */
+ * Where a function takes a value or a type, a vector does as well as a scalar.
+ *
+ * Every op of the IR has a defined result, which LLVM must not be free to optimise away. So no emitter gives it `undef`
+ * or `poison` as a value, or a flag that can make one (nsw, inbounds, nnan). The GPUs' groupshared variables alone are
+ * declared undef, as their back ends demand, and the kernel writes them before it reads. */
 #ifndef RF_TARGETS_LLVM_UNIT_H
 #define RF_TARGETS_LLVM_UNIT_H
 
