@@ -1,4 +1,4 @@
-"""The manual's links lead somewhere, and no page repeats a heading."""
+"""The manual's links lead somewhere, the README lists every page, and no page repeats a heading."""
 
 import re
 
@@ -33,3 +33,8 @@ def test_links(page):
 def test_headings_differ(page):
     found = anchors(page)
     assert len(set(found)) == len(found)
+
+
+def test_the_readme_lists_every_page():
+    readme, *pages = PAGES
+    assert [page for page in pages if f"]({page.relative_to(ROOT)})" not in readme.read_text()] == []
