@@ -3,6 +3,7 @@
 #include "targets/cpu/cpu.h"
 #include "base/number.h"
 #include "base/pool.h"
+#include "devices/cache.h"
 #include "devices/variants.h"
 
 /* A thread takes this share of its fair part of what is left: few large pieces first, small ones at the end. */
@@ -16,8 +17,7 @@ typedef struct cpu_state {
 
 typedef struct program {
     cpu_kernel *kernel;
-    uint32_t shared_size, frames_size, fused;
-    bool flush, coherent;
+    kernel_layout layout;
 } program;
 
 typedef struct programs {
@@ -48,19 +48,27 @@ static void open_cpu(rf_job *job, rf_device *device)
     device->info = (rf_device_info){"cpu", description, 4, 128, 32};
 }
 
+/* The key is the lowered module, which many wave sizes and facts have in common. */
+static kernel_image find_image(rf_job *job, const rf_device *device, const cpu_plan *plan)
+{
+    const char *settings =
+        rf_sprintf(job, "%s %u %u %d %d", plan->arch->name, plan->width, plan->fused, plan->flush, plan->coherent);
+    const cache_place place = cache_locate(job, device, plan->module, NULL, settings);
+    kernel_image image;
+    if (!cache_read(job, &place, &image)) {
+        image = cpu_emit(plan, "kernel", false);
+        cache_write(job, &place, &image);
+    }
+    return image;
+}
+
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts, uint32_t most_for_rows)
 {
     const cpu_state *state = kernel->device->state;
     const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, kernel->wave_size, most_for_rows, facts});
-    const cpu_code code =
-        kernel->device->desc.no_cache ? cpu_emit(&plan, "kernel", false) : cpu_emit_cached(&plan, "kernel");
-    program made = {cpu_load(job, owner, &code.object, "kernel"),
-                    code.shared_size,
-                    code.frames_size,
-                    plan.fused,
-                    plan.flush,
-                    plan.coherent};
+    const kernel_image image = find_image(job, kernel->device, &plan);
+    const program made = {cpu_load(job, owner, &image), image.layout};
     return rf_memdup(owner, &made, sizeof made);
 }
 
@@ -98,7 +106,7 @@ static void run_groups(launch *l, char *scratch, uint64_t first, uint64_t end)
     while (first < end && !__atomic_load_n(&l->stop, __ATOMIC_RELAXED)) {
         uint64_t row = first / l->row_length;
         uint32_t x = (uint32_t)(first % l->row_length), count = (uint32_t)RF_MIN(end - first, l->row_length - x);
-        l->program->kernel(l->arguments, scratch, scratch + l->program->shared_size, &l->stop, x, x + count,
+        l->program->kernel(l->arguments, scratch, scratch + l->program->layout.shared_size, &l->stop, x, x + count,
                            (uint32_t)(row % l->arguments->groups[1]), (uint32_t)(row / l->arguments->groups[1]));
         first += count;
     }
@@ -107,9 +115,10 @@ static void run_groups(launch *l, char *scratch, uint64_t first, uint64_t end)
 static void work(void *context, uint32_t thread)
 {
     launch *l = context;
-    rf_float_mode mode = rf_float_mode_enter(l->program->flush);
+    rf_float_mode mode = rf_float_mode_enter(l->program->layout.flush);
     for (uint64_t first = 0; !__atomic_load_n(&l->stop, __ATOMIC_RELAXED);) {
-        uint64_t count = l->program->coherent ? 1 : RF_MAX((l->total - first) / l->threads / PIECES_PER_SHARE, 1u);
+        uint64_t count =
+            l->program->layout.coherent ? 1 : RF_MAX((l->total - first) / l->threads / PIECES_PER_SHARE, 1u);
         first = atomic_fetch_add_explicit(&l->next, count, memory_order_relaxed);
         if (first >= l->total)
             break;
@@ -131,11 +140,11 @@ static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispa
     launch l = {.watch = device_watch_start(kernel->device, request->timeout_ms)};
     l.program = variants_find(job, variants_for(kernel->state, request->groups[0]), kernel, request);
     l.arguments = linear_host_arguments(job, kernel->shader.module, request);
-    l.row_length = (request->groups[0] - 1) / l.program->fused + 1;
+    l.row_length = (request->groups[0] - 1) / l.program->layout.fused + 1;
     l.total = (uint64_t)l.row_length * request->groups[1] * request->groups[2];
     l.threads = (uint32_t)RF_MIN(l.total, state->threads);
     /* Whole pages, so that no prefetcher drags one thread's lines to another. */
-    l.scratch_size = rf_align_up((uint64_t)l.program->shared_size + l.program->frames_size, 4096);
+    l.scratch_size = rf_align_up((uint64_t)l.program->layout.shared_size + l.program->layout.frames_size, 4096);
     l.scratch = rf_alloc(job, l.scratch_size * l.threads + 4096);
     l.scratch += -(uintptr_t)l.scratch % 4096;
     l.watch.start_ms = device_now_ms();

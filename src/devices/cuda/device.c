@@ -60,31 +60,25 @@ static void unload(void *object)
     CUDA_TRY(p->driver, ModuleUnload, p->module);
 }
 
-/* Every thread that the GPU can hold gets this much, so a ray pipeline's declared depth is worth knowing. */
-static size_t stack_size(const gpu_kernel *compiled, uint32_t call_depth)
+static kernel_image make_image(const device_kernel *kernel, ir_module *module, const binding_facts *facts)
 {
-    enum { SAVED_AND_SPILLED = 1536 };
-    if (!compiled->recursive)
-        return 0;
-    size_t depth = RF_MIN(call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
-    return (depth + 2) * (compiled->frame_size + SAVED_AND_SPILLED);
+    return ptx_make_image(module, cuda_common_of(kernel->device)->arch, facts);
 }
 
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
     const cuda_driver *d = ((const gpu_device *)kernel->device->state)->state;
-    const gpu_kernel *compiled = ptx_compile(module, d->common.arch, facts, false);
-    const rf_text text = ptx_text(compiled);
+    const kernel_image image = gpu_find_image(job, kernel, module, facts, d->common.arch->name, make_image);
     program *p = RF_NEW(owner, program, 1);
-    *p = (program){d, .threads = compiled->threads, .stack_size = stack_size(compiled, kernel->call_depth)};
+    *p = (program){d, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
     char log[200] = "";
     int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_SIZE};
     void *values[] = {log, (void *)(sizeof log - 1)};
-    int result = CUDA_TRY(d, ModuleLoadDataEx, &p->module, text.at, RF_COUNT(options), options, values);
+    int result = CUDA_TRY(d, ModuleLoadDataEx, &p->module, image.code, RF_COUNT(options), options, values);
     cuda_check(job, d, *log ? log : "cuModuleLoadDataEx", result);
     rf_defer(owner, unload, p);
-    CUDA(job, d, ModuleGetFunction, &p->function, p->module, compiled->name);
+    CUDA(job, d, ModuleGetFunction, &p->function, p->module, image.symbol);
     return p;
 }
 
@@ -127,7 +121,6 @@ static void open_cuda(rf_job *job, rf_device *device)
         rf_fail(job, RF_ERR_UNSUPPORTED, "%s has compute capability %d.%d, and cannot run %s code", name, major, minor,
                 (chosen ? chosen : ptx_find_arch(job, NULL))->name);
     d->common.arch = chosen ? chosen : best;
-    llvm_load(job);
     d->common.textures = &cuda_driver_textures;
     d->common.tables = gpu_memory_create(job, gpu_open(job, device, &driver, d));
     const char *description = rf_sprintf(job, "%s code on %s", d->common.arch->name, name);

@@ -1,6 +1,8 @@
 /* Resources and dispatches over a gpu_driver. */
 #include "devices/gpu/gpu.h"
 
+#include "devices/cache.h"
+
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <string.h>
@@ -140,12 +142,46 @@ void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, s
         gpu->driver->read(job, gpu, resource->address + offset, data, size);
 }
 
-/* ---- Dispatches ---- */
+/* ---- Kernels ---- */
+
+kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts,
+                            const char *arch, gpu_image_maker *make)
+{
+    const char *settings = rf_sprintf(job, "%s %u", arch, kernel->wave_size);
+    const cache_place place = cache_locate(job, kernel->device, module, facts, settings);
+    kernel_image image;
+    if (!cache_read(job, &place, &image)) {
+        image = make(kernel, module, facts);
+        cache_write(job, &place, &image);
+    }
+    return image;
+}
+
+/* Every thread that the GPU can hold gets this much, so a ray pipeline's declared depth is worth knowing. */
+size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image)
+{
+    const size_t depth = RF_MIN(kernel->call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
+    return (depth + 2) * image->layout.call_stack;
+}
 
 void gpu_create_kernel(rf_job *job, device_kernel *kernel)
 {
     const gpu_device *gpu = kernel->device->state;
     kernel->state = variants_create(job, gpu->driver->compile);
+}
+
+/* ---- Launches ---- */
+
+/* The kernel's second parameter, from a copy of the argument block that it will find at `base`. */
+static void *direct_descriptors(rf_job *job, const ir_module *module, const rf_arguments *block, uint64_t base)
+{
+    rf_view_descriptor *direct = RF_NEW(job, rf_view_descriptor, GPU_DIRECT_BINDINGS);
+    for (uint32_t i = 0; i < RF_MIN(module->bindings.count, (uint32_t)GPU_DIRECT_BINDINGS); i++) {
+        const bool sampler = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
+        const char *first = (const char *)block + (block->ranges[i].address - base);
+        memcpy(&direct[i], first, sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
+    }
+    return direct;
 }
 
 static void note_writes(const ir_module *module, const device_dispatch *dispatch)
@@ -169,8 +205,7 @@ static void launch_locked(rf_job *job, void *arg)
     linear_write_arguments(module, launch->dispatch, block, launch->arguments);
     if (gpu->driver->bind_textures)
         gpu->driver->bind_textures(job, gpu, launch, block, launch->arguments);
-    launch->direct = RF_NEW(job, rf_view_descriptor, GPU_DIRECT_BINDINGS);
-    gpu_write_direct(module, block, launch->arguments, launch->direct);
+    launch->direct = direct_descriptors(job, module, block, launch->arguments);
     gpu->driver->write(job, gpu, launch->arguments, block, size);
     note_writes(module, launch->dispatch);
     gpu->driver->launch(job, gpu, launch);

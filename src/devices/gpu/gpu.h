@@ -3,8 +3,8 @@
 #ifndef RF_DEVICES_GPU_GPU_H
 #define RF_DEVICES_GPU_GPU_H
 
+#include "abi/kernel_image.h"
 #include "devices/variants.h"
-#include "targets/gpu/gpu.h"
 
 #include <pthread.h>
 
@@ -68,6 +68,15 @@ gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, v
 /* Empty, and released with its owner. */
 gpu_memory *gpu_memory_create(rf_job *owner, gpu_device *gpu);
 uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size);
+
+/* For a driver's `compile`: the image from the disk cache, or else from `make`. That may heed only its arguments, the
+ * kernel's wave size and the architecture of this name. */
+typedef kernel_image gpu_image_maker(const device_kernel *kernel, ir_module *module, const binding_facts *facts);
+kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts,
+                            const char *arch, gpu_image_maker *make);
+
+/* The bytes of stack that a thread needs, or 0 where the driver can work that out. */
+size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image);
 
 /* The rest of device_ops. */
 void gpu_create_resource(rf_job *job, rf_resource *resource);

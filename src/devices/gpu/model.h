@@ -5,6 +5,7 @@
 #define RF_DEVICES_GPU_MODEL_H
 
 #include "devices/gpu/gpu.h"
+#include "targets/gpu/gpu.h"
 
 enum { MODEL_MAX_WAVE = 64, MODEL_MAX_WORDS = 48 };
 

@@ -105,24 +105,26 @@ static void unload_program(void *object)
     HIP_TRY(p->hip, ModuleUnload, p->module);
 }
 
+static const hip_runtime *runtime_of(const device_kernel *kernel)
+{
+    return ((const gpu_device *)kernel->device->state)->state;
+}
+
+static kernel_image make_image(const device_kernel *kernel, ir_module *module, const binding_facts *facts)
+{
+    return amdgcn_make_image(module, &(amdgcn_options){runtime_of(kernel)->chip, kernel->wave_size, facts});
+}
+
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const hip_runtime *hip = ((const gpu_device *)kernel->device->state)->state;
-    const amdgcn_options options = {hip->chip, kernel->wave_size, facts};
-    const gpu_kernel *compiled = amdgcn_compile(module, &options);
+    const hip_runtime *hip = runtime_of(kernel);
+    const kernel_image image = gpu_find_image(job, kernel, module, facts, hip->chip->name, make_image);
     hip_program *p = RF_NEW(owner, hip_program, 1);
-    *p = (hip_program){hip, .threads = compiled->threads};
-    /* Nothing checks a stack on this hardware, so its size is not estimated; but only assembly has the frames. */
-    if (compiled->recursive) {
-        const size_t depth = RF_MIN(kernel->call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
-        const gpu_kernel *again = amdgcn_compile(ir_module_copy(job, kernel->shader.module), &options);
-        p->stack_size = (depth + 2) * amdgcn_largest_frame(again);
-    }
-    const rf_text code = amdgcn_code_object(compiled);
-    HIP(job, hip, ModuleLoadData, &p->module, rf_memdup(owner, code.at, code.count)); /* HIP may read it later */
+    *p = (hip_program){hip, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
+    HIP(job, hip, ModuleLoadData, &p->module, rf_memdup(owner, image.code, image.size)); /* HIP may read it later */
     rf_defer(owner, unload_program, p);
-    HIP(job, hip, ModuleGetFunction, &p->function, p->module, compiled->name);
+    HIP(job, hip, ModuleGetFunction, &p->function, p->module, image.symbol);
     return p;
 }
 
@@ -200,7 +202,6 @@ static void open_hip(rf_job *job, rf_device *device)
     rf_defer(job, destroy_events, hip);
     HIP(job, hip, EventCreate, &hip->start);
     HIP(job, hip, EventCreate, &hip->end);
-    llvm_load(job);
     gpu_open(job, device, &driver, hip);
     const uint32_t least = amdgcn_wave_min(hip->chip);
     device->info = (rf_device_info){"hip", rf_sprintf(job, "%s code on %s", hip->chip->name, name), least, 64, least};

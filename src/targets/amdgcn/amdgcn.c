@@ -275,3 +275,11 @@ rf_text amdgcn_assembly(const gpu_kernel *kernel)
     rf_append(job, &text, code.at, code.count);
     return text;
 }
+
+kernel_image amdgcn_make_image(ir_module *module, const amdgcn_options *options)
+{
+    const gpu_kernel *kernel = amdgcn_compile(ir_module_copy(module->job, module), options);
+    /* Nothing checks a stack on this hardware, so its size is not estimated; but only assembly has the frames. */
+    const size_t frame = kernel->recursive ? amdgcn_largest_frame(amdgcn_compile(module, options)) : 0;
+    return gpu_image(kernel, amdgcn_code_object(kernel), (uint32_t)frame);
+}

@@ -44,6 +44,9 @@ static inline const amdgcn_options *amdgcn_options_of(const gpu_kernel *k)
 /* The kernel as assembly, under a comment that says how to launch it. A kernel can be emitted once. */
 rf_text amdgcn_assembly(const gpu_kernel *kernel);
 
+/* Compiles it to a code object for a device. */
+kernel_image amdgcn_make_image(ir_module *module, const amdgcn_options *options);
+
 /* ---- link.c ---- */
 
 /* The kernel as a code object that HIP can load. */

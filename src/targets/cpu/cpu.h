@@ -2,6 +2,7 @@
 #ifndef RF_TARGETS_CPU_CPU_H
 #define RF_TARGETS_CPU_CPU_H
 
+#include "abi/kernel_image.h"
 #include "passes/linear/linear.h"
 
 enum { CPU_MAX_WIDTH = 128, CPU_MAX_WORDS = 16 /* in one access */ };
@@ -52,19 +53,12 @@ void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_need
 typedef void cpu_kernel(rf_arguments *arguments, void *shared, void *frames, const volatile uint32_t *stop, uint32_t x,
                         uint32_t x_end, uint32_t y, uint32_t z);
 
-typedef struct cpu_code {
-    rf_text object; /* or assembly */
-    uint32_t shared_size, frames_size;
-} cpu_code;
-
-/* The object also defines SYMBOL_layout, four words: shared_size, frames_size, fused and flush. */
-cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly);
+/* The code is an object, or its assembly. It also defines SYMBOL_layout, four words: shared_size, frames_size, fused
+ * and flush. */
+kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly);
 
 /* Maps an object for as long as `owner` lasts, without LLVM if it is self-contained, and finds its kernel. */
-cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *bytes, const char *symbol);
-
-/* cpu_emit by way of the disk cache. Trouble with the cache is never an error. */
-cpu_code cpu_emit_cached(const cpu_plan *plan, const char *symbol);
+cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const kernel_image *image);
 
 /* What rf_compile gives for this target: an object with the C interface of docs/targets/cpu.md, or its assembly. */
 rf_text cpu_compile(ir_module *module, const rf_compile_desc *desc, uint32_t wave_size);

@@ -7,21 +7,21 @@
 #include <string.h>
 #include <sys/mman.h>
 
-typedef struct image {
+typedef struct mapping {
     char *memory;
     size_t size;
-} image;
+} mapping;
 
 typedef struct object {
     const char *bytes;
     const Elf64_Shdr *sections;
     uint32_t n_sections;
-    size_t *placed; /* each section's offset in the image */
+    size_t *placed; /* each section's offset in the mapping */
 } object;
 
 static void unmap(void *mapped)
 {
-    munmap(((image *)mapped)->memory, ((image *)mapped)->size);
+    munmap(((mapping *)mapped)->memory, ((mapping *)mapped)->size);
 }
 
 static bool relocate(const object *o, const Elf64_Shdr *table, char *memory)
@@ -50,14 +50,14 @@ static void *find_symbol(const object *o, const Elf64_Shdr *table, char *memory,
     return NULL;
 }
 
-static void *map_directly(rf_job *job, rf_job *owner, const rf_text *bytes, const char *symbol)
+static void *map_directly(rf_job *job, rf_job *owner, const kernel_image *image)
 {
-    const Elf64_Ehdr *header = (const void *)bytes->at;
+    const Elf64_Ehdr *header = (const void *)image->code;
     if (header->e_machine != EM_X86_64)
         return NULL;
-    object o = {bytes->at, (const void *)(bytes->at + header->e_shoff), header->e_shnum,
+    object o = {image->code, (const void *)(image->code + header->e_shoff), header->e_shnum,
                 RF_NEW(job, size_t, header->e_shnum)};
-    image *mapped = RF_NEW(owner, image, 1);
+    mapping *mapped = RF_NEW(owner, mapping, 1);
     for (uint32_t i = 0; i < o.n_sections; i++)
         if (o.sections[i].sh_flags & SHF_ALLOC) {
             o.placed[i] = rf_align_up(mapped->size, RF_MAX(o.sections[i].sh_addralign, 1u));
@@ -75,18 +75,18 @@ static void *map_directly(rf_job *job, rf_job *owner, const rf_text *bytes, cons
         if (section->sh_type == SHT_RELA && !relocate(&o, section, mapped->memory))
             return NULL;
         if (section->sh_type == SHT_SYMTAB)
-            address = find_symbol(&o, section, mapped->memory, symbol);
+            address = find_symbol(&o, section, mapped->memory, image->symbol);
     }
     if (mprotect(mapped->memory, mapped->size, PROT_READ | PROT_EXEC))
         rf_fail(job, RF_ERR_DEVICE, "this system does not allow generated code to run");
     return address;
 }
 
-cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const rf_text *bytes, const char *symbol)
+cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const kernel_image *image)
 {
-    void *address = map_directly(job, owner, bytes, symbol);
+    void *address = map_directly(job, owner, image);
     if (!address)
-        address = llvm_jit(job, owner, bytes, symbol);
+        address = llvm_jit(job, owner, &(rf_text){(char *)image->code, image->size}, image->symbol);
     cpu_kernel *kernel;
     memcpy(&kernel, &address, sizeof address);
     return kernel;

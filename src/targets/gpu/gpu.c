@@ -280,15 +280,6 @@ static uint32_t direct_bindings(const ir_module *module)
     return RF_MIN(module->bindings.count, (uint32_t)GPU_DIRECT_BINDINGS);
 }
 
-void gpu_write_direct(const ir_module *module, const rf_arguments *block, uint64_t base, void *direct)
-{
-    for (uint32_t i = 0; i < direct_bindings(module); i++) {
-        bool sampler = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
-        memcpy((rf_view_descriptor *)direct + i, (const char *)block + (block->ranges[i].address - base),
-               sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
-    }
-}
-
 void gpu_pass_direct(const gpu_kernel *k, const char *attribute)
 {
     enum { SECOND_PARAMETER = 2 };
@@ -312,6 +303,12 @@ rf_text gpu_describe(const gpu_kernel *k, const char *comment)
         rf_appendf(job, &text, "%s binding %u: %s, %s\n", comment, i, place, rf_kind_name(binding->kind));
     }
     return text;
+}
+
+kernel_image gpu_image(const gpu_kernel *k, rf_text code, uint32_t call_stack)
+{
+    const kernel_layout layout = {.threads = k->threads, .call_stack = k->recursive ? call_stack : 0};
+    return (kernel_image){.code = code.at, .size = code.count, .symbol = k->name, .layout = layout};
 }
 
 gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_options *options)

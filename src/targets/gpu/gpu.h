@@ -3,14 +3,9 @@
 #ifndef RF_TARGETS_GPU_GPU_H
 #define RF_TARGETS_GPU_GPU_H
 
+#include "abi/kernel_image.h"
 #include "passes/linear/linear.h"
 #include "targets/llvm/unit.h"
-
-enum {
-    GPU_DIRECT_BINDINGS = 24, /* the first descriptor of this many bindings is also a kernel parameter */
-    GPU_MAX_CALL_DEPTH = 64,
-    GPU_FAULT_CALL_DEPTH = 0xff, /* in rf_arguments.fault */
-};
 
 typedef struct gpu_target gpu_target;
 
@@ -87,7 +82,7 @@ rf_text gpu_describe(const gpu_kernel *k, const char *comment);
 /* Whether a model's processor is to flush denormals as it runs the kernel. */
 bool gpu_host_flushes(const gpu_kernel *k);
 
-/* Fills in the kernel's second parameter from a copy of the argument block, which the kernel will find at `base`. */
-void gpu_write_direct(const ir_module *module, const rf_arguments *block, uint64_t base, void *direct);
+/* The kernel with the code that was emitted for it. `call_stack` counts only if it is recursive. */
+kernel_image gpu_image(const gpu_kernel *k, rf_text code, uint32_t call_stack);
 
 #endif

@@ -159,9 +159,11 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
                        &(gpu_options){.facts = facts, .lower_textures = ptx_lower_textures, .for_model = for_model});
 }
 
-rf_text ptx_text(const gpu_kernel *kernel)
+kernel_image ptx_make_image(ir_module *module, const ptx_arch *arch, const binding_facts *facts)
 {
+    enum { SAVED_AND_SPILLED = 1536 };
+    const gpu_kernel *kernel = ptx_compile(module, arch, facts, false);
     rf_text text = gpu_describe(kernel, "//"), code = llvm_emit(kernel->u, true);
     rf_append(kernel->u->job, &text, code.at, code.count);
-    return text;
+    return gpu_image(kernel, text, kernel->frame_size + SAVED_AND_SPILLED);
 }

@@ -20,7 +20,7 @@ const ptx_arch *ptx_arch_for(uint32_t capability);
 /* See gpu_compile. */
 gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_facts *facts, bool for_model);
 
-/* The kernel as PTX, under a comment that says how to launch it. */
-rf_text ptx_text(const gpu_kernel *kernel);
+/* Compiles it to PTX, under a comment that says how to launch it. */
+kernel_image ptx_make_image(ir_module *module, const ptx_arch *arch, const binding_facts *facts);
 
 #endif

@@ -44,10 +44,15 @@ def hip(refract, library, tmp_path):
     (tmp_path / "shader.rfir").write_text(SHADER)
     (tmp_path / "pipeline.yaml").write_text(PIPELINE)
 
-    def run(*args, files=("pipeline.yaml", "shader.rfir"), status=0, chip="gfx90a:sramecc+:xnack-", fails=""):
-        env = (
-            os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_FAILS": fails} | ({"MOCK_CHIP": chip} if chip else {})
-        )
+    def run(
+        *args, files=("pipeline.yaml", "shader.rfir"), status=0, chip="gfx90a:sramecc+:xnack-", fails="", llvm=True
+    ):
+        env = os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_FAILS": fails}
+        env["REFRACT_CACHE"] = str(tmp_path / "cache")
+        if chip:
+            env["MOCK_CHIP"] = chip
+        if not llvm:
+            env["REFRACT_LLVM"] = "missing.so"
         return refract("run", "--quiet", "--device", "hip", *args, *files, status=status, env=env).stderr
 
     return run
@@ -70,6 +75,51 @@ def test_recursion_gets_a_stack(hip):
     stack = int(re.search(r"stack (\d+)", hip(files=RECURSION, status=1))[1])
     assert 31 * 64 < stack < 128 << 10
     assert "bytes of stack a thread, which HIP refuses" in hip(files=RECURSION, status=None, fails="hipDeviceSetLimit")
+
+
+def test_a_second_run_launches_the_same_without_llvm(hip):
+    assert "LLVM 22" in hip(llvm=False, status=3)
+    assert hip() == hip(llvm=False)
+    assert "LLVM 22" in hip("--no-cache", llvm=False, status=3)
+    assert hip(files=RECURSION, status=1) == hip(files=RECURSION, status=1, llvm=False)
+
+
+def test_another_chip_or_wave_size_is_compiled_again(hip):
+    hip("--wave-size", "64", chip="gfx1100")
+    hip("--wave-size", "64", chip="gfx1100", llvm=False)
+    assert "LLVM 22" in hip("--wave-size", "32", chip="gfx1100", llvm=False, status=3)
+    assert "LLVM 22" in hip("--wave-size", "64", chip="gfx1030", llvm=False, status=3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("@main", "@other"),
+        ("group_size=48", "group_size=24,2,1"),
+        ("reg=0", "reg=0 coherent"),
+        ("@main() {", "@main() denormals=preserve {"),
+        ("%id, %size", "%size, %id"),
+    ],
+)
+def test_a_changed_shader_is_compiled_again(hip, tmp_path, old, new):
+    hip()
+    (tmp_path / "shader.rfir").write_text(SHADER.replace(old, new))
+    (tmp_path / "pipeline.yaml").write_text(
+        PIPELINE.replace("Entry: main", "Entry: other") if "other" in new else PIPELINE
+    )
+    assert "LLVM 22" in hip(llvm=False, status=3)
+
+
+def test_code_for_one_texel_format_is_not_used_for_another(hip, tmp_path):
+    store = "tex_store texture=%buffer x=%id value0=%id value1=%id value2=%id value3=%id"
+    typed = SHADER.replace("kind=raw_buffer", "kind=typed_buffer type=i32 channels=1")
+    typed = typed.replace("buf_store %buffer, _, %id, %size", store)
+    (tmp_path / "shader.rfir").write_text(typed.replace("  %size = buf_size %buffer\n", ""))
+    words = PIPELINE.replace("RWByteAddressBuffer", "RWBuffer")
+    (tmp_path / "pipeline.yaml").write_text(words)
+    assert hip() == hip(llvm=False)
+    (tmp_path / "pipeline.yaml").write_text(words.replace("UInt32", "UInt16"))
+    assert "LLVM 22" in hip(llvm=False, status=3)
 
 
 @pytest.mark.parametrize(

@@ -301,16 +301,16 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     llvm.BuildBr(u->builder, start);
 }
 
-static void export_layout(const cpu_emitter *e, const cpu_code *code, const char *symbol)
+static void export_layout(const cpu_emitter *e, const kernel_layout *needs, const char *symbol)
 {
-    const uint32_t words[] = {code->shared_size, code->frames_size, e->plan->fused, e->plan->flush};
+    const uint32_t words[] = {needs->shared_size, needs->frames_size, needs->fused, needs->flush};
     LLVMValueRef layout = llvm_data(e->u, words, sizeof words);
     const char *name = rf_sprintf(e->u->job, "%s_layout", symbol);
     llvm.SetValueName2(layout, name, strlen(name));
     llvm.SetLinkage(layout, LLVMExternalLinkage);
 }
 
-cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
+kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
 {
     const ir_module *module = plan->module;
     rf_job *job = module->job;
@@ -331,16 +331,17 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
         .inline_budget = INLINE_LANES / plan->width,
     };
     e.all_shapes = cpu_find_shapes(module, e.width, e.waves);
-    cpu_code code = {.shared_size = place_globals(&e)};
+    kernel_layout layout = {
+        .shared_size = place_globals(&e), .fused = plan->fused, .flush = plan->flush, .coherent = plan->coherent};
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (f != entry->function && module->functions.at[f].n_insts)
             e.functions[f] = declare_callee(&e, f);
-    define_kernel(&e, symbol, threads, code.shared_size);
-    code.frames_size = e.frame_size;
+    define_kernel(&e, symbol, threads, layout.shared_size);
+    layout.frames_size = e.frame_size;
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (e.functions[f])
             define_callee(&e, f);
-    export_layout(&e, &code, symbol);
+    export_layout(&e, &layout, symbol);
     /* DXC has optimised, and the emitter has chosen the vector forms: what is left is to tidy up and hoist. */
     llvm_optimize(u, "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,loop-mssa(licm))");
     uint32_t blocks = llvm.CountBasicBlocks(llvm.GetNamedFunction(u->module, symbol));
@@ -349,6 +350,6 @@ cpu_code cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
             blocks = RF_MAX(blocks, llvm.CountBasicBlocks(e.functions[f]));
     if (blocks > THOROUGH_BLOCKS)
         llvm_hurry(u, plan->arch->llvm_cpu, plan->arch->llvm_features);
-    code.object = llvm_emit(u, assembly);
-    return code;
+    const rf_text code = llvm_emit(u, assembly);
+    return (kernel_image){.code = code.at, .size = code.count, .symbol = symbol, .layout = layout};
 }
