@@ -2,6 +2,7 @@
 #include "commands/commands.h"
 #include "output/findings.h"
 #include "session/session.h"
+#include "shaders/load.h"
 
 #include <ctype.h>
 #include <errno.h>

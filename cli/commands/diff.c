@@ -2,6 +2,7 @@
 #include "commands/commands.h"
 #include "files/types.h"
 #include "session/session.h"
+#include "shaders/load.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,6 @@
 /* refract info: a shader's reflection. One walk feeds both outputs, so the text and the JSON hold the same facts. */
 #include "commands/commands.h"
+#include "common/registers.h"
 #include "output/report.h"
 #include "shaders/load.h"
 #include "targets/spirv.h"

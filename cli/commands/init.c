@@ -3,6 +3,7 @@
 #include "matching/placement.h"
 #include "output/quote.h"
 #include "session/session.h"
+#include "shaders/load.h"
 
 #include <string.h>
 
@@ -308,7 +309,7 @@ static void add_shader(draft *d, const rf_shader_info *info, const char *entry_n
     d->uses_sampler_heap |= info->uses_sampler_heap || rays;
     for (uint32_t i = 0; i < info->binding_count; i++) {
         const rf_binding_info *b = info->bindings[i];
-        if (b->in_heap || is_log(b))
+        if (b->in_heap || rf_binding_is_log(b))
             continue;
         if (b->reg == UINT32_MAX)
             fail_in(d->task, RF_ERR_ARGUMENT, info->name,

@@ -4,6 +4,7 @@
 #include "output/exports.h"
 #include "output/failures.h"
 #include "output/print.h"
+#include "shaders/load.h"
 
 #include <math.h>
 #include <string.h>

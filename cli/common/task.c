@@ -127,6 +127,16 @@ void must(task *t, rf_status status)
         fail(t, status, "%s", task_error(t)->message);
 }
 
+void must_in(task *t, const char *path, rf_status status)
+{
+    if (status == RF_OK)
+        return;
+    const char *message = task_error(t)->message;
+    const char *prefix = printable(t, text_of(t, "%s: ", path));
+    bool names_it = !strncmp(message, prefix, strlen(prefix));
+    fail_in(t, status, path, "%s", names_it ? message + strlen(prefix) : message);
+}
+
 void own(task *t, void *object, void (*release)(void *object))
 {
     possession *p = malloc(sizeof *p);

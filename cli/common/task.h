@@ -31,6 +31,9 @@ void task_on_failure(task *t, void (*last_words)(task *t, void *context), void *
 rf_error *task_error(task *t);
 void must(task *t, rf_status status);
 
+/* Likewise, with a file as the place. The library's message may start with it too. */
+void must_in(task *t, const char *path, rf_status status);
+
 /* Zeroed memory and text that last until the task ends. */
 void *allocate(task *t, size_t count, size_t size);
 char *text_of(task *t, const char *format, ...) PRINTF_LIKE(2);

@@ -5,7 +5,6 @@
  * at runs of them. That order tells which stages see an entry, and gives it further addresses, which yield to claims.
  */
 #include "matching/placement.h"
-#include "session/session.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -135,7 +134,7 @@ static void check_stage(const placer *p, const stage *st, const stage *carrier)
     for (uint32_t i = 0; i < info->binding_count; i++) {
         const rf_binding_info *b = info->bindings[i];
         rf_root_location found = rf_root_locate(p->root, st->entry->stage, b->reg_class, b->space, b->reg);
-        if (!found.parameter && !found.static_sampler && !b->in_heap && !is_log(b))
+        if (!found.parameter && !found.static_sampler && !b->in_heap && !rf_binding_is_log(b))
             fail_at(p->task, at, "the %s shader uses %s, which the root signature of %s does not make visible to it",
                     rf_stage_name(st->entry->stage), address_name(p->task, b->reg_class, (address){b->space, b->reg}),
                     carrier_name);

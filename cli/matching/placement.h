@@ -2,7 +2,7 @@
 #ifndef CLI_MATCHING_PLACEMENT_H
 #define CLI_MATCHING_PLACEMENT_H
 
-#include "shaders/load.h"
+#include "matching/stages.h"
 
 typedef struct address {
     uint32_t space, reg; /* the space may be RF_HEAP */

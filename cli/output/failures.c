@@ -42,18 +42,36 @@ static void print_as_offloader(const session *s, const rule *r)
     print_hex(stderr, "Actual", r->actual, actual->data);
 }
 
+static void print_failure(task *t, const run_failure *f)
+{
+    fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, &f->place), f->message)));
+    FOR_EACH (line, f->details)
+        fprintf(stderr, "  %s\n", printable(t, *line));
+}
+
 bool rules_check(const session *s)
 {
     task *t = s->task;
     run_failures failures = rules_evaluate(s);
     fflush(stdout);
-    FOR_EACH (f, failures) {
-        fprintf(stderr, "%s\n", printable(t, text_of(t, "%s: %s", place_of(t, &f->place), f->message)));
-        FOR_EACH (line, f->details)
-            fprintf(stderr, "  %s\n", printable(t, *line));
-    }
+    FOR_EACH (f, failures)
+        print_failure(t, f);
     FOR_EACH (f, failures)
         if (f == failures.items || f->rule != f[-1].rule)
             print_as_offloader(s, f->rule);
     return !failures.count;
+}
+
+bool log_print(const session *s)
+{
+    const rf_log *log = log_read(s);
+    fputs(log->text, stdout);
+    fflush(stdout);
+    run_failures failures = log_assertions(s->task, log);
+    FOR_EACH (f, failures)
+        print_failure(s->task, f);
+    if (log->kept_count < log->message_count)
+        fprintf(stderr, "refract: only the first %u of %u messages were kept; %u assertions failed in all\n",
+                log->kept_count, log->message_count, log->failure_count);
+    return !log->failure_count;
 }

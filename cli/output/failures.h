@@ -7,4 +7,7 @@
 /* Reports on stderr each of the file's rules that fails. Returns whether all hold. */
 bool rules_check(const session *s);
 
+/* Prints the messages of the last run, and its failed assertions. Returns whether every assertion held. */
+bool log_print(const session *s);
+
 #endif

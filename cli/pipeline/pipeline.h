@@ -2,6 +2,7 @@
 #ifndef CLI_PIPELINE_PIPELINE_H
 #define CLI_PIPELINE_PIPELINE_H
 
+#include "common/registers.h"
 #include "files/types.h"
 #include "formats/arrays.h"
 #include "pipeline/draw.h"
@@ -45,11 +46,6 @@ rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
 
 /* All its parts, as the formats of arrays see them. */
 array_layout buffer_layout(const buffer *b);
-
-static inline char register_letter(rf_class reg_class)
-{
-    return "tubs"[reg_class];
-}
 
 /* ---- Samplers and descriptors ---- */
 

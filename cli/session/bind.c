@@ -88,10 +88,10 @@ static void check_not_the_log(const binder *b, const placement *p)
     const entry *e = p->entry;
     const rf_binding_info as_log = {
         .reg_class = e->reg_class, .kind = RF_KIND_RAW_BUFFER, .space = p->home.space, .reg = p->home.reg};
-    if (!is_log(&as_log))
+    if (!rf_binding_is_log(&as_log))
         return;
     declarations declared = declarations_of(b, p);
-    if (declared.count && is_log(declared.items[0]))
+    if (declared.count && rf_binding_is_log(declared.items[0]))
         fail_at(b->task, e->at, "'%s' is at the register of the printf log, which the command binds itself",
                 e->name->text);
 }

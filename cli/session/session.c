@@ -149,7 +149,8 @@ static const instance *written_instance(const session *s, const buffer *b)
 
 void session_reset(session *s)
 {
-    log_clear(s);
+    if (s->log)
+        must(s->task, rf_log_buffer_clear(s->log, task_error(s->task)));
     FOR_EACH (b, s->file->buffers) {
         const instance *written = written_instance(s, b);
         if (!written)

@@ -11,8 +11,8 @@
 #ifndef CLI_SESSION_SESSION_H
 #define CLI_SESSION_SESSION_H
 
+#include "matching/stages.h"
 #include "pipeline/members.h"
-#include "shaders/load.h"
 
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
 extern const option device_options[];
@@ -110,13 +110,13 @@ typedef LIST(run_failure) run_failures;
 
 /* ---- What shaders print ---- */
 
-bool is_log(const rf_binding_info *binding);
 void log_bind(session *s, rf_bindings *bindings, const rf_shader_info *info);
-void log_clear(session *s);
 
-/* Prints the messages of the last run. Returns whether every assertion held. */
-bool log_print(const session *s);
+/* Of the last run; it is empty if no shader prints. */
+const rf_log *log_read(const session *s);
 
+/* The first few that failed. log_add_failures also tells of those that the log had no room for. */
+run_failures log_assertions(task *t, const rf_log *log);
 void log_add_failures(const session *s, run_failures *list);
 
 /* ---- Results ---- */

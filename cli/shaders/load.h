@@ -3,7 +3,7 @@
 #define CLI_SHADERS_LOAD_H
 
 #include "common/command.h"
-#include "pipeline/pipeline.h"
+#include "files/files.h"
 
 /* --dxc, -T, -E, -D, -I and -Xdxc. */
 extern const option hlsl_options[];
@@ -13,18 +13,21 @@ bytes shader_read(task *t, const arguments *args, const char *path, bool debug);
 const rf_shader *shader_from(task *t, bytes code, const char *path);
 const rf_shader *shader_load(task *t, const arguments *args, const char *path, bool debug);
 
+/* What to load: a file and, for HLSL, how to compile it. NULL gives the defaults of rf_hlsl_desc. */
+typedef struct shader_source {
+    const char *path;
+    const char *place; /* where the path was written, or NULL */
+    const char *profile, *entry;
+    LIST(const char *) dxc_args;
+    bool debug;
+} shader_source;
+
+/* Adds the HLSL options of the command line, which override what the source has. */
+void source_add_options(task *t, const arguments *args, shader_source *source);
+bytes source_read(task *t, const arguments *args, const shader_source *source);
+bool sources_give_the_same(const shader_source *a, const shader_source *b);
+
 /* Except in SPIR-V, a ray generation shader's code holds the library's other ray tracing shaders. */
 bool is_part_of_another(const rf_shader_info *info, uint32_t index, rf_target target);
-
-/* A shader and the entry point in it, for one item of a pipeline file's Shaders. */
-typedef struct stage {
-    const rf_shader *shader;
-    const rf_entry_info *entry;
-} stage;
-
-/* One stage for each of the file's Shaders. The paths pair with those that name no File; one path may serve them all.
- */
-const stage *stages_load(task *t, const arguments *args, const pipeline_file *file, const char *const *paths,
-                         size_t count, bool debug);
 
 #endif

@@ -1,6 +1,7 @@
 /* The SPIR-V options of compile and info, and info's Vulkan layout. */
 #include "targets/spirv.h"
 
+#include "common/registers.h"
 #include "common/spelling.h"
 #include "shaders/load.h"
 

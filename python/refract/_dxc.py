@@ -1,26 +1,55 @@
-"""Runs DXC, never through a shell."""
+"""Has the library run DXC."""
 
 import os
-import subprocess
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from ctypes import POINTER, Array, byref, c_char_p
 from pathlib import Path
 
-from ._library import Error, Unsupported
+from . import _structs as c
+from ._library import Error, Unsupported, call, lib, take_blob, text
+
+Name = str | os.PathLike[str]
 
 
-def compile_hlsl(path: Path, dxc: str | os.PathLike[str] | None, arguments: Sequence[str]) -> bytes:
-    program = os.fspath(dxc or os.environ.get("DXC") or "dxc")
+def _word(word: Name) -> bytes:
+    encoded = os.fsencode(word)
+    if b"\0" in encoded:
+        raise ValueError(f"an argument of DXC cannot hold a zero byte, as {word!r} does")
+    return encoded
+
+
+def _words(words: Sequence[Name]) -> "Array[c_char_p]":
+    return (c_char_p * len(words))(*map(_word, words))
+
+
+def compile_hlsl(
+    path: Path,
+    *,
+    entry: str | None,
+    profile: str | None,
+    defines: Mapping[str, object],
+    include: Sequence[Name],
+    dxc: Name | None,
+    dxc_args: Sequence[str],
+) -> bytes:
     path.stat()  # a missing file is an OSError, as for DXIL
-    source = f"./{path}" if str(path).startswith(("-", "@")) else str(path)
-    with tempfile.TemporaryDirectory(prefix="refract-") as folder:
-        output = Path(folder, "shader.dxil")
-        command = [program, *arguments, "-Fo", str(output), source]
-        try:
-            done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
-        except OSError as error:
-            problem = f"'{program}' cannot be started ({error.strerror}); name it with dxc= or $DXC"
-            raise Unsupported(f"{path}: HLSL needs DXC, and {problem}", "unsupported") from None
-        if done.returncode or not output.exists():
-            raise Error(f"{path}: DXC could not compile it\n{done.stdout}{done.stderr}".strip(), "malformed")
-        return output.read_bytes()
+    macros = [f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in defines.items()]
+    desc = c.rf_hlsl_desc(
+        path=_word(path),
+        profile=_word(profile) if profile else None,
+        entry=_word(entry) if entry else None,
+        dxc=_word(dxc) if dxc else None,
+        debug_info=True,
+    )
+    desc.defines, desc.define_count = _words(macros), len(macros)
+    desc.folders, desc.folder_count = _words(include), len(include)
+    desc.arguments, desc.argument_count = _words(dxc_args), len(dxc_args)
+    dxil, messages = POINTER(c.rf_blob)(), POINTER(c.rf_blob)()
+    try:
+        call(lib.rf_hlsl_compile, byref(desc), byref(dxil), byref(messages))
+    except Unsupported as error:  # it ends with how to name DXC
+        raise Unsupported(f"{error} or dxc=", error.status) from None
+    except Error as error:
+        raise Error(f"{error}\n{text(take_blob(messages))}".strip(), error.status) from None
+    lib.rf_blob_destroy(messages)
+    return take_blob(dxil)

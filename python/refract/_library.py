@@ -29,6 +29,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_shader_validate": (_STATUS, _P),
     "rf_shader_disassemble": (_STATUS, _P, _P),
     "rf_compile": (_STATUS, _P, _P, _P),
+    "rf_hlsl_compile": (_STATUS, _P, _P, _P),
     "rf_device_kind": (c_char_p, _U32),
     "rf_device_open": (_STATUS, _P, _P),
     "rf_device_close": (None, _P),
@@ -109,13 +110,18 @@ def call(function: Any, *arguments: object) -> None:
         raise (Unsupported if status == "unsupported" else Error)(text(error.message), status)
 
 
+def take_blob(blob: Any) -> bytes:
+    """Its bytes, or none for NULL. The blob is destroyed."""
+    try:
+        return ctypes.string_at(blob[0].data, blob[0].size) if blob else b""
+    finally:
+        lib.rf_blob_destroy(blob)
+
+
 def call_for_blob(function: Any, *arguments: object) -> bytes:
     blob = POINTER(c.rf_blob)()
     call(function, *arguments, byref(blob))
-    try:
-        return ctypes.string_at(blob[0].data, blob[0].size)
-    finally:
-        lib.rf_blob_destroy(blob)
+    return take_blob(blob)
 
 
 class Handle:

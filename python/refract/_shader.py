@@ -137,7 +137,7 @@ def load(
     path: str | os.PathLike[str],
     *,
     entry: str | None = None,
-    profile: str = "cs_6_6",
+    profile: str | None = None,
     defines: Mapping[str, object] | None = None,
     include: Sequence[str | os.PathLike[str]] = (),
     dxc: str | os.PathLike[str] | None = None,
@@ -147,11 +147,7 @@ def load(
     file = Path(path)
     if file.suffix.lower() not in (".hlsl", ".hlsli", ".fx"):
         return Shader(file.read_bytes(), str(file), entry=entry)
-    arguments = ["-T", profile, "-Zi", "-Qembed_debug"]
-    if not profile.startswith("lib"):
-        arguments += ["-E", entry or "main"]
-    for name, value in (defines or {}).items():
-        arguments += ["-D", f"{name}={int(value) if isinstance(value, bool) else value}"]
-    for folder in include:
-        arguments += ["-I", os.fspath(folder)]
-    return Shader(compile_hlsl(file, dxc, [*arguments, *dxc_args]), str(file), entry=entry)
+    dxil = compile_hlsl(
+        file, entry=entry, profile=profile, defines=defines or {}, include=list(include), dxc=dxc, dxc_args=list(dxc_args)
+    )
+    return Shader(dxil, str(file), entry=entry)

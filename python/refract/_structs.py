@@ -83,6 +83,16 @@ class rf_compile_desc(Description):
     )
 
 
+class rf_hlsl_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_char_p, "path profile entry dxc"),
+        (c_bool, "debug_info"),
+        (c_uint32, "define_count folder_count argument_count"),
+        (POINTER(c_char_p), "defines folders arguments"),
+    )
+
+
 class rf_device_desc(Description):
     _fields_ = _fields((c_uint32, "struct_size"), (c_char_p, "name arch"), (c_uint32, "threads"))
 
