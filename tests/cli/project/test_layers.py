@@ -1,16 +1,21 @@
-"""Enforces docs/contributing/architecture.md's table of which folder may use which."""
+"""Enforces docs/contributing/architecture.md's tables of which folder may use which."""
 
 import fnmatch
+import graphlib
 import re
 from pathlib import Path
 
 import pytest
 from conftest import ROOT
 
-TABLE = re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$", (ROOT / "docs/contributing/architecture.md").read_text(), re.M)
-MAY_USE = {f"src/{folder}": [f"src/{used}" for used in re.findall("`(.*?)`", uses)] for folder, uses in TABLE}
+TEXT = (ROOT / "docs/contributing/architecture.md").read_text()
+MAY_USE = {
+    f"{top}/{folder}": [f"{top}/{used}" for used in re.findall("`(.*?)`", uses)]
+    for top, table in re.findall(r"^\| Folder in `(\w+)/`.*\n((?:\|.*\n)+)", TEXT, re.M)
+    for folder, uses in re.findall(r"^\| `([\w/]+)/` \|.*\|(.*)\|$", table, re.M)
+} | {"cli": ["cli/*"]}
 SUFFIXES = [".c", ".h", ".def", ".cu"]
-OUTSIDE = ["include", "cli", "examples"]
+OUTSIDE = ["include", "examples"]
 
 
 def room_of(path):
@@ -36,8 +41,14 @@ def includes(file):
 
 
 def test_every_file_has_a_room_and_every_name_a_row():
-    assert {room_of(file) for file in sources("src")} == set(MAY_USE)
+    assert {room_of(file) for file in sources("src") + sources("cli")} == set(MAY_USE)
+    assert [str(file) for file in sources("cli") if room_of(file) == "cli"] == ["cli/main.c"]
     assert [name for names in MAY_USE.values() for name in names if not fnmatch.filter(MAY_USE, name)] == []
+
+
+def test_the_tables_have_no_cycle():
+    graph = {room: [name for used in MAY_USE[room] for name in fnmatch.filter(MAY_USE, used)] for room in MAY_USE}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) == set(MAY_USE)
 
 
 def test_the_reference_uses_no_pass():
