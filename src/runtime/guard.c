@@ -172,11 +172,6 @@ static void fill_record(const subject *s, guard_record *record, uint32_t *bits)
     }
 }
 
-static void release_resource(void *resource)
-{
-    rf_resource_destroy(resource);
-}
-
 static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_survey *stage,
                                    const device_range *ranges)
 {
@@ -196,13 +191,7 @@ static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_s
         fill_record(&s, &records[i], words + records[i].bits / sizeof *words);
     }
     memcpy(words, records, count * sizeof *records);
-
-    rf_resource *buffer;
-    rf_error error;
-    const rf_resource_desc *desc = RF_DESC(rf_resource_desc, .name = "guards", .size = size, .data = words);
-    rf_check(job, rf_resource_create(device, desc, &buffer, &error), &error);
-    rf_defer(job, release_resource, buffer);
-    return buffer;
+    return resource_upload(job, device, "guards", words, size);
 }
 
 /* The ranges of the guarded code: after those of each stage that has guards comes their buffer. */

@@ -212,3 +212,18 @@ const rf_resource_desc *rf_resource_describe(const rf_resource *resource)
 {
     return resource ? &resource->desc : NULL;
 }
+
+static void release_resource(void *resource)
+{
+    rf_resource_destroy(resource);
+}
+
+rf_resource *resource_upload(rf_job *job, rf_device *device, const char *name, const void *data, uint64_t size)
+{
+    const rf_resource_desc *desc = RF_DESC(rf_resource_desc, .name = name, .size = size, .data = data);
+    rf_resource *buffer;
+    rf_error error;
+    rf_check(job, rf_resource_create(device, desc, &buffer, &error), &error);
+    rf_defer(job, release_resource, buffer);
+    return buffer;
+}

@@ -10,6 +10,9 @@ enum { MOST_GROUPS = 65535 }; /* on each axis of a dispatch or a mesh draw */
 /* "buffer 'Out'" or "texture", for messages. */
 const char *resource_title(rf_job *job, const rf_resource_desc *desc);
 
+/* A buffer of these bytes that lasts as long as the job. */
+rf_resource *resource_upload(rf_job *job, rf_device *device, const char *name, const void *data, uint64_t size);
+
 /* The caller's description, checked and with its defaults filled in. */
 rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given);
 rf_sampler sampler_complete(rf_job *job, const rf_sampler *given);

@@ -1,4 +1,4 @@
-/* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a compute dispatch. */
+/* DispatchRays: resolves the shader tables, and runs them on the device's own ray tracing or as a kernel. */
 #include "base/arguments.h"
 #include "devices/rays.h"
 #include "runtime/guard.h"
@@ -51,11 +51,6 @@ static ray_tables lay_out(const uint32_t size[3])
     return header;
 }
 
-static void release_resource(void *resource)
-{
-    rf_resource_destroy(resource);
-}
-
 static rf_resource *upload_tables(rf_job *job, const rf_pipeline *pipeline, ray_tables header,
                                   const device_table *tables)
 {
@@ -78,12 +73,7 @@ static rf_resource *upload_tables(rf_job *job, const rf_pipeline *pipeline, ray_
             if (r->size)
                 memcpy(at + sizeof record, r->arguments, r->size);
         }
-    rf_resource *buffer;
-    rf_error error;
-    rf_resource_desc desc = {sizeof desc, "shader tables", size, .data = bytes};
-    rf_check(job, rf_resource_create(pipeline->device, &desc, &buffer, &error), &error);
-    rf_defer(job, release_resource, buffer);
-    return buffer;
+    return resource_upload(job, pipeline->device, "shader tables", bytes, size);
 }
 
 static void report_fault(rf_job *job, uint32_t code, const device_table *tables)
@@ -100,8 +90,9 @@ static void report_fault(rf_job *job, uint32_t code, const device_table *tables)
     rf_fail(job, RF_ERR_SHADER, "the shader stopped with fault %u", code);
 }
 
-static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, device_range *tables_range,
-                           const device_table *tables)
+/* Turns a dispatch of rays into a launch of the pipeline's kernel, whose last range holds the tables. */
+static void plan_launch(rf_job *job, const rf_pipeline *pipeline, device_dispatch *dispatch, device_range *tables_range,
+                        const device_table *tables)
 {
     ray_tables header = lay_out(dispatch->groups);
     rf_resource *buffer = upload_tables(job, pipeline, header, tables);
@@ -111,19 +102,17 @@ static void run_as_compute(rf_job *job, rf_pipeline *pipeline, device_dispatch *
     dispatch->tile[0] = 1u << header.tile_shift;
     dispatch->tile[1] = 1u << (RAY_GROUP_SHIFT - header.tile_shift);
     memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
-    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
-    dispatch->ranges = guarded.ranges;
-    pipeline->device->ops->launch(job, guarded.code, dispatch);
-    guard_end(job, &guarded);
-    if (dispatch->fault)
-        report_fault(job, dispatch->fault, tables);
 }
 
-static void run_natively(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, const device_table *tables)
+static void trace(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, const device_table *tables)
 {
-    guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
+    const device_ops *ops = pipeline->device->ops;
+    const guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
     dispatch->ranges = guarded.ranges;
-    pipeline->device->ops->rays->dispatch(job, guarded.code, dispatch, tables);
+    if (ops->rays)
+        ops->rays->dispatch(job, guarded.code, dispatch, tables);
+    else
+        ops->launch(job, guarded.code, dispatch);
     guard_end(job, &guarded);
     if (dispatch->fault)
         report_fault(job, dispatch->fault, tables);
@@ -161,10 +150,10 @@ static void run(rf_job *job, void *arg)
     device_range *ranges =
         bindings_resolve(job, pipeline->device, d->bindings, shader->module, shader->root_signature, callers);
     device_dispatch dispatch = {{d->size[0], d->size[1], d->size[2]}, ranges, d->timeout_ms};
-    if (rays && native)
-        run_natively(job, pipeline, &dispatch, tables);
-    else if (rays)
-        run_as_compute(job, pipeline, &dispatch, &ranges[count - 1], tables);
+    if (rays && !native)
+        plan_launch(job, pipeline, &dispatch, &ranges[count - 1], tables);
+    if (rays)
+        trace(job, pipeline, &dispatch, tables);
     if (d->elapsed_ms)
         *d->elapsed_ms = dispatch.elapsed_ms;
 }
