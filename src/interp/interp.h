@@ -7,6 +7,7 @@
 #include "ir/ir.h"
 
 typedef struct interp_program interp_program;
+typedef struct interp_observer interp_observer; /* see observer.h */
 
 /* Refuses the ops that only another stage has. Several threads may run the result at once. */
 const interp_program *interp_prepare(rf_job *job, const ir_module *module);
@@ -14,12 +15,18 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module);
 typedef struct interp_launch {
     uint32_t wave_size;
     rf_arguments *arguments;
-    /* Called every few thousand instructions, with the number of groups that have finished. It may fail the job. */
-    void (*poll)(rf_job *job, void *context, uint64_t groups_done);
+    void (*poll)(rf_job *job, void *context); /* called every few thousand instructions; it may fail the job */
     void *context;
-    struct checker *checker; /* may be NULL; see check.h */
+    const interp_observer *observers; /* a list; may be NULL */
 } interp_launch;
 
+/* A machine has the registers and variables of one group. It lasts as long as the job, as must the launch. */
+struct machine *interp_create_machine(rf_job *job, const interp_program *program, const interp_launch *launch);
+
+/* Returns false if an observer has stopped the machine, which can then run no more. */
+bool interp_run_group(struct machine *m, uint64_t group_index);
+
+/* Runs all the groups on a new machine, which it frees. */
 void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch);
 
 #endif

@@ -1,4 +1,4 @@
-/* The interpreter's state, for the files that implement its ops and for the checker.
+/* The interpreter's state, for the files that implement its ops and for its observers.
  *
  * A value is a row with one zero-extended word for each lane. Values whose lives do not overlap share a row, so an op
  * may write its results in inactive lanes too; only the rows that jumps and returns fill must be written under a mask.
@@ -77,17 +77,10 @@ struct interp_program {
 typedef struct interp_object {
     uint8_t *bytes;
     size_t lane_stride; /* 0 if all lanes share it */
-    uint32_t size, variable;
-    uint16_t *doubts; /* when checking: for each byte, 0 or why it is undefined */
+    uint32_t size;
+    uint32_t number; /* the machine's objects count from 0 */
+    const rf_variable_desc *desc;
 } interp_object;
-
-/* When checking: the lanes in which a value is undefined, and why. */
-typedef struct interp_doubt {
-    lane_mask lanes;
-    uint16_t origin;
-} interp_doubt;
-
-enum { NEVER_WRITTEN = UINT16_MAX }; /* as a byte's doubt */
 
 /* Of a value that feeds a derivative: the lanes that were active when it was made, and all that have it. */
 typedef struct interp_holders {
@@ -108,7 +101,7 @@ typedef struct interp_frame {
     uint32_t pc, calls;          /* how many frames lie below it */
     lane_mask entered;
     uint64_t *rows;
-    interp_doubt *doubts;
+    uint32_t first_row;      /* the number of rows[0] among all the rows of the machine */
     interp_holders *holders; /* by row */
     interp_scope *scopes;
     interp_object *locals;
@@ -129,11 +122,12 @@ typedef struct machine {
     const interp_program *program;
     const ir_module *module;
     const interp_launch *launch;
-    struct checker *checker;
+    const interp_observer *observers; /* the launch's, or NULL while they are not to see */
+    uint32_t row_count, object_count;
     uint64_t variable_bytes; /* of all that have been made */
     unsigned width;
     bool flush;
-    bool stopped; /* by the checker */
+    bool stopped; /* by an observer */
 
     uint32_t group[3], group_threads, wave_count;
     uint64_t group_index;
@@ -141,8 +135,8 @@ typedef struct machine {
     interp_wave *waves;
     interp_object *objects;     /* by variable: the shared and constant ones */
     interp_frame **free_frames; /* by function */
-    uint64_t *constants, *scratch;
-    interp_doubt *scratch_doubts;
+    uint64_t *constants;
+    uint64_t *scratch; /* the rows with the first numbers */
     uint32_t until_poll;
 
     /* What is running. */
@@ -196,6 +190,12 @@ static inline interp_object *interp_referent(const machine *m, rf_val ref, unsig
     return (interp_object *)(uintptr_t)interp_row(m, ref)[lane];
 }
 
+/* Of all its lanes. */
+static inline size_t interp_object_bytes(const machine *m, const interp_object *object)
+{
+    return object->lane_stride ? m->width * object->lane_stride : object->size;
+}
+
 size_t interp_descriptor_size(const machine *m, uint32_t binding);
 
 /* The kind that a descriptor must have to serve a binding. */
@@ -242,6 +242,9 @@ interp_handler interp_tex_load, interp_tex_store, interp_tex_atomic, interp_tex_
 interp_handler interp_tex_filter, interp_query_op;
 interp_handler interp_vote, interp_match, interp_shuffle, interp_scan, interp_derivative;
 
+/* The query that a lane's op is about, or NULL if its slot is outside the variable. */
+interp_query *interp_query_of(const machine *m, const ir_inst *in, unsigned lane);
+
 /* The lane that a shuffle reads for `lane`; it may be inactive, or past the wave. */
 uint32_t interp_source_lane(const machine *m, const ir_inst *in, unsigned lane);
 
@@ -265,24 +268,5 @@ interp_holders interp_holders_of(const machine *m, rf_val value);
 /* The two numbers whose difference is a value's derivative in `lane`: the first is subtracted. */
 void interp_derivative_operands(const machine *m, rf_val value, unsigned lane, rf_axis axis, bool coarse,
                                 uint64_t pair[2]);
-
-/* ---- What the checker is told, if there is one ---- */
-
-void check_group_start(machine *m);
-void check_group_end(machine *m);
-
-/* Around each instruction that is not a jump, a call or a barrier; for those, only before. */
-void check_before(machine *m, const ir_inst *in);
-void check_after(machine *m, const ir_inst *in);
-
-void check_access(machine *m, const ir_inst *in, const interp_access *access);
-void check_query(machine *m, const ir_inst *in, unsigned lane, const interp_query *query); /* before the op */
-void check_unknown_id(machine *m, const ir_inst *in);
-
-/* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
-void check_barrier(machine *m);
-
-/* A loop of the running wave is about to repeat. */
-void check_iteration(machine *m);
 
 #endif

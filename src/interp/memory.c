@@ -1,6 +1,6 @@
 /* The interpreter's variables, handles and buffers, and the raw addresses of lowered code. The host is little-endian.
  */
-#include "interp/machine.h"
+#include "interp/observer.h"
 
 #include "base/number.h"
 
@@ -190,10 +190,9 @@ static inline uint64_t read_bytes(const interp_access *access)
 static void write_bytes(machine *m, const ir_inst *in, interp_access *access, uint64_t value)
 {
     access->written = &value;
-    if (m->checker)
-        check_access(m, in, access);
+    INTERP_TELL(m, access, in, access);
     access->written = NULL;
-    rf_space space = access->object ? m->module->variables.at[access->object->variable].space : RF_SPACE_LOCAL;
+    rf_space space = access->object ? access->object->desc->space : RF_SPACE_LOCAL;
     if (space == RF_SPACE_CONSTANT || space == RF_SPACE_RAY_QUERY) /* a reference parameter can hide which it is */
         return;
     if (access->address && access->size == 4)
@@ -214,8 +213,7 @@ void interp_load(machine *m, const ir_inst *in)
             out[lane] = read_bytes(&access);
             if (access.miss == MISS_UNMAPPED)
                 unmapped |= lane_bit(lane);
-            if (m->checker)
-                check_access(m, in, &access);
+            INTERP_TELL(m, access, in, &access);
         }
     }
     if (m->frame->code->steps[m->frame->pc].results > count)

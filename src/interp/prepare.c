@@ -61,7 +61,7 @@ static uint32_t *find_deaths(rf_job *job, interp_code *code, const uint32_t *mat
             uint32_t needed = loop ? match[loop] : in->op == RF_OP_switch ? match[i] : i;
             death[in->src[k]] = RF_MAX(death[in->src[k]], needed);
             code->steps[in->src[k]].used = true;
-            if (fn->insts[in->src[k]].op == RF_OP_handle) { /* the checker names it by its index */
+            if (fn->insts[in->src[k]].op == RF_OP_handle) { /* observers name it by its index */
                 rf_val element = fn->insts[in->src[k]].src[0];
                 death[element] = RF_MAX(death[element], needed);
             }

@@ -2,7 +2,7 @@
  *
  * The waves of a group take turns. Each runs until it finishes or reaches a barrier, or, if it may be spinning on
  * another wave's write, for a slice of instructions. */
-#include "interp/machine.h"
+#include "interp/observer.h"
 
 #include "ir/quads.h"
 
@@ -34,21 +34,23 @@ static interp_object create_object(machine *m, uint32_t variable)
     if (m->variable_bytes > MOST_VARIABLE_BYTES)
         rf_fail(m->job, RF_ERR_LIMIT, "with '%.100s', the variables of a group take more than the limit of %d bytes",
                 desc->name, MOST_VARIABLE_BYTES);
-    interp_object object = {rf_alloc(m->job, copies * stride), one ? 0 : stride, (uint32_t)size, variable};
-    if (m->checker && desc->space != RF_SPACE_CONSTANT && desc->space != RF_SPACE_RAY_QUERY)
-        object.doubts = rf_alloc(m->job, copies * stride * sizeof *object.doubts);
-    return object;
+    return (interp_object){
+        .bytes = rf_alloc(m->job, copies * stride),
+        .lane_stride = one ? 0 : stride,
+        .size = (uint32_t)size,
+        .number = m->object_count++,
+        .desc = desc,
+    };
 }
 
 static void reset_object(const machine *m, const interp_object *object)
 {
-    const void *initial = m->module->variables.at[object->variable].initial;
-    size_t copies = object->lane_stride ? m->width : 1, size = RF_MAX(copies * object->lane_stride, object->size);
-    memset(object->bytes, 0, size);
+    const void *initial = object->desc->initial;
+    size_t copies = object->lane_stride ? m->width : 1;
+    memset(object->bytes, 0, interp_object_bytes(m, object));
     for (size_t i = 0; initial && i < copies; i++)
         memcpy(object->bytes + i * object->lane_stride, initial, object->size);
-    if (object->doubts)
-        memset(object->doubts, initial ? 0 : (uint8_t)NEVER_WRITTEN, size * sizeof *object->doubts);
+    INTERP_TELL(m, reset, object);
 }
 
 static interp_object *create_objects(machine *m, rf_space space, rf_space or_space)
@@ -72,7 +74,8 @@ static interp_frame *create_frame(machine *m, const interp_code *code)
     interp_frame *frame = RF_NEW(m->job, interp_frame, 1);
     frame->code = code;
     frame->rows = RF_NEW(m->job, uint64_t, (size_t)code->rows * m->width);
-    frame->doubts = m->checker ? RF_NEW(m->job, interp_doubt, code->rows) : NULL;
+    frame->first_row = m->row_count;
+    m->row_count += code->rows;
     frame->holders = RF_NEW(m->job, interp_holders, code->rows);
     frame->scopes = RF_NEW(m->job, interp_scope, code->depth);
     frame->locals = RF_NEW(m->job, interp_object, code->locals.count);
@@ -94,6 +97,7 @@ static interp_frame *enter_function(machine *m, uint32_t function, interp_frame 
     frame->entered = m->active;
     for (uint32_t i = 0; i < code->locals.count; i++)
         reset_object(m, &frame->locals[i]);
+    INTERP_TELL(m, call, frame);
     return frame;
 }
 
@@ -121,23 +125,23 @@ static void leave_function(machine *m)
 
 typedef struct cell {
     uint64_t *row;
-    interp_doubt *doubt; /* NULL for a constant, and when not checking */
+    uint32_t number;
 } cell;
 
 static cell cell_at(const machine *m, const interp_frame *frame, uint32_t row)
 {
-    return (cell){frame->rows + (size_t)row * m->width, frame->doubts ? &frame->doubts[row] : NULL};
+    return (cell){frame->rows + (size_t)row * m->width, frame->first_row + row};
 }
 
 static cell cell_of(const machine *m, const interp_frame *frame, rf_val value)
 {
     int32_t row = frame->code->steps[value].row;
-    return row < 0 ? (cell){frame_row(m, frame, value)} : cell_at(m, frame, (uint32_t)row);
+    return row < 0 ? (cell){frame_row(m, frame, value), INTERP_CONSTANT_ROW} : cell_at(m, frame, (uint32_t)row);
 }
 
 static cell scratch_cell(const machine *m, uint32_t k)
 {
-    return (cell){m->scratch + (size_t)k * m->width, m->checker ? &m->scratch_doubts[k] : NULL};
+    return (cell){m->scratch + (size_t)k * m->width, k};
 }
 
 static void move(const machine *m, cell to, cell from)
@@ -147,12 +151,7 @@ static void move(const machine *m, cell to, cell from)
     else
         FOR_LANES (m, lane)
             to.row[lane] = from.row[lane];
-    if (!to.doubt)
-        return;
-    lane_mask doubted = from.doubt ? from.doubt->lanes & m->active : 0;
-    to.doubt->lanes = (to.doubt->lanes & ~m->active) | doubted;
-    if (doubted)
-        to.doubt->origin = from.doubt->origin;
+    INTERP_TELL(m, move, to.number, from.number);
 }
 
 static void move_operands(const machine *m, const ir_inst *in, const interp_frame *frame, rf_val first)
@@ -235,8 +234,8 @@ static lane_mask close_scope(machine *m)
     if (!pending || interp_inst(m, scope->opener)->op != RF_OP_loop)
         return scope->leaving | pending;
     scope->iterations++;
-    if (m->checker)
-        check_iteration(m);
+    for (const interp_observer *watcher = m->observers; watcher; watcher = watcher->next)
+        m->stopped |= watcher->iteration && watcher->iteration(watcher->context, m);
     scope->pending = 0;
     m->frame->pc = scope->opener;
     return pending;
@@ -301,37 +300,36 @@ static void execute(machine *m, const ir_inst *in)
 }
 
 /* Runs an instruction in the idle lanes from which a derivative may want it, and gives those. The shader does not ask
- * for this, so the checker does not see it. */
+ * for this, so no observer sees it. */
 static lane_mask execute_in_helpers(machine *m, const ir_inst *in)
 {
     const lane_mask active = m->active, helpers = interp_idle_helpers(m, in);
     if (!helpers)
         return 0;
-    struct checker *checker = m->checker;
-    m->checker = NULL;
+    const interp_observer *observers = m->observers;
+    m->observers = NULL;
     activate(m, helpers);
     execute(m, in);
     activate(m, active);
-    m->checker = checker;
+    m->observers = observers;
     return helpers;
 }
 
-/* Before a split: the mutable reads that derivatives behind it need, and their operands. Nor does the checker see
- * these. */
+/* Before a split: the mutable reads that derivatives behind it need, and their operands. Nor are these observed. */
 static void run_errands(machine *m)
 {
     interp_frame *frame = m->frame;
     const interp_step *steps = frame->code->steps;
     const uint32_t split = frame->pc;
-    struct checker *checker = m->checker;
-    m->checker = NULL;
+    const interp_observer *observers = m->observers;
+    m->observers = NULL;
     for (frame->pc = steps[split].errand; frame->pc; frame->pc = steps[frame->pc].errand) {
         const ir_inst *in = interp_inst(m, frame->pc);
         execute(m, in);
         interp_hold_results(m, execute_in_helpers(m, in));
     }
     frame->pc = split;
-    m->checker = checker;
+    m->observers = observers;
 }
 
 /* The lanes that have the results of the instruction that has just run, though they are idle. */
@@ -358,8 +356,7 @@ static void step(machine *m)
         return;
     }
     m->wave->steps++;
-    if (m->checker)
-        check_before(m, in);
+    INTERP_TELL(m, before, in);
     if (ir_ops[in->op].flags & IR_FLOW) {
         if (frame->code->steps[frame->pc].errand)
             run_errands(m);
@@ -371,8 +368,7 @@ static void step(machine *m)
         frame->pc++;
     } else {
         execute(m, in);
-        if (m->checker)
-            check_after(m, in);
+        INTERP_TELL(m, after, in);
         advance(m, serve_quads(m, in));
     }
 }
@@ -389,7 +385,8 @@ static void take_turn(machine *m, interp_wave *wave)
         step(m);
         if (!m->until_poll--) {
             m->until_poll = SLICE;
-            m->launch->poll(m->job, m->launch->context, m->group_index);
+            m->launch->poll(m->job, m->launch->context);
+            INTERP_TELL(m, progress);
         }
         if (wave->steps >= slice_end && wave->listens)
             break;
@@ -416,18 +413,22 @@ static bool pass_barrier(machine *m)
             return true;
         waiting |= m->waves[i].waiting;
     }
-    if (waiting && m->checker)
-        check_barrier(m);
+    if (waiting)
+        INTERP_TELL(m, barrier);
     for (uint32_t i = 0; i < m->wave_count; i++)
         m->waves[i].waiting = false;
     return waiting;
 }
 
-static void run_group(machine *m)
+bool interp_run_group(machine *m, uint64_t group_index)
 {
+    const uint32_t *groups = m->launch->arguments->groups;
+    m->group_index = group_index;
+    m->group[0] = (uint32_t)(group_index % groups[0]);
+    m->group[1] = (uint32_t)(group_index / groups[0] % groups[1]);
+    m->group[2] = (uint32_t)(group_index / groups[0] / groups[1]);
     reset_objects(m, m->objects, RF_SPACE_SHARED);
-    if (m->checker)
-        check_group_start(m);
+    INTERP_TELL(m, group_start);
     for (uint32_t i = 0; i < m->wave_count; i++) {
         start_wave(m, &m->waves[i]);
         take_turn(m, &m->waves[i]);
@@ -435,8 +436,8 @@ static void run_group(machine *m)
     while (!m->stopped && pass_barrier(m))
         for (uint32_t i = 0; i < m->wave_count; i++)
             take_turn(m, &m->waves[i]);
-    if (m->checker)
-        check_group_end(m);
+    INTERP_TELL(m, group_end);
+    return !m->stopped;
 }
 
 static void create_waves(machine *m)
@@ -456,33 +457,49 @@ static void create_waves(machine *m)
     }
 }
 
-void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch)
+machine *interp_create_machine(rf_job *job, const interp_program *program, const interp_launch *launch)
 {
     const ir_module *module = program->module;
-    machine m = {
+    machine *m = RF_NEW(job, machine, 1);
+    *m = (machine){
         .job = job,
         .program = program,
         .module = module,
         .launch = launch,
-        .checker = launch->checker,
+        .observers = launch->observers,
         .width = launch->wave_size,
         .flush = module->functions.at[module->entries.at[0].function].desc.denormals != RF_DENORMALS_PRESERVE,
         .free_frames = RF_NEW(job, interp_frame *, module->functions.count),
         .constants = RF_NEW(job, uint64_t, (size_t)program->constants.count * launch->wave_size),
         .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),
-        .scratch_doubts = RF_NEW(job, interp_doubt, program->most_moves),
+        .row_count = program->most_moves,
     };
-    for (size_t i = 0; i < (size_t)program->constants.count * m.width; i++)
-        m.constants[i] = program->constants.at[i / m.width];
-    m.objects = create_objects(&m, RF_SPACE_SHARED, RF_SPACE_CONSTANT);
-    reset_objects(&m, m.objects, RF_SPACE_CONSTANT);
-    create_waves(&m);
+    for (size_t i = 0; i < (size_t)program->constants.count * m->width; i++)
+        m->constants[i] = program->constants.at[i / m->width];
+    m->objects = create_objects(m, RF_SPACE_SHARED, RF_SPACE_CONSTANT);
+    create_waves(m);
+    INTERP_TELL(m, start);
+    reset_objects(m, m->objects, RF_SPACE_CONSTANT);
+    return m;
+}
 
-    const uint32_t *groups = launch->arguments->groups;
-    for (; m.group_index < (uint64_t)groups[0] * groups[1] * groups[2] && !m.stopped; m.group_index++) {
-        m.group[0] = (uint32_t)(m.group_index % groups[0]);
-        m.group[1] = (uint32_t)(m.group_index / groups[0] % groups[1]);
-        m.group[2] = (uint32_t)(m.group_index / groups[0] / groups[1]);
-        run_group(&m);
-    }
+typedef struct whole_run {
+    const interp_program *program;
+    const interp_launch *launch;
+} whole_run;
+
+static void run_groups(rf_job *job, void *arg)
+{
+    const whole_run *run = arg;
+    const uint32_t *groups = run->launch->arguments->groups;
+    machine *m = interp_create_machine(job, run->program, run->launch);
+    for (uint64_t i = 0; i < (uint64_t)groups[0] * groups[1] * groups[2]; i++)
+        if (!interp_run_group(m, i))
+            break;
+}
+
+void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch)
+{
+    rf_error error;
+    rf_check(job, rf_run_job(job->file, &error, run_groups, &(whole_run){program, launch}), &error);
 }

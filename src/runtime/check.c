@@ -1,6 +1,8 @@
 /* The checker's public entry points. */
+#include "observers/check/check.h"
 #include "base/arguments.h"
 #include "devices/ref/ref.h"
+#include "observers/trace.h"
 #include "runtime/runtime.h"
 
 static const struct {
@@ -28,8 +30,9 @@ typedef struct creation {
 static void detach(void *object)
 {
     rf_checker *checker = object;
-    pthread_mutex_destroy(&checker->lock);
-    checker->device->state = NULL;
+    ref_detach(checker->device, &checker->trace);
+    ref_detach(checker->device, &checker->checks);
+    ((ref_state *)checker->device->state)->checker = NULL;
 }
 
 static void create(rf_job *job, void *arg)
@@ -39,14 +42,18 @@ static void create(rf_job *job, void *arg)
     rf_checker *checker = (rf_checker *)job;
     if (c->device->ops != &ref_device)
         rf_fail(job, RF_ERR_ARGUMENT, "the checker needs the ref device, not %s", c->device->info.name);
-    if (c->device->state)
+    if (ref_has_checker(c->device))
         rf_fail(job, RF_ERR_ARGUMENT, "the device has a checker already");
     RF_READ_DESC(job, rf_checker_desc, &checker->desc, c->desc);
     if (!checker->desc.max_steps)
         checker->desc.max_steps = DEFAULT_STEPS;
     checker->device = c->device;
-    checker->device->state = checker;
-    pthread_mutex_init(&checker->lock, NULL);
+    checker->trace = trace_observer(&checker->desc);
+    checker->checks = check_observer(checker);
+    if (checker->desc.trace)
+        ref_attach(c->device, &checker->trace);
+    ref_attach(c->device, &checker->checks);
+    ((ref_state *)c->device->state)->checker = checker;
     rf_defer(job, detach, checker);
 }
 

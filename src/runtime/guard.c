@@ -1,6 +1,7 @@
 /* Judges what is bound, builds a pipeline's shaders again with guards, and reports what those found. */
 #include "runtime/guard.h"
 
+#include "devices/ref/ref.h"
 #include "passes/guard.h"
 
 #include <string.h>
@@ -214,8 +215,7 @@ static const device_range *add_records(rf_job *job, rf_device *device, guarded_r
 guarded_run guard_begin(rf_job *job, rf_pipeline *pipeline, const device_range *ranges)
 {
     guarded_run run = {.code = pipeline->code, .ranges = ranges};
-    bool has_checker = pipeline_may_be_checked(pipeline->device) && pipeline->device->state;
-    if (has_checker || !ranges)
+    if (ref_has_checker(pipeline->device) || !ranges)
         return run;
     const pipeline_survey *survey = find_or_make(job, &pipeline->survey, sizeof *survey, make_survey, pipeline);
     bool doubtful = false;

@@ -2,11 +2,19 @@
 #include "devices/ref/ref.h"
 #include "devices/linear.h"
 
+static void destroy_lock(void *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
 static void open_ref(rf_job *job, rf_device *device)
 {
     if (device->desc.arch)
         rf_fail(job, RF_ERR_ARGUMENT, "the ref device has no architecture '%.100s'", device->desc.arch);
     device->info = (rf_device_info){"ref", "the reference interpreter", 4, 128, 32};
+    ref_state *state = device->state = RF_NEW(job, ref_state, 1);
+    pthread_mutex_init(&state->lock, NULL);
+    rf_defer(job, destroy_lock, &state->lock);
 }
 
 static void create_kernel(rf_job *job, device_kernel *kernel)
@@ -15,9 +23,8 @@ static void create_kernel(rf_job *job, device_kernel *kernel)
     kernel->state = (void *)interp_prepare(job, kernel->shader.module);
 }
 
-static void poll_watch(rf_job *job, void *watch, uint64_t groups_done)
+static void poll_watch(rf_job *job, void *watch)
 {
-    (void)groups_done;
     device_watch_check(job, watch);
 }
 
@@ -30,8 +37,8 @@ static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispa
     };
     device_watch watch = device_watch_start(kernel->device, work->timeout_ms);
     launch.context = &watch;
-    if (kernel->device->state)
-        ref_check(job, kernel, work, &launch);
+    if (((const ref_state *)kernel->device->state)->observers)
+        ref_run_observed(job, kernel->device, &kernel->shader, work, kernel->state, &launch);
     else
         interp_run(job, kernel->state, &launch);
     work->elapsed_ms = device_now_ms() - watch.start_ms;

@@ -1,13 +1,29 @@
-/* The ref device. Its state is its rf_checker, or NULL. */
+/* The ref device: the interpreter over host memory, and a list of those who watch it. */
 #ifndef RF_DEVICES_REF_REF_H
 #define RF_DEVICES_REF_REF_H
 
 #include "devices/device.h"
-#include "observers/check/check.h"
+#include "observers/observer.h"
+
+#include <refract/check.h>
 
 extern const device_ops ref_device;
 
-/* Runs a dispatch under the device's checker. */
-void ref_check(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, const interp_launch *launch);
+typedef struct ref_state {
+    observer *observers;
+    pthread_mutex_t lock; /* held during a dispatch that they watch */
+    rf_checker *checker;  /* whose observers are among them, or NULL */
+} ref_state;
+
+/* Observers are told in the order in which they were attached. No dispatch may be running. */
+void ref_attach(rf_device *device, observer *added);
+void ref_detach(rf_device *device, const observer *removed);
+
+/* The device may be of any kind. */
+bool ref_has_checker(const rf_device *device);
+
+/* As interp_run, under the device's observers. */
+void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,
+                      const interp_program *program, const interp_launch *launch);
 
 #endif

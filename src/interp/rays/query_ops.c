@@ -3,12 +3,11 @@
 
 #include "base/number.h"
 
-static interp_query *query_of(const machine *m, const ir_inst *in, unsigned lane)
+interp_query *interp_query_of(const machine *m, const ir_inst *in, unsigned lane)
 {
     const interp_object *object = interp_referent(m, in->src[0], lane);
     uint64_t slot = interp_row(m, in->src[1])[lane];
-    if (m->module->variables.at[object->variable].space != RF_SPACE_RAY_QUERY ||
-        slot >= object->size / sizeof(interp_query))
+    if (object->desc->space != RF_SPACE_RAY_QUERY || slot >= object->size / sizeof(interp_query))
         return NULL;
     return (interp_query *)(object->bytes + lane * object->lane_stride) + slot;
 }
@@ -44,9 +43,7 @@ static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_que
 void interp_query_op(machine *m, const ir_inst *in)
 {
     FOR_LANES (m, lane) {
-        interp_query *query = query_of(m, in, lane);
-        if (query && m->checker)
-            check_query(m, in, lane, query);
+        interp_query *query = interp_query_of(m, in, lane);
         uint32_t result = query ? perform(m, in, lane, query) : 0;
         if (in->type != RF_VOID)
             interp_result(m, 0)[lane] = result;

@@ -1,5 +1,5 @@
 /* The interpreter's texture and typed buffer ops: operands in, texels out. sampler.c does the filtering. */
-#include "interp/machine.h"
+#include "interp/observer.h"
 
 #include "base/number.h"
 #include "interp/textures/sampler.h"
@@ -86,8 +86,7 @@ void interp_tex_load(machine *m, const ir_inst *in)
             rf_texel_read(rf_format_describe((rf_format)access.view->format), access.address, words);
         give_texel(m, (rf_type)in->type, lane, words);
         give_status(m, lane, access.miss != MISS_UNMAPPED);
-        if (m->checker)
-            check_access(m, in, &access);
+        INTERP_TELL(m, access, in, &access);
     }
 }
 
@@ -119,8 +118,7 @@ void interp_tex_store(machine *m, const ir_inst *in)
             rf_texel_write(format, words, texel);
         }
         access.written = texel;
-        if (m->checker)
-            check_access(m, in, &access);
+        INTERP_TELL(m, access, in, &access);
         if (access.address)
             memcpy(access.address, texel, access.size);
     }

@@ -36,12 +36,12 @@ typedef struct shadow {
     page *last_page;
 } shadow;
 
-shadow *shadows_create(const machine *m)
+shadow *shadows_create(const checker *c)
 {
-    return RF_NEW(m->job, shadow, m->checker->inputs->memory_count + m->module->variables.count);
+    return RF_NEW(c->m->job, shadow, c->dispatch->memory_count + c->m->object_count);
 }
 
-static page *page_of(machine *m, shadow *s, uint64_t number)
+static page *page_of(const machine *m, shadow *s, uint64_t number)
 {
     if (s->last_page && s->last_number == number)
         return s->last_page;
@@ -54,7 +54,7 @@ static page *page_of(machine *m, shadow *s, uint64_t number)
 
 /* One access to one granule. */
 typedef struct visit {
-    machine *m;
+    checker *c;
     const ir_inst *in;
     const interp_access *access;
     order *order;
@@ -74,7 +74,7 @@ static void remember(const visit *v, int which, record r)
     if (!v->page->records[which] && r.use == UNUSED)
         return;
     if (!v->page->records[which])
-        v->page->records[which] = RF_NEW(v->m->job, record, PAGE);
+        v->page->records[which] = RF_NEW(v->c->m->job, record, PAGE);
     v->page->records[which][v->at] = r;
 }
 
@@ -107,33 +107,32 @@ static bool conflict(record a, record b)
 
 /* A read, or an atomic whose result is used, is over once its thread has met the running one, with or without a fence.
  */
-static bool has_returned(const machine *m, record earlier)
+static bool has_returned(const checker *c, record earlier)
 {
-    const checker *c = m->checker;
     if ((!is_read(earlier) && earlier.use != FETCH) || earlier.when.thread < c->first_thread)
         return false;
-    const wave_facts *wave = &c->waves[m->wave->index];
-    uint32_t lane = earlier.when.thread - thread_of(m, 0);
+    const wave_facts *wave = &c->waves[c->m->wave->index];
+    uint32_t lane = earlier.when.thread - thread_of(c, 0);
     return earlier.when.time < c->synced_at ||
-           (lane < m->width && has_lane(wave->met, lane) && earlier.when.time < wave->met_at);
+           (lane < c->m->width && has_lane(wave->met, lane) && earlier.when.time < wave->met_at);
 }
 
 static bool precedes(const visit *v, record earlier)
 {
-    return earlier.when.thread == v->now.when.thread || order_by_barrier(v->m, v->order, earlier.when) ||
-           has_returned(v->m, earlier) || order_holds(v->m, v->order, earlier.when);
+    return earlier.when.thread == v->now.when.thread || order_by_barrier(v->c, v->order, earlier.when) ||
+           has_returned(v->c, earlier) || order_holds(v->c, v->order, earlier.when);
 }
 
 static party party_of(const visit *v, record r)
 {
-    const ir_inst *in = inst_at_site(v->m->program, r.site);
+    const ir_inst *in = inst_at_site(v->c->m->program, r.site);
     bool reads = ir_ops[in->op].flags & IR_READS, writes = ir_ops[in->op].flags & IR_WRITES;
     return (party){reads && writes ? "atomic" : writes ? "write" : "read", r.site, r.when.thread};
 }
 
 static const char *race_advice(const visit *v, record earlier)
 {
-    const checker *c = v->m->checker;
+    const checker *c = v->c;
     if (earlier.when.thread < c->first_thread)
         return "Groups run in any order. Use atomics, a second dispatch, or DeviceMemoryBarrier() and then a flag.";
     if (earlier.site == v->now.site && earlier.when.time == v->now.when.time)
@@ -148,27 +147,27 @@ static const char *race_advice(const visit *v, record earlier)
 static void report_race(const visit *v, record earlier)
 {
     party side = party_of(v, v->now), other = party_of(v, earlier);
-    rf_finding *finding = report(v->m, RF_FINDING_DATA_RACE, true, side, other);
-    v->m->checker->raced = true;
+    rf_finding *finding = report(v->c, RF_FINDING_DATA_RACE, true, side, other);
+    v->c->raced = true;
     if (!finding)
         return;
-    spot_name name = name_access(v->m, v->in, v->access);
-    explain(v->m, finding, &name, race_advice(v, earlier),
+    spot_name name = name_access(v->c->m, v->c->dispatch, v->in, v->access);
+    explain(v->c, finding, &name, race_advice(v, earlier),
             "data race on %s%s%s: nothing orders this %s and %s %s by %s", v->access->object ? "groupshared " : "",
             name.resource, name.element, side.action, is_atomic(earlier) ? "an" : "a", other.action,
-            earlier.when.thread < v->m->checker->first_thread ? "another group" : "another thread of the group");
+            earlier.when.thread < v->c->first_thread ? "another group" : "another thread of the group");
 }
 
 static void check_coherence(const visit *v, record write)
 {
     if (v->access->object || write.use != WRITE || is_store(v->now) || (write.coherent && v->now.coherent) ||
-        write.when.thread >= v->m->checker->first_thread)
+        write.when.thread >= v->c->first_thread)
         return;
-    rf_finding *finding = report(v->m, RF_FINDING_NOT_COHERENT, true, party_of(v, v->now), party_of(v, write));
+    rf_finding *finding = report(v->c, RF_FINDING_NOT_COHERENT, true, party_of(v, v->now), party_of(v, write));
     if (!finding)
         return;
-    spot_name name = name_access(v->m, v->in, v->access);
-    explain(v->m, finding, &name, "Declare the resource globallycoherent.",
+    spot_name name = name_access(v->c->m, v->c->dispatch, v->in, v->access);
+    explain(v->c, finding, &name, "Declare the resource globallycoherent.",
             "%s%s was written by another group, and a cache may still hold the old value", name.resource, name.element);
 }
 
@@ -181,13 +180,13 @@ static uint64_t repeat_key(const visit *v)
 static void find_races(visit *v)
 {
     record write = recall(v, 0);
-    rf_map *repeats = &v->m->checker->repeats;
+    rf_map *repeats = &v->c->repeats;
     if (conflict(write, v->now)) {
         if (precedes(v, write)) {
             check_coherence(v, write);
         } else if (write.use == WRITE && v->now.use == WRITE && v->same_bytes) {
             v->now.use = REPEAT;
-            *rf_map_slot(v->m->job, repeats, repeat_key(v)) = 1 + write.when.time;
+            *rf_map_slot(v->c->m->job, repeats, repeat_key(v)) = 1 + write.when.time;
             return;
         } else if (!is_read(v->now) || rf_map_get(repeats, repeat_key(v)) != 1 + write.when.time) {
             report_race(v, write);
@@ -206,7 +205,7 @@ static void find_races(visit *v)
 static void keep_aside(const visit *v, record r)
 {
     record first = recall(v, 1);
-    bool past = order_by_barrier(v->m, v->order, first.when);
+    bool past = order_by_barrier(v->c, v->order, first.when);
     bool needless = first.use == UNUSED || (past && v->access->object) ||
                     (first.use == r.use && (past || first.when.thread == r.when.thread));
     remember(v, needless ? 1 : 2, r);
@@ -229,44 +228,43 @@ static void record_visit(const visit *v)
     remember(v, 0, v->now);
 }
 
-static use use_of(const machine *m, const ir_inst *in, const interp_access *access, bool coherent)
+static use use_of(const checker *c, const ir_inst *in, const interp_access *access, bool coherent)
 {
-    const site_facts *facts = &m->checker->survey->sites[current_site(m)];
+    const site_facts *facts = &c->survey->sites[current_site(c->m)];
     if (!access->written)
         return coherent && facts->steers ? POLL : coherent || facts->peeks ? PEEK : READ;
     if (in->type == RF_VOID)
         return WRITE;
-    return !memcmp(access->written, access->address, access->size) ? POLL : result_is_used(m, 0) ? FETCH : UPDATE;
+    return !memcmp(access->written, access->address, access->size) ? POLL : result_is_used(c->m, 0) ? FETCH : UPDATE;
 }
 
-static void synchronise(machine *m, const interp_access *access, record now)
+static void synchronise(const checker *c, const interp_access *access, record now)
 {
-    bool learns = (now.use == POLL || now.use == FETCH) && result_is_used(m, access->component);
+    bool learns = (now.use == POLL || now.use == FETCH) && result_is_used(c->m, access->component);
     bool tells = now.coherent && access->written && (now.use != POLL || !learns);
     for (int i = 0; i < ORDERS; i++) {
         if (learns)
-            order_acquire(m, m->checker->orders[i], access);
+            order_acquire(c, c->orders[i], access);
         if (tells)
-            order_release(m, m->checker->orders[i], access);
+            order_release(c, c->orders[i], access);
     }
 }
 
-static void check_races(machine *m, const ir_inst *in, const interp_access *access, shadow *s, uint64_t offset,
+static void check_races(checker *c, const ir_inst *in, const interp_access *access, shadow *s, uint64_t offset,
                         uint32_t granule)
 {
-    checker *c = m->checker;
     bool atomic = access->written && in->type != RF_VOID;
     bool coherent = atomic || (!access->object && IR_ATTR(in, access) & RF_ACCESS_COHERENT);
-    const record now = {{thread_of(m, access->lane), c->clock},
-                        current_site(m) & 0xfffffff,
-                        use_of(m, in, access, coherent) & 7,
+    const record now = {{thread_of(c, access->lane), c->clock},
+                        current_site(c->m) & 0xfffffff,
+                        use_of(c, in, access, coherent) & 7,
                         coherent};
     if (coherent)
-        synchronise(m, access, now);
-    visit v = {m, in, access, c->orders[access->object ? SHARED_ORDER : DEVICE_ORDER]};
+        synchronise(c, access, now);
+    visit v = {c, in, access, c->orders[access->object ? SHARED_ORDER : DEVICE_ORDER]};
     uint64_t index = offset / granule;
     for (uint32_t done = 0; done < access->size; done += granule, index++) {
-        v.page = page_of(m, s, index / PAGE);
+        v.page = page_of(c->m, s, index / PAGE);
         v.at = index % PAGE;
         v.now = now;
         v.same_bytes = access->written && !memcmp((const uint8_t *)access->written + done, access->address + done,
@@ -302,9 +300,10 @@ static value_text show_extent(const machine *m, const ir_inst *in, const interp_
     return out;
 }
 
-static void report_bounds(machine *m, const ir_inst *in, const interp_access *access)
+static void report_bounds(checker *c, const ir_inst *in, const interp_access *access)
 {
-    bool in_root = !access->object && m->checker->inputs->bindings[IR_ATTR(interp_inst(m, in->src[0]), index)].in_root;
+    const machine *m = c->m;
+    bool in_root = !access->object && c->dispatch->bindings[IR_ATTR(interp_inst(m, in->src[0]), index)].in_root;
     bool fetches = access->written && in->type != RF_VOID && result_is_used(m, 0);
     const char *undefined = access->object                ? "Outside an array, the result is undefined."
                             : access->miss == MISS_STRIDE ? "Past the end of a structure, the result is undefined."
@@ -313,76 +312,79 @@ static void report_bounds(machine *m, const ir_inst *in, const interp_access *ac
                                       : NULL;
     const char *action = action_of(in, access);
     rf_finding *finding =
-        report(m, RF_FINDING_OUT_OF_BOUNDS, undefined, this_party(m, action, access->lane), (party){0});
+        report(c, RF_FINDING_OUT_OF_BOUNDS, undefined, this_party(c, action, access->lane), (party){0});
     if (!finding)
         return;
-    spot_name name = name_access(m, in, access);
+    spot_name name = name_access(m, c->dispatch, in, access);
     const char *defined = access->written ? "Direct3D drops such a write." : "Direct3D gives zero for such a read.";
-    explain(m, finding, &name, undefined ? undefined : defined, "%s of %s%s is out of bounds: it has %s", action,
+    explain(c, finding, &name, undefined ? undefined : defined, "%s of %s%s is out of bounds: it has %s", action,
             name.resource, name.element, show_extent(m, in, access).text);
 }
 
-static void check_alignment(machine *m, const ir_inst *in, const interp_access *access)
+static void check_alignment(checker *c, const ir_inst *in, const interp_access *access)
 {
     uint32_t needed = in->op == RF_OP_buf_atomic ? access->size : RF_MIN(access->size, 4u);
-    uint32_t offset = (uint32_t)interp_row(m, in->src[2])[access->lane];
+    uint32_t offset = (uint32_t)interp_row(c->m, in->src[2])[access->lane];
     if (!(offset & (needed - 1)))
         return;
-    party side = this_party(m, action_of(in, access), access->lane);
-    rf_finding *finding = report(m, RF_FINDING_MISALIGNED, true, side, (party){0});
+    party side = this_party(c, action_of(in, access), access->lane);
+    rf_finding *finding = report(c, RF_FINDING_MISALIGNED, true, side, (party){0});
     if (!finding)
         return;
-    spot_name name = name_access(m, in, access);
-    explain(m, finding, &name,
+    spot_name name = name_access(c->m, c->dispatch, in, access);
+    explain(c, finding, &name,
             "A byte address counts bytes, not elements. GPUs differ in what they do with its low bits.",
             "%s of %s%s is not aligned to %u bytes", side.action, name.resource, name.element, needed);
 }
 
-static void note_watched(machine *m, const ir_inst *in, const interp_access *access, watch *w)
+static void note_watched(const checker *c, const ir_inst *in, const interp_access *access, watch *w)
 {
+    const machine *m = c->m;
     if (access->written && w->address >= access->address && w->address < access->address + access->size)
-        *w = (watch){
-            w->address,   current_site(m), thread_of(m, access->lane), name_access(m, in, access), access_type(m, in),
-            access->size, access->address};
+        *w = (watch){w->address,
+                     current_site(m),
+                     thread_of(c, access->lane),
+                     name_access(m, c->dispatch, in, access),
+                     access_type(m, in),
+                     access->size,
+                     access->address};
 }
 
-static void check_resource_access(machine *m, const ir_inst *in, const interp_access *access)
+static void check_resource_access(checker *c, const ir_inst *in, const interp_access *access)
 {
-    checker *c = m->checker;
     if (access->view != c->last_view) {
         c->last_view = access->view;
-        c->last_slot = slot_of(m, access->view, IR_ATTR(interp_inst(m, in->src[0]), index));
+        c->last_slot = slot_of(c->m, c->dispatch, access->view, IR_ATTR(interp_inst(c->m, in->src[0]), index));
     }
     uint32_t index = c->last_slot->memory - 1;
-    const check_memory *memory = &c->inputs->memories[index];
+    const observed_memory *memory = &c->dispatch->memories[index];
     if (c->watches)
-        note_watched(m, in, access, &c->watches[index]);
+        note_watched(c, in, access, &c->watches[index]);
     else if (c->survey->written[index])
-        check_races(m, in, access, &c->shadows[index], (uint64_t)(access->address - memory->bytes),
+        check_races(c, in, access, &c->shadows[index], (uint64_t)(access->address - memory->bytes),
                     memory->format ? access->size : RF_MIN(c->survey->granule, memory->texel_alignment));
 }
 
-void check_access(machine *m, const ir_inst *in, const interp_access *access)
+void check_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
 {
-    checker *c = m->checker;
+    checker *c = context;
     const interp_object *object = access->object;
-    if (c->tracing)
-        trace_access(m, in, access);
     if (!access->written && !is_texel_op(in) && !result_is_used(m, access->component))
         return;
     if (access->miss == MISS_BOUNDS || access->miss == MISS_STRIDE)
-        report_bounds(m, in, access);
+        report_bounds(c, in, access);
     if (access->view && !is_texel_op(in))
-        check_alignment(m, in, access);
+        check_alignment(c, in, access);
     if (!access->address)
         return;
     if (access->view && in->op == RF_OP_buf_load)
-        doubts_buffer_load(m, in, access);
+        doubts_buffer_load(c, in, access);
     if (access->view)
-        check_resource_access(m, in, access);
-    if (object && object->doubts && !object->lane_stride)
-        check_races(m, in, access, &c->shadows[c->inputs->memory_count + object->variable],
+        check_resource_access(c, in, access);
+    if (!object || !c->byte_doubts.at[object->number])
+        return;
+    if (!object->lane_stride)
+        check_races(c, in, access, &c->shadows[c->dispatch->memory_count + object->number],
                     (uint64_t)(access->address - object->bytes), c->survey->granule);
-    if (object && object->doubts)
-        doubts_access(m, in, access);
+    doubts_access(c, in, access);
 }

@@ -1,16 +1,18 @@
-/* The checker's state for one run of one dispatch at one wave size. It watches the interpreter through the hooks of
- * machine.h:
+/* The checker's state for one run of one dispatch at one wave size. hooks.c makes it an observer of the
+ * interpreter:
  *
  *   survey.c   what is known of the code before it runs     values.c   undefined values, and where they go
  *   hooks.c    barriers, descriptors, loops, NaNs           access.c   bounds, alignment and races
  *   order.c    which accesses happen before which           sweep.c    the runs at other wave sizes
  *   quads.c    derivatives in split quads                   queries.c  the states of ray queries
- *   report.c   findings and their places                    trace.c    one thread's path */
+ *   report.c   findings and their places */
 #ifndef RF_OBSERVERS_CHECK_CHECKER_H
 #define RF_OBSERVERS_CHECK_CHECKER_H
 
-#include "interp/machine.h"
 #include "observers/check/check.h"
+#include "observers/describe.h"
+
+typedef struct checker checker;
 
 /* ---- The survey ---- */
 
@@ -36,8 +38,7 @@ typedef struct survey {
     rf_type summed_type; /* the narrowest float that a wave op adds or multiplies, or RF_VOID */
 } survey;
 
-survey survey_program(rf_job *job, const interp_program *program, const interp_launch *launch,
-                      const check_inputs *inputs);
+survey survey_program(rf_job *job, const observed_dispatch *dispatch);
 
 /* ---- Order ---- */
 
@@ -52,28 +53,23 @@ typedef struct order order;
 enum { SHARED_ORDER, DEVICE_ORDER, ORDERS };
 
 order *order_create(const machine *m, int which);
-void order_start_group(machine *m, order *o);
-void order_end_group(machine *m, order *o);
+void order_start_group(const checker *c, order *o);
+void order_end_group(const machine *m, order *o);
 
 /* A fence of the active lanes; and a barrier of the group, which may also be a fence. */
-void order_fence(machine *m, order *o, bool device_wide);
-void order_barrier(machine *m, order *o, bool fence, bool device_wide);
+void order_fence(const checker *c, order *o, bool device_wide);
+void order_barrier(const checker *c, order *o, bool fence, bool device_wide);
 
 /* The running wave passes on all that it knows through a word, or learns what has been passed on. */
-void order_release(machine *m, order *o, const interp_access *access);
-void order_acquire(machine *m, order *o, const interp_access *access);
+void order_release(const checker *c, order *o, const interp_access *access);
+void order_acquire(const checker *c, order *o, const interp_access *access);
 
 /* Whether an earlier access of another thread happens before what the running wave does now. The first knows only the
  * barriers of the running group. */
-bool order_by_barrier(const machine *m, const order *o, moment earlier);
-bool order_holds(const machine *m, order *o, moment earlier);
+bool order_by_barrier(const checker *c, const order *o, moment earlier);
+bool order_holds(const checker *c, order *o, moment earlier);
 
 /* ---- A run ---- */
-
-/* Where an access goes, for people: "tile" and "[17]". */
-typedef struct spot_name {
-    char resource[112], element[96];
-} spot_name;
 
 /* The latest store to a word whose value differs between wave sizes. */
 typedef struct watch {
@@ -91,16 +87,21 @@ typedef struct wave_facts {
     uint32_t last_whole[IR_MOST_LANES / 4]; /* by quad: the latest branch that all its lanes reached */
 } wave_facts;
 
-typedef struct checker {
+/* The lanes in which a value is undefined, and why. */
+typedef struct lane_doubt {
+    lane_mask lanes;
+    uint16_t origin;
+} lane_doubt;
+
+struct checker {
+    const machine *m;
     rf_checker *log;
-    const check_inputs *inputs;
+    const observed_dispatch *dispatch;
     const survey *survey;
-    bool tracing;
     watch *watches; /* by memory; if set, the run is only to fill these in, and reports nothing */
     bool raced, endless;
 
     rf_map entries;            /* a kind and two sites to 1 + a position in log->entries */
-    const rf_site **sites;     /* those that have been described */
     const char **instructions; /* by site, once one is needed */
 
     uint32_t clock, first_thread; /* of the running group */
@@ -108,59 +109,54 @@ typedef struct checker {
     wave_facts *waves;
     order *orders[ORDERS];
     rf_map repeats; /* a thread of the group and a granule, to 1 + the time of the write whose value it stored again */
-    struct shadow *shadows; /* by memory, then by variable */
+    struct shadow *shadows; /* by memory, then by object of the group */
 
     RF_ARRAY(struct origin *) origins; /* of undefined values; none at first, when there is nothing to follow */
     rf_map origin_of_site;
+    RF_ARRAY(lane_doubt) row_doubts;
+    RF_ARRAY(uint16_t *) byte_doubts; /* by object: NULL, or for each byte 0 or why it is undefined */
 
     uint64_t (*verified)[2]; /* by site: the latest resource and sampler handles that had no fault */
     const rf_view_descriptor *last_view;
-    const check_slot *last_slot;
+    const observed_slot *last_slot;
+};
 
-    uint32_t traced_thread, traced_file, traced_line;
-} checker;
-
-static inline uint32_t current_site(const machine *m)
+/* The log's arena fails through the job that is running. */
+static inline void lend_unwinding(rf_checker *log, const rf_job *job)
 {
-    return m->frame->code->first_site + m->frame->pc;
+    log->job.unwind = job->unwind;
+    log->job.error = job->error;
 }
 
-static inline uint32_t thread_of(const machine *m, unsigned lane)
+/* What watches one run. */
+interp_observer checker_hooks(checker *c);
+
+static inline uint32_t thread_of(const checker *c, unsigned lane)
 {
-    return m->checker->first_thread + m->wave->index * m->width + lane;
+    return c->first_thread + c->m->wave->index * c->m->width + lane;
 }
 
-static inline bool result_is_used(const machine *m, uint32_t k)
-{
-    return m->frame->code->steps[m->frame->pc + k].used;
-}
-
-static inline bool is_texel_op(const ir_inst *in)
-{
-    return ir_ops[in->op].flags & IR_TEXTURE;
-}
-
-/* The type of what a load, store or atomic moves. */
-rf_type access_type(const machine *m, const ir_inst *in);
-
-/* What was bound where a descriptor is, or NULL for the null descriptor after a range. */
-const check_slot *slot_of(const machine *m, const void *descriptor, uint32_t binding);
-
-struct shadow *shadows_create(const machine *m);
+struct shadow *shadows_create(const checker *c);
+void check_access(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
 /* ---- Undefined values ---- */
 
-void doubts_before(machine *m, const ir_inst *in);
-void doubts_after(machine *m, const ir_inst *in);
-void doubts_access(machine *m, const ir_inst *in, const interp_access *access);
-void doubts_buffer_load(machine *m, const ir_inst *in, const interp_access *access);
-bool is_doubted(const machine *m, rf_val value, unsigned lane);
+void doubts_add_rows(checker *c, uint32_t count);
+void doubts_move(void *context, const machine *m, uint32_t to, uint32_t from);
+void doubts_reset(void *context, const machine *m, const interp_object *object);
+void doubts_before(checker *c, const ir_inst *in);
+void doubts_after(checker *c, const ir_inst *in);
+void doubts_access(checker *c, const ir_inst *in, const interp_access *access);
+void doubts_buffer_load(checker *c, const ir_inst *in, const interp_access *access);
+bool is_doubted(const checker *c, rf_val value, unsigned lane);
 
 /* Makes the running instruction's results undefined in a lane. `detail` is for the explanation. */
-void doubt_results(machine *m, rf_finding_kind kind, unsigned lane, uint32_t detail);
+void doubt_results(checker *c, rf_finding_kind kind, unsigned lane, uint32_t detail);
 
-void quads_before_branch(machine *m);
-void check_derivatives(machine *m, const ir_inst *in);
+void quads_before_branch(const checker *c);
+void check_derivatives(checker *c, const ir_inst *in);
+
+void check_query(checker *c, const ir_inst *in);
 
 /* For a `detail` of queries.c: "before TraceRayInline()". */
 const char *query_misuse_text(uint32_t detail);
@@ -173,40 +169,16 @@ typedef struct party {
     uint32_t thread;
 } party;
 
-static inline party this_party(const machine *m, const char *action, unsigned lane)
+static inline party this_party(const checker *c, const char *action, unsigned lane)
 {
-    return (party){action, current_site(m), thread_of(m, lane)};
+    return (party){action, current_site(c->m), thread_of(c, lane)};
 }
 
 /* Counts an occurrence. Returns the finding if it is new, for the caller to `explain`; otherwise NULL. */
-rf_finding *report(const machine *m, rf_finding_kind kind, bool is_error, party side, party other);
+rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other);
 
 /* `name` may be NULL. */
-void explain(const machine *m, rf_finding *finding, const spot_name *name, const char *advice, const char *format, ...)
+void explain(const checker *c, rf_finding *finding, const spot_name *name, const char *advice, const char *format, ...)
     RF_PRINTF(5, 6);
-
-const rf_site *describe_site(const machine *m, rf_job *job, uint32_t site);
-const ir_inst *inst_at_site(const interp_program *program, uint32_t site);
-const ir_location *location_of(const interp_program *program, uint32_t site);
-void thread_position(const machine *m, uint32_t thread, uint32_t id[3], uint32_t group[3]);
-
-spot_name name_binding(const machine *m, rf_val handle, unsigned lane);
-spot_name name_variable(const machine *m, uint32_t variable, int64_t offset, uint32_t size);
-spot_name name_access(const machine *m, const ir_inst *in, const interp_access *access);
-
-/* A value as text: "1.5", or "-1 (0xffffffff)". */
-typedef struct value_text {
-    char text[96];
-} value_text;
-
-value_text show_value(rf_type type, uint64_t bits);
-value_text show_texel(rf_format format, const void *texel);
-
-/* ---- Tracing ---- */
-
-void trace_group(machine *m);
-void trace_before(machine *m, const ir_inst *in);
-void trace_after(machine *m, const ir_inst *in);
-void trace_access(machine *m, const ir_inst *in, const interp_access *access);
 
 #endif

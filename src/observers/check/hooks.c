@@ -1,4 +1,4 @@
-/* The interpreter's calls into the checker, and the checks that need no memory of the past: barriers, descriptors,
+/* The checker as an observer of the interpreter, and the checks that need no memory of the past: barriers, descriptors,
  * loops and non-finite results. */
 #include "observers/check/checker.h"
 
@@ -9,41 +9,41 @@
 
 /* ---- Groups and barriers ---- */
 
-static void start_run(machine *m)
+static void start_run(void *context, const machine *m)
 {
-    checker *c = m->checker;
+    checker *c = context;
+    c->m = m;
+    lend_unwinding(c->log, m->job);
+    doubts_add_rows(c, m->row_count);
     c->waves = RF_NEW(m->job, wave_facts, m->wave_count);
-    c->sites = RF_NEW(m->job, const rf_site *, m->program->sites);
     c->verified = rf_zalloc(m->job, m->program->sites, sizeof *c->verified);
-    c->shadows = shadows_create(m);
+    c->shadows = shadows_create(c);
     for (int i = 0; i < ORDERS; i++)
         c->orders[i] = order_create(m, i);
 }
 
-static void tick(machine *m)
+static void tick(checker *c)
 {
-    if (++m->checker->clock == UINT32_MAX)
-        rf_fail(m->job, RF_ERR_LIMIT, "the checker can follow only %u barriers and wave ops in a dispatch", UINT32_MAX);
+    if (++c->clock == UINT32_MAX)
+        rf_fail(c->m->job, RF_ERR_LIMIT, "the checker can follow only %u barriers and wave ops in a dispatch",
+                UINT32_MAX);
 }
 
-void check_group_start(machine *m)
+static void check_group_start(void *context, const machine *m)
 {
-    checker *c = m->checker;
-    if (!m->group_index)
-        start_run(m);
+    checker *c = context;
     c->first_thread = (uint32_t)m->group_index * m->group_threads;
     rf_map_clear(&c->repeats);
-    tick(m);
+    tick(c);
     for (int i = 0; i < ORDERS; i++)
-        order_start_group(m, c->orders[i]);
-    if (c->tracing)
-        trace_group(m);
+        order_start_group(c, c->orders[i]);
 }
 
-void check_group_end(machine *m)
+static void check_group_end(void *context, const machine *m)
 {
+    checker *c = context;
     for (int i = 0; i < ORDERS; i++)
-        order_end_group(m, m->checker->orders[i]);
+        order_end_group(m, c->orders[i]);
 }
 
 static bool fences(const ir_inst *barrier, int which)
@@ -51,60 +51,63 @@ static bool fences(const ir_inst *barrier, int which)
     return IR_ATTR(barrier, memory) & (which == SHARED_ORDER ? RF_MEMORY_SHARED : RF_MEMORY_DEVICE);
 }
 
-static void report_divergence(machine *m, party arrived, party absent)
+static void report_divergence(checker *c, party arrived, party absent)
 {
-    rf_finding *finding = report(m, RF_FINDING_DIVERGENT_BARRIER, true, arrived, absent);
+    rf_finding *finding = report(c, RF_FINDING_DIVERGENT_BARRIER, true, arrived, absent);
     if (finding)
-        explain(m, finding, NULL,
+        explain(c, finding, NULL,
                 "Every thread of the group must reach it. Move it out of the branch, and do not return before it.",
                 "only some threads of the group reach this barrier");
 }
 
-static void reach_barrier(machine *m, const ir_inst *in)
+static void reach_barrier(checker *c, const ir_inst *in)
 {
+    const machine *m = c->m;
     lane_mask absent = m->wave->threads & ~m->active;
     if (IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP) {
         if (absent)
-            report_divergence(m, this_party(m, "barrier", m->active_lanes[0]),
-                              (party){"no barrier", 0, thread_of(m, lowest_lane(absent))});
+            report_divergence(c, this_party(c, "barrier", m->active_lanes[0]),
+                              (party){"no barrier", 0, thread_of(c, lowest_lane(absent))});
         return;
     }
-    tick(m);
+    tick(c);
     for (int i = 0; i < ORDERS; i++)
         if (fences(in, i))
-            order_fence(m, m->checker->orders[i], IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE);
+            order_fence(c, c->orders[i], IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE);
 }
 
-static party waiting_party(const machine *m, const interp_wave *wave)
+static party waiting_party(const checker *c, const interp_wave *wave)
 {
-    uint32_t thread = m->checker->first_thread + wave->index * m->width + lowest_lane(wave->active);
+    uint32_t thread = c->first_thread + wave->index * c->m->width + lowest_lane(wave->active);
     return wave->waiting ? (party){"barrier", wave->frame->code->first_site + wave->frame->pc - 1, thread}
                          : (party){"no barrier", 0, thread};
 }
 
-void check_barrier(machine *m)
+static void check_barrier(void *context, const machine *m)
 {
+    checker *c = context;
     const interp_wave *first = m->waves;
     while (!first->waiting)
         first++;
-    party arrived = waiting_party(m, first);
+    party arrived = waiting_party(c, first);
     for (uint32_t i = 0; i < m->wave_count; i++)
-        if (waiting_party(m, &m->waves[i]).site != arrived.site)
-            report_divergence(m, arrived, waiting_party(m, &m->waves[i]));
+        if (waiting_party(c, &m->waves[i]).site != arrived.site)
+            report_divergence(c, arrived, waiting_party(c, &m->waves[i]));
     const ir_inst *in = inst_at_site(m->program, arrived.site);
-    tick(m);
-    m->checker->synced_at = m->checker->clock;
+    tick(c);
+    c->synced_at = c->clock;
     for (int i = 0; i < ORDERS; i++)
-        order_barrier(m, m->checker->orders[i], fences(in, i), IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE);
+        order_barrier(c, c->orders[i], fences(in, i), IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE);
 }
 
 /* ---- Loops ---- */
 
 /* Blames the open loop that has repeated most, which may be a caller's. */
-void check_iteration(machine *m)
+static bool check_iteration(void *context, const machine *m)
 {
-    if (m->wave->steps <= m->checker->log->desc.max_steps)
-        return;
+    checker *c = context;
+    if (m->wave->steps <= c->log->desc.max_steps)
+        return false;
     party loop = {"loop"};
     uint64_t most = 0;
     for (const interp_frame *frame = m->frame; frame; frame = frame->caller) {
@@ -117,102 +120,92 @@ void check_iteration(machine *m)
             loop.site = code->first_site + scope->back_edge;
         }
     }
-    loop.thread = thread_of(m, lowest_lane(m->frame->scopes[m->frame->code->steps[m->frame->pc].depth].pending));
-    rf_finding *finding = report(m, RF_FINDING_ENDLESS_LOOP, true, loop, (party){0});
+    loop.thread = thread_of(c, lowest_lane(m->frame->scopes[m->frame->code->steps[m->frame->pc].depth].pending));
+    rf_finding *finding = report(c, RF_FINDING_ENDLESS_LOOP, true, loop, (party){0});
     if (finding)
-        explain(m, finding, NULL,
+        explain(c, finding, NULL,
                 "If it does end, raise the step budget. A wait for another thread may last for ever on a GPU.",
                 "this loop has not ended after %" PRIu64 " iterations and %" PRIu64 " instructions", most,
-                m->checker->log->desc.max_steps);
-    m->stopped = m->checker->endless = true;
+                c->log->desc.max_steps);
+    c->endless = true;
+    return true;
 }
 
 /* ---- Descriptors ---- */
 
-static const check_slot *slot_in(const machine *m, const void *descriptor, uint32_t binding)
-{
-    const rf_descriptor_range *range = &m->launch->arguments->ranges[binding];
-    uint64_t element = ((uintptr_t)descriptor - range->address) / interp_descriptor_size(m, binding);
-    return element < range->count ? &m->checker->inputs->bindings[binding].slots[element] : NULL;
-}
-
-const check_slot *slot_of(const machine *m, const void *descriptor, uint32_t binding)
-{
-    const check_slot *slot = slot_in(m, descriptor, binding);
-    for (uint32_t i = 0; !slot && i < m->module->bindings.count; i++)
-        slot = slot_in(m, descriptor, i);
-    return slot;
-}
-
 /* Returns whether the lane's descriptor is sound. */
-static bool check_descriptor(machine *m, const ir_inst *in, rf_val handle, unsigned lane)
+static bool check_descriptor(checker *c, const ir_inst *in, rf_val handle, unsigned lane)
 {
+    const machine *m = c->m;
     const rf_binding_info *binding = interp_binding(m, handle);
     const void *descriptor = (const void *)(uintptr_t)interp_row(m, handle)[lane];
-    const check_slot *slot = slot_of(m, descriptor, IR_ATTR(interp_inst(m, handle), index));
+    const observed_slot *slot = slot_of(m, c->dispatch, descriptor, IR_ATTR(interp_inst(m, handle), index));
     const ir_held held = slot ? slot->held : (ir_held){0};
     const ir_need need = ir_need_of(m->module, m->frame->code->fn, in, handle);
     const bool is_null = held.bound && held.kind == RF_KIND_NONE;
     const bool defined = is_null && binding->reg_class != RF_CLASS_SAMPLER;
     if (is_null ? defined && ir_ops[in->op].flags & IR_PURE : ir_find_misfit(binding, need, &held) == IR_FITS)
         return true;
-    rf_finding *finding = report(m, RF_FINDING_DESCRIPTOR, !defined, this_party(m, "use", lane), (party){0});
+    rf_finding *finding = report(c, RF_FINDING_DESCRIPTOR, !defined, this_party(c, "use", lane), (party){0});
     if (!finding)
         return false;
-    const spot_name name = name_binding(m, handle, lane);
+    const spot_name name = name_binding(m, c->dispatch, handle, lane);
     const char *undefined = "The result is undefined, and a GPU may fault.";
     if (defined)
-        explain(m, finding, &name, "Direct3D reads zeros from it and drops writes.", "%s is a null descriptor",
+        explain(c, finding, &name, "Direct3D reads zeros from it and drops writes.", "%s is a null descriptor",
                 name.resource);
     else if (is_null)
-        explain(m, finding, &name, undefined, "%s is a null sampler", name.resource);
+        explain(c, finding, &name, undefined, "%s is a null sampler", name.resource);
     else
-        explain(m, finding, &name, undefined, "%s %s", name.resource, ir_describe_misfit(binding, need, &held).text);
+        explain(c, finding, &name, undefined, "%s %s", name.resource, ir_describe_misfit(binding, need, &held).text);
     return false;
 }
 
-static void report_non_uniform(machine *m, rf_val handle, unsigned lane)
+static void report_non_uniform(checker *c, rf_val handle, unsigned lane)
 {
+    const machine *m = c->m;
     unsigned first = m->active_lanes[0];
-    rf_finding *finding = report(m, RF_FINDING_NON_UNIFORM_INDEX, true, this_party(m, "use", lane),
-                                 (party){"another index", 0, thread_of(m, first)});
+    rf_finding *finding = report(c, RF_FINDING_NON_UNIFORM_INDEX, true, this_party(c, "use", lane),
+                                 (party){"another index", 0, thread_of(c, first)});
     if (!finding)
         return;
-    spot_name name = name_binding(m, handle, lane);
-    explain(m, finding, &name, "Wrap the index in NonUniformResourceIndex(). Some GPUs take one lane's index for all.",
+    spot_name name = name_binding(m, c->dispatch, handle, lane);
+    explain(c, finding, &name, "Wrap the index in NonUniformResourceIndex(). Some GPUs take one lane's index for all.",
             "lanes of one wave use both %s and %s, without NonUniformResourceIndex",
-            name_binding(m, handle, first).resource, name.resource);
+            name_binding(m, c->dispatch, handle, first).resource, name.resource);
 }
 
-static void check_handle(machine *m, const ir_inst *in, rf_val handle, uint64_t *verified)
+static void check_handle(checker *c, const ir_inst *in, rf_val handle, uint64_t *verified)
 {
+    const machine *m = c->m;
     const uint64_t *row = interp_row(m, handle);
     const ir_inst *maker = interp_inst(m, handle);
     bool promised = maker->op == RF_OP_handle && !(IR_ATTR(maker, access) & RF_ACCESS_NONUNIFORM);
     FOR_LANES (m, lane) {
         if (promised && row[lane] != row[m->active_lanes[0]])
-            report_non_uniform(m, handle, lane);
-        if ((!row[lane] || row[lane] != *verified) && check_descriptor(m, in, handle, lane))
+            report_non_uniform(c, handle, lane);
+        if ((!row[lane] || row[lane] != *verified) && check_descriptor(c, in, handle, lane))
             *verified = row[lane];
     }
 }
 
-static void check_handles(machine *m, const ir_inst *in)
+static void check_handles(checker *c, const ir_inst *in)
 {
-    uint64_t *verified = m->checker->verified[current_site(m)];
+    uint64_t *verified = c->verified[current_site(c->m)];
     rf_val handle = in->op == RF_OP_query_begin ? in->src[2] : in->src[0];
-    if (interp_type(m, handle) == RF_HANDLE)
-        check_handle(m, in, handle, &verified[0]);
+    if (interp_type(c->m, handle) == RF_HANDLE)
+        check_handle(c, in, handle, &verified[0]);
     if (is_texel_op(in) && in->src[1])
-        check_handle(m, in, in->src[1], &verified[1]);
+        check_handle(c, in, in->src[1], &verified[1]);
 }
 
-void check_unknown_id(machine *m, const ir_inst *in)
+static void check_unknown_id(checker *c, const ir_inst *in)
 {
+    const machine *m = c->m;
     FOR_LANES (m, lane) {
-        rf_finding *finding = report(m, RF_FINDING_OUT_OF_BOUNDS, true, this_party(m, "call", lane), (party){0});
+        rf_finding *finding = report(c, RF_FINDING_OUT_OF_BOUNDS, true, this_party(c, "call", lane), (party){0});
         if (finding)
-            explain(m, finding, NULL, "Nothing is called, and the results are zeros.",
+            explain(c, finding, NULL, "Nothing is called, and the results are zeros.",
                     "the id %" PRIu64 " of a dynamic call is past its table, whose last id is %" PRIu64,
                     interp_row(m, in->src[0])[lane], interp_row(m, in->src[1])[lane] - 1);
     }
@@ -227,76 +220,112 @@ static double real_of(const machine *m, rf_val value, unsigned lane)
 }
 
 /* An infinity that the code spells out is meant, and so is what follows from it, short of a NaN. */
-static bool is_inherited(const machine *m, const ir_inst *in, unsigned lane, double result)
+static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, double result)
 {
     for (uint32_t k = 0; k < in->n_src; k++) {
-        double operand = real_of(m, in->src[k], lane);
-        if (isnan(operand) || (isinf(operand) && isinf(result)) || is_doubted(m, in->src[k], lane))
+        double operand = real_of(c->m, in->src[k], lane);
+        if (isnan(operand) || (isinf(operand) && isinf(result)) || is_doubted(c, in->src[k], lane))
             return true;
     }
     return in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle ||
            interp_handlers[in->op] == interp_query_op;
 }
 
-static void explain_non_finite(machine *m, rf_finding *finding, const ir_inst *in, unsigned lane, double result)
+static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)
 {
+    const machine *m = c->m;
     rf_text operands = {0};
     for (uint32_t k = 0; ir_is_alu(in->op) && k < in->n_src; k++)
         rf_appendf(m->job, &operands, "%s%s", k ? " and " : " of ",
                    show_value(interp_type(m, in->src[k]), interp_row(m, in->src[k])[lane]).text);
     bool loaded = in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
-    spot_name name = loaded ? name_binding(m, in->src[0], lane) : (spot_name){0};
-    explain(m, finding, &name, loaded ? "It was in the resource already." : "Later ones may only follow from this one.",
+    spot_name name = loaded ? name_binding(m, c->dispatch, in->src[0], lane) : (spot_name){0};
+    explain(c, finding, &name, loaded ? "It was in the resource already." : "Later ones may only follow from this one.",
             "the first %s comes from %s%s%s%s", isnan(result) ? "NaN" : "infinity", ir_ops[in->op].name,
             operands.count ? operands.at : "", loaded ? " of " : "", name.resource);
 }
 
-static void check_finite(machine *m, const ir_inst *in)
+static void check_finite(checker *c, const ir_inst *in)
 {
+    const machine *m = c->m;
     for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
         FOR_LANES (m, lane) {
             double result = real_of(m, m->frame->pc + k, lane);
-            if (isfinite(result) || !result_is_used(m, k) || is_inherited(m, in, lane, result))
+            if (isfinite(result) || !result_is_used(m, k) || is_inherited(c, in, lane, result))
                 continue;
-            rf_finding *finding = report(m, RF_FINDING_NON_FINITE, true, this_party(m, "result", lane), (party){0});
+            rf_finding *finding = report(c, RF_FINDING_NON_FINITE, true, this_party(c, "result", lane), (party){0});
             if (finding)
-                explain_non_finite(m, finding, in, lane, result);
-            m->checker->log->seen_non_finite = true;
+                explain_non_finite(c, finding, in, lane, result);
+            c->log->seen_non_finite = true;
             return;
         }
 }
 
 /* ---- Each instruction ---- */
 
-void check_before(machine *m, const ir_inst *in)
+static void check_before(void *context, const machine *m, const ir_inst *in)
 {
-    checker *c = m->checker;
-    if (c->tracing)
-        trace_before(m, in);
+    checker *c = context;
     if (c->origins.count)
-        doubts_before(m, in);
+        doubts_before(c, in);
     if (ir_is_branch(in) && c->survey->takes_derivatives)
-        quads_before_branch(m);
+        quads_before_branch(c);
     if (ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;
     if (in->op == RF_OP_barrier) {
-        reach_barrier(m, in);
+        reach_barrier(c, in);
     } else if (in->op >= RF_OP_wave_any && in->op <= RF_OP_wave_multi_prefix) {
-        tick(m);
+        tick(c);
         c->waves[m->wave->index].met = m->active;
         c->waves[m->wave->index].met_at = c->clock;
+    } else if (in->op == RF_OP_unknown_id) {
+        check_unknown_id(c, in);
     } else if (in->n_src && in->op != RF_OP_handle_to_bits) {
-        check_handles(m, in);
+        check_handles(c, in);
+        if (interp_handlers[in->op] == interp_query_op)
+            check_query(c, in);
     }
 }
 
-void check_after(machine *m, const ir_inst *in)
+static void check_after(void *context, const machine *m, const ir_inst *in)
 {
-    checker *c = m->checker;
+    (void)m;
+    checker *c = context;
     if (c->origins.count || !ir_is_alu(in->op))
-        doubts_after(m, in);
+        doubts_after(c, in);
     if (c->log->desc.non_finite && !c->log->seen_non_finite && ir_is_float((rf_type)in->type))
-        check_finite(m, in);
-    if (c->tracing)
-        trace_after(m, in);
+        check_finite(c, in);
+}
+
+static void enter_frame(void *context, const machine *m, const interp_frame *callee)
+{
+    (void)callee;
+    doubts_add_rows(context, m->row_count);
+}
+
+static void tell_progress(void *context, const machine *m)
+{
+    const rf_checker_desc *desc = &((const checker *)context)->log->desc;
+    const uint32_t *groups = m->launch->arguments->groups;
+    if (desc->progress)
+        desc->progress(desc->context, m->width, m->group_index, (uint64_t)groups[0] * groups[1] * groups[2]);
+}
+
+interp_observer checker_hooks(checker *c)
+{
+    return (interp_observer){
+        .context = c,
+        .start = start_run,
+        .group_start = check_group_start,
+        .group_end = check_group_end,
+        .progress = tell_progress,
+        .before = check_before,
+        .after = check_after,
+        .access = check_access,
+        .barrier = check_barrier,
+        .iteration = check_iteration,
+        .call = enter_frame,
+        .move = doubts_move,
+        .reset = doubts_reset,
+    };
 }

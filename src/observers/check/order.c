@@ -44,40 +44,40 @@ order *order_create(const machine *m, int which)
     return o;
 }
 
-static uint32_t join(machine *m, order *o, uint32_t a, uint32_t b)
+static uint32_t join(const checker *c, order *o, uint32_t a, uint32_t b)
 {
     uint32_t older = RF_MIN(a, b), younger = RF_MAX(a, b);
     const uint32_t *parents = o->nodes.at[younger].parents;
     if (!older || older == younger || parents[0] == older || parents[1] == older)
         return younger;
-    return RF_PUSH(m->job, &o->nodes, (node){m->checker->clock, {older, younger}});
+    return RF_PUSH(c->m->job, &o->nodes, (node){c->clock, {older, younger}});
 }
 
-static uint32_t add_fact(machine *m, order *o, uint32_t known, node fact)
+static uint32_t add_fact(const checker *c, order *o, uint32_t known, node fact)
 {
-    fact.time = m->checker->clock;
+    fact.time = c->clock;
     fact.parents[0] = known;
     fact.earlier_fact = o->latest_fact;
-    return o->latest_fact = RF_PUSH(m->job, &o->nodes, fact);
+    return o->latest_fact = RF_PUSH(c->m->job, &o->nodes, fact);
 }
 
 /* Starts again from a barrier that orders all that came before. */
-static void forget(machine *m, order *o)
+static void forget(const checker *c, order *o)
 {
-    o->barrier_time = m->checker->clock;
+    o->barrier_time = c->clock;
     o->nodes.count = o->first_node;
     o->latest_fact = o->root = 0;
-    memset(o->known, 0, m->wave_count * sizeof *o->known);
+    memset(o->known, 0, c->m->wave_count * sizeof *o->known);
     rf_map_clear(&o->near);
 }
 
-void order_start_group(machine *m, order *o)
+void order_start_group(const checker *c, order *o)
 {
     o->published = false;
-    forget(m, o);
+    forget(c, o);
 }
 
-void order_end_group(machine *m, order *o)
+void order_end_group(const machine *m, order *o)
 {
     if (!o->published)
         return;
@@ -85,29 +85,30 @@ void order_end_group(machine *m, order *o)
     *rf_map_slot(m->job, &o->latest_facts, m->group_index) = o->latest_fact;
 }
 
-void order_fence(machine *m, order *o, bool device_wide)
+void order_fence(const checker *c, order *o, bool device_wide)
 {
+    const machine *m = c->m;
     uint32_t *known = &o->known[m->wave->index];
     if (device_wide && o->lasting)
-        *known = add_fact(m, o, *known, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
-    *known = add_fact(m, o, *known,
-                      (node){.until = m->checker->clock, .wave = (uint16_t)m->wave->index, device_wide, m->active});
+        *known = add_fact(c, o, *known, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+    *known =
+        add_fact(c, o, *known, (node){.until = c->clock, .wave = (uint16_t)m->wave->index, device_wide, m->active});
 }
 
-void order_barrier(machine *m, order *o, bool fence, bool device_wide)
+void order_barrier(const checker *c, order *o, bool fence, bool device_wide)
 {
     if (fence && !o->lasting) {
-        forget(m, o);
+        forget(c, o);
         return;
     }
     uint32_t all = 0;
-    for (uint32_t i = 0; i < m->wave_count; i++)
-        all = i && o->known[i] == o->known[i - 1] ? all : join(m, o, all, o->known[i]);
+    for (uint32_t i = 0; i < c->m->wave_count; i++)
+        all = i && o->known[i] == o->known[i - 1] ? all : join(c, o, all, o->known[i]);
     if (fence)
-        o->barrier_time = m->checker->clock;
+        o->barrier_time = c->clock;
     if (fence && device_wide)
-        all = add_fact(m, o, all, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
-    for (uint32_t i = 0; i < m->wave_count; i++)
+        all = add_fact(c, o, all, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+    for (uint32_t i = 0; i < c->m->wave_count; i++)
         o->known[i] = all;
 }
 
@@ -116,32 +117,32 @@ static rf_map *words_for(order *o, const interp_access *access)
     return o->lasting && !access->object ? &o->far : &o->near;
 }
 
-void order_release(machine *m, order *o, const interp_access *access)
+void order_release(const checker *c, order *o, const interp_access *access)
 {
-    uint32_t known = o->known[m->wave->index];
+    uint32_t known = o->known[c->m->wave->index];
     if (!known)
         return;
     rf_map *words = words_for(o, access);
-    uint32_t *passed = rf_map_slot(m->job, words, (uintptr_t)access->address);
-    *passed = join(m, o, *passed, known);
+    uint32_t *passed = rf_map_slot(c->m->job, words, (uintptr_t)access->address);
+    *passed = join(c, o, *passed, known);
     o->published |= words == &o->far;
 }
 
-void order_acquire(machine *m, order *o, const interp_access *access)
+void order_acquire(const checker *c, order *o, const interp_access *access)
 {
-    uint32_t *known = &o->known[m->wave->index];
+    uint32_t *known = &o->known[c->m->wave->index];
     if (o->nodes.count > 1)
-        *known = join(m, o, *known, rf_map_get(words_for(o, access), (uintptr_t)access->address));
+        *known = join(c, o, *known, rf_map_get(words_for(o, access), (uintptr_t)access->address));
 }
 
-static bool in_this_group(const machine *m, uint32_t thread)
+static bool in_this_group(const checker *c, uint32_t thread)
 {
-    return thread >= m->checker->first_thread;
+    return thread >= c->first_thread;
 }
 
-bool order_by_barrier(const machine *m, const order *o, moment earlier)
+bool order_by_barrier(const checker *c, const order *o, moment earlier)
 {
-    return earlier.time < o->barrier_time && (!o->lasting || in_this_group(m, earlier.thread));
+    return earlier.time < o->barrier_time && (!o->lasting || in_this_group(c, earlier.thread));
 }
 
 static void scan(order *o, uint32_t root, uint32_t time)
@@ -156,14 +157,15 @@ static void scan(order *o, uint32_t root, uint32_t time)
             nodes[nodes[o->cursor].parents[0]].mark = nodes[nodes[o->cursor].parents[1]].mark = o->mark;
 }
 
-bool order_holds(const machine *m, order *o, moment earlier)
+bool order_holds(const checker *c, order *o, moment earlier)
 {
+    const machine *m = c->m;
     uint32_t root = o->known[m->wave->index], position = earlier.thread % m->group_threads;
-    if (order_by_barrier(m, o, earlier))
+    if (order_by_barrier(c, o, earlier))
         return true;
     if (!root)
         return false;
-    bool near = in_this_group(m, earlier.thread);
+    bool near = in_this_group(c, earlier.thread);
     uint32_t at = near ? o->latest_fact : rf_map_get(&o->latest_facts, earlier.thread / m->group_threads);
     for (; at && o->nodes.at[at].time > earlier.time; at = o->nodes.at[at].earlier_fact) {
         const node *fact = &o->nodes.at[at];

@@ -78,39 +78,49 @@ static misuse misuse_of(const interp_query *q, need needed, bool committed)
     return ALLOWED;
 }
 
-static void check_commit(machine *m, const ir_inst *in, unsigned lane, const interp_query *q)
+static void check_commit(checker *c, const ir_inst *in, unsigned lane, const interp_query *q)
 {
     const rf_val t = in->src[2];
     misuse found = misuse_of(q, t ? NEEDS_PROCEDURAL : NEEDS_TRIANGLE, false);
-    if (!found && t && !interp_query_in_range(q, rf_bits_float((uint32_t)interp_row(m, t)[lane])))
+    if (!found && t && !interp_query_in_range(q, rf_bits_float((uint32_t)interp_row(c->m, t)[lane])))
         found = OUT_OF_RANGE;
     if (!found)
         return;
-    rf_finding *finding = report(m, RF_FINDING_RAY_QUERY, true, this_party(m, "commit", lane), (party){0});
+    rf_finding *finding = report(c, RF_FINDING_RAY_QUERY, true, this_party(c, "commit", lane), (party){0});
     if (finding)
         explain(
-            m, finding, NULL, "Commit only while Proceed() is true, by CandidateType(), and within the ray's range.",
+            c, finding, NULL, "Commit only while Proceed() is true, by CandidateType(), and within the ray's range.",
             "the ray query was told to commit a %s hit %s", t ? "procedural" : "triangle", query_misuse_text(found));
 }
 
-static void report_no_ray(machine *m, const ir_inst *in, unsigned lane)
+static void report_no_ray(checker *c, const ir_inst *in, unsigned lane)
 {
-    rf_finding *finding = report(m, RF_FINDING_RAY_QUERY, true, this_party(m, "call", lane), (party){0});
+    rf_finding *finding = report(c, RF_FINDING_RAY_QUERY, true, this_party(c, "call", lane), (party){0});
     if (finding)
-        explain(m, finding, NULL, "Give the query a ray on every path that leads here.", "%s is called %s",
+        explain(c, finding, NULL, "Give the query a ray on every path that leads here.", "%s is called %s",
                 in->op == RF_OP_query_abort ? "Abort()" : "Proceed()", query_misuse_text(BEFORE_TRACE));
 }
 
-void check_query(machine *m, const ir_inst *in, unsigned lane, const interp_query *query)
+static void check_method(checker *c, const ir_inst *in, unsigned lane, const interp_query *query)
 {
     if (in->op == RF_OP_query_get) {
         const bool committed = IR_ATTR(in, committed);
         const misuse found = misuse_of(query, need_of((rf_sysval_id)IR_ATTR(in, sysval), committed), committed);
         if (found)
-            doubt_results(m, RF_FINDING_RAY_QUERY, lane, found);
+            doubt_results(c, RF_FINDING_RAY_QUERY, lane, found);
     } else if (in->op == RF_OP_query_commit) {
-        check_commit(m, in, lane, query);
+        check_commit(c, in, lane, query);
     } else if (in->op != RF_OP_query_begin && query->phase == QUERY_NEW) {
-        report_no_ray(m, in, lane);
+        report_no_ray(c, in, lane);
+    }
+}
+
+void check_query(checker *c, const ir_inst *in)
+{
+    const machine *m = c->m;
+    FOR_LANES (m, lane) {
+        const interp_query *query = interp_query_of(m, in, lane);
+        if (query)
+            check_method(c, in, lane, query);
     }
 }

@@ -184,20 +184,20 @@ static void note_writes(const ir_module *module, const ir_function *fn, const ir
         writes[fn->insts[in->src[0]].op == RF_OP_handle ? object - BINDING_OBJECT : module->bindings.count] = true;
 }
 
-static bool *find_written(rf_job *job, const ir_module *module, const interp_launch *launch, const check_inputs *inputs,
-                          const bool *writes)
+static bool *find_written(rf_job *job, const observed_dispatch *dispatch, const bool *writes)
 {
-    bool *written = RF_NEW(job, bool, inputs->memory_count + 1);
+    const ir_module *module = dispatch->program->module;
+    const rf_descriptor_range *ranges = dispatch->launch->arguments->ranges;
+    bool *written = RF_NEW(job, bool, dispatch->memory_count + 1);
     for (uint32_t i = 0; i < module->bindings.count; i++)
-        for (uint32_t k = 0; (writes[i] || writes[module->bindings.count]) && k < launch->arguments->ranges[i].count;
-             k++)
-            written[inputs->bindings[i].slots[k].memory] = written[inputs->bindings[i].slots[k].counter] = true;
+        for (uint32_t k = 0; (writes[i] || writes[module->bindings.count]) && k < ranges[i].count; k++)
+            written[dispatch->bindings[i].slots[k].memory] = written[dispatch->bindings[i].slots[k].counter] = true;
     return written + 1;
 }
 
-survey survey_program(rf_job *job, const interp_program *program, const interp_launch *launch,
-                      const check_inputs *inputs)
+survey survey_program(rf_job *job, const observed_dispatch *dispatch)
 {
+    const interp_program *program = dispatch->program;
     const ir_module *module = program->module;
     survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
     s.takes_derivatives = ir_module_has(module, ir_takes_derivatives);
@@ -223,6 +223,6 @@ survey survey_program(rf_job *job, const interp_program *program, const interp_l
             s.uses_atomic_results |= s.sites[code->first_site + i].from_atomic;
         }
     }
-    s.written = find_written(job, module, launch, inputs, writes);
+    s.written = find_written(job, dispatch, writes);
     return s;
 }

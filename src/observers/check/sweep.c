@@ -1,4 +1,4 @@
-/* Runs a dispatch under the checker: at its own wave size, then from the same memory at each of the others, comparing
+/* Checks a dispatch as it runs at its own wave size, then runs it from the same memory at each of the others, comparing
  * the results. Where they differ, one more run finds the store that made the difference. */
 #include "observers/check/checker.h"
 
@@ -9,77 +9,49 @@
 #include <string.h>
 
 typedef struct sweep {
+    checker first; /* of the dispatch's own run. It comes first, so that it leads `finish` here. */
     rf_job *job;
     rf_checker *log;
-    const interp_program *program;
-    const interp_launch *launch;
-    const check_inputs *inputs;
+    const observed_dispatch *dispatch;
     survey survey;
+    bool tries_other_sizes;
     uint8_t **before, **after; /* by memory, for those that are written: the first contents, and the first results */
     bool *settled;             /* a difference in it has been reported as an error */
 } sweep;
 
 /* ---- Runs ---- */
 
-typedef struct run {
-    const sweep *sweep;
-    interp_launch launch;
-    checker checker;
-} run;
-
-static void poll(rf_job *job, void *context, uint64_t groups_done)
+static checker new_checker(const sweep *s, watch *watches)
 {
-    const run *r = context;
-    const rf_checker_desc *desc = &r->sweep->log->desc;
-    const uint32_t *groups = r->launch.arguments->groups;
-    r->sweep->launch->poll(job, r->sweep->launch->context, groups_done);
-    if (desc->progress)
-        desc->progress(desc->context, r->launch.wave_size, groups_done, (uint64_t)groups[0] * groups[1] * groups[2]);
+    return (checker){.log = s->log, .dispatch = s->dispatch, .survey = &s->survey, .watches = watches};
 }
 
-/* The log's arena fails through the job that is running. */
-static void lend_unwinding(rf_checker *log, const rf_job *job)
+/* No other observer sees this run. Returns whether it came to an end. */
+static bool run_at(const sweep *s, uint32_t wave_size, watch *watches)
 {
-    log->job.unwind = job->unwind;
-    log->job.error = job->error;
-}
-
-static void run_body(rf_job *job, void *arg)
-{
-    run *r = arg;
-    lend_unwinding(r->sweep->log, job);
-    interp_run(job, r->sweep->program, &r->launch);
-}
-
-/* Of the result, only the flags are of use: its records are gone. */
-static checker run_at(const sweep *s, uint32_t wave_size, bool tracing, watch *watches)
-{
-    run r = {s, *s->launch, {s->log, s->inputs, &s->survey, tracing, watches}};
-    r.launch.wave_size = wave_size;
-    r.launch.poll = poll;
-    r.launch.context = &r;
-    r.launch.checker = &r.checker;
-    rf_error error;
-    rf_status status = rf_run_job(s->job->file, &error, run_body, &r);
-    lend_unwinding(s->log, s->job);
-    rf_check(s->job, status, &error);
-    return r.checker;
+    checker c = new_checker(s, watches);
+    const interp_observer hooks = checker_hooks(&c);
+    interp_launch launch = *s->dispatch->launch;
+    launch.wave_size = wave_size;
+    launch.observers = &hooks;
+    interp_run(s->job, s->dispatch->program, &launch);
+    return !c.endless;
 }
 
 static uint8_t **save(const sweep *s)
 {
-    uint8_t **copies = RF_NEW(s->job, uint8_t *, s->inputs->memory_count);
-    for (uint32_t i = 0; i < s->inputs->memory_count; i++)
+    uint8_t **copies = RF_NEW(s->job, uint8_t *, s->dispatch->memory_count);
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++)
         if (s->survey.written[i])
-            copies[i] = rf_memdup(s->job, s->inputs->memories[i].bytes, (size_t)s->inputs->memories[i].size);
+            copies[i] = rf_memdup(s->job, s->dispatch->memories[i].bytes, (size_t)s->dispatch->memories[i].size);
     return copies;
 }
 
 static void restore(const sweep *s, uint8_t *const *copies)
 {
-    for (uint32_t i = 0; i < s->inputs->memory_count; i++)
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++)
         if (copies[i])
-            memcpy(s->inputs->memories[i].bytes, copies[i], (size_t)s->inputs->memories[i].size);
+            memcpy(s->dispatch->memories[i].bytes, copies[i], (size_t)s->dispatch->memories[i].size);
 }
 
 /* ---- Comparing ---- */
@@ -129,7 +101,7 @@ typedef struct difference {
 
 static difference compare(const sweep *s, uint32_t index)
 {
-    const check_memory *memory = &s->inputs->memories[index];
+    const observed_memory *memory = &s->dispatch->memories[index];
     const rf_format_info *format = rf_format_describe(memory->format);
     const uint8_t *x = s->after[index], *y = memory->bytes;
     rf_type summed = s->survey.summed_type;
@@ -152,7 +124,7 @@ static difference compare(const sweep *s, uint32_t index)
     return d;
 }
 
-static value_text show_stored(const check_memory *memory, const watch *w, const uint8_t *bytes)
+static value_text show_stored(const observed_memory *memory, const watch *w, const uint8_t *bytes)
 {
     uint64_t bits = 0;
     if (memory->format)
@@ -163,35 +135,37 @@ static value_text show_stored(const check_memory *memory, const watch *w, const 
 
 static void report_difference(const sweep *s, uint32_t index, const difference *d, const watch *w, uint32_t wave_size)
 {
-    const check_memory *memory = &s->inputs->memories[index];
+    const observed_memory *memory = &s->dispatch->memories[index];
     const site_facts *store = &s->survey.sites[w->site];
     const machine idle = {.job = s->job,
-                          .program = s->program,
-                          .module = s->program->module,
-                          .launch = s->launch,
-                          .checker = &(checker){s->log, s->inputs},
+                          .program = s->dispatch->program,
+                          .module = s->dispatch->program->module,
+                          .launch = s->dispatch->launch,
                           .width = wave_size,
-                          .group_threads = ir_group_threads(&s->program->module->entries.at[0].info)};
+                          .group_threads = ir_group_threads(&s->dispatch->program->module->entries.at[0].info)};
+    checker c = new_checker(s, NULL);
+    c.m = &idle;
+    lend_unwinding(s->log, s->job);
     const char *excuse = d->only_rounding     ? "The difference is small: waves add floats in another order."
                          : store->from_atomic ? "It also depends on the order of atomics, which may explain this."
                                               : NULL;
     s->settled[index] = !excuse;
     party origin = {"wave op", store->wave_origin ? store->wave_origin : s->survey.first_observer, w->thread};
-    rf_finding *finding = report(&idle, RF_FINDING_WAVE_SIZE, !excuse, (party){"write", w->site, w->thread}, origin);
+    rf_finding *finding = report(&c, RF_FINDING_WAVE_SIZE, !excuse, (party){"write", w->site, w->thread}, origin);
     if (!finding)
         return;
     size_t start = (size_t)(w->start - memory->bytes);
     finding->count = d->units;
-    explain(&idle, finding, &w->name,
+    explain(&c, finding, &w->name,
             excuse ? excuse : "Make it work for every WaveGetLaneCount() from 4 to 128, or declare [WaveSize].",
             "%s%s is %s at wave size %u, but %s at wave size %u", w->name.resource, w->name.element,
-            show_stored(memory, w, s->after[index] + start).text, s->launch->wave_size,
+            show_stored(memory, w, s->after[index] + start).text, s->dispatch->launch->wave_size,
             show_stored(memory, w, d->around + 16 - (d->offset - start)).text, wave_size);
 }
 
 static bool lacks_a_store(const sweep *s, const watch *watches)
 {
-    for (uint32_t i = 0; i < s->inputs->memory_count; i++)
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++)
         if (watches[i].address && !watches[i].site)
             return true;
     return false;
@@ -199,51 +173,65 @@ static bool lacks_a_store(const sweep *s, const watch *watches)
 
 static void compare_results(const sweep *s, uint32_t wave_size)
 {
-    difference *differences = RF_NEW(s->job, difference, s->inputs->memory_count);
-    watch *watches = RF_NEW(s->job, watch, s->inputs->memory_count);
-    for (uint32_t i = 0; i < s->inputs->memory_count; i++) {
+    difference *differences = RF_NEW(s->job, difference, s->dispatch->memory_count);
+    watch *watches = RF_NEW(s->job, watch, s->dispatch->memory_count);
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++) {
         if (s->after[i] && !s->settled[i])
             differences[i] = compare(s, i);
         if (differences[i].units)
-            watches[i].address = s->inputs->memories[i].bytes + differences[i].offset;
+            watches[i].address = s->dispatch->memories[i].bytes + differences[i].offset;
     }
     /* Only one of the two sizes may store there at all. */
     for (int attempt = 0; attempt < 2 && lacks_a_store(s, watches); attempt++) {
         restore(s, s->before);
-        run_at(s, attempt ? s->launch->wave_size : wave_size, false, watches);
+        run_at(s, attempt ? s->dispatch->launch->wave_size : wave_size, watches);
     }
-    for (uint32_t i = 0; i < s->inputs->memory_count; i++)
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++)
         if (watches[i].site)
             report_difference(s, i, &differences[i], &watches[i], wave_size);
 }
 
 /* ---- The sweep ---- */
 
-void check_dispatch(rf_job *job, rf_checker *log, const interp_program *program, const interp_launch *launch,
-                    const check_inputs *inputs)
+static interp_observer begin(rf_job *job, void *log, const observed_dispatch *dispatch)
 {
-    const rf_entry_info *entry = &program->module->entries.at[0].info;
-    const uint32_t *groups = launch->arguments->groups;
-    if ((uint64_t)groups[0] * groups[1] * groups[2] * ir_group_threads(entry) >= UINT32_MAX || program->sites >> 28)
+    const rf_entry_info *entry = &dispatch->program->module->entries.at[0].info;
+    const uint32_t *groups = dispatch->launch->arguments->groups;
+    if ((uint64_t)groups[0] * groups[1] * groups[2] * ir_group_threads(entry) >= UINT32_MAX ||
+        dispatch->program->sites >> 28)
         rf_fail(job, RF_ERR_LIMIT, "the checker takes fewer than 2^32 threads and 2^28 instructions in a dispatch");
-    sweep s = {job, log, program, launch, inputs, survey_program(job, program, launch, inputs)};
-    const uint32_t least = ir_least_wave_size(entry), most = ir_most_wave_size(entry);
-    bool sweeps = s.survey.wave_sensitive && !log->desc.one_wave_size && least < most;
-    s.before = sweeps ? save(&s) : NULL;
-    const checker first = run_at(&s, launch->wave_size, log->desc.trace != NULL, NULL);
-    if (!sweeps || first.endless || launch->arguments->fault)
-        return;
+    sweep *s = RF_NEW(job, sweep, 1);
+    *s = (sweep){.job = job, .log = log, .dispatch = dispatch, .survey = survey_program(job, dispatch)};
+    const bool has_choice = ir_least_wave_size(entry) < ir_most_wave_size(entry);
+    s->tries_other_sizes = has_choice && s->survey.wave_sensitive && !s->log->desc.one_wave_size;
+    if (s->tries_other_sizes)
+        s->before = save(s);
+    s->first = new_checker(s, NULL);
+    return checker_hooks(&s->first);
+}
 
-    s.after = save(&s);
-    s.settled = RF_NEW(job, bool, inputs->memory_count);
-    for (uint32_t wave_size = least; wave_size <= most; wave_size *= 2) {
-        if (wave_size == launch->wave_size)
+/* Of the first run's checker, only the flags are still of use: its records have gone with the machine. */
+static void finish(void *first)
+{
+    sweep *s = first;
+    const rf_entry_info *entry = &s->dispatch->program->module->entries.at[0].info;
+    if (!s->tries_other_sizes || s->first.endless || s->dispatch->launch->arguments->fault)
+        return;
+    s->after = save(s);
+    s->settled = RF_NEW(s->job, bool, s->dispatch->memory_count);
+    for (uint32_t wave_size = ir_least_wave_size(entry); wave_size <= ir_most_wave_size(entry); wave_size *= 2) {
+        if (wave_size == s->dispatch->launch->wave_size)
             continue;
-        restore(&s, s.before);
-        if (run_at(&s, wave_size, false, NULL).endless)
+        restore(s, s->before);
+        if (!run_at(s, wave_size, NULL))
             break;
-        if (s.survey.first_observer && !first.raced)
-            compare_results(&s, wave_size);
+        if (s->survey.first_observer && !s->first.raced)
+            compare_results(s, wave_size);
     }
-    restore(&s, s.after);
+    restore(s, s->after);
+}
+
+observer check_observer(rf_checker *log)
+{
+    return (observer){.context = log, .begin = begin, .end = finish};
 }

@@ -1,0 +1,52 @@
+/* What the interpreter tells those who watch it. An observer reads the machine and changes nothing in it; what it keeps
+ * about a row or an object, it keeps under that one's number. It sees only what the shader asks for, and so not the
+ * work that idle lanes do for a derivative. Any callback may be NULL, and any may fail the machine's job. */
+#ifndef RF_INTERP_OBSERVER_H
+#define RF_INTERP_OBSERVER_H
+
+#include "interp/machine.h"
+
+#define INTERP_CONSTANT_ROW UINT32_MAX
+
+struct interp_observer {
+    void *context;
+    const interp_observer *next;
+
+    /* Before all the others. The machine stays where it is until its job ends. */
+    void (*start)(void *context, const machine *m);
+    void (*group_start)(void *context, const machine *m);
+    void (*group_end)(void *context, const machine *m);
+    void (*progress)(void *context, const machine *m); /* every few thousand instructions */
+
+    /* Around each instruction that is not a jump, a call or a barrier; for those, only before. */
+    void (*before)(void *context, const machine *m, const ir_inst *in);
+    void (*after)(void *context, const machine *m, const ir_inst *in);
+
+    /* After a load, but before a store or an atomic. */
+    void (*access)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
+
+    /* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
+    void (*barrier)(void *context, const machine *m);
+
+    /* A loop of the running wave is about to repeat. Returns whether to stop the machine. */
+    bool (*iteration)(void *context, const machine *m);
+
+    /* The active lanes are about to run a function in this frame. */
+    void (*call)(void *context, const machine *m, const interp_frame *callee);
+
+    /* A jump or a call has moved the active lanes of one numbered row to another. `from` may be INTERP_CONSTANT_ROW. */
+    void (*move)(void *context, const machine *m, uint32_t to, uint32_t from);
+
+    /* An object begins a life, with its initial value if it has one. */
+    void (*reset)(void *context, const machine *m, const interp_object *object);
+};
+
+/* INTERP_TELL(m, before, in) calls `before` of each observer that has one. */
+#define INTERP_TELL(m, event, ...)                                                              \
+    do {                                                                                        \
+        for (const interp_observer *watcher = (m)->observers; watcher; watcher = watcher->next) \
+            if (watcher->event)                                                                 \
+                watcher->event(watcher->context, m, ##__VA_ARGS__);                             \
+    } while (0)
+
+#endif

@@ -1,0 +1,147 @@
+/* Tells the caller what one thread does: its source lines, its branches and barriers, and what it loads and stores. */
+#include "observers/trace.h"
+
+#include "ir/text/text.h"
+#include "observers/describe.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define NO_THREAD UINT32_MAX
+
+typedef struct tracer {
+    const rf_checker_desc *desc;
+    const observed_dispatch *dispatch;
+    uint32_t position;   /* of the thread in the running group, or NO_THREAD */
+    uint32_t file, line; /* that it was last seen at */
+    const char **instructions;
+    const rf_site **sites; /* those that have been described */
+} tracer;
+
+static void find_thread(void *context, const machine *m)
+{
+    tracer *t = context;
+    t->position = NO_THREAD;
+    for (uint32_t position = 0; position < m->group_threads; position++) {
+        uint32_t id[3], group[3];
+        thread_position(m, t->dispatch, (uint32_t)m->group_index * m->group_threads + position, id, group);
+        if (!memcmp(id, t->desc->trace_thread, sizeof id))
+            t->position = position;
+    }
+}
+
+/* Whether the traced thread is running, and if so in which lane. */
+static bool traced_lane(const tracer *t, const machine *m, unsigned *lane)
+{
+    *lane = t->position - m->wave->index * m->width;
+    return *lane < m->width && has_lane(m->active, *lane);
+}
+
+static void emit(tracer *t, const machine *m, const char *event)
+{
+    if (!t->sites) {
+        t->instructions = ir_print_instructions(m->job, m->module);
+        t->sites = RF_NEW(m->job, const rf_site *, m->program->sites);
+    }
+    const rf_site **site = &t->sites[current_site(m)];
+    if (!*site)
+        *site = describe_site(m->job, m, t->instructions, current_site(m));
+    t->desc->trace(t->desc->context, *site, event);
+}
+
+static RF_PRINTF(3, 4) void emit_event(tracer *t, const machine *m, const char *format, ...)
+{
+    char event[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(event, sizeof event, format, args);
+    va_end(args);
+    emit(t, m, event);
+}
+
+static void trace_before(void *context, const machine *m, const ir_inst *in)
+{
+    tracer *t = context;
+    unsigned lane;
+    bool branches = ir_is_branch(in);
+    if (!traced_lane(t, m, &lane) || (ir_ops[in->op].flags & IR_FLOW && !branches))
+        return;
+    const ir_location *at = location_of(m->program, current_site(m));
+    if (at && (at->file != t->file || at->line != t->line)) {
+        t->file = at->file;
+        t->line = at->line;
+        emit(t, m, NULL);
+    }
+    if (branches && (!at || in->op == RF_OP_switch)) /* the compiler may have negated the source's condition */
+        emit_event(t, m, "branch on %s", show_value(interp_type(m, in->src[0]), interp_row(m, in->src[0])[lane]).text);
+    else if (in->op == RF_OP_barrier)
+        emit(t, m, IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP ? "barrier" : "fence");
+}
+
+/* The results of what trace_access does not see. */
+static void trace_after(void *context, const machine *m, const ir_inst *in)
+{
+    tracer *t = context;
+    unsigned lane;
+    bool sampled = interp_handlers[in->op] == interp_tex_filter;
+    if (!traced_lane(t, m, &lane) || !(sampled || in->op == RF_OP_buf_counter || ir_ops[in->op].flags & IR_CONVERGENT))
+        return;
+    char values[400] = "";
+    for (uint32_t k = 0, at = 0; k < RF_MIN(m->frame->code->steps[m->frame->pc].results, 4u); k++)
+        at += (uint32_t)snprintf(values + at, sizeof values - at, "%s%s", k ? ", " : "",
+                                 show_value((rf_type)in->type, interp_result(m, k)[lane]).text);
+    bool named = in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
+    emit_event(t, m, "%s %s%s= %s", ir_ops[in->op].name,
+               named ? name_binding(m, t->dispatch, in->src[0], lane).resource : "", named ? " " : "", values);
+}
+
+static value_text show_bytes(const machine *m, const ir_inst *in, const interp_access *access, const void *bytes)
+{
+    uint64_t bits = 0;
+    if (is_texel_op(in) && in->op != RF_OP_tex_atomic)
+        return show_texel((rf_format)access->view->format, bytes);
+    memcpy(&bits, bytes, access->size);
+    return show_value(access_type(m, in), bits);
+}
+
+static void trace_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
+{
+    tracer *t = context;
+    unsigned lane;
+    if (!traced_lane(t, m, &lane) || lane != access->lane)
+        return;
+    bool unused = !access->written && !is_texel_op(in) && !result_is_used(m, access->component);
+    if (unused || interp_type(m, in->src[0]) == RF_I64)
+        return;
+    spot_name name = name_access(m, t->dispatch, in, access);
+    const char *verb = !access->written ? "load" : in->type == RF_VOID ? "store" : "atomic";
+    if (!access->address)
+        emit_event(t, m, "%s %s%s: %s", verb, name.resource, name.element,
+                   access->miss == MISS_DESCRIPTOR ? "no descriptor"
+                   : access->miss == MISS_UNMAPPED ? "not mapped"
+                                                   : "out of bounds");
+    else if (access->written && in->type != RF_VOID)
+        emit_event(t, m, "%s %s%s = %s, was %s", verb, name.resource, name.element,
+                   show_bytes(m, in, access, access->written).text, show_bytes(m, in, access, access->address).text);
+    else
+        emit_event(t, m, "%s %s%s = %s", verb, name.resource, name.element,
+                   show_bytes(m, in, access, access->written ? access->written : access->address).text);
+}
+
+static interp_observer begin(rf_job *job, void *desc, const observed_dispatch *dispatch)
+{
+    tracer *t = RF_NEW(job, tracer, 1);
+    *t = (tracer){.desc = desc, .dispatch = dispatch};
+    return (interp_observer){
+        .context = t,
+        .group_start = find_thread,
+        .before = trace_before,
+        .after = trace_after,
+        .access = trace_access,
+    };
+}
+
+observer trace_observer(rf_checker_desc *desc)
+{
+    return (observer){.context = desc, .begin = begin};
+}
