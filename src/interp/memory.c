@@ -155,7 +155,9 @@ static inline void locate_in_buffer(const addressing *a, interp_access *access)
         access->address = (uint8_t *)(uintptr_t)(view->address + start + offset);
 }
 
-static inline interp_access locate(const addressing *a, unsigned lane, unsigned component)
+/* Left to itself, GCC makes this a call, which costs a third of a load's time. */
+static inline __attribute__((always_inline)) interp_access locate(const addressing *a, unsigned lane,
+                                                                  unsigned component)
 {
     interp_access access = {.lane = lane, .component = component, .size = a->size};
     if (a->family == IN_BUFFER) {
@@ -213,7 +215,10 @@ void interp_load(machine *m, const ir_inst *in)
             out[lane] = read_bytes(&access);
             if (access.miss == MISS_UNMAPPED)
                 unmapped |= lane_bit(lane);
-            INTERP_TELL(m, access, in, &access);
+            if (m->observers) {
+                const interp_access told = access; /* so that the original can stay in registers */
+                INTERP_TELL(m, access, in, &told);
+            }
         }
     }
     if (m->frame->code->steps[m->frame->pc].results > count)

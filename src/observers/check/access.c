@@ -95,7 +95,7 @@ static bool is_atomic(record r)
     return r.use >= UPDATE;
 }
 
-static bool conflict(record a, record b)
+static inline bool conflict(record a, record b)
 {
     if (a.use == UNUSED || (is_read(a) && is_read(b)) || (is_atomic(a) && is_atomic(b)))
         return false;
@@ -377,7 +377,7 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         check_alignment(c, in, access);
     if (!access->address)
         return;
-    if (access->view && in->op == RF_OP_buf_load)
+    if (c->declared_bytes && in->op == RF_OP_buf_load)
         doubts_buffer_load(c, in, access);
     if (access->view)
         check_resource_access(c, in, access);

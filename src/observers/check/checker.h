@@ -117,6 +117,7 @@ struct checker {
     RF_ARRAY(uint16_t *) byte_doubts; /* by object: NULL, or for each byte 0 or why it is undefined */
 
     uint64_t (*verified)[2]; /* by site: the latest resource and sampler handles that had no fault */
+    uint32_t declared_bytes; /* of the constant buffer that is being loaded from, or 0 */
     const rf_view_descriptor *last_view;
     const observed_slot *last_slot;
 };

@@ -263,6 +263,11 @@ static void check_finite(checker *c, const ir_inst *in)
 
 /* ---- Each instruction ---- */
 
+static uint32_t declared_bytes(const rf_binding_info *binding)
+{
+    return binding->kind == RF_KIND_CONSTANT_BUFFER ? binding->stride : 0;
+}
+
 static void check_before(void *context, const machine *m, const ir_inst *in)
 {
     checker *c = context;
@@ -284,6 +289,8 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
         check_handles(c, in);
         if (interp_handlers[in->op] == interp_query_op)
             check_query(c, in);
+        else if (in->op == RF_OP_buf_load)
+            c->declared_bytes = declared_bytes(interp_binding(m, in->src[0]));
     }
 }
 

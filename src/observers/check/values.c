@@ -298,14 +298,13 @@ void doubts_reset(void *context, const machine *m, const interp_object *object)
 void doubts_buffer_load(checker *c, const ir_inst *in, const interp_access *access)
 {
     const machine *m = c->m;
-    const rf_binding_info *binding = interp_binding(m, in->src[0]);
     const uint64_t offset = (uintptr_t)access->address - access->view->address;
-    if (binding->kind != RF_KIND_CONSTANT_BUFFER || !binding->stride || offset + access->size <= binding->stride)
+    if (offset + access->size <= c->declared_bytes)
         return;
     const lane_doubt doubt = raise_doubt(c, RF_FINDING_OUT_OF_BOUNDS, access->lane, (uint32_t)offset);
     origin *o = c->origins.at[doubt.origin - 1];
     o->constant = name_binding(m, c->dispatch, in->src[0], access->lane);
-    o->size = binding->stride;
+    o->size = c->declared_bytes;
     add_doubt(doubt_of(c, m->frame->pc + access->component), doubt);
 }
 
