@@ -8,7 +8,7 @@
 
 typedef enum rf_amdgcn_stat {
 #define RF_AMDGCN_STAT(name) RF_AMDGCN_##name,
-#include "amdgcn_stats.def"
+#include "tables/amdgcn_stats.def"
     RF_AMDGCN_STAT_COUNT
 } rf_amdgcn_stat;
 

@@ -9,7 +9,7 @@ typedef struct rf_checker rf_checker;
 
 typedef enum rf_finding_kind {
 #define RF_FINDING(name, ...) RF_FINDING_##name,
-#include "findings.def"
+#include "tables/findings.def"
     RF_FINDING_KIND_COUNT
 } rf_finding_kind;
 

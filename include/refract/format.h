@@ -29,6 +29,11 @@ typedef struct rf_format_info {
     rf_encoding encoding;
     const char *channels;
     uint8_t bits[4];
+    size_t block_extent; /* `bytes` hold a square of texels that is this wide: 4 if it is compressed, else 1 */
+    bool is_compressed;
+    bool is_integer;      /* a shader reads and writes it as integers */
+    bool is_depth;        /* the depth is its red channel */
+    uint8_t stencil_bits; /* the lowest of a depth format's X channel */
 } rf_format_info;
 
 /* NULL for an unknown format. A name may be in any letter case, with or without "DXGI_FORMAT_". */

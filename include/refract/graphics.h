@@ -7,7 +7,7 @@
 #include "device.h"
 #include "root.h"
 
-enum { RF_MAX_TARGETS = 8, RF_MAX_VERTEX_BUFFERS = 16 };
+enum { RF_MAX_VERTEX_BUFFERS = 16 };
 
 typedef enum rf_topology {
     RF_TRIANGLE_LIST,

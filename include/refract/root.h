@@ -11,6 +11,12 @@ typedef struct rf_root_location {
     uint64_t offset; /* in descriptors from the start of a table */
 } rf_root_location;
 
+/* Of the register that a parameter other than a table fills. */
+static inline rf_class rf_root_class(rf_root_kind kind)
+{
+    return kind == RF_ROOT_SRV ? RF_CLASS_SRV : kind == RF_ROOT_UAV ? RF_CLASS_UAV : RF_CLASS_CBV;
+}
+
 /* Whether a stage sees a parameter or a static sampler of this visibility. A stage that the signature's flags deny sees
  * nothing. Compute and ray tracing see only what is visible to all. */
 RF_API bool rf_root_is_visible(const rf_root_signature *signature, uint32_t visibility, rf_stage stage);

@@ -2,29 +2,9 @@
 #ifndef REFRACT_SHADER_H
 #define REFRACT_SHADER_H
 
-#include "base.h"
+#include "spec.h"
 
 typedef struct rf_shader rf_shader;
-
-/* Numbered as in DXIL. */
-typedef enum rf_stage {
-    RF_STAGE_PIXEL,
-    RF_STAGE_VERTEX,
-    RF_STAGE_GEOMETRY,
-    RF_STAGE_HULL,
-    RF_STAGE_DOMAIN,
-    RF_STAGE_COMPUTE,
-    RF_STAGE_LIBRARY,
-    RF_STAGE_RAY_GENERATION,
-    RF_STAGE_INTERSECTION,
-    RF_STAGE_ANY_HIT,
-    RF_STAGE_CLOSEST_HIT,
-    RF_STAGE_MISS,
-    RF_STAGE_CALLABLE,
-    RF_STAGE_MESH,
-    RF_STAGE_AMPLIFICATION,
-    RF_STAGE_NODE,
-} rf_stage;
 
 /* The type of a value. Integers have no sign: operations do. */
 typedef enum rf_type {
@@ -43,29 +23,6 @@ typedef enum rf_type {
 
 /* The t, u, b and s registers. */
 typedef enum rf_class { RF_CLASS_SRV, RF_CLASS_UAV, RF_CLASS_CBV, RF_CLASS_SAMPLER } rf_class;
-
-/* What a shader takes a resource to be. Numbered as in DXIL. */
-typedef enum rf_kind {
-    RF_KIND_NONE,
-    RF_KIND_1D,
-    RF_KIND_2D,
-    RF_KIND_2D_MS,
-    RF_KIND_3D,
-    RF_KIND_CUBE,
-    RF_KIND_1D_ARRAY,
-    RF_KIND_2D_ARRAY,
-    RF_KIND_2D_MS_ARRAY,
-    RF_KIND_CUBE_ARRAY,
-    RF_KIND_TYPED_BUFFER,
-    RF_KIND_RAW_BUFFER,
-    RF_KIND_STRUCTURED_BUFFER,
-    RF_KIND_CONSTANT_BUFFER,
-    RF_KIND_SAMPLER,
-    RF_KIND_TEXTURE_BUFFER,
-    RF_KIND_ACCELERATION_STRUCTURE,
-    RF_KIND_FEEDBACK_2D,
-    RF_KIND_FEEDBACK_2D_ARRAY,
-} rf_kind;
 
 /* ---- Samplers. Address modes and comparisons are in Direct3D's order. ---- */
 
@@ -161,7 +118,7 @@ typedef struct rf_binding_info {
     bool is_wide; /* a typed resource of 64-bit numbers in DXIL; each takes two texel channels of `type` */
 } rf_binding_info;
 
-/* One element of a signature. system_value and interpolation are numbered as in DXIL's metadata. */
+/* One element of a signature. system_value is an rf_semantic, and interpolation an rf_interpolation. */
 typedef struct rf_element_info {
     const char *semantic;
     uint32_t semantic_index; /* of the first row; later rows count up */
@@ -178,7 +135,7 @@ typedef enum rf_signature {
     RF_SIGNATURE_PATCH, /* patch constants, or a mesh shader's per-primitive outputs */
 } rf_signature;
 
-/* An entry point. Fields that its stage lacks are 0; enumerations are numbered as in DXIL's metadata. */
+/* An entry point. Fields that its stage lacks are 0. */
 typedef struct rf_entry_info {
     uint32_t struct_size;
     const char *name; /* as in HLSL, without mangling */
@@ -186,8 +143,12 @@ typedef struct rf_entry_info {
     uint32_t group_size[3];
     uint32_t wave_min, wave_max, wave_preferred; /* 0 without [WaveSize] */
     uint32_t payload_size, attribute_size;       /* in bytes: ray payload, callable argument or mesh payload */
-    uint32_t input_primitive, output_topology, max_vertices, max_primitives, instances, stream_mask;
-    uint32_t domain, partitioning, output_primitive, input_control_points, output_control_points;
+    uint32_t input_primitive;                    /* an rf_primitive */
+    uint32_t output_topology;                    /* an rf_stream_topology or an rf_mesh_topology */
+    uint32_t max_vertices, max_primitives, instances, stream_mask;
+    uint32_t domain, partitioning; /* an rf_domain and an rf_partitioning */
+    uint32_t output_primitive;     /* an rf_tessellator_output */
+    uint32_t input_control_points, output_control_points;
     float max_tess_factor;
     bool early_depth_stencil;
     uint32_t element_count[3]; /* by rf_signature */
@@ -262,9 +223,7 @@ RF_API rf_status rf_shader_validate(const rf_shader *shader, rf_error *error);
 /* The shader as text: DXIL much as DXC prints it, or IR text if it was not loaded from DXIL. */
 RF_API rf_status rf_shader_disassemble(const rf_shader *shader, rf_blob **text, rf_error *error);
 
-/* Lower-case names, such as "compute" and "structured_buffer". NULL for an unknown value. */
-RF_API const char *rf_stage_name(rf_stage stage);
-RF_API const char *rf_kind_name(rf_kind kind);
+/* Such as "f32". NULL for an unknown value. */
 RF_API const char *rf_type_name(rf_type type);
 
 /* ---- Translation ---- */

@@ -7,7 +7,7 @@
 
 typedef enum rf_spirv_feature {
 #define RF_SPIRV_FEATURE(name, ...) RF_SPIRV_##name,
-#include "spirv_features.def"
+#include "tables/spirv_features.def"
     RF_SPIRV_FEATURE_COUNT
 } rf_spirv_feature;
 

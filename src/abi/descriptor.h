@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-enum { RF_MAX_MIPS = 15, RF_TILE_BYTES = 65536 };
+enum { RF_MAX_MIPS = 15 };
 
 /* Every offset into a view fits an int32_t with room to spare. */
 #define RF_MAX_VIEW_BYTES 0x7ff00000u

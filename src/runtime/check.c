@@ -9,7 +9,7 @@ static const struct {
     const char *name, *summary;
 } kinds[] = {
 #define RF_FINDING(kind, name, summary) {name, summary},
-#include <refract/findings.def>
+#include <refract/tables/findings.def>
 };
 
 const char *rf_finding_name(rf_finding_kind kind)

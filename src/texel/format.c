@@ -8,9 +8,24 @@
 #include <string.h>
 #include <strings.h>
 
+#define FIRST(first, ...) first
+#define ROW(depth, stencil, name, number, bytes, encoding, channels, ...)                                     \
+    [number] = {#name,                                                                                        \
+                RF_FORMAT_##name,                                                                             \
+                bytes,                                                                                        \
+                RF_ENCODING_##encoding,                                                                       \
+                channels,                                                                                     \
+                {__VA_ARGS__},                                                                                \
+                .block_extent = FIRST(__VA_ARGS__, 0) ? 1 : 4,                                                \
+                .is_compressed = !FIRST(__VA_ARGS__, 0),                                                      \
+                .is_integer =                                                                                 \
+                    RF_ENCODING_##encoding == RF_ENCODING_UINT || RF_ENCODING_##encoding == RF_ENCODING_SINT, \
+                .is_depth = (depth),                                                                          \
+                .stencil_bits = (stencil)},
+
 static const rf_format_info formats[RF_FORMAT_LIMIT] = {
-#define RF_FORMAT(name, number, bytes, encoding, channels, ...) \
-    [number] = {#name, RF_FORMAT_##name, bytes, RF_ENCODING_##encoding, channels, {__VA_ARGS__}},
+#define RF_FORMAT(...) ROW(false, 0, __VA_ARGS__)
+#define RF_DEPTH_FORMAT(...) ROW(true, __VA_ARGS__)
 #include <refract/formats.def>
 };
 

@@ -13,11 +13,15 @@ GROWING = {
     "rf_finding",
     "rf_finding_side",
     "rf_format_info",
+    "rf_interpolation_info",
+    "rf_kind_info",
+    "rf_primitive_info",
     "rf_shader_info",
     "rf_site",
     "rf_spirv_place",
     "rf_spirv_resource",
     "rf_spirv_translation",
+    "rf_stage_info",
     "rf_tex_args",
 }
 TABLE_END = re.compile(r"RF_\w+_COUNT|RF_ALU_END")  # enumerators that follow the last row of a table

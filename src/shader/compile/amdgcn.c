@@ -32,7 +32,7 @@ const char *rf_amdgcn_stat_name(uint32_t index)
 {
     static const char *const names[] = {
 #define RF_AMDGCN_STAT(name) #name,
-#include <refract/amdgcn_stats.def>
+#include <refract/tables/amdgcn_stats.def>
     };
     return index < RF_COUNT(names) ? names[index] : NULL;
 }

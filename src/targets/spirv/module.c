@@ -17,7 +17,7 @@ static const struct {
     bool assumed;
 } features[] = {
 #define RF_SPIRV_FEATURE(name, assumed, vulkan_name) {#name, vulkan_name, assumed},
-#include <refract/spirv_features.def>
+#include <refract/tables/spirv_features.def>
 };
 
 static const struct {
