@@ -164,18 +164,18 @@ static uint32_t add_format(const draft *d, const rf_binding_info *b)
 
 static void add_extent(const draft *d, const rf_binding_info *b)
 {
-    rf_kind kind = b->kind;
-    bool cube = kind_is_cube(kind), line = kind_is_1d(kind);
+    const rf_kind_info *kind = rf_kind_describe(b->kind);
+    bool cube = kind->is_cube;
     uint32_t size[3];
     for (size_t axis = 0; axis < 3; axis++)
         size[axis] = cube || d->entries.items[0]->group_size[axis] < SMALLEST_TEXTURE
                          ? SMALLEST_TEXTURE
                          : d->entries.items[0]->group_size[axis];
-    fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0], line ? 1 : size[1],
-            kind == RF_KIND_3D ? size[2] : 1);
-    if (cube || kind >= RF_KIND_1D_ARRAY)
+    fprintf(d->buffers, "    OutputProps: { Width: %u, Height: %u, Depth: %u", size[0],
+            kind->dimensions > 1 ? size[1] : 1, kind->dimensions > 2 ? size[2] : 1);
+    if (cube || kind->is_array)
         fprintf(d->buffers, ", ArraySlices: %d", cube ? 6 : 2);
-    if (kind == RF_KIND_2D_MS || kind == RF_KIND_2D_MS_ARRAY)
+    if (kind->is_multisampled)
         fprintf(d->buffers, ", SampleCount: %u", b->samples ? b->samples : 4);
     fputs(" }\n", d->buffers);
 }
@@ -191,7 +191,7 @@ static void add_buffer(const draft *d, const rf_binding_info *b, const char *nam
         fprintf(d->buffers, "    ArraySize: %u\n", count);
     if (b->reg_class == RF_CLASS_CBV && b->member_count && count == 1) {
         add_members(d, b);
-    } else if (kind_is_texture(b->kind)) {
+    } else if (rf_kind_describe(b->kind)->is_texture) {
         add_format(d, b);
         add_extent(d, b);
     } else if (b->kind == RF_KIND_TYPED_BUFFER) {

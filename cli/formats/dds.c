@@ -314,8 +314,8 @@ rf_resource_desc dds_decode(task *t, bytes file, const char *path)
 bytes dds_encode(task *t, const rf_resource_desc *texture)
 {
     rf_kind kind = texture->kind;
-    bool cube = kind_is_cube(kind), volume = kind == RF_KIND_3D;
-    bool line = kind_is_1d(kind), mips = texture->mips > 1;
+    bool cube = rf_kind_describe(kind)->is_cube, volume = kind == RF_KIND_3D;
+    bool line = rf_kind_describe(kind)->dimensions == 1, mips = texture->mips > 1;
     if (texture->samples > 1)
         fail(t, RF_ERR_ARGUMENT, "a DDS file cannot hold the multisampled '%s'; write it as .bin", texture->name);
     dds_header h = {

@@ -1,4 +1,4 @@
-/* Textures: facts about their kinds and formats, and PNG and DDS files. */
+/* Textures: PNG and DDS files, and conversions between formats. */
 #ifndef CLI_FORMATS_IMAGE_H
 #define CLI_FORMATS_IMAGE_H
 
@@ -31,21 +31,6 @@ size_t slice_size(rf_format format, uint32_t width, uint32_t height);
 
 /* The format that has the same bytes and does not curve them. */
 rf_format format_without_srgb(task *t, rf_format format);
-
-static inline bool kind_is_texture(rf_kind kind)
-{
-    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
-}
-
-static inline bool kind_is_cube(rf_kind kind)
-{
-    return kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY;
-}
-
-static inline bool kind_is_1d(rf_kind kind)
-{
-    return kind == RF_KIND_1D || kind == RF_KIND_1D_ARRAY;
-}
 
 static inline bool format_is_compressed(const rf_format_info *info)
 {

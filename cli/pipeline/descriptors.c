@@ -157,7 +157,7 @@ static rf_kind texture_kind_for(const buffer *b, rf_kind view)
     case RF_KIND_CUBE: return b->extent.layers > 6 ? RF_KIND_CUBE_ARRAY : view;
     case RF_KIND_2D:
     case RF_KIND_2D_ARRAY:
-        if (kind_is_cube(b->texture_kind))
+        if (rf_kind_describe(b->texture_kind)->is_cube)
             return b->texture_kind;
         return layered ? RF_KIND_2D_ARRAY : view;
     default: return view;
@@ -177,13 +177,13 @@ static void check_range(task *t, const entry *e)
 {
     const view_range *v = &e->view;
     const char *what = "a view of a";
-    if (kind_is_texture(e->kind))
+    if (rf_kind_describe(e->kind)->is_texture)
         refuse_keys(t, v->at, KEYS("Offset", "Size"), what, e);
     else
         refuse_keys(t, v->at, KEYS("FirstMip", "MipLevels", "FirstSlice", "ArraySlices"), what, e);
     if (e->kind != RF_KIND_STRUCTURED_BUFFER)
         refuse_keys(t, v->at, KEYS("Stride"), what, e);
-    if (e->kind != RF_KIND_TYPED_BUFFER && !kind_is_texture(e->kind))
+    if (!rf_kind_describe(e->kind)->is_typed)
         refuse_keys(t, v->at, KEYS("Format"), what, e);
     if (v->offset > e->buffer->size || v->size > e->buffer->size - v->offset)
         fail_at(t, v->at, "the view of %" PRIu64 " bytes at %" PRIu64 " is outside the %zu bytes of '%s'", v->size,
@@ -196,7 +196,7 @@ static void use_tiles(task *t, const entry *e, buffer *b)
     const node *mapped = node_find(e->at, "TilesMapped");
     if (mapped && !e->reserved)
         fail_at(t, mapped, "TilesMapped needs 'IsReserved: true'");
-    if (mapped && kind_is_texture(e->kind))
+    if (mapped && rf_kind_describe(e->kind)->is_texture)
         fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, mapped), "all the tiles of a texture are mapped");
     if (!e->reserved)
         return;
@@ -219,7 +219,7 @@ static void check_picture_view(task *t, const entry *e)
 
 static void use_buffer(task *t, entry *e, buffer *b)
 {
-    bool typed = e->kind == RF_KIND_TYPED_BUFFER, texture = kind_is_texture(e->kind);
+    bool typed = e->kind == RF_KIND_TYPED_BUFFER, texture = rf_kind_describe(e->kind)->is_texture;
     e->buffer = b;
     e->format = e->view.format_key ? texel_format_read(t, e->view.format_key, b->name)->format
                 : typed || texture ? b->texel
@@ -323,7 +323,7 @@ void settings_load(task *t, pipeline_file *file, runtime_settings *settings)
         e->in_root = true;
         entry_load(t, file, e);
         refuse_keys(t, e->at, KEYS("HeapIndex", "Visibility"), "a root descriptor of a", e);
-        if (entry_is_sampler(e) || kind_is_texture(e->kind))
+        if (entry_is_sampler(e) || rf_kind_describe(e->kind)->is_texture)
             fail_at(t, e->at, "Root descriptor can only refer to buffers.");
         if (e->part_count > 1)
             fail_at(t, e->at, "Root %s cannot refer to resource arrays.", argument->name ? "constant" : "descriptor");

@@ -41,7 +41,7 @@ static rf_view view_of(session *s, const entry *e, uint32_t part)
     rf_view view = *RF_DESC(rf_view, .resource = made->parts[part], .kind = e->kind, .format = e->format,
                             .first_mip = e->view.first_mip, .mip_count = e->view.mip_count,
                             .first_layer = e->view.first_layer, .layer_count = e->view.layer_count);
-    if (!kind_is_texture(e->kind))
+    if (!rf_kind_describe(e->kind)->is_texture)
         set_buffer_range(e, &view);
     if (e->has_counter) {
         view.counter = made->counters;

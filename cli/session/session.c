@@ -88,15 +88,9 @@ static instance *instance_create(session *s, const buffer *b, rf_kind kind, cons
 /* One resource can be viewed as any kind of its family. */
 static const char *family_of(rf_kind kind)
 {
-    switch (kind) {
-    case RF_KIND_NONE: return "a buffer";
-    case RF_KIND_1D:
-    case RF_KIND_1D_ARRAY: return "a 1D texture";
-    case RF_KIND_2D_MS:
-    case RF_KIND_2D_MS_ARRAY: return "a multisampled texture";
-    case RF_KIND_3D: return "a 3D texture";
-    default: return "a 2D texture";
-    }
+    static const char *const by_dimensions[] = {"a buffer", "a 1D texture", "a 2D texture", "a 3D texture"};
+    const rf_kind_info *info = rf_kind_describe(kind);
+    return info->is_multisampled ? "a multisampled texture" : by_dimensions[info->dimensions];
 }
 
 static const char *instance_family(const instance *i)

@@ -20,6 +20,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_blob_destroy": (None, _P),
     "rf_format_find": (POINTER(c.rf_format_info), c_char_p),
     "rf_stage_name": (c_char_p, _U32),
+    "rf_kind_describe": (POINTER(c.rf_kind_info), _U32),
     "rf_kind_name": (c_char_p, _U32),
     "rf_type_name": (c_char_p, _U32),
     "rf_shader_load": (_STATUS, _P, c_size_t, c_char_p, _P),

@@ -30,6 +30,14 @@ class rf_format_info(ctypes.Structure):
     )
 
 
+class rf_kind_info(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "name"),
+        (c_uint32, "dimensions"),
+        (c_bool, "is_texture is_buffer is_feedback is_typed is_untyped is_array is_cube is_multisampled"),
+    )
+
+
 class rf_member_info(ctypes.Structure):
     _fields_ = _fields(
         (c_char_p, "name"),

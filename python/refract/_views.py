@@ -16,19 +16,17 @@ from ._reflection import Binding, DType
 
 Array = NDArray[Any]
 
-# The axes of each kind of texture, before the channels.
-_AXES = {
-    "texture_1d": ("width",),
-    "texture_2d": ("height", "width"),
-    "texture_2d_ms": ("height", "width", "samples"),
-    "texture_3d": ("depth", "height", "width"),
-    "texture_cube": ("layers", "height", "width"),
-    "texture_1d_array": ("layers", "width"),
-    "texture_2d_array": ("layers", "height", "width"),
-    "texture_2d_ms_array": ("layers", "height", "width", "samples"),
-    "texture_cube_array": ("layers", "height", "width"),
-}
-_KINDS = tuple(map(text, itertools.takewhile(bool, map(lib.rf_kind_name, itertools.count()))))
+
+def _axes(kind: c.rf_kind_info) -> tuple[str, ...]:
+    """Of a texture, before the channels."""
+    layers = ("layers",) if kind.is_array or kind.is_cube else ()
+    samples = ("samples",) if kind.is_multisampled else ()
+    return (*layers, *("depth", "height", "width")[-kind.dimensions :], *samples)
+
+
+_KIND_INFOS = [info[0] for info in itertools.takewhile(bool, map(lib.rf_kind_describe, itertools.count()))]
+_KINDS = tuple(text(info.name) for info in _KIND_INFOS)
+_AXES = {text(info.name): _axes(info) for info in _KIND_INFOS if info.is_texture}
 _TYPES = tuple(map(text, itertools.takewhile(bool, map(lib.rf_type_name, itertools.count()))))
 _ENCODING_KINDS = "uiuiffuf"  # the kind of dtype for each rf_encoding
 _FILTERS = ("point", "linear")

@@ -4,7 +4,7 @@
 #ifndef RF_ABI_DESCRIPTOR_H
 #define RF_ABI_DESCRIPTOR_H
 
-#include <stdint.h>
+#include <refract/spec.h>
 
 enum { RF_MAX_MIPS = 15 };
 
@@ -26,6 +26,12 @@ typedef struct rf_view_descriptor {
     uint32_t mip_offset[RF_MAX_MIPS]; /* within a layer; rows and slices are packed tightly */
     uint64_t hardware[2];             /* for the device's own texture objects */
 } rf_view_descriptor;
+
+/* The kind in the descriptor of a view, which is also the kind that the ops on a binding need. */
+static inline rf_kind descriptor_kind(rf_kind kind)
+{
+    return rf_kind_describe(kind)->is_untyped ? RF_KIND_RAW_BUFFER : kind;
+}
 
 /* The fields are rf_sampler's. All zeros is the null sampler, with which a sample gives zeros. */
 typedef struct rf_sampler_descriptor {

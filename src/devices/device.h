@@ -93,11 +93,6 @@ typedef struct device_ops {
     bool takes_memory;                      /* of the caller's, in desc.memory */
 } device_ops;
 
-static inline bool device_is_texture(rf_kind kind)
-{
-    return kind >= RF_KIND_1D && kind <= RF_KIND_CUBE_ARRAY;
-}
-
 static inline bool device_is_compressed(rf_format format)
 {
     return format != RF_FORMAT_NONE && rf_format_describe(format)->bits[0] == 0;

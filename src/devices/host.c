@@ -15,7 +15,7 @@ rf_format linear_format(rf_format format)
 
 uint64_t linear_resource_size(const rf_resource_desc *desc)
 {
-    if (!device_is_texture(desc->kind))
+    if (!rf_kind_describe(desc->kind)->is_texture)
         return device_mapped_bytes(desc);
     return texel_mip_offset(desc, linear_format(desc->format), desc->mips) * desc->layers;
 }

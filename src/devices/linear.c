@@ -6,11 +6,10 @@
 static rf_view_descriptor describe_buffer(const rf_view *view)
 {
     uint64_t mapped = device_mapped_bytes(&view->resource->desc);
-    bool keeps_kind = view->kind == RF_KIND_TYPED_BUFFER || view->kind == RF_KIND_ACCELERATION_STRUCTURE;
     rf_view_descriptor out = {
         .address = view->resource->address + view->offset,
         .counter = view->counter ? view->counter->address + view->counter_offset : 0,
-        .kind = keeps_kind ? view->kind : RF_KIND_RAW_BUFFER,
+        .kind = descriptor_kind(view->kind),
         .format = view->format,
         .size = (uint32_t)view->size,
         .mapped = mapped > view->offset ? (uint32_t)RF_MIN(mapped - view->offset, view->size) : 0,
@@ -49,7 +48,7 @@ static rf_view_descriptor describe_view(const rf_view *view)
 {
     if (!view)
         return (rf_view_descriptor){0};
-    return device_is_texture(view->kind) ? describe_texture(view) : describe_buffer(view);
+    return rf_kind_describe(view->kind)->is_texture ? describe_texture(view) : describe_buffer(view);
 }
 
 static rf_sampler_descriptor describe_sampler(const rf_sampler *s)
@@ -126,14 +125,6 @@ rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const 
     return block;
 }
 
-/* Whether an op that needs the binding's kind would accept the descriptor. */
-static bool is_of_kind(const rf_view_descriptor *view, rf_kind kind)
-{
-    bool untyped =
-        kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER || kind == RF_KIND_TEXTURE_BUFFER;
-    return view->kind == (untyped ? RF_KIND_RAW_BUFFER : kind);
-}
-
 static void add_view_facts(binding_facts *facts, const rf_binding_info *binding, const device_range *range)
 {
     enum { WIDEST_ACCESS = 16 };
@@ -142,7 +133,7 @@ static void add_view_facts(binding_facts *facts, const rf_binding_info *binding,
     facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER;
     for (uint32_t i = 0; i < range->count; i++) {
         rf_view_descriptor view = describe_view(range->slots[i].view);
-        if (!is_of_kind(&view, binding->kind)) {
+        if (view.kind != descriptor_kind(binding->kind)) {
             facts->complete = false;
             continue;
         }

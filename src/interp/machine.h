@@ -198,9 +198,6 @@ static inline size_t interp_object_bytes(const machine *m, const interp_object *
 
 size_t interp_descriptor_size(const machine *m, uint32_t binding);
 
-/* The kind that a descriptor must have to serve a binding. */
-rf_kind interp_needed_kind(const rf_binding_info *binding);
-
 /* A lane's descriptor, or NULL if it is null or of the wrong kind. */
 const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane);
 

@@ -62,13 +62,6 @@ void interp_handle_from_bits(machine *m, const ir_inst *in)
     }
 }
 
-rf_kind interp_needed_kind(const rf_binding_info *binding)
-{
-    rf_kind kind = binding->kind;
-    bool raw = kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER || kind == RF_KIND_TEXTURE_BUFFER;
-    return raw ? RF_KIND_RAW_BUFFER : kind;
-}
-
 static const rf_view_descriptor *view_of_kind(uint64_t handle, rf_kind kind)
 {
     const rf_view_descriptor *view = (const rf_view_descriptor *)(uintptr_t)handle;
@@ -77,7 +70,7 @@ static const rf_view_descriptor *view_of_kind(uint64_t handle, rf_kind kind)
 
 const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane)
 {
-    return view_of_kind(interp_row(m, handle)[lane], interp_needed_kind(interp_binding(m, handle)));
+    return view_of_kind(interp_row(m, handle)[lane], descriptor_kind(interp_binding(m, handle)->kind));
 }
 
 void interp_buf_size(machine *m, const ir_inst *in)

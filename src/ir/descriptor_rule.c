@@ -49,17 +49,11 @@ ir_need ir_need_of(const ir_module *module, const ir_function *fn, const ir_inst
     return binding->kind == RF_KIND_SAMPLER ? sampler_need(in) : texture_need(binding, fn, in);
 }
 
-static bool is_untyped(rf_kind kind)
-{
-    return kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER ||
-           kind == RF_KIND_TEXTURE_BUFFER;
-}
-
 /* A pipeline file has no kind for a tbuffer, so any buffer without a format serves as one. */
 static bool has_kind(const ir_held *held, rf_kind kind)
 {
-    if (is_untyped(held->kind) && (!held->strict || kind == RF_KIND_TEXTURE_BUFFER))
-        return is_untyped(kind);
+    if (rf_kind_describe(held->kind)->is_untyped && (!held->strict || kind == RF_KIND_TEXTURE_BUFFER))
+        return rf_kind_describe(kind)->is_untyped;
     return held->kind == kind;
 }
 
@@ -86,7 +80,7 @@ ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_
         return IR_MISFIT_STRIDE;
     if (need.scalar && held->scalar && need.scalar != held->scalar)
         return IR_MISFIT_SCALAR;
-    if (ir_kind_is_multisampled(binding->kind) && binding->samples && held->samples != binding->samples)
+    if (rf_kind_describe(binding->kind)->is_multisampled && binding->samples && held->samples != binding->samples)
         return IR_MISFIT_SAMPLES;
     if (need.counter && !held->has_counter)
         return IR_MISFIT_COUNTER;

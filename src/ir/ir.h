@@ -116,12 +116,6 @@ static inline rf_type ir_int_type(rf_type type)
     return ir_is_float(type) ? (rf_type)(type - RF_F16 + RF_I16) : type;
 }
 
-/* How many coordinates address a texel of one layer (2 for a cube's face), and whether there is a layer operand. */
-unsigned ir_kind_dimensions(rf_kind kind);
-bool ir_kind_is_array(rf_kind kind);
-bool ir_kind_is_cube(rf_kind kind);
-bool ir_kind_is_multisampled(rf_kind kind);
-
 /* ---- Stages and registers ---- */
 
 static inline bool ir_is_ray_stage(rf_stage stage)

@@ -1,4 +1,4 @@
-/* The op, attribute and system value tables, and small facts about ops, kinds and thread order. */
+/* The op, attribute and system value tables, and small facts about ops and thread order. */
 #include "ir/ir.h"
 
 #include <string.h>
@@ -79,33 +79,6 @@ bool ir_needs_quad(const ir_inst *in)
         return ir_ops[in->op].flags & IR_QUAD;
     rf_tex_args args = ir_get_tex_args(in->src);
     return !args.level && !args.ddx[0];
-}
-
-unsigned ir_kind_dimensions(rf_kind kind)
-{
-    switch (kind) {
-    case RF_KIND_1D:
-    case RF_KIND_1D_ARRAY:
-    case RF_KIND_TYPED_BUFFER:
-    case RF_KIND_TEXTURE_BUFFER: return 1;
-    case RF_KIND_3D: return 3;
-    default: return kind > RF_KIND_NONE && kind <= RF_KIND_CUBE_ARRAY ? 2 : 0;
-    }
-}
-
-bool ir_kind_is_array(rf_kind kind)
-{
-    return kind >= RF_KIND_1D_ARRAY && kind <= RF_KIND_CUBE_ARRAY;
-}
-
-bool ir_kind_is_cube(rf_kind kind)
-{
-    return kind == RF_KIND_CUBE || kind == RF_KIND_CUBE_ARRAY;
-}
-
-bool ir_kind_is_multisampled(rf_kind kind)
-{
-    return kind == RF_KIND_2D_MS || kind == RF_KIND_2D_MS_ARRAY;
 }
 
 void ir_local_id(const ir_entry *entry, uint32_t position, uint32_t id[3])

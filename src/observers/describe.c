@@ -153,7 +153,7 @@ static void name_texel(const machine *m, const ir_inst *in, unsigned lane, spot_
     if (args.layer)
         APPEND(name->element, ", %d", signed_word(m, args.layer, lane));
     APPEND(name->element, "]");
-    bool multisampled = ir_kind_is_multisampled(interp_binding(m, args.texture)->kind);
+    bool multisampled = rf_kind_describe(interp_binding(m, args.texture)->kind)->is_multisampled;
     if (multisampled || signed_word(m, args.level, lane))
         APPEND(name->element, " %s %d", multisampled ? "sample" : "mip", signed_word(m, args.level, lane));
 }

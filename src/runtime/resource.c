@@ -41,15 +41,16 @@ static void complete_extent(rf_job *job, const rf_resource_desc *desc, const cha
 
 static void complete_extents(rf_job *job, rf_resource_desc *desc)
 {
-    unsigned dimensions = ir_kind_dimensions(desc->kind);
-    bool cube = ir_kind_is_cube(desc->kind), multisampled = ir_kind_is_multisampled(desc->kind);
+    const rf_kind_info *kind = rf_kind_describe(desc->kind);
+    unsigned dimensions = kind->dimensions;
+    bool cube = kind->is_cube, multisampled = kind->is_multisampled;
     uint32_t most = dimensions == 3 ? MOST_TEXELS_3D : MOST_TEXELS;
     if (cube && !desc->layers)
         desc->layers = 6;
     complete_extent(job, desc, "width", &desc->width, most);
     complete_extent(job, desc, "height", &desc->height, dimensions > 1 ? most : 1);
     complete_extent(job, desc, "depth", &desc->depth, dimensions > 2 ? most : 1);
-    complete_extent(job, desc, "layer count", &desc->layers, ir_kind_is_array(desc->kind) ? MOST_LAYERS : cube ? 6 : 1);
+    complete_extent(job, desc, "layer count", &desc->layers, kind->is_array ? MOST_LAYERS : cube ? 6 : 1);
     complete_extent(job, desc, "sample count", &desc->samples, multisampled ? MOST_SAMPLES : 1);
     if (desc->samples & (desc->samples - 1))
         rf_fail(job, RF_ERR_ARGUMENT, "its sample count, %u, is not a power of two", desc->samples);
@@ -65,7 +66,8 @@ static void complete_extents(rf_job *job, rf_resource_desc *desc)
 
 static void complete_texture(rf_job *job, rf_resource_desc *desc)
 {
-    if ((unsigned)desc->kind > RF_KIND_CUBE_ARRAY)
+    const rf_kind_info *kind = rf_kind_describe(desc->kind);
+    if (!kind || !kind->is_texture)
         rf_fail(job, RF_ERR_ARGUMENT, "its kind, %u, is not a texture's; a buffer has RF_KIND_NONE", desc->kind);
     const rf_format_info *format = rf_format_describe(desc->format);
     if (!format)
@@ -73,8 +75,7 @@ static void complete_texture(rf_job *job, rf_resource_desc *desc)
     if (desc->reserved)
         rf_fail(job, RF_ERR_UNSUPPORTED, "only buffers can be reserved");
     complete_extents(job, desc);
-    if (device_is_compressed(desc->format) &&
-        (ir_kind_dimensions(desc->kind) == 1 || ir_kind_is_multisampled(desc->kind)))
+    if (device_is_compressed(desc->format) && (kind->dimensions == 1 || kind->is_multisampled))
         rf_fail(job, RF_ERR_ARGUMENT, "a %s cannot have the format %s", rf_kind_name(desc->kind), format->name);
     uint64_t size = texel_mip_offset(desc, desc->format, desc->mips) * desc->layers;
     if (size > RF_MAX_VIEW_BYTES)

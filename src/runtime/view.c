@@ -17,7 +17,7 @@ static uint32_t complete_buffer_kind(rf_job *job, rf_view *view)
 {
     if (view->kind == RF_KIND_NONE)
         view->kind = view->format ? RF_KIND_TYPED_BUFFER : RF_KIND_RAW_BUFFER;
-    if (view->kind < RF_KIND_TYPED_BUFFER || view->kind == RF_KIND_SAMPLER || view->kind > RF_KIND_TEXTURE_BUFFER)
+    if (!rf_kind_describe(view->kind)->is_buffer)
         rf_fail(job, RF_ERR_ARGUMENT, "it cannot be viewed as a %s", rf_kind_name(view->kind));
     if (view->kind != RF_KIND_TYPED_BUFFER) {
         if (view->format)
@@ -87,17 +87,18 @@ static void complete_texture_view(rf_job *job, rf_view *view)
     const rf_resource_desc *desc = &view->resource->desc;
     if (view->kind == RF_KIND_NONE)
         view->kind = desc->kind;
-    bool cube = ir_kind_is_cube(view->kind);
-    if (view->kind > RF_KIND_CUBE_ARRAY || ir_kind_dimensions(view->kind) != ir_kind_dimensions(desc->kind) ||
-        ir_kind_is_multisampled(view->kind) != ir_kind_is_multisampled(desc->kind) ||
-        (cube && desc->width != desc->height))
+    const rf_kind_info *own = rf_kind_describe(desc->kind);
+    const rf_kind_info *seen = rf_kind_describe(view->kind);
+    bool cube = seen->is_cube;
+    bool alike = seen->dimensions == own->dimensions && seen->is_multisampled == own->is_multisampled;
+    if (!seen->is_texture || !alike || (cube && desc->width != desc->height))
         rf_fail(job, RF_ERR_ARGUMENT, "it is a %s of %ux%ux%u, and cannot be viewed as a %s", rf_kind_name(desc->kind),
                 desc->width, desc->height, desc->depth, rf_kind_name(view->kind));
     if (view->offset || view->size || view->stride || view->counter)
         rf_fail(job, RF_ERR_ARGUMENT, "only a buffer's view has an offset, a size, a stride or a counter");
     complete_texture_format(job, view);
     uint32_t unit = cube ? 6 : 1;
-    bool array = ir_kind_is_array(view->kind);
+    bool array = seen->is_array;
     if (!array && !view->layer_count)
         view->layer_count = unit;
     complete_range(job, "mip", view->first_mip, &view->mip_count, desc->mips);
@@ -144,7 +145,7 @@ rf_view view_complete(rf_job *job, const rf_device *device, const rf_view *given
         rf_fail(job, RF_ERR_ARGUMENT, "the view's scalar, %u, is no type of number", view.scalar);
     if (view.resource->desc.kind == RF_KIND_NONE)
         complete_buffer_view(job, &view);
-    else if (device_is_texture(view.resource->desc.kind))
+    else if (rf_kind_describe(view.resource->desc.kind)->is_texture)
         complete_texture_view(job, &view);
     else
         complete_scene_view(job, &view);

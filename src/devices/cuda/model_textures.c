@@ -79,9 +79,10 @@ void cuda_model_tex(model_run *m, model_call *call)
     }
     lookup l = {&o->view, &o->sampler, rf_format_describe((rf_format)o->view.format), .min_lod = -INFINITY};
     l.has_gradients = strstr(call->name, ".grad.") != NULL;
-    if (ir_kind_is_array(kind))
+    const rf_kind_info *shape = rf_kind_describe(kind);
+    if (shape->is_array)
         l.layer = (float)*operand++;
-    const unsigned count = ir_kind_is_cube(kind) ? 3 : ir_kind_dimensions(kind);
+    const unsigned count = shape->is_cube ? 3 : shape->dimensions;
     for (unsigned i = 0; i < count; i++)
         l.coord[i] = next_float(&operand);
     for (unsigned i = 0; i < 2 * count && l.has_gradients; i++)

@@ -23,11 +23,11 @@ static void *create_image(rf_job *job, const cuda_common *cuda, const rf_view_de
 {
     const rf_kind kind = (rf_kind)view->kind;
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
-    const unsigned flags =
-        (ir_kind_is_array(kind) ? CU_ARRAY_LAYERED : 0) | (ir_kind_is_cube(kind) ? CU_ARRAY_CUBEMAP : 0);
+    const rf_kind_info *shape = rf_kind_describe(kind);
+    const unsigned flags = (shape->is_array ? CU_ARRAY_LAYERED : 0) | (shape->is_cube ? CU_ARRAY_CUBEMAP : 0);
     const cu_array_desc desc = {
         .width = view->width,
-        .height = ir_kind_dimensions(kind) > 1 ? view->height : 0,
+        .height = shape->dimensions > 1 ? view->height : 0,
         .depth = flags                ? view->layers
                  : kind == RF_KIND_3D ? view->depth
                                       : 0,
@@ -68,7 +68,7 @@ static uint64_t create_object(rf_job *job, const cuda_common *cuda, void *image,
     static const int modes[] = {
         [RF_ADDRESS_WRAP] = 0, [RF_ADDRESS_CLAMP] = 1, [RF_ADDRESS_MIRROR] = 2, [RF_ADDRESS_BORDER] = 3};
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
-    const bool cube = ir_kind_is_cube((rf_kind)view->kind);
+    const bool cube = rf_kind_describe((rf_kind)view->kind)->is_cube;
     const float last = (float)(view->mips - 1);
     cu_texture_desc desc = {
         .filter = sampler->min_filter == RF_FILTER_LINEAR,

@@ -40,7 +40,7 @@ void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_a
             }
             rf_view_descriptor *view = (rf_view_descriptor *)first + k;
             const model_descriptor image = {range->address + k * sizeof *view, IMAGE_TAG, chip->generation >= 12};
-            if (device_is_texture((rf_kind)view->kind) && !view->hardware[0])
+            if (rf_kind_describe((rf_kind)view->kind)->is_texture && !view->hardware[0])
                 view->hardware[0] = (uintptr_t)rf_memdup(job, &image, sizeof image);
         }
     }

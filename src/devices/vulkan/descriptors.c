@@ -8,17 +8,12 @@ enum { ROW_BYTES = 16, MOST_CONSTANT_BYTES = 65536, LEAST_ARRAY = 64 };
 
 /* ---- Views ---- */
 
-static bool is_untyped(rf_kind kind)
-{
-    return kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER ||
-           kind == RF_KIND_TEXTURE_BUFFER;
-}
-
 /* The view that the shader sees in an element of a range, or NULL. */
 static const rf_view *view_at(const rf_binding_info *binding, const device_range *range, uint32_t element)
 {
     const rf_view *view = element < range->count ? range->slots[element].view : NULL;
-    if (!view || (is_untyped(binding->kind) ? !is_untyped(view->kind) : view->kind != binding->kind))
+    if (!view || (rf_kind_describe(binding->kind)->is_untyped ? !rf_kind_describe(view->kind)->is_untyped
+                                                              : view->kind != binding->kind))
         return NULL;
     return view;
 }
@@ -62,7 +57,7 @@ vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const
         shape.descriptors *= 2;
     if (binding->count < shape.descriptors)
         shape.descriptors = binding->count + (binding->count != 1);
-    for (uint32_t i = 0; is_untyped(binding->kind) && i < range->count && !shape.offsets; i++) {
+    for (uint32_t i = 0; rf_kind_describe(binding->kind)->is_untyped && i < range->count && !shape.offsets; i++) {
         const rf_view *view = view_at(binding, range, i);
         shape.offsets = view && needs_offsets(vk, binding, view);
     }
@@ -78,7 +73,7 @@ void vk_write_extents(const rf_binding_info *binding, const device_range *range,
         uint64_t size = visible_bytes(binding, view);
         uint64_t mapped = device_mapped_bytes(&view->resource->desc);
         mapped = mapped > view->offset ? RF_MIN(mapped - view->offset, size) : 0;
-        uint32_t unit = is_untyped(binding->kind) ? 1 : rf_format_describe(view->format)->bytes;
+        uint32_t unit = rf_kind_describe(binding->kind)->is_untyped ? 1 : rf_format_describe(view->format)->bytes;
         extents[i] = (vk_extent){(uint32_t)(size / unit), (uint32_t)(mapped / unit)};
     }
 }

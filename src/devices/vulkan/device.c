@@ -3,17 +3,19 @@
 
 static void create_resource(rf_job *job, rf_resource *resource)
 {
-    (device_is_texture(resource->desc.kind) ? vk_texture_create : vk_buffer_create)(job, resource);
+    (rf_kind_describe(resource->desc.kind)->is_texture ? vk_texture_create : vk_buffer_create)(job, resource);
 }
 
 static void write_resource(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
 {
-    (device_is_texture(resource->desc.kind) ? vk_texture_write : vk_buffer_write)(job, resource, offset, data, size);
+    (rf_kind_describe(resource->desc.kind)->is_texture ? vk_texture_write : vk_buffer_write)(job, resource, offset,
+                                                                                             data, size);
 }
 
 static void read_resource(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
 {
-    (device_is_texture(resource->desc.kind) ? vk_texture_read : vk_buffer_read)(job, resource, offset, data, size);
+    (rf_kind_describe(resource->desc.kind)->is_texture ? vk_texture_read : vk_buffer_read)(job, resource, offset, data,
+                                                                                           size);
 }
 
 const device_ops vulkan_device = {

@@ -73,8 +73,8 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
     rf_binding_info *info = &resource->info;
     bool writable = info->reg_class == RF_CLASS_UAV;
     uint32_t kind = dxil_number_at(r, node, FIELD_OWN);
-    if (kind < RF_KIND_1D || kind > RF_KIND_FEEDBACK_2D_ARRAY || kind == RF_KIND_CONSTANT_BUFFER ||
-        kind == RF_KIND_SAMPLER)
+    const rf_kind_info *known = rf_kind_describe((rf_kind)kind);
+    if (!known || kind == RF_KIND_NONE || kind == RF_KIND_CONSTANT_BUFFER || kind == RF_KIND_SAMPLER)
         dxil_reject(r, "%s %u has kind %u, which is no texture or buffer", writable ? "UAV" : "SRV", resource->id,
                     kind);
     info->kind = (rf_kind)kind;
@@ -88,7 +88,7 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
     const dxil_node *tags = dxil_list_at(r, node, FIELD_OWN + (writable ? 4 : 2));
     if (kind == RF_KIND_STRUCTURED_BUFFER) {
         info->stride = dxil_tagged_number(r, tags, TAG_STRIDE);
-    } else if (kind <= RF_KIND_TYPED_BUFFER || kind == RF_KIND_TEXTURE_BUFFER) {
+    } else if (known->is_typed || kind == RF_KIND_TEXTURE_BUFFER) {
         resource->component_type = dxil_tagged_number(r, tags, TAG_ELEMENT_TYPE);
         dxil_set_component_type(info, resource->component_type);
         info->channels = 4;

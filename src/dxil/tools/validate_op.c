@@ -161,16 +161,32 @@ static resource_type type_of_handle(const dxil_place *at, uint32_t operand)
 
 #define KIND(name) (1u << RF_KIND_##name)
 
+/* A set of kinds has a bit for each one that it names, and these for whole families. */
 enum {
-    MULTISAMPLED = KIND(2D_MS) | KIND(2D_MS_ARRAY),
-    TEXTURES = 2 * KIND(CUBE_ARRAY) - KIND(1D),
-    SAMPLED = TEXTURES & ~MULTISAMPLED,
-    GATHERED = KIND(2D) | KIND(2D_ARRAY) | KIND(CUBE) | KIND(CUBE_ARRAY),
-    UNTYPED = KIND(RAW_BUFFER) | KIND(STRUCTURED_BUFFER),
-    BUFFERS = UNTYPED | KIND(TYPED_BUFFER) | KIND(TEXTURE_BUFFER),
-    FEEDBACK = KIND(FEEDBACK_2D) | KIND(FEEDBACK_2D_ARRAY),
+    TEXTURES = 1 << 24,
+    MULTISAMPLED = 1 << 25,
+    SAMPLED = 1 << 26,
+    GATHERED = 1 << 27,
+    BUFFERS = 1 << 28, /* but not a constant buffer */
+    FEEDBACK = 1 << 29,
     WRITTEN = 1 << 30,
+    UNTYPED = KIND(RAW_BUFFER) | KIND(STRUCTURED_BUFFER),
 };
+
+static uint32_t sets_with(rf_kind kind)
+{
+    const rf_kind_info *info = rf_kind_describe(kind);
+    uint32_t sets = 1u << kind;
+    if (info->is_texture)
+        sets |= TEXTURES | (info->is_multisampled ? MULTISAMPLED : SAMPLED);
+    if (sets & SAMPLED && info->dimensions == 2)
+        sets |= GATHERED;
+    if (info->is_buffer && kind != RF_KIND_CONSTANT_BUFFER)
+        sets |= BUFFERS;
+    if (info->is_feedback)
+        sets |= FEEDBACK;
+    return sets;
+}
 
 /* The kinds that each of an op's first operands may have, if it is a handle; 0 allows any. */
 static const uint32_t handle_kinds[DXIL_OP_COUNT][3] = {
@@ -205,7 +221,7 @@ static void check_handles(const dxil_place *at)
         if (type.kind == RF_KIND_NONE)
             continue;
         const char *kind = rf_kind_name((rf_kind)type.kind);
-        if (!kind || !(allowed >> type.kind & 1))
+        if (!kind || !(allowed & sets_with((rf_kind)type.kind)))
             DXIL_INVALID(at, "operand %s cannot be a %s", operand_name(at, i),
                          kind ? kind : "resource of unknown kind");
         if (allowed & WRITTEN && !type.writable)

@@ -70,9 +70,14 @@ typedef struct spot {
     unsigned face;
 } spot;
 
+static const rf_kind_info *kind_of(const lookup *l)
+{
+    return rf_kind_describe((rf_kind)l->view->kind);
+}
+
 static spot find_spot(const lookup *l, const float coord[3])
 {
-    bool cube = ir_kind_is_cube((rf_kind)l->view->kind);
+    bool cube = kind_of(l)->is_cube;
     uint32_t unit = cube ? 6 : 1, last = l->view->layers / unit - 1;
     spot s = {{coord[0], coord[1], coord[2]},
               unit * (uint32_t)fminf(fmaxf(rintf(zero_if_nan(l->layer)), 0), (float)last)};
@@ -134,8 +139,8 @@ static tap flat_tap(const lookup *l, const spot *s, uint32_t mip, const int32_t 
 /* Returns how many taps there are. Bit i of a tap's number says whether it is the upper one along axis i. */
 static unsigned find_taps(const lookup *l, const spot *s, uint32_t mip, bool linear, tap taps[8])
 {
-    unsigned dimensions = ir_kind_dimensions((rf_kind)l->view->kind);
-    bool cube = ir_kind_is_cube((rf_kind)l->view->kind);
+    unsigned dimensions = kind_of(l)->dimensions;
+    bool cube = kind_of(l)->is_cube;
     uint32_t extents[3];
     int32_t first[3] = {0};
     float fraction[3] = {0};
@@ -245,9 +250,9 @@ static float scale_gradient(const lookup *l, const float gradient[3], float texe
     const uint32_t extents[3] = {l->view->width, l->view->height, l->view->depth};
     unsigned face = face_of(l->coord);
     float sum = 0;
-    for (unsigned i = 0; i < ir_kind_dimensions((rf_kind)l->view->kind); i++) {
+    for (unsigned i = 0; i < kind_of(l)->dimensions; i++) {
         float change = gradient[i];
-        if (ir_kind_is_cube((rf_kind)l->view->kind)) {
+        if (kind_of(l)->is_cube) {
             float major = fabsf(l->coord[face / 2]), major_change = face % 2 ? -gradient[face / 2] : gradient[face / 2];
             int axis = faces[face].axis[i];
             change = 0.5f * (gradient[axis] - l->coord[axis] * major_change / major) / major;
@@ -270,7 +275,7 @@ static detail detail_of_gradients(const lookup *l)
     float dx[3] = {0}, dy[3] = {0};
     const float x = scale_gradient(l, l->gradients[0], dx), y = scale_gradient(l, l->gradients[1], dy);
     const float major = fmaxf(x, y), most = (float)l->sampler->max_anisotropy;
-    if (most < 2 || l->integer || ir_kind_dimensions((rf_kind)l->view->kind) != 2)
+    if (most < 2 || l->integer || kind_of(l)->dimensions != 2)
         return (detail){log2f(major), 1, l->gradients[0]};
     const float determinant = fabsf(dx[0] * dy[1] - dx[1] * dy[0]);
     const float minor = fmaxf(determinant / major, major / most);

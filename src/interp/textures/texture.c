@@ -56,7 +56,7 @@ static interp_access locate(const machine *m, const ir_inst *in, const rf_tex_ar
     if (!view)
         return access;
     const rf_format_info *format = rf_format_describe((rf_format)view->format);
-    bool multisampled = ir_kind_is_multisampled((rf_kind)view->kind);
+    bool multisampled = rf_kind_describe((rf_kind)view->kind)->is_multisampled;
     uint32_t level = word(m, args->level, lane), layer = word(m, args->layer, lane);
     uint32_t mip = multisampled ? 0 : level, position[3], extents[3];
     access.size = format->bytes;
@@ -139,16 +139,16 @@ void interp_tex_atomic(machine *m, const ir_inst *in)
 
 static void measure(const rf_view_descriptor *view, uint32_t mip, uint32_t sizes[4])
 {
-    rf_kind kind = (rf_kind)view->kind;
-    unsigned dimensions = ir_kind_dimensions(kind);
+    const rf_kind_info *kind = rf_kind_describe((rf_kind)view->kind);
+    unsigned dimensions = kind->dimensions;
     uint32_t extents[3];
-    sizes[3] = ir_kind_is_multisampled(kind) ? view->samples : view->mips;
+    sizes[3] = kind->is_multisampled ? view->samples : view->mips;
     if (mip >= view->mips || !view->width)
         return;
     mip_extents(view, mip, extents);
     memcpy(sizes, extents, dimensions * sizeof *sizes);
-    if (ir_kind_is_array(kind))
-        sizes[dimensions] = view->layers / (ir_kind_is_cube(kind) ? 6 : 1);
+    if (kind->is_array)
+        sizes[dimensions] = view->layers / (kind->is_cube ? 6 : 1);
 }
 
 void interp_tex_size(machine *m, const ir_inst *in)
@@ -158,7 +158,8 @@ void interp_tex_size(machine *m, const ir_inst *in)
         const rf_view_descriptor *view = interp_view(m, args.texture, lane);
         uint32_t sizes[4] = {0};
         if (view)
-            measure(view, ir_kind_is_multisampled((rf_kind)view->kind) ? 0 : word(m, args.level, lane), sizes);
+            measure(view, rf_kind_describe((rf_kind)view->kind)->is_multisampled ? 0 : word(m, args.level, lane),
+                    sizes);
         give_texel(m, RF_I32, lane, sizes);
     }
 }

@@ -239,8 +239,7 @@ static void check_buffer(rf_builder *b, ir_request *r)
 {
     const rf_binding_info *binding = binding_of(b, r->src[0]);
     rf_kind kind = binding->kind;
-    if (kind != RF_KIND_RAW_BUFFER && kind != RF_KIND_STRUCTURED_BUFFER && kind != RF_KIND_CONSTANT_BUFFER &&
-        kind != RF_KIND_TEXTURE_BUFFER)
+    if (!rf_kind_describe(kind)->is_untyped)
         WRONG(b, r->op, "it does not apply to a %s", rf_kind_name(kind));
     if (r->op == RF_OP_buf_counter) {
         require(b, r, binding->reg_class == RF_CLASS_UAV, "only a UAV has a counter");
@@ -258,10 +257,11 @@ static void check_buffer(rf_builder *b, ir_request *r)
 /* Which operands a texture op must have, and which others it may have. */
 static void texture_operands(unsigned op, rf_kind kind, bool sampled, uint32_t *must, uint32_t *may)
 {
-    bool cube = ir_kind_is_cube(kind);
-    unsigned n = cube && sampled ? 3 : ir_kind_dimensions(kind);
+    const rf_kind_info *shape = rf_kind_describe(kind);
+    bool cube = shape->is_cube;
+    unsigned n = cube && sampled ? 3 : shape->dimensions;
     uint32_t offsets = cube && sampled ? 0 : FIELDS(offset, n);
-    uint32_t layer = ir_kind_is_array(kind) || (cube && !sampled) ? FIELD(layer) : 0;
+    uint32_t layer = shape->is_array || (cube && !sampled) ? FIELD(layer) : 0;
     *must = FIELD(texture) | (sampled ? FIELD(sampler) : 0) | FIELDS(coord, n) | layer;
     switch (op) {
     case RF_OP_tex_load: *may = FIELD(level) | offsets; break;
@@ -294,8 +294,9 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
     rf_kind kind = binding_of(b, r->src[0])->kind;
     bool gathers = r->op == RF_OP_tex_gather || r->op == RF_OP_tex_gather_raw;
     bool sampled = gathers || r->op == RF_OP_tex_sample || r->op == RF_OP_tex_lod;
-    if (!ir_kind_dimensions(kind) || (sampled && (kind > RF_KIND_CUBE_ARRAY || ir_kind_is_multisampled(kind))) ||
-        (gathers && ir_kind_dimensions(kind) != 2))
+    const rf_kind_info *info = rf_kind_describe(kind);
+    bool can_sample = info->is_texture && !info->is_multisampled;
+    if (!info->dimensions || (sampled && !can_sample) || (gathers && info->dimensions != 2))
         WRONG(b, r->op, "it does not apply to a %s", rf_kind_name(kind));
 
     uint32_t must, may, given = 0;

@@ -15,7 +15,7 @@ static void check_target(rf_job *job, const rf_pipeline *pipeline, device_draw *
 {
     if (!target && !format)
         return;
-    if (!target || target->device != pipeline->device || ir_kind_dimensions(target->desc.kind) != 2 ||
+    if (!target || target->device != pipeline->device || rf_kind_describe(target->desc.kind)->dimensions != 2 ||
         target->desc.format != format || target->desc.samples != pipeline->raster->desc.samples)
         rf_fail(job, RF_ERR_ARGUMENT, "%s is not what the pipeline draws to: %s in a 2D texture with %u samples", name,
                 format_name(format), pipeline->raster->desc.samples);

@@ -14,8 +14,8 @@ bool amdgcn_is_image_op(const ir_module *module, const ir_function *fn, const ir
 {
     if (!(ir_ops[in->op].flags & IR_TEXTURE) || in->op == RF_OP_tex_lod || in->op == RF_OP_tex_sample_position)
         return false;
-    const rf_kind kind = kind_of(module, fn, in);
-    return kind <= RF_KIND_CUBE_ARRAY && !(in->op == RF_OP_tex_size && ir_kind_is_multisampled(kind));
+    const rf_kind_info *kind = rf_kind_describe(kind_of(module, fn, in));
+    return kind->is_texture && !(in->op == RF_OP_tex_size && kind->is_multisampled);
 }
 
 static bool has_instruction(const ir_module *module, const ir_function *fn, const ir_inst *in)
@@ -28,7 +28,7 @@ static bool has_instruction(const ir_module *module, const ir_function *fn, cons
     case RF_OP_tex_gather_raw: return false;
     case RF_OP_tex_sample: return !(args.level && args.min_lod);
     case RF_OP_tex_atomic:
-        return ir_bits(type) >= 32 && (!args.level || ir_kind_is_multisampled(kind_of(module, fn, in)));
+        return ir_bits(type) >= 32 && (!args.level || rf_kind_describe(kind_of(module, fn, in))->is_multisampled);
     default: return true;
     }
 }
@@ -89,7 +89,7 @@ static bool prepare_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_v
     if (ir_needs_quad(in))
         pass_take_gradients(b, &op.args);
     pass_scale_gradients_by_bias(b, &op.args);
-    if (op.args.ddx[0] && ir_kind_is_cube(kind_of(r->module, r->old, in)))
+    if (op.args.ddx[0] && rf_kind_describe(kind_of(r->module, r->old, in))->is_cube)
         project_gradients(b, &op.args);
     apply_offsets(b, &op.args, (rf_op)in->op);
     /* The hardware would truncate it; and a cube's shares an operand with the face, so it may not be negative. */

@@ -192,7 +192,7 @@ static void add_texel_address(image_call *c)
     LLVMValueRef level = c->src[AT(level)];
     add_overload(c, c->u->types[RF_I32]);
     add_place(c);
-    if (ir_kind_is_multisampled(c->kind)) {
+    if (rf_kind_describe(c->kind)->is_multisampled) {
         add_operand(c, level ? level : llvm_i32(c->u, 0));
     } else if (!is_zero(level)) {
         add_name(c, "mip");
@@ -248,9 +248,9 @@ static void emit_size(image_call *c, LLVMValueRef *out)
     if (c->kind == RF_KIND_CUBE_ARRAY)
         out[2] = llvm_binary(u, LLVMUDiv, out[2], llvm_i32(u, 6));
     LLVMValueRef exists = llvm_compare(u, LLVMIntULT, level, out[3]);
+    const rf_kind_info *kind = rf_kind_describe(c->kind);
     for (unsigned i = 0; i < 3; i++)
-        out[i] =
-            i < ir_kind_dimensions(c->kind) + ir_kind_is_array(c->kind) ? llvm_select(u, exists, out[i], zero) : zero;
+        out[i] = i < kind->dimensions + kind->is_array ? llvm_select(u, exists, out[i], zero) : zero;
 }
 
 /* ---- With a sampler ---- */
@@ -317,11 +317,11 @@ static void emit_filter(image_call *c, LLVMValueRef *out)
     if (src[AT(ddx)]) {
         add_overload(c, c->u->types[RF_F32]);
         for (unsigned axis = 0; axis < 2; axis++)
-            for (unsigned i = 0; i < ir_kind_dimensions(c->kind); i++)
+            for (unsigned i = 0; i < rf_kind_describe(c->kind)->dimensions; i++)
                 add_operand(c, src[(axis ? AT(ddy) : AT(ddx)) + i]);
     }
     add_overload(c, c->u->types[RF_F32]);
-    if (ir_kind_is_cube(c->kind))
+    if (rf_kind_describe(c->kind)->is_cube)
         add_cube_place(c);
     else
         add_place(c);

@@ -139,7 +139,7 @@ static void sample_view(const sample *s, rf_val object, rf_val out[4])
     rf_val layer = RF_NONE;
     if (s->args.layer) {
         rf_val layers = FIELD(b, s->args.texture, rf_view_descriptor, layers);
-        rf_val last = INT_OP(b, isub, INT_OP(b, udiv, layers, ir_kind_is_cube(s->kind) ? 6 : 1), 1);
+        rf_val last = INT_OP(b, isub, INT_OP(b, udiv, layers, rf_kind_describe(s->kind)->is_cube ? 6 : 1), 1);
         layer = rf_umin(b, nearest_layer(s), last);
     }
     sample_object(s, object, layer, out);
@@ -234,9 +234,9 @@ void ptx_lower_textures(ir_module *module, const binding_facts *facts)
 void ptx_emit_sample(const gpu_kernel *k, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef out[4])
 {
     const llvm_unit *u = k->u;
-    const rf_kind kind = (rf_kind)IR_ATTR(in, component);
-    const unsigned coordinates = ir_kind_is_cube(kind) ? 3 : ir_kind_dimensions(kind);
-    const char *shape = ir_kind_is_cube(kind) ? "cube" : rf_sprintf(u->job, "%ud", coordinates);
+    const rf_kind_info *kind = rf_kind_describe((rf_kind)IR_ATTR(in, component));
+    const unsigned coordinates = kind->is_cube ? 3 : kind->dimensions;
+    const char *shape = kind->is_cube ? "cube" : rf_sprintf(u->job, "%ud", coordinates);
     const char *name = rf_sprintf(u->job, "llvm.nvvm.tex.unified.%s%s.%s.v4f32.f32", shape, src[1] ? ".array" : "",
                                   in->n_src == 2 + coordinates + 1 ? "level" : "grad");
     LLVMValueRef args[IR_TEX_OPERANDS];

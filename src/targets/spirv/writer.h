@@ -355,12 +355,6 @@ bool spirv_is_in_pieces(spirv_writer *w, const rf_binding_info *array);
 const ir_module *spirv_split_arrays(spirv_writer *w);
 void spirv_describe_layout(spirv_writer *w, rf_spirv_translation *result);
 
-static inline bool spirv_is_buffer(rf_kind kind)
-{
-    return kind == RF_KIND_RAW_BUFFER || kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER ||
-           kind == RF_KIND_TEXTURE_BUFFER;
-}
-
 static inline bool spirv_has_signed_texels(const spirv_binding *binding)
 {
     return binding->resource.binding->is_signed && !ir_is_float(binding->resource.binding->type);

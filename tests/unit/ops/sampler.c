@@ -101,8 +101,8 @@ static void *random_texels(trial *r, const rf_format_info *format, size_t size)
 static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
 {
     static const uint32_t extents[] = {1, 2, 3, 4, 5, 8, 13, 16};
-    unsigned dimensions = ir_kind_dimensions(kind), faces = ir_kind_is_cube(kind) ? 6 : 1;
-    bool buffer = kind == RF_KIND_TYPED_BUFFER, multisampled = ir_kind_is_multisampled(kind);
+    unsigned dimensions = rf_kind_describe(kind)->dimensions, faces = rf_kind_describe(kind)->is_cube ? 6 : 1;
+    bool buffer = kind == RF_KIND_TYPED_BUFFER, multisampled = rf_kind_describe(kind)->is_multisampled;
     const rf_format_info *format = random_format(r, dimensions == 2 && !multisampled && reg_class == RF_CLASS_SRV);
     if (rf_format_decompressed(format) != format && format->encoding >= RF_ENCODING_FLOAT && r->op != RF_OP_tex_load)
         format = rf_format_describe(RF_FORMAT_BC7_UNORM_SRGB); /* random BC6H is too large to blend within a bound */
@@ -119,7 +119,7 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     if (!buffer) {
         desc = (rf_resource_desc){sizeof desc,      .kind = kind,      .format = format->format,
                                   .width = size[0], .height = size[1], .depth = size[2]};
-        desc.layers = faces * (ir_kind_is_array(kind) ? 1 + below(r, 3) : 1);
+        desc.layers = faces * (rf_kind_describe(kind)->is_array ? 1 + below(r, 3) : 1);
         desc.samples = multisampled ? 1u << below(r, 5) : 1;
         desc.mips = multisampled || one_in(r, 4) ? 1 : 32 - (uint32_t)__builtin_clz(largest);
         view.first_mip = desc.mips > 1 && one_in(r, 4);
@@ -195,7 +195,7 @@ static void build_sampling(trial *r)
     bool raw = r->op == RF_OP_tex_gather_raw, gathers = raw || r->op == RF_OP_tex_gather, lod = r->op == RF_OP_tex_lod;
     r->kind = kinds[below(r, raw ? 2 : gathers ? 4 : RF_COUNT(kinds))];
     r->type = raw ? (rf_type)(RF_I16 + below(r, 3)) : lod ? RF_F32 : types[below(r, RF_COUNT(types))];
-    bool cube = ir_kind_is_cube(r->kind), compares = ir_is_float(r->type) && !lod && one_in(r, 5);
+    bool cube = rf_kind_describe(r->kind)->is_cube, compares = ir_is_float(r->type) && !lod && one_in(r, 5);
     bool anisotropic = !gathers && one_in(r, 6), offsets = !cube && !lod && one_in(r, 3);
     rf_tex_args args = {add_texture(r, RF_CLASS_SRV, true)};
     args.sampler = add_sampler(r, compares, anisotropic);
@@ -205,12 +205,12 @@ static void build_sampling(trial *r)
         r->tolerance = r->type == RF_F16 ? 2e-3 : 1e-6;
     lod_form form = gathers ? LEVEL : anisotropic ? GRADIENTS : (lod_form)below(r, LOD_FORMS);
     bool tame = anisotropic || lod || (cube && form != LEVEL); /* an infinite direction has no gradients */
-    for (unsigned i = 0; i < (cube ? 3 : ir_kind_dimensions(r->kind)); i++) {
+    for (unsigned i = 0; i < (cube ? 3 : rf_kind_describe(r->kind)->dimensions); i++) {
         float step = tame ? 0 : cube ? 0.5f : 0.5f / (float)r->sizes[i];
         args.coord[i] = random_floats(r, cube ? -1 : -1.5f, cube ? 1 : 2.5f, step);
         args.offset[i] = offsets ? random_ints(r, -40, 40) : RF_NONE;
     }
-    args.layer = ir_kind_is_array(r->kind) ? random_floats(r, -1, 4, 0.5f) : RF_NONE;
+    args.layer = rf_kind_describe(r->kind)->is_array ? random_floats(r, -1, 4, 0.5f) : RF_NONE;
     args.reference = compares ? random_floats(r, -0.2f, 1.2f, 0.5f) : RF_NONE;
     if (r->op == RF_OP_tex_sample)
         add_level_of_detail(r, &args, form);
@@ -244,20 +244,21 @@ static void build_texel_access(trial *r)
     r->type = types[below(r, r->op == RF_OP_tex_atomic ? 2 : RF_COUNT(types))];
     bool writes = ir_ops[r->op].flags & IR_WRITES;
     rf_tex_args args = {add_texture(r, writes ? RF_CLASS_UAV : RF_CLASS_SRV, true)};
-    args.level = !writes || ir_kind_is_multisampled(r->kind) ? random_ints(r, 0, 2) : RF_NONE;
+    args.level = !writes || rf_kind_describe(r->kind)->is_multisampled ? random_ints(r, 0, 2) : RF_NONE;
     if (r->op == RF_OP_tex_size) {
         table_output(r->t, rf_tex_size(b, &args, NULL), 4);
         table_output(r->t, rf_tex_sample_position(b, &args, NULL), 2);
         return;
     }
     rf_val row = r->t->id; /* no two lanes write one texel */
-    for (unsigned i = 0; i < ir_kind_dimensions(r->kind); i++) {
-        rf_val span = rf_u32(b, i + 1 < ir_kind_dimensions(r->kind) ? 4 : ROWS);
+    for (unsigned i = 0; i < rf_kind_describe(r->kind)->dimensions; i++) {
+        rf_val span = rf_u32(b, i + 1 < rf_kind_describe(r->kind)->dimensions ? 4 : ROWS);
         args.coord[i] = writes ? rf_urem(b, row, span) : random_ints(r, -1, (int)r->sizes[i]);
         args.offset[i] = !writes && one_in(r, 4) ? random_ints(r, -2, 2) : RF_NONE;
         row = rf_udiv(b, row, span);
     }
-    args.layer = ir_kind_is_array(r->kind) || ir_kind_is_cube(r->kind) ? random_ints(r, 0, 3) : RF_NONE;
+    args.layer =
+        rf_kind_describe(r->kind)->is_array || rf_kind_describe(r->kind)->is_cube ? random_ints(r, 0, 3) : RF_NONE;
     for (unsigned c = 0; writes && c < (r->op == RF_OP_tex_store ? 4 : 1); c++)
         args.value[c] = random_value(r);
     if (r->op == RF_OP_tex_load)

@@ -148,7 +148,7 @@ static void check_footprints(rf_job *job, rf_kind kind, const footprint *footpri
 {
     enum { SIZE = 64, MIPS = 7, BIAS = 2, STRIDE = sizeof(footprint) / sizeof(float) };
     const bool cube = kind == RF_KIND_CUBE;
-    const unsigned dimensions = ir_kind_dimensions(kind), faces = cube ? 6 : 1;
+    const unsigned dimensions = rf_kind_describe(kind)->dimensions, faces = cube ? 6 : 1;
     RF_ARRAY(float) texels = {0};
     for (unsigned i = 0; i < faces * MIPS; i++)
         for (unsigned n = 1u << (MIPS - 1 - i % MIPS) * dimensions; n; n--)

@@ -142,19 +142,19 @@ static rf_val new_handle(kernel *k, rf_class reg_class, rf_kind kind, uint32_t r
 /* Some places are outside the texture. Each thread writes a column of its own. */
 static void draw_texel(kernel *k, const form *f, rf_tex_args *args)
 {
-    for (unsigned i = 0; i < ir_kind_dimensions(k->kind) && f->op != RF_OP_tex_size; i++)
+    for (unsigned i = 0; i < rf_kind_describe(k->kind)->dimensions && f->op != RF_OP_tex_size; i++)
         args->coord[i] = writes(f) && !i ? k->thread : draw(k, i ? 0 : -1, 4);
-    if (f->op != RF_OP_tex_size && (ir_kind_is_array(k->kind) || ir_kind_is_cube(k->kind)))
-        args->layer = draw(k, 0, ir_kind_is_cube(k->kind) ? 7 : 3);
+    if (f->op != RF_OP_tex_size && (rf_kind_describe(k->kind)->is_array || rf_kind_describe(k->kind)->is_cube))
+        args->layer = draw(k, 0, rf_kind_describe(k->kind)->is_cube ? 7 : 3);
     args->level = f->operands & LEVEL ? draw(k, 0, MIPS) : RF_NONE;
 }
 
 static void draw_lookup(kernel *k, const form *f, rf_tex_args *args)
 {
     rf_builder *b = k->b;
-    const bool cube = ir_kind_is_cube(k->kind);
+    const bool cube = rf_kind_describe(k->kind)->is_cube;
     rf_val major = cube ? draw(k, 0, 5) : RF_NONE;
-    for (uint32_t i = 0; i < (cube ? 3 : ir_kind_dimensions(k->kind)); i++) {
+    for (uint32_t i = 0; i < (cube ? 3 : rf_kind_describe(k->kind)->dimensions); i++) {
         args->coord[i] = draw_real(k, -1, 1);
         for (uint32_t sign = 0; cube && sign < 2; sign++) {
             rf_val is_face = rf_ieq(b, major, rf_u32(b, 2 * i + sign));
@@ -163,7 +163,7 @@ static void draw_lookup(kernel *k, const form *f, rf_tex_args *args)
         args->ddx[i] = f->operands & GRADIENTS ? draw_real(k, -0.5, 0.5) : RF_NONE;
         args->ddy[i] = f->operands & GRADIENTS ? draw_real(k, -0.25, 0.25) : RF_NONE;
     }
-    args->layer = ir_kind_is_array(k->kind) ? draw_real(k, -1, 3) : RF_NONE;
+    args->layer = rf_kind_describe(k->kind)->is_array ? draw_real(k, -1, 3) : RF_NONE;
     if (f->op == RF_OP_tex_sample && !(f->operands & (GRADIENTS | IMPLICIT)))
         args->level = rf_f32(b, 0);
     args->level = f->operands & LEVEL ? draw_real(k, -0.5, MIPS) : args->level;
@@ -209,7 +209,7 @@ static void add_use(kernel *k, const form *f, int type, const rf_val handles[4])
     if (f->op == RF_OP_tex_sample || f->op == RF_OP_tex_gather)
         args.sampler = handles[f->operands & COMPARE ? 3 : 2];
     (args.sampler ? draw_lookup : draw_texel)(k, f, &args);
-    for (unsigned i = 0; i < ir_kind_dimensions(k->kind) && f->operands & OFFSETS; i++)
+    for (unsigned i = 0; i < rf_kind_describe(k->kind)->dimensions && f->operands & OFFSETS; i++)
         args.offset[i] = args.sampler ? draw(k, -32, 31) : draw(k, 14, 18);
     const rf_val first = build_op(k, &k->uses[index], &args, &count);
     for (uint32_t i = 0; i < count; i++) {
@@ -252,11 +252,11 @@ static const char *expected_line(rf_job *job, const kernel *k, const struct use 
     if (f->op == RF_OP_tex_atomic && f->detail == RF_ATOMIC_COMPARE_EXCHANGE)
         mask = 3;
     if (f->op == RF_OP_tex_size)
-        mask = 8 | ((1u << (ir_kind_dimensions(k->kind) + ir_kind_is_array(k->kind))) - 1);
+        mask = 8 | ((1u << (rf_kind_describe(k->kind)->dimensions + rf_kind_describe(k->kind)->is_array)) - 1);
     /* gfx9 has only a flag for arrays and cubes. */
-    const char *dimension = generation > 9                                          ? dimensions[k->kind]
-                            : ir_kind_is_array(k->kind) || ir_kind_is_cube(k->kind) ? "da"
-                                                                                    : "";
+    const char *dimension = generation > 9 ? dimensions[k->kind]
+                            : rf_kind_describe(k->kind)->is_array || rf_kind_describe(k->kind)->is_cube ? "da"
+                                                                                                        : "";
     return rf_sprintf(job, "%.*s %x %s%s", (int)strcspn(name, "/"), name, mask, dimension,
                       use->type == HALF4 ? " d16" : "");
 }
@@ -340,12 +340,12 @@ JOB_TEST(one_op_without_an_instruction_keeps_the_whole_kernel_linear)
 
 static rf_resource *new_texture(rf_job *job, rf_device *device, rf_kind kind, bool integers)
 {
-    const unsigned axes = ir_kind_dimensions(kind);
-    const bool multisampled = ir_kind_is_multisampled(kind), cube = ir_kind_is_cube(kind);
+    const unsigned axes = rf_kind_describe(kind)->dimensions;
+    const bool multisampled = rf_kind_describe(kind)->is_multisampled, cube = rf_kind_describe(kind)->is_cube;
     rf_resource_desc desc = {sizeof desc, .kind = kind, .width = SIZE, .height = axes < 2 ? 1 : cube ? SIZE : SIZE / 2};
     desc.format = integers ? RF_FORMAT_R32_SINT : RF_FORMAT_R32G32B32A32_FLOAT;
     desc.depth = axes > 2 ? SIZE : 1;
-    desc.layers = (cube ? 6 : 1) * (ir_kind_is_array(kind) ? 3 : 1);
+    desc.layers = (cube ? 6 : 1) * (rf_kind_describe(kind)->is_array ? 3 : 1);
     desc.mips = multisampled ? 1 : MIPS;
     desc.samples = multisampled ? 2 : 1;
     uint64_t size, seed = kind;

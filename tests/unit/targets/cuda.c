@@ -210,11 +210,11 @@ static rf_val random_column(table *t, uint64_t *seed, float low, float high)
 
 static void bind_random_texture(table *t, uint64_t *seed, rf_kind kind, const rf_format_info *format)
 {
-    const unsigned dimensions = ir_kind_dimensions(kind), faces = ir_kind_is_cube(kind) ? 6 : 1;
+    const unsigned dimensions = rf_kind_describe(kind)->dimensions, faces = rf_kind_describe(kind)->is_cube ? 6 : 1;
     rf_resource_desc desc = {sizeof desc, .kind = kind, .format = format->format, .width = 12, .mips = 4};
     desc.height = dimensions < 2 ? 1 : faces > 1 ? desc.width : 10;
     desc.depth = dimensions < 3 ? 1 : 6;
-    desc.layers = faces * (ir_kind_is_array(kind) ? 3 : 1);
+    desc.layers = faces * (rf_kind_describe(kind)->is_array ? 3 : 1);
     uint64_t size;
     rf_error error;
     CHECK_OK(rf_resource_measure(&desc, &size, &error), error);
@@ -227,7 +227,8 @@ static void bind_random_texture(table *t, uint64_t *seed, rf_kind kind, const rf
     }
     desc.data = texels;
     table_bind(t, RF_CLASS_SRV, TABLE_SPACE, 0, &desc,
-               RF_DESC(rf_view, .first_mip = test_random(seed) % 2, .first_layer = ir_kind_is_array(kind) ? faces : 0));
+               RF_DESC(rf_view, .first_mip = test_random(seed) % 2,
+                       .first_layer = rf_kind_describe(kind)->is_array ? faces : 0));
 }
 
 /* Returns how many devices disagree with ref by more than a few steps of a filter's weights. */
@@ -248,9 +249,9 @@ static unsigned compare_filtering(rf_job *job, uint64_t seed, rf_kind kind, cons
     rf_tex_args args = {table_handle(t, (rf_binding_info){.kind = kind, .type = RF_F32, .channels = 4}, 1, RF_NONE)};
     args.sampler =
         table_handle(t, (rf_binding_info){.reg_class = RF_CLASS_SAMPLER, .kind = RF_KIND_SAMPLER}, 1, RF_NONE);
-    for (unsigned i = 0; i < (ir_kind_is_cube(kind) ? 3 : ir_kind_dimensions(kind)); i++)
-        args.coord[i] = random_column(t, &seed, ir_kind_is_cube(kind) ? -1.5f : -0.5f, 1.5f);
-    args.layer = ir_kind_is_array(kind) ? random_column(t, &seed, -1, 3) : RF_NONE;
+    for (unsigned i = 0; i < (rf_kind_describe(kind)->is_cube ? 3 : rf_kind_describe(kind)->dimensions); i++)
+        args.coord[i] = random_column(t, &seed, rf_kind_describe(kind)->is_cube ? -1.5f : -0.5f, 1.5f);
+    args.layer = rf_kind_describe(kind)->is_array ? random_column(t, &seed, -1, 3) : RF_NONE;
     args.level = random_column(t, &seed, -1, 4);
     table_output(t, rf_tex_sample(t->b, &args, RF_WITH(.type = RF_F32)), 4);
     const table_result want = table_run(t, test_devices());

@@ -9,7 +9,7 @@
 
 static VkImageCreateInfo describe_image(rf_job *job, const vk_context *vk, const rf_resource_desc *desc)
 {
-    unsigned dimensions = ir_kind_dimensions(desc->kind);
+    unsigned dimensions = rf_kind_describe(desc->kind)->dimensions;
     VkImageCreateInfo info = {
         VK_TYPE(IMAGE_CREATE_INFO),
         .imageType = (VkImageType)(VK_IMAGE_TYPE_1D + dimensions - 1),
@@ -96,7 +96,7 @@ void vk_texture_create(rf_job *job, rf_resource *resource)
     vk_context *vk = resource->device->state;
     const rf_resource_desc *desc = &resource->desc;
     VkImageCreateInfo info = describe_image(job, vk, desc);
-    if (!is_possible(vk, &info) || (ir_kind_is_multisampled(desc->kind) && desc->samples == 1))
+    if (!is_possible(vk, &info) || (rf_kind_describe(desc->kind)->is_multisampled && desc->samples == 1))
         vk_need(job, vk, false,
                 rf_sprintf(job, "a %s of %s with %ux%ux%u texels, %u layers and %u samples", rf_kind_name(desc->kind),
                            rf_format_describe(desc->format)->name, desc->width, desc->height, desc->depth, desc->layers,

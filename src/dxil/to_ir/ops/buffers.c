@@ -48,9 +48,10 @@ static uint32_t heap_view(lowering *l, uint32_t flags, uint32_t detail)
     } else {
         info.reg_class = kind == RF_KIND_CONSTANT_BUFFER ? RF_CLASS_CBV : RF_CLASS_SRV;
     }
+    const rf_kind_info *shape = rf_kind_describe(kind); /* the builder refuses an unknown one */
     if (kind == RF_KIND_STRUCTURED_BUFFER || kind == RF_KIND_CONSTANT_BUFFER) {
         info.stride = detail;
-    } else if (kind <= RF_KIND_TYPED_BUFFER) {
+    } else if (shape && shape->is_typed) {
         dxil_set_component_type(&info, detail & 0xff);
         info.channels = RF_MIN(detail >> 8 & 0xff, 4u);
         info.samples = detail >> 16 & 0xff;
@@ -255,7 +256,7 @@ static address address_in(lowering *l, const lower_resource *buffer, const dxil_
 
 static bool is_typed(const lower_resource *resource)
 {
-    return resource->binding->kind <= RF_KIND_TYPED_BUFFER;
+    return rf_kind_describe(resource->binding->kind)->is_typed;
 }
 
 LOWER_OP(load_buffer)
@@ -377,7 +378,8 @@ LOWER_OP(get_dimensions)
         return lower_results(l, in, rf_buf_size(l->b, resource.handle, NULL), 1);
     const rf_kind kind = resource.binding->kind;
     rf_tex_args args = {.texture = resource.handle};
-    if (resource.binding->reg_class == RF_CLASS_SRV && kind != RF_KIND_TYPED_BUFFER && !ir_kind_is_multisampled(kind))
+    if (resource.binding->reg_class == RF_CLASS_SRV && kind != RF_KIND_TYPED_BUFFER &&
+        !rf_kind_describe(kind)->is_multisampled)
         args.level = lower_optional(l, in, 1);
     return lower_results(l, in, rf_tex_size(l->b, &args, NULL), 4);
 }

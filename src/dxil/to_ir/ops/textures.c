@@ -12,19 +12,20 @@ static bool is_zero(const lowering *l, rf_val val)
 static rf_tex_args locate(lowering *l, const dxil_inst *in, const lower_resource *texture, uint32_t first,
                           uint32_t available)
 {
-    const rf_kind kind = texture->binding->kind;
-    const uint32_t count = ir_kind_is_cube(kind) ? 3 : ir_kind_dimensions(kind);
+    const rf_kind_info *kind = rf_kind_describe(texture->binding->kind);
+    const uint32_t count = kind->is_cube ? 3 : kind->dimensions;
     rf_tex_args args = {.texture = texture->handle};
     for (uint32_t i = 0; i < count && i < available; i++)
         args.coord[i] = lower_arg(l, in, first + i);
-    if (ir_kind_is_array(kind) && count < available)
+    if (kind->is_array && count < available)
         args.layer = lower_arg(l, in, first + count);
     return args;
 }
 
 static void add_offsets(lowering *l, const dxil_inst *in, rf_kind kind, uint32_t first, rf_tex_args *args)
 {
-    const uint32_t count = ir_kind_is_cube(kind) ? 0 : RF_MIN(ir_kind_dimensions(kind), in->count - first);
+    const rf_kind_info *shape = rf_kind_describe(kind);
+    const uint32_t count = shape->is_cube ? 0 : RF_MIN(shape->dimensions, in->count - first);
     bool any = false;
     for (uint32_t i = 0; i < count; i++)
         any |= !is_zero(l, lower_optional(l, in, first + i));
@@ -56,7 +57,7 @@ LOWER_OP(load_texture)
     const lower_resource texture = lower_resource_arg(l, in, 0);
     const rf_kind kind = texture.binding->kind;
     rf_tex_args args = locate(l, in, &texture, 2, 3);
-    if (texture.binding->reg_class == RF_CLASS_SRV || ir_kind_is_multisampled(kind)) {
+    if (texture.binding->reg_class == RF_CLASS_SRV || rf_kind_describe(kind)->is_multisampled) {
         rf_val level = lower_optional(l, in, 1);
         args.level = level ? level : rf_u32(l->b, 0);
     }
@@ -70,7 +71,7 @@ void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *r
     for (uint32_t i = 0; i < 4; i++)
         args.value[i] =
             lower_to_stored(l, in->overload, lower_arg(l, in, first_value + i), resource->binding->is_signed);
-    if (ir_kind_is_multisampled(resource->binding->kind))
+    if (rf_kind_describe(resource->binding->kind)->is_multisampled)
         args.level = in->sub == DXIL_OP_TextureStoreSample ? lower_arg(l, in, in->count - 1) : rf_u32(l->b, 0);
     rf_tex_store(l->b, &args, RF_WITH(.access = resource->access));
 }

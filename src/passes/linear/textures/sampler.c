@@ -512,7 +512,7 @@ static sampling begin_sampling(const texture_op *op)
     rf_builder *b = op->texture.b;
     const descriptor *sampler = &op->sampler;
     sampling s = {.b = b, .op = op, .view = texel_view_open(&op->texture, op->attrs.access)};
-    s.cube = ir_kind_is_cube(s.view.kind);
+    s.cube = rf_kind_describe(s.view.kind)->is_cube;
     s.gather = op->op == RF_OP_tex_gather || op->op == RF_OP_tex_gather_raw;
     s.valid = s.view.valid;
     if (!sampler->certain) {

@@ -72,12 +72,12 @@ texel_view texel_view_open(const descriptor *d, uint32_t access)
 {
     rf_builder *b = d->b;
     rf_kind kind = d->binding->kind;
-    texel_view view = {.b = b, .descriptor = d, .kind = kind, .dimensions = ir_kind_dimensions(kind)};
+    texel_view view = {.b = b, .descriptor = d, .kind = kind, .dimensions = rf_kind_describe(kind)->dimensions};
     view.access = access & ~(uint32_t)(RF_ACCESS_SPARSE | RF_ACCESS_NONUNIFORM);
     view.valid = view_is(d, kind);
     view.address = VIEW_FIELD(d, address);
     view.layers = kind == RF_KIND_CUBE ? rf_u32(b, 6) : VIEW_FIELD(d, layers);
-    bool one_mip = d->facts->one_mip || kind == RF_KIND_TYPED_BUFFER || ir_kind_is_multisampled(kind);
+    bool one_mip = d->facts->one_mip || kind == RF_KIND_TYPED_BUFFER || rf_kind_describe(kind)->is_multisampled;
     view.mips = one_mip ? rf_u32(b, 1) : VIEW_FIELD(d, mips);
     open_layout(&view);
     return view;
@@ -91,7 +91,7 @@ texel_mip texel_view_mip(const texel_view *view, rf_val level)
     texel_mip mip = {.offset = rf_u32(b, 0)};
     for (unsigned axis = 0; axis < view->dimensions; axis++) {
         size_t field =
-            offsetof(rf_view_descriptor, width) + (ir_kind_is_cube(view->kind) ? 0 : axis) * sizeof(uint32_t);
+            offsetof(rf_view_descriptor, width) + (rf_kind_describe(view->kind)->is_cube ? 0 : axis) * sizeof(uint32_t);
         rf_val size = descriptor_load(d, RF_I32, rf_u32(b, (uint32_t)field));
         mip.size[axis] = top ? size : INT_OP(b, umax, rf_ushr(b, size, level), 1);
     }

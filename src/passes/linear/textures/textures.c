@@ -10,7 +10,7 @@ static texel_place locate(const texel_view *view, const rf_tex_args *args)
 {
     rf_builder *b = view->b;
     const descriptor *d = view->descriptor;
-    bool multisampled = ir_kind_is_multisampled(view->kind);
+    bool multisampled = rf_kind_describe(view->kind)->is_multisampled;
     rf_val level = multisampled ? RF_NONE : args->level;
     rf_val sample = !multisampled ? RF_NONE : args->level ? args->level : rf_u32(b, 0);
     texel_mip mip = texel_view_mip(view, level);
@@ -94,12 +94,12 @@ static rf_val lower_atomic(const texel_view *view, const texture_op *op)
 static void lower_size(const texel_view *view, rf_val level, rf_val out[4])
 {
     rf_builder *b = view->b;
-    bool multisampled = ir_kind_is_multisampled(view->kind);
+    bool multisampled = rf_kind_describe(view->kind)->is_multisampled;
     texel_mip mip = texel_view_mip(view, level);
     rf_val exists = level && !multisampled ? rf_iand(b, view->valid, rf_ult(b, level, view->mips)) : view->valid;
-    rf_val layers = ir_kind_is_cube(view->kind) ? INT_OP(b, udiv, view->layers, 6) : view->layers;
+    rf_val layers = rf_kind_describe(view->kind)->is_cube ? INT_OP(b, udiv, view->layers, 6) : view->layers;
     for (unsigned i = 0; i < 3; i++) {
-        bool is_layers = i == view->dimensions && ir_kind_is_array(view->kind) && view->kind != RF_KIND_CUBE;
+        bool is_layers = i == view->dimensions && rf_kind_describe(view->kind)->is_array;
         out[i] = zero_unless(b, exists, i < view->dimensions ? mip.size[i] : is_layers ? layers : rf_u32(b, 0));
     }
     out[3] = zero_unless(b, view->valid, multisampled ? VIEW_FIELD(view->descriptor, samples) : view->mips);

@@ -203,11 +203,12 @@ static SpvId image_type(spirv_writer *w, const spirv_binding *binding)
     const rf_spirv_resource *resource = &binding->resource;
     rf_kind kind = resource->binding->kind;
     bool is_uav = resource->binding->reg_class == RF_CLASS_UAV;
-    bool is_array = ir_kind_is_array(kind);
-    bool multisampled = ir_kind_is_multisampled(kind);
+    const rf_kind_info *shape = rf_kind_describe(kind);
+    bool is_array = shape->is_array;
+    bool multisampled = shape->is_multisampled;
     SpvDim dim = kind == RF_KIND_TYPED_BUFFER ? SpvDimBuffer
-                 : ir_kind_is_cube(kind)      ? SpvDimCube
-                                              : (SpvDim)(SpvDim1D + ir_kind_dimensions(kind) - 1);
+                 : shape->is_cube             ? SpvDimCube
+                                              : (SpvDim)(SpvDim1D + shape->dimensions - 1);
     if (dim == SpvDimBuffer)
         spirv_require(w, is_uav ? SpvCapabilityImageBuffer : SpvCapabilitySampledBuffer);
     if (dim == SpvDim1D)

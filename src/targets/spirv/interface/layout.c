@@ -33,7 +33,7 @@ static rf_spirv_descriptor_type buffer_type(rf_spirv_form form, rf_class reg_cla
 
 static rf_spirv_descriptor_type descriptor_type(const rf_binding_info *info, rf_spirv_form form)
 {
-    if (spirv_is_buffer(info->kind) || form == RF_SPIRV_AS_ADDRESS)
+    if (rf_kind_describe(info->kind)->is_untyped || form == RF_SPIRV_AS_ADDRESS)
         return buffer_type(form, info->reg_class);
     switch (info->kind) {
     case RF_KIND_SAMPLER: return RF_SPIRV_SAMPLER;
@@ -131,7 +131,7 @@ static bool place_by_default(spirv_writer *w, spirv_binding *binding, uint64_t r
 {
     const rf_binding_info *info = binding->resource.binding;
     rf_spirv_place *place = &binding->place;
-    if (spirv_is_buffer(info->kind) && binding->resource.uses_residency)
+    if (rf_kind_describe(info->kind)->is_untyped && binding->resource.uses_residency)
         place->form = RF_SPIRV_AS_TEXEL_BUFFER;
     if (info->in_heap) {
         place_in_heap(w, info, place);
@@ -159,7 +159,7 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
     const rf_spirv_resource *resource = &binding->resource;
     const rf_binding_info *info = resource->binding;
     const rf_spirv_place *place = &binding->place;
-    bool is_buffer = spirv_is_buffer(info->kind);
+    bool is_buffer = rf_kind_describe(info->kind)->is_untyped;
     bool by_address = place->location == RF_SPIRV_AT_ADDRESS || place->form == RF_SPIRV_AS_ADDRESS;
     if (place->location > RF_SPIRV_AT_ADDRESS || place->form > RF_SPIRV_AS_ADDRESS ||
         place->counter_form > RF_SPIRV_AS_ADDRESS)
@@ -228,7 +228,7 @@ bool spirv_place_bindings(spirv_writer *w)
             continue;
         rf_spirv_resource *resource = &binding->resource;
         rf_spirv_place *place = &binding->place;
-        if (resource->binding->kind >= RF_KIND_FEEDBACK_2D)
+        if (rf_kind_describe(resource->binding->kind)->is_feedback)
             spirv_refuse(w, "%s: Vulkan has no sampler feedback", describe(w, resource->binding));
         bool placed = place_by_default(w, binding, registers[i]);
         const rf_spirv_place by_default = *place;

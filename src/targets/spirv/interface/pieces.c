@@ -39,7 +39,7 @@ static void add_piece(rf_job *job, piece_list *pieces, const rf_binding_info *ar
 
 static void add_pieces(spirv_writer *w, piece_list *pieces, const rf_binding_info *array, const rf_root_signature *root)
 {
-    const bool has_address = spirv_is_buffer(array->kind) || array->kind == RF_KIND_ACCELERATION_STRUCTURE;
+    const bool has_address = rf_kind_describe(array->kind)->is_untyped || array->kind == RF_KIND_ACCELERATION_STRUCTURE;
     for (uint32_t i = 0; i < root->parameter_count; i++) {
         const rf_root_parameter *parameter = &root->parameters[i];
         if (!rf_root_is_visible(root, parameter->visibility, w->stage))

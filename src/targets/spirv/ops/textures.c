@@ -11,6 +11,7 @@ typedef struct image_op {
     rf_tex_args args;
     const spirv_binding *binding;
     rf_kind kind;
+    const rf_kind_info *shape;
     uint32_t dimensions, access;
     uint32_t operands[14], count, mask_at;
 } image_op;
@@ -21,11 +22,12 @@ static void begin_image_op(spirv_writer *w, const ir_inst *in, image_op *op)
     op->binding = spirv_binding_of(w, op->args.texture);
     const rf_binding_info *info = op->binding->resource.binding;
     op->kind = info->kind;
-    op->dimensions = ir_kind_is_cube(op->kind) && op->args.sampler ? 3 : ir_kind_dimensions(op->kind);
+    op->shape = rf_kind_describe(info->kind);
+    op->dimensions = op->shape->is_cube && op->args.sampler ? 3 : op->shape->dimensions;
     op->access = IR_ATTR(in, access) | (info->rasterizer_ordered ? RF_ACCESS_COHERENT : 0);
     op->count = in->type != RF_VOID; /* room for the result's type */
     op->mask_at = 0;
-    if (ir_kind_is_cube(op->kind) && !op->args.sampler && in->op != RF_OP_tex_size)
+    if (op->shape->is_cube && !op->args.sampler && in->op != RF_OP_tex_size)
         spirv_refuse(w, "Vulkan cannot address the texels of a cube without a sampler");
 }
 
@@ -74,7 +76,7 @@ static SpvId texel_coordinate(spirv_writer *w, const image_op *op)
         parts[0] =
             SPV_OP(w, Select, w->u32, SPV_OP(w, ULessThan, w->boolean, parts[0], size), moved, spirv_u32(w, INT32_MAX));
     }
-    if (ir_kind_is_array(op->kind))
+    if (op->shape->is_array)
         parts[count++] = args->layer ? spirv_value(w, args->layer) : spirv_u32(w, 0);
     return spirv_compose(w, RF_I32, parts, count);
 }
@@ -86,14 +88,14 @@ static SpvId level_or_zero(spirv_writer *w, const image_op *op)
 
 static bool has_mips(const image_op *op)
 {
-    return !is_uav(op) && op->kind != RF_KIND_TYPED_BUFFER && !ir_kind_is_multisampled(op->kind);
+    return !is_uav(op) && op->kind != RF_KIND_TYPED_BUFFER && !op->shape->is_multisampled;
 }
 
 static void add_texel_operands(spirv_writer *w, image_op *op, bool write)
 {
     if (has_mips(op))
         add_optional(op, SpvImageOperandsLodMask, level_or_zero(w, op));
-    if (ir_kind_is_multisampled(op->kind))
+    if (op->shape->is_multisampled)
         add_optional(op, SpvImageOperandsSampleMask, level_or_zero(w, op));
     if (is_uav(op))
         add_optional(op, spirv_texel_access(op->access, write),
@@ -196,7 +198,7 @@ void spirv_emit_texel_atomic(spirv_writer *w, const ir_inst *in)
     SpvId type = spirv_texel_vector_type(w, op.binding, 1);
     SpvId pointer = SPV_OP(w, ImageTexelPointer, spirv_pointer_type(w, SpvStorageClassImage, type),
                            spirv_descriptor_pointer(w, op.args.texture), texel_coordinate(w, &op),
-                           ir_kind_is_multisampled(op.kind) ? level_or_zero(w, &op) : spirv_u32(w, 0));
+                           op.shape->is_multisampled ? level_or_zero(w, &op) : spirv_u32(w, 0));
     spirv_mark_nonuniform(w, pointer, spirv_is_nonuniform(w, op.args.texture));
     SpvId value = with_sign(w, &op, stored_channel(w, &op, op.args.value[0]), 1);
     SpvId expected = op.args.value[1] ? with_sign(w, &op, stored_channel(w, &op, op.args.value[1]), 1) : 0;
@@ -221,7 +223,7 @@ static void add_sampled_image(spirv_writer *w, image_op *op, bool with_layer)
     uint32_t count = 0;
     for (; count < op->dimensions; count++)
         parts[count] = spirv_value(w, args->coord[count]);
-    if (with_layer && ir_kind_is_array(op->kind))
+    if (with_layer && op->shape->is_array)
         parts[count++] = args->layer ? spirv_value(w, args->layer) : spirv_float(w, RF_F32, 0);
     add_operand(op, spirv_compose(w, RF_F32, parts, count));
 }
@@ -232,7 +234,7 @@ static void add_offset(spirv_writer *w, image_op *op, uint32_t bits)
     uint64_t values[3] = {0};
     for (uint32_t i = 0; i < op->dimensions; i++)
         constant &= !op->args.offset[i] || ir_get_constant(w->fn, op->args.offset[i], &values[i]);
-    if (ir_kind_is_cube(op->kind) || (constant && !(values[0] | values[1] | values[2])))
+    if (op->shape->is_cube || (constant && !(values[0] | values[1] | values[2])))
         return;
     uint32_t parts[4] = {spirv_signed_type(w, RF_I32, op->dimensions)};
     if (constant) {
@@ -348,7 +350,7 @@ void spirv_emit_texture_size(spirv_writer *w, const ir_inst *in)
     }
     SPV_REQUIRE(w, ImageQuery);
     SpvId image = spirv_descriptor(w, op.args.texture);
-    uint32_t count = op.dimensions + ir_kind_is_array(op.kind);
+    uint32_t count = op.dimensions + op.shape->is_array;
     SpvId type = spirv_vector_type(w, RF_I32, count);
     SpvId sizes;
     if (has_mips(&op)) {
@@ -362,7 +364,7 @@ void spirv_emit_texture_size(spirv_writer *w, const ir_inst *in)
     } else {
         sizes = SPV_OP(w, ImageQuerySize, type, image);
     }
-    if (ir_kind_is_multisampled(op.kind))
+    if (op.shape->is_multisampled)
         results[3] = SPV_OP(w, ImageQuerySamples, w->u32, image);
     if (count > 1)
         spirv_set_results(w, sizes, RF_I32, count);
@@ -400,9 +402,8 @@ void spirv_emit_sample_position(spirv_writer *w, const ir_inst *in)
         image_op op;
         begin_image_op(w, in, &op);
         SPV_REQUIRE(w, ImageQuery);
-        samples = ir_kind_is_multisampled(op.kind)
-                      ? SPV_OP(w, ImageQuerySamples, w->u32, spirv_descriptor(w, op.args.texture))
-                      : spirv_u32(w, 1);
+        samples = op.shape->is_multisampled ? SPV_OP(w, ImageQuerySamples, w->u32, spirv_descriptor(w, op.args.texture))
+                                            : spirv_u32(w, 1);
         sample = level_or_zero(w, &op);
     }
     SpvId table = position_table(w);
