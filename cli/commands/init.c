@@ -260,8 +260,9 @@ static rf_stage add_entries(draft *d, const rf_shader_info *info, const char *na
     const rf_entry_info *first = NULL;
     for (uint32_t i = info->entry_count; i--;) {
         const rf_entry_info *e = info->entries[i];
-        bool can_lead = e->stage == RF_STAGE_RAY_GENERATION ||
-                        (pipeline_kind_of(e->stage) != PIPELINE_RAYS && e->stage != RF_STAGE_NODE);
+        rf_pipeline_kind kind = rf_stage_describe(e->stage)->pipeline;
+        bool can_lead =
+            kind == RF_PIPELINE_COMPUTE || kind == RF_PIPELINE_RASTER || e->stage == RF_STAGE_RAY_GENERATION;
         if (can_lead && (!name || !strcmp(e->name, name)))
             first = e;
     }
@@ -271,7 +272,8 @@ static rf_stage add_entries(draft *d, const rf_shader_info *info, const char *na
         fail_in(d->task, RF_ERR_UNSUPPORTED, info->name, "there is no entry point that a pipeline can start from");
     *APPEND(d->task, d->entries) = first;
     for (uint32_t i = 0; first->stage == RF_STAGE_RAY_GENERATION && i < info->entry_count; i++)
-        if (pipeline_kind_of(info->entries[i]->stage) == PIPELINE_RAYS && info->entries[i]->stage != first->stage)
+        if (rf_stage_describe(info->entries[i]->stage)->pipeline == RF_PIPELINE_RAYS &&
+            info->entries[i]->stage != first->stage)
             *APPEND(d->task, d->entries) = info->entries[i];
     return first->stage;
 }
@@ -443,21 +445,21 @@ static void print_rays(const draft *d, FILE *out)
 
 static void print_stages(const draft *d, FILE *out, size_t files)
 {
-    pipeline_kind kind = pipeline_kind_of(d->entries.items[0]->stage);
+    rf_pipeline_kind kind = rf_stage_describe(d->entries.items[0]->stage)->pipeline;
     fputs("Shaders:\n", out);
     FOR_EACH (e, d->entries) {
-        if (files > 1 && pipeline_kind_of((*e)->stage) != PIPELINE_RASTER)
+        if (files > 1 && rf_stage_describe((*e)->stage)->pipeline != RF_PIPELINE_RASTER)
             fail(d->task, RF_ERR_ARGUMENT, "only shaders that draw can be given together, not a %s shader",
                  rf_stage_name((*e)->stage));
         fprintf(out, "  - Stage: %s\n    Entry: ", choice_name(stage_names, (*e)->stage));
         print_yaml_text(out, (*e)->name);
         fputc('\n', out);
     }
-    if (kind == PIPELINE_RASTER)
+    if (kind == RF_PIPELINE_RASTER)
         print_raster(d, out);
-    if (kind == PIPELINE_RAYS)
+    if (kind == RF_PIPELINE_RAYS)
         print_rays(d, out);
-    if (kind != PIPELINE_RASTER || find_stage(d, RF_STAGE_MESH))
+    if (kind != RF_PIPELINE_RASTER || find_stage(d, RF_STAGE_MESH))
         fputs("DispatchParameters:\n  DispatchGroupCount: [ 1, 1, 1 ]\n", out);
 }
 

@@ -144,7 +144,7 @@ static void check_stage(const placer *p, const stage *st, const stage *carrier)
 static uint32_t stages_that_see(const placer *p, const rf_root_parameter *parameter)
 {
     uint32_t stages = 0;
-    for (rf_stage which = 0; which <= RF_STAGE_NODE; which++)
+    for (rf_stage which = 0; rf_stage_describe(which); which++)
         if (rf_root_is_visible(p->root, parameter->visibility, which))
             stages |= stage_bit(which);
     return stages & p->all_stages;
@@ -349,7 +349,7 @@ static bool any_has_signature(const pipeline_file *file, const stage *stages)
 
 stage_range dispatch_stages(const pipeline_file *file, const dispatch *d, const stage *file_stages)
 {
-    if (file->kind == PIPELINE_COMPUTE)
+    if (file->kind == RF_PIPELINE_COMPUTE)
         return (stage_range){&file_stages[d->shader], 1};
     return (stage_range){file_stages, file->shaders.count};
 }
@@ -358,7 +358,7 @@ placements placements_find(task *t, const pipeline_file *file, const dispatch *d
 {
     placer p = {t, file, d, dispatch_stages(file, d, file_stages)};
     const stage *carrier = NULL;
-    bool uses_heap = file->kind == PIPELINE_RAYS; /* local root arguments are heap slots */
+    bool uses_heap = file->kind == RF_PIPELINE_RAYS; /* local root arguments are heap slots */
     FOR_EACH (st, p.stages) {
         const rf_shader_info *info = rf_shader_reflect(st->shader);
         if (!carrier && info->root_signature)

@@ -18,21 +18,18 @@ static void add_dxc_args(task *t, shader_source *source, const node *given)
     }
 }
 
-static const char *default_profile(const shader_entry *shader)
+static const char *default_profile(task *t, const shader_entry *shader)
 {
-    static const char *const profiles[RF_STAGE_NODE + 1] = {
-        [RF_STAGE_PIXEL] = "ps_6_6", [RF_STAGE_VERTEX] = "vs_6_6",        [RF_STAGE_GEOMETRY] = "gs_6_6",
-        [RF_STAGE_HULL] = "hs_6_6",  [RF_STAGE_DOMAIN] = "ds_6_6",        [RF_STAGE_COMPUTE] = "cs_6_6",
-        [RF_STAGE_MESH] = "ms_6_6",  [RF_STAGE_AMPLIFICATION] = "as_6_6",
-    };
-    const char *profile = profiles[shader ? shader->stage : RF_STAGE_COMPUTE];
-    return shader && shader->profile ? shader->profile : profile ? profile : "lib_6_6";
+    if (shader->profile)
+        return shader->profile;
+    const char *profile = rf_stage_describe(shader->stage)->profile;
+    return text_of(t, "%s_6_6", profile ? profile : "lib");
 }
 
 /* `path` is from the command line; without it, the shader's File holds. */
 static shader_source source_of(task *t, const pipeline_file *file, const shader_entry *shader, const char *path)
 {
-    shader_source source = {.path = path, .profile = default_profile(shader), .entry = shader->entry};
+    shader_source source = {.path = path, .profile = default_profile(t, shader), .entry = shader->entry};
     if (!path) {
         source.path = node_path(t, shader->file);
         source.place = place_of(t, shader->file);

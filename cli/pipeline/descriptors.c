@@ -284,7 +284,7 @@ static void entry_load(task *t, pipeline_file *file, entry *e)
 static rf_stage read_visibility(task *t, const pipeline_file *file, const entry *e)
 {
     rf_stage wanted = node_choice(t, e->visibility_key, stage_names);
-    if (file->kind != PIPELINE_RASTER || !e->binding.at)
+    if (file->kind != RF_PIPELINE_RASTER || !e->binding.at)
         fail_at(t, e->visibility_key, "Visibility is for a register of a pipeline that draws");
     FOR_EACH (s, file->shaders)
         if (s->stage == wanted)

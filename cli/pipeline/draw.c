@@ -167,7 +167,7 @@ static void check_no_draw(task *t, const pipeline_file *file)
 
 void draw_load(task *t, pipeline_file *file)
 {
-    if (file->kind != PIPELINE_RASTER) {
+    if (file->kind != RF_PIPELINE_RASTER) {
         check_no_draw(t, file);
         return;
     }

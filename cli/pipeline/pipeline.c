@@ -124,44 +124,37 @@ static void load_samplers(task *t, pipeline_file *file)
     names_complete(t, &file->sampler_names, "samplers");
 }
 
-pipeline_kind pipeline_kind_of(rf_stage stage)
-{
-    if (stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE)
-        return PIPELINE_RAYS;
-    return stage == RF_STAGE_COMPUTE ? PIPELINE_COMPUTE : PIPELINE_RASTER;
-}
-
 static void load_shaders(task *t, pipeline_file *file)
 {
     if (!file->shaders.count)
         fail_at(t, key_or_map(file->at, "Shaders"), "Shaders is empty");
     const shader_entry *first = file->shaders.items;
-    file->kind = pipeline_kind_of(first->stage);
+    file->kind = rf_stage_describe(first->stage)->pipeline;
     FOR_EACH (s, file->shaders) {
-        if (pipeline_kind_of(s->stage) != file->kind)
+        if (rf_stage_describe(s->stage)->pipeline != file->kind)
             fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
                     choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
-        if (!s->name && file->kind != PIPELINE_RASTER) /* the stages of a draw are often all 'main' */
+        if (!s->name && file->kind != RF_PIPELINE_RASTER) /* the stages of a draw are often all 'main' */
             s->name = s->entry;
         if (s->name)
             names_add(t, &file->shader_names, s->name, s->at);
     }
-    if (file->kind == PIPELINE_COMPUTE && file->shaders.count > 1 && !file->dispatches.count)
+    if (file->kind == RF_PIPELINE_COMPUTE && file->shaders.count > 1 && !file->dispatches.count)
         fail_at(t, first[1].at, "several compute shaders need a list of Dispatches");
-    if (file->kind != PIPELINE_COMPUTE && file->dispatches.count)
+    if (file->kind != RF_PIPELINE_COMPUTE && file->dispatches.count)
         fail_at(t, key_or_map(file->at, "Dispatches"), "Dispatches is for compute shaders");
-    if (file->kind == PIPELINE_COMPUTE && file->parameters.vertex_count)
+    if (file->kind == RF_PIPELINE_COMPUTE && file->parameters.vertex_count)
         fail_at(t, file->parameters.vertex_count, "a compute pipeline has no VertexCount");
     const named *again = names_sort(&file->shader_names);
     if (again)
         fail_at(t, again->at, "several Shaders are called '%s'; the first is on line %u%s", again->name,
-                again[-1].at->line, file->kind == PIPELINE_COMPUTE ? "; give each a Name" : "");
+                again[-1].at->line, file->kind == RF_PIPELINE_COMPUTE ? "; give each a Name" : "");
 }
 
 static void load_indirect(task *t, pipeline_file *file, dispatch *d)
 {
     const buffer *b = pipeline_buffer(t, file, d->indirect.name);
-    if (file->kind != PIPELINE_COMPUTE || node_find(d->at, "DispatchGroupCount"))
+    if (file->kind != RF_PIPELINE_COMPUTE || node_find(d->at, "DispatchGroupCount"))
         fail_at(t, d->indirect.at, "Indirect is for compute shaders, and takes the place of DispatchGroupCount");
     buffer_need_plain(t, b, d->indirect.name);
     if (d->indirect.offset % 4 || d->indirect.offset > b->size || b->size - d->indirect.offset < sizeof d->groups)

@@ -182,10 +182,6 @@ extern const choice rule_names[], stage_names[];
 /* ---- The whole file ---- */
 
 /* RASTER is any pipeline that draws: one with a vertex, mesh or pixel shader. */
-typedef enum pipeline_kind { PIPELINE_COMPUTE, PIPELINE_RASTER, PIPELINE_RAYS } pipeline_kind;
-
-pipeline_kind pipeline_kind_of(rf_stage stage);
-
 typedef struct pipeline_file {
     const node *at;
     LIST(shader_entry) shaders;
@@ -206,7 +202,7 @@ typedef struct pipeline_file {
     LIST(hit_group_entry) hit_groups;
     shader_tables tables;
 
-    pipeline_kind kind;
+    rf_pipeline_kind kind;
     name_list buffer_names, sampler_names, shader_names;
 } pipeline_file;
 

@@ -179,9 +179,9 @@ void session_read_back(session *s)
 /* ---- Sessions ---- */
 
 static const runner *const runners[] = {
-    [PIPELINE_COMPUTE] = &compute_runner,
-    [PIPELINE_RASTER] = &raster_runner,
-    [PIPELINE_RAYS] = &ray_runner,
+    [RF_PIPELINE_COMPUTE] = &compute_runner,
+    [RF_PIPELINE_RASTER] = &raster_runner,
+    [RF_PIPELINE_RAYS] = &ray_runner,
 };
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options)

@@ -57,7 +57,7 @@ typedef struct session {
     double compile_ms; /* spent in making pipelines; a runner adds to it */
 } session;
 
-/* Runs one pipeline_kind. The table of them is in session.c. */
+/* Runs one rf_pipeline_kind. The table of them is in session.c. */
 typedef struct runner {
     /* Makes the pipelines, resources and bindings. */
     void (*prepare)(session *s);

@@ -160,7 +160,8 @@ bool sources_give_the_same(const shader_source *a, const shader_source *b)
 bool is_part_of_another(const rf_shader_info *info, uint32_t index, rf_target target)
 {
     rf_stage own = info->entries[index]->stage;
-    bool is_called = target != RF_TARGET_SPIRV && own > RF_STAGE_RAY_GENERATION && own <= RF_STAGE_CALLABLE;
+    bool is_of_rays = rf_stage_describe(own)->pipeline == RF_PIPELINE_RAYS;
+    bool is_called = target != RF_TARGET_SPIRV && is_of_rays && own != RF_STAGE_RAY_GENERATION;
     for (uint32_t i = 0; is_called && i < info->entry_count; i++)
         if (info->entries[i]->stage == RF_STAGE_RAY_GENERATION)
             return true;

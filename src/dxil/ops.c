@@ -1,29 +1,31 @@
 /* The tables that ops.def describes. */
 #include "dxil/ops.h"
 
+#include "spec/stages.h"
+
 #include <string.h>
 
 /* The short names that the rows use. */
 enum {
-    PS = 1 << RF_STAGE_PIXEL,
-    VS = 1 << RF_STAGE_VERTEX,
-    GS = 1 << RF_STAGE_GEOMETRY,
-    HS = 1 << RF_STAGE_HULL,
-    DS = 1 << RF_STAGE_DOMAIN,
-    MS = 1 << RF_STAGE_MESH,
-    AS = 1 << RF_STAGE_AMPLIFICATION,
-    LIB = 1 << RF_STAGE_LIBRARY,
-    NODE = 1 << RF_STAGE_NODE,
-    INTERSECTION = 1 << RF_STAGE_INTERSECTION,
-    ANY_HIT = 1 << RF_STAGE_ANY_HIT,
-    MISS = 1 << RF_STAGE_MISS,
-    CALLABLE = 1 << RF_STAGE_CALLABLE,
+    PS = STAGE(PIXEL),
+    VS = STAGE(VERTEX),
+    GS = STAGE(GEOMETRY),
+    HS = STAGE(HULL),
+    DS = STAGE(DOMAIN),
+    MS = STAGE(MESH),
+    AS = STAGE(AMPLIFICATION),
+    LIB = STAGE(LIBRARY),
+    NODE = STAGE(NODE),
+    INTERSECTION = STAGE(INTERSECTION),
+    ANY_HIT = STAGE(ANY_HIT),
+    MISS = STAGE(MISS),
+    CALLABLE = STAGE(CALLABLE),
     RASTER = PS | VS | GS | HS | DS,
-    GROUP = 1 << RF_STAGE_COMPUTE | MS | AS | NODE,
-    HIT = INTERSECTION | ANY_HIT | 1 << RF_STAGE_CLOSEST_HIT,
-    TRACER = 1 << RF_STAGE_RAY_GENERATION | 1 << RF_STAGE_CLOSEST_HIT | MISS,
-    RAY = HIT | TRACER | CALLABLE,
-    ALL = RASTER | GROUP | RAY | LIB,
+    GROUP = STAGES_WITH_GROUPS | NODE,
+    HIT = INTERSECTION | ANY_HIT | STAGE(CLOSEST_HIT),
+    TRACER = STAGE(RAY_GENERATION) | STAGE(CLOSEST_HIT) | MISS,
+    RAY = STAGES_OF_RAYS,
+    ALL = ALL_STAGES,
 
     PURE = DXIL_OP_PURE,
     QUERY = DXIL_OP_QUERY,

@@ -118,11 +118,6 @@ static inline rf_type ir_int_type(rf_type type)
 
 /* ---- Stages and registers ---- */
 
-static inline bool ir_is_ray_stage(rf_stage stage)
-{
-    return stage >= RF_STAGE_RAY_GENERATION && stage <= RF_STAGE_CALLABLE;
-}
-
 enum { IR_LEAST_LANES = 4, IR_MOST_LANES = 128 };
 
 static inline bool ir_is_wave_size(uint32_t size)

@@ -1,5 +1,6 @@
 /* Modules, and adding checked copies of bindings, variables, functions, tables and entry points to them. */
 #include "ir/build/building.h"
+#include "spec/stages.h"
 
 #include <string.h>
 
@@ -178,9 +179,9 @@ static void check_entry(rf_builder *b, rf_entry_info *info, const rf_function_de
     const char *name = info->name;
     require(b, rf_stage_name(info->stage) && info->stage != RF_STAGE_LIBRARY, "entry point", name,
             "its stage is unknown");
-    require(b, !function->result_count && (ir_is_ray_stage(info->stage) || !function->param_count), "entry point", name,
-            "its function has parameters or results");
-    if (info->stage == RF_STAGE_COMPUTE || info->stage == RF_STAGE_MESH || info->stage == RF_STAGE_AMPLIFICATION) {
+    require(b, !function->result_count && (stage_is_of_rays(info->stage) || !function->param_count), "entry point",
+            name, "its function has parameters or results");
+    if (rf_stage_describe(info->stage)->has_groups) {
         uint64_t threads = 1;
         for (int axis = 0; axis < 3; axis++) {
             info->group_size[axis] = RF_MAX(info->group_size[axis], 1u);

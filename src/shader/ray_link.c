@@ -5,6 +5,7 @@
 #include "passes/ray_locals.h"
 #include "passes/stages/ray_pipeline.h"
 #include "shader/shader.h"
+#include "spec/stages.h"
 
 #include <string.h>
 
@@ -93,7 +94,7 @@ static void add_library(linker *l, uint32_t library)
         l->module = lowered;
     for (uint32_t i = first; i < l->module->entries.count; i++) {
         const ir_entry *entry = &l->module->entries.at[i];
-        if (!ir_is_ray_stage(entry->info.stage))
+        if (!stage_is_of_rays(entry->info.stage))
             continue;
         bool twice = name_index_add(l->job, &l->shader_names, entry->info.name) != RAY_NONE;
         RF_PUSH(l->job, &l->shaders, (shader){*entry, library, !l->desc.export_count, twice});

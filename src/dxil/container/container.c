@@ -90,13 +90,18 @@ static void read_program(dxil_reader *r, rf_job *job, dxil_bytes part, unsigned 
     dxil_read_module(r);
 }
 
+static bool find_profile(const char *profile, rf_stage *stage)
+{
+    for (*stage = 0; rf_stage_describe(*stage); ++*stage) {
+        const char *own = rf_stage_describe(*stage)->profile;
+        if (own && !strcmp(own, profile))
+            return true;
+    }
+    return false;
+}
+
 static void read_model(dxil_reader *r)
 {
-    static const char *const profiles[] = {
-        [RF_STAGE_PIXEL] = "ps",    [RF_STAGE_VERTEX] = "vs", [RF_STAGE_GEOMETRY] = "gs",
-        [RF_STAGE_HULL] = "hs",     [RF_STAGE_DOMAIN] = "ds", [RF_STAGE_COMPUTE] = "cs",
-        [RF_STAGE_LIBRARY] = "lib", [RF_STAGE_MESH] = "ms",   [RF_STAGE_AMPLIFICATION] = "as",
-    };
     rf_shader_info *info = &r->module->info;
     r->subject = "dx.shaderModel";
     const dxil_node *model = dxil_list_at(r, &r->named[DXIL_NAMED_MODEL], 0);
@@ -105,12 +110,8 @@ static void read_model(dxil_reader *r)
     const char *profile = dxil_text_at(r, model, 0);
     info->model_major = dxil_number_at(r, model, 1);
     info->model_minor = dxil_number_at(r, model, 2);
-    size_t stage = 0;
-    while (stage < RF_COUNT(profiles) && !(profiles[stage] && !strcmp(profiles[stage], profile)))
-        stage++;
-    if (stage == RF_COUNT(profiles) || info->model_major != 6)
+    if (!find_profile(profile, &info->stage) || info->model_major != 6)
         dxil_reject(r, "there is no profile %s_%u_%u", profile, info->model_major, info->model_minor);
-    info->stage = (rf_stage)stage;
     r->subject = NULL;
 }
 

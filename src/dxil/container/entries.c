@@ -148,15 +148,15 @@ static void read_properties(const dxil_reader *r, const dxil_node *properties, d
 static void check_entry(const dxil_reader *r, const dxil_entry *entry)
 {
     const rf_entry_info *e = &entry->info;
-    if ((uint32_t)e->stage > RF_STAGE_NODE || e->stage == RF_STAGE_LIBRARY)
+    const rf_stage_info *stage = rf_stage_describe(e->stage);
+    if (!stage || e->stage == RF_STAGE_LIBRARY)
         dxil_reject(r, "%s has shader kind %u, which is no stage", e->name, (uint32_t)e->stage);
     if (e->stage == RF_STAGE_HULL && entry->patch_function == DXIL_NONE)
         dxil_reject(r, "hull shader %s has no patch constant function", e->name);
     uint64_t threads = 1;
     for (int i = 0; i < 3; i++)
         threads *= RF_MIN(e->group_size[i], MAX_GROUP_THREADS + 1);
-    bool has_group = e->stage == RF_STAGE_COMPUTE || e->stage == RF_STAGE_MESH || e->stage == RF_STAGE_AMPLIFICATION;
-    if (threads > MAX_GROUP_THREADS || (has_group && !threads))
+    if (threads > MAX_GROUP_THREADS || (stage->has_groups && !threads))
         dxil_reject(r, "%s has groups of %u x %u x %u threads; expected 1 to %d in all", e->name, e->group_size[0],
                     e->group_size[1], e->group_size[2], MAX_GROUP_THREADS);
     if (!(e->wave_min | e->wave_max | e->wave_preferred))

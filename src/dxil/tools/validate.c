@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "ir/ir.h"
+#include "spec/stages.h"
 
 #include <stdlib.h>
 
@@ -20,8 +21,8 @@ static void check_entry(const dxil_place *module, const dxil_entry *entry)
     const rf_entry_info *e = &entry->info;
     const dxil_module *m = module->module;
     const dxil_place at = {module->job, m, &m->functions[entry->function]};
-    bool traces = ir_is_ray_stage(e->stage);
-    uint32_t model = e->stage == RF_STAGE_NODE ? 8 : e->stage >= RF_STAGE_MESH ? 5 : traces ? 3 : 0;
+    bool traces = stage_is_of_rays(e->stage);
+    uint32_t model = rf_stage_describe(e->stage)->model_minor;
     dxil_need_model(&at, model, rf_sprintf(at.job, "the %s stage", rf_stage_name(e->stage)));
     if (m->info.stage != RF_STAGE_LIBRARY && e->stage != m->info.stage)
         DXIL_INVALID(&at, "its stage is %s, but the profile's is %s", rf_stage_name(e->stage),
@@ -102,7 +103,9 @@ static bool is_allowed(const dxil_place *at)
     case DXIL_INST_UNREACHABLE: return follows_end_of_shader(at);
     case DXIL_INST_EXTRACT_ELEMENT:
     case DXIL_INST_INSERT_ELEMENT:
-    case DXIL_INST_SHUFFLE: return info->stage >= RF_STAGE_LIBRARY || info->model_minor > 8;
+    case DXIL_INST_SHUFFLE:
+        return info->stage == RF_STAGE_LIBRARY || info->stage == RF_STAGE_MESH ||
+               info->stage == RF_STAGE_AMPLIFICATION || info->model_minor > 8;
     default: return true;
     }
 }

@@ -1,11 +1,11 @@
 /* The rules for dx.op calls. The reader has matched their types; what is left is where they are used, and on what. */
 #include "dxil/tools/validate.h"
+#include "spec/stages.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-#define STAGE(name) (1u << RF_STAGE_##name)
-#define GROUP_STAGES (STAGE(COMPUTE) | STAGE(MESH) | STAGE(AMPLIFICATION) | STAGE(NODE))
+enum { GROUP_STAGES = STAGES_WITH_GROUPS | STAGE(NODE) };
 
 static const dxil_value *argument(const dxil_place *at, uint32_t i)
 {

@@ -8,6 +8,7 @@
 #include "abi/descriptor.h"
 #include "base/map.h"
 #include "bvh/layout.h"
+#include "spec/stages.h"
 
 #include <string.h>
 
@@ -471,10 +472,10 @@ static void require_stage(const invocation *in, const ir_inst *op, uint32_t stag
 static bool lower(ir_rewrite *r, const ir_inst *op, const rf_val *src, rf_val *out)
 {
     enum {
-        ANY_HIT = 1 << RF_STAGE_ANY_HIT,
-        INTERSECTION = 1 << RF_STAGE_INTERSECTION,
-        SHADING = 1 << RF_STAGE_CLOSEST_HIT | 1 << RF_STAGE_MISS,
-        TRACING = SHADING | 1 << RF_STAGE_RAY_GENERATION,
+        ANY_HIT = STAGE(ANY_HIT),
+        INTERSECTION = STAGE(INTERSECTION),
+        SHADING = STAGE(CLOSEST_HIT) | STAGE(MISS),
+        TRACING = SHADING | STAGE(RAY_GENERATION),
     };
     const invocation *in = r->context;
     rf_builder *b = r->b;
@@ -504,7 +505,7 @@ static bool lower(ir_rewrite *r, const ir_inst *op, const rf_val *src, rf_val *o
         trace_ray(in, op, src);
         return true;
     case RF_OP_call_shader:
-        require_stage(in, op, TRACING | 1 << RF_STAGE_CALLABLE);
+        require_stage(in, op, TRACING | STAGE(CALLABLE));
         call_shader(in, op, src);
         return true;
     case RF_OP_report_hit:

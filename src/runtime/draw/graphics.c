@@ -3,6 +3,7 @@
 #include "passes/stages/pixels.h"
 #include "runtime/draw/pixels.h"
 #include "shader/shader.h"
+#include "spec/stages.h"
 #include "texel/format.h"
 
 #include <strings.h>
@@ -49,16 +50,14 @@ static void load_stages(rf_job *job, const rf_device *device, raster_state *stat
     uint32_t has = 0;
     for (size_t i = 0; i < RF_COUNT(order); i++)
         has |= found[i].module ? 1u << order[i] : 0;
-#define BIT(stage) (1u << RF_STAGE_##stage)
-    uint32_t core = has & ~(has & BIT(MESH) ? BIT(AMPLIFICATION) | BIT(PIXEL) : BIT(GEOMETRY) | BIT(PIXEL));
-    state->pixels_alone = has == BIT(PIXEL);
-    if (!state->pixels_alone && core != BIT(MESH) && core != BIT(VERTEX) &&
-        core != (BIT(VERTEX) | BIT(HULL) | BIT(DOMAIN)))
+    uint32_t core = has & ~(has & STAGE(MESH) ? STAGE(AMPLIFICATION) | STAGE(PIXEL) : STAGE(GEOMETRY) | STAGE(PIXEL));
+    state->pixels_alone = has == STAGE(PIXEL);
+    if (!state->pixels_alone && core != STAGE(MESH) && core != STAGE(VERTEX) &&
+        core != (STAGE(VERTEX) | STAGE(HULL) | STAGE(DOMAIN)))
         rf_fail(job, RF_ERR_ARGUMENT,
                 "a pipeline's stages are vertex [hull domain] [geometry] [pixel], [amplification] mesh [pixel], "
                 "or pixel alone");
-    state->mesh = core == BIT(MESH);
-#undef BIT
+    state->mesh = core == STAGE(MESH);
     for (size_t i = 0; i < RF_COUNT(order); i++)
         if (found[i].module)
             state->stages[state->stage_count++] = found[i];

@@ -6,6 +6,7 @@
 #include "shader/compile/targets.h"
 #include "shader/ray_link.h"
 #include "shader/shader.h"
+#include "spec/stages.h"
 
 static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
@@ -28,7 +29,7 @@ ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_
     rf_stage stage = entry->stage;
     if (stage == RF_STAGE_RAY_GENERATION)
         return ray_library_as_compute(job, shader, entry->name);
-    if (ir_is_ray_stage(stage))
+    if (stage_is_of_rays(stage))
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles a %s shader only as part of a ray generation shader",
                 target, rf_stage_name(stage));
     /* A GPU runs the raster stages only through its graphics driver's ABI, which CUDA and HIP do not offer. */

@@ -14,7 +14,7 @@ spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val
     uint32_t index = IR_ATTR(in, index);
     if (in->op == RF_OP_variable)
         return &w->variables[index];
-    if (in->op != RF_OP_param || index >= RF_COUNT(w->parameters) || !ir_is_ray_stage(w->stage))
+    if (in->op != RF_OP_param || index >= RF_COUNT(w->parameters) || !stage_is_of_rays(w->stage))
         spirv_refuse(w, "a reference must be a variable, or a ray tracing shader's payload or attributes");
     return &w->parameters[index];
 }
@@ -76,7 +76,7 @@ static void declare_variable(spirv_writer *w, spirv_variable *variable, const rf
             w, variable->storage, desc->size > 1 ? spirv_array_type(w, type, desc->size) : type, 0, desc->name);
         return;
     }
-    if (desc->space == RF_SPACE_SHARED && !spirv_has_groups(w->stage))
+    if (desc->space == RF_SPACE_SHARED && !rf_stage_describe(w->stage)->has_groups)
         spirv_refuse(w, "a %s shader has no groupshared memory", rf_stage_name(w->stage));
     if (desc->space == RF_SPACE_SHARED && variable->is_task_payload)
         variable->storage = SpvStorageClassTaskPayloadWorkgroupEXT;

@@ -6,6 +6,7 @@
 #define RF_TARGETS_SPIRV_WRITER_H
 
 #include "base/map.h"
+#include "spec/stages.h"
 #include "targets/spirv/spirv.h"
 
 #include <spirv/unified1/GLSL.std.450.h>
@@ -21,12 +22,9 @@ enum {
     SPIRV_MODE_MAXIMAL_RECONVERGENCE = 6023,
 };
 
-/* Sets of stages. */
-#define STAGE(name) (1 << RF_STAGE_##name)
 enum {
-    SPIRV_GROUP_STAGES = STAGE(COMPUTE) | STAGE(MESH) | STAGE(AMPLIFICATION),
     SPIRV_RASTER_STAGES = STAGE(PIXEL) | STAGE(VERTEX) | STAGE(GEOMETRY) | STAGE(HULL) | STAGE(DOMAIN) | STAGE(MESH),
-    SPIRV_ALL_STAGES = STAGE(NODE) - 1,
+    SPIRV_ALL_STAGES = ALL_STAGES & ~STAGE(NODE),
 };
 
 /* The ways to declare one buffer: by its scalar type, or as vectors of two or four words. */
@@ -435,10 +433,5 @@ spirv_emitter spirv_emit_demote, spirv_emit_primitive, spirv_emit_mesh_output, s
 
 SpvId spirv_ray_t_current(spirv_writer *w);
 spirv_emitter spirv_emit_trace, spirv_emit_report_hit, spirv_emit_query, spirv_emit_query_get;
-
-static inline bool spirv_has_groups(rf_stage stage)
-{
-    return SPIRV_GROUP_STAGES >> stage & 1;
-}
 
 #endif

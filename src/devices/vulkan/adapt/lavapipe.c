@@ -1,5 +1,6 @@
 /* Three limits of lavapipe that Vulkan has no name for, and that it does not check. */
 #include "devices/vulkan/adapt/control.h"
+#include "spec/stages.h"
 
 #include <spirv/unified1/spirv.h>
 
@@ -100,7 +101,7 @@ void vk_check_stack(rf_job *job, const vk_context *vk, const vk_program *program
 {
     if (!vk_is_lavapipe(vk))
         return;
-    uint64_t largest[RF_STAGE_NODE + 1] = {0};
+    uint64_t largest[STAGE_COUNT] = {0};
     for (uint32_t i = 0; i < program->stages.count; i++) {
         const ir_module *module = program->stages.at[i].module;
         rf_stage stage = module->entries.at[0].info.stage;

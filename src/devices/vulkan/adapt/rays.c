@@ -2,6 +2,7 @@
  * the end of a shader table. Every payload and argument grows to the size of the pipeline's largest, and one word more
  * that tells the shader how it was called. */
 #include "devices/vulkan/adapt/control.h"
+#include "spec/stages.h"
 
 #include <string.h>
 
@@ -37,7 +38,7 @@ static void grow(rf_job *job, rf_variable_desc *variable, uint32_t size)
 
 static bool takes_payload(rf_stage stage)
 {
-    return ir_is_ray_stage(stage) && stage != RF_STAGE_RAY_GENERATION && stage != RF_STAGE_INTERSECTION;
+    return stage_is_of_rays(stage) && stage != RF_STAGE_RAY_GENERATION && stage != RF_STAGE_INTERSECTION;
 }
 
 void vk_adapt_payloads(vk_adapting *a)

@@ -106,7 +106,7 @@ static SpvId root_word(spirv_writer *w, bool in_record, SpvId index, uint32_t ad
 
 void spirv_emit_record_load(spirv_writer *w, const ir_inst *in)
 {
-    if (!ir_is_ray_stage(w->stage))
+    if (!stage_is_of_rays(w->stage))
         spirv_refuse(w, "only a ray tracing shader has a shader record");
     SpvId word = SPV_OP(w, ShiftRightLogical, w->u32, spirv_value(w, in->src[0]), spirv_u32(w, 2));
     w->ids[w->at] = root_word(w, true, word, 0);

@@ -102,7 +102,7 @@ static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_b
 {
     const rf_root_signature *global = w->desc->root_signature;
     const rf_root_signature *signature = in_record ? w->desc->local_root_signature : global;
-    if (!signature || (in_record && !ir_is_ray_stage(w->stage)))
+    if (!signature || (in_record && !stage_is_of_rays(w->stage)))
         return false;
     rf_root_location found = rf_root_locate(signature, w->stage, info->reg_class, info->space, info->reg);
     if (found.static_sampler) {
@@ -177,7 +177,7 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "a uniform buffer cannot be written";
     if (is_buffer && resource->uses_residency && has_descriptor(place) && place->form != RF_SPIRV_AS_TEXEL_BUFFER)
         return "CheckAccessFullyMapped needs it to be a texel buffer";
-    if (place->in_record && !ir_is_ray_stage(w->stage))
+    if (place->in_record && !stage_is_of_rays(w->stage))
         return "only a ray tracing shader has a shader record";
     if (place->word > MAX_ROOT_WORDS || place->word_count > MAX_ROOT_WORDS)
         return "its root words are past the 1024th";

@@ -79,7 +79,7 @@ static bool is_continued_by(const piece *p, const piece *next)
 static piece_list find_pieces(spirv_writer *w, const rf_binding_info *array)
 {
     piece_list pieces = {0};
-    if (w->desc->local_root_signature && ir_is_ray_stage(w->stage))
+    if (w->desc->local_root_signature && stage_is_of_rays(w->stage))
         add_pieces(w, &pieces, array, w->desc->local_root_signature);
     if (w->desc->root_signature)
         add_pieces(w, &pieces, array, w->desc->root_signature);

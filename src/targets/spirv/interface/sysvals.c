@@ -15,15 +15,15 @@ static const struct {
     uint32_t stages;
     SpvCapability capability;
 } sysvals[RF_SYSVAL_COUNT] = {
-    FROM(thread_id, GlobalInvocationId, SPIRV_GROUP_STAGES),
-    FROM(group_id, WorkgroupId, SPIRV_GROUP_STAGES),
-    FROM(local_id, LocalInvocationId, SPIRV_GROUP_STAGES),
-    FROM(local_index, LocalInvocationIndex, SPIRV_GROUP_STAGES),
-    FROM(group_count, NumWorkgroups, SPIRV_GROUP_STAGES),
+    FROM(thread_id, GlobalInvocationId, STAGES_WITH_GROUPS),
+    FROM(group_id, WorkgroupId, STAGES_WITH_GROUPS),
+    FROM(local_id, LocalInvocationId, STAGES_WITH_GROUPS),
+    FROM(local_index, LocalInvocationIndex, STAGES_WITH_GROUPS),
+    FROM(group_count, NumWorkgroups, STAGES_WITH_GROUPS),
     FROM(wave_size, SubgroupSize, SPIRV_ALL_STAGES, SpvCapabilityGroupNonUniform),
     FROM(lane, SubgroupLocalInvocationId, SPIRV_ALL_STAGES, SpvCapabilityGroupNonUniform),
-    FROM(ray_index, LaunchIdKHR, RAY_STAGES | STAGE(RAY_GENERATION) | STAGE(CALLABLE)),
-    FROM(ray_dimensions, LaunchSizeKHR, RAY_STAGES | STAGE(RAY_GENERATION) | STAGE(CALLABLE)),
+    FROM(ray_index, LaunchIdKHR, STAGES_OF_RAYS),
+    FROM(ray_dimensions, LaunchSizeKHR, STAGES_OF_RAYS),
     FROM(ray_flags, IncomingRayFlagsKHR, RAY_STAGES),
     FROM(ray_t_min, RayTminKHR, RAY_STAGES),
     FROM(world_ray_origin, WorldRayOriginKHR, RAY_STAGES),
@@ -74,7 +74,7 @@ SpvId spirv_load_built_in(spirv_writer *w, SpvBuiltIn built_in, rf_type type, ui
     /* A ray tracing shader may resume in another lane, and report_hit moves the end of the ray. */
     bool changes = built_in == SpvBuiltInSubgroupSize || built_in == SpvBuiltInSubgroupLocalInvocationId ||
                    built_in == SpvBuiltInRayTmaxKHR;
-    if (changes && ir_is_ray_stage(w->stage))
+    if (changes && stage_is_of_rays(w->stage))
         return SPV_OP(w, Load, type_id, variable, SpvMemoryAccessVolatileMask);
     return SPV_OP(w, Load, type_id, variable);
 }

@@ -389,7 +389,7 @@ static uint32_t ordering(uint32_t semantics, uint32_t memory)
 
 static uint32_t memory_of_stage(const spirv_writer *w)
 {
-    return spirv_has_groups(w->stage) ? RF_MEMORY_SHARED | RF_MEMORY_DEVICE : RF_MEMORY_DEVICE;
+    return rf_stage_describe(w->stage)->has_groups ? RF_MEMORY_SHARED | RF_MEMORY_DEVICE : RF_MEMORY_DEVICE;
 }
 
 SpvId spirv_atomic_op(spirv_writer *w, const ir_inst *in, SpvStorageClass storage, SpvId type, SpvId pointer,
@@ -464,8 +464,8 @@ static SpvId scope_of(spirv_writer *w, uint32_t scope)
         SPV_REQUIRE(w, GroupNonUniform);
         return spirv_u32(w, SpvScopeSubgroup);
     }
-    return spirv_u32(w,
-                     scope == RF_SCOPE_DEVICE || !spirv_has_groups(w->stage) ? SpvScopeQueueFamily : SpvScopeWorkgroup);
+    return spirv_u32(w, scope == RF_SCOPE_DEVICE || !rf_stage_describe(w->stage)->has_groups ? SpvScopeQueueFamily
+                                                                                             : SpvScopeWorkgroup);
 }
 
 void spirv_emit_barrier(spirv_writer *w, const ir_inst *in)
@@ -475,7 +475,7 @@ void spirv_emit_barrier(spirv_writer *w, const ir_inst *in)
     uint32_t exec_scope = RF_MIN(IR_ATTR(in, exec_scope), (uint32_t)RF_SCOPE_GROUP);
     uint32_t memory = memory_scope ? IR_ATTR(in, memory) & memory_of_stage(w) : 0;
     uint32_t order = ordering(semantics ? semantics : RF_ACQUIRE | RF_RELEASE, memory);
-    if (exec_scope == RF_SCOPE_WAVE || (exec_scope && spirv_has_groups(w->stage)))
+    if (exec_scope == RF_SCOPE_WAVE || (exec_scope && rf_stage_describe(w->stage)->has_groups))
         SPV_DO(w, ControlBarrier, scope_of(w, exec_scope), scope_of(w, order ? memory_scope : exec_scope),
                spirv_u32(w, order));
     else if (order)

@@ -7,7 +7,7 @@ enum { POINT_LIST = 1, LINE_STRIP = 3, MESH_LINES = 1, TESSELLATOR_POINTS = 1, T
 static const struct {
     SpvExecutionModel model;
     SpvCapability capability;
-} stages[RF_STAGE_NODE] = {
+} stages[STAGE_COUNT] = {
     [RF_STAGE_PIXEL] = {SpvExecutionModelFragment, SpvCapabilityShader},
     [RF_STAGE_VERTEX] = {SpvExecutionModelVertex, SpvCapabilityShader},
     [RF_STAGE_GEOMETRY] = {SpvExecutionModelGeometry, SpvCapabilityGeometry},
@@ -26,7 +26,7 @@ static const struct {
 
 SpvExecutionModel spirv_begin_stage(spirv_writer *w)
 {
-    if (w->stage >= RF_COUNT(stages) || !stages[w->stage].capability)
+    if (!stages[w->stage].capability)
         spirv_refuse(w, "Vulkan has no %s shaders", rf_stage_name(w->stage));
     spirv_require(w, stages[w->stage].capability);
     return stages[w->stage].model;
@@ -149,7 +149,7 @@ static void declare_float_modes(spirv_writer *w)
 void spirv_declare_modes(spirv_writer *w, uint32_t group_size[3])
 {
     const rf_entry_info *info = &w->entry->info;
-    if (spirv_has_groups(w->stage))
+    if (rf_stage_describe(w->stage)->has_groups)
         declare_group_modes(w, info, group_size);
     else if (w->stage == RF_STAGE_PIXEL)
         declare_pixel_modes(w, info);

@@ -180,7 +180,8 @@ void spirv_emit_quad(spirv_writer *w, const ir_inst *in)
 void spirv_use_derivatives(spirv_writer *w)
 {
     const uint32_t *size = w->entry->info.group_size;
-    if (w->stage != RF_STAGE_PIXEL && !(spirv_has_groups(w->stage) && size[0] * size[1] * size[2] % 4 == 0))
+    if (w->stage != RF_STAGE_PIXEL &&
+        !(rf_stage_describe(w->stage)->has_groups && size[0] * size[1] * size[2] % 4 == 0))
         spirv_refuse(w, "derivatives need a pixel shader, or a group of whole quads");
     w->uses_derivatives = true;
 }
