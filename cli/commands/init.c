@@ -348,11 +348,10 @@ static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info 
 /* The format of the target that a pixel shader's output goes to. */
 static const char *target_format(const rf_entry_info *pixel, uint32_t index, uint32_t *count)
 {
-    enum { SV_TARGET = 16 };
     const char *format = "Float32";
     for (uint32_t i = 0; pixel && i < pixel->element_count[RF_SIGNATURE_OUTPUT]; i++) {
         const rf_element_info *e = &pixel->elements[RF_SIGNATURE_OUTPUT][i];
-        if (e->system_value != SV_TARGET)
+        if (e->system_value != RF_SEMANTIC_TARGET)
             continue;
         if (index - e->semantic_index < e->rows)
             format = wide_format(e);
@@ -379,10 +378,13 @@ static void print_targets(const draft *d, FILE *out)
 /* Draws one primitive. */
 static void print_raster(const draft *d, FILE *out)
 {
-    /* Topologies with their vertices, by DXIL's number for a geometry shader's input primitive. */
-    static const choice primitives[] = {
-        {"TriangleList", 3}, {"PointList", 1},    {"LineList", 2},          {"TriangleList", 3},
-        {"TriangleList", 3}, {"TriangleList", 3}, {"LineListAdjacency", 4}, {"TriangleListAdjacency", 6}};
+    static const char *const topologies[] = {
+        [RF_PRIMITIVE_POINT] = "PointList",
+        [RF_PRIMITIVE_LINE] = "LineList",
+        [RF_PRIMITIVE_TRIANGLE] = "TriangleList",
+        [RF_PRIMITIVE_LINE_ADJACENCY] = "LineListAdjacency",
+        [RF_PRIMITIVE_TRIANGLE_ADJACENCY] = "TriangleListAdjacency",
+    };
     const rf_entry_info *vertex = find_stage(d, RF_STAGE_VERTEX), *hull = find_stage(d, RF_STAGE_HULL);
     const rf_entry_info *geometry = find_stage(d, RF_STAGE_GEOMETRY);
     if (!vertex && !find_stage(d, RF_STAGE_MESH) && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
@@ -391,8 +393,9 @@ static void print_raster(const draft *d, FILE *out)
     print_targets(d, out);
     if (!vertex)
         return;
-    choice primitive =
-        primitives[geometry && geometry->input_primitive < COUNT_OF(primitives) ? geometry->input_primitive : 0];
+    bool is_named = geometry && rf_primitive_describe(geometry->input_primitive);
+    rf_primitive input = is_named ? geometry->input_primitive : RF_PRIMITIVE_TRIANGLE;
+    choice primitive = {topologies[input], rf_primitive_describe(input)->vertices};
     if (hull)
         primitive = (choice){"PatchList", hull->input_control_points};
     fprintf(out, "  Topology: %s\n", primitive.name);

@@ -79,12 +79,11 @@ static VkPipelineRenderingCreateInfo target_formats(rf_job *job, const vk_contex
 /* A channel that the pixel shader does not write keeps its value, which Vulkan promises only if it is masked. */
 static VkPipelineColorBlendStateCreateInfo channel_masks(rf_job *job, const raster_state *state)
 {
-    enum { SV_TARGET = 16 };
     VkPipelineColorBlendAttachmentState *targets = RF_NEW(job, VkPipelineColorBlendAttachmentState, RF_MAX_TARGETS);
     const rf_entry_info *last = &state->stages[state->stage_count - 1].module->entries.at[0].info;
     for (uint32_t i = 0; last->stage == RF_STAGE_PIXEL && i < last->element_count[RF_SIGNATURE_OUTPUT]; i++) {
         const rf_element_info *e = &last->elements[RF_SIGNATURE_OUTPUT][i];
-        for (uint32_t row = 0; e->system_value == SV_TARGET && row < e->rows; row++)
+        for (uint32_t row = 0; e->system_value == RF_SEMANTIC_TARGET && row < e->rows; row++)
             if (e->semantic_index + row < RF_MAX_TARGETS)
                 targets[e->semantic_index + row].colorWriteMask |= (1u << RF_MIN(e->columns, 4)) - 1;
     }
@@ -154,12 +153,13 @@ static void link_raster(rf_job *job, vk_variant *variant)
 
 static bool draws_points(const raster_state *state)
 {
-    enum { POINTS = 1 }; /* in DXIL, of a geometry shader and of the tessellator */
     bool points = !state->mesh && state->desc.topology == RF_POINT_LIST;
     for (uint32_t i = 0; i < state->stage_count; i++) {
         const rf_entry_info *entry = &state->stages[i].module->entries.at[0].info;
-        if (entry->stage == RF_STAGE_HULL || entry->stage == RF_STAGE_GEOMETRY)
-            points = (entry->stage == RF_STAGE_HULL ? entry->output_primitive : entry->output_topology) == POINTS;
+        if (entry->stage == RF_STAGE_HULL)
+            points = entry->output_primitive == RF_TESSELLATOR_POINTS;
+        else if (entry->stage == RF_STAGE_GEOMETRY)
+            points = entry->output_topology == RF_STREAM_POINT_LIST;
     }
     return points;
 }

@@ -30,6 +30,11 @@ static const char *word_for(printer *p, const char *words, uint32_t n)
     return word.length ? rf_strndup(p->job, word.at, word.length) : rf_sprintf(p->job, "%u", n);
 }
 
+static const char *name_or_number(printer *p, const char *name, uint32_t n)
+{
+    return name ? name : rf_sprintf(p->job, "%u", n);
+}
+
 static const char *type_name(printer *p, rf_type type, bool is_signed)
 {
     return ir_is_int(type) && !is_signed ? rf_sprintf(p->job, "u%u", ir_bits(type)) : rf_type_name(type);
@@ -37,12 +42,6 @@ static const char *type_name(printer *p, rf_type type, bool is_signed)
 
 static void put_signature(printer *p, const char *title, const rf_element_info *elements, uint32_t count)
 {
-    static const char system_values[] =
-        "NONE VERTID INSTID POS RTINDEX VPINDEX CLIPDST CULLDST CPID DOMAINLOC PRIMID GSINSTID SAMPLE FFACE COVERAGE "
-        "INNERCOV TARGET DEPTH DEPTHLE DEPTHGE STENCILREF THREADID GROUPID GROUPINDEX GROUPTID TESSFACTOR INSIDETESS "
-        "VIEWID BARYCEN SHDINGRATE CULLPRIM STARTVERT STARTINST";
-    static const char interpolations[] =
-        "- nointerpolation linear centroid noperspective noperspective_centroid sample noperspective_sample";
     if (!count)
         return;
     PUT(p,
@@ -51,13 +50,14 @@ static void put_signature(printer *p, const char *title, const rf_element_info *
         "; -------------------- ----- ---- -------- ---- ---------- ------ ------ -------------\n",
         title);
     for (const rf_element_info *e = elements; e < elements + count; e++) {
+        const rf_interpolation_info *mode = rf_interpolation_describe(e->interpolation);
         char mask[] = "    ";
         int first = RF_MAX(e->start_column, 0);
         memcpy(mask + first, &"xyzw"[first], e -> columns);
         PUT(p, "; %-20s %5u %s %8s %4u %10s %6s %6u %s\n", dxil_printable(p->job, e->semantic), e->semantic_index, mask,
             e->start_row < 0 ? "N/A" : rf_sprintf(p->job, "%d", e->start_row), e->rows,
-            word_for(p, system_values, e->system_value), type_name(p, e->type, e->is_signed), e->stream,
-            word_for(p, interpolations, e->interpolation));
+            name_or_number(p, rf_semantic_name(e->system_value), e->system_value), type_name(p, e->type, e->is_signed),
+            e->stream, name_or_number(p, mode ? mode->name : NULL, e->interpolation));
     }
 }
 

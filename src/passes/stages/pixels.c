@@ -7,10 +7,6 @@
 #include "passes/shorthand.h"
 #include "texel/format.h"
 
-/* DXIL's numbers for system values, and for the interpolation mode that takes the first vertex's value. */
-enum { ARBITRARY = 0, VERTEX_ID = 1, POSITION = 3, FRONT_FACE = 13, COVERAGE = 14, TARGET = 16, BARYCENTRICS = 28 };
-enum { FLAT = 1 };
-
 /* Of the function's state, a variable: a word that is 1 in a helper, then four words for each target. */
 enum { HELPER_AT = 0, COLOURS_AT = 16, COLOUR_BYTES = 16 };
 
@@ -49,12 +45,12 @@ static rf_val float_input(const pixels *p, const rf_element_info *element, uint3
         at[i] = shift[i] ? rf_fadd(b, at[i], shift[i]) : at[i];
         uv[i] = rf_fdiv(b, at[i], rf_u2f(b, RF_F32, p->size[i]));
     }
-    if (vertex || element->interpolation == FLAT)
+    if (vertex || element->interpolation == RF_INTERPOLATION_FLAT)
         corner(b, vertex ? vertex : rf_u32(b, 0), uv);
     switch (element->system_value) {
-    case ARBITRARY: return coordinate(b, uv, column);
-    case POSITION: return coordinate(b, at, column);
-    case BARYCENTRICS:
+    case RF_SEMANTIC_ARBITRARY: return coordinate(b, uv, column);
+    case RF_SEMANTIC_POSITION: return coordinate(b, at, column);
+    case RF_SEMANTIC_BARYCENTRICS:
         return FLOAT_OP(b, fmul, column ? uv[column > 1] : FLOAT_ROP(b, fsub, 2, rf_fadd(b, uv[0], uv[1])), 0.5);
     default: return rf_f32(b, 0);
     }
@@ -73,7 +69,7 @@ static rf_val input(const pixels *p, const ir_inst *in, const rf_val *src)
     const rf_element_info *element = element_of(p, in, RF_SIGNATURE_INPUT);
     rf_type type = (rf_type)in->type;
     if (!ir_is_float(type))
-        return rf_imm(p->b, type, element->system_value == FRONT_FACE);
+        return rf_imm(p->b, type, element->system_value == RF_SEMANTIC_FRONT_FACE);
     bool loads = in->op == RF_OP_load_input;
     rf_val shift[2] = {loads ? RF_NONE : src[2], loads ? RF_NONE : src[3]};
     return rf_f2f(p->b, type, float_input(p, element, IR_ATTR(in, component), loads ? src[1] : RF_NONE, shift));
@@ -123,10 +119,11 @@ static void output(const pixels *p, const ir_inst *in, const rf_val *src)
         value = bits_of(b, rf_f2f(b, RF_F32, value));
     else
         value = element->is_signed ? rf_i2i(b, RF_I32, value) : rf_u2u(b, RF_I32, value);
-    if (element->system_value != TARGET && element->system_value != COVERAGE)
+    if (element->system_value != RF_SEMANTIC_TARGET && element->system_value != RF_SEMANTIC_COVERAGE)
         return;
     /* The coverage is kept as one more target. */
-    rf_val target = INT_OP(b, iadd, src[0], element->system_value == TARGET ? element->semantic_index : RF_MAX_TARGETS);
+    rf_val target =
+        INT_OP(b, iadd, src[0], element->system_value == RF_SEMANTIC_TARGET ? element->semantic_index : RF_MAX_TARGETS);
     rf_val offset = INT_OP(b, iadd, INT_OP(b, imul, target, COLOUR_BYTES), COLOURS_AT + 4 * IR_ATTR(in, component));
     rf_store(b, p->state, offset, &value, 1, NULL);
 }
@@ -219,7 +216,7 @@ static rf_val add_target(const pixels *p, uint32_t target, rf_format format)
 {
     enum { RESERVED_SPACE = 0x7ffffff0 };
     const rf_format_info *texel = rf_format_describe(format);
-    const rf_element_info *element = find_output(p, TARGET, target);
+    const rf_element_info *element = find_output(p, RF_SEMANTIC_TARGET, target);
     uint32_t binding = rf_add_binding(
         p->b, RF_DESC(rf_binding_info, .name = rf_sprintf(ir_builder_module(p->b)->job, "SV_Target%u", target),
                       .reg_class = RF_CLASS_UAV, .kind = RF_KIND_2D, .space = RESERVED_SPACE, .reg = target, .count = 1,
@@ -236,7 +233,7 @@ static void begin_pixel(pixels *p, rf_val target)
     p->state = rf_variable(b, RF_WITH(.index = state));
     const rf_val zero = rf_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     for (uint32_t target_index = 0; target_index < RF_MAX_TARGETS; target_index++)
-        if (find_output(p, TARGET, target_index))
+        if (find_output(p, RF_SEMANTIC_TARGET, target_index))
             rf_store(b, p->state, rf_u32(b, COLOURS_AT + target_index * COLOUR_BYTES), zeros, 4, NULL);
 
     rf_val size = rf_tex_size(b, &(rf_tex_args){.texture = target}, NULL);
@@ -271,10 +268,10 @@ static void end_pixel(const pixels *p, const rf_val targets[RF_MAX_TARGETS])
 {
     rf_builder *b = p->b;
     leave_if(p, is_helper(p));
-    if (find_output(p, COVERAGE, 0))
+    if (find_output(p, RF_SEMANTIC_COVERAGE, 0))
         leave_if(p, INT_OP(b, ieq, INT_OP(b, iand, state_word(p, COLOURS_AT + RF_MAX_TARGETS * COLOUR_BYTES), 1), 0));
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
-        const rf_element_info *element = find_output(p, TARGET, i);
+        const rf_element_info *element = find_output(p, RF_SEMANTIC_TARGET, i);
         if (!targets[i] || !element)
             continue;
         rf_tex_args args = {.texture = targets[i], .coord = {p->position[0], p->position[1]}};
@@ -328,11 +325,13 @@ static void give(rf_builder *b, const rf_element_info *element, uint32_t index, 
 
 ir_module *pass_covering_triangle(rf_job *job, const rf_entry_info *pixel)
 {
-    const rf_element_info vertex_id = {"SV_VertexID", 0, VERTEX_ID, .type = RF_I32, .rows = 1, .columns = 1};
+    const rf_element_info vertex_id = {"SV_VertexID",  0,         RF_SEMANTIC_VERTEX_ID,
+                                       .type = RF_I32, .rows = 1, .columns = 1};
     RF_ARRAY(rf_element_info) outputs = {0};
-    RF_PUSH(job, &outputs, (rf_element_info){"SV_Position", 0, POSITION, .type = RF_F32, .rows = 1, .columns = 4});
+    RF_PUSH(job, &outputs,
+            (rf_element_info){"SV_Position", 0, RF_SEMANTIC_POSITION, .type = RF_F32, .rows = 1, .columns = 4});
     for (uint32_t i = 0; i < pixel->element_count[RF_SIGNATURE_INPUT]; i++)
-        if (pixel->elements[RF_SIGNATURE_INPUT][i].system_value == ARBITRARY)
+        if (pixel->elements[RF_SIGNATURE_INPUT][i].system_value == RF_SEMANTIC_ARBITRARY)
             RF_PUSH(job, &outputs, pixel->elements[RF_SIGNATURE_INPUT][i]);
 
     ir_module *module = ir_module_create(job);

@@ -8,7 +8,7 @@
 
 #include <strings.h>
 
-enum { MOST_STRIDE = 2048, ARBITRARY = 0 };
+enum { MOST_STRIDE = 2048 };
 
 static const rf_entry_info *entry_of(const device_shader *stage)
 {
@@ -97,7 +97,7 @@ static void check_signature(rf_job *job, const rf_entry_info *from, const rf_ent
 {
     for (uint32_t i = 0; i < to->element_count[signature]; i++) {
         const rf_element_info *e = &to->elements[signature][i];
-        for (uint32_t row = 0; e->system_value == ARBITRARY && row < e->rows; row++) {
+        for (uint32_t row = 0; e->system_value == RF_SEMANTIC_ARBITRARY && row < e->rows; row++) {
             uint32_t index = e->semantic_index + row;
             bool patch = signature == RF_SIGNATURE_PATCH;
             if (!((!patch && has_semantic(from, RF_SIGNATURE_OUTPUT, e->semantic, index)) ||
@@ -128,20 +128,27 @@ static void check_links(rf_job *job, const raster_state *state)
 
 /* ---- State ---- */
 
+static rf_primitive tessellated_primitive(const rf_entry_info *hull)
+{
+    switch (hull->output_primitive) {
+    case RF_TESSELLATOR_POINTS: return RF_PRIMITIVE_POINT;
+    case RF_TESSELLATOR_LINES: return RF_PRIMITIVE_LINE;
+    default: return RF_PRIMITIVE_TRIANGLE;
+    }
+}
+
 static void check_topology(rf_job *job, raster_state *state)
 {
-    /* DXIL's numbers for a geometry shader's input, and for the tessellator's output. */
-    enum { POINT = 1, LINE, TRIANGLE, LINE_ADJACENCY = 6, TRIANGLE_ADJACENCY };
-    static const uint32_t primitives[] = {
-        [RF_TRIANGLE_LIST] = TRIANGLE,
-        [RF_TRIANGLE_STRIP] = TRIANGLE,
-        [RF_POINT_LIST] = POINT,
-        [RF_LINE_LIST] = LINE,
-        [RF_LINE_STRIP] = LINE,
-        [RF_TRIANGLE_LIST_ADJACENCY] = TRIANGLE_ADJACENCY,
-        [RF_TRIANGLE_STRIP_ADJACENCY] = TRIANGLE_ADJACENCY,
-        [RF_LINE_LIST_ADJACENCY] = LINE_ADJACENCY,
-        [RF_LINE_STRIP_ADJACENCY] = LINE_ADJACENCY,
+    static const rf_primitive primitives[] = {
+        [RF_TRIANGLE_LIST] = RF_PRIMITIVE_TRIANGLE,
+        [RF_TRIANGLE_STRIP] = RF_PRIMITIVE_TRIANGLE,
+        [RF_POINT_LIST] = RF_PRIMITIVE_POINT,
+        [RF_LINE_LIST] = RF_PRIMITIVE_LINE,
+        [RF_LINE_STRIP] = RF_PRIMITIVE_LINE,
+        [RF_TRIANGLE_LIST_ADJACENCY] = RF_PRIMITIVE_TRIANGLE_ADJACENCY,
+        [RF_TRIANGLE_STRIP_ADJACENCY] = RF_PRIMITIVE_TRIANGLE_ADJACENCY,
+        [RF_LINE_LIST_ADJACENCY] = RF_PRIMITIVE_LINE_ADJACENCY,
+        [RF_LINE_STRIP_ADJACENCY] = RF_PRIMITIVE_LINE_ADJACENCY,
         [RF_PATCH_LIST] = 0,
     };
     rf_topology topology = state->desc.topology;
@@ -151,9 +158,11 @@ static void check_topology(rf_job *job, raster_state *state)
     if ((topology == RF_PATCH_LIST) != (hull != NULL))
         rf_fail(job, RF_ERR_ARGUMENT, "the topology is a patch list exactly when there is a hull shader");
     state->patch_control_points = hull ? RF_MAX(hull->input_control_points, 1u) : 0;
-    if (geometry &&
-        geometry->input_primitive != (hull ? RF_MIN(hull->output_primitive, TRIANGLE) : primitives[topology]))
-        rf_fail(job, RF_ERR_ARGUMENT, "the geometry shader takes another kind of primitive than it is given");
+    const rf_primitive given = hull ? tessellated_primitive(hull) : primitives[topology];
+    if (geometry && geometry->input_primitive != given)
+        rf_fail(job, RF_ERR_ARGUMENT,
+                "the geometry shader takes another kind of primitive than the %s that it is given",
+                rf_primitive_describe(given)->name);
 }
 
 static void check_targets(rf_job *job, rf_graphics_desc *desc)
@@ -212,7 +221,7 @@ static void match_attributes(rf_job *job, raster_state *state)
     const rf_entry_info *vertex = find_stage(state, RF_STAGE_VERTEX);
     for (uint32_t i = 0; vertex && i < vertex->element_count[RF_SIGNATURE_INPUT]; i++) {
         const rf_element_info *e = &vertex->elements[RF_SIGNATURE_INPUT][i];
-        for (uint32_t row = 0; e->system_value == ARBITRARY && row < e->rows; row++) {
+        for (uint32_t row = 0; e->system_value == RF_SEMANTIC_ARBITRARY && row < e->rows; row++) {
             if (state->input_count == RASTER_MOST_INPUTS)
                 rf_fail(job, RF_ERR_LIMIT, "the vertex shader takes more than %d attributes", RASTER_MOST_INPUTS);
             state->inputs[state->input_count++] =

@@ -1,9 +1,6 @@
 /* The system values of a draw, and the bounds of what mesh and amplification shaders put out. */
 #include "devices/vulkan/adapt/control.h"
 
-/* As DXIL numbers them. */
-enum { SV_ARBITRARY = 0, SV_INSTANCE_ID = 2, SV_LAYER = 4, CONSTANT_INTERPOLATION = 1 };
-
 enum { MOST_ROWS = 32, MOST_GROUPS_ON_AXIS = 65535, MOST_MESH_GROUPS = 1 << 22 };
 
 /* ---- Layers ----
@@ -30,7 +27,7 @@ static uint32_t find_layer(const rf_entry_info *entry)
 {
     rf_signature signature = layer_signature(entry);
     for (uint32_t i = 0; i < entry->element_count[signature]; i++)
-        if (entry->elements[signature][i].system_value == SV_LAYER && !entry->elements[signature][i].stream)
+        if (entry->elements[signature][i].system_value == RF_SEMANTIC_LAYER && !entry->elements[signature][i].stream)
             return 1 + i;
     return 0;
 }
@@ -64,8 +61,8 @@ static void declare_copy(const vk_adapting *a, uint32_t index)
     for (uint32_t i = 0; i < count; i++)
         elements[i] = entry->elements[signature][i];
     elements[index] = (rf_element_info){.semantic = LAYER_COPY,
-                                        .system_value = SV_ARBITRARY,
-                                        .interpolation = CONSTANT_INTERPOLATION,
+                                        .system_value = RF_SEMANTIC_ARBITRARY,
+                                        .interpolation = RF_INTERPOLATION_FLAT,
                                         .type = RF_I32,
                                         .rows = 1,
                                         .columns = 1,
@@ -160,7 +157,7 @@ static bool reads_instance(const vk_adapting *a, const ir_inst *in)
     uint32_t index = IR_ATTR(in, index);
     return a->entry->stage == RF_STAGE_VERTEX && in->type == RF_I32 && IR_ATTR(in, signature) == RF_SIGNATURE_INPUT &&
            index < a->entry->element_count[RF_SIGNATURE_INPUT] &&
-           a->entry->elements[RF_SIGNATURE_INPUT][index].system_value == SV_INSTANCE_ID;
+           a->entry->elements[RF_SIGNATURE_INPUT][index].system_value == RF_SEMANTIC_INSTANCE_ID;
 }
 
 static bool read_sysval(const vk_adapting *a, const ir_inst *in, rf_val *out)

@@ -136,9 +136,8 @@ LOWER_OP(stream)
 
 LOWER_OP(emit_indices)
 {
-    enum { TOPOLOGY_LINE = 1 };
     rf_val x[4] = {0};
-    for (uint32_t i = 0, count = entry_of(l, in)->output_topology == TOPOLOGY_LINE ? 3 : 4; i < count; i++)
+    for (uint32_t i = 0, count = entry_of(l, in)->output_topology == RF_MESH_LINES ? 3 : 4; i < count; i++)
         x[i] = lower_arg(l, in, i);
     return rf_set_mesh_indices(l->b, x[0], x[1], x[2], x[3], NULL);
 }

@@ -4,40 +4,9 @@
 
 #include <strings.h>
 
-/* As DXIL numbers them. */
-enum {
-    SV_ARBITRARY,
-    SV_VERTEX_ID,
-    SV_INSTANCE_ID,
-    SV_POSITION,
-    SV_LAYER,
-    SV_VIEWPORT,
-    SV_CLIP_DISTANCE,
-    SV_CULL_DISTANCE,
-    SV_PRIMITIVE_ID = 10,
-    SV_SAMPLE_INDEX = 12,
-    SV_FRONT_FACE,
-    SV_COVERAGE,
-    SV_TARGET = 16,
-    SV_DEPTH,
-    SV_DEPTH_LESS,
-    SV_DEPTH_GREATER,
-    SV_STENCIL,
-    SV_TESS_FACTOR = 25,
-    SV_INSIDE_TESS_FACTOR,
-    SV_BARYCENTRICS = 28,
-    SV_SHADING_RATE,
-    SV_CULL_PRIMITIVE,
-    SV_COUNT
-};
-
 enum { MAX_ROWS = 32, MAX_LOCATION = 4 * MAX_ROWS /* of four streams */ };
 
 enum { FLAT = 1, NO_PERSPECTIVE = 2, CENTROID = 4, AT_SAMPLE = 8 };
-
-static const uint8_t interpolations[] = {
-    0, FLAT, 0, CENTROID, NO_PERSPECTIVE, NO_PERSPECTIVE | CENTROID, AT_SAMPLE, NO_PERSPECTIVE | AT_SAMPLE,
-};
 
 enum {
     PS = STAGE(PIXEL),
@@ -52,30 +21,30 @@ static const struct system_value {
     rf_type type;
     uint8_t rows, columns; /* no rows: it is not an array */
     SpvCapability capability;
-} system_values[SV_COUNT] = {
-    [SV_VERTEX_ID] = {STAGE(VERTEX), 0, SpvBuiltInVertexIndex, RF_I32, 0, 1},
-    [SV_INSTANCE_ID] = {STAGE(VERTEX), 0, SpvBuiltInInstanceIndex, RF_I32, 0, 1},
-    [SV_POSITION] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInPosition, RF_F32, 0, 4},
-    [SV_LAYER] = {PS, BEFORE_PS, SpvBuiltInLayer, RF_I32, 0, 1, SpvCapabilityShaderLayer},
-    [SV_VIEWPORT] = {PS, BEFORE_PS, SpvBuiltInViewportIndex, RF_I32, 0, 1, SpvCapabilityShaderViewportIndex},
-    [SV_CLIP_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInClipDistance, RF_F32, 0, 1,
-                          SpvCapabilityClipDistance},
-    [SV_CULL_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInCullDistance, RF_F32, 0, 1,
-                          SpvCapabilityCullDistance},
-    [SV_PRIMITIVE_ID] = {PS, STAGE(GEOMETRY) | STAGE(MESH), SpvBuiltInPrimitiveId, RF_I32, 0, 1},
-    [SV_SAMPLE_INDEX] = {PS, 0, SpvBuiltInSampleId, RF_I32, 0, 1, SpvCapabilitySampleRateShading},
-    [SV_FRONT_FACE] = {PS, 0, SpvBuiltInFrontFacing, RF_BOOL, 0, 1},
-    [SV_COVERAGE] = {PS, PS, SpvBuiltInSampleMask, RF_I32, 1, 1},
-    [SV_DEPTH] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
-    [SV_DEPTH_LESS] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
-    [SV_DEPTH_GREATER] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
-    [SV_STENCIL] = {0, PS, SpvBuiltInFragStencilRefEXT, RF_I32, 0, 1, SpvCapabilityStencilExportEXT},
-    [SV_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelOuter, RF_F32, 4, 1},
-    [SV_INSIDE_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelInner, RF_F32, 2, 1},
-    [SV_BARYCENTRICS] = {PS, 0, SpvBuiltInBaryCoordKHR, RF_F32, 0, 3, SpvCapabilityFragmentBarycentricKHR},
-    [SV_SHADING_RATE] = {PS, BEFORE_PS & ~STAGE(DOMAIN), SpvBuiltInPrimitiveShadingRateKHR, RF_I32, 0, 1,
-                         SpvCapabilityFragmentShadingRateKHR},
-    [SV_CULL_PRIMITIVE] = {0, STAGE(MESH), SpvBuiltInCullPrimitiveEXT, RF_BOOL, 0, 1},
+} system_values[] = {
+    [RF_SEMANTIC_VERTEX_ID] = {STAGE(VERTEX), 0, SpvBuiltInVertexIndex, RF_I32, 0, 1},
+    [RF_SEMANTIC_INSTANCE_ID] = {STAGE(VERTEX), 0, SpvBuiltInInstanceIndex, RF_I32, 0, 1},
+    [RF_SEMANTIC_POSITION] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInPosition, RF_F32, 0, 4},
+    [RF_SEMANTIC_LAYER] = {PS, BEFORE_PS, SpvBuiltInLayer, RF_I32, 0, 1, SpvCapabilityShaderLayer},
+    [RF_SEMANTIC_VIEWPORT] = {PS, BEFORE_PS, SpvBuiltInViewportIndex, RF_I32, 0, 1, SpvCapabilityShaderViewportIndex},
+    [RF_SEMANTIC_CLIP_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInClipDistance, RF_F32, 0, 1,
+                                   SpvCapabilityClipDistance},
+    [RF_SEMANTIC_CULL_DISTANCE] = {AFTER_VS, BEFORE_PS | STAGE(HULL), SpvBuiltInCullDistance, RF_F32, 0, 1,
+                                   SpvCapabilityCullDistance},
+    [RF_SEMANTIC_PRIMITIVE_ID] = {PS, STAGE(GEOMETRY) | STAGE(MESH), SpvBuiltInPrimitiveId, RF_I32, 0, 1},
+    [RF_SEMANTIC_SAMPLE_INDEX] = {PS, 0, SpvBuiltInSampleId, RF_I32, 0, 1, SpvCapabilitySampleRateShading},
+    [RF_SEMANTIC_FRONT_FACE] = {PS, 0, SpvBuiltInFrontFacing, RF_BOOL, 0, 1},
+    [RF_SEMANTIC_COVERAGE] = {PS, PS, SpvBuiltInSampleMask, RF_I32, 1, 1},
+    [RF_SEMANTIC_DEPTH] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [RF_SEMANTIC_DEPTH_LESS_EQUAL] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [RF_SEMANTIC_DEPTH_GREATER_EQUAL] = {0, PS, SpvBuiltInFragDepth, RF_F32, 0, 1},
+    [RF_SEMANTIC_STENCIL_REF] = {0, PS, SpvBuiltInFragStencilRefEXT, RF_I32, 0, 1, SpvCapabilityStencilExportEXT},
+    [RF_SEMANTIC_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelOuter, RF_F32, 4, 1},
+    [RF_SEMANTIC_INSIDE_TESS_FACTOR] = {STAGE(DOMAIN), STAGE(HULL), SpvBuiltInTessLevelInner, RF_F32, 2, 1},
+    [RF_SEMANTIC_BARYCENTRICS] = {PS, 0, SpvBuiltInBaryCoordKHR, RF_F32, 0, 3, SpvCapabilityFragmentBarycentricKHR},
+    [RF_SEMANTIC_SHADING_RATE] = {PS, BEFORE_PS & ~STAGE(DOMAIN), SpvBuiltInPrimitiveShadingRateKHR, RF_I32, 0, 1,
+                                  SpvCapabilityFragmentShadingRateKHR},
+    [RF_SEMANTIC_CULL_PRIMITIVE] = {0, STAGE(MESH), SpvBuiltInCullPrimitiveEXT, RF_BOOL, 0, 1},
 };
 
 spirv_element *spirv_element_of(spirv_writer *w, rf_signature signature, uint32_t index)
@@ -94,19 +63,24 @@ spirv_element *spirv_element_of(spirv_writer *w, rf_signature signature, uint32_
 
 static uint32_t interpolation_of(const rf_element_info *info)
 {
-    return info->interpolation < RF_COUNT(interpolations) ? interpolations[info->interpolation] : 0;
+    const rf_interpolation_info *mode = rf_interpolation_describe(info->interpolation);
+    if (!mode)
+        return 0;
+    return (mode->is_flat ? FLAT : 0) | (mode->no_perspective ? NO_PERSPECTIVE : 0) |
+           (mode->at_centroid ? CENTROID : 0) | (mode->at_sample ? AT_SAMPLE : 0);
 }
 
 static uint32_t vertex_count(const spirv_writer *w, const spirv_element *element)
 {
-    static const uint8_t of_primitive[] = {1, 1, 2, 3, 1, 1, 4, 6};
     const rf_entry_info *info = &w->entry->info;
+    const rf_primitive_info *primitive =
+        rf_primitive_describe(info->input_primitive); /* an unknown one is refused later */
     bool is_input = element->signature == RF_SIGNATURE_INPUT;
     bool is_patch = element->signature == RF_SIGNATURE_PATCH;
     switch (w->stage) {
     case RF_STAGE_PIXEL: return element->per_vertex ? 3 : 0;
     case RF_STAGE_MESH: return RF_MAX(is_patch ? info->max_primitives : info->max_vertices, 1u);
-    case RF_STAGE_GEOMETRY: return is_input ? of_primitive[info->input_primitive % RF_COUNT(of_primitive)] : 0;
+    case RF_STAGE_GEOMETRY: return is_input ? (primitive ? primitive->vertices : 1) : 0;
     case RF_STAGE_DOMAIN: return is_input ? RF_MAX(info->input_control_points, 1u) : 0;
     case RF_STAGE_HULL:
         return is_patch ? 0 : RF_MAX(is_input ? info->input_control_points : info->output_control_points, 1u);
@@ -268,7 +242,7 @@ static SpvId declare_varying(spirv_writer *w, const spirv_element *element)
 
 static bool is_distance(const rf_element_info *info)
 {
-    return info->system_value == SV_CLIP_DISTANCE || info->system_value == SV_CULL_DISTANCE;
+    return info->system_value == RF_SEMANTIC_CLIP_DISTANCE || info->system_value == RF_SEMANTIC_CULL_DISTANCE;
 }
 
 /* All of a signature's clip distances are one array, and so are its cull distances. */
@@ -286,9 +260,11 @@ static void place_distances(const spirv_writer *w, spirv_element *element)
 
 static void declare_depth_modes(spirv_writer *w, uint32_t system_value)
 {
-    SPV_MODE(w, system_value == SV_STENCIL ? SpvExecutionModeStencilRefReplacingEXT : SpvExecutionModeDepthReplacing);
-    if (system_value == SV_DEPTH_LESS || system_value == SV_DEPTH_GREATER)
-        SPV_MODE(w, system_value == SV_DEPTH_LESS ? SpvExecutionModeDepthLess : SpvExecutionModeDepthGreater);
+    SPV_MODE(w, system_value == RF_SEMANTIC_STENCIL_REF ? SpvExecutionModeStencilRefReplacingEXT
+                                                        : SpvExecutionModeDepthReplacing);
+    if (system_value == RF_SEMANTIC_DEPTH_LESS_EQUAL || system_value == RF_SEMANTIC_DEPTH_GREATER_EQUAL)
+        SPV_MODE(w, system_value == RF_SEMANTIC_DEPTH_LESS_EQUAL ? SpvExecutionModeDepthLess
+                                                                 : SpvExecutionModeDepthGreater);
 }
 
 static void declare_built_in(spirv_writer *w, spirv_element *element, const struct system_value *row)
@@ -297,19 +273,19 @@ static void declare_built_in(spirv_writer *w, spirv_element *element, const stru
     uint32_t modes = interpolation_of(element->info);
     bool pixel_input = w->stage == RF_STAGE_PIXEL && element->signature == RF_SIGNATURE_INPUT;
     SpvBuiltIn built_in = row->built_in;
-    if (pixel_input && system_value == SV_POSITION)
+    if (pixel_input && system_value == RF_SEMANTIC_POSITION)
         built_in = SpvBuiltInFragCoord;
-    if (pixel_input && system_value == SV_SHADING_RATE)
+    if (pixel_input && system_value == RF_SEMANTIC_SHADING_RATE)
         built_in = SpvBuiltInShadingRateKHR;
-    if (system_value == SV_BARYCENTRICS && modes & NO_PERSPECTIVE)
+    if (system_value == RF_SEMANTIC_BARYCENTRICS && modes & NO_PERSPECTIVE)
         built_in = SpvBuiltInBaryCoordNoPerspKHR;
     if (row->capability)
         spirv_require(w, row->capability);
-    if (pixel_input && system_value == SV_PRIMITIVE_ID)
+    if (pixel_input && system_value == RF_SEMANTIC_PRIMITIVE_ID)
         spirv_require(w, w->desc->previous_stage && w->desc->previous_stage->stage == RF_STAGE_MESH
                              ? SpvCapabilityMeshShadingEXT
                              : SpvCapabilityGeometry);
-    w->per_sample |= system_value == SV_SAMPLE_INDEX;
+    w->per_sample |= system_value == RF_SEMANTIC_SAMPLE_INDEX;
     element->is_built_in = true;
     element->type = row->type;
     element->rows = row->rows;
@@ -323,9 +299,9 @@ static void declare_built_in(spirv_writer *w, spirv_element *element, const stru
     decorate_rate(w, element, element->id);
     if (pixel_input && row->type != RF_BOOL)
         decorate_interpolation(w, element->id, row->type == RF_I32 ? FLAT : modes & (CENTROID | AT_SAMPLE));
-    if (system_value == SV_POSITION && element->storage == SpvStorageClassOutput)
+    if (system_value == RF_SEMANTIC_POSITION && element->storage == SpvStorageClassOutput)
         SPV_DECORATE(w, element->id, Invariant);
-    if (system_value >= SV_DEPTH && system_value <= SV_STENCIL)
+    if (built_in == SpvBuiltInFragDepth || built_in == SpvBuiltInFragStencilRefEXT)
         declare_depth_modes(w, system_value);
 }
 
@@ -333,8 +309,8 @@ static void declare_built_in(spirv_writer *w, spirv_element *element, const stru
 static bool is_of_patch(const spirv_writer *w, const rf_element_info *info)
 {
     if (w->stage == RF_STAGE_MESH)
-        return info->system_value != SV_POSITION && !is_distance(info);
-    return info->system_value == SV_TESS_FACTOR || info->system_value == SV_INSIDE_TESS_FACTOR;
+        return info->system_value != RF_SEMANTIC_POSITION && !is_distance(info);
+    return info->system_value == RF_SEMANTIC_TESS_FACTOR || info->system_value == RF_SEMANTIC_INSIDE_TESS_FACTOR;
 }
 
 /* A geometry shader may give the pixel shader an SV_IsFrontFace of its own, in place of the rasterizer's. */
@@ -343,7 +319,7 @@ static bool is_facing_given(const spirv_writer *w)
     const rf_entry_info *previous = w->desc->previous_stage;
     for (uint32_t i = 0; previous && i < previous->element_count[RF_SIGNATURE_OUTPUT]; i++) {
         const rf_element_info *output = &previous->elements[RF_SIGNATURE_OUTPUT][i];
-        if (output->system_value == SV_FRONT_FACE && !output->stream)
+        if (output->system_value == RF_SEMANTIC_FRONT_FACE && !output->stream)
             return true;
     }
     return false;
@@ -370,11 +346,11 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
         spirv_refuse(w, "%s is not made of rows of one to four 32-bit components", info->semantic);
     bool is_input = signature == RF_SIGNATURE_INPUT || (signature == RF_SIGNATURE_PATCH && w->stage == RF_STAGE_DOMAIN);
     const struct system_value *row =
-        &system_values[info->system_value < SV_COUNT && !info->stream ? info->system_value : 0];
+        &system_values[info->system_value < RF_COUNT(system_values) && !info->stream ? info->system_value : 0];
     bool is_built_in = (is_input ? row->inputs : row->outputs) >> w->stage & 1;
     if (signature == RF_SIGNATURE_PATCH && w->stage != RF_STAGE_MESH)
         is_built_in &= is_of_patch(w, info);
-    if (info->system_value == SV_FRONT_FACE && is_facing_given(w))
+    if (info->system_value == RF_SEMANTIC_FRONT_FACE && is_facing_given(w))
         is_built_in = false;
     check_signature(w, element, is_built_in);
     if (is_built_in && element->per_vertex)
@@ -407,7 +383,7 @@ void spirv_declare_signatures(spirv_writer *w)
         return;
     for (uint32_t i = 0; w->stage == RF_STAGE_PIXEL && i < entry->element_count[RF_SIGNATURE_INPUT]; i++) {
         const rf_element_info *info = &entry->elements[RF_SIGNATURE_INPUT][i];
-        if (interpolation_of(info) & AT_SAMPLE || info->system_value == SV_SAMPLE_INDEX)
+        if (interpolation_of(info) & AT_SAMPLE || info->system_value == RF_SEMANTIC_SAMPLE_INDEX)
             declare_element(w, RF_SIGNATURE_INPUT, i);
     }
     for (uint32_t i = 0; i < entry->element_count[RF_SIGNATURE_OUTPUT]; i++)
@@ -441,13 +417,14 @@ static SpvId component_pointer(spirv_writer *w, const ir_inst *in, const spirv_e
 /* Direct3D counts vertices and instances from the draw's first, and gives a pixel w where Vulkan gives 1 / w. */
 static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
 {
-    uint32_t system_value = element->is_built_in ? element->info->system_value : SV_ARBITRARY;
+    uint32_t system_value = element->is_built_in ? element->info->system_value : RF_SEMANTIC_ARBITRARY;
     if (element->is_signed)
         value = SPV_OP(w, Bitcast, w->u32, value);
-    if (system_value == SV_VERTEX_ID || system_value == SV_INSTANCE_ID)
-        value = SPV_OP(w, ISub, w->u32, value,
-                       spirv_sysval(w, system_value == SV_VERTEX_ID ? RF_SV_start_vertex : RF_SV_start_instance, 0));
-    if (system_value == SV_POSITION && w->stage == RF_STAGE_PIXEL && IR_ATTR(in, component) == 3)
+    if (system_value == RF_SEMANTIC_VERTEX_ID || system_value == RF_SEMANTIC_INSTANCE_ID)
+        value = SPV_OP(
+            w, ISub, w->u32, value,
+            spirv_sysval(w, system_value == RF_SEMANTIC_VERTEX_ID ? RF_SV_start_vertex : RF_SV_start_instance, 0));
+    if (system_value == RF_SEMANTIC_POSITION && w->stage == RF_STAGE_PIXEL && IR_ATTR(in, component) == 3)
         value = SPV_OP(w, FDiv, w->f32, spirv_float(w, RF_F32, 1), value);
     return spirv_resize(w, value, element->type, (rf_type)in->type, element->info->is_signed);
 }
@@ -507,7 +484,7 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
 void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
 {
     const spirv_element *element = declare_element(w, RF_SIGNATURE_INPUT, IR_ATTR(in, index));
-    if (element->is_built_in && element->info->system_value == SV_POSITION)
+    if (element->is_built_in && element->info->system_value == RF_SEMANTIC_POSITION)
         spirv_refuse(w, "Vulkan cannot evaluate SV_Position elsewhere in the pixel");
     SpvId pointer = component_pointer(w, in, element, spirv_u32(w, 0));
     SpvId value;

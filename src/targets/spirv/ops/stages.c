@@ -2,8 +2,6 @@
  * only pixel, geometry, mesh and amplification shaders have. */
 #include "targets/spirv/writer.h"
 
-enum { POINT_LIST = 1, LINE_STRIP = 3, MESH_LINES = 1, TESSELLATOR_POINTS = 1, TESSELLATOR_CW = 3, TESSELLATOR_CCW };
-
 static const struct {
     SpvExecutionModel model;
     SpvCapability capability;
@@ -44,39 +42,46 @@ static void declare_mode(spirv_writer *w, const uint8_t *modes, size_t count, ui
 
 static void declare_geometry_modes(spirv_writer *w, const rf_entry_info *info)
 {
-    static const uint8_t inputs[] = {0,
-                                     SpvExecutionModeInputPoints,
-                                     SpvExecutionModeInputLines,
-                                     SpvExecutionModeTriangles,
-                                     0,
-                                     0,
-                                     SpvExecutionModeInputLinesAdjacency,
-                                     SpvExecutionModeInputTrianglesAdjacency};
+    static const uint8_t inputs[] = {
+        [RF_PRIMITIVE_POINT] = SpvExecutionModeInputPoints,
+        [RF_PRIMITIVE_LINE] = SpvExecutionModeInputLines,
+        [RF_PRIMITIVE_TRIANGLE] = SpvExecutionModeTriangles,
+        [RF_PRIMITIVE_LINE_ADJACENCY] = SpvExecutionModeInputLinesAdjacency,
+        [RF_PRIMITIVE_TRIANGLE_ADJACENCY] = SpvExecutionModeInputTrianglesAdjacency,
+    };
     if (info->input_primitive >= sizeof inputs)
         spirv_refuse(w, "Vulkan has no geometry shader whose input is a patch");
     declare_mode(w, inputs, sizeof inputs, info->input_primitive, "geometry shader input of primitive type");
-    SPV_MODE(w, info->output_topology <= POINT_LIST   ? SpvExecutionModeOutputPoints
-                : info->output_topology <= LINE_STRIP ? SpvExecutionModeOutputLineStrip
-                                                      : SpvExecutionModeOutputTriangleStrip);
+    SPV_MODE(w, info->output_topology <= RF_STREAM_POINT_LIST   ? SpvExecutionModeOutputPoints
+                : info->output_topology <= RF_STREAM_LINE_STRIP ? SpvExecutionModeOutputLineStrip
+                                                                : SpvExecutionModeOutputTriangleStrip);
     SPV_MODE(w, SpvExecutionModeOutputVertices, RF_MAX(info->max_vertices, 1u));
     SPV_MODE(w, SpvExecutionModeInvocations, RF_MAX(info->instances, 1u));
 }
 
 static void declare_tessellation_modes(spirv_writer *w, const rf_entry_info *info)
 {
-    static const uint8_t domains[] = {0, SpvExecutionModeIsolines, SpvExecutionModeTriangles, SpvExecutionModeQuads};
+    static const uint8_t domains[] = {
+        [RF_DOMAIN_ISOLINE] = SpvExecutionModeIsolines,
+        [RF_DOMAIN_TRIANGLE] = SpvExecutionModeTriangles,
+        [RF_DOMAIN_QUAD] = SpvExecutionModeQuads,
+    };
     /* Direct3D's tessellator, too, treats pow2 as integer. */
-    static const uint8_t spacings[] = {0, SpvExecutionModeSpacingEqual, SpvExecutionModeSpacingEqual,
-                                       SpvExecutionModeSpacingFractionalOdd, SpvExecutionModeSpacingFractionalEven};
+    static const uint8_t spacings[] = {
+        [RF_PARTITIONING_INTEGER] = SpvExecutionModeSpacingEqual,
+        [RF_PARTITIONING_POW2] = SpvExecutionModeSpacingEqual,
+        [RF_PARTITIONING_FRACTIONAL_ODD] = SpvExecutionModeSpacingFractionalOdd,
+        [RF_PARTITIONING_FRACTIONAL_EVEN] = SpvExecutionModeSpacingFractionalEven,
+    };
     declare_mode(w, domains, sizeof domains, info->domain, "tessellation domain");
     if (w->stage != RF_STAGE_HULL)
         return;
     declare_mode(w, spacings, sizeof spacings, info->partitioning, "partitioning");
     SPV_MODE(w, SpvExecutionModeOutputVertices, RF_MAX(info->output_control_points, 1u));
-    if (info->output_primitive == TESSELLATOR_POINTS)
+    if (info->output_primitive == RF_TESSELLATOR_POINTS)
         SPV_MODE(w, SpvExecutionModePointMode);
-    SPV_MODE(w,
-             info->output_primitive == TESSELLATOR_CW ? SpvExecutionModeVertexOrderCw : SpvExecutionModeVertexOrderCcw);
+    SPV_MODE(w, info->output_primitive == RF_TESSELLATOR_TRIANGLES_CW ? SpvExecutionModeVertexOrderCw
+                                                                      : SpvExecutionModeVertexOrderCcw);
 }
 
 static void declare_pixel_modes(spirv_writer *w, const rf_entry_info *info)
@@ -114,8 +119,8 @@ static void declare_group_modes(spirv_writer *w, const rf_entry_info *info, uint
         return;
     SPV_MODE(w, SpvExecutionModeOutputVertices, RF_MAX(info->max_vertices, 1u));
     SPV_MODE(w, SpvExecutionModeOutputPrimitivesEXT, RF_MAX(info->max_primitives, 1u));
-    SPV_MODE(w,
-             info->output_topology == MESH_LINES ? SpvExecutionModeOutputLinesEXT : SpvExecutionModeOutputTrianglesEXT);
+    SPV_MODE(w, info->output_topology == RF_MESH_LINES ? SpvExecutionModeOutputLinesEXT
+                                                       : SpvExecutionModeOutputTrianglesEXT);
 }
 
 static void declare_float_mode(spirv_writer *w, rf_type type, rf_spirv_feature feature, SpvCapability capability,
@@ -247,7 +252,7 @@ void spirv_emit_mesh_output(spirv_writer *w, const ir_inst *in)
         SPV_DO(w, SetMeshOutputsEXT, spirv_value(w, in->src[0]), spirv_value(w, in->src[1]));
         return;
     }
-    bool lines = info->output_topology == MESH_LINES;
+    bool lines = info->output_topology == RF_MESH_LINES;
     const rf_val corners[] = {in->src[1], in->src[2], in->src[3] ? in->src[3] : in->src[2]};
     SpvId type = spirv_vector_type(w, RF_I32, lines ? 2 : 3);
     SpvId indices = spirv_built_in(w, SpvStorageClassOutput,
