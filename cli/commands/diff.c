@@ -160,7 +160,7 @@ static void write_picture(task *t, const comparison *c, const char *path)
 static bool can_draw(const buffer *b)
 {
     const rf_format_info *info = rf_format_describe(b->texel);
-    return b->extent.width && info && !format_is_compressed(info) && info->bytes == b->element_size;
+    return b->extent.width && info && !info->is_compressed && info->bytes == b->element_size;
 }
 
 /* By buffer; NULL if no -r chooses. */

@@ -297,7 +297,7 @@ rf_resource_desc dds_decode(task *t, bytes file, const char *path)
     if (count * each > stored)
         fail_in(t, RF_ERR_MALFORMED, path, "the header calls for %" PRIu64 " bytes of texels, but %zu follow it",
                 count * each, stored);
-    bool pitched = h.flags & HAS_PITCH && !format_is_compressed(info) && h.pitch > h.width * each;
+    bool pitched = h.flags & HAS_PITCH && !info->is_compressed && h.pitch > h.width * each;
     if (pitched && count * each < stored && (uint64_t)h.pitch * texture.height <= stored)
         fail_in(t, RF_ERR_MALFORMED, path, "the rows are padded to %u bytes, but those of a DDS file are packed",
                 h.pitch);

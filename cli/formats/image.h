@@ -32,16 +32,6 @@ size_t slice_size(rf_format format, uint32_t width, uint32_t height);
 /* The format that has the same bytes and does not curve them. */
 rf_format format_without_srgb(task *t, rf_format format);
 
-static inline bool format_is_compressed(const rf_format_info *info)
-{
-    return info->bits[0] == 0;
-}
-
-static inline bool format_holds_integers(const rf_format_info *info)
-{
-    return info->encoding == RF_ENCODING_UINT || info->encoding == RF_ENCODING_SINT;
-}
-
 static inline uint32_t mip_extent(uint32_t extent, uint32_t mip)
 {
     return mip < 32 && extent >> mip ? extent >> mip : 1;

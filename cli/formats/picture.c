@@ -8,7 +8,7 @@
 size_t slice_size(rf_format format, uint32_t width, uint32_t height)
 {
     const rf_format_info *info = rf_format_describe(format);
-    size_t block = format_is_compressed(info) ? 4 : 1;
+    size_t block = info->block_extent;
     return (width + block - 1) / block * ((height + block - 1) / block) * info->bytes;
 }
 
@@ -24,7 +24,7 @@ rf_format format_without_srgb(task *t, rf_format format)
 
 bool formats_share_channels(const rf_format_info *a, const rf_format_info *b)
 {
-    if (format_is_compressed(a) || format_is_compressed(b))
+    if (a->is_compressed || b->is_compressed)
         return !strncmp(a->name, b->name, strlen("BC1"));
     return !strcmp(a->channels, b->channels) && !memcmp(a->bits, b->bits, sizeof a->bits);
 }
@@ -68,7 +68,7 @@ static void round_for(const rf_format_info *info, float *rgba, size_t texels)
     enum { EXPONENT_BITS = 5 };
     bool is_half = info->encoding == RF_ENCODING_FLOAT && info->bits[0] == 16;
     for (size_t i = 0; i < texels * 4; i++) {
-        if (format_holds_integers(info))
+        if (info->is_integer)
             rgba[i] = nearbyintf(rgba[i]);
         else if (is_half)
             rgba[i] = (float)small_float_nearest(rgba[i], HALF_FRACTION_BITS);
@@ -157,11 +157,11 @@ rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_fo
 
     const rf_format_info *info = rf_format_describe(format);
     rf_format source = picture->format;
-    if (format_holds_integers(info))
+    if (info->is_integer)
         source = source == RF_FORMAT_R8G8B8A8_UNORM ? RF_FORMAT_R8G8B8A8_UINT : RF_FORMAT_R16G16B16A16_UINT;
     float *rgba = NEW(t, float, count * 4);
     must(t, rf_format_decode(source, width, height, picture->data, rgba, task_error(t)));
-    if (format_holds_integers(info))
+    if (info->is_integer)
         check_integers_fit(t, info, rgba, count, path);
     encode(t, format_without_srgb(t, format), rgba, count, texels);
 

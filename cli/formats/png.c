@@ -92,7 +92,7 @@ rf_resource_desc png_decode(task *t, bytes file, const char *path)
 static void pack_row(const rf_format_info *info, const float *rgba, size_t width, size_t samples, bool deep,
                      uint8_t *row)
 {
-    float most = deep ? 65535 : 255, scale = format_holds_integers(info) ? 1 : most;
+    float most = deep ? 65535 : 255, scale = info->is_integer ? 1 : most;
     bool grey = !strcmp(info->channels, "R") || !strcmp(info->channels, "RX"), opaque = !strchr(info->channels, 'A');
     for (size_t i = 0; i < width * 4; i++) {
         size_t channel = i % 4;
@@ -107,8 +107,7 @@ static void pack_row(const rf_format_info *info, const float *rgba, size_t width
 bytes png_encode(task *t, const rf_resource_desc *texture)
 {
     const rf_format_info *info = rf_format_describe(texture->format);
-    bool deep = info->bits[0] > 8 &&
-                (info->encoding == RF_ENCODING_UNORM || (format_holds_integers(info) && info->bits[0] == 16));
+    bool deep = info->bits[0] > 8 && (info->encoding == RF_ENCODING_UNORM || (info->is_integer && info->bits[0] == 16));
     uint32_t width = texture->width, height = texture->height, stored_width = width * texture->samples;
     memory_stream *stream = stream_open(t);
     codec *c = codec_open(t, NULL);

@@ -45,7 +45,7 @@ static void use_texel_format(task *t, buffer *b, const rf_format_info *info)
                    : info->encoding == RF_ENCODING_SINT || info->encoding == RF_ENCODING_SNORM ? NOTATION_SIGNED
                                                                                                : NOTATION_UNSIGNED;
     b->scalar = alike ? scalar_format_of(how, info->bits[0] / 8u)
-                      : scalar_format_of(NOTATION_HEX, format_is_compressed(info) ? 1 : info->bytes);
+                      : scalar_format_of(NOTATION_HEX, info->is_compressed ? 1 : info->bytes);
     b->format_name = info->name;
     b->texel = info->format;
     b->element_size = info->bytes;
@@ -111,8 +111,8 @@ static rf_resource_desc picture_as_format(task *t, const buffer *b, rf_resource_
 {
     const rf_format_info *have = rf_format_describe(picture.format), *want = rf_format_describe(b->texel);
     bool is_png = b->origin == FILE_PNG;
-    bool joins_channels = b->scalar->size == 8 && !format_holds_integers(have);
-    if (!want || joins_channels || (is_png ? format_is_compressed(want) : !picture_retype(&picture, b->texel)))
+    bool joins_channels = b->scalar->size == 8 && !have->is_integer;
+    if (!want || joins_channels || (is_png ? want->is_compressed : !picture_retype(&picture, b->texel)))
         fail_at(t, b->format_key, "%s holds %s, which buffer '%s' cannot take as %s%s", path, held ? held : have->name,
                 b->name, b->format_name, b->channels > 1 ? text_of(t, " with %u Channels", b->channels) : "");
     if (is_png && (b->texel != picture.format || b->extent.mips > 1))
@@ -195,7 +195,7 @@ static uint64_t extent_size(task *t, const buffer *b)
         fail_at(t, e->at, "buffer '%s' needs 1 to 32 MipLevels, and at least one slice and sample", b->name);
     double size = 0; /* exact up to the limit, and cannot overflow past it */
     for (uint32_t mip = 0; mip < e->mips; mip++) {
-        uint32_t block = info && format_is_compressed(info) ? 4 : 1;
+        uint32_t block = info ? (uint32_t)info->block_extent : 1;
         uint32_t across = (mip_extent(e->width, mip) - 1) / block + 1,
                  down = (mip_extent(e->height, mip) - 1) / block + 1;
         size += (double)across * down * mip_extent(e->depth, mip) * e->layers * e->samples * b->element_size;
@@ -267,7 +267,7 @@ rf_resource_desc buffer_describe(const buffer *b, rf_kind kind)
 array_layout buffer_layout(const buffer *b)
 {
     const rf_format_info *info = rf_format_describe(b->texel);
-    bool has_blocks = info && format_is_compressed(info);
+    bool has_blocks = info && info->is_compressed;
     return (array_layout){.name = b->name,
                           .format_name = b->format_name,
                           .file_key = b->file_key,

@@ -211,7 +211,7 @@ static void use_tiles(task *t, const entry *e, buffer *b)
 static void check_picture_view(task *t, const entry *e)
 {
     const rf_format_info *have = rf_format_describe(e->buffer->texel), *want = rf_format_describe(e->format);
-    bool is_words = format_holds_integers(want) && want->bits[0] == 32;
+    bool is_words = want->is_integer && want->bits[0] == 32;
     if (!is_words && !formats_share_channels(have, want))
         fail_at(t, e->view.format_key, "the picture in '%s' is %s, whose channels a view as %s would swap or regroup",
                 e->buffer->name, have->name, want->name);

@@ -201,7 +201,7 @@ static void check_tolerance(task *t, const rule *r)
         fail_at(t, r->at, "%s needs one format, but '%s' is %s and '%s' is %s", name, actual->name, actual->format_name,
                 expected->name, expected->format_name);
     const rf_format_info *texel = rf_format_find(actual->format_name);
-    if (r->kind != RULE_EPSILON || !texel || format_is_compressed(texel))
+    if (r->kind != RULE_EPSILON || !texel || texel->is_compressed)
         fail_at(t, r->at, "%s compares floats, but '%s' is %s", name, actual->name, actual->format_name);
 }
 

@@ -22,7 +22,7 @@ const char *element_place(task *t, const buffer *b, size_t index, size_t count, 
     const char *part = b->array_size > 1 ? text_of(t, " of %s[%zu]", b->name, index / each) : "";
     const rf_format_info *info = rf_format_describe(b->texel);
     size_t width = b->extent.width, height = b->extent.height ? b->extent.height : 1;
-    if (!width || texel >= width * height || b->extent.samples > 1 || !info || format_is_compressed(info))
+    if (!width || texel >= width * height || b->extent.samples > 1 || !info || info->is_compressed)
         return text_of(t, "%zu%s", within, part);
     return text_of(t, "%zu%s (x %zu, y %zu, channel %zu)", within, part, texel % width, texel / width,
                    within % texel_width);

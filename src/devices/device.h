@@ -5,6 +5,7 @@
 
 #include "abi/descriptor.h"
 #include "ir/descriptor_rule.h"
+#include "texel/format.h"
 #include "texel/mips.h"
 
 #include <refract/device.h>
@@ -92,11 +93,6 @@ typedef struct device_ops {
     const struct device_raster_ops *raster; /* NULL unless it can draw; see raster.h */
     bool takes_memory;                      /* of the caller's, in desc.memory */
 } device_ops;
-
-static inline bool device_is_compressed(rf_format format)
-{
-    return format != RF_FORMAT_NONE && rf_format_describe(format)->bits[0] == 0;
-}
 
 /* How many of a resource's first bytes have memory. */
 uint64_t device_mapped_bytes(const rf_resource_desc *desc);

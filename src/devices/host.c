@@ -62,7 +62,7 @@ void host_create_resource(rf_job *job, rf_resource *resource)
 {
     const rf_resource_desc *desc = &resource->desc;
     void *contents = desc->memory ? desc->memory : allocate(job, device_mapped_bytes(desc)), *texels = contents;
-    if (device_is_compressed(desc->format)) {
+    if (texel_format(desc->format)->is_compressed) {
         texels = allocate(job, linear_decoded_size(job, desc));
         linear_decode(desc, contents, 0, desc->size, texels);
     }
@@ -74,7 +74,7 @@ void host_write(rf_job *job, rf_resource *resource, uint64_t offset, const void 
 {
     (void)job;
     memmove((char *)resource->state + offset, data, size);
-    if (device_is_compressed(resource->desc.format))
+    if (texel_format(resource->desc.format)->is_compressed)
         linear_decode(&resource->desc, resource->state, offset, size, (void *)(uintptr_t)resource->address);
 }
 

@@ -38,10 +38,4 @@ typedef struct device_raster_ops {
     void (*draw)(rf_job *job, void *program, device_draw *draw);
 } device_raster_ops;
 
-static inline bool device_is_depth(rf_format format)
-{
-    return format == RF_FORMAT_D16_UNORM || format == RF_FORMAT_D24_UNORM_S8_UINT || format == RF_FORMAT_D32_FLOAT ||
-           format == RF_FORMAT_D32_FLOAT_S8X24_UINT;
-}
-
 #endif

@@ -61,7 +61,7 @@ static ir_misfit format_misfit(ir_need need, const rf_format_info *format)
 {
     if (need.atomic_bytes && format->bytes != need.atomic_bytes)
         return IR_MISFIT_ATOMIC;
-    if (need.texels && (need.texels == IR_INTEGER_TEXELS) != rf_format_is_integer(format))
+    if (need.texels && (need.texels == IR_INTEGER_TEXELS) != format->is_integer)
         return IR_MISFIT_FORMAT;
     return IR_FITS;
 }

@@ -213,7 +213,7 @@ value_text show_texel(rf_format format, const void *texel)
         if (!rf_format_channel(info, c).bits)
             continue;
         APPEND(out.text, "%s", *out.text ? ", " : "");
-        if (rf_format_is_integer(info))
+        if (info->is_integer)
             APPEND(out.text, "%" PRId64, info->encoding == RF_ENCODING_SINT ? (int32_t)words[c] : (int64_t)words[c]);
         else
             APPEND(out.text, "%.9g", rf_bits_float(words[c]));

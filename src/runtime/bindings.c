@@ -89,7 +89,7 @@ static void bind(rf_job *job, void *arg)
     }
     p->reg_class = r->reg_class;
     p->null = r->is_sampler ? !r->desc : !p->view.resource;
-    if (r->reg_class == RF_CLASS_UAV && device_is_compressed(p->view.format))
+    if (r->reg_class == RF_CLASS_UAV && texel_format(p->view.format)->is_compressed)
         rf_fail(job, RF_ERR_ARGUMENT, "%s: a shader cannot write the format %s", p->view.resource->job.file,
                 rf_format_describe(p->view.format)->name);
 

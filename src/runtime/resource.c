@@ -75,7 +75,7 @@ static void complete_texture(rf_job *job, rf_resource_desc *desc)
     if (desc->reserved)
         rf_fail(job, RF_ERR_UNSUPPORTED, "only buffers can be reserved");
     complete_extents(job, desc);
-    if (device_is_compressed(desc->format) && (kind->dimensions == 1 || kind->is_multisampled))
+    if (format->is_compressed && (kind->dimensions == 1 || kind->is_multisampled))
         rf_fail(job, RF_ERR_ARGUMENT, "a %s cannot have the format %s", rf_kind_name(desc->kind), format->name);
     uint64_t size = texel_mip_offset(desc, desc->format, desc->mips) * desc->layers;
     if (size > RF_MAX_VIEW_BYTES)
@@ -203,7 +203,7 @@ void rf_resource_destroy(rf_resource *resource)
 
 uint64_t rf_resource_address(rf_resource *resource)
 {
-    if (!resource || !resource->device->ops->takes_memory || device_is_compressed(resource->desc.format))
+    if (!resource || !resource->device->ops->takes_memory || texel_format(resource->desc.format)->is_compressed)
         return 0;
     atomic_store(&resource->exposed, true);
     return resource->address;

@@ -27,7 +27,7 @@ static uint32_t complete_buffer_kind(rf_job *job, rf_view *view)
     if (!view->format)
         rf_fail(job, RF_ERR_ARGUMENT, "a view as a typed buffer needs a format");
     const rf_format_info *format = view_format(job, view);
-    if (device_is_compressed(view->format))
+    if (format->is_compressed)
         rf_fail(job, RF_ERR_ARGUMENT, "a typed buffer cannot have the format %s", format->name);
     return format->bytes;
 }
@@ -77,7 +77,7 @@ static void complete_texture_format(rf_job *job, rf_view *view)
     if (format->bytes != own->bytes)
         rf_fail(job, RF_ERR_ARGUMENT, "it is %s, with texels of %u bytes, and cannot be viewed as %s, with %u",
                 own->name, own->bytes, format->name, format->bytes);
-    bool blocks = device_is_compressed(own->format) || device_is_compressed(format->format);
+    bool blocks = own->is_compressed || format->is_compressed;
     if (blocks && format != own && !is_srgb_pair(format, own) && !is_srgb_pair(own, format))
         rf_fail(job, RF_ERR_UNSUPPORTED, "it is %s, and a view as %s is not supported", own->name, format->name);
 }

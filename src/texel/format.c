@@ -34,6 +34,11 @@ const rf_format_info *rf_format_describe(rf_format format)
     return (size_t)format < RF_COUNT(formats) && formats[format].name ? &formats[format] : NULL;
 }
 
+const rf_format_info *texel_format(rf_format format)
+{
+    return &formats[(size_t)format < RF_COUNT(formats) ? format : RF_FORMAT_NONE];
+}
+
 const rf_format_info *rf_format_find(const char *name)
 {
     static const char prefix[] = "DXGI_FORMAT_";
@@ -140,7 +145,7 @@ void rf_texel_read(const rf_format_info *info, const void *texel, uint32_t words
             uint32_t code = raw[channel.shift / 32] >> channel.shift % 32 & (uint32_t)rf_low_bits(channel.bits);
             words[c] = decode_channel(channel, code, (int)(raw[0] >> 27));
         } else {
-            words[c] = c < 3 ? 0 : rf_format_is_integer(info) ? 1 : rf_float_bits(1);
+            words[c] = c < 3 ? 0 : info->is_integer ? 1 : rf_float_bits(1);
         }
     }
 }
@@ -162,7 +167,7 @@ void rf_texel_write(const rf_format_info *info, const uint32_t words[4], void *t
 /* A float as the word of the same value, saturated in an integer format. */
 static uint32_t word_from_float(const rf_format_info *info, float x)
 {
-    if (!rf_format_is_integer(info))
+    if (!info->is_integer)
         return rf_float_bits(x);
     if (info->encoding == RF_ENCODING_UINT)
         return x >= 0x1p32f ? UINT32_MAX : (uint32_t)clamp(x, 0, 0x1p32f);
@@ -171,7 +176,7 @@ static uint32_t word_from_float(const rf_format_info *info, float x)
 
 static float float_from_word(const rf_format_info *info, uint32_t word)
 {
-    if (!rf_format_is_integer(info))
+    if (!info->is_integer)
         return rf_bits_float(word);
     return info->encoding == RF_ENCODING_UINT ? (float)word : (float)(int32_t)word;
 }
@@ -204,7 +209,7 @@ float rf_texel_reference(const rf_format_info *info, float reference)
 
 const rf_format_info *rf_format_decompressed(const rf_format_info *info)
 {
-    if (!rf_format_is_compressed(info))
+    if (!info->is_compressed)
         return info;
     bool is_signed = info->encoding == RF_ENCODING_SNORM;
     switch (strlen(info->channels)) {
@@ -271,7 +276,7 @@ static void encode_image(rf_job *job, void *arg)
 {
     const conversion *image = arg;
     const rf_format_info *info = check_conversion(job, image);
-    if (rf_format_is_compressed(info))
+    if (info->is_compressed)
         rf_fail(job, RF_ERR_UNSUPPORTED, "%s is block-compressed, and can only be decoded", info->name);
     const float *rgba = image->from;
     for (size_t i = 0; i < (size_t)image->width * image->height; i++) {

@@ -7,15 +7,8 @@
 
 enum { RF_FORMAT_LIMIT = 128 }; /* above every format's number */
 
-static inline bool rf_format_is_compressed(const rf_format_info *info)
-{
-    return info->bits[0] == 0;
-}
-
-static inline bool rf_format_is_integer(const rf_format_info *info)
-{
-    return info->encoding == RF_ENCODING_UINT || info->encoding == RF_ENCODING_SINT;
-}
+/* Like rf_format_describe, but all zeros in place of NULL, so that one may ask a buffer's RF_FORMAT_NONE its class. */
+const rf_format_info *texel_format(rf_format format);
 
 /* Where a channel lies in a texel. A missing one has no bits. */
 typedef struct rf_channel {

@@ -1,16 +1,11 @@
 /* The sizes of mips, in texels or in blocks of 4 x 4. */
 #include "texel/mips.h"
 
-#include "texel/format.h"
-
 uint64_t texel_mip_bytes(const rf_resource_desc *desc, rf_format format, uint32_t mip)
 {
     const rf_format_info *info = rf_format_describe(format);
-    uint64_t columns = texel_mip_extent(desc->width, mip), rows = texel_mip_extent(desc->height, mip);
-    if (rf_format_is_compressed(info)) {
-        columns = (columns + 3) / 4;
-        rows = (rows + 3) / 4;
-    }
+    uint64_t columns = (texel_mip_extent(desc->width, mip) + info->block_extent - 1) / info->block_extent;
+    uint64_t rows = (texel_mip_extent(desc->height, mip) + info->block_extent - 1) / info->block_extent;
     return columns * rows * texel_mip_extent(desc->depth, mip) * desc->samples * info->bytes;
 }
 

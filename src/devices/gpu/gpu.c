@@ -101,7 +101,7 @@ void gpu_create_resource(rf_job *job, rf_resource *resource)
     gpu_device *gpu = resource->device->state;
     gpu_resource *state = resource->state = RF_NEW(job, gpu_resource, 1);
     const rf_resource_desc *desc = &resource->desc;
-    const bool compressed = device_is_compressed(desc->format);
+    const bool compressed = texel_format(desc->format)->is_compressed;
     if (desc->memory) {
         if (compressed)
             rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot use the caller's memory for a compressed texture",

@@ -178,7 +178,7 @@ static const rf_sampler_descriptor *take_resources(instruction *in)
 /* The channels of the mask come back packed. With d16, the format decides between integers and halves. */
 static void give(const instruction *in, uint32_t mask, const uint32_t texel[4])
 {
-    const bool real = in->format && !rf_format_is_integer(in->format);
+    const bool real = in->format && !in->format->is_integer;
     uint64_t *out = in->call->out;
     memset(out, 0, 4 * sizeof *out);
     for (unsigned c = 0; c < 4; c++)
@@ -339,7 +339,7 @@ static void filter(instruction *in)
     if (in->view) {
         l.view = in->view;
         l.format = in->format;
-        l.integer = rf_format_is_integer(in->format);
+        l.integer = in->format->is_integer;
         if (in->dimension->kind == RF_KIND_CUBE)
             find_direction(in, &l);
         if (has(in, GATHER))

@@ -129,8 +129,9 @@ static bool is_meant_for_reading(const filling *f, const rf_view *view)
 {
     const rf_format_info *format = rf_format_describe(view->format);
     return f->binding->in_heap && f->binding->reg_class == RF_CLASS_UAV &&
-           (device_is_compressed(view->format) || device_is_depth(view->resource->desc.format) || format->bytes == 12 ||
-            format->encoding == RF_ENCODING_SRGB || format->encoding == RF_ENCODING_SHARED_EXPONENT);
+           (texel_format(view->format)->is_compressed || texel_format(view->resource->desc.format)->is_depth ||
+            format->bytes == 12 || format->encoding == RF_ENCODING_SRGB ||
+            format->encoding == RF_ENCODING_SHARED_EXPONENT);
 }
 
 /* Atomics on 64 bits need a format that DXGI lacks. */
@@ -188,7 +189,7 @@ static const rf_view *comparable_view(const filling *f, const rf_view *view)
 {
     rf_format format = vk_colour_format(view->format);
     VkFormatFeatureFlags2 features = vk_format_features(f->vk, vk_format(f->job, f->vk, format), false);
-    if (device_is_depth(view->resource->desc.format) ||
+    if (texel_format(view->resource->desc.format)->is_depth ||
         features & VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_DEPTH_COMPARISON_BIT)
         return view;
     if (format != RF_FORMAT_R32_FLOAT && format != RF_FORMAT_R16_UNORM) {

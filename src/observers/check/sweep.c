@@ -80,7 +80,7 @@ static bool is_rounding(rf_type summed, const rf_format_info *format, const uint
         uint32_t words[2][4];
         rf_texel_read(format, x, words[0]);
         rf_texel_read(format, y, words[1]);
-        bool close = !rf_format_is_integer(format);
+        bool close = !format->is_integer;
         for (int c = 0; c < 4; c++)
             close &= is_close(rf_bits_float(words[0][c]), rf_bits_float(words[1][c]), relative, 1.01 / 255);
         return close;

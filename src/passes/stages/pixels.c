@@ -220,7 +220,7 @@ static rf_val add_target(const pixels *p, uint32_t target, rf_format format)
     uint32_t binding = rf_add_binding(
         p->b, RF_DESC(rf_binding_info, .name = rf_sprintf(ir_builder_module(p->b)->job, "SV_Target%u", target),
                       .reg_class = RF_CLASS_UAV, .kind = RF_KIND_2D, .space = RESERVED_SPACE, .reg = target, .count = 1,
-                      .type = (element ? !ir_is_float(element->type) : rf_format_is_integer(texel)) ? RF_I32 : RF_F32,
+                      .type = (element ? !ir_is_float(element->type) : texel->is_integer) ? RF_I32 : RF_F32,
                       .channels = 4, .is_signed = texel->encoding == RF_ENCODING_SINT));
     return rf_handle(p->b, rf_u32(p->b, 0), RF_WITH(.index = binding));
 }

@@ -169,10 +169,11 @@ static void check_targets(rf_job *job, rf_graphics_desc *desc)
 {
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
         rf_format format = desc->target_formats[i];
-        if (format && (!rf_format_describe(format) || device_is_depth(format) || device_is_compressed(format)))
+        const rf_format_info *info = rf_format_describe(format);
+        if (format && (!info || info->is_depth || info->is_compressed))
             rf_fail(job, RF_ERR_ARGUMENT, "target %u cannot have the format %u", i, format);
     }
-    if (desc->depth_format ? !device_is_depth(desc->depth_format) : desc->depth_compare != RF_COMPARE_NONE)
+    if (desc->depth_format ? !texel_format(desc->depth_format)->is_depth : desc->depth_compare != RF_COMPARE_NONE)
         rf_fail(job, RF_ERR_ARGUMENT, "the depth target's format, %u, is not a depth format", desc->depth_format);
     desc->samples = RF_MAX(desc->samples, 1u);
     if (desc->samples & (desc->samples - 1) || (unsigned)desc->cull > RF_CULL_BACK ||
@@ -201,7 +202,7 @@ static rf_vertex_attribute find_attribute(rf_job *job, const rf_graphics_desc *d
     if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= MOST_STRIDE)
         rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
                 index);
-    if (ir_is_float(input->type) == rf_format_is_integer(format))
+    if (ir_is_float(input->type) == format->is_integer)
         rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u is %s, but the vertex shader takes it as %s", a.semantic,
                 index, format->name, rf_type_name(input->type));
     a.semantic = input->semantic;

@@ -34,7 +34,7 @@ bool ptx_object_serves_op(const ir_module *module, const ir_function *fn, const 
 bool ptx_object_serves_format(rf_format format)
 {
     const rf_format_info *info = rf_format_describe(format);
-    if (!info || rf_format_is_integer(info) || rf_format_is_compressed(info))
+    if (!info || info->is_integer || info->is_compressed)
         return false;
     const size_t channels = strlen(info->channels);
     return channels != 3 && !strncmp(info->channels, "RGBA", channels) &&

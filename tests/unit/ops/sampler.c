@@ -78,8 +78,7 @@ static const rf_format_info *random_format(trial *r, bool may_compress)
         const rf_format_info *info = rf_format_describe((rf_format)below(r, RF_FORMAT_LIMIT));
         if (info && r->op == RF_OP_tex_atomic && info->bytes != ir_bytes(r->type))
             continue;
-        if (info && (may_compress || !rf_format_is_compressed(info)) &&
-            (any_class || rf_format_is_integer(info) == ir_is_int(r->type)))
+        if (info && (may_compress || !info->is_compressed) && (any_class || info->is_integer == ir_is_int(r->type)))
             return info;
     }
 }
@@ -89,7 +88,7 @@ static void *random_texels(trial *r, const rf_format_info *format, size_t size)
     uint8_t *texels = random_bytes(r, size);
     bool unbounded = format->encoding >= RF_ENCODING_FLOAT && format->encoding != RF_ENCODING_SRGB;
     bool blends = r->op == RF_OP_tex_sample || r->op == RF_OP_tex_gather;
-    for (size_t at = 0; unbounded && blends && !rf_format_is_compressed(format) && at < size; at += format->bytes) {
+    for (size_t at = 0; unbounded && blends && !format->is_compressed && at < size; at += format->bytes) {
         uint32_t words[4];
         for (unsigned c = 0; c < 4; c++)
             words[c] = rf_float_bits(one_in(r, 200) ? INFINITY : between(r, -2, 2));
@@ -109,7 +108,7 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     uint32_t size[3] = {1, 1, 1}, largest = 1;
     for (unsigned i = 0; i < dimensions; i++) {
         size[i] = i && faces == 6 ? size[0] : extents[below(r, RF_COUNT(extents))];
-        size[i] = rf_format_is_compressed(format) ? (uint32_t)rf_align_up(size[i], 4) : size[i];
+        size[i] = format->is_compressed ? (uint32_t)rf_align_up(size[i], 4) : size[i];
         largest = RF_MAX(largest, size[i]);
     }
     if (reg == 0)

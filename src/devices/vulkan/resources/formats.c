@@ -72,9 +72,9 @@ VkFormatFeatureFlags2 vk_format_features(const vk_context *vk, VkFormat format, 
 
 VkImageAspectFlags vk_aspects(rf_format format)
 {
-    if (!device_is_depth(format))
+    if (!texel_format(format)->is_depth)
         return VK_IMAGE_ASPECT_COLOR_BIT;
-    return VK_IMAGE_ASPECT_DEPTH_BIT | (rf_format_describe(format)->channels[1] ? VK_IMAGE_ASPECT_STENCIL_BIT : 0);
+    return VK_IMAGE_ASPECT_DEPTH_BIT | (texel_format(format)->stencil_bits ? VK_IMAGE_ASPECT_STENCIL_BIT : 0);
 }
 
 rf_format vk_colour_format(rf_format format)
@@ -89,6 +89,6 @@ rf_format vk_view_format(rf_format own, rf_format wanted)
 {
     if (vk_colour_format(own) == vk_colour_format(wanted))
         return own;
-    return device_is_depth(own) || device_is_depth(vk_colour_format(wanted)) ? RF_FORMAT_NONE
-                                                                             : vk_colour_format(wanted);
+    return texel_format(own)->is_depth || texel_format(vk_colour_format(wanted))->is_depth ? RF_FORMAT_NONE
+                                                                                           : vk_colour_format(wanted);
 }

@@ -56,7 +56,7 @@ void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, 
         [1] = RF_FORMAT_R8_UINT,     [2] = RF_FORMAT_R16_UINT,        [4] = RF_FORMAT_R32_UINT,
         [8] = RF_FORMAT_R32G32_UINT, [12] = RF_FORMAT_R32G32B32_UINT, [16] = RF_FORMAT_R32G32B32A32_UINT};
     const rf_resource_desc *desc = &texture->desc;
-    if (device_is_depth(desc->format))
+    if (texel_format(desc->format)->is_depth)
         rf_fail(job, RF_ERR_UNSUPPORTED, "vulkan: only a shader can read a multisampled depth texture");
     uint32_t sample_bytes = rf_format_describe(desc->format)->bytes;
     rf_format format = integers[sample_bytes];

@@ -20,7 +20,7 @@ static VkImageCreateInfo describe_image(rf_job *job, const vk_context *vk, const
         .samples = (VkSampleCountFlagBits)desc->samples,
         .usage = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT | VK_IMAGE_USAGE_SAMPLED_BIT,
     };
-    if (!device_is_depth(desc->format))
+    if (!texel_format(desc->format)->is_depth)
         info.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
     if (dimensions == 2 && desc->width == desc->height && desc->layers >= 6 && desc->samples == 1)
         info.flags |= VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
@@ -48,7 +48,7 @@ static void add_storage(const vk_context *vk, const rf_resource_desc *desc, VkIm
     VkImageCreateInfo wider = *info;
     wider.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
     wider.flags |= VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
-    if (!device_is_depth(desc->format) && !device_is_compressed(desc->format) &&
+    if (!texel_format(desc->format)->is_depth && !texel_format(desc->format)->is_compressed &&
         (desc->samples == 1 || vk->has.core.features.shaderStorageImageMultisample) && is_possible(vk, &wider))
         *info = wider;
 }
@@ -77,14 +77,14 @@ static void initialise(rf_job *job, void *arg)
     vk_batch batch = vk_begin(job, vk);
     vk->CmdPipelineBarrier(batch.commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0,
                            NULL, 0, NULL, 1, &layout);
-    if (device_is_depth(desc->format))
+    if (texel_format(desc->format)->is_depth)
         vk->CmdClearDepthStencilImage(batch.commands, layout.image, layout.newLayout, &(VkClearDepthStencilValue){0}, 1,
                                       &layout.subresourceRange);
-    else if (!device_is_compressed(desc->format))
+    else if (!texel_format(desc->format)->is_compressed)
         vk->CmdClearColorImage(batch.commands, layout.image, layout.newLayout, &(VkClearColorValue){0}, 1,
                                &layout.subresourceRange);
     vk_finish(&batch);
-    if (device_is_compressed(desc->format)) {
+    if (texel_format(desc->format)->is_compressed) {
         vk_buffer zeros = vk_new_buffer(job, vk, desc->size, VK_ON_HOST);
         memset(zeros.mapped, 0, zeros.size);
         copy_planes(job, resource, &zeros, true);
@@ -151,7 +151,7 @@ typedef struct piece {
 
 static bool has_stencil(const rf_resource_desc *desc)
 {
-    return vk_aspects(desc->format) & VK_IMAGE_ASPECT_STENCIL_BIT;
+    return texel_format(desc->format)->stencil_bits != 0;
 }
 
 /* Steps from a zeroed piece through all of them. At the end, `staged` is the size of the colours or depths. */
@@ -249,7 +249,7 @@ static void clear_depth(rf_job *job, rf_resource *resource, const uint8_t *bytes
 static void copy_whole(rf_job *job, rf_resource *resource, uint8_t *bytes, bool to_texture)
 {
     const rf_resource_desc *desc = &resource->desc;
-    if (to_texture && desc->samples > 1 && device_is_depth(desc->format)) {
+    if (to_texture && desc->samples > 1 && texel_format(desc->format)->is_depth) {
         clear_depth(job, resource, bytes);
         return;
     }

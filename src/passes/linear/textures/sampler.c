@@ -446,7 +446,7 @@ static void lower_sample(sampling *s, rf_val out[4])
     rf_val probes = rf_i2f(b, RF_F32, s->probes), one = rf_f32(b, 1), divisor = rf_select(b, averages(s), probes, one);
     for (unsigned c = 0; c < 4; c++) {
         unsigned bits = s->view.format && !s->reference ? rf_format_channel(s->view.format, c).bits : 1;
-        if (bits == 0 && !rf_format_is_integer(s->view.format))
+        if (bits == 0 && !s->view.format->is_integer)
             out[c] = rf_f32(b, c == 3);
         else if (s->in_codes)
             out[c] = rf_fdiv(b, out[c], FLOAT_OP(b, fmul, divisor, (double)rf_low_bits(bits)));

@@ -14,7 +14,7 @@ static bool describe_layout(unsigned format, uint8_t layout[LAYOUT_SIZE])
 {
     const rf_format_info *info = rf_format_describe((rf_format)format);
     memset(layout, 0, LAYOUT_SIZE);
-    if (!info || rf_format_is_compressed(info))
+    if (!info || info->is_compressed)
         return false;
     layout[LAYOUT_BYTES] = (uint8_t)info->bytes;
     layout[LAYOUT_ENCODING] = (uint8_t)info->encoding;
