@@ -107,7 +107,7 @@ uint32_t option_number(const arguments *args, const char *name, uint32_t min, ui
 
 uint32_t option_wave_size(const arguments *args)
 {
-    uint32_t size = option_number(args, "wave-size", 4, 128, 0);
+    uint32_t size = option_number(args, "wave-size", RF_MIN_WAVE_SIZE, RF_MAX_WAVE_SIZE, 0);
     if (size & (size - 1))
         fail(args->task, RF_ERR_ARGUMENT, "--wave-size takes 4, 8, 16, 32, 64 or 128, not %u", size);
     return size;

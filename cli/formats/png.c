@@ -6,8 +6,6 @@
 #include <png.h>
 #include <string.h>
 
-enum { LARGEST_PICTURE = 16384 };
-
 typedef struct codec {
     task *task;
     const char *path;
@@ -69,9 +67,9 @@ rf_resource_desc png_decode(task *t, bytes file, const char *path)
     png_set_read_fn(png, c, on_read);
     png_read_info(png, c->info);
     uint32_t width = png_get_image_width(png, c->info), height = png_get_image_height(png, c->info);
-    if (width > LARGEST_PICTURE || height > LARGEST_PICTURE)
+    if (width > RF_MAX_EXTENT || height > RF_MAX_EXTENT)
         fail_in(t, RF_ERR_LIMIT, path, "the picture is %u x %u, but a texture is at most %d each way", width, height,
-                LARGEST_PICTURE);
+                RF_MAX_EXTENT);
     rf_format format = png_get_bit_depth(png, c->info) > 8 ? RF_FORMAT_R16G16B16A16_UNORM : RF_FORMAT_R8G8B8A8_UNORM;
     png_set_expand(png);
     png_set_gray_to_rgb(png);

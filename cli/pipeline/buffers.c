@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define LARGEST_BUFFER (UINT64_C(1) << 32)
-enum { LONGEST_ARRAY = 1000000 }; /* the slots of a Direct3D 12 descriptor heap */
 
 /* clang-format off */
 SCHEMA(extent_schema, extent, "OutputProps",
@@ -232,9 +231,9 @@ static void read_contents(task *t, buffer *b)
 
 void buffer_load(task *t, buffer *b)
 {
-    if (b->array_size < 1 || b->array_size > LONGEST_ARRAY)
+    if (b->array_size < 1 || b->array_size > RF_MAX_DESCRIPTORS)
         fail_at(t, key_or_map(b->at, "ArraySize"), "buffer '%s' needs an ArraySize from 1 to %d", b->name,
-                LONGEST_ARRAY);
+                RF_MAX_DESCRIPTORS);
     if (b->counter_key && b->counters_key)
         fail_at(t, b->counters_key, "buffer '%s' has both Counter and Counters; remove one", b->name);
     if (b->file_key)

@@ -56,7 +56,7 @@ void sampler_load(task *t, sampler *s)
         fail_at(t, s->at, "sampler '%s' needs both 'Kind: SamplerComparison' and a ComparisonOp, or neither", s->name);
     if (!s->is_comparison)
         s->state.compare = RF_COMPARE_NONE;
-    if (s->state.max_anisotropy > 16)
+    if (s->state.max_anisotropy > RF_MAX_ANISOTROPY)
         fail_at(t, key_or_map(s->at, "MaxAnisotropy"), "the MaxAnisotropy of sampler '%s' is above 16", s->name);
 }
 
@@ -247,10 +247,9 @@ static void use_buffer(task *t, entry *e, buffer *b)
 
 static void load_nulls(task *t, entry *e)
 {
-    enum { MOST_DESCRIPTORS = 1000000 };
     static const node unnamed = {.text = "NullDescriptors"};
-    if (e->null_count > MOST_DESCRIPTORS)
-        fail_in(t, RF_ERR_LIMIT, place_of(t, e->at), "there are more than %d NullDescriptors", MOST_DESCRIPTORS);
+    if (e->null_count > RF_MAX_DESCRIPTORS)
+        fail_in(t, RF_ERR_LIMIT, place_of(t, e->at), "there are more than %d NullDescriptors", RF_MAX_DESCRIPTORS);
     e->name = &unnamed;
     e->part_count = e->null_count;
 }

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROW_SIZE = 16, LARGEST_CONSTANT_BUFFER = 1 << 16, LONGEST_NAME = 4096 };
+enum { ROW_SIZE = 16, LONGEST_NAME = 4096 };
 
 typedef struct given {
     const char *name;
@@ -223,7 +223,7 @@ bytes members_lay_out(task *t, member_book *book, const buffer *b, const rf_bind
     if (count && !reflected)
         fail_at(t, b->members, "'%s' cannot be filled by name: the shader's reflection was stripped; use Data",
                 b->name);
-    size = size < LARGEST_CONSTANT_BUFFER ? size : LARGEST_CONSTANT_BUFFER;
+    size = size < RF_MAX_CONSTANT_BYTES ? size : RF_MAX_CONSTANT_BYTES;
     size = (size + ROW_SIZE - 1) / ROW_SIZE * ROW_SIZE;
     packer p = {t, values, {allocate(t, size, 1), size}, allocate(t, size, 1), NEW(t, const given *, size)};
     for (size_t i = 0; i < count; i++)

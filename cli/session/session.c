@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { CONSTANT_BUFFER_ALIGNMENT = 256, TILE_SIZE = 1 << 16 };
+enum { CONSTANT_BUFFER_ALIGNMENT = 256 };
 
 OWNER(rf_device, rf_device_close)
 
@@ -67,7 +67,7 @@ static instance *instance_create(session *s, const buffer *b, rf_kind kind, cons
     if (!kind && b->constant)
         desc.size += -desc.size % CONSTANT_BUFFER_ALIGNMENT;
     if (!kind && b->tiled) {
-        uint32_t all = (uint32_t)((desc.size + TILE_SIZE - 1) / TILE_SIZE);
+        uint32_t all = (uint32_t)((desc.size + RF_TILE_BYTES - 1) / RF_TILE_BYTES);
         desc.reserved = true;
         desc.mapped_tiles = node_find(b->tiled->at, "TilesMapped") ? b->tiled->mapped_tiles : all;
     }

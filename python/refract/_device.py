@@ -28,7 +28,7 @@ class Device:
         info = lib.rf_device_describe(self._handle)[0]
         self.name = text(info.name)
         self.description = text(info.description)
-        self.wave_sizes = [size for size in (4, 8, 16, 32, 64, 128) if info.wave_min <= size <= info.wave_max]
+        self.wave_sizes = [size for size in range(info.wave_min, info.wave_max + 1) if size.bit_count() == 1]
 
     def __repr__(self) -> str:
         return f"<refract.Device {self.name}: {self.description}>"

@@ -6,7 +6,7 @@
 
 #include <refract/graphics.h>
 
-enum { RASTER_MOST_STAGES = 5, RASTER_MOST_INPUTS = 32 };
+enum { RASTER_MOST_STAGES = 5 };
 
 /* An attribute that the vertex shader reads, and the row of its input signature that receives it. */
 typedef struct raster_input {
@@ -18,7 +18,7 @@ typedef struct raster_state {
     rf_graphics_desc desc; /* with its defaults filled in; its arrays are replaced by those below */
     uint32_t stage_count, input_count;
     device_shader stages[RASTER_MOST_STAGES]; /* after pass_select_entry, in the order in which they run */
-    raster_input inputs[RASTER_MOST_INPUTS];
+    raster_input inputs[RF_MAX_VERTEX_ATTRIBUTES];
     rf_vertex_layout layouts[RF_MAX_VERTEX_BUFFERS];
     uint32_t patch_control_points;
     bool mesh;

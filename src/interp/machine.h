@@ -144,7 +144,7 @@ typedef struct machine {
     interp_frame *frame;
     lane_mask active;
     unsigned active_count;
-    uint8_t active_lanes[IR_MOST_LANES];
+    uint8_t active_lanes[RF_MAX_WAVE_SIZE];
 } machine;
 
 /* FOR_LANES(m, lane) visits the active lanes in ascending order. */

@@ -16,7 +16,7 @@ static void activate(machine *m, lane_mask lanes)
         return;
     m->active = lanes;
     unsigned count = 0;
-    for (unsigned half = 0; half < IR_MOST_LANES; half += 64)
+    for (unsigned half = 0; half < RF_MAX_WAVE_SIZE; half += 64)
         for (uint64_t rest = (uint64_t)(lanes >> half); rest; rest &= rest - 1)
             m->active_lanes[count++] = (uint8_t)(half + (unsigned)__builtin_ctzll(rest));
     m->active_count = count;

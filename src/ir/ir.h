@@ -118,22 +118,20 @@ static inline rf_type ir_int_type(rf_type type)
 
 /* ---- Stages and registers ---- */
 
-enum { IR_LEAST_LANES = 4, IR_MOST_LANES = 128 };
-
 static inline bool ir_is_wave_size(uint32_t size)
 {
-    return size >= IR_LEAST_LANES && size <= IR_MOST_LANES && !(size & (size - 1));
+    return size >= RF_MIN_WAVE_SIZE && size <= RF_MAX_WAVE_SIZE && !(size & (size - 1));
 }
 
 /* The wave sizes that an entry point allows. */
 static inline uint32_t ir_least_wave_size(const rf_entry_info *entry)
 {
-    return entry->wave_min ? entry->wave_min : IR_LEAST_LANES;
+    return entry->wave_min ? entry->wave_min : RF_MIN_WAVE_SIZE;
 }
 
 static inline uint32_t ir_most_wave_size(const rf_entry_info *entry)
 {
-    return entry->wave_min ? RF_MAX(entry->wave_max, entry->wave_min) : IR_MOST_LANES;
+    return entry->wave_min ? RF_MAX(entry->wave_max, entry->wave_min) : RF_MAX_WAVE_SIZE;
 }
 
 static inline uint32_t ir_group_threads(const rf_entry_info *entry)

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_VARIABLE_BYTES = 1 << 24, MAX_GROUP_THREADS = 1024, MAX_PARAMETERS = 1 << 16 };
+enum { MAX_VARIABLE_BYTES = 1 << 24, MAX_PARAMETERS = 1 << 16 };
 
 ir_module *ir_module_create(rf_job *job)
 {
@@ -185,9 +185,9 @@ static void check_entry(rf_builder *b, rf_entry_info *info, const rf_function_de
         uint64_t threads = 1;
         for (int axis = 0; axis < 3; axis++) {
             info->group_size[axis] = RF_MAX(info->group_size[axis], 1u);
-            threads *= RF_MIN(info->group_size[axis], MAX_GROUP_THREADS + 1u);
+            threads *= RF_MIN(info->group_size[axis], RF_MAX_GROUP_THREADS + 1u);
         }
-        require(b, threads <= MAX_GROUP_THREADS, "entry point", name, "a group has at most 1024 threads");
+        require(b, threads <= RF_MAX_GROUP_THREADS, "entry point", name, "a group has at most 1024 threads");
     }
     if (info->wave_min && !info->wave_max)
         info->wave_max = info->wave_min;

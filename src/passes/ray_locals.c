@@ -129,7 +129,7 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
 uint32_t pass_lower_local_root(ir_module *module, uint32_t function, const rf_root_signature *signature,
                                ray_samplers *samplers)
 {
-    enum { MOST_BYTES = 4064 }; /* a record of Direct3D's, less its identifier */
+    enum { IDENTIFIER_BYTES = 32, MOST_BYTES = RF_MAX_RECORD_BYTES - IDENTIFIER_BYTES };
     lowering l = {signature, RF_NEW(module->job, uint32_t, signature->parameter_count), samplers};
     uint64_t size = 0;
     for (uint32_t i = 0; i < signature->parameter_count; i++) {

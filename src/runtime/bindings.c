@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_DESCRIPTORS = 1000000, MOST_CONSTANT_BYTES = 65536, CLASSES = RF_CLASS_SAMPLER + 1 };
+enum { CLASSES = RF_CLASS_SAMPLER + 1 };
 
 typedef struct place {
     uint32_t space, reg;
@@ -77,8 +77,8 @@ static void bind(rf_job *job, void *arg)
     job->file = NULL;
     if (!r->is_sampler && (unsigned)r->reg_class >= RF_CLASS_SAMPLER)
         rf_fail(job, RF_ERR_ARGUMENT, "a view goes in a t, u or b register; rf_bind_sampler binds samplers");
-    if (p->space == RF_HEAP && p->reg >= MOST_DESCRIPTORS)
-        rf_fail(job, RF_ERR_LIMIT, "heap slot %u is past the limit of %d descriptors", p->reg, MOST_DESCRIPTORS);
+    if (p->space == RF_HEAP && p->reg >= RF_MAX_DESCRIPTORS)
+        rf_fail(job, RF_ERR_LIMIT, "heap slot %u is past the limit of %d descriptors", p->reg, RF_MAX_DESCRIPTORS);
     if (r->is_sampler) {
         p->sampler = sampler_complete(job, r->desc);
     } else {
@@ -124,9 +124,9 @@ rf_status rf_bind_constants(rf_bindings *bindings, uint32_t space, uint32_t reg,
 {
     if (MISSING(error, bindings))
         return RF_ERR_ARGUMENT;
-    if (size > MOST_CONSTANT_BYTES)
+    if (size > RF_MAX_CONSTANT_BYTES)
         return rf_set_error(error, RF_ERR_LIMIT, "b%u has %zu bytes of constants; the limit is %d", reg, size,
-                            MOST_CONSTANT_BYTES);
+                            RF_MAX_CONSTANT_BYTES);
     request r = {RF_CLASS_CBV, false, {space, reg}};
     rf_resource_desc desc = {sizeof desc, .name = "constants", .size = rf_align_up(RF_MAX(size, 1), 16)};
     rf_status status = rf_resource_create(bindings->device, &desc, &r.place.constants, error);
@@ -158,9 +158,9 @@ typedef RF_ARRAY(device_slot) slot_array;
 
 static void set_slot(rf_job *job, slot_array *slots, const rf_binding_info *binding, uint32_t element, device_slot slot)
 {
-    if (element >= MOST_DESCRIPTORS)
+    if (element >= RF_MAX_DESCRIPTORS)
         rf_fail(job, RF_ERR_LIMIT, "element %u of '%s' is bound; the limit is %d descriptors in an array", element,
-                binding->name, MOST_DESCRIPTORS);
+                binding->name, RF_MAX_DESCRIPTORS);
     while (slots->count <= element)
         RF_PUSH(job, slots, (device_slot){0});
     slots->at[element] = slot;

@@ -137,9 +137,9 @@ static bool plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dis
     const uint32_t *groups = dispatch->groups;
     if (desc->indirect)
         read_indirect(job, pipeline->device, desc, dispatch->groups);
-    if (groups[0] > MOST_GROUPS || groups[1] > MOST_GROUPS || groups[2] > MOST_GROUPS)
+    if (groups[0] > RF_MAX_GROUPS || groups[1] > RF_MAX_GROUPS || groups[2] > RF_MAX_GROUPS)
         rf_fail(job, RF_ERR_LIMIT, "the dispatch has %u x %u x %u groups; the limit is %d on each axis", groups[0],
-                groups[1], groups[2], MOST_GROUPS);
+                groups[1], groups[2], RF_MAX_GROUPS);
     return groups[0] && groups[1] && groups[2];
 }
 

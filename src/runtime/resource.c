@@ -6,7 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_TEXELS = 16384, MOST_TEXELS_3D = 2048, MOST_LAYERS = 2048, MOST_SAMPLES = 16 };
 #define MOST_BUFFER_BYTES ((uint64_t)1 << 32)
 
 const char *resource_title(rf_job *job, const rf_resource_desc *desc)
@@ -44,14 +43,14 @@ static void complete_extents(rf_job *job, rf_resource_desc *desc)
     const rf_kind_info *kind = rf_kind_describe(desc->kind);
     unsigned dimensions = kind->dimensions;
     bool cube = kind->is_cube, multisampled = kind->is_multisampled;
-    uint32_t most = dimensions == 3 ? MOST_TEXELS_3D : MOST_TEXELS;
+    uint32_t most = dimensions == 3 ? RF_MAX_EXTENT_3D : RF_MAX_EXTENT;
     if (cube && !desc->layers)
         desc->layers = 6;
     complete_extent(job, desc, "width", &desc->width, most);
     complete_extent(job, desc, "height", &desc->height, dimensions > 1 ? most : 1);
     complete_extent(job, desc, "depth", &desc->depth, dimensions > 2 ? most : 1);
-    complete_extent(job, desc, "layer count", &desc->layers, kind->is_array ? MOST_LAYERS : cube ? 6 : 1);
-    complete_extent(job, desc, "sample count", &desc->samples, multisampled ? MOST_SAMPLES : 1);
+    complete_extent(job, desc, "layer count", &desc->layers, kind->is_array ? RF_MAX_LAYERS : cube ? 6 : 1);
+    complete_extent(job, desc, "sample count", &desc->samples, multisampled ? RF_MAX_SAMPLES : 1);
     if (desc->samples & (desc->samples - 1))
         rf_fail(job, RF_ERR_ARGUMENT, "its sample count, %u, is not a power of two", desc->samples);
     if (cube && (desc->width != desc->height || desc->layers % 6))

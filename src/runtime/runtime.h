@@ -5,8 +5,6 @@
 #include "base/object.h"
 #include "devices/device.h"
 
-enum { MOST_GROUPS = 65535 }; /* on each axis of a dispatch or a mesh draw */
-
 /* "buffer 'Out'" or "texture", for messages. */
 const char *resource_title(rf_job *job, const rf_resource_desc *desc);
 

@@ -172,7 +172,7 @@ rf_sampler sampler_complete(rf_job *job, const rf_sampler *given)
     for (int i = 0; i < 3; i++)
         check_state(job, "address mode", s.address[i], RF_ADDRESS_MIRROR_ONCE);
     check_state(job, "compare", s.compare, RF_COMPARE_ALWAYS);
-    check_state(job, "max_anisotropy", s.max_anisotropy, 16);
+    check_state(job, "max_anisotropy", s.max_anisotropy, RF_MAX_ANISOTROPY);
     if (isnan(s.lod_bias) || isnan(s.min_lod) || isnan(s.max_lod))
         rf_fail(job, RF_ERR_ARGUMENT, "the sampler's lod_bias, min_lod or max_lod is not a number");
     return s;

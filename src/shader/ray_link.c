@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-enum { MOST_RECURSION = 31, MOST_PAYLOAD_BYTES = 4096, MOST_ATTRIBUTE_BYTES = 32 };
+enum { MOST_PAYLOAD_BYTES = 4096 };
 
 /* ---- Names ---- */
 
@@ -187,8 +187,9 @@ static void read_configs(linker *l)
     if (l->desc.max_attribute_size || !has_shader_config)
         p->max_attribute_size = l->desc.max_attribute_size ? l->desc.max_attribute_size : UINT32_MAX;
     p->flags |= l->desc.flags;
-    if (p->max_recursion > MOST_RECURSION)
-        rf_fail(l->job, RF_ERR_LIMIT, "the recursion depth is %u; the limit is %d", p->max_recursion, MOST_RECURSION);
+    if (p->max_recursion > RF_MAX_RAY_RECURSION)
+        rf_fail(l->job, RF_ERR_LIMIT, "the recursion depth is %u; the limit is %d", p->max_recursion,
+                RF_MAX_RAY_RECURSION);
     if (p->flags & ~(uint32_t)(RF_RAY_PIPELINE_SKIP_TRIANGLES | RF_RAY_PIPELINE_SKIP_PROCEDURAL))
         rf_fail(l->job, RF_ERR_UNSUPPORTED, "the pipeline has the flags 0x%x, of which only 0x300 are known", p->flags);
 }
@@ -344,7 +345,7 @@ static void check_sizes(linker *l)
 {
     ray_program *p = &l->made->program;
     budget payload = {"payload", p->max_payload_size, MOST_PAYLOAD_BYTES};
-    budget attributes = {"hit attributes", p->max_attribute_size, MOST_ATTRIBUTE_BYTES, 8};
+    budget attributes = {"hit attributes", p->max_attribute_size, RF_MAX_HIT_ATTRIBUTE_BYTES, 8};
     budget argument = {"callable argument", UINT32_MAX, MOST_PAYLOAD_BYTES};
     for (const ir_entry *entry = l->module->entries.at; entry <= &RF_LAST(&l->module->entries); entry++) {
         const ir_function *code = &l->module->functions.at[entry->function];

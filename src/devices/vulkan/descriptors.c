@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { ROW_BYTES = 16, MOST_CONSTANT_BYTES = 65536, LEAST_ARRAY = 64 };
+enum { ROW_BYTES = 16, LEAST_ARRAY = 64 };
 
 /* ---- Views ---- */
 
@@ -23,7 +23,7 @@ static uint64_t visible_bytes(const rf_binding_info *binding, const rf_view *vie
 {
     if (binding->kind == RF_KIND_STRUCTURED_BUFFER && binding->stride)
         return view->size - view->size % binding->stride;
-    return binding->kind == RF_KIND_CONSTANT_BUFFER ? RF_MIN(view->size, MOST_CONSTANT_BYTES) : view->size;
+    return binding->kind == RF_KIND_CONSTANT_BUFFER ? RF_MIN(view->size, RF_MAX_CONSTANT_BYTES) : view->size;
 }
 
 /* Drivers check constants by the row. A view can end within one only where the buffer's padding follows. */

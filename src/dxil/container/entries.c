@@ -22,7 +22,7 @@ enum {
     TAG_WAVE_SIZE_RANGE = 23,
 };
 
-enum { MAX_ROWS = 32, MAX_ELEMENTS = 1 << 18, MAX_NAME = 4096, MAX_GROUP_THREADS = 1024 };
+enum { MAX_ELEMENTS = 1 << 18, MAX_NAME = 4096 };
 
 static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
 {
@@ -46,11 +46,11 @@ static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
     };
     if (e.start_row < 0 || e.start_column < 0)
         e.start_row = e.start_column = -1;
-    bool fits = e.rows >= 1 && e.rows <= MAX_ROWS && e.columns >= 1 && e.columns <= 4 &&
-                (e.start_row < 0 || (e.start_row + e.rows <= MAX_ROWS && e.start_column + e.columns <= 4));
+    bool fits = e.rows >= 1 && e.rows <= RF_MAX_SIGNATURE_ROWS && e.columns >= 1 && e.columns <= 4 &&
+                (e.start_row < 0 || (e.start_row + e.rows <= RF_MAX_SIGNATURE_ROWS && e.start_column + e.columns <= 4));
     if (!fits)
         dxil_reject(r, "%s has %u x %u components at row %d, column %d; a signature has %d x 4", e.semantic, e.rows,
-                    e.columns, e.start_row, e.start_column, MAX_ROWS);
+                    e.columns, e.start_row, e.start_column, RF_MAX_SIGNATURE_ROWS);
     if (e.type == RF_VOID || e.stream > 3)
         dxil_reject(r, "%s has an unknown type or stream", e.semantic);
     return e;
@@ -155,10 +155,10 @@ static void check_entry(const dxil_reader *r, const dxil_entry *entry)
         dxil_reject(r, "hull shader %s has no patch constant function", e->name);
     uint64_t threads = 1;
     for (int i = 0; i < 3; i++)
-        threads *= RF_MIN(e->group_size[i], MAX_GROUP_THREADS + 1);
-    if (threads > MAX_GROUP_THREADS || (stage->has_groups && !threads))
+        threads *= RF_MIN(e->group_size[i], RF_MAX_GROUP_THREADS + 1);
+    if (threads > RF_MAX_GROUP_THREADS || (stage->has_groups && !threads))
         dxil_reject(r, "%s has groups of %u x %u x %u threads; expected 1 to %d in all", e->name, e->group_size[0],
-                    e->group_size[1], e->group_size[2], MAX_GROUP_THREADS);
+                    e->group_size[1], e->group_size[2], RF_MAX_GROUP_THREADS);
     if (!(e->wave_min | e->wave_max | e->wave_preferred))
         return;
     uint32_t preferred = e->wave_preferred ? e->wave_preferred : e->wave_min;

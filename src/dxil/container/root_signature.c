@@ -94,7 +94,7 @@ static rf_static_sampler read_static_sampler(const parser *p, const uint32_t *wo
     enum { TRANSPARENT_BLACK, BLACK, WHITE, INTEGER_BLACK, INTEGER_WHITE };
     rf_sampler *sampler = RF_NEW(p->job, rf_sampler, 1);
     sampler->struct_size = sizeof *sampler;
-    set_filter(sampler, word[FILTER], in_range(p, word[ANISOTROPY], 0, 16, "a sampler's anisotropy"),
+    set_filter(sampler, word[FILTER], in_range(p, word[ANISOTROPY], 0, RF_MAX_ANISOTROPY, "a sampler's anisotropy"),
                in_range(p, word[COMPARISON], 0, RF_COMPARE_ALWAYS, "a sampler's comparison"));
     uint32_t border = in_range(p, word[BORDER], 0, INTEGER_WHITE, "a sampler's border colour");
     for (int i = 0; i < 3; i++) {

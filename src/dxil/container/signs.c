@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_STRIDE = 2048, WORD = 4 };
+enum { WORD = 4 };
 
 typedef struct element {
     const dxil_reader *r;
@@ -73,8 +73,8 @@ void dxil_read_signs(dxil_reader *r, dxil_resource *resources)
     for (uint32_t i = 0; i < r->module->resource_count; i++) {
         const rf_binding_info *info = &resources[i].info;
         const uint32_t type = r->resource_types[i];
-        if (info->reg_class != RF_CLASS_UAV || !info->stride || info->stride > MAX_STRIDE || info->stride % WORD ||
-            type == DXIL_NONE)
+        if (info->reg_class != RF_CLASS_UAV || !info->stride || info->stride > RF_MAX_STRUCTURE_BYTES ||
+            info->stride % WORD || type == DXIL_NONE)
             continue;
         const dxil_sign named = sign_in_name(r->types.at[type].name);
         if (!named && !dxil_annotation_of(r, &annotations, type))

@@ -34,8 +34,8 @@ static void check_entry(const dxil_place *module, const dxil_entry *entry)
     if (e->wave_min)
         dxil_need_model(&at, e->wave_min == e->wave_max ? 6 : 8,
                         e->wave_min == e->wave_max ? "[WaveSize]" : "a range of wave sizes");
-    if (e->group_size[2] > 64 && e->stage == RF_STAGE_COMPUTE)
-        DXIL_INVALID(&at, "a group is %u threads deep; the limit is 64", e->group_size[2]);
+    if (e->group_size[2] > RF_MAX_GROUP_DEPTH && e->stage == RF_STAGE_COMPUTE)
+        DXIL_INVALID(&at, "a group is %u threads deep; the limit is %d", e->group_size[2], RF_MAX_GROUP_DEPTH);
 }
 
 static int by_register(const void *left, const void *right)
@@ -72,7 +72,7 @@ static void check_resources(const dxil_place *at)
 static void check_module(const dxil_place *at)
 {
     const dxil_module *m = at->module;
-    uint32_t shared_limit = m->info.stage == RF_STAGE_MESH ? 28 << 10 : 32 << 10;
+    uint32_t shared_limit = m->info.stage == RF_STAGE_MESH ? RF_MAX_MESH_SHARED_BYTES : RF_MAX_SHARED_BYTES;
     if (m->info.stage != RF_STAGE_LIBRARY && m->info.model_minor < 10 && m->info.groupshared_size > shared_limit)
         DXIL_INVALID(at, "the shader has %u bytes of groupshared memory; the limit is %u", m->info.groupshared_size,
                      shared_limit);

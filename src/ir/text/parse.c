@@ -451,16 +451,15 @@ static int accept_signature(ir_scanner *s)
 
 static void scan_signatures(parser *p, rf_entry_info *info)
 {
-    enum { MAX_ROWS = 32 };
     RF_ARRAY(rf_element_info) elements[RF_COUNT(ir_signature_keywords)] = {0};
     for (int signature; (signature = accept_signature(p->s)) >= 0; ir_end_line(p->s)) {
         rf_element_info e = {ir_scan_string(p->s)};
         ir_scan_fields(p->s, ir_element_fields, &e, NULL);
-        check_shape(p, e.type, e.rows, MAX_ROWS, e.columns);
+        check_shape(p, e.type, e.rows, RF_MAX_SIGNATURE_ROWS, e.columns);
         bool has_register = e.start_row != -1 || e.start_column != -1;
-        if (e.stream > 3 ||
-            (has_register && ((uint32_t)e.start_row > MAX_ROWS - e.rows || (uint32_t)e.start_column > 4 - e.columns)))
-            ir_scan_fail(p->s, "the element lies outside the 4 streams of %d x 4 components", MAX_ROWS);
+        if (e.stream > 3 || (has_register && ((uint32_t)e.start_row > RF_MAX_SIGNATURE_ROWS - e.rows ||
+                                              (uint32_t)e.start_column > 4 - e.columns)))
+            ir_scan_fail(p->s, "the element lies outside the 4 streams of %d x 4 components", RF_MAX_SIGNATURE_ROWS);
         info->element_count[signature] = RF_PUSH(p->job, &elements[signature], e) + 1;
         info->elements[signature] = elements[signature].at;
     }

@@ -84,7 +84,7 @@ typedef struct watch {
 typedef struct wave_facts {
     lane_mask met; /* the lanes of its latest wave op, and that op's time */
     uint32_t met_at;
-    uint32_t last_whole[IR_MOST_LANES / 4]; /* by quad: the latest branch that all its lanes reached */
+    uint32_t last_whole[RF_MAX_WAVE_SIZE / 4]; /* by quad: the latest branch that all its lanes reached */
 } wave_facts;
 
 /* The lanes in which a value is undefined, and why. */

@@ -20,8 +20,8 @@ typedef struct origin {
     uint32_t size;                    /* and its size */
     spot_name constant;               /* of the latest load past a declaration, whose size is `size` */
     lane_mask lanes;
-    uint32_t thread[IR_MOST_LANES];
-    uint32_t detail[IR_MOST_LANES]; /* a byte offset, the lane that was inactive, or a query's misuse */
+    uint32_t thread[RF_MAX_WAVE_SIZE];
+    uint32_t detail[RF_MAX_WAVE_SIZE]; /* a byte offset, the lane that was inactive, or a query's misuse */
 } origin;
 
 void doubts_add_rows(checker *c, uint32_t count)

@@ -3,8 +3,6 @@
 #include "runtime/draw/pixels.h"
 #include "runtime/guard.h"
 
-enum { MOST_MESH_GROUPS = 1 << 22 };
-
 static const char *format_name(rf_format format)
 {
     return format ? rf_format_describe(format)->name : "nothing";
@@ -63,10 +61,10 @@ static bool check_vertices(rf_job *job, const rf_pipeline *pipeline, rf_draw_des
 
 static bool check_groups(rf_job *job, const uint32_t groups[3])
 {
-    if (groups[0] > MOST_GROUPS || groups[1] > MOST_GROUPS || groups[2] > MOST_GROUPS ||
-        (uint64_t)groups[0] * groups[1] * groups[2] > MOST_MESH_GROUPS)
+    if (groups[0] > RF_MAX_GROUPS || groups[1] > RF_MAX_GROUPS || groups[2] > RF_MAX_GROUPS ||
+        (uint64_t)groups[0] * groups[1] * groups[2] > RF_MAX_MESH_GROUPS)
         rf_fail(job, RF_ERR_LIMIT, "the draw has %u x %u x %u groups; the limit is %d on each axis and %d in all",
-                groups[0], groups[1], groups[2], MOST_GROUPS, MOST_MESH_GROUPS);
+                groups[0], groups[1], groups[2], RF_MAX_GROUPS, RF_MAX_MESH_GROUPS);
     return groups[0] && groups[1] && groups[2];
 }
 

@@ -8,8 +8,6 @@
 
 #include <strings.h>
 
-enum { MOST_STRIDE = 2048 };
-
 static const rf_entry_info *entry_of(const device_shader *stage)
 {
     return &stage->module->entries.at[0].info;
@@ -199,7 +197,7 @@ static rf_vertex_attribute find_attribute(rf_job *job, const rf_graphics_desc *d
                 input->semantic, index);
     rf_vertex_attribute a = *found;
     const rf_format_info *format = rf_format_describe(a.format);
-    if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= MOST_STRIDE)
+    if (!format || a.buffer >= desc->vertex_layout_count || a.offset >= RF_MAX_VERTEX_BYTES)
         rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
                 index);
     if (ir_is_float(input->type) == format->is_integer)
@@ -216,15 +214,16 @@ static void match_attributes(rf_job *job, raster_state *state)
         rf_fail(job, RF_ERR_ARGUMENT, "a pipeline has an array of at most %d vertex layouts", RF_MAX_VERTEX_BUFFERS);
     for (uint32_t i = 0; i < desc->vertex_layout_count; i++) {
         state->layouts[i] = desc->vertex_layouts[i];
-        if (state->layouts[i].stride > MOST_STRIDE)
-            rf_fail(job, RF_ERR_LIMIT, "a vertex has %u bytes; the limit is %d", state->layouts[i].stride, MOST_STRIDE);
+        if (state->layouts[i].stride > RF_MAX_VERTEX_BYTES)
+            rf_fail(job, RF_ERR_LIMIT, "a vertex has %u bytes; the limit is %d", state->layouts[i].stride,
+                    RF_MAX_VERTEX_BYTES);
     }
     const rf_entry_info *vertex = find_stage(state, RF_STAGE_VERTEX);
     for (uint32_t i = 0; vertex && i < vertex->element_count[RF_SIGNATURE_INPUT]; i++) {
         const rf_element_info *e = &vertex->elements[RF_SIGNATURE_INPUT][i];
         for (uint32_t row = 0; e->system_value == RF_SEMANTIC_ARBITRARY && row < e->rows; row++) {
-            if (state->input_count == RASTER_MOST_INPUTS)
-                rf_fail(job, RF_ERR_LIMIT, "the vertex shader takes more than %d attributes", RASTER_MOST_INPUTS);
+            if (state->input_count == RF_MAX_VERTEX_ATTRIBUTES)
+                rf_fail(job, RF_ERR_LIMIT, "the vertex shader takes more than %d attributes", RF_MAX_VERTEX_ATTRIBUTES);
             state->inputs[state->input_count++] =
                 (raster_input){find_attribute(job, desc, e, e->semantic_index + row), (uint32_t)e->start_row + row};
         }

@@ -5,7 +5,7 @@
 #include "abi/kernel_image.h"
 #include "passes/linear/linear.h"
 
-enum { CPU_MAX_WIDTH = 128, CPU_MAX_WORDS = 16 /* in one access */ };
+enum { CPU_MAX_WIDTH = RF_MAX_WAVE_SIZE, CPU_MAX_WORDS = 16 /* in one access */ };
 
 typedef struct cpu_arch {
     const char *name;

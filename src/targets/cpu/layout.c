@@ -114,6 +114,6 @@ void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_need
         plan->fused = choose_fused(module, plan->width, options->most_for_rows);
     /* Lanes that no thread would ever fill. */
     const uint32_t threads = ir_group_threads(&module->entries.at[0].info) * plan->fused;
-    while (plan->width > IR_LEAST_LANES && threads <= plan->width / 2)
+    while (plan->width > RF_MIN_WAVE_SIZE && threads <= plan->width / 2)
         plan->width /= 2;
 }

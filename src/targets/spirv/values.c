@@ -12,7 +12,7 @@ static uint64_t sysval_bound(const spirv_writer *w, const ir_inst *in)
     case RF_SV_local_id: return size[IR_ATTR(in, component)] - 1;
     case RF_SV_local_index: return size[0] * size[1] * size[2] - 1;
     case RF_SV_lane: return 127;
-    case RF_SV_wave_size: return 128;
+    case RF_SV_wave_size: return RF_MAX_WAVE_SIZE;
     default: return UINT32_MAX;
     }
 }

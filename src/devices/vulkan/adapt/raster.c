@@ -1,8 +1,6 @@
 /* The system values of a draw, and the bounds of what mesh and amplification shaders put out. */
 #include "devices/vulkan/adapt/control.h"
 
-enum { MOST_ROWS = 32, MOST_GROUPS_ON_AXIS = 65535, MOST_MESH_GROUPS = 1 << 22 };
-
 /* ---- Layers ----
  *
  * A layer that the target lacks is layer 0, but the pixel shader gets the index as it was written (D3D11.3, 15.15). So
@@ -48,7 +46,7 @@ static bool copies_layer(const rf_entry_info *writer, const rf_entry_info *pixel
     uint32_t rows = row_count(writer, RF_SIGNATURE_OUTPUT);
     if (writer->stage == RF_STAGE_MESH)
         rows += row_count(writer, RF_SIGNATURE_PATCH);
-    return find_layer(writer) && find_layer(pixel) && rows < MOST_ROWS;
+    return find_layer(writer) && find_layer(pixel) && rows < RF_MAX_SIGNATURE_ROWS;
 }
 
 /* Puts the copy in place of an element of the layer's signature, or after the last. */
@@ -144,8 +142,8 @@ static void dispatch_mesh(rf_builder *b, const ir_inst *in, const rf_val *src)
     rf_val operands[] = {src[0], src[1], src[2], src[3]};
     rf_val longest = rf_umax(b, rf_umax(b, src[0], src[1]), src[2]);
     rf_val area = rf_imul(b, src[0], src[1]);
-    rf_val room = rf_udiv(b, rf_u32(b, MOST_MESH_GROUPS), src[2]);
-    rf_val fits = is_at_most(b, longest, MOST_GROUPS_ON_AXIS);
+    rf_val room = rf_udiv(b, rf_u32(b, RF_MAX_MESH_GROUPS), src[2]);
+    rf_val fits = is_at_most(b, longest, RF_MAX_GROUPS);
     zero_unless(b, rf_iand(b, fits, rf_ule(b, area, room)), operands, 3);
     ir_build_like(b, in, operands);
 }

@@ -10,7 +10,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WEIGHT_BITS = 8, WEIGHT_ONE = 1 << WEIGHT_BITS, MAX_TEXEL = 1 << 20, MAX_ANISOTROPY = 16 };
+enum { WEIGHT_BITS = 8, WEIGHT_ONE = 1 << WEIGHT_BITS, MAX_TEXEL = 1 << 20 };
 
 typedef struct sampling {
     rf_builder *b;
@@ -362,7 +362,7 @@ static rf_val lod_from_gradients(sampling *s)
     const rf_tex_args *args = &s->op->args;
     rf_val dx[3] = {0}, dy[3] = {0};
     rf_val x = scale_gradient(s, args->ddx, dx), y = scale_gradient(s, args->ddy, dy), longer = rf_fmax(b, x, y);
-    rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(s, max_anisotropy), 1), MAX_ANISOTROPY);
+    rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(s, max_anisotropy), 1), RF_MAX_ANISOTROPY);
     if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type) || s->view.dimensions != 2)
         return FLOAT_OP(b, fmul, rf_flog2(b, longer), 0.5);
 

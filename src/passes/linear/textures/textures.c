@@ -105,13 +105,13 @@ static void lower_size(const texel_view *view, rf_val level, rf_val out[4])
     out[3] = zero_unless(b, view->valid, multisampled ? VIEW_FIELD(view->descriptor, samples) : view->mips);
 }
 
-enum { MAX_SAMPLES = 16, POSITION_BYTES = 2 * sizeof(float) };
+enum { POSITION_BYTES = 2 * sizeof(float) };
 
 /* The pattern of n samples starts at item n. */
 static void fill_sample_positions(void *bytes)
 {
     float(*table)[2] = bytes;
-    for (uint32_t samples = 1; samples <= MAX_SAMPLES; samples *= 2) {
+    for (uint32_t samples = 1; samples <= RF_MAX_SAMPLES; samples *= 2) {
         for (uint32_t i = 0; i < samples; i++) {
             int32_t position[2];
             rf_sample_position(samples, i, position);
@@ -125,7 +125,7 @@ static void lower_sample_position(const texel_view *view, rf_val index, rf_val o
 {
     rf_builder *b = view->b;
     rf_val table = resource_table(b, &view->descriptor->tables->sample_positions, "sample_positions",
-                                  2 * MAX_SAMPLES * POSITION_BYTES, fill_sample_positions);
+                                  2 * RF_MAX_SAMPLES * POSITION_BYTES, fill_sample_positions);
     rf_val samples = zero_unless(b, view->valid, VIEW_FIELD(view->descriptor, samples));
     rf_val exists = rf_ult(b, index, samples), item = zero_unless(b, exists, rf_iadd(b, samples, index));
     out[0] = rf_load(b, table, INT_OP(b, imul, item, POSITION_BYTES), RF_WITH(.type = RF_F32, .count = 2));

@@ -2,8 +2,10 @@
  * up again in each block, since SPIR-V cannot carry one from block to block. */
 #include "targets/spirv/writer.h"
 
-enum { RECORD_WORDS = 1024 };        /* no shader record is longer, and Vulkan allows no runtime array there */
-enum { UNIFORM_BUFFER_ROWS = 4096 }; /* Direct3D bounds a constant buffer by its view, not by its declaration */
+enum { RECORD_WORDS = RF_MAX_RECORD_BYTES / 4 }; /* Vulkan allows no runtime array in a shader record */
+
+/* Direct3D bounds a constant buffer by its view, not by its declaration. */
+enum { UNIFORM_BUFFER_ROWS = RF_MAX_CONSTANT_BYTES / 16 };
 
 /* A resource's own descriptors, or a companion's. */
 typedef struct descriptor_array {

@@ -7,7 +7,7 @@
 
 /* The default bindings in the heaps' set. A heap's is its descriptor type, but for acceleration structures. */
 enum { SCENE_HEAP = 1, COUNTER_HEAP = 8, FIRST_FREE_BINDING = 16 };
-enum { CLASSES_AND_COUNTER = 5, MAX_ROOT_WORDS = 1024 };
+enum { CLASSES_AND_COUNTER = 5, MAX_ROOT_WORDS = RF_MAX_RECORD_BYTES / 4 };
 
 static const char *describe(spirv_writer *w, const rf_binding_info *info)
 {

@@ -4,7 +4,7 @@
 
 #include <strings.h>
 
-enum { MAX_ROWS = 32, MAX_LOCATION = 4 * MAX_ROWS /* of four streams */ };
+enum { MAX_LOCATION = 4 * RF_MAX_SIGNATURE_ROWS /* of four streams */ };
 
 enum { FLAT = 1, NO_PERSPECTIVE = 2, CENTROID = 4, AT_SAMPLE = 8 };
 
@@ -342,7 +342,7 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     if (element->id)
         return element;
     const rf_element_info *info = element->info;
-    if (info->columns - 1 > 3 || info->rows - 1 >= MAX_ROWS || ir_bits(info->type) > 32)
+    if (info->columns - 1 > 3 || info->rows - 1 >= RF_MAX_SIGNATURE_ROWS || ir_bits(info->type) > 32)
         spirv_refuse(w, "%s is not made of rows of one to four 32-bit components", info->semantic);
     bool is_input = signature == RF_SIGNATURE_INPUT || (signature == RF_SIGNATURE_PATCH && w->stage == RF_STAGE_DOMAIN);
     const struct system_value *row =

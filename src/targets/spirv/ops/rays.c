@@ -58,7 +58,7 @@ SpvId spirv_ray_t_current(spirv_writer *w)
 
 void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
 {
-    enum { MAX_ATTRIBUTE_WORDS = 8 };
+    enum { MAX_ATTRIBUTE_WORDS = RF_MAX_HIT_ATTRIBUTE_BYTES / 4 };
     if (w->attribute_words > MAX_ATTRIBUTE_WORDS)
         rf_fail(w->job, RF_ERR_LIMIT, "hit attributes have %u bytes, but at most %d are allowed",
                 4 * w->attribute_words, 4 * MAX_ATTRIBUTE_WORDS);

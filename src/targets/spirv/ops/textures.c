@@ -4,7 +4,7 @@
 #include "base/number.h"
 #include "texel/format.h"
 
-enum { SAMPLE_OFFSET_BITS = 4, GATHER_OFFSET_BITS = 6, MAX_SAMPLES = 16 };
+enum { SAMPLE_OFFSET_BITS = 4, GATHER_OFFSET_BITS = 6 };
 
 /* An image instruction on its way: the fixed operands, then a mask, then the optional ones in the order of its bits. */
 typedef struct image_op {
@@ -378,8 +378,8 @@ static SpvId position_table(spirv_writer *w)
     SpvId *table = spirv_single_id(w, SPIRV_SAMPLE_POSITIONS, 0);
     if (*table)
         return *table;
-    uint32_t parts[1 + 4 * MAX_SAMPLES] = {spirv_array_type(w, w->f32, 4 * MAX_SAMPLES)};
-    for (uint32_t pair = 0, samples = 1; pair < 2 * MAX_SAMPLES; pair++) {
+    uint32_t parts[1 + 4 * RF_MAX_SAMPLES] = {spirv_array_type(w, w->f32, 4 * RF_MAX_SAMPLES)};
+    for (uint32_t pair = 0, samples = 1; pair < 2 * RF_MAX_SAMPLES; pair++) {
         samples *= pair == 2 * samples ? 2 : 1;
         int32_t position[2];
         rf_sample_position(samples, pair - samples, position);
@@ -408,7 +408,7 @@ void spirv_emit_sample_position(spirv_writer *w, const ir_inst *in)
     }
     SpvId table = position_table(w);
     SpvId exists = SPV_OP(w, LogicalAnd, w->boolean, SPV_OP(w, ULessThan, w->boolean, sample, samples),
-                          SPV_OP(w, ULessThanEqual, w->boolean, samples, spirv_u32(w, MAX_SAMPLES)));
+                          SPV_OP(w, ULessThanEqual, w->boolean, samples, spirv_u32(w, RF_MAX_SAMPLES)));
     SpvId row = SPV_OP(w, Select, w->u32, exists, SPV_OP(w, IAdd, w->u32, samples, sample), spirv_u32(w, 0));
     SpvId first = SPV_OP(w, IAdd, w->u32, row, row);
     for (uint32_t i = 0; i < 2; i++) {
