@@ -181,18 +181,23 @@ static uint64_t lay_table(placer *p, const rf_root_parameter *table, const slot_
     return total;
 }
 
+static bool is_argument_of(const root_argument *argument, rf_root_kind kind)
+{
+    if (argument->kind == ROOT_TABLE)
+        return kind == RF_ROOT_TABLE;
+    if (argument->kind == ROOT_CONSTANT)
+        return kind == RF_ROOT_CONSTANTS;
+    return kind != RF_ROOT_TABLE && kind != RF_ROOT_CONSTANTS && rf_root_class(kind) == argument->resource.reg_class;
+}
+
 static void add_root_argument(placer *p, const rf_root_parameter *parameter, const root_argument *argument)
 {
     static const char *const wanted[] = {"a DescriptorTable", "a Constant", "a RootDescriptor of a ConstantBuffer",
                                          "a RootDescriptor of a read-only buffer", "a RootDescriptor of an RW buffer"};
-    static const rf_root_kind by_class[] = {RF_ROOT_SRV, RF_ROOT_UAV, RF_ROOT_CBV};
     const entry *e = &argument->resource;
-    rf_root_kind given = argument->kind == ROOT_TABLE      ? RF_ROOT_TABLE
-                         : argument->kind == ROOT_CONSTANT ? RF_ROOT_CONSTANTS
-                                                           : by_class[e->reg_class];
-    if (given != parameter->kind)
+    if (!is_argument_of(argument, parameter->kind))
         fail_at(p->task, argument->at, "the shader's root signature has %s here", wanted[parameter->kind]);
-    if (given == RF_ROOT_TABLE)
+    if (parameter->kind == RF_ROOT_TABLE)
         return;
     address at = {parameter->space, parameter->reg};
     address bound = {e->binding.space, e->binding.reg};

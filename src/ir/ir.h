@@ -144,12 +144,6 @@ static inline char ir_register_letter(rf_class reg_class)
     return "tubs"[reg_class];
 }
 
-/* Of the register that a root parameter other than a table fills. */
-static inline rf_class ir_root_class(rf_root_kind kind)
-{
-    return kind == RF_ROOT_SRV ? RF_CLASS_SRV : kind == RF_ROOT_UAV ? RF_CLASS_UAV : RF_CLASS_CBV;
-}
-
 /* ---- Code ---- */
 
 enum { IR_PRECISE = 1, IR_UNREACHED = 2 };

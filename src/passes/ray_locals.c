@@ -3,8 +3,7 @@
 #include "passes/ray_locals.h"
 
 #include "base/map.h"
-
-#include <refract/root.h>
+#include "spec/root.h"
 
 typedef struct lowering {
     const rf_root_signature *signature;
@@ -131,19 +130,18 @@ uint32_t pass_lower_local_root(ir_module *module, uint32_t function, const rf_ro
 {
     enum { IDENTIFIER_BYTES = 32, MOST_BYTES = RF_MAX_RECORD_BYTES - IDENTIFIER_BYTES };
     lowering l = {signature, RF_NEW(module->job, uint32_t, signature->parameter_count), samplers};
-    uint64_t size = 0;
+    uint64_t words = 0;
     for (uint32_t i = 0; i < signature->parameter_count; i++) {
         const rf_root_parameter *p = &signature->parameters[i];
         if ((unsigned)p->kind > RF_ROOT_UAV)
             rf_fail(module->job, RF_ERR_ARGUMENT, "parameter %u of a local root signature has the kind %u", i, p->kind);
         if (!rf_root_is_visible(signature, p->visibility, RF_STAGE_RAY_GENERATION))
             rf_fail(module->job, RF_ERR_ARGUMENT, "parameter %u of a local root signature is not visible to all", i);
-        l.offsets[i] = (uint32_t)rf_align_up(size, p->kind == RF_ROOT_CONSTANTS ? 4 : 8);
-        size = l.offsets[i] + (p->kind == RF_ROOT_CONSTANTS ? 4 * (uint64_t)p->count : 8);
-        if (size > MOST_BYTES)
+        l.offsets[i] = (uint32_t)(4 * root_pack_argument(p, true, &words));
+        if (4 * words > MOST_BYTES)
             rf_fail(module->job, RF_ERR_LIMIT, "a local root signature takes more than %d bytes", MOST_BYTES);
     }
     ir_rewrite_function(module, function, lower, &l);
     ir_sweep(module, &module->functions.at[function]);
-    return (uint32_t)size;
+    return (uint32_t)(4 * words);
 }

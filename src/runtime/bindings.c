@@ -2,8 +2,7 @@
 #include "base/arguments.h"
 #include "base/map.h"
 #include "runtime/runtime.h"
-
-#include <refract/root.h>
+#include "spec/root.h"
 
 #include <string.h>
 
@@ -196,21 +195,15 @@ static void add_bound(rf_job *job, slot_array *slots, const rf_binding_info *bin
 static void add_static_samplers(rf_job *job, slot_array *slots, const rf_binding_info *binding,
                                 const rf_root_signature *root, rf_stage stage)
 {
-    for (uint32_t i = 0; i < root->static_sampler_count; i++) {
-        const rf_static_sampler *fixed = &root->static_samplers[i];
-        if (!covers(binding, fixed->space, fixed->reg) || !rf_root_is_visible(root, fixed->visibility, stage))
+    root_walk walk = {root, stage};
+    while (root_next(&walk)) {
+        const rf_static_sampler *fixed = walk.first.static_sampler;
+        if (!fixed || !covers(binding, fixed->space, fixed->reg))
             continue;
         rf_sampler *sampler = RF_NEW(job, rf_sampler, 1);
         *sampler = sampler_complete(job, fixed->sampler);
         set_slot(job, slots, binding, fixed->reg - binding->reg, (device_slot){.sampler = sampler});
     }
-}
-
-static bool is_root_descriptor(const rf_root_signature *root, rf_stage stage, const rf_binding_info *binding)
-{
-    const rf_root_parameter *p =
-        rf_root_locate(root, stage, binding->reg_class, binding->space, binding->reg).parameter;
-    return p && p->kind != RF_ROOT_TABLE;
 }
 
 static device_range resolve(rf_job *job, const rf_binding_info *binding, const rf_bindings *bindings,
@@ -224,7 +217,7 @@ static device_range resolve(rf_job *job, const rf_binding_info *binding, const r
     if (root && !binding->in_heap && binding->reg_class == RF_CLASS_SAMPLER)
         add_static_samplers(job, &slots, binding, root, stage);
     /* In Direct3D a root descriptor is only an address, which is neither raw nor structured. */
-    if (slots.count && !binding->in_heap && is_root_descriptor(root, stage, binding))
+    if (slots.count && root_holds_directly(root, stage, binding))
         slots.at[0].strict = false;
     if (binding->count == 1 && !slots.count)
         rf_fail(job, RF_ERR_ARGUMENT, "nothing is bound to %c%u, space %u, which the shader uses as the %s%s%.100s%s",

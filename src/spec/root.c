@@ -1,66 +1,106 @@
-/* The rules of "Shader visibility" in Direct3D 12's resource binding specification. */
-#include "base/job.h"
-
-#include <refract/root.h>
+/* The rules of "Shader visibility" in Direct3D 12's resource binding specification, and the packing of arguments. */
+#include "spec/root.h"
 
 enum { VISIBLE_TO_ALL = 0 };
 
-/* A stage's D3D12_SHADER_VISIBILITY, and the D3D12_ROOT_SIGNATURE_FLAGS bit that denies it. */
-static const struct {
-    uint32_t visibility, deny_flag;
-} stage_access[] = {
-    [RF_STAGE_VERTEX] = {1, 0x2},    [RF_STAGE_HULL] = {2, 0x4},   [RF_STAGE_DOMAIN] = {3, 0x8},
-    [RF_STAGE_GEOMETRY] = {4, 0x10}, [RF_STAGE_PIXEL] = {5, 0x20}, [RF_STAGE_AMPLIFICATION] = {6, 0x100},
-    [RF_STAGE_MESH] = {7, 0x200},
-};
-
 bool rf_root_is_visible(const rf_root_signature *signature, uint32_t visibility, rf_stage stage)
 {
-    if ((size_t)stage >= RF_COUNT(stage_access))
+    const rf_stage_info *info = rf_stage_describe(stage);
+    if (!info)
         return visibility == VISIBLE_TO_ALL;
-    if (signature && signature->flags & stage_access[stage].deny_flag)
+    if (signature && signature->flags & info->deny_flag)
         return false;
-    return visibility == VISIBLE_TO_ALL || visibility == stage_access[stage].visibility;
+    return visibility == VISIBLE_TO_ALL || visibility == info->visibility;
 }
 
-static rf_root_location locate_in(const rf_root_parameter *parameter, rf_class reg_class, uint32_t space, uint32_t reg)
+const char *root_visibility_name(uint32_t visibility)
 {
-    static const rf_root_kind descriptor_kinds[] = {RF_ROOT_SRV, RF_ROOT_UAV, RF_ROOT_CBV};
-    if (parameter->kind != RF_ROOT_TABLE) {
-        rf_root_kind kind = parameter->kind == RF_ROOT_CONSTANTS ? RF_ROOT_CBV : parameter->kind;
-        bool same_class = (size_t)reg_class < RF_COUNT(descriptor_kinds) && descriptor_kinds[reg_class] == kind;
-        bool found = same_class && parameter->space == space && parameter->reg == reg;
-        return (rf_root_location){.parameter = found ? parameter : NULL};
+    if (visibility == VISIBLE_TO_ALL)
+        return "all";
+    for (rf_stage stage = 0; rf_stage_describe(stage); stage++)
+        if (rf_stage_describe(stage)->visibility == visibility)
+            return rf_stage_name(stage);
+    return NULL;
+}
+
+static uint32_t visible_runs(const root_walk *walk, const rf_root_parameter *parameter)
+{
+    if (!rf_root_is_visible(walk->signature, parameter->visibility, walk->stage))
+        return 0;
+    if (parameter->kind == RF_ROOT_TABLE)
+        return parameter->count;
+    return (unsigned)parameter->kind <= RF_ROOT_UAV;
+}
+
+static bool next_in_parameters(root_walk *walk)
+{
+    for (; walk->next_parameter < walk->signature->parameter_count; walk->next_parameter++) {
+        const rf_root_parameter *p = &walk->signature->parameters[walk->next_parameter];
+        if (walk->next_range < visible_runs(walk, p)) {
+            if (p->kind == RF_ROOT_TABLE)
+                walk->registers = p->ranges[walk->next_range];
+            else
+                walk->registers = (rf_root_range){rf_root_class(p->kind), p->space, p->reg, .count = 1};
+            walk->first = (rf_root_location){.parameter = p, .offset = walk->registers.offset};
+            walk->next_range++;
+            return true;
+        }
+        walk->next_range = 0;
     }
-    for (uint32_t i = 0; i < parameter->count; i++) {
-        const rf_root_range *range = &parameter->ranges[i];
-        if (range->reg_class != reg_class || range->space != space)
+    return false;
+}
+
+static bool next_static_sampler(root_walk *walk)
+{
+    while (walk->next_sampler < walk->signature->static_sampler_count) {
+        const rf_static_sampler *fixed = &walk->signature->static_samplers[walk->next_sampler++];
+        if (!rf_root_is_visible(walk->signature, fixed->visibility, walk->stage))
             continue;
-        if (reg >= range->reg && reg - range->reg < range->count)
-            return (rf_root_location){.parameter = parameter, .offset = (uint64_t)range->offset + (reg - range->reg)};
+        walk->registers = (rf_root_range){RF_CLASS_SAMPLER, fixed->space, fixed->reg, .count = 1};
+        walk->first = (rf_root_location){.static_sampler = fixed};
+        return true;
     }
-    return (rf_root_location){0};
+    return false;
+}
+
+bool root_next(root_walk *walk)
+{
+    return walk->signature && (next_in_parameters(walk) || next_static_sampler(walk));
 }
 
 rf_root_location rf_root_locate(const rf_root_signature *signature, rf_stage stage, rf_class reg_class, uint32_t space,
                                 uint32_t reg)
 {
-    if (!signature)
-        return (rf_root_location){0};
-    for (uint32_t i = 0; i < signature->parameter_count; i++) {
-        const rf_root_parameter *parameter = &signature->parameters[i];
-        if (!rf_root_is_visible(signature, parameter->visibility, stage))
+    root_walk walk = {signature, stage};
+    while (root_next(&walk)) {
+        const rf_root_range *run = &walk.registers;
+        if (run->reg_class != reg_class || run->space != space || reg < run->reg || reg - run->reg >= run->count)
             continue;
-        rf_root_location found = locate_in(parameter, reg_class, space, reg);
-        if (found.parameter)
-            return found;
-    }
-    if (reg_class != RF_CLASS_SAMPLER)
-        return (rf_root_location){0};
-    for (uint32_t i = 0; i < signature->static_sampler_count; i++) {
-        const rf_static_sampler *fixed = &signature->static_samplers[i];
-        if (fixed->space == space && fixed->reg == reg && rf_root_is_visible(signature, fixed->visibility, stage))
-            return (rf_root_location){.static_sampler = fixed};
+        rf_root_location found = walk.first;
+        found.offset += reg - run->reg;
+        return found;
     }
     return (rf_root_location){0};
+}
+
+bool root_holds_directly(const rf_root_signature *signature, rf_stage stage, const rf_binding_info *binding)
+{
+    if (binding->in_heap)
+        return false;
+    rf_root_location found = rf_root_locate(signature, stage, binding->reg_class, binding->space, binding->reg);
+    return found.parameter && found.parameter->kind != RF_ROOT_TABLE;
+}
+
+/* A table takes one word and a root descriptor two. In a shader record, both are aligned 64-bit values. */
+uint64_t root_pack_argument(const rf_root_parameter *parameter, bool in_record, uint64_t *words)
+{
+    uint64_t first = *words;
+    if (parameter->kind == RF_ROOT_CONSTANTS) {
+        *words += parameter->count;
+        return first;
+    }
+    if (in_record)
+        first += first % 2;
+    *words = first + (parameter->kind == RF_ROOT_TABLE && !in_record ? 1 : 2);
+    return first;
 }

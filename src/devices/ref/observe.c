@@ -3,8 +3,7 @@
 #include "base/map.h"
 #include "devices/linear.h"
 #include "devices/ref/ref.h"
-
-#include <refract/root.h>
+#include "spec/root.h"
 
 /* ---- The list ---- */
 
@@ -69,13 +68,6 @@ static observed_slot describe_slot(rf_job *job, memories *all, const device_slot
     return out;
 }
 
-static bool is_in_root(const device_shader *shader, const rf_binding_info *binding)
-{
-    const rf_root_location found =
-        rf_root_locate(shader->root_signature, shader->stage, binding->reg_class, binding->space, binding->reg);
-    return !binding->in_heap && found.parameter && found.parameter->kind != RF_ROOT_TABLE;
-}
-
 static observed_dispatch describe_bindings(rf_job *job, const device_shader *shader, const device_dispatch *dispatch)
 {
     const ir_module *module = shader->module;
@@ -86,7 +78,8 @@ static observed_dispatch describe_bindings(rf_job *job, const device_shader *sha
         observed_slot *slots = RF_NEW(job, observed_slot, range->count);
         for (uint32_t k = 0; k < range->count; k++)
             slots[k] = describe_slot(job, &all, &range->slots[k]);
-        bindings[i] = (observed_binding){slots, is_in_root(shader, &module->bindings.at[i])};
+        bool in_root = root_holds_directly(shader->root_signature, shader->stage, &module->bindings.at[i]);
+        bindings[i] = (observed_binding){slots, in_root};
     }
     return (observed_dispatch){.memory_count = all.list.count, .memories = all.list.at, .bindings = bindings};
 }

@@ -2,6 +2,7 @@
 #include "dxil/tools/summary.h"
 
 #include "ir/text/syntax.h"
+#include "spec/root.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -127,16 +128,15 @@ static void put_resource(printer *p, const dxil_resource *resource)
 
 static void put_root_signature(printer *p, const rf_root_signature *root)
 {
-    static const char visibilities[] = "all vertex hull domain geometry pixel amplification mesh";
     PUT(p, "version 1.%u, flags %#x\n", root->version - 1, root->flags);
     for (uint32_t i = 0; i < root->parameter_count; i++) {
         const rf_root_parameter *r = &root->parameters[i];
         PUT(p, ";   %u: %s", i, word_for(p, "DescriptorTable RootConstants CBV SRV UAV", r->kind));
         if (r->kind != RF_ROOT_TABLE)
-            PUT(p, " %s", register_name(p, ir_root_class(r->kind), r->reg, r->space));
+            PUT(p, " %s", register_name(p, rf_root_class(r->kind), r->reg, r->space));
         if (r->kind == RF_ROOT_CONSTANTS)
             PUT(p, " count=%u", r->count);
-        PUT(p, " visibility=%s\n", word_for(p, visibilities, r->visibility));
+        PUT(p, " visibility=%s\n", root_visibility_name(r->visibility));
         for (uint32_t k = 0; r->kind == RF_ROOT_TABLE && k < r->count; k++) {
             const rf_root_range *range = &r->ranges[k];
             PUT(p, ";        %s count=%s offset=%u\n", register_name(p, range->reg_class, range->reg, range->space),
@@ -146,7 +146,7 @@ static void put_root_signature(printer *p, const rf_root_signature *root)
     for (uint32_t i = 0; i < root->static_sampler_count; i++) {
         const rf_static_sampler *s = &root->static_samplers[i];
         PUT(p, ";   StaticSampler %s visibility=%s\n", register_name(p, RF_CLASS_SAMPLER, s->reg, s->space),
-            word_for(p, visibilities, s->visibility));
+            root_visibility_name(s->visibility));
     }
 }
 

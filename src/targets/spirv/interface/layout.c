@@ -1,7 +1,6 @@
 /* Where each resource is: the default answers, the callback, and the Vulkan layout that results. */
+#include "spec/root.h"
 #include "targets/spirv/writer.h"
-
-#include <refract/root.h>
 
 #include <stdlib.h>
 
@@ -83,18 +82,13 @@ static uint32_t binding_number(spirv_writer *w, const spirv_binding *binding, ui
     return (uint32_t)number;
 }
 
-/* Root arguments are packed as Direct3D counts them. In a shader record, all but constants are aligned 64-bit values.
- */
 static uint32_t first_word(const rf_root_signature *signature, const rf_root_parameter *parameter, bool in_record)
 {
-    uint32_t word = 0;
-    for (const rf_root_parameter *p = signature->parameters;; p++) {
-        bool constants = p->kind == RF_ROOT_CONSTANTS;
-        word += in_record && !constants && word % 2;
-        if (p == parameter)
-            return word;
-        word += constants ? p->count : p->kind == RF_ROOT_TABLE && !in_record ? 1 : 2;
-    }
+    uint64_t words = 0;
+    for (const rf_root_parameter *p = signature->parameters; p < parameter; p++)
+        root_pack_argument(p, in_record, &words);
+    uint64_t first = root_pack_argument(parameter, in_record, &words);
+    return (uint32_t)RF_MIN(first, (uint64_t)UINT32_MAX);
 }
 
 static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_binding_info *info,

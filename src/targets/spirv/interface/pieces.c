@@ -4,8 +4,7 @@
 #include "targets/spirv/writer.h"
 
 #include "ir/builder.h"
-
-#include <refract/root.h>
+#include "spec/root.h"
 
 #include <stdlib.h>
 
@@ -40,23 +39,13 @@ static void add_piece(rf_job *job, piece_list *pieces, const rf_binding_info *ar
 static void add_pieces(spirv_writer *w, piece_list *pieces, const rf_binding_info *array, const rf_root_signature *root)
 {
     const bool has_address = rf_kind_describe(array->kind)->is_untyped || array->kind == RF_KIND_ACCELERATION_STRUCTURE;
-    for (uint32_t i = 0; i < root->parameter_count; i++) {
-        const rf_root_parameter *parameter = &root->parameters[i];
-        if (!rf_root_is_visible(root, parameter->visibility, w->stage))
-            continue;
-        if (parameter->kind == RF_ROOT_TABLE) {
-            for (uint32_t k = 0; k < parameter->count; k++)
-                add_piece(w->job, pieces, array, &parameter->ranges[k], parameter);
-        } else if (has_address && parameter->kind <= RF_ROOT_UAV) {
-            rf_root_range one = {ir_root_class(parameter->kind), parameter->space, parameter->reg, .count = 1};
-            add_piece(w->job, pieces, array, &one, NULL);
-        }
-    }
-    for (uint32_t i = 0; i < root->static_sampler_count; i++) {
-        const rf_static_sampler *sampler = &root->static_samplers[i];
-        rf_root_range one = {RF_CLASS_SAMPLER, sampler->space, sampler->reg, .count = 1};
-        if (rf_root_is_visible(root, sampler->visibility, w->stage))
-            add_piece(w->job, pieces, array, &one, NULL);
+    root_walk walk = {root, w->stage};
+    while (root_next(&walk)) {
+        const rf_root_parameter *parameter = walk.first.parameter;
+        if (parameter && parameter->kind == RF_ROOT_TABLE)
+            add_piece(w->job, pieces, array, &walk.registers, parameter);
+        else if (has_address || walk.first.static_sampler)
+            add_piece(w->job, pieces, array, &walk.registers, NULL);
     }
 }
 
