@@ -94,6 +94,11 @@ typedef struct device_ops {
     bool takes_memory;                      /* of the caller's, in desc.memory */
 } device_ops;
 
+static inline rf_device_info device_info(const char *name, const char *description, wave_sizes waves)
+{
+    return (rf_device_info){name, description, waves.least, waves.most, waves.usual};
+}
+
 /* How many of a resource's first bytes have memory. */
 uint64_t device_mapped_bytes(const rf_resource_desc *desc);
 

@@ -123,6 +123,15 @@ static inline bool ir_is_wave_size(uint32_t size)
     return size >= RF_MIN_WAVE_SIZE && size <= RF_MAX_WAVE_SIZE && !(size & (size - 1));
 }
 
+/* What a target can run: the powers of two from `least` to `most`. */
+typedef struct wave_sizes {
+    uint32_t least, most;
+    uint32_t usual; /* unless the shader or the caller asks for another */
+} wave_sizes;
+
+/* Of what makes waves in software. */
+#define ALL_WAVE_SIZES ((wave_sizes){RF_MIN_WAVE_SIZE, RF_MAX_WAVE_SIZE, 32})
+
 /* The wave sizes that an entry point allows. */
 static inline uint32_t ir_least_wave_size(const rf_entry_info *entry)
 {

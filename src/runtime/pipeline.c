@@ -37,7 +37,9 @@ device_shader pipeline_lower(rf_job *job, const rf_device *device, const rf_shad
 
 uint32_t pipeline_choose_wave_size(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader)
 {
-    return shader_wave_size(job, &pipeline->device->info, &shader->module->entries.at[0].info, pipeline->wave_size);
+    const rf_device_info *device = &pipeline->device->info;
+    const wave_sizes has = {device->wave_min, device->wave_max, device->wave_default};
+    return shader_wave_size(job, device->name, has, &shader->module->entries.at[0].info, pipeline->wave_size);
 }
 
 device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader,

@@ -27,6 +27,6 @@ ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *
 ir_module *shader_lower(rf_job *job, const rf_shader *shader, const char *name, bool detailed);
 
 /* The wave size for an entry point on a device. `asked` is the caller's, or 0. */
-uint32_t shader_wave_size(rf_job *job, const rf_device_info *device, const rf_entry_info *entry, uint32_t asked);
+uint32_t shader_wave_size(rf_job *job, const char *device, wave_sizes has, const rf_entry_info *entry, uint32_t asked);
 
 #endif

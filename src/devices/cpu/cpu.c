@@ -45,7 +45,7 @@ static void open_cpu(rf_job *job, rf_device *device)
     state->pool = pool_create(job, state->threads);
     const char *description =
         rf_sprintf(job, "%s code on %u thread%s", state->arch->name, state->threads, state->threads == 1 ? "" : "s");
-    device->info = (rf_device_info){"cpu", description, 4, 128, 32};
+    device->info = device_info("cpu", description, CPU_WAVE_SIZES);
 }
 
 /* The key is the lowered module, which many wave sizes and facts have in common. */

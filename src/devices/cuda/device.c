@@ -124,7 +124,7 @@ static void open_cuda(rf_job *job, rf_device *device)
     d->common.textures = &cuda_driver_textures;
     d->common.tables = gpu_memory_create(job, gpu_open(job, device, &driver, d));
     const char *description = rf_sprintf(job, "%s code on %s", d->common.arch->name, name);
-    device->info = (rf_device_info){"cuda", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
+    device->info = device_info("cuda", description, PTX_WAVE_SIZES);
 }
 
 const device_ops cuda_device = {GPU_DEVICE_OPS("cuda", open_cuda)};

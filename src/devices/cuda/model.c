@@ -118,7 +118,7 @@ static void open_model(rf_job *job, rf_device *device)
     state->textures = &cuda_model_textures;
     state->tables = gpu_memory_create(job, gpu_open(job, device, &driver, state));
     const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", state->arch->name);
-    device->info = (rf_device_info){"cuda-model", description, PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE};
+    device->info = device_info("cuda-model", description, PTX_WAVE_SIZES);
 }
 
 const device_ops cuda_model_device = {GPU_DEVICE_OPS("cuda-model", open_model)};

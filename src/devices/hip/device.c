@@ -203,8 +203,8 @@ static void open_hip(rf_job *job, rf_device *device)
     HIP(job, hip, EventCreate, &hip->start);
     HIP(job, hip, EventCreate, &hip->end);
     gpu_open(job, device, &driver, hip);
-    const uint32_t least = amdgcn_wave_min(hip->chip);
-    device->info = (rf_device_info){"hip", rf_sprintf(job, "%s code on %s", hip->chip->name, name), least, 64, least};
+    const char *description = rf_sprintf(job, "%s code on %s", hip->chip->name, name);
+    device->info = device_info("hip", description, amdgcn_wave_sizes(hip->chip));
 }
 
 const device_ops hip_device = {GPU_DEVICE_OPS("hip", open_hip)};

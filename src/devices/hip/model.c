@@ -121,7 +121,7 @@ static void open_model(rf_job *job, rf_device *device)
     llvm_load(job);
     gpu_open(job, device, &driver, (void *)chip);
     const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", chip->name);
-    device->info = (rf_device_info){"hip-model", description, amdgcn_wave_min(chip), 64, amdgcn_wave_min(chip)};
+    device->info = device_info("hip-model", description, amdgcn_wave_sizes(chip));
 }
 
 const device_ops hip_model_device = {GPU_DEVICE_OPS("hip-model", open_model)};

@@ -11,7 +11,7 @@ static void open_ref(rf_job *job, rf_device *device)
 {
     if (device->desc.arch)
         rf_fail(job, RF_ERR_ARGUMENT, "the ref device has no architecture '%.100s'", device->desc.arch);
-    device->info = (rf_device_info){"ref", "the reference interpreter", 4, 128, 32};
+    device->info = device_info("ref", "the reference interpreter", ALL_WAVE_SIZES);
     ref_state *state = device->state = RF_NEW(job, ref_state, 1);
     pthread_mutex_init(&state->lock, NULL);
     rf_defer(job, destroy_lock, &state->lock);

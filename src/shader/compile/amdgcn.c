@@ -9,9 +9,9 @@
 static gpu_kernel *build_kernel(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)
 {
     const amdgcn_chip *chip = amdgcn_find_chip(job, desc->arch, RF_ERR_ARGUMENT);
-    const rf_device_info device = {chip->name, "", amdgcn_wave_min(chip), 64, amdgcn_wave_min(chip)};
     ir_module *module = lower_compute(job, shader, desc, "amdgcn");
-    const uint32_t wave_size = shader_wave_size(job, &device, &module->entries.at[0].info, desc->wave_size);
+    const rf_entry_info *entry = &module->entries.at[0].info;
+    const uint32_t wave_size = shader_wave_size(job, chip->name, amdgcn_wave_sizes(chip), entry, desc->wave_size);
     return amdgcn_compile(module, &(amdgcn_options){chip, wave_size, .images = !desc->linear_textures});
 }
 

@@ -138,7 +138,7 @@ static LLVMValueRef shuffle(const gpu_kernel *k, LLVMValueRef mask, LLVMValueRef
 {
     const llvm_unit *u = k->u;
     LLVMTypeRef word = u->types[RF_I32];
-    if (k->target->wave_size == amdgcn_wave_min(amdgcn_options_of(k)->chip))
+    if (k->target->wave_size == amdgcn_wave_sizes(amdgcn_options_of(k)->chip).least)
         return cross_lane(k, "ds.bpermute", word, false, mask, word_offset(u, lane), x);
     /* On RDNA, ds_bpermute stays within each half of 64 lanes. */
     LLVMValueRef area = shuffle_area(k), self = thread_index(k);

@@ -18,10 +18,10 @@ const amdgcn_chip *amdgcn_chip_at(uint32_t index);
 /* NULL is the default. An unknown name is an error of that status, which lists the known ones. */
 const amdgcn_chip *amdgcn_find_chip(rf_job *job, const char *name, rf_status status);
 
-/* The least wave size, which is also the default. Every chip has 64. */
-static inline uint32_t amdgcn_wave_min(const amdgcn_chip *chip)
+static inline wave_sizes amdgcn_wave_sizes(const amdgcn_chip *chip)
 {
-    return chip->generation >= 10 ? 32 : 64;
+    const uint32_t native = chip->generation >= 10 ? 32 : 64;
+    return (wave_sizes){.least = native, .most = 64, .usual = native};
 }
 
 typedef struct amdgcn_options {

@@ -7,6 +7,8 @@
 
 enum { CPU_MAX_WIDTH = RF_MAX_WAVE_SIZE, CPU_MAX_WORDS = 16 /* in one access */ };
 
+#define CPU_WAVE_SIZES ALL_WAVE_SIZES
+
 typedef struct cpu_arch {
     const char *name;
     const char *llvm_cpu, *llvm_features;

@@ -5,6 +5,7 @@
 #include "targets/gpu/gpu.h"
 
 enum { PTX_WAVE_SIZE = 32 };
+#define PTX_WAVE_SIZES ((wave_sizes){PTX_WAVE_SIZE, PTX_WAVE_SIZE, PTX_WAVE_SIZE})
 
 typedef struct ptx_arch {
     const char *name;
