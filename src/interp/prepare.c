@@ -9,7 +9,7 @@ static void refuse_foreign_op(rf_job *job, const ir_function *fn, const ir_inst 
     if (!built_in && !interp_handlers[in->op])
         rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no op %s", fn->desc.name,
                 ir_ops[in->op].name);
-    if (in->op == RF_OP_sysval && IR_ATTR(in, sysval) > RF_SV_lane)
+    if (in->op == RF_OP_sysval && !ir_is_sysval(in, IR_SV_COMPUTE))
         rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no system value %s", fn->desc.name,
                 ir_sysvals[IR_ATTR(in, sysval)].name);
 }

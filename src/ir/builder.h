@@ -72,7 +72,9 @@ void ir_rewrite_module(ir_module *module, ir_lowering *lower, void *context);
 /* Builds an instruction like `in` on other operands. */
 rf_val ir_build_like(rf_builder *b, const ir_inst *in, const rf_val *src);
 
-/* Whether any function holds an op for which `test` is true. */
+/* Whether any function holds an op with one of these flags, or one for which `test` is true. These let a pass leave
+ * early; what a module needs of a target or a device is in ir/usage.h. */
+bool ir_module_has_any(const ir_module *module, uint32_t flags);
 bool ir_module_has(const ir_module *module, bool (*test)(const ir_inst *in));
 
 /* Checks a module by building a copy of it. */

@@ -38,20 +38,44 @@ enum {
 
 /* ---- The tables ---- */
 
+/* The rows of the tables are append-only, so a range of op numbers is no family: ask these flags. */
 enum {
-    IR_PURE = 1,
-    IR_READS = 2,
-    IR_WRITES = 4,
-    IR_CONVERGENT = 8, /* depends on which lanes are active */
-    IR_QUAD = 16,      /* needs the whole quad */
-    IR_UNIFORM = 32,   /* the same in all active lanes */
-    IR_FLOW = 64,
-    IR_ENDS = 128, /* what follows is unreachable */
-    IR_COMMUTES = 256,
-    IR_APPROX = 512,
-    IR_MOVES = 1024,
-    IR_CONVERTS = 2048, /* an ALU op of form TO */
-    IR_TEXTURE = 4096,  /* its operands are an rf_tex_args */
+    /* Effects and properties. */
+    IR_PURE = 1 << 0,
+    IR_READS = 1 << 1,
+    IR_WRITES = 1 << 2,
+    IR_CONVERGENT = 1 << 3, /* depends on which lanes are active */
+    IR_QUAD = 1 << 4,       /* needs the whole quad */
+    IR_UNIFORM = 1 << 5,    /* the same in all active lanes */
+    IR_FLOW = 1 << 6,
+    IR_ENDS = 1 << 7,    /* what follows is unreachable */
+    IR_LOWERED = 1 << 8, /* of lowered.def */
+
+    /* ALU ops. */
+    IR_ALU = 1 << 9,
+    IR_COMMUTES = 1 << 10,
+    IR_APPROX = 1 << 11,
+    IR_MOVES = 1 << 12,
+    IR_CONVERTS = 1 << 13, /* of form TO */
+    IR_DIVIDES = 1 << 14,  /* takes a processor's divider, as a square root does */
+    IR_BITWISE = 1 << 15,  /* each bit of the result depends on that bit of the operands alone */
+    IR_COMPARES = 1 << 16,
+
+    /* What the first operand is. */
+    IR_VARIABLE = 1 << 17, /* a variable that holds memory */
+    IR_BUFFER = 1 << 18,   /* a raw, structured or constant buffer */
+    IR_TEXTURE = 1 << 19,  /* the start of an rf_tex_args */
+    IR_QUERY = 1 << 20,    /* a ray query */
+
+    /* Accesses: see ir_get_access. */
+    IR_LOAD = 1 << 21,
+    IR_STORE = 1 << 22,
+    IR_ATOMIC = 1 << 23,
+    IR_ACCESS = IR_LOAD | IR_STORE | IR_ATOMIC,
+
+    IR_LANES = 1 << 24,   /* does nothing but exchange values among the lanes of a wave or a quad */
+    IR_WAVE = 1 << 25,    /* such an op on the whole wave */
+    IR_INVOKES = 1 << 26, /* hands a reference to another shader of a ray tracing pipeline */
 };
 
 typedef struct ir_op_info {
@@ -59,7 +83,8 @@ typedef struct ir_op_info {
     const char *operands, *results;
     const char *operand_names; /* "(handle, element, offset)" */
     uint32_t attrs;            /* 1 << IR_ATTR_name for each that it has */
-    uint16_t flags, attr_count;
+    uint32_t flags;
+    uint16_t attr_count;
     uint16_t binary_types; /* of an ALU op on two operands of its own type: 1 << each that it may be */
 } ir_op_info;
 
@@ -69,11 +94,14 @@ typedef struct ir_attr_info {
     const char *name, *values;
 } ir_attr_info;
 
+/* See sysvals.def. */
+enum { IR_SV_COMPUTE = 1, IR_SV_OF_GROUP = 2, IR_SV_OF_WAVE = 4, IR_SV_OF_TRACE = 8 };
+
 typedef struct ir_sysval_info {
     const char *name;
     rf_type type;
     uint32_t components;
-    bool uniform;
+    uint32_t flags;
 } ir_sysval_info;
 
 enum { IR_TEX_OPERANDS = sizeof(rf_tex_args) / sizeof(rf_val) };
@@ -85,7 +113,13 @@ extern const char *const ir_tex_operand_names[IR_TEX_OPERANDS];
 
 static inline bool ir_is_alu(unsigned op)
 {
-    return op > RF_OP_nop && op < RF_ALU_END;
+    return ir_ops[op].flags & IR_ALU;
+}
+
+/* It takes any number. */
+static inline bool ir_is_public_op(unsigned op)
+{
+    return op < IR_OP_COUNT && ir_ops[op].name && !(ir_ops[op].flags & IR_LOWERED);
 }
 
 static inline bool ir_is_int(rf_type type)
@@ -183,6 +217,29 @@ static inline uint32_t ir_attr(const ir_inst *in, unsigned attr)
 #define IR_ATTR(in, name) ir_attr(in, IR_ATTR_##name)
 
 rf_attrs ir_get_attrs(const ir_inst *in);
+
+/* Whether the op has any of these flags. */
+static inline bool ir_is(const ir_inst *in, uint32_t flags)
+{
+    return ir_ops[in->op].flags & flags;
+}
+
+/* Whether it is a `sysval` op, of a value with any of these IR_SV_ flags. */
+static inline bool ir_is_sysval(const ir_inst *in, uint32_t flags)
+{
+    return in->op == RF_OP_sysval && ir_sysvals[IR_ATTR(in, sysval)].flags & flags;
+}
+
+static inline bool ir_observes_wave_size(const ir_inst *in)
+{
+    return ir_is(in, IR_WAVE) || ir_is_sysval(in, IR_SV_OF_WAVE);
+}
+
+/* A barrier at which the group does not wait. It still orders the accesses of the threads of one wave. */
+static inline bool ir_is_fence(const ir_inst *in)
+{
+    return in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) < RF_SCOPE_GROUP;
+}
 
 static inline bool ir_is_branch(const ir_inst *in)
 {
@@ -293,11 +350,6 @@ static inline const rf_binding_info *ir_binding_of(const ir_module *module, cons
 
 /* The size of a payload, of attributes or of an argument that an op in an entry point's function refers to. */
 uint32_t ir_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference);
-
-static inline bool ir_is_variable_access(const ir_inst *in)
-{
-    return in->op == RF_OP_load || in->op == RF_OP_store || in->op == RF_OP_atomic;
-}
 
 /* The type of each component that such an access moves. */
 static inline rf_type ir_access_type(const ir_function *fn, const ir_inst *in)

@@ -6,6 +6,7 @@
 #define A(name) (1u << IR_ATTR_##name)
 #define ATOMIC_ATTRS (A(atomic) | A(access) | A(memory_scope) | A(semantics))
 
+/* The flags as the rows spell them. A family brings the effects that all its ops have. */
 enum {
     PURE = IR_PURE,
     READS = IR_READS,
@@ -18,6 +19,18 @@ enum {
     COMMUTES = IR_COMMUTES,
     APPROX = IR_APPROX,
     MOVES = IR_MOVES,
+    DIVIDES = IR_DIVIDES,
+    BITWISE = IR_BITWISE,
+    COMPARES = IR_COMPARES,
+    VARIABLE = IR_VARIABLE,
+    BUFFER = IR_BUFFER,
+    QUERY = IR_QUERY,
+    INVOKES = IR_INVOKES,
+    LOAD = IR_LOAD | READS,
+    STORE = IR_STORE | WRITES,
+    ATOMIC = IR_ATOMIC | READS | WRITES,
+    LANES = IR_LANES | CONVERGENT,
+    WAVE = IR_WAVE | LANES,
 };
 
 /* TO and TEX are the only forms that start with a T. */
@@ -33,15 +46,18 @@ enum {
 
 const ir_op_info ir_ops[IR_OP_COUNT] = {
     [RF_OP_nop] = {"nop", "", "", "()", 0, 0},
-#define RF_ALU(name, form, operands, results, flags, ...) \
-    [RF_OP_##name] = {                                    \
-        #name, operands, results, "(x, y, z)", 0, PURE | (flags) | FORM_FLAGS(form), 0, BINARY_TYPES(form, operands)},
+#define RF_ALU(name, form, operands, results, flags, ...)                  \
+    [RF_OP_##name] = {#name,   operands,                                   \
+                      results, "(x, y, z)",                                \
+                      0,       IR_ALU | PURE | (flags) | FORM_FLAGS(form), \
+                      0,       BINARY_TYPES(form, operands)},
 #include <refract/ir/alu.def>
 #define RF_INTRINSIC INTRINSIC_ROW
 #include <refract/ir/intrinsics.def>
 #define RF_INTRINSIC INTRINSIC_ROW
 #include <refract/ir/stages.def>
-#define RF_INTRINSIC INTRINSIC_ROW
+#define RF_INTRINSIC(name, form, names, operands, results, attrs, flags) \
+    INTRINSIC_ROW(name, form, names, operands, results, attrs, IR_LOWERED | (flags))
 #include "ir/lowered.def"
 };
 
@@ -50,8 +66,10 @@ const ir_attr_info ir_attrs[IR_ATTR_COUNT] = {
 #include <refract/ir/attrs.def>
 };
 
+enum { COMPUTE = IR_SV_COMPUTE, OF_GROUP = IR_SV_OF_GROUP, OF_WAVE = IR_SV_OF_WAVE, OF_TRACE = IR_SV_OF_TRACE };
+
 const ir_sysval_info ir_sysvals[RF_SYSVAL_COUNT] = {
-#define RF_SYSVAL(name, type, components, uniform) {#name, RF_##type, components, uniform},
+#define RF_SYSVAL(name, type, components, flags) {#name, RF_##type, components, flags},
 #include <refract/ir/sysvals.def>
 };
 

@@ -51,7 +51,7 @@ bool ir_reads_mutable(const ir_inst *in)
 static bool is_quad_uniform(const ir_inst *in, const bool *uniform)
 {
     switch (in->op) {
-    case RF_OP_sysval: return ir_sysvals[IR_ATTR(in, sysval)].uniform;
+    case RF_OP_sysval: return ir_is_sysval(in, IR_SV_OF_GROUP);
     case RF_OP_quad_read: return uniform[in->src[1]];
     case RF_OP_param:
     case RF_OP_load_input:

@@ -92,6 +92,15 @@ void ir_rewrite_module(ir_module *module, ir_lowering *lower, void *context)
         ir_rewrite_function(module, i, lower, context);
 }
 
+bool ir_module_has_any(const ir_module *module, uint32_t flags)
+{
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        for (uint32_t i = 0; i < module->functions.at[f].n_insts; i++)
+            if (ir_is(&module->functions.at[f].insts[i], flags))
+                return true;
+    return false;
+}
+
 bool ir_module_has(const ir_module *module, bool (*test)(const ir_inst *in))
 {
     for (uint32_t f = 0; f < module->functions.count; f++)

@@ -25,7 +25,7 @@ static rf_type *narrowest_accesses(ir_module *module)
     rf_type *types = RF_NEW(module->job, rf_type, module->variables.count);
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++) {
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            if (!ir_is_variable_access(in) || fn->insts[in->src[0]].op != RF_OP_variable)
+            if (!ir_is(in, IR_VARIABLE) || fn->insts[in->src[0]].op != RF_OP_variable)
                 continue;
             rf_type *known = &types[IR_ATTR(&fn->insts[in->src[0]], index)];
             const rf_type type = ir_int_type(ir_access_type(fn, in));

@@ -352,7 +352,7 @@ static void check_sizes(linker *l)
         spend(l, entry->info.stage == RF_STAGE_CALLABLE ? &argument : &payload, entry, entry->info.payload_size);
         spend(l, &attributes, entry, entry->info.attribute_size);
         for (const ir_inst *in = code->insts; in < code->insts + code->n_insts; in++)
-            for (uint32_t k = 0; k < in->n_src && in->op >= RF_OP_trace_ray && in->op <= RF_OP_report_hit; k++)
+            for (uint32_t k = 0; k < in->n_src && ir_is(in, IR_INVOKES); k++)
                 if (code->insts[in->src[k]].type == RF_REF)
                     spend(l,
                           in->op == RF_OP_trace_ray    ? &payload

@@ -424,7 +424,7 @@ static rf_val build_intrinsic(rf_builder *b, const ir_request *request)
 static void guarded_build(rf_builder *b, void *arg)
 {
     call_args *a = arg;
-    if ((unsigned)a->op > RF_PRIVATE_OP_BASE)
+    if (!ir_is_public_op(a->op))
         ir_fail(b, RF_ERR_MALFORMED, "there is no op %u", (unsigned)a->op);
     ir_check_list(b, a->operands, a->count, "operands");
     ir_check_list(b, a->list, a->list_count, "operands");
@@ -487,7 +487,7 @@ static __attribute__((noinline)) rf_val build_other_alu(rf_builder *b, rf_op op,
 rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count, const rf_val *list,
                 uint32_t list_count, const rf_attrs *attrs)
 {
-    if (!ir_is_alu(op) || list_count || is_public(b))
+    if (is_public(b) || list_count || (unsigned)op >= IR_OP_COUNT || !ir_is_alu(op))
         return build_any(b, op, operands, count, list, list_count, attrs);
     if (count == 2 && !attrs && b->in_function) {
         rf_type type = ir_plain_type(b, operands[0]);

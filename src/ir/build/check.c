@@ -215,7 +215,7 @@ static void check_access(rf_builder *b, ir_request *r, rf_type type, bool read_o
         require(b, r, !(*align & (*align - 1)), "an alignment must be a power of two");
         *align = *align ? *align : ir_bytes(type);
     }
-    if (info->attrs >> IR_ATTR_atomic & 1) {
+    if (info->flags & IR_ATOMIC) {
         rf_val expected = info->flags & IR_TEXTURE ? ir_get_tex_args(r->src).value[1] : r->src[r->n_src - 1];
         require(b, r, type == RF_I32 || type == RF_I64, "an atomic is on i32 or i64");
         require(b, r, (REQUEST_ATTR(r, atomic) == RF_ATOMIC_COMPARE_EXCHANGE) == (expected != RF_NONE),
@@ -389,22 +389,6 @@ static void check_special(rf_builder *b, ir_request *r)
     case RF_OP_variable: checked_index(b, r, module->variables.count, "variable"); break;
     case RF_OP_handle:
     case RF_OP_handle_from_bits: checked_index(b, r, module->bindings.count, "binding"); break;
-    case RF_OP_load:
-    case RF_OP_store:
-    case RF_OP_atomic: {
-        rf_space space = space_of(b, r->src[0]);
-        require(b, r, space != RF_SPACE_RAY_QUERY, "a ray query is opaque");
-        check_access(b, r, r->type, space == RF_SPACE_CONSTANT || space == RF_SPACE_MESH_PAYLOAD, false);
-        break;
-    }
-    case RF_OP_global_load:
-    case RF_OP_global_store:
-    case RF_OP_global_atomic: check_access(b, r, r->type, false, false); break;
-    case RF_OP_buf_load:
-    case RF_OP_buf_store:
-    case RF_OP_buf_atomic:
-    case RF_OP_buf_size:
-    case RF_OP_buf_counter: check_buffer(b, r); break;
     case RF_OP_wave_reduce:
     case RF_OP_wave_prefix:
     case RF_OP_wave_multi_prefix: check_lane_op(b, r); break;
@@ -419,9 +403,27 @@ static void check_special(rf_builder *b, ir_request *r)
     }
     default: break;
     }
-    if (r->op >= RF_OP_query_begin && r->op <= RF_OP_query_get)
+}
+
+/* The rules that follow from what the op works on. */
+static void check_family(rf_builder *b, ir_request *r)
+{
+    const ir_op_info *info = &ir_ops[r->op];
+    if (info->flags & IR_TEXTURE) {
+        if (info->attrs >> IR_ATTR_access & 1)
+            check_resource_access(b, r, r->type);
+    } else if (info->flags & IR_BUFFER) {
+        check_buffer(b, r);
+    } else if (info->flags & IR_VARIABLE) {
+        const rf_space space = space_of(b, r->src[0]);
+        require(b, r, space != RF_SPACE_RAY_QUERY, "a ray query is opaque");
+        check_access(b, r, r->type, space == RF_SPACE_CONSTANT || space == RF_SPACE_MESH_PAYLOAD, false);
+    } else if (info->flags & IR_ACCESS) {
+        check_access(b, r, r->type, false, false);
+    } else if (info->flags & IR_QUERY) {
         require(b, r, b->fn.insts[r->src[0]].op == RF_OP_param || space_of(b, r->src[0]) == RF_SPACE_RAY_QUERY,
                 "its variable is not a ray query");
+    }
 }
 
 void ir_check(rf_builder *b, ir_request *r)
@@ -439,7 +441,6 @@ void ir_check(rf_builder *b, ir_request *r)
     }
     require(b, r, !(info->flags & IR_FLOW) && r->op != RF_OP_constant && r->op != RF_OP_result && r->op != RF_OP_nop,
             "rf_build does not make it");
-    if (info->flags & IR_TEXTURE && info->attrs >> IR_ATTR_access & 1)
-        check_resource_access(b, r, r->type);
     check_special(b, r);
+    check_family(b, r);
 }

@@ -38,6 +38,12 @@ static inline void mark(sweep *s, uint32_t at, uint8_t how)
         s->work[s->n_work++] = at << 1 | indirect;
 }
 
+/* It has no effect, no attribute and at most one result. */
+static bool is_scalar(const ir_inst *in)
+{
+    return ir_is(in, IR_ALU) || in->op == RF_OP_constant || in->op == RF_OP_nop;
+}
+
 static void link_scopes(sweep *s)
 {
     const ir_inst *insts = s->fn->insts;
@@ -46,7 +52,7 @@ static void link_scopes(sweep *s)
     for (uint32_t i = 1, n = s->fn->n_insts; i < n; i++) {
         const ir_inst *in = &insts[i];
         s->owner[i] = in->op == RF_OP_result ? producer : open;
-        if (in->op <= RF_OP_result) /* ALU ops, constants and results have no effects and no further results */
+        if (is_scalar(in) || in->op == RF_OP_result)
             continue;
         producer = i;
         if (ir_opens_scope(in)) {
@@ -165,7 +171,7 @@ void ir_sweep(ir_module *module, ir_function *fn)
         map[at] = first;
         if (locations)
             locations[first] = fn->locations[at];
-        if (in->op <= RF_OP_constant) {
+        if (is_scalar(in)) {
             insts[count++] = copy_scalar(job, *in, map);
             continue;
         }

@@ -181,11 +181,11 @@ static void scan_attribute(parser *p, statement *st)
         }
     }
     bool has_sysval = has >> IR_ATTR_sysval & 1;
-    int sysval = has_sysval ? ir_find_value(&(ir_field){.form = IR_FORM_SYSVAL}, name) : -1;
-    if (sysval < 0)
+    int found = has_sysval ? ir_find_value(&(ir_field){.form = IR_FORM_SYSVAL}, name) : -1;
+    if (found < 0)
         ir_scan_fail(p->s, "%s has no attribute%s '%.*s'", info->name, has_sysval ? " or system value" : "",
                      IR_QUOTED(name));
-    st->attrs[IR_ATTR_sysval] = (uint32_t)sysval;
+    st->attrs[IR_ATTR_sysval] = (uint32_t)found;
 }
 
 static rf_val build_op(parser *p, statement *st)
@@ -550,8 +550,8 @@ ir_module *ir_parse(rf_job *job, const char *text, size_t size)
     parser p = {&s, job, ir_module_create(job)};
     p.b = ir_builder_create(p.module);
     ir_set_place(p.b, place_of, &p);
-    for (unsigned op = RF_OP_nop + 1; op < RF_PRIVATE_OP_BASE; op++)
-        if (ir_ops[op].name && op != RF_OP_result)
+    for (unsigned op = 0; op < IR_OP_COUNT; op++)
+        if (ir_is_public_op(op) && op != RF_OP_nop && op != RF_OP_result)
             define_local(&p, &p.ops, (ir_word){ir_ops[op].name, strlen(ir_ops[op].name)}, op);
     for (ir_end_line(&s); ir_find_line(&s);)
         declare(&p);

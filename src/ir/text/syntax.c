@@ -157,7 +157,7 @@ ir_word ir_value_name(const ir_field *field, uint32_t n)
     case IR_FORM_TYPE: name = rf_type_name((rf_type)n); break;
     case IR_FORM_KIND: name = rf_kind_name((rf_kind)n); break;
     case IR_FORM_STAGE: name = rf_stage_name((rf_stage)n); break;
-    case IR_FORM_OP: name = n < RF_ALU_END ? ir_ops[n].name : NULL; break;
+    case IR_FORM_OP: name = ir_is_public_op(n) && (n == RF_OP_nop || ir_is_alu(n)) ? ir_ops[n].name : NULL; break;
     case IR_FORM_SYSVAL: name = n < RF_SYSVAL_COUNT ? ir_sysvals[n].name : NULL; break;
     case IR_FORM_WORDS:
         for (name = field->words; n && *name; n--) {

@@ -228,7 +228,7 @@ static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, dou
             return true;
     }
     return in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle ||
-           interp_handlers[in->op] == interp_query_op;
+           ir_is(in, IR_QUERY);
 }
 
 static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)
@@ -279,7 +279,7 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
         return;
     if (in->op == RF_OP_barrier) {
         reach_barrier(c, in);
-    } else if (in->op >= RF_OP_wave_any && in->op <= RF_OP_wave_multi_prefix) {
+    } else if (ir_is(in, IR_WAVE) && in->op != RF_OP_wave_is_first) {
         tick(c);
         c->waves[m->wave->index].met = m->active;
         c->waves[m->wave->index].met_at = c->clock;
@@ -287,7 +287,7 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
         check_unknown_id(c, in);
     } else if (in->n_src && in->op != RF_OP_handle_to_bits) {
         check_handles(c, in);
-        if (interp_handlers[in->op] == interp_query_op)
+        if (ir_is(in, IR_QUERY))
             check_query(c, in);
         else if (in->op == RF_OP_buf_load)
             c->declared_bytes = declared_bytes(interp_binding(m, in->src[0]));

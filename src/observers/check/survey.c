@@ -19,11 +19,6 @@ static uint32_t object_of(const ir_function *fn, const ir_inst *in)
     return base->op == RF_OP_variable ? 1 + IR_ATTR(base, index) : 0;
 }
 
-static bool is_atomic(const ir_inst *in)
-{
-    return in->op == RF_OP_atomic || in->op == RF_OP_buf_atomic || in->op == RF_OP_tex_atomic;
-}
-
 /* The first of the values that a jump or a loop's start fills with its operands, or 0. */
 static rf_val destination(const interp_code *code, uint32_t at)
 {
@@ -70,7 +65,7 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
         uint32_t object = object_of(fn, in), to = destination(code, i);
         sites[i].steers |= ir_is_branch(in);
         sites[i].peeks = object && sites[i].guards == object;
-        if (is_atomic(in)) {
+        if (ir_is(in, IR_ATOMIC)) {
             sites[branch[i]].guards = object;
             sites[is_texel_op(in) ? ir_get_tex_args(in->src).value[1] : in->src[in->n_src - 1]].guards = object;
         }
@@ -79,13 +74,6 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
         for (uint32_t k = 0; in->op != RF_OP_constant && !object && k < in->n_src; k++)
             feed(&sites[in->src[k]], &sites[to ? to + k : i]);
     }
-}
-
-static bool observes_wave_size(const ir_inst *in)
-{
-    if (in->op == RF_OP_sysval)
-        return IR_ATTR(in, sysval) == RF_SV_wave_size || IR_ATTR(in, sysval) == RF_SV_lane;
-    return in->op >= RF_OP_wave_is_first && in->op <= RF_OP_wave_multi_prefix;
 }
 
 static void inherit(site_facts *user, const site_facts *source)
@@ -102,7 +90,7 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
         uint32_t object = object_of(fn, in), to = destination(code, i);
         if (in->op == RF_OP_constant)
             continue;
-        if (observes_wave_size(in))
+        if (ir_observes_wave_size(in))
             sites[i].wave_origin = code->first_site + i;
         for (uint32_t k = in->n_src; k--;) /* a stored value before its address, and both before the branch */
             inherit(&sites[to ? to + k : i], &sites[in->src[k]]);
@@ -110,7 +98,7 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
             inherit(&sites[to ? to + k : i], &sites[branch[i]]);
         if (in->op == RF_OP_result)
             inherit(&sites[i], &sites[i - 1]);
-        sites[i].from_atomic |= (is_atomic(in) || in->op == RF_OP_buf_counter) && code->steps[i].used;
+        sites[i].from_atomic |= (ir_is(in, IR_ATOMIC) || in->op == RF_OP_buf_counter) && code->steps[i].used;
         if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
             inherit(&variables[object - 1], &sites[i]);
         if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_READS)
@@ -131,15 +119,14 @@ static void note_granule(survey *s, const ir_module *module, const ir_function *
 static void note_waves(survey *s, const interp_code *code, uint32_t at)
 {
     const ir_inst *in = &code->fn->insts[at];
-    if (observes_wave_size(in) && !s->first_observer)
+    if (ir_observes_wave_size(in) && !s->first_observer)
         s->first_observer = code->first_site + at;
     bool sums = IR_ATTR(in, op) == RF_OP_fadd || IR_ATTR(in, op) == RF_OP_fmul;
     if (sums && (s->summed_type == RF_VOID || in->type < s->summed_type))
         s->summed_type = (rf_type)in->type;
-    bool fence = in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) < RF_SCOPE_GROUP;
     bool promises_uniform = in->op == RF_OP_handle && code->fn->insts[in->src[0]].op != RF_OP_constant &&
                             !(IR_ATTR(in, access) & RF_ACCESS_NONUNIFORM);
-    s->wave_sensitive |= s->first_observer || fence || promises_uniform;
+    s->wave_sensitive |= s->first_observer || ir_is_fence(in) || promises_uniform;
 }
 
 /* The branch by which passes/stages/pixels.c drops the quads outside its targets is no part of the shader. */

@@ -20,13 +20,6 @@ void pass_lower_thread_ids(ir_module *module, uint32_t wave_size, uint32_t fused
 /* Leaves, of the wave and quad ops, only wave_any, wave_ballot, wave_read_first, wave_read_lane, wave_reduce and
  * wave_prefix. */
 void pass_lower_waves(ir_module *module, uint32_t wave_size);
-bool pass_is_wave_op(const ir_inst *in);
-
-/* A barrier at which the group does not wait. It still orders the accesses of the threads of one wave. */
-static inline bool pass_is_fence(const ir_inst *in)
-{
-    return in->op == RF_OP_barrier && IR_ATTR(in, exec_scope) < RF_SCOPE_GROUP;
-}
 
 /* Replaces the accesses of variables by checked global_ ops on variable_address. Initial values of private variables
  * become stores; the target still has to zero all but constant ones. With `lanes` above 1, a local or private variable

@@ -305,11 +305,6 @@ static bool makes_handle(const ir_inst *in)
     return in->type == RF_HANDLE;
 }
 
-static bool is_buffer_op(const ir_inst *in)
-{
-    return in->op >= RF_OP_buf_load && in->op <= RF_OP_buf_counter;
-}
-
 static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const resource_pass *pass = r->context;
@@ -330,7 +325,7 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     bool kept = pass->keep && pass->keep(r->module, r->old, in);
     if (in->op == RF_OP_handle_to_bits) {
         out[0] = src[0];
-    } else if (!kept && is_buffer_op(in)) {
+    } else if (!kept && ir_is(in, IR_BUFFER)) {
         descriptor buffer = open_handle(r, in->src[0]);
         lower_buffer_op(&buffer, in, src, out);
     } else if (!kept && ir_ops[in->op].flags & IR_TEXTURE) {

@@ -32,7 +32,7 @@ static rf_val interleave(rf_builder *b, const lowering *l, uint32_t grain, rf_va
 
 static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    if (!ir_is_variable_access(in))
+    if (!ir_is(in, IR_VARIABLE))
         return false;
     rf_builder *b = r->b;
     const lowering *l = r->context;
@@ -61,14 +61,14 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
 
 void pass_lower_variables(ir_module *module, uint32_t lanes)
 {
-    if (!ir_module_has(module, ir_is_variable_access))
+    if (!ir_module_has_any(module, IR_VARIABLE))
         return;
     pass_initialise_private(module);
     lowering l = {RF_NEW(module->job, placement, module->variables.count), lanes};
     for (uint32_t f = 0; f < module->functions.count && lanes > 1; f++) {
         const ir_function *fn = &module->functions.at[f];
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
-            if (ir_is_variable_access(in)) {
+            if (ir_is(in, IR_VARIABLE)) {
                 placement *place = &l.variables[variable_of(module, fn, in)];
                 place->grain = RF_MAX(place->grain, ir_bytes(ir_access_type(fn, in)));
             }

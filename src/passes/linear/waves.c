@@ -105,13 +105,8 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     return true;
 }
 
-bool pass_is_wave_op(const ir_inst *in)
-{
-    return in->op >= RF_OP_wave_is_first && in->op <= RF_OP_derivative;
-}
-
 void pass_lower_waves(ir_module *module, uint32_t wave_size)
 {
-    if (ir_module_has(module, pass_is_wave_op))
+    if (ir_module_has_any(module, IR_LANES))
         ir_rewrite_module(module, lower, &wave_size);
 }

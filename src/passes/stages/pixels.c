@@ -176,7 +176,7 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     default: break;
     }
     bool writes = ir_ops[in->op].flags & IR_WRITES && in->n_src && rf_type_of(p->b, src[0]) == RF_HANDLE;
-    bool in_wave = in->op >= RF_OP_wave_is_first && in->op <= RF_OP_wave_multi_prefix && !p->entry.helpers_in_waves;
+    bool in_wave = ir_is(in, IR_WAVE) && !p->entry.helpers_in_waves;
     if (!p->has_helpers || !(writes || in_wave))
         return false;
     split(p, r, in, src, out, in_wave);

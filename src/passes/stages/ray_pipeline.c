@@ -449,7 +449,7 @@ static rf_val system_value(const invocation *in, rf_sysval_id what, uint32_t k)
     rf_stage stage = in->entry->info.stage;
     if (what == RF_SV_ray_index || what == RF_SV_ray_dimensions)
         return what == RF_SV_ray_index ? g->ray_index[k] : HEADER(g, size[k]);
-    if (!in->trace || what < RF_SV_ray_flags || what > RF_SV_hit_kind || (what == RF_SV_hit_kind && !in->kind))
+    if (!in->trace || !(ir_sysvals[what].flags & IR_SV_OF_TRACE) || (what == RF_SV_hit_kind && !in->kind))
         rf_fail(g->job, RF_ERR_MALFORMED, "the %s shader '%.100s' reads %s, which its stage lacks",
                 rf_stage_name(stage), in->entry->info.name, ir_sysvals[what].name);
     switch (what) {

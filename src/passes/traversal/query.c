@@ -220,11 +220,6 @@ typedef struct lowering {
     RF_ARRAY(storage) storages;
 } lowering;
 
-static bool is_query_op(const ir_inst *in)
-{
-    return in->op >= RF_OP_query_begin && in->op <= RF_OP_query_get;
-}
-
 static uint32_t variable_of(const ir_module *module, const ir_function *fn, const ir_inst *in)
 {
     const ir_inst *ref = &fn->insts[in->src[0]];
@@ -262,7 +257,7 @@ static storage *storage_of(lowering *l, const ir_function *fn, const ir_inst *in
 
 static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    if (!is_query_op(in))
+    if (!ir_is(in, IR_QUERY))
         return false;
     rf_builder *b = r->b;
     lowering *l = r->context;
@@ -309,14 +304,14 @@ static void survey(lowering *l, void (*note)(lowering *, const ir_function *, co
     for (uint32_t f = 0; f < l->module->functions.count; f++) {
         const ir_function *fn = &l->module->functions.at[f];
         for (uint32_t at = 0; at < fn->n_insts; at++)
-            if (is_query_op(&fn->insts[at]))
+            if (ir_is(&fn->insts[at], IR_QUERY))
                 note(l, fn, &fn->insts[at]);
     }
 }
 
 static void lower_queries(ir_module *module, bool packets)
 {
-    if (!ir_module_has(module, is_query_op))
+    if (!ir_module_has_any(module, IR_QUERY))
         return;
     lowering l = {module, packets, RF_NEW(module->job, bool, module->variables.count)};
     survey(&l, note_indexing);

@@ -221,7 +221,7 @@ static void choose_native_ops(gpu_target *target, const ir_module *module)
     if (module->functions.at[module->entries.at[0].function].desc.denormals == RF_DENORMALS_PRESERVE ||
         ir_module_has(module, approximates_double))
         return;
-    for (rf_op op = RF_OP_nop; op < RF_ALU_END; op++)
+    for (rf_op op = RF_OP_nop; op < RF_COUNT(approximations); op++)
         if (approximations[op].name)
             gpu_set_native(target, op);
 }

@@ -7,14 +7,14 @@
 static bool counts_lanes(const ir_inst *in)
 {
     const uint32_t sysval = in->op == RF_OP_sysval ? IR_ATTR(in, sysval) : RF_SYSVAL_COUNT;
-    const bool is_whole_wave_op = pass_is_wave_op(in) && !ir_needs_quad(in);
+    const bool is_whole_wave_op = ir_is(in, IR_LANES) && !ir_needs_quad(in);
     return is_whole_wave_op || sysval == RF_SV_lane || sysval == RF_SV_wave_size;
 }
 
 /* A fence orders the threads of one wave, and a thread may wait only for one of another wave. */
 static bool parts_waves(const ir_inst *in)
 {
-    return pass_is_fence(in) || in->op == RF_OP_yield;
+    return ir_is_fence(in) || in->op == RF_OP_yield;
 }
 
 /* The first shortcut is another width than the wave size. It assumes that the shader neither counts lanes nor cares
@@ -31,7 +31,7 @@ cpu_wave_needs cpu_find_wave_needs(const ir_module *module)
 static bool involves_other_threads(const ir_inst *in)
 {
     const bool is_coherent = IR_ATTR(in, access) & RF_ACCESS_COHERENT;
-    return pass_is_wave_op(in) || ir_needs_quad(in) || in->op == RF_OP_barrier || is_coherent;
+    return ir_is(in, IR_LANES) || ir_needs_quad(in) || in->op == RF_OP_barrier || is_coherent;
 }
 
 static bool has_groupshared(const ir_module *module)

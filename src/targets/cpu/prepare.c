@@ -172,7 +172,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     pass_lower_ray_queries_for_simd(module);
     pass_lower_resources(module, options->facts, NULL);
     uint64_t expanded[2] = {0};
-    for (unsigned op = 1; op < RF_ALU_END; op++)
+    for (unsigned op = 0; op < IR_OP_COUNT; op++)
         if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
             expanded[op / 64] |= (uint64_t)1 << op % 64;
     pass_lower_maths(module, expanded);

@@ -21,14 +21,14 @@ typedef struct survey {
 
 static bool is_heard_from_others(const ir_inst *in)
 {
-    const bool is_atomic = ir_ops[in->op].attrs >> IR_ATTR_atomic & 1 || in->op == RF_OP_buf_counter;
+    const bool is_atomic = ir_is(in, IR_ATOMIC) || in->op == RF_OP_buf_counter;
     const bool is_fresh = IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE);
     return is_atomic || (is_fresh && ir_ops[in->op].flags & IR_READS);
 }
 
 static bool loads_from_uav(const ir_inst *in)
 {
-    const bool is_load = in->op == RF_OP_buf_load || in->op == RF_OP_tex_load;
+    const bool is_load = ir_is(in, IR_LOAD) && ir_is(in, IR_BUFFER | IR_TEXTURE);
     return is_load && !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
 }
 
@@ -55,7 +55,7 @@ static uint32_t memory_of(const survey *s, const ir_inst *in)
 
 static bool stores_what_steers(const survey *s, const ir_inst *in)
 {
-    if (in->op != RF_OP_store && in->op != RF_OP_buf_store && in->op != RF_OP_tex_store)
+    if (!ir_is(in, IR_STORE))
         return false;
     return s->all_memory_steers || s->read_in[memory_of(s, in)] == s->loop;
 }
@@ -116,7 +116,7 @@ static bool *find_polls(const ir_module *module, const ir_function *fn)
         .read_in = RF_NEW(job, uint32_t, 1 + module->variables.count),
     };
     for (uint32_t at = 1; at < fn->n_insts; at++)
-        s.fences[at] = s.fences[at - 1] + pass_is_fence(&fn->insts[at]);
+        s.fences[at] = s.fences[at - 1] + ir_is_fence(&fn->insts[at]);
     for (s.loop = 1; s.loop < fn->n_insts; s.loop++) {
         if (fn->insts[s.loop].op != RF_OP_loop)
             continue;
@@ -139,7 +139,7 @@ static bool yield_before_polls(ir_rewrite *r, const ir_inst *in, const rf_val *s
 
 static bool may_poll(const ir_inst *in)
 {
-    return is_heard_from_others(in) || pass_is_fence(in);
+    return is_heard_from_others(in) || ir_is_fence(in);
 }
 
 void cpu_yield_in_waits(ir_module *module)

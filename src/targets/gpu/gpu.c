@@ -36,7 +36,7 @@ static void prepare(ir_module *module, const gpu_kernel *k, const gpu_options *o
         options->lower_textures(module, options->facts);
     pass_lower_resources(module, options->facts, options->keep);
     uint64_t expanded[2] = {0};
-    for (unsigned op = 1; op < RF_ALU_END; op++)
+    for (unsigned op = 0; op < IR_OP_COUNT; op++)
         if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
             expanded[op / 64] |= (uint64_t)1 << op % 64 & ~k->target->native[op / 64];
     pass_lower_maths(module, expanded);
@@ -130,7 +130,7 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
     case RF_OP_global_atomic: *out = gpu_emit_atomic(e, in, src); break;
     case RF_OP_barrier: gpu_emit_barrier(e, in); break;
     default:
-        if (!pass_is_wave_op(in))
+        if (!ir_is(in, IR_LANES))
             rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no op %s", e->fn->desc.name,
                     ir_ops[in->op].name);
         gpu_emit_wave_op(e, in, src, out);
@@ -146,7 +146,7 @@ void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
     LLVMValueRef *src = in->n_src <= RF_COUNT(few) ? few : RF_NEW(e->job, LLVMValueRef, in->n_src);
     for (uint32_t i = 0; i < in->n_src; i++)
         src[i] = gpu_value(e, in->src[i]);
-    if (e->k->target->instruction(e->k, e->fn, in, src, pass_is_wave_op(in) ? gpu_mask(e) : NULL, out))
+    if (e->k->target->instruction(e->k, e->fn, in, src, ir_is(in, IR_LANES) ? gpu_mask(e) : NULL, out))
         return;
     if (ir_is_alu(in->op))
         *out = llvm_alu(e->u, in->op, (rf_type)in->type, (rf_type)e->fn->insts[in->src[in->n_src - 1]].type,
@@ -254,7 +254,7 @@ static void survey(gpu_emitter *e)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             const bool in_callee = f != module->entries.at[0].function;
             e->callees_use_waves |= in_callee && gpu_needs_mask(e, in);
-            e->callees_fence |= in_callee && pass_is_fence(in);
+            e->callees_fence |= in_callee && ir_is_fence(in);
             if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic ||
                 IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
                 e->groups_communicate |= fn->insts[in->src[0]].op != RF_OP_variable_address;

@@ -11,7 +11,7 @@ typedef struct wave {
 
 bool gpu_needs_mask(const gpu_emitter *e, const ir_inst *in)
 {
-    return pass_is_wave_op(in) || pass_is_fence(in) || (in->op == RF_OP_call && e->callees_use_waves);
+    return ir_is(in, IR_LANES) || ir_is_fence(in) || (in->op == RF_OP_call && e->callees_use_waves);
 }
 
 LLVMValueRef gpu_lane(const gpu_emitter *e)

@@ -152,7 +152,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
         .shuffle = shuffle,
         .instruction = instruction,
     };
-    for (rf_op op = RF_OP_nop; op < RF_ALU_END; op++)
+    for (rf_op op = RF_OP_nop; op < RF_COUNT(singles); op++)
         if (singles[op].name)
             gpu_set_native(target, op);
     return gpu_compile(module, target,

@@ -109,7 +109,7 @@ spirv_outline spirv_survey(spirv_writer *w, const ir_function *fn)
     for (uint32_t at = fn->n_insts; at-- > 1;) {
         const ir_inst *in = &fn->insts[at];
         const unsigned op = in->op;
-        if (op < RF_ALU_END) {
+        if (ir_is(in, IR_ALU)) {
             if (!needed[at])
                 continue;
             if (in->n_src == 2) {

@@ -139,7 +139,7 @@ static void emit_intrinsic(spirv_writer *w, const ir_inst *in)
 static bool is_invocation_state(const ir_function *fn, const ir_inst *in)
 {
     if (in->op == RF_OP_sysval)
-        return IR_ATTR(in, sysval) >= RF_SV_ray_flags;
+        return ir_is_sysval(in, IR_SV_OF_TRACE);
     return in->op == RF_OP_ray_t_current || (in->op == RF_OP_record_load && fn->insts[in->src[0]].op == RF_OP_constant);
 }
 

@@ -71,10 +71,11 @@ static uint64_t counter_bound(const spirv_writer *w, rf_val counter, rf_val firs
 {
     const ir_inst *compare = &w->fn->insts[test], *advance = &w->fn->insts[next];
     unsigned op = compare->op;
-    if (op < RF_OP_ieq || op > RF_OP_ule)
+    if (!ir_is(compare, IR_COMPARES))
         return UINT32_MAX;
     /* As `next` op `end`. "Not x <= y" is "y < x". */
-    bool ordered = op >= RF_OP_ilt, swapped = ordered && !holds;
+    const bool ordered = !ir_is(compare, IR_COMMUTES);
+    const bool swapped = ordered && !holds;
     if (compare->src[swapped] != next || (!ordered && holds != (op == RF_OP_ine)))
         return UINT32_MAX;
     rf_val end = compare->src[!swapped];

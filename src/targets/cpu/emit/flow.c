@@ -186,8 +186,7 @@ static bool is_cheap_arm(const cpu_emitter *e)
             return true;
         if (!ir_is_alu(in->op) && in->op != RF_OP_constant && !(ir_ops[in->op].flags & IR_ENDS))
             return false;
-        bool divides = in->op == RF_OP_fdiv || in->op == RF_OP_fsqrt || (in->op >= RF_OP_udiv && in->op <= RF_OP_irem);
-        cost += divides ? CHEAP_ARM / 2 : in->op != RF_OP_constant;
+        cost += ir_is(in, IR_DIVIDES) ? CHEAP_ARM / 2 : in->op != RF_OP_constant;
     }
     return false;
 }
@@ -377,7 +376,7 @@ static void emit_instruction(flow *f, const ir_inst *in)
     default:
         if (ir_is_alu(in->op))
             cpu_emit_alu(e, in);
-        else if (pass_is_wave_op(in))
+        else if (ir_is(in, IR_LANES))
             cpu_emit_wave_op(e, in);
         else
             rf_fail(e->u->job, RF_ERR_UNSUPPORTED, "the cpu target cannot do %s", ir_ops[in->op].name);

@@ -6,7 +6,7 @@ enum { LANE_BUDGET = 12 };
 
 bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in)
 {
-    const bool is_group_barrier = in->op == RF_OP_barrier && !pass_is_fence(in);
+    const bool is_group_barrier = in->op == RF_OP_barrier && !ir_is_fence(in);
     const bool yields = in->op == RF_OP_yield && e->is_entry;
     return (is_group_barrier || yields) && e->waves > 1;
 }
@@ -222,7 +222,7 @@ static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
 static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
 {
     const rf_type src_type = last_operand_type(e, in);
-    const bool on_masks = in->type == RF_BOOL && in->op >= RF_OP_iand && in->op <= RF_OP_inot;
+    const bool on_masks = in->type == RF_BOOL && ir_is(in, IR_BITWISE);
     LLVMValueRef src[3] = {0};
     for (uint32_t i = 0; i < in->n_src; i++) {
         src[i] = cpu_get_vector(e, in->src[i]);
