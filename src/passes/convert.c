@@ -3,7 +3,7 @@
 #include "passes/convert.h"
 
 #include "base/number.h"
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 static rf_val resize(rf_builder *b, rf_type type, rf_val x, bool is_signed)
 {

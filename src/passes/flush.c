@@ -1,7 +1,7 @@
 /* Flushes f32 denormals by hand: the operands and the result of each op that computes with them. */
 #include "passes/passes.h"
 
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 static bool computes(const ir_inst *in)
 {

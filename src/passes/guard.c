@@ -2,7 +2,7 @@
 #include "passes/guard.h"
 
 #include "base/map.h"
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 #include <string.h>
 

@@ -6,8 +6,8 @@
  * precise, so all targets give the same bits. docs/using/maths.md lists the measured errors. */
 #include "passes/passes.h"
 
+#include "ir/emit.h"
 #include "passes/convert.h"
-#include "passes/shorthand.h"
 
 #include <float.h>
 #include <math.h>

@@ -4,7 +4,7 @@
 #include <refract/dispatch.h>
 
 #include "base/number.h"
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 #include <string.h>
 

@@ -2,13 +2,9 @@
  * is computed in two words in the same way. DXIL gives no result for a shift by the width or more. */
 #include "base/number.h"
 #include "dxil/to_ir/lowering.h"
+#include "ir/emit.h"
 
 #include <math.h>
-
-static rf_val imm_like(rf_builder *b, rf_val like, uint64_t bits)
-{
-    return rf_imm(b, rf_type_of(b, like), bits);
-}
 
 static rf_val keep_low_bits(rf_builder *b, rf_val x, unsigned bits)
 {

@@ -5,8 +5,8 @@
 #ifndef RF_PASSES_LINEAR_RESOURCES_H
 #define RF_PASSES_LINEAR_RESOURCES_H
 
+#include "ir/emit.h"
 #include "passes/linear/linear.h"
-#include "passes/shorthand.h"
 
 /* Constant variables that the pass adds when it first needs them: 0, or 1 + the variable's index. */
 typedef struct resource_tables {

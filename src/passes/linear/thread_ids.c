@@ -1,5 +1,6 @@
 /* Thread ids from the wave's index and the lane's, in the order of ir_local_id. Where the sizes allow, each id is a
  * function of the wave plus a function of the lane, which a vectoriser keeps as a scalar plus a constant. */
+#include "ir/emit.h"
 #include "passes/linear/linear.h"
 
 typedef struct layout {
@@ -8,26 +9,21 @@ typedef struct layout {
     bool quad_2d;
 } layout;
 
-static rf_val multiply_add(rf_builder *b, rf_val x, uint32_t factor, rf_val y)
-{
-    return rf_iadd(b, rf_imul(b, x, rf_u32(b, factor)), y);
-}
-
 /* The thread's position in its group, divided by `divisor` or modulo it. */
 static rf_val split_position(rf_builder *b, const layout *l, uint32_t divisor, bool remainder)
 {
     rf_val wave = rf_wave_index(b, NULL), lane = rf_sysval(b, RF_WITH(.sysval = RF_SV_lane));
     uint32_t threads = l->size[0] * l->size[1] * l->size[2] * l->fused;
     if (divisor >= threads)
-        return remainder ? multiply_add(b, wave, l->wave_size, lane) : rf_u32(b, 0);
+        return remainder ? scaled_sum(b, wave, l->wave_size, lane) : rf_u32(b, 0);
     if (divisor % l->wave_size == 0) {
         rf_val waves = rf_u32(b, divisor / l->wave_size);
-        return remainder ? multiply_add(b, rf_urem(b, wave, waves), l->wave_size, lane) : rf_udiv(b, wave, waves);
+        return remainder ? scaled_sum(b, rf_urem(b, wave, waves), l->wave_size, lane) : rf_udiv(b, wave, waves);
     }
     rf_val by = rf_u32(b, divisor);
     if (l->wave_size % divisor == 0)
-        return remainder ? rf_urem(b, lane, by) : multiply_add(b, wave, l->wave_size / divisor, rf_udiv(b, lane, by));
-    rf_val position = multiply_add(b, wave, l->wave_size, lane);
+        return remainder ? rf_urem(b, lane, by) : scaled_sum(b, wave, l->wave_size / divisor, rf_udiv(b, lane, by));
+    rf_val position = scaled_sum(b, wave, l->wave_size, lane);
     return remainder ? rf_urem(b, position, by) : rf_udiv(b, position, by);
 }
 
@@ -45,7 +41,7 @@ static rf_val wide_local_id(rf_builder *b, const layout *l, uint32_t axis)
     rf_val lane = rf_sysval(b, RF_WITH(.sysval = RF_SV_lane));
     rf_val in_quad = rf_ushr(b, lane, rf_u32(b, axis));
     in_quad = rf_iand(b, in_quad, rf_u32(b, 1));
-    return multiply_add(b, axis ? id : rf_udiv(b, id, rf_u32(b, 4)), 2, in_quad);
+    return scaled_sum(b, axis ? id : rf_udiv(b, id, rf_u32(b, 4)), 2, in_quad);
 }
 
 static rf_val local_id(rf_builder *b, const layout *l, uint32_t axis)
@@ -58,7 +54,7 @@ static rf_val thread_id(rf_builder *b, const layout *l, uint32_t axis)
 {
     rf_val local = wide_local_id(b, l, axis);
     rf_val group = rf_sysval(b, RF_WITH(.sysval = RF_SV_group_id, .component = axis));
-    return multiply_add(b, group, l->size[axis] * (axis ? 1 : l->fused), local);
+    return scaled_sum(b, group, l->size[axis] * (axis ? 1 : l->fused), local);
 }
 
 static rf_val local_index(rf_builder *b, const layout *l)
@@ -67,7 +63,7 @@ static rf_val local_index(rf_builder *b, const layout *l)
         return split_position(b, l, UINT32_MAX, true);
     rf_val index = local_id(b, l, 2);
     for (uint32_t axis = 2; axis--;)
-        index = multiply_add(b, index, l->size[axis], local_id(b, l, axis));
+        index = scaled_sum(b, index, l->size[axis], local_id(b, l, axis));
     return index;
 }
 

@@ -1,6 +1,6 @@
 /* The derived wave and quad ops, in terms of the few that a target has to provide. */
+#include "ir/emit.h"
 #include "passes/linear/linear.h"
-#include "passes/shorthand.h"
 
 static rf_val lane_index(rf_builder *b)
 {

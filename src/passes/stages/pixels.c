@@ -4,7 +4,7 @@
  * writes nothing, and takes part in wave ops only with other helpers. Otherwise it simply ends. */
 #include "passes/stages/pixels.h"
 
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 #include "texel/format.h"
 
 /* Of the function's state, a variable: a word that is 1 in a helper, then four words for each target. */

@@ -25,7 +25,7 @@ static rf_val rules_in_instance(const step *s)
     rf_val forced = rf_ior(b, flags, bits_at(b, tag, BVH_FLAGS_SHIFT + FORCE_SHIFT, FORCE));
     rf_val rules = rf_select(b, ray_has(b, flags, FORCE), flags, forced);
     rf_val unculled = bits_if(b, ray_has(b, tag, CULL_DISABLE << BVH_FLAGS_SHIFT), RAY_CULL_BACK | RAY_CULL_FRONT);
-    rules = rf_iand(b, rules, rf_inot(b, unculled));
+    rules = and_not(b, rules, unculled);
     return rf_ior(b, rules, bits_if(b, ray_has(b, tag, COUNTERCLOCKWISE << BVH_FLAGS_SHIFT), RULE_FLIP));
 }
 
@@ -106,7 +106,7 @@ rf_val primitive_is_opaque(const step *s)
     if (s->q->flags_known && s->q->flags & RAY_FORCE_OPAQUE)
         return rf_imm(b, RF_BOOL, 1);
     rf_val rules = GET(s->q, rules), opaque = ray_has(b, s->words + TAG, BVH_OPAQUE);
-    opaque = rf_iand(b, opaque, rf_inot(b, ray_has(b, rules, RAY_FORCE_NON_OPAQUE)));
+    opaque = and_not(b, opaque, ray_has(b, rules, RAY_FORCE_NON_OPAQUE));
     return rf_ior(b, opaque, ray_has(b, rules, RAY_FORCE_OPAQUE));
 }
 

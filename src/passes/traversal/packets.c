@@ -9,7 +9,7 @@
  * compare as integers. */
 #include "passes/traversal/step.h"
 
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 /* Where the wave is: the fields of query_state, and the bits of the greatest t that a ray still reaches. */
 enum { NEXT, CHILDREN, KEY, USED, REACH, FLOOR, LEVEL, PLACE_SIZE, SHARED_WITH_LANES = REACH, IN_LEVEL = FLOOR };

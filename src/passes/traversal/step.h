@@ -2,6 +2,7 @@
 #ifndef RF_PASSES_TRAVERSAL_STEP_H
 #define RF_PASSES_TRAVERSAL_STEP_H
 
+#include "ir/emit.h"
 #include "passes/traversal/query.h"
 
 enum { WORDS = sizeof(bvh_record) / 4, TAG = WORDS - 1 };
@@ -24,19 +25,6 @@ static inline rf_val word_at(const step *s, size_t offset)
 static inline rf_val float_at(const step *s, size_t offset)
 {
     return rf_bitcast(s->b, RF_F32, word_at(s, offset));
-}
-
-static inline rf_val bits_at(rf_builder *b, rf_val word, uint32_t shift, uint32_t mask)
-{
-    rf_val shifted = rf_ushr(b, word, rf_u32(b, shift));
-    return rf_iand(b, shifted, rf_u32(b, mask));
-}
-
-/* `bits` where the condition holds, else 0. */
-static inline rf_val bits_if(rf_builder *b, rf_val condition, uint32_t bits)
-{
-    rf_val on = rf_u32(b, bits);
-    return rf_select(b, condition, on, rf_u32(b, 0));
 }
 
 /* These two keep `bound` if x is NaN, and are one instruction on a CPU. */

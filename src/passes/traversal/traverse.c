@@ -106,7 +106,7 @@ rf_val node_group(const step *s, rf_val hits)
 {
     rf_builder *b = s->b;
     rf_val last = node_last_child(s), absent = rf_ishl(b, rf_u32(b, ~1u), last);
-    hits = rf_iand(b, hits, rf_inot(b, absent));
+    hits = and_not(b, hits, absent);
     return rf_ior(b, rf_iand(b, s->words + TAG, rf_u32(b, ~0xffu)), hits);
 }
 

@@ -1,7 +1,7 @@
 /* Which texture ops become image instructions, and the arithmetic that the instructions leave to the shader. */
+#include "ir/emit.h"
 #include "passes/derivatives.h"
 #include "passes/linear/textures/cubes.h"
-#include "passes/shorthand.h"
 #include "targets/amdgcn/amdgcn.h"
 
 static rf_kind kind_of(const ir_module *module, const ir_function *fn, const ir_inst *in)

@@ -2,6 +2,7 @@
  * the end of a shader table. Every payload and argument grows to the size of the pipeline's largest, and one word more
  * that tells the shader how it was called. */
 #include "devices/vulkan/adapt/control.h"
+#include "ir/emit.h"
 #include "spec/stages.h"
 
 #include <string.h>
@@ -57,12 +58,6 @@ void vk_adapt_payloads(vk_adapting *a)
     }
 }
 
-static rf_val field_of(rf_builder *b, rf_val word, uint32_t shift, uint32_t mask)
-{
-    rf_val shifted = rf_ushr(b, word, rf_u32(b, shift));
-    return rf_iand(b, shifted, rf_u32(b, mask));
-}
-
 /* Stops the whole run. */
 static void fault_if(const vk_adapting *a, rf_val condition, uint32_t fault, rf_val index)
 {
@@ -82,7 +77,7 @@ static void report_out_of_table(const vk_adapting *a)
 {
     rf_builder *b = a->b;
     bool missed = a->entry->stage == RF_STAGE_MISS;
-    rf_val index = missed ? field_of(b, a->calls, MISS_SHIFT, MISS_MASK) : rf_record_load(b, rf_u32(b, 0), NULL);
+    rf_val index = missed ? bits_at(b, a->calls, MISS_SHIFT, MISS_MASK) : rf_record_load(b, rf_u32(b, 0), NULL);
     fault_if(a, rf_imm(b, RF_BOOL, true), RAY_FAULT_INDEX + (missed ? RAY_MISS : RAY_HIT), index);
 }
 
@@ -120,8 +115,8 @@ static rf_val deepen(const vk_adapting *a, uint32_t shift, uint32_t most, ray_fa
 {
     rf_builder *b = a->b;
     rf_val limit = rf_u32(b, most);
-    fault_if(a, rf_ule(b, limit, field_of(b, a->calls, shift, DEPTH_MASK)), fault, limit);
-    rf_val depths = field_of(b, a->calls, 0, (1u << MISS_SHIFT) - 1);
+    fault_if(a, rf_ule(b, limit, bits_at(b, a->calls, shift, DEPTH_MASK)), fault, limit);
+    rf_val depths = bits_at(b, a->calls, 0, (1u << MISS_SHIFT) - 1);
     return rf_iadd(b, depths, rf_u32(b, 1u << shift));
 }
 
@@ -134,7 +129,7 @@ static void trace(const vk_adapting *a, const ir_inst *in, const rf_val *src)
 {
     rf_builder *b = a->b;
     rf_val word = deepen(a, TRACE_SHIFT, a->variant->program->rays->max_recursion, RAY_FAULT_RECURSION);
-    rf_val miss = field_of(b, src[TRACE_MISS], 0, MISS_MASK);
+    rf_val miss = bits_at(b, src[TRACE_MISS], 0, MISS_MASK);
     pass_word(a, src[TRACE_PAYLOAD], rf_ior(b, word, rf_ishl(b, miss, rf_u32(b, MISS_SHIFT))));
     rf_val operands[TRACE_OPERANDS];
     memcpy(operands, src, sizeof operands);

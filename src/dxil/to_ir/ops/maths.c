@@ -1,16 +1,7 @@
 /* Arithmetic: LLVM's binary operators, casts, comparisons and selects, and the dx.ops that only compute. */
 #include "base/number.h"
 #include "dxil/to_ir/lowering.h"
-
-static rf_val apply(rf_builder *b, unsigned op, rf_val x, rf_val y)
-{
-    return rf_build(b, (rf_op)op, (rf_val[]){x, y}, 2, NULL, 0, NULL);
-}
-
-static rf_val imm_like(rf_builder *b, rf_val like, uint64_t bits)
-{
-    return rf_imm(b, rf_type_of(b, like), bits);
-}
+#include "ir/emit.h"
 
 /* ---- LLVM's instructions, on scalars ---- */
 
@@ -24,7 +15,7 @@ rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y
 {
     static const uint16_t ops[] = {RF_OP_iadd, RF_OP_isub, RF_OP_imul, RF_OP_udiv, RF_OP_idiv, RF_OP_urem, RF_OP_irem,
                                    RF_OP_ishl, RF_OP_ushr, RF_OP_ishr, RF_OP_iand, RF_OP_ior,  RF_OP_ixor};
-    return apply(b, ops[which], x, y);
+    return build_binary(b, ops[which], x, y);
 }
 
 static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
@@ -40,7 +31,7 @@ static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_bin
         uint64_t bits;
         bool negates = which == DXIL_SUB && lower_is_constant(l, x, &bits) &&
                        bits == UINT64_C(1) << (ir_bits(l->computed[type]) - 1);
-        return negates ? rf_fneg(b, y) : apply(b, on_floats[which], x, y);
+        return negates ? rf_fneg(b, y) : build_binary(b, on_floats[which], x, y);
     }
     if (type != RF_BOOL || which >= DXIL_AND)
         return lower_integer_binary(b, which, x, y);
@@ -81,7 +72,7 @@ rf_val lower_integer_compare(rf_builder *b, dxil_predicate predicate, rf_val x, 
     } rules[] = {{RF_OP_ieq}, {RF_OP_ine},       {RF_OP_ult, true}, {RF_OP_ule, true}, {RF_OP_ult},
                  {RF_OP_ule}, {RF_OP_ilt, true}, {RF_OP_ile, true}, {RF_OP_ilt},       {RF_OP_ile}};
     const unsigned op = rules[predicate - DXIL_ICMP_EQ].op;
-    return rules[predicate - DXIL_ICMP_EQ].swapped ? apply(b, op, y, x) : apply(b, op, x, y);
+    return rules[predicate - DXIL_ICMP_EQ].swapped ? build_binary(b, op, y, x) : build_binary(b, op, x, y);
 }
 
 static rf_val compare(rf_builder *b, unsigned predicate, rf_type type, rf_val x, rf_val y)
@@ -263,16 +254,16 @@ LOWER_OP(first_bit_high)
 LOWER_OP(two_results)
 {
     rf_val x = lower_arg(l, in, 0), y = lower_arg(l, in, 1), members[2];
-    members[0] = apply(l->b, rule->what, x, y);
-    members[1] = apply(l->b, rule->how, in->sub == DXIL_OP_UAddc ? members[0] : x, y);
+    members[0] = build_binary(l->b, rule->what, x, y);
+    members[1] = build_binary(l->b, rule->how, in->sub == DXIL_OP_UAddc ? members[0] : x, y);
     return lower_struct(l, in, members, 2);
 }
 
 /* what, how: the product's op and the sum's. */
 LOWER_OP(multiply_add)
 {
-    rf_val x = lower_arg(l, in, 0), product = apply(l->b, rule->what, x, lower_arg(l, in, 1));
-    return apply(l->b, rule->how, product, lower_arg(l, in, 2));
+    rf_val x = lower_arg(l, in, 0), product = build_binary(l->b, rule->what, x, lower_arg(l, in, 1));
+    return build_binary(l->b, rule->how, product, lower_arg(l, in, 2));
 }
 
 LOWER_OP(dot)
@@ -381,7 +372,7 @@ LOWER_OP(insert_field)
     rf_builder *b = l->b;
     rf_val offset = lower_arg(l, in, 1), mask = rf_ishl(b, field_mask(b, lower_arg(l, in, 0)), offset);
     rf_val field = rf_iand(b, rf_ishl(b, lower_arg(l, in, 2), offset), mask), base = lower_arg(l, in, 3);
-    return rf_ior(b, field, rf_iand(b, base, rf_inot(b, mask)));
+    return rf_ior(b, field, and_not(b, base, mask));
 }
 
 LOWER_OP(make_double)

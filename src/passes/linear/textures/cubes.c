@@ -1,7 +1,7 @@
 /* Cube faces, as in Direct3D's functional specification 11.3, section 7.18.11. */
 #include "passes/linear/textures/cubes.h"
 
-#include "passes/shorthand.h"
+#include "ir/emit.h"
 
 /* A face, as the conditions that select among x, y and z. */
 typedef struct cube_face {
