@@ -5,6 +5,7 @@
 
 #include "abi/descriptor.h"
 #include "ir/descriptor_rule.h"
+#include "ir/usage.h"
 #include "texel/format.h"
 #include "texel/mips.h"
 
@@ -41,7 +42,7 @@ typedef struct device_shader {
     const ir_module *module;
     const rf_root_signature *root_signature; /* may be NULL */
     rf_stage stage;                          /* as the root signature sees it, even if a pass has made it a kernel */
-    const bool *used;                        /* for each binding, whether the code makes a handle of it */
+    ir_usage usage;
 } device_shader;
 
 #define DEVICE_ANY_CALL_DEPTH UINT32_MAX

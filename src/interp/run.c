@@ -5,6 +5,7 @@
 #include "interp/observer.h"
 
 #include "ir/quads.h"
+#include "ir/usage.h"
 
 #include <string.h>
 
@@ -468,7 +469,7 @@ machine *interp_create_machine(rf_job *job, const interp_program *program, const
         .launch = launch,
         .observers = launch->observers,
         .width = launch->wave_size,
-        .flush = module->functions.at[module->entries.at[0].function].desc.denormals != RF_DENORMALS_PRESERVE,
+        .flush = ir_flushes_denormals(module),
         .free_frames = RF_NEW(job, interp_frame *, module->functions.count),
         .constants = RF_NEW(job, uint64_t, (size_t)program->constants.count * launch->wave_size),
         .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),

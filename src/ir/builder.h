@@ -42,6 +42,7 @@ uint32_t ir_pending_results(const rf_builder *b);
 
 /* Removes what has no effect, unused block results and loop parameters included, and all nops. */
 void ir_sweep(ir_module *module, ir_function *fn);
+void ir_sweep_module(ir_module *module);
 
 /* ---- Rewriting ---- */
 

@@ -276,7 +276,7 @@ static rf_val build_unpack_half(rf_builder *b, rf_val half)
 /* ---- The pass ---- */
 
 typedef struct maths_pass {
-    const uint64_t *ops;
+    const pass_op_set *ops;
     bool denormals;
 } maths_pass;
 
@@ -323,7 +323,7 @@ static rf_val expand(const ir_rewrite *r, const ir_inst *in, const rf_val *src)
 static bool lower_maths(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const maths_pass *pass = r->context;
-    if (!can_expand(in) || (in->op != RF_OP_convert && !(pass->ops[in->op / 64] >> in->op % 64 & 1)))
+    if (!can_expand(in) || (in->op != RF_OP_convert && !pass->ops->has[in->op]))
         return false;
     bool was_precise = rf_set_precise(r->b, true);
     out[0] = in->op == RF_OP_convert ? pass_build_convert(r->b, in, src[0]) : expand(r, in, src);
@@ -331,7 +331,7 @@ static bool lower_maths(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     return true;
 }
 
-void pass_lower_maths(ir_module *module, const uint64_t ops[2])
+void pass_lower_maths(ir_module *module, const pass_op_set *ops)
 {
     maths_pass pass = {.ops = ops};
     for (uint32_t i = 0; i < module->functions.count; i++)

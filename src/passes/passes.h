@@ -31,9 +31,13 @@ void pass_initialise_private(ir_module *module);
 /* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
 void pass_link(ir_module *module, const ir_module *other);
 
-/* Expands into plain arithmetic the `convert` op, and each ALU op whose bit is set in `ops` (bit op % 64 of word
- * op / 64). It can expand the APPROX ops, pack_half and unpack_half. */
-void pass_lower_maths(ir_module *module, const uint64_t ops[2]);
+typedef struct pass_op_set {
+    bool has[RF_ALU_END];
+} pass_op_set;
+
+/* Expands into plain arithmetic the `convert` op, and each of `ops` that it can: the APPROX ops, pack_half and
+ * unpack_half. */
+void pass_lower_maths(ir_module *module, const pass_op_set *ops);
 
 /* Makes f32 arithmetic flush denormals on a target that keeps them. */
 void pass_flush_denormals(ir_module *module);

@@ -141,18 +141,6 @@ rf_status rf_bind_constants(rf_bindings *bindings, uint32_t space, uint32_t reg,
 
 /* ---- Resolving ---- */
 
-const bool *bindings_used(rf_job *job, const ir_module *module)
-{
-    bool *used = RF_NEW(job, bool, module->bindings.count);
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (uint32_t i = 0; i < fn->n_insts; i++)
-            if (fn->insts[i].op == RF_OP_handle)
-                used[IR_ATTR(&fn->insts[i], index)] = true;
-    }
-    return used;
-}
-
 typedef RF_ARRAY(device_slot) slot_array;
 
 static void set_slot(rf_job *job, slot_array *slots, const rf_binding_info *binding, uint32_t element, device_slot slot)
@@ -232,7 +220,7 @@ device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bi
     device_refuse_orphan(job, device);
     if (bindings && bindings->device != device)
         rf_fail(job, RF_ERR_ARGUMENT, "the bindings belong to another device");
-    used = used ? used : bindings_used(job, module);
+    used = used ? used : ir_find_usage(job, module).bindings;
     device_range *ranges = RF_NEW(job, device_range, module->bindings.count);
     rf_stage stage = module->entries.at[0].info.stage;
     const device_range *heaps[2] = {NULL, NULL};

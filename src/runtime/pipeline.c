@@ -20,7 +20,7 @@ device_shader pipeline_shader(rf_job *job, const ir_module *module, const rf_roo
         .module = module,
         .root_signature = root,
         .stage = module->entries.at[0].info.stage,
-        .used = bindings_used(job, module),
+        .usage = ir_find_usage(job, module),
     };
 }
 
@@ -133,7 +133,7 @@ static bool plan_dispatch(rf_job *job, const rf_pipeline *pipeline, const rf_dis
     *dispatch = (device_dispatch){
         .groups = {desc->groups[0], desc->groups[1], desc->groups[2]},
         .ranges = bindings_resolve(job, pipeline->device, desc->bindings, shader->module, shader->root_signature,
-                                   shader->used),
+                                   shader->usage.bindings),
         .timeout_ms = desc->timeout_ms,
     };
     const uint32_t *groups = dispatch->groups;

@@ -21,7 +21,10 @@ static void launch_lowered(rf_job *job, const device_kernel *kernel, device_disp
     ir_module *module = ir_module_copy(job, kernel->shader.module);
     bool specialised = kernel->device == lowering[SPECIALISED].device;
     pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, test_lowered_keep);
-    pass_lower_maths(module, (const uint64_t[]){UINT64_MAX, UINT64_MAX});
+    pass_op_set all;
+    for (size_t op = 0; op < RF_COUNT(all.has); op++)
+        all.has[op] = true;
+    pass_lower_maths(module, &all);
     test_lowered_instructions = 0;
     for (uint32_t i = 0; i < module->functions.count; i++)
         test_lowered_instructions += module->functions.at[i].n_insts;

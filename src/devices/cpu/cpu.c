@@ -89,7 +89,7 @@ static void create_kernel(rf_job *job, device_kernel *kernel)
 {
     const cpu_state *state = kernel->device->state;
     programs *all = kernel->state = RF_NEW(job, programs, 1);
-    all->most_fused = cpu_most_fused(kernel->shader.module, state->arch);
+    all->most_fused = cpu_most_fused(kernel->shader.module, &kernel->shader.usage, state->arch);
     all->wide = variants_create(job, compile_for_wide);
     all->narrow = variants_create(job, compile_for_narrow);
 }

@@ -222,7 +222,7 @@ void *model_load(rf_job *job, rf_job *owner, const gpu_kernel *kernel, const mod
         .threads = kernel->threads,
         .wave_size = kernel->target->wave_size,
         .stack_size = rf_align_up(FOR_INTRINSICS + frames * frame, PAGE),
-        .flush = gpu_host_flushes(kernel),
+        .flush = kernel->flush_by_mode,
     };
     void *address = llvm_jit(job, owner, &object, kernel->name);
     memcpy(&l.program->kernel, &address, sizeof address);

@@ -192,3 +192,10 @@ void ir_sweep(ir_module *module, ir_function *fn)
     fn->locations = locations;
     fn->n_insts = count;
 }
+
+void ir_sweep_module(ir_module *module)
+{
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        if (module->functions.at[f].n_insts)
+            ir_sweep(module, &module->functions.at[f]);
+}

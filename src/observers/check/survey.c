@@ -3,8 +3,8 @@
  * within a function and through whole variables, and are not exact. */
 #include "observers/check/checker.h"
 
-#include "ir/builder.h"
 #include "ir/quads.h"
+#include "ir/usage.h"
 
 enum { BINDING_OBJECT = 1u << 30 };
 
@@ -163,21 +163,13 @@ static void find_first_copies(rf_job *job, const interp_program *program, const 
     }
 }
 
-/* `writes` is by binding, with one more item for the handles that are made from bits, and so may be of any. */
-static void note_writes(const ir_module *module, const ir_function *fn, const ir_inst *in, bool *writes)
-{
-    uint32_t object = object_of(fn, in);
-    if (object >= BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
-        writes[fn->insts[in->src[0]].op == RF_OP_handle ? object - BINDING_OBJECT : module->bindings.count] = true;
-}
-
 static bool *find_written(rf_job *job, const observed_dispatch *dispatch, const bool *writes)
 {
     const ir_module *module = dispatch->program->module;
     const rf_descriptor_range *ranges = dispatch->launch->arguments->ranges;
     bool *written = RF_NEW(job, bool, dispatch->memory_count + 1);
     for (uint32_t i = 0; i < module->bindings.count; i++)
-        for (uint32_t k = 0; (writes[i] || writes[module->bindings.count]) && k < ranges[i].count; k++)
+        for (uint32_t k = 0; writes[i] && k < ranges[i].count; k++)
             written[dispatch->bindings[i].slots[k].memory] = written[dispatch->bindings[i].slots[k].counter] = true;
     return written + 1;
 }
@@ -187,9 +179,9 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
     const interp_program *program = dispatch->program;
     const ir_module *module = program->module;
     survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
-    s.takes_derivatives = ir_module_has(module, ir_takes_derivatives);
+    const ir_usage usage = ir_find_usage(job, module);
+    s.takes_derivatives = usage.takes_derivatives;
     site_facts *variables = RF_NEW(job, site_facts, module->variables.count);
-    bool *writes = RF_NEW(job, bool, module->bindings.count + 1);
     for (uint32_t f = 0; f < module->functions.count; f++) {
         const interp_code *code = &program->codes[f];
         if (!code->fn->n_insts)
@@ -206,10 +198,9 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
         for (uint32_t i = 1; i < code->fn->n_insts; i++) {
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);
-            note_writes(module, code->fn, &code->fn->insts[i], writes);
             s.uses_atomic_results |= s.sites[code->first_site + i].from_atomic;
         }
     }
-    s.written = find_written(job, dispatch, writes);
+    s.written = find_written(job, dispatch, usage.written);
     return s;
 }

@@ -3,7 +3,40 @@
 #define RF_PASSES_LINEAR_LINEAR_H
 
 #include "abi/binding_facts.h"
+#include "ir/usage.h"
 #include "passes/passes.h"
+
+/* ---- The order of the passes ---- */
+
+/* Which denormals a processor can be set to flush. */
+typedef enum pass_flush_mode { PASS_FLUSHES_NONE, PASS_FLUSHES_F32, PASS_FLUSHES_ALL } pass_flush_mode;
+
+/* What a target does by itself. Any pointer may be NULL. */
+typedef struct pass_target {
+    const binding_facts *facts;
+    const pass_op_set *native; /* the maths that it has instructions for */
+    pass_flush_mode flush_mode;
+    bool ray_packets; /* neighbouring rays traverse together */
+    /* Runs just before pass_lower_resources, which takes `keep`: the two are how a target uses texture hardware. */
+    void (*lower_textures)(ir_module *module, const binding_facts *facts);
+    bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+} pass_target;
+
+/* The first half of lowering a module that has been through pass_select_entry: derivatives, ray queries, resources,
+ * maths and denormals. Returns whether the code has to run with the processor flushing. */
+bool pass_prepare_ops(ir_module *module, const pass_target *target);
+
+/* A target may choose these by the code that the first half leaves. */
+typedef struct pass_lanes {
+    uint32_t wave_size;
+    uint32_t fused;       /* see pass_lower_thread_ids */
+    uint32_t interleaved; /* the `lanes` of pass_lower_variables */
+} pass_lanes;
+
+/* The second half: waves, thread ids, variables and opaque_true. It does not sweep. */
+void pass_prepare_lanes(ir_module *module, pass_lanes lanes);
+
+/* ---- The passes ---- */
 
 /* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
  * the layout of abi/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may

@@ -347,7 +347,5 @@ void pass_lower_resources(ir_module *module, const binding_facts *facts,
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)
         build_shared(b, &pass.shared.at[i]);
-    for (uint32_t i = 0; i < module->functions.count; i++)
-        if (module->functions.at[i].n_insts)
-            ir_sweep(module, &module->functions.at[i]);
+    ir_sweep_module(module);
 }

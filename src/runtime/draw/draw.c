@@ -89,7 +89,7 @@ static const device_range *resolve_stages(rf_job *job, const rf_pipeline *pipeli
         const device_shader *stage = &state->stages[i];
         const rf_bindings *own = desc->stage_bindings[stage->stage];
         const device_range *ranges = bindings_resolve(job, pipeline->device, own ? own : desc->bindings, stage->module,
-                                                      stage->root_signature, stage->used);
+                                                      stage->root_signature, stage->usage.bindings);
         for (uint32_t k = 0; k < stage->module->bindings.count; k++) {
             check_not_a_target(job, desc, &stage->module->bindings.at[k], ranges[k]);
             RF_PUSH(job, &all, ranges[k]);

@@ -144,7 +144,7 @@ static void run(rf_job *job, void *arg)
 
     const device_shader *shader = pipeline->shaders;
     uint32_t count = shader->module->bindings.count;
-    bool *callers = rf_memdup(job, shader->used, count * sizeof *callers);
+    bool *callers = rf_memdup(job, shader->usage.bindings, count * sizeof *callers);
     if (!native)
         callers[count - 1] = false;
     device_range *ranges =

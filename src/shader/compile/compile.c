@@ -13,9 +13,7 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
     ir_module *module = desc->entry ? shader_lower(job, shader, desc->entry, desc->debug_info)
                                     : shader_lower_all(job, shader, desc->debug_info);
     if (!desc->entry && shader_dxil(shader))
-        for (uint32_t i = 0; i < module->functions.count; i++)
-            if (module->functions.at[i].n_insts)
-                ir_sweep(module, &module->functions.at[i]);
+        ir_sweep_module(module);
     rf_text text = {0};
     ir_print(job, module, &text);
     return rf_blob_create(job, text.at, text.count);

@@ -210,20 +210,15 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
 
 /* ---- The target ---- */
 
-static bool approximates_double(const ir_inst *in)
-{
-    return in->type == RF_F64 && ir_ops[in->op].flags & IR_APPROX;
-}
-
 static void choose_native_ops(gpu_target *target, const ir_module *module)
 {
-    gpu_set_native(target, RF_OP_pack_half);
-    if (module->functions.at[module->entries.at[0].function].desc.denormals == RF_DENORMALS_PRESERVE ||
-        ir_module_has(module, approximates_double))
+    target->native.has[RF_OP_pack_half] = true;
+    const ir_usage usage = ir_find_usage(module->job, module);
+    if (!usage.flush || usage.approximates_doubles)
         return;
     for (rf_op op = RF_OP_nop; op < RF_COUNT(approximations); op++)
         if (approximations[op].name)
-            gpu_set_native(target, op);
+            target->native.has[op] = true;
 }
 
 gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)

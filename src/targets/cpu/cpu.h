@@ -41,14 +41,14 @@ typedef struct cpu_options {
 cpu_plan cpu_prepare(ir_module *module, const cpu_options *options);
 
 /* A most_for_rows that holds cpu_prepare back in nothing; 1 if it will not fuse the groups of this module. */
-uint32_t cpu_most_fused(const ir_module *module, const cpu_arch *arch);
+uint32_t cpu_most_fused(const ir_module *module, const ir_usage *usage, const cpu_arch *arch);
 
 /* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another. */
 typedef enum cpu_wave_needs { CPU_NEEDS_NOTHING, CPU_NEEDS_SAME_WAVES, CPU_NEEDS_WAVE_SIZE } cpu_wave_needs;
 
 void cpu_yield_in_waits(ir_module *module);
-cpu_wave_needs cpu_find_wave_needs(const ir_module *module);
-void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_needs needs);
+cpu_wave_needs cpu_find_wave_needs(const ir_module *module, const ir_usage *usage);
+void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs);
 
 /* Runs the fused groups from x to x_end - 1 of one row; there is at least one. `shared` and `frames` are the calling
  * thread's own, aligned to 64 bytes. It returns early once *stop is not 0. */

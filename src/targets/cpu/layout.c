@@ -4,49 +4,24 @@
 #include "base/number.h"
 #include "targets/cpu/cpu.h"
 
-static bool counts_lanes(const ir_inst *in)
-{
-    const uint32_t sysval = in->op == RF_OP_sysval ? IR_ATTR(in, sysval) : RF_SYSVAL_COUNT;
-    const bool is_whole_wave_op = ir_is(in, IR_LANES) && !ir_needs_quad(in);
-    return is_whole_wave_op || sysval == RF_SV_lane || sysval == RF_SV_wave_size;
-}
-
-/* A fence orders the threads of one wave, and a thread may wait only for one of another wave. */
-static bool parts_waves(const ir_inst *in)
-{
-    return ir_is_fence(in) || in->op == RF_OP_yield;
-}
-
 /* The first shortcut is another width than the wave size. It assumes that the shader neither counts lanes nor cares
  * which threads run in lockstep. One that states its wave size is taken to care. */
-cpu_wave_needs cpu_find_wave_needs(const ir_module *module)
+cpu_wave_needs cpu_find_wave_needs(const ir_module *module, const ir_usage *usage)
 {
-    if (ir_module_has(module, counts_lanes))
+    if (usage->observes_wave_size)
         return CPU_NEEDS_WAVE_SIZE;
-    if (module->entries.at[0].info.wave_min || ir_module_has(module, parts_waves))
+    /* A fence orders the threads of one wave, and a thread may wait only for one of another wave. */
+    if (module->entries.at[0].info.wave_min || usage->lanes.fences || usage->yields)
         return CPU_NEEDS_SAME_WAVES;
     return CPU_NEEDS_NOTHING;
 }
 
-static bool involves_other_threads(const ir_inst *in)
-{
-    const bool is_coherent = IR_ATTR(in, access) & RF_ACCESS_COHERENT;
-    return ir_is(in, IR_LANES) || ir_needs_quad(in) || in->op == RF_OP_barrier || is_coherent;
-}
-
-static bool has_groupshared(const ir_module *module)
-{
-    for (uint32_t i = 0; i < module->variables.count; i++)
-        if (module->variables.at[i].space == RF_SPACE_SHARED)
-            return true;
-    return false;
-}
-
 /* The second is to fuse neighbouring groups into one. It assumes that threads share nothing with their own group, and
  * never wait for another: fused groups run in lockstep. Atomics alone cannot tell, as their order is open anyway. */
-static bool has_independent_threads(const ir_module *module)
+static bool has_independent_threads(const ir_usage *usage)
 {
-    return !ir_module_has(module, involves_other_threads) && !has_groupshared(module);
+    const bool share_values = usage->lanes.exchanges || usage->needs_quads || usage->groupshared;
+    return !share_values && !usage->barriers && !usage->coherent;
 }
 
 /* How many groups side by side have rows that fill whole vectors. */
@@ -58,9 +33,9 @@ static uint32_t groups_for_rows(const ir_module *module, uint32_t width)
     return groups;
 }
 
-uint32_t cpu_most_fused(const ir_module *module, const cpu_arch *arch)
+uint32_t cpu_most_fused(const ir_module *module, const ir_usage *usage, const cpu_arch *arch)
 {
-    const bool may_fuse = cpu_find_wave_needs(module) == CPU_NEEDS_NOTHING && has_independent_threads(module);
+    const bool may_fuse = cpu_find_wave_needs(module, usage) == CPU_NEEDS_NOTHING && has_independent_threads(usage);
     return may_fuse ? groups_for_rows(module, 2 * arch->lanes) : 1;
 }
 
@@ -78,23 +53,13 @@ static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
     return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);
 }
 
-static bool reads_group_id(const ir_inst *in)
-{
-    return in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_group_id && !IR_ATTR(in, component);
-}
-
-static bool is_loop(const ir_inst *in)
-{
-    return in->op == RF_OP_loop;
-}
-
 /* A row of threads has contiguous addresses, but a tile of them diverges less in a loop. Where rows would take more
  * groups than the dispatch can fill, only as many are fused as share one vector. */
-static uint32_t choose_fused(const ir_module *module, uint32_t width, uint32_t most_for_rows)
+static uint32_t choose_fused(const ir_module *module, const ir_usage *usage, uint32_t width, uint32_t most_for_rows)
 {
     const uint32_t threads = ir_group_threads(&module->entries.at[0].info);
     const uint32_t for_rows = groups_for_rows(module, width);
-    const bool prefers_rows = !ir_module_has(module, is_loop) && !ir_module_has(module, reads_group_id);
+    const bool prefers_rows = !usage->loops && !usage->group_id_x;
     if ((prefers_rows || threads < width) && for_rows <= most_for_rows)
         return for_rows;
     uint32_t groups = 1;
@@ -103,15 +68,15 @@ static uint32_t choose_fused(const ir_module *module, uint32_t width, uint32_t m
     return groups;
 }
 
-void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, cpu_wave_needs needs)
+void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs)
 {
     const ir_module *module = plan->module;
     plan->width = needs == CPU_NEEDS_NOTHING ? best_width(module, plan->arch) : options->wave_size;
     plan->fused = 1;
     if (needs == CPU_NEEDS_WAVE_SIZE)
         return;
-    if (needs == CPU_NEEDS_NOTHING && has_independent_threads(module))
-        plan->fused = choose_fused(module, plan->width, options->most_for_rows);
+    if (needs == CPU_NEEDS_NOTHING && has_independent_threads(usage))
+        plan->fused = choose_fused(module, usage, plan->width, options->most_for_rows);
     /* Lanes that no thread would ever fill. */
     const uint32_t threads = ir_group_threads(&module->entries.at[0].info) * plan->fused;
     while (plan->width > RF_MIN_WAVE_SIZE && threads <= plan->width / 2)

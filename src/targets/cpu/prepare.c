@@ -1,7 +1,5 @@
 /* The processors that we generate code for, and the passes that bring a module to the emitter's form. */
 #include "base/number.h"
-#include "passes/derivatives.h"
-#include "passes/traversal/traversal.h"
 #include "targets/cpu/cpu.h"
 
 #include <string.h>
@@ -136,61 +134,37 @@ static bool normalise(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_va
 {
     if (in->op == RF_OP_global_load || in->op == RF_OP_global_store)
         return split_access(r->b, in, src, out);
-    if (in->op == RF_OP_opaque_true)
-        *out = rf_imm(r->b, RF_BOOL, 1); /* the scopes now say all that it stood for */
-    else if (ir_is_alu(in->op) && in->type == RF_I32 && in->n_src == 2)
+    if (ir_is_alu(in->op) && in->type == RF_I32 && in->n_src == 2)
         *out = tidy_sum(r->b, in, src);
     return *out != RF_NONE;
 }
 
-/* ---- The order of the passes ---- */
-
-static bool may_wait(const ir_inst *in)
-{
-    return IR_ATTR(in, access) & RF_ACCESS_COHERENT || in->op == RF_OP_yield;
-}
-
-static bool makes_double(const ir_inst *in)
-{
-    return in->type == RF_F64;
-}
-
-static void sweep_all(ir_module *module)
-{
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        ir_sweep(module, &module->functions.at[f]);
-}
+/* ---- The plan ---- */
 
 cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
 {
-    const cpu_arch *arch = options->arch;
-    cpu_plan plan = {module, arch};
+    cpu_plan plan = {module, options->arch};
     cpu_yield_in_waits(module);
     /* Asked now, since ray queries become wave ops that give the same at every width. */
-    const cpu_wave_needs needs = cpu_find_wave_needs(module);
-    pass_hoist_derivatives(module);
-    pass_lower_ray_queries_for_simd(module);
-    pass_lower_resources(module, options->facts, NULL);
-    uint64_t expanded[2] = {0};
-    for (unsigned op = 0; op < IR_OP_COUNT; op++)
-        if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
-            expanded[op / 64] |= (uint64_t)1 << op % 64;
-    pass_lower_maths(module, expanded);
+    const ir_usage as_written = ir_find_usage(module->job, module);
+    const cpu_wave_needs needs = cpu_find_wave_needs(module, &as_written);
 
-    /* The processor's flushing would apply to doubles too. */
-    bool flushes = module->functions.at[module->entries.at[0].function].desc.denormals != RF_DENORMALS_PRESERVE;
-    plan.flush = flushes && RF_HOST_CAN_FLUSH && arch->gathers && !ir_module_has(module, makes_double);
-    if (flushes && !plan.flush)
-        pass_flush_denormals(module);
-    sweep_all(module);
+    const bool can_flush = RF_HOST_CAN_FLUSH && options->arch->gathers;
+    const pass_target target = {
+        .facts = options->facts,
+        .flush_mode = can_flush ? PASS_FLUSHES_ALL : PASS_FLUSHES_NONE,
+        .ray_packets = true,
+    };
+    plan.flush = pass_prepare_ops(module, &target);
+    ir_sweep_module(module);
 
-    plan.coherent = ir_module_has(module, may_wait);
-    cpu_choose_layout(&plan, options, needs);
-    pass_lower_waves(module, plan.width);
-    pass_lower_thread_ids(module, plan.width, plan.fused);
-    pass_lower_variables(module, plan.width);
+    const ir_usage lowered = ir_find_usage(module->job, module);
+    plan.coherent = lowered.coherent || lowered.yields;
+    cpu_choose_layout(&plan, options, &lowered, needs);
+    pass_prepare_lanes(module, (pass_lanes){.wave_size = plan.width, .fused = plan.fused, .interleaved = plan.width});
+
     ir_rewrite_module(module, normalise, NULL);
     pass_merge_accesses(module);
-    sweep_all(module);
+    ir_sweep_module(module);
     return plan;
 }

@@ -202,8 +202,7 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
     case RF_OP_param: return a->out.varying_params[IR_ATTR(in, index)] ? VARYING : s;
     case RF_OP_wave_index: s.max = a->waves - 1; return s;
     case RF_OP_uninit:
-    case RF_OP_clock:
-    case RF_OP_opaque_true: return s;
+    case RF_OP_clock: return s;
     case RF_OP_wave_reduce: return IR_ATTR(in, cluster) && IR_ATTR(in, cluster) < a->out.width ? VARYING : s;
     case RF_OP_wave_read_lane: return cpu_is_uniform(&a->out, in->src[1]) ? s : VARYING;
     case RF_OP_global_load:

@@ -23,8 +23,7 @@ typedef struct gpu_emitter {
     LLVMValueRef *functions;
     gpu_variable *variables;
     uint32_t privates_size;
-    bool callees_use_waves, callees_fence;
-    bool groups_communicate; /* there is a coherent access or an atomic on device memory */
+    ir_usage usage; /* of the lowered module */
 
     /* The function in hand. */
     const ir_function *fn;
@@ -40,6 +39,11 @@ static inline LLVMValueRef gpu_value(const gpu_emitter *e, rf_val value)
 {
     const ir_inst *in = &e->fn->insts[value];
     return in->op == RF_OP_constant ? llvm_constant(e->u, (rf_type)in->type, in->bits) : e->values[value];
+}
+
+static inline bool gpu_callees_need_mask(const gpu_emitter *e)
+{
+    return e->usage.lanes_in_callees.exchanges || e->usage.lanes_in_callees.fences;
 }
 
 static inline LLVMValueRef gpu_mask(const gpu_emitter *e)

@@ -89,7 +89,7 @@ static scope_facts *survey_scopes(const gpu_emitter *e)
             inner->furthest = RF_MIN(inner->furthest, IR_ATTR(in, index)); /* 0 for a return */
         } else {
             needed |= gpu_needs_mask(e, in);
-            inner->facts.fences |= ir_is_fence(in) || (in->op == RF_OP_call && e->callees_fence);
+            inner->facts.fences |= ir_is_fence(in) || (in->op == RF_OP_call && e->usage.lanes_in_callees.fences);
             inner->facts.writes |= (ir_ops[in->op].flags & IR_WRITES) != 0;
         }
     }

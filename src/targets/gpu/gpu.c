@@ -1,53 +1,24 @@
 /* The GPU emitter: the passes before it, its functions and calls, and the choice of a generator for each op. */
 #include "base/number.h"
-#include "passes/derivatives.h"
-#include "passes/traversal/traversal.h"
 #include "targets/gpu/emit.h"
 
 #include <string.h>
 
 /* ---- Preparation ---- */
 
-static bool makes_double(const ir_inst *in)
+static void prepare(ir_module *module, gpu_kernel *k, const gpu_options *options)
 {
-    return in->type == RF_F64;
-}
-
-bool gpu_host_flushes(const gpu_kernel *k)
-{
-    return k->flush && RF_HOST_CAN_FLUSH && !ir_module_has(k->module, makes_double);
-}
-
-/* The scopes and the votes at their ends say all that it stood for. */
-static bool drop_opaque_true(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
-{
-    (void)src;
-    if (in->op != RF_OP_opaque_true)
-        return false;
-    *out = rf_imm(r->b, RF_BOOL, 1);
-    return true;
-}
-
-static void prepare(ir_module *module, const gpu_kernel *k, const gpu_options *options)
-{
-    pass_hoist_derivatives(module);
-    pass_lower_ray_queries(module);
-    if (options->lower_textures)
-        options->lower_textures(module, options->facts);
-    pass_lower_resources(module, options->facts, options->keep);
-    uint64_t expanded[2] = {0};
-    for (unsigned op = 0; op < IR_OP_COUNT; op++)
-        if ((ir_ops[op].flags & IR_APPROX && op != RF_OP_frsq) || op == RF_OP_pack_half)
-            expanded[op / 64] |= (uint64_t)1 << op % 64 & ~k->target->native[op / 64];
-    pass_lower_maths(module, expanded);
-    if (options->for_model && k->flush && !gpu_host_flushes(k))
-        pass_flush_denormals(module);
-    pass_lower_waves(module, k->target->wave_size);
-    pass_lower_thread_ids(module, k->target->wave_size, 1);
-    pass_lower_variables(module, 1);
-    ir_rewrite_module(module, drop_opaque_true, NULL);
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        ir_sweep(module, &module->functions.at[f]);
+    const pass_flush_mode on_host = RF_HOST_CAN_FLUSH ? PASS_FLUSHES_ALL : PASS_FLUSHES_NONE;
+    const pass_target target = {
+        .facts = options->facts,
+        .native = &k->target->native,
+        .flush_mode = options->for_model ? on_host : PASS_FLUSHES_F32,
+        .lower_textures = options->lower_textures,
+        .keep = options->keep,
+    };
+    k->flush_by_mode = pass_prepare_ops(module, &target);
+    pass_prepare_lanes(module, (pass_lanes){.wave_size = k->target->wave_size, .fused = 1, .interleaved = 1});
+    ir_sweep_module(module);
 }
 
 /* Peels off the functions that call nothing which is left; what remains is in a cycle or leads to one. */
@@ -94,7 +65,7 @@ static void emit_call(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src
     LLVMValueRef *args = RF_NEW(e->job, LLVMValueRef, count);
     memcpy(args, e->hidden, sizeof e->hidden);
     memcpy(args + GPU_HIDDEN_PARAMS, src, in->n_src * sizeof(LLVMValueRef));
-    if (e->callees_use_waves)
+    if (gpu_callees_need_mask(e))
         args[GPU_MASK] = gpu_mask(e);
     args[GPU_DEPTH] = llvm_binary(e->u, LLVMAdd, args[GPU_DEPTH], llvm_i32(e->u, 1));
     LLVMValueRef results = llvm_call(e->u, e->functions[callee], args, count);
@@ -246,22 +217,6 @@ static void emit_function(gpu_emitter *e, uint32_t index)
     gpu_emit_body(e);
 }
 
-static void survey(gpu_emitter *e)
-{
-    const ir_module *module = e->k->module;
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            const bool in_callee = f != module->entries.at[0].function;
-            e->callees_use_waves |= in_callee && gpu_needs_mask(e, in);
-            e->callees_fence |= in_callee && ir_is_fence(in);
-            if (in->op == RF_OP_global_atomic || in->op == RF_OP_tex_atomic ||
-                IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
-                e->groups_communicate |= fn->insts[in->src[0]].op != RF_OP_variable_address;
-        }
-    }
-}
-
 /* LLVM's full pipeline takes quadratic time in the blocks of a function. */
 static void optimize(const gpu_kernel *k)
 {
@@ -324,7 +279,7 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
         .name = kernel_name(job, entry.info.name),
         .threads = ir_group_threads(&entry.info),
         .direct_size = RF_MAX(direct_bindings(module), 1u) * (uint32_t)sizeof(rf_view_descriptor),
-        .flush = module->functions.at[entry.function].desc.denormals != RF_DENORMALS_PRESERVE,
+        .flush = ir_flushes_denormals(module),
     };
     prepare(module, k, options);
     k->recursive = has_recursion(module);
@@ -333,7 +288,7 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
     e.mask_type = llvm.IntTypeInContext(k->u->context, target->wave_size);
     e.global_pointer = llvm.PointerTypeInContext(k->u->context, target->global_space);
     e.local_pointer = llvm.PointerTypeInContext(k->u->context, target->local_space);
-    survey(&e);
+    e.usage = ir_find_usage(job, module);
     gpu_plan_variables(&e);
     for (uint32_t f = 0; f < module->functions.count; f++)
         e.functions[f] = f == entry.function ? declare_kernel(&e) : declare_callee(&e, f);

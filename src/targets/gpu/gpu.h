@@ -20,6 +20,7 @@ typedef struct gpu_kernel {
     uint32_t direct_size; /* of the second parameter: an rf_view_descriptor's room for each direct binding */
     uint32_t frame_size;  /* the most bytes of variables that one call has */
     bool flush;           /* f32 denormals */
+    bool flush_by_mode;   /* and it is the processor that does it: a model must set the host's mode */
     bool recursive;
 } gpu_kernel;
 
@@ -33,7 +34,7 @@ struct gpu_target {
     unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */
     const char *scopes[RF_SCOPE_DEVICE + 1];                           /* LLVM's names for each rf_scope */
     const char *atomic_mark;                                           /* metadata for each atomicrmw, or NULL */
-    uint64_t native[2];                                                /* see gpu_set_native */
+    pass_op_set native;                                                /* the maths that is not to be expanded */
     const void *chip;                                                  /* the target's own */
 
     /* Sets the calling convention and the attributes. The second parameter points to bytes that are passed by value. */
@@ -56,15 +57,9 @@ struct gpu_target {
                         LLVMValueRef mask, LLVMValueRef *out);
 };
 
-/* Keeps pass_lower_maths from expanding an op. */
-static inline void gpu_set_native(gpu_target *target, rf_op op)
-{
-    target->native[op / 64] |= (uint64_t)1 << op % 64;
-}
-
 typedef struct gpu_options {
-    const binding_facts *facts; /* may be NULL */
-    /* Runs after pass_lower_ray_queries; with `keep` it is how a target uses its texture hardware. May be NULL. */
+    /* These three are pass_target's. */
+    const binding_facts *facts;
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
     bool for_model; /* the code will run on the host, which cannot always flush denormals by itself */
@@ -78,9 +73,6 @@ void gpu_pass_direct(const gpu_kernel *k, const char *attribute);
 
 /* Lines of comment for the top of an assembly file: the kernel's name, its group size and its bindings in order. */
 rf_text gpu_describe(const gpu_kernel *k, const char *comment);
-
-/* Whether a model's processor is to flush denormals as it runs the kernel. */
-bool gpu_host_flushes(const gpu_kernel *k);
 
 /* The kernel with the code that was emitted for it. `call_stack` counts only if it is recursive. */
 kernel_image gpu_image(const gpu_kernel *k, rf_text code, uint32_t call_stack);

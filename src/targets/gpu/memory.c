@@ -377,7 +377,7 @@ void gpu_emit_barrier(gpu_emitter *e, const ir_inst *in)
     const rf_scope waiting = (rf_scope)RF_MIN(IR_ATTR(in, exec_scope), (uint32_t)RF_SCOPE_GROUP);
     rf_scope visible = (rf_scope)IR_ATTR(in, memory_scope);
     /* Without coherent accesses or atomics, another group has no way to learn that a fence has passed. */
-    if (visible == RF_SCOPE_DEVICE && !e->groups_communicate)
+    if (visible == RF_SCOPE_DEVICE && !e->usage.groups_communicate)
         visible = RF_SCOPE_GROUP;
     if (visible > waiting)
         fence(e, visible);

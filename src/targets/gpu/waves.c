@@ -11,7 +11,7 @@ typedef struct wave {
 
 bool gpu_needs_mask(const gpu_emitter *e, const ir_inst *in)
 {
-    return ir_is(in, IR_LANES) || ir_is_fence(in) || (in->op == RF_OP_call && e->callees_use_waves);
+    return ir_is(in, IR_LANES) || ir_is_fence(in) || (in->op == RF_OP_call && gpu_callees_need_mask(e));
 }
 
 LLVMValueRef gpu_lane(const gpu_emitter *e)

@@ -154,7 +154,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
     };
     for (rf_op op = RF_OP_nop; op < RF_COUNT(singles); op++)
         if (singles[op].name)
-            gpu_set_native(target, op);
+            target->native.has[op] = true;
     return gpu_compile(module, target,
                        &(gpu_options){.facts = facts, .lower_textures = ptx_lower_textures, .for_model = for_model});
 }

@@ -245,7 +245,7 @@ static bodies run_passes(spirv_writer *w, bodies found)
     if (hoists)
         pass_hoist_for_vulkan(copy, unchecked);
     if (w->needs_maths_pass)
-        pass_lower_maths(copy, (uint64_t[2]){0});
+        pass_lower_maths(copy, &(pass_op_set){0});
     if (flushes)
         pass_flush_denormals(copy);
     return survey_module(w, copy);

@@ -346,7 +346,6 @@ static void emit_instruction(flow *f, const ir_inst *in)
     case RF_OP_result:
     case RF_OP_constant:
     case RF_OP_uninit:
-    case RF_OP_opaque_true:
     case RF_OP_param:
     case RF_OP_sysval:
     case RF_OP_wave_index:

@@ -41,7 +41,6 @@ static LLVMValueRef free_value(const cpu_emitter *e, const ir_inst *in)
     switch (in->op) {
     case RF_OP_constant: return llvm_constant(u, in->type, in->bits);
     case RF_OP_uninit: return llvm_constant(u, in->type, 0);
-    case RF_OP_opaque_true: return llvm_constant(u, RF_BOOL, 1);
     case RF_OP_wave_index: return e->context[CPU_WAVE];
     case RF_OP_param: return e->params[IR_ATTR(in, index)];
     case RF_OP_argument_block: return llvm_cast(u, LLVMPtrToInt, e->context[CPU_ARGUMENTS], u->types[RF_I64]);
