@@ -31,10 +31,8 @@ static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn
     ir_need need = {.counter = in->op == RF_OP_buf_counter};
     if (binding->kind != RF_KIND_STRUCTURED_BUFFER && binding->kind != RF_KIND_CONSTANT_BUFFER)
         return need;
-    if (in->op == RF_OP_buf_load)
-        need.scalar = in->type;
-    if (in->op == RF_OP_buf_store)
-        need.scalar = fn->insts[in->src[in->n_src - 1]].type;
+    if (ir_is(in, IR_LOAD | IR_STORE))
+        need.scalar = ir_get_access(fn, in, in->src).type;
     return need;
 }
 

@@ -19,6 +19,7 @@
 #include "base/array.h"
 
 #include <refract/ir.h>
+#include <stddef.h>
 
 enum {
     IR_LOWERED_BASE = RF_PRIVATE_OP_BASE,
@@ -351,10 +352,45 @@ static inline const rf_binding_info *ir_binding_of(const ir_module *module, cons
 /* The size of a payload, of attributes or of an argument that an op in an entry point's function refers to. */
 uint32_t ir_reference_size(const ir_module *module, const ir_entry *entry, rf_val reference);
 
-/* The type of each component that such an access moves. */
-static inline rf_type ir_access_type(const ir_function *fn, const ir_inst *in)
+/* The operands of an op that is an IR_ACCESS, by name. Those that it lacks are RF_NONE. */
+typedef struct ir_access {
+    rf_val base;          /* a reference, a handle or an address */
+    rf_val element;       /* of a structured buffer */
+    rf_val offset;        /* in bytes; a texel's place is in ir_get_tex_args */
+    rf_val enable;        /* of a global_ op */
+    rf_val expected;      /* of compare_exchange */
+    const rf_val *values; /* what a store writes, or an atomic's operand; they follow all that says where */
+    uint32_t count;       /* of components */
+    rf_type type;         /* of each */
+} ir_access;
+
+/* `src` is in->src, or what a rewrite has made of it. */
+static inline ir_access ir_get_access(const ir_function *fn, const ir_inst *in, const rf_val *src)
 {
-    return in->op == RF_OP_store ? fn->insts[in->src[2]].type : in->type;
+    ir_access access = {.base = src[0], .count = 1, .type = (rf_type)in->type};
+    uint32_t first_value = 3;
+    if (ir_is(in, IR_TEXTURE)) {
+        first_value = offsetof(rf_tex_args, value) / sizeof(rf_val);
+    } else if (ir_is(in, IR_BUFFER)) {
+        access.element = src[1];
+        access.offset = src[2];
+    } else if (ir_is(in, IR_VARIABLE)) {
+        access.offset = src[1];
+        first_value = 2;
+    } else {
+        access.offset = src[1];
+        access.enable = src[2];
+    }
+    access.values = src + first_value;
+    if (ir_is(in, IR_ATOMIC)) {
+        access.expected = access.values[1];
+    } else if (ir_is(in, IR_STORE)) {
+        access.count = in->n_src - first_value;
+        access.type = (rf_type)fn->insts[in->src[first_value]].type;
+    } else {
+        access.count = ir_is(in, IR_TEXTURE) ? 4 : IR_ATTR(in, count);
+    }
+    return access;
 }
 
 /* For each block, loop, if and switch, the position of its end; for each else, case and end, that of its opener. */

@@ -68,7 +68,8 @@ static bool cannot_fault(const hoister *h, const ir_inst *in)
             return false;
     if (in->op != RF_OP_buf_load || !h->unchecked[IR_ATTR(&h->old.insts[in->src[0]], index)])
         return true;
-    return ir_binding_of(h->module, &h->old, in->src[0])->kind == RF_KIND_CONSTANT_BUFFER && is_fixed(h, in->src[2]);
+    const ir_access load = ir_get_access(&h->old, in, in->src);
+    return ir_binding_of(h->module, &h->old, load.base)->kind == RF_KIND_CONSTANT_BUFFER && is_fixed(h, load.offset);
 }
 
 static bool can_move(const hoister *h, const ir_inst *in)

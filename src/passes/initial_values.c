@@ -28,7 +28,7 @@ static rf_type *narrowest_accesses(ir_module *module)
             if (!ir_is(in, IR_VARIABLE) || fn->insts[in->src[0]].op != RF_OP_variable)
                 continue;
             rf_type *known = &types[IR_ATTR(&fn->insts[in->src[0]], index)];
-            const rf_type type = ir_int_type(ir_access_type(fn, in));
+            const rf_type type = ir_int_type(ir_get_access(fn, in, in->src).type);
             *known = *known ? RF_MIN(*known, type) : type;
         }
     }

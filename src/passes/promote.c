@@ -48,13 +48,13 @@ typedef struct access {
     bool clears; /* makes whole slots uninitialised, whatever their types: the inliner's */
 } access;
 
-static bool is_clear(const promoter *p, const ir_inst *in, const access *a)
+static bool is_clear(const promoter *p, const ir_inst *in, const access *a, const rf_val *values)
 {
     const uint64_t bytes = (uint64_t)a->count * ir_bytes(a->type), size = p->module->variables.at[a->variable].size;
     bool clears = in->op == RF_OP_store && !a->skip_mask && a->offset % CLEAR_BYTES == 0 &&
                   (bytes == CLEAR_BYTES || a->offset + bytes == size);
-    for (uint32_t i = 2; clears && i < in->n_src; i++)
-        clears = p->old.insts[in->src[i]].op == RF_OP_uninit;
+    for (uint32_t i = 0; clears && i < a->count; i++)
+        clears = p->old.insts[values[i]].op == RF_OP_uninit;
     return clears;
 }
 
@@ -62,16 +62,17 @@ static bool get_access(const promoter *p, const ir_inst *in, access *a)
 {
     if ((in->op != RF_OP_load && in->op != RF_OP_store) || p->old.insts[in->src[0]].op != RF_OP_variable)
         return false;
-    a->variable = IR_ATTR(&p->old.insts[in->src[0]], index);
+    const ir_access given = ir_get_access(&p->old, in, in->src);
+    a->variable = IR_ATTR(&p->old.insts[given.base], index);
     a->candidate = &p->candidates[a->variable];
     if (a->candidate->rejected || IR_ATTR(in, access) & RF_ACCESS_VOLATILE ||
-        !ir_get_constant(&p->old, in->src[1], &a->offset))
+        !ir_get_constant(&p->old, given.offset, &a->offset))
         return false;
-    a->type = in->op == RF_OP_load ? in->type : p->old.insts[in->src[2]].type;
-    a->count = in->op == RF_OP_load ? IR_ATTR(in, count) : in->n_src - 2;
+    a->type = given.type;
+    a->count = given.count;
     a->skip_mask = IR_ATTR(in, skip_mask);
     a->offset -= a->offset % ir_bytes(a->type);
-    a->clears = is_clear(p, in, a);
+    a->clears = is_clear(p, in, a, given.values);
     return true;
 }
 
@@ -168,6 +169,7 @@ static rf_val initial_value(promoter *p, const slot *s)
 
 static void rebuild_access(promoter *p, const ir_inst *in, const access *a, rf_val *out)
 {
+    const rf_val *values = ir_get_access(&p->old, in, p->values.at).values;
     for (uint32_t k = 0; k < a->count; k++) {
         const uint16_t *at = component(p, a, k);
         if (in->op == RF_OP_load)
@@ -175,8 +177,7 @@ static void rebuild_access(promoter *p, const ir_inst *in, const access *a, rf_v
         for (uint32_t i = 0; at && in->op == RF_OP_store && i < (a->clears ? ir_bytes(a->type) : 1); i++) {
             slot *s = at[i] ? &p->slots.at[at[i] - 1] : NULL;
             if (s)
-                s->value = a->clears ? rf_uninit(p->b, RF_WITH(.type = s->type))
-                                     : rf_bitcast(p->b, s->type, p->values.at[2 + k]);
+                s->value = a->clears ? rf_uninit(p->b, RF_WITH(.type = s->type)) : rf_bitcast(p->b, s->type, values[k]);
         }
     }
 }

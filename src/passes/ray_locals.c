@@ -120,8 +120,11 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     if (in->op != RF_OP_buf_load || IR_ATTR(in, access) & RF_ACCESS_SPARSE)
         rf_fail(r->module->job, RF_ERR_UNSUPPORTED, "%s uses local root constants in %s, which needs a descriptor",
                 r->old->desc.name, ir_ops[in->op].name);
-    for (uint32_t k = 0; k < IR_ATTR(in, count); k++)
-        out[k] = read_constant(r->b, at, rf_iadd(r->b, src[2], rf_u32(r->b, k * ir_bytes(in->type))), in->type);
+    const ir_access load = ir_get_access(r->old, in, src);
+    for (uint32_t k = 0; k < load.count; k++) {
+        rf_val offset = rf_iadd(r->b, load.offset, rf_u32(r->b, k * ir_bytes(load.type)));
+        out[k] = read_constant(r->b, at, offset, load.type);
+    }
     return true;
 }
 

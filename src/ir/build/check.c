@@ -216,7 +216,8 @@ static void check_access(rf_builder *b, ir_request *r, rf_type type, bool read_o
         *align = *align ? *align : ir_bytes(type);
     }
     if (info->flags & IR_ATOMIC) {
-        rf_val expected = info->flags & IR_TEXTURE ? ir_get_tex_args(r->src).value[1] : r->src[r->n_src - 1];
+        const ir_inst atomic = {.op = (uint16_t)r->op, .n_src = r->n_src, .src = r->src};
+        const rf_val expected = ir_get_access(&b->fn, &atomic, r->src).expected;
         require(b, r, type == RF_I32 || type == RF_I64, "an atomic is on i32 or i64");
         require(b, r, (REQUEST_ATTR(r, atomic) == RF_ATOMIC_COMPARE_EXCHANGE) == (expected != RF_NONE),
                 "compare_exchange, and no other atomic, has an expected value");

@@ -171,10 +171,10 @@ static void put_operands(printer *p, const ir_inst *in)
     }
 }
 
-/* The size of the components that an access moves. A store's are its last operands. */
+/* The size of the components that an access moves. */
 static uint32_t component_size(const printer *p, const ir_inst *in)
 {
-    return ir_bytes(in->type ? in->type : p->fn->insts[in->src[in->n_src - 1]].type);
+    return ir_bytes(ir_get_access(p->fn, in, in->src).type);
 }
 
 /* The results already show the type and the count, and the first operand shows an index that names something. */

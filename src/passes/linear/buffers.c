@@ -24,10 +24,11 @@ static rf_val buffer_size(const descriptor *buffer)
     return zero_unless(buffer->b, is_buffer, VIEW_FIELD(buffer, size));
 }
 
-static buffer_access begin_access(const descriptor *buffer, const ir_inst *in, const rf_val *src, rf_type type)
+static buffer_access begin_access(const descriptor *buffer, const ir_inst *in, const ir_access *given)
 {
     rf_builder *b = buffer->b;
-    buffer_access a = {.buffer = buffer, .element = src[1], .offset = src[2], .bytes = ir_bytes(type)};
+    buffer_access a = {
+        .buffer = buffer, .element = given->element, .offset = given->offset, .bytes = ir_bytes(given->type)};
     a.access = IR_ATTR(in, access) & ~(uint32_t)(RF_ACCESS_SPARSE | RF_ACCESS_NONUNIFORM);
     a.address = VIEW_FIELD(buffer, address);
     a.size = a.mapped = buffer_size(buffer);
@@ -102,12 +103,12 @@ static rf_val sparse_status(const buffer_access *a, uint32_t count)
     return status;
 }
 
-static void lower_load(const descriptor *buffer, const ir_inst *in, const rf_val *src, rf_val *out)
+static void lower_load(const descriptor *buffer, const ir_inst *in, const ir_access *given, rf_val *out)
 {
     rf_builder *b = buffer->b;
-    rf_type type = (rf_type)in->type;
-    buffer_access a = begin_access(buffer, in, src, type);
-    uint32_t count = IR_ATTR(in, count);
+    const rf_type type = given->type;
+    const uint32_t count = given->count;
+    buffer_access a = begin_access(buffer, in, given);
     uint64_t constant;
     if (ir_get_constant(ir_builder_function(b), a.at, &constant)) {
         /* Single loads at a fixed place can be hoisted, and those that are not used disappear. */
@@ -145,28 +146,30 @@ static void store_run(const buffer_access *a, uint32_t first, uint32_t count, rf
     rf_end(b, NULL);
 }
 
-static void lower_store(const descriptor *buffer, const ir_inst *in, const rf_val *src)
+static void lower_store(const descriptor *buffer, const ir_inst *in, const ir_access *given)
 {
-    enum { FIRST_VALUE = 3 };
-    uint32_t count = in->n_src - FIRST_VALUE, skip = IR_ATTR(in, skip_mask), first = 0;
-    rf_val *values = rf_memdup(ir_builder_module(buffer->b)->job, src + FIRST_VALUE, count * sizeof *src);
+    const uint32_t count = given->count;
+    const uint32_t skip = IR_ATTR(in, skip_mask);
+    uint32_t first = 0;
+    rf_val *values = rf_memdup(ir_builder_module(buffer->b)->job, given->values, count * sizeof *values);
     for (uint32_t i = 0; i <= count; i++) {
         if (i < count && !(i < 32 && skip >> i & 1))
             continue;
         if (i > first) {
-            buffer_access a = begin_access(buffer, in, src, rf_type_of(buffer->b, values[first]));
+            buffer_access a = begin_access(buffer, in, given);
             store_run(&a, first, i - first, values);
         }
         first = i + 1;
     }
 }
 
-static rf_val lower_atomic(const descriptor *buffer, const ir_inst *in, const rf_val *src)
+static rf_val lower_atomic(const descriptor *buffer, const ir_inst *in, const ir_access *given)
 {
-    buffer_access a = begin_access(buffer, in, src, (rf_type)in->type);
+    buffer_access a = begin_access(buffer, in, given);
     rf_attrs attrs = ir_get_attrs(in);
     attrs.access = a.access;
-    return rf_global_atomic(buffer->b, a.address, a.at, within(&a, 1, a.mapped), src[3], src[4], &attrs);
+    return rf_global_atomic(buffer->b, a.address, a.at, within(&a, 1, a.mapped), given->values[0], given->expected,
+                            &attrs);
 }
 
 static rf_val lower_counter(const descriptor *buffer, rf_val delta)
@@ -177,14 +180,19 @@ static rf_val lower_counter(const descriptor *buffer, rf_val delta)
     return rf_global_atomic(b, counter, rf_u32(b, 0), exists, delta, RF_NONE, RF_WITH(.atomic = RF_ATOMIC_ADD));
 }
 
-void lower_buffer_op(const descriptor *buffer, const ir_inst *in, const rf_val *src, rf_val *out)
+void lower_buffer_op(const descriptor *buffer, const ir_function *fn, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    switch (in->op) {
-    case RF_OP_buf_load: lower_load(buffer, in, src, out); break;
-    case RF_OP_buf_store: lower_store(buffer, in, src); break;
-    case RF_OP_buf_atomic: out[0] = lower_atomic(buffer, in, src); break;
-    case RF_OP_buf_counter: out[0] = lower_counter(buffer, src[1]); break;
-    default:
+    if (ir_is(in, IR_ACCESS)) {
+        const ir_access given = ir_get_access(fn, in, src);
+        if (ir_is(in, IR_LOAD))
+            lower_load(buffer, in, &given, out);
+        else if (ir_is(in, IR_STORE))
+            lower_store(buffer, in, &given);
+        else
+            out[0] = lower_atomic(buffer, in, &given);
+    } else if (in->op == RF_OP_buf_counter) {
+        out[0] = lower_counter(buffer, src[1]);
+    } else {
         out[0] = buffer_size(buffer);
         if (buffer->binding->kind == RF_KIND_STRUCTURED_BUFFER)
             out[0] = INT_OP(buffer->b, udiv, out[0], buffer->binding->stride);

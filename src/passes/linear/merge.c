@@ -6,7 +6,8 @@ enum { MAX_WORDS = 16, WINDOW = 96 /* how many instructions to look ahead */ };
 
 typedef struct span {
     const ir_inst *in;
-    rf_val index;   /* the offset without its constant; RF_NONE if that is all */
+    rf_val base, enable;
+    rf_val index;   /* the offset without its constant */
     uint32_t start; /* the constant */
     uint32_t words;
 } span;
@@ -20,25 +21,27 @@ typedef struct merging {
 static bool as_span(const ir_function *fn, uint32_t at, span *s)
 {
     const ir_inst *in = &fn->insts[at];
-    const bool stores = in->op == RF_OP_global_store;
-    if ((!stores && in->op != RF_OP_global_load) || ir_bytes(stores ? fn->insts[in->src[3]].type : in->type) != 4 ||
-        IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE))
+    if (in->op != RF_OP_global_load && in->op != RF_OP_global_store)
         return false;
-    const ir_inst *offset = &fn->insts[in->src[1]];
-    uint64_t start = 0;
-    rf_val index = ir_get_constant(fn, in->src[1], &start)                                   ? RF_NONE
-                   : offset->op == RF_OP_iadd && ir_get_constant(fn, offset->src[1], &start) ? offset->src[0]
-                                                                                             : in->src[1];
-    *s = (span){in, index, (uint32_t)start, stores ? in->n_src - 3 : IR_ATTR(in, count)};
-    return index != RF_NONE;
+    const ir_access access = ir_get_access(fn, in, in->src);
+    const ir_inst *offset = &fn->insts[access.offset];
+    const bool is_pinned = IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE);
+    if (is_pinned || ir_bytes(access.type) != 4 || offset->op == RF_OP_constant)
+        return false;
+    *s = (span){.in = in, .base = access.base, .enable = access.enable, .index = access.offset, .words = access.count};
+    uint64_t start;
+    if (offset->op == RF_OP_iadd && ir_get_constant(fn, offset->src[1], &start)) {
+        s->index = offset->src[0];
+        s->start = (uint32_t)start;
+    }
+    return true;
 }
 
 static bool continues(const span *first, const span *next)
 {
-    return next->in->op == first->in->op && next->in->src[0] == first->in->src[0] &&
-           next->in->src[2] == first->in->src[2] && IR_ATTR(next->in, access) == IR_ATTR(first->in, access) &&
-           next->index == first->index && next->start == first->start + 4 * first->words &&
-           first->words + next->words <= MAX_WORDS;
+    return next->in->op == first->in->op && next->base == first->base && next->enable == first->enable &&
+           IR_ATTR(next->in, access) == IR_ATTR(first->in, access) && next->index == first->index &&
+           next->start == first->start + 4 * first->words && first->words + next->words <= MAX_WORDS;
 }
 
 /* Whether an access may move across the instruction. */
@@ -64,7 +67,7 @@ static uint32_t find_next(const ir_function *fn, uint32_t from, const span *s, s
     return 0;
 }
 
-static void merge_load(ir_rewrite *r, span s, const rf_val *src, rf_val *out)
+static void merge_load(ir_rewrite *r, span s, const ir_access *access, rf_val *out)
 {
     merging *m = r->context;
     const uint32_t own_words = s.words;
@@ -77,7 +80,7 @@ static void merge_load(ir_rewrite *r, span s, const rf_val *src, rf_val *out)
         }
         rf_attrs attrs = ir_get_attrs(s.in);
         attrs.count = s.words;
-        m->loaded[r->at] = rf_global_load(r->b, src[0], src[1], src[2], &attrs);
+        m->loaded[r->at] = rf_global_load(r->b, access->base, access->offset, access->enable, &attrs);
         for (uint32_t i = 0; i < count; i++)
             m->loaded[joined[i]] = m->loaded[r->at] + firsts[i];
     }
@@ -85,20 +88,21 @@ static void merge_load(ir_rewrite *r, span s, const rf_val *src, rf_val *out)
         out[k] = rf_bitcast(r->b, s.in->type, m->loaded[r->at] + k);
 }
 
-static void merge_store(ir_rewrite *r, span s, const rf_val *src)
+static void merge_store(ir_rewrite *r, span s, const ir_access *access)
 {
     merging *m = r->context;
     const uint32_t before = m->n_pending;
     if (!before)
         m->pending_align = IR_ATTR(s.in, align);
+    const rf_type type = before ? rf_type_of(r->b, m->pending[0]) : access->type;
     for (uint32_t k = 0; k < s.words; k++)
-        m->pending[m->n_pending++] = rf_bitcast(r->b, rf_type_of(r->b, before ? m->pending[0] : src[3]), src[3 + k]);
+        m->pending[m->n_pending++] = rf_bitcast(r->b, type, access->values[k]);
     s.start -= 4 * before;
     s.words += before;
     if (find_next(r->old, r->at, &s, &(span){0}))
         return;
-    rf_val offset = rf_isub(r->b, src[1], rf_u32(r->b, 4 * before));
-    rf_global_store(r->b, src[0], offset, src[2], m->pending, m->n_pending,
+    rf_val offset = rf_isub(r->b, access->offset, rf_u32(r->b, 4 * before));
+    rf_global_store(r->b, access->base, offset, access->enable, m->pending, m->n_pending,
                     RF_WITH(.access = IR_ATTR(s.in, access), .align = m->pending_align));
     m->n_pending = 0;
 }
@@ -108,10 +112,11 @@ static bool merge(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     span s;
     if (!as_span(r->old, r->at, &s) || s.words > MAX_WORDS)
         return false;
+    const ir_access access = ir_get_access(r->old, in, src);
     if (in->op == RF_OP_global_load)
-        merge_load(r, s, src, out);
+        merge_load(r, s, &access, out);
     else
-        merge_store(r, s, src);
+        merge_store(r, s, &access);
     return true;
 }
 

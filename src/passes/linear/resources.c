@@ -327,7 +327,7 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
         out[0] = src[0];
     } else if (!kept && ir_is(in, IR_BUFFER)) {
         descriptor buffer = open_handle(r, in->src[0]);
-        lower_buffer_op(&buffer, in, src, out);
+        lower_buffer_op(&buffer, r->old, in, src, out);
     } else if (!kept && ir_ops[in->op].flags & IR_TEXTURE) {
         lower_texture_op(r, in, src, out);
     } else {

@@ -49,7 +49,8 @@ static inline uint32_t view_alignment(const descriptor *d)
 /* A reference to one of the resource_tables, which `fill` writes if it is new. */
 rf_val resource_table(rf_builder *b, uint32_t *table, const char *name, uint32_t size, void (*fill)(void *bytes));
 
-void lower_buffer_op(const descriptor *buffer, const ir_inst *in, const rf_val *src, rf_val *out);
+void lower_buffer_op(const descriptor *buffer, const ir_function *fn, const ir_inst *in, const rf_val *src,
+                     rf_val *out);
 
 /* A texture op whose operands have been lowered. Its derivatives, if it takes any, are in args.ddx and args.ddy. */
 typedef struct texture_op {

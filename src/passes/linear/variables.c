@@ -36,14 +36,16 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
         return false;
     rf_builder *b = r->b;
     const lowering *l = r->context;
-    const uint32_t index = variable_of(r->module, r->old, in), bytes = ir_bytes(ir_access_type(r->old, in));
+    const ir_access access = ir_get_access(r->old, in, src);
+    const uint32_t index = variable_of(r->module, r->old, in);
+    const uint32_t bytes = ir_bytes(access.type);
     const placement place = l->variables[index];
     rf_attrs attrs = ir_get_attrs(in);
-    const uint32_t count = in->op == RF_OP_store ? in->n_src - 2 : RF_MAX(attrs.count, 1u), skipped = attrs.skip_mask;
+    const uint32_t skipped = attrs.skip_mask;
     attrs.count = attrs.skip_mask = attrs.align = 0;
     rf_val base = rf_variable_address(b, RF_WITH(.index = index));
-    rf_val first = rf_iand(b, src[1], rf_u32(b, ~(bytes - 1)));
-    for (uint32_t k = 0; k < count; k++) {
+    rf_val first = rf_iand(b, access.offset, rf_u32(b, ~(bytes - 1)));
+    for (uint32_t k = 0; k < access.count; k++) {
         uint32_t end = (k + 1) * bytes;
         rf_val inside = rf_ult(b, first, rf_u32(b, place.size >= end ? place.size - end + 1 : 0));
         rf_val offset = rf_iadd(b, first, rf_u32(b, k * bytes));
@@ -52,9 +54,9 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
         if (in->op == RF_OP_load)
             out[k] = rf_global_load(b, base, offset, inside, &attrs);
         else if (in->op == RF_OP_atomic)
-            out[k] = rf_global_atomic(b, base, offset, inside, src[2], src[3], &attrs);
+            out[k] = rf_global_atomic(b, base, offset, inside, access.values[0], access.expected, &attrs);
         else if (k >= 32 || !(skipped >> k & 1))
-            rf_global_store(b, base, offset, inside, &src[2 + k], 1, &attrs);
+            rf_global_store(b, base, offset, inside, &access.values[k], 1, &attrs);
     }
     return true;
 }
@@ -70,7 +72,7 @@ void pass_lower_variables(ir_module *module, uint32_t lanes)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
             if (ir_is(in, IR_VARIABLE)) {
                 placement *place = &l.variables[variable_of(module, fn, in)];
-                place->grain = RF_MAX(place->grain, ir_bytes(ir_access_type(fn, in)));
+                place->grain = RF_MAX(place->grain, ir_bytes(ir_get_access(fn, in, in->src).type));
             }
     }
     for (uint32_t i = 0; i < module->variables.count; i++) {

@@ -47,7 +47,7 @@ static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
     uint64_t size = 0;
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            uint32_t words = in->op == RF_OP_global_store ? in->n_src - 3 : IR_ATTR(in, count);
+            uint32_t words = in->op == RF_OP_global_store ? ir_get_access(fn, in, in->src).count : IR_ATTR(in, count);
             size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
         }
     return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);

@@ -101,29 +101,32 @@ static rf_val word_of_components(rf_builder *b, const rf_val *values, rf_type ty
     return word;
 }
 
-static bool split_access(rf_builder *b, const ir_inst *in, const rf_val *src, rf_val *out)
+static bool split_access(const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
+    rf_builder *b = r->b;
+    const ir_access access = ir_get_access(r->old, in, src);
     const bool stores = in->op == RF_OP_global_store;
-    const rf_type type = stores ? rf_type_of(b, src[3]) : in->type;
-    const uint32_t count = stores ? in->n_src - 3 : IR_ATTR(in, count), size = ir_bytes(type);
+    const rf_type type = access.type;
+    const uint32_t count = access.count;
+    const uint32_t size = ir_bytes(type);
     if (count == 1 || (size == 4 && count <= CPU_MAX_WORDS))
         return false;
     const uint32_t per_unit = size < 4 && count * size % 4 == 0 ? 4 / size : 1;
     const uint32_t step = size * per_unit == 4 ? CPU_MAX_WORDS * per_unit : 1;
     for (uint32_t first = 0; first < count; first += step) {
         const uint32_t units = RF_MIN(step, count - first) / per_unit;
-        rf_val offset = rf_iadd(b, src[1], rf_u32(b, first * size)), values[CPU_MAX_WORDS];
+        rf_val offset = rf_iadd(b, access.offset, rf_u32(b, first * size)), values[CPU_MAX_WORDS];
         rf_attrs attrs = {.struct_size = sizeof attrs, .access = IR_ATTR(in, access)};
         if (stores) {
+            const rf_val *given = access.values + first;
             for (uint32_t i = 0; i < units; i++)
-                values[i] =
-                    per_unit > 1 ? word_of_components(b, &src[3 + first + i * per_unit], type) : src[3 + first + i];
-            rf_global_store(b, src[0], offset, src[2], values, units, &attrs);
+                values[i] = per_unit > 1 ? word_of_components(b, &given[i * per_unit], type) : given[i];
+            rf_global_store(b, access.base, offset, access.enable, values, units, &attrs);
             continue;
         }
         attrs.type = per_unit > 1 ? RF_I32 : type;
         attrs.count = units;
-        rf_val loaded = rf_global_load(b, src[0], offset, src[2], &attrs);
+        rf_val loaded = rf_global_load(b, access.base, offset, access.enable, &attrs);
         for (uint32_t k = 0; k < units * per_unit; k++)
             out[first + k] = per_unit > 1 ? component_of_word(b, loaded + k / per_unit, type, k) : loaded + k;
     }
@@ -133,7 +136,7 @@ static bool split_access(rf_builder *b, const ir_inst *in, const rf_val *src, rf
 static bool normalise(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     if (in->op == RF_OP_global_load || in->op == RF_OP_global_store)
-        return split_access(r->b, in, src, out);
+        return split_access(r, in, src, out);
     if (ir_is_alu(in->op) && in->type == RF_I32 && in->n_src == 2)
         *out = tidy_sum(r->b, in, src);
     return *out != RF_NONE;

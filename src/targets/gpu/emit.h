@@ -67,9 +67,9 @@ void gpu_emit_body(gpu_emitter *e);
 void gpu_plan_variables(gpu_emitter *e);
 void gpu_enter_variables(gpu_emitter *e);
 
-void gpu_emit_load(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out);
-void gpu_emit_store(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src);
-LLVMValueRef gpu_emit_atomic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src);
+void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out);
+void gpu_emit_store(gpu_emitter *e, const ir_inst *in);
+LLVMValueRef gpu_emit_atomic(gpu_emitter *e, const ir_inst *in);
 void gpu_emit_barrier(gpu_emitter *e, const ir_inst *in);
 
 /* ---- gpu/waves.c ---- */

@@ -96,9 +96,9 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
     case RF_OP_variable_address: *out = e->variables[IR_ATTR(in, index)].pointer; break;
     case RF_OP_handle_from_bits: *out = src[0]; break;
     case RF_OP_call: emit_call(e, in, src, out); break;
-    case RF_OP_global_load: gpu_emit_load(e, in, src, out); break;
-    case RF_OP_global_store: gpu_emit_store(e, in, src); break;
-    case RF_OP_global_atomic: *out = gpu_emit_atomic(e, in, src); break;
+    case RF_OP_global_load: gpu_emit_load(e, in, out); break;
+    case RF_OP_global_store: gpu_emit_store(e, in); break;
+    case RF_OP_global_atomic: *out = gpu_emit_atomic(e, in); break;
     case RF_OP_barrier: gpu_emit_barrier(e, in); break;
     default:
         if (!ir_is(in, IR_LANES))

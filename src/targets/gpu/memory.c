@@ -188,6 +188,18 @@ static LLVMValueRef direct_field(const gpu_emitter *e, const ir_inst *load)
 
 /* ---- Accesses ---- */
 
+/* An access, with its operands as LLVM's values. */
+typedef struct operands {
+    ir_access ir;
+    LLVMValueRef base, offset, enable;
+} operands;
+
+static operands operands_of(const gpu_emitter *e, const ir_inst *in)
+{
+    const ir_access ir = ir_get_access(e->fn, in, in->src);
+    return (operands){ir, gpu_value(e, ir.base), gpu_value(e, ir.offset), gpu_value(e, ir.enable)};
+}
+
 /* Code that runs only if a condition holds. */
 typedef struct guard {
     LLVMBasicBlockRef before, inside, after; /* NULL if it always does */
@@ -256,45 +268,45 @@ static void load_pieces(const llvm_unit *u, const ir_inst *in, LLVMValueRef star
     }
 }
 
-void gpu_emit_load(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out)
+void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
 {
+    const operands a = operands_of(e, in);
     const llvm_unit *u = e->u;
     const rf_variable_desc *variable = variable_of(e, in);
-    const uint32_t count = IR_ATTR(in, count);
+    const uint32_t count = a.ir.count;
     LLVMValueRef start = direct_field(e, in);
     const bool invariant = variable ? variable->space == RF_SPACE_CONSTANT
                                     : IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER && !is_volatile(in);
     /* A load that has a safe place to go needs no branch. It can then merge with its neighbours in a variable, or
      * leave a loop if it is a constant buffer's. */
     if (!start && count == 1 && variable)
-        start = point_at(e, src[0], llvm_select(u, src[2], src[1], llvm_i32(u, 0)));
-    else if (!start && count == 1 && invariant && llvm.IsConstant(src[1]))
-        start = llvm_select(u, src[2], point_at(e, src[0], src[1]), e->hidden[GPU_ARGUMENTS]);
+        start = point_at(e, a.base, llvm_select(u, a.enable, a.offset, llvm_i32(u, 0)));
+    else if (!start && count == 1 && invariant && llvm.IsConstant(a.offset))
+        start = llvm_select(u, a.enable, point_at(e, a.base, a.offset), e->hidden[GPU_ARGUMENTS]);
     if (start) {
         load_pieces(u, in, start, invariant, out);
         for (uint32_t i = 0; i < count; i++)
-            out[i] = llvm_select(u, src[2], out[i], llvm.ConstNull(u->types[in->type]));
+            out[i] = llvm_select(u, a.enable, out[i], llvm.ConstNull(u->types[in->type]));
         return;
     }
-    const guard g = begin_guard(u, src[2]);
-    load_pieces(u, in, point_at(e, src[0], src[1]), invariant, out);
+    const guard g = begin_guard(u, a.enable);
+    load_pieces(u, in, point_at(e, a.base, a.offset), invariant, out);
     end_guard(u, g, out, count);
 }
 
-void gpu_emit_store(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src)
+void gpu_emit_store(gpu_emitter *e, const ir_inst *in)
 {
-    enum { FIRST_VALUE = 3 };
+    const operands a = operands_of(e, in);
     const llvm_unit *u = e->u;
-    const guard g = begin_guard(u, src[2]);
-    const rf_type type = (rf_type)e->fn->insts[in->src[FIRST_VALUE]].type;
-    LLVMValueRef start = point_at(e, src[0], src[1]);
-    for (uint32_t first = 0, count = in->n_src - FIRST_VALUE; first < count;) {
-        const piece p = piece_at(u, in, start, type, first, count);
+    const guard g = begin_guard(u, a.enable);
+    LLVMValueRef start = point_at(e, a.base, a.offset);
+    for (uint32_t first = 0; first < a.ir.count;) {
+        const piece p = piece_at(u, in, start, a.ir.type, first, a.ir.count);
         LLVMValueRef value = llvm.ConstNull(p.type);
-        for (uint32_t i = 0; i < p.count; i++, first++)
-            value = p.count > 1
-                        ? llvm.BuildInsertElement(u->builder, value, src[FIRST_VALUE + first], llvm_i32(u, i), "")
-                        : src[FIRST_VALUE + first];
+        for (uint32_t i = 0; i < p.count; i++) {
+            LLVMValueRef component = gpu_value(e, a.ir.values[first++]);
+            value = p.count > 1 ? llvm.BuildInsertElement(u->builder, value, component, llvm_i32(u, i), "") : component;
+        }
         llvm.SetVolatile(llvm_write(u, value, p.pointer, p.align), is_volatile(in));
     }
     end_guard(u, g, NULL, 0);
@@ -325,21 +337,22 @@ static void fence(const gpu_emitter *e, rf_scope scope)
 }
 
 /* GPUs have no atomics on a thread's own memory, and need none. */
-static LLVMValueRef update_own(const llvm_unit *u, const ir_inst *in, LLVMValueRef pointer, const LLVMValueRef *src)
+static LLVMValueRef update_own(const llvm_unit *u, const ir_inst *in, LLVMValueRef pointer, LLVMValueRef value,
+                               LLVMValueRef expected)
 {
     const rf_type type = (rf_type)in->type;
     const uint32_t atomic = IR_ATTR(in, atomic);
-    LLVMValueRef old = llvm_read(u, u->types[type], pointer, ir_bytes(type)), value = src[3];
+    LLVMValueRef old = llvm_read(u, u->types[type], pointer, ir_bytes(type));
     if (atomic == RF_ATOMIC_COMPARE_EXCHANGE)
-        value = llvm_select(u, llvm_compare(u, LLVMIntEQ, old, src[4]), value, old);
+        value = llvm_select(u, llvm_compare(u, LLVMIntEQ, old, expected), value, old);
     else if (atomic != RF_ATOMIC_EXCHANGE)
         value = llvm_alu(u, atomic_ops[atomic].op, type, type, false, (LLVMValueRef[]){old, value});
     llvm_write(u, value, pointer, ir_bytes(type));
     return old;
 }
 
-static LLVMValueRef update_atomically(const gpu_emitter *e, const ir_inst *in, LLVMValueRef pointer,
-                                      const LLVMValueRef *src, rf_scope scope)
+static LLVMValueRef update_atomically(const gpu_emitter *e, const ir_inst *in, LLVMValueRef pointer, LLVMValueRef value,
+                                      LLVMValueRef expected, rf_scope scope)
 {
     const LLVMAtomicOrdering relaxed = LLVMAtomicOrderingMonotonic;
     const uint32_t atomic = IR_ATTR(in, atomic), semantics = IR_ATTR(in, semantics), id = sync_scope(e, scope);
@@ -350,9 +363,9 @@ static LLVMValueRef update_atomically(const gpu_emitter *e, const ir_inst *in, L
         fence(e, ordered);
     if (atomic == RF_ATOMIC_COMPARE_EXCHANGE)
         old = llvm.BuildExtractValue(
-            b, llvm.BuildAtomicCmpXchgSyncScope(b, pointer, src[4], src[3], relaxed, relaxed, id), 0, "");
+            b, llvm.BuildAtomicCmpXchgSyncScope(b, pointer, expected, value, relaxed, relaxed, id), 0, "");
     else
-        old = llvm.BuildAtomicRMWSyncScope(b, atomic_ops[atomic].llvm, pointer, src[3], relaxed, id);
+        old = llvm.BuildAtomicRMWSyncScope(b, atomic_ops[atomic].llvm, pointer, value, relaxed, id);
     if (e->k->target->atomic_mark && atomic != RF_ATOMIC_COMPARE_EXCHANGE)
         llvm_mark(e->u, old, e->k->target->atomic_mark);
     if (semantics & RF_ACQUIRE)
@@ -360,14 +373,18 @@ static LLVMValueRef update_atomically(const gpu_emitter *e, const ir_inst *in, L
     return old;
 }
 
-LLVMValueRef gpu_emit_atomic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src)
+LLVMValueRef gpu_emit_atomic(gpu_emitter *e, const ir_inst *in)
 {
+    const operands a = operands_of(e, in);
+    LLVMValueRef value = gpu_value(e, a.ir.values[0]);
+    LLVMValueRef expected = gpu_value(e, a.ir.expected);
     const rf_variable_desc *variable = variable_of(e, in);
-    const guard g = begin_guard(e->u, src[2]);
-    LLVMValueRef pointer = point_at(e, src[0], src[1]);
-    LLVMValueRef old = variable && variable->space != RF_SPACE_SHARED
-                           ? update_own(e->u, in, pointer, src)
-                           : update_atomically(e, in, pointer, src, variable ? RF_SCOPE_GROUP : RF_SCOPE_DEVICE);
+    const guard g = begin_guard(e->u, a.enable);
+    LLVMValueRef pointer = point_at(e, a.base, a.offset);
+    LLVMValueRef old =
+        variable && variable->space != RF_SPACE_SHARED
+            ? update_own(e->u, in, pointer, value, expected)
+            : update_atomically(e, in, pointer, value, expected, variable ? RF_SCOPE_GROUP : RF_SCOPE_DEVICE);
     end_guard(e->u, g, &old, 1);
     return old;
 }

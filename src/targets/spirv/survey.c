@@ -24,16 +24,14 @@ static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *i
     resource->uses_atomics |= flags & IR_READS && flags & IR_WRITES;
     resource->uses_residency |= (IR_ATTR(in, access) & RF_ACCESS_SPARSE) != 0;
     resource->uses_comparison |= flags & IR_TEXTURE && in->src[offsetof(rf_tex_args, reference) / sizeof(rf_val)];
-    rf_type type = (rf_type)in->type;
-    if (in->op == RF_OP_tex_store)
-        type = (rf_type)fn->insts[ir_get_tex_args(in->src).value[0]].type;
+    const rf_type type = flags & IR_STORE ? ir_get_access(fn, in, in->src).type : (rf_type)in->type;
     binding->resource.wide_texels |= flags & IR_TEXTURE && type == RF_I64 && in->op != RF_OP_tex_gather_raw;
 }
 
 static void note_variable(spirv_writer *w, const ir_function *fn, const ir_inst *in)
 {
     spirv_variable *variable = spirv_variable_of(w, fn, in->src[0]);
-    uint8_t size = (uint8_t)ir_bytes((rf_type)(in->op == RF_OP_store ? fn->insts[in->src[2]].type : in->type));
+    uint8_t size = (uint8_t)ir_bytes(ir_get_access(fn, in, in->src).type);
     variable->sizes |= size;
     if (in->op == RF_OP_atomic)
         variable->atomic_sizes |= size;

@@ -153,8 +153,9 @@ SpvId spirv_stage_data(spirv_writer *w, SpvStorageClass storage, uint32_t words)
 /* Where an offset is an index times a size and cannot wrap, the index is used, so that a driver sees its pattern. */
 static spirv_address address_in_variable(spirv_writer *w, const ir_inst *in)
 {
-    spirv_address at = spirv_address_of(w, in->src[1], RF_MAX(IR_ATTR(in, align), 1u));
-    const ir_inst *offset = &w->fn->insts[in->src[1]];
+    const ir_access access = ir_get_access(w->fn, in, in->src);
+    spirv_address at = spirv_address_of(w, access.offset, RF_MAX(IR_ATTR(in, align), 1u));
+    const ir_inst *offset = &w->fn->insts[access.offset];
     uint64_t add = 0, scale;
     if (at.bound == UINT32_MAX)
         return at;
@@ -187,7 +188,7 @@ void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
     if (in->op == RF_OP_load)
         spirv_load(w, in, &memory, at);
     else if (in->op == RF_OP_store)
-        spirv_store(w, in, &memory, at, 2);
+        spirv_store(w, in, &memory, at);
     else
         spirv_atomic(w, in, &memory, at);
 }

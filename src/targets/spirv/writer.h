@@ -333,7 +333,7 @@ spirv_address spirv_address_of(spirv_writer *w, rf_val offset, uint32_t align);
 SpvId spirv_load_unit(spirv_writer *w, spirv_memory *memory, SpvId index, uint32_t add);
 /* Each does the IR op in hand, whose last operands are the values. */
 void spirv_load(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at);
-void spirv_store(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at, uint32_t first_value);
+void spirv_store(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at);
 void spirv_atomic(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at);
 SpvId spirv_unit_pointer(spirv_writer *w, const spirv_memory *memory, SpvId index);
 SpvId spirv_atomic_op(spirv_writer *w, const ir_inst *in, SpvStorageClass storage, SpvId type, SpvId pointer,

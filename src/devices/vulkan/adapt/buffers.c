@@ -31,25 +31,25 @@ static rf_val load_extent(const vk_adapting *a, rf_val handle)
 }
 
 /* What lies outside the view, or outside its structure, counts as mapped. */
-static rf_val is_load_mapped(const vk_adapting *a, const ir_inst *in, const rf_val *src)
+static rf_val is_load_mapped(const vk_adapting *a, ir_access load)
 {
     rf_builder *b = a->b;
-    uint32_t bytes = ir_bytes((rf_type)in->type);
-    uint32_t stride = a->module->bindings.at[binding_of(a, src[0])].stride;
-    rf_val limit = load_extent(a, src[0]);
+    uint32_t bytes = ir_bytes(load.type);
+    uint32_t stride = a->module->bindings.at[binding_of(a, load.base)].stride;
+    rf_val limit = load_extent(a, load.base);
     rf_val mapped = limit + 1;
-    rf_val end = rf_iand(b, src[2], rf_u32(b, ~(RF_MIN(bytes, 4u) - 1)));
-    if (src[1] && stride) {
+    rf_val end = rf_iand(b, load.offset, rf_u32(b, ~(RF_MIN(bytes, 4u) - 1)));
+    if (load.element && stride) {
         rf_val structure = rf_u32(b, stride);
-        rf_val exists = rf_ult(b, src[1], rf_udiv(b, limit, structure));
-        rf_val start = rf_imul(b, src[1], structure);
+        rf_val exists = rf_ult(b, load.element, rf_udiv(b, limit, structure));
+        rf_val start = rf_imul(b, load.element, structure);
         rf_val after = rf_iadd(b, start, structure);
         end = rf_iadd(b, start, rf_umin(b, end, structure));
         limit = rf_select(b, exists, after, rf_u32(b, 0));
     }
     end = rf_umin(b, end, rf_u32(b, PAST_ANY_VIEW));
     rf_val unmapped = rf_imm(b, RF_BOOL, false);
-    for (uint32_t k = 0; k < IR_ATTR(in, count); k++) {
+    for (uint32_t k = 0; k < load.count; k++) {
         end = rf_iadd(b, end, rf_u32(b, bytes));
         rf_val inside = rf_ule(b, end, limit);
         unmapped = rf_ior(b, unmapped, rf_iand(b, inside, rf_ult(b, mapped, end)));
@@ -124,7 +124,7 @@ bool vk_adapt_buffer_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     if (!is_sparse)
         return true;
     if (in->op == RF_OP_buf_load) {
-        out[count] = is_load_mapped(a, in, src);
+        out[count] = is_load_mapped(a, ir_get_access(r->old, in, src));
     } else {
         rf_tex_args args = ir_get_tex_args(src);
         out[count] = is_texel_mapped(a, &args);

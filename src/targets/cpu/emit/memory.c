@@ -8,18 +8,17 @@ enum { MAX_DISPLACEMENT = 1 << 19 };
 
 typedef struct access {
     const ir_inst *in;
-    rf_val base, offset, enable;
-    rf_type type;
-    uint32_t count, size; /* of components; the size of one */
-    cpu_shape shape;      /* of the offset */
+    ir_access ir;
+    uint32_t size;   /* of a component */
+    cpu_shape shape; /* of the offset */
     bool is_variable;
 } access;
 
 static LLVMValueRef base_pointer(cpu_emitter *e, const access *a, uint32_t lane)
 {
     if (!a->is_variable)
-        return llvm_cast(e->u, LLVMIntToPtr, cpu_get_lane(e, a->base, lane), e->u->pointer);
-    uint32_t index = IR_ATTR(&e->fn->insts[a->base], index);
+        return llvm_cast(e->u, LLVMIntToPtr, cpu_get_lane(e, a->ir.base, lane), e->u->pointer);
+    uint32_t index = IR_ATTR(&e->fn->insts[a->ir.base], index);
     if (e->variables[index])
         return e->variables[index];
     bool shared = e->plan->module->variables.at[index].space == RF_SPACE_SHARED;
@@ -29,19 +28,19 @@ static LLVMValueRef base_pointer(cpu_emitter *e, const access *a, uint32_t lane)
 /* The lane may be dead and its offset negative, as long as the run's live lanes are in bounds. */
 static LLVMValueRef lane_address(cpu_emitter *e, const access *a, uint32_t lane)
 {
-    const ir_inst *sum = &e->fn->insts[a->offset];
+    const ir_inst *sum = &e->fn->insts[a->ir.offset];
     uint64_t bits = 0;
-    bool displaced = sum->op == RF_OP_iadd && e->epochs[a->offset] == e->epochs[e->at] &&
+    bool displaced = sum->op == RF_OP_iadd && e->epochs[a->ir.offset] == e->epochs[e->at] &&
                      ir_get_constant(e->fn, sum->src[1], &bits) &&
                      (uint32_t)(bits + MAX_DISPLACEMENT) < 2 * MAX_DISPLACEMENT;
     LLVMValueRef pointer = base_pointer(e, a, lane);
-    pointer = llvm_offset(e->u, pointer, cpu_get_lane(e, displaced ? sum->src[0] : a->offset, lane));
+    pointer = llvm_offset(e->u, pointer, cpu_get_lane(e, displaced ? sum->src[0] : a->ir.offset, lane));
     return displaced ? llvm_offset(e->u, pointer, llvm_i32(e->u, (uint32_t)bits)) : pointer;
 }
 
 static bool is_always_enabled(const cpu_emitter *e, const access *a)
 {
-    return e->shapes.values[a->enable].always_true;
+    return e->shapes.values[a->ir.enable].always_true;
 }
 
 /* A variable's `enable` is its whole bounds check, so even an inactive lane may read it. */
@@ -52,13 +51,13 @@ static LLVMValueRef executing(const cpu_emitter *e, const access *a)
 
 static LLVMValueRef live_lanes(cpu_emitter *e, const access *a)
 {
-    return cpu_mask_and(e, executing(e, a), is_always_enabled(e, a) ? NULL : cpu_get_vector(e, a->enable));
+    return cpu_mask_and(e, executing(e, a), is_always_enabled(e, a) ? NULL : cpu_get_vector(e, a->ir.enable));
 }
 
 static cpu_scatter scatter_of(cpu_emitter *e, const access *a, LLVMValueRef live)
 {
-    LLVMValueRef base = cpu_is_uniform(&e->shapes, a->base) ? base_pointer(e, a, 0) : cpu_get(e, a->base);
-    return (cpu_scatter){base, cpu_get_vector(e, a->offset), live, a->type, a->count};
+    LLVMValueRef base = cpu_is_uniform(&e->shapes, a->ir.base) ? base_pointer(e, a, 0) : cpu_get(e, a->ir.base);
+    return (cpu_scatter){base, cpu_get_vector(e, a->ir.offset), live, a->ir.type, a->ir.count};
 }
 
 static void load_per_run(cpu_emitter *e, const access *a, LLVMValueRef *values)
@@ -67,7 +66,7 @@ static void load_per_run(cpu_emitter *e, const access *a, LLVMValueRef *values)
     const uint32_t run = e->shapes.values[e->at].run, runs = e->width / run;
     LLVMValueRef pointers[CPU_MAX_WIDTH], parts[CPU_MAX_WIDTH];
     for (uint32_t r = 0; r < runs; r++) {
-        LLVMValueRef enabled = cpu_get_lane(e, a->enable, r * run);
+        LLVMValueRef enabled = cpu_get_lane(e, a->ir.enable, r * run);
         if (runs > 1 && executing(e, a)) {
             LLVMValueRef bits = cpu_slice(e, cpu_to_bools(e, e->mask), r * run, 1, run);
             bits = llvm_cast(u, LLVMBitCast, bits, llvm.IntTypeInContext(u->context, run));
@@ -76,9 +75,9 @@ static void load_per_run(cpu_emitter *e, const access *a, LLVMValueRef *values)
         }
         pointers[r] = llvm_select(u, enabled, lane_address(e, a, r * run), e->zeros);
     }
-    for (uint32_t k = 0; k < a->count; k++) {
+    for (uint32_t k = 0; k < a->ir.count; k++) {
         for (uint32_t r = 0; r < runs; r++) {
-            parts[r] = llvm_read(u, u->types[a->type], llvm_offset(u, pointers[r], llvm_i32(u, k * a->size)), 1);
+            parts[r] = llvm_read(u, u->types[a->ir.type], llvm_offset(u, pointers[r], llvm_i32(u, k * a->size)), 1);
             if (IR_ATTR(a->in, access) & RF_ACCESS_CAN_REORDER)
                 llvm_mark(u, parts[r], "invariant.load");
             if (runs > 1)
@@ -92,8 +91,8 @@ static void load_per_run(cpu_emitter *e, const access *a, LLVMValueRef *values)
 static uint32_t pitch_of(const cpu_emitter *e, const access *a)
 {
     const uint32_t pitch = a->shape.stride / a->size;
-    bool dense = a->shape.stride % a->size == 0 && pitch >= a->count && pitch <= CPU_MAX_WORDS;
-    return dense && a->shape.run >= 4 && cpu_is_uniform(&e->shapes, a->base) ? pitch : 0;
+    bool dense = a->shape.stride % a->size == 0 && pitch >= a->ir.count && pitch <= CPU_MAX_WORDS;
+    return dense && a->shape.run >= 4 && cpu_is_uniform(&e->shapes, a->ir.base) ? pitch : 0;
 }
 
 /* The two tests below go down to where a value's parts come from, at most this deep, so that neighbouring accesses
@@ -141,8 +140,8 @@ static LLVMValueRef has_its_shape(cpu_emitter *e, rf_val value, int depth)
 static LLVMValueRef is_regular(cpu_emitter *e, const access *a)
 {
     LLVMValueRef test = executing(e, a) ? cpu_all(e, e->mask) : NULL;
-    test = cpu_mask_and(e, test, is_all_true(e, a->enable, TEST_DEPTH));
-    return cpu_mask_and(e, test, has_its_shape(e, a->offset, TEST_DEPTH));
+    test = cpu_mask_and(e, test, is_all_true(e, a->ir.enable, TEST_DEPTH));
+    return cpu_mask_and(e, test, has_its_shape(e, a->ir.offset, TEST_DEPTH));
 }
 
 /* Whole waves walk through a buffer in order, but in short bursts that the processor's own prefetcher follows badly. */
@@ -162,7 +161,7 @@ static void prefetch(const cpu_emitter *e, const access *a, LLVMValueRef pointer
 static LLVMValueRef load_vectors(cpu_emitter *e, const access *a, uint32_t pitch, LLVMValueRef bools)
 {
     const uint32_t runs = e->width / a->shape.run, length = a->shape.run * pitch;
-    LLVMTypeRef types[] = {llvm.VectorType(e->u->types[a->type], length), e->u->pointer};
+    LLVMTypeRef types[] = {llvm.VectorType(e->u->types[a->ir.type], length), e->u->pointer};
     LLVMValueRef parts[CPU_MAX_WIDTH];
     for (uint32_t r = 0; r < runs; r++) {
         LLVMValueRef args[] = {lane_address(e, a, r * a->shape.run), NULL, llvm.ConstNull(types[0])};
@@ -191,12 +190,12 @@ static void store_vectors(cpu_emitter *e, const access *a, uint32_t pitch, LLVMV
 /* The items of the runs that belong to the access: all of them, or only where no lane follows in the run. */
 static LLVMValueRef own_items(const cpu_emitter *e, const access *a, uint32_t pitch, bool only_trim_ends)
 {
-    if (a->count == pitch)
+    if (a->ir.count == pitch)
         return NULL;
     LLVMValueRef *bools = RF_NEW(e->u->job, LLVMValueRef, (size_t)e->width * pitch);
     for (uint32_t i = 0; i < e->width * pitch; i++)
         bools[i] =
-            llvm_constant(e->u, RF_BOOL, i % pitch < a->count || (only_trim_ends && (i / pitch + 1) % a->shape.run));
+            llvm_constant(e->u, RF_BOOL, i % pitch < a->ir.count || (only_trim_ends && (i / pitch + 1) % a->shape.run));
     return llvm.ConstVector(bools, e->width * pitch);
 }
 
@@ -208,7 +207,7 @@ static bool has_masked_moves(const cpu_emitter *e, const access *a)
 /* Whether to move each lane's components as a row of their own, and not shuffle whole vectors. */
 static bool goes_by_rows(const cpu_emitter *e, const access *a, uint32_t pitch)
 {
-    return a->count > 1 && (pitch > 4 || (!e->plan->arch->mask_registers && pitch > 2));
+    return a->ir.count > 1 && (pitch > 4 || (!e->plan->arch->mask_registers && pitch > 2));
 }
 
 static void find_rows(cpu_emitter *e, const access *a, LLVMValueRef *pointers)
@@ -237,11 +236,11 @@ static void store_regular(cpu_emitter *e, const access *a, uint32_t pitch, const
 {
     LLVMValueRef pointers[CPU_MAX_WIDTH];
     if (!goes_by_rows(e, a, pitch)) {
-        store_vectors(e, a, pitch, interleave(e, values, a->count, pitch), own_items(e, a, pitch, false));
+        store_vectors(e, a, pitch, interleave(e, values, a->ir.count, pitch), own_items(e, a, pitch, false));
         return;
     }
     find_rows(e, a, pointers);
-    cpu_store_rows(e, pointers, a->count, values);
+    cpu_store_rows(e, pointers, a->ir.count, values);
 }
 
 static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMValueRef *values)
@@ -249,15 +248,15 @@ static void load_regular(cpu_emitter *e, const access *a, uint32_t pitch, LLVMVa
     if (goes_by_rows(e, a, pitch)) {
         LLVMValueRef pointers[CPU_MAX_WIDTH];
         find_rows(e, a, pointers);
-        cpu_load_rows(e, pointers, a->type, a->count, values);
+        cpu_load_rows(e, pointers, a->ir.type, a->ir.count, values);
         return;
     }
     LLVMValueRef items = load_vectors(e, a, pitch, own_items(e, a, pitch, true));
     /* For four components, two rounds of splitting into even and odd share their first. */
     LLVMValueRef halves[2] = {0};
-    for (uint32_t k = 0; k < 2 && a->count > 2 && pitch == 4; k++)
+    for (uint32_t k = 0; k < 2 && a->ir.count > 2 && pitch == 4; k++)
         halves[k] = cpu_opaque(e, cpu_slice(e, items, k, 2, 2 * e->width));
-    for (uint32_t k = 0; k < a->count; k++)
+    for (uint32_t k = 0; k < a->ir.count; k++)
         values[k] =
             halves[0] ? cpu_slice(e, halves[k & 1], k >> 1, 2, e->width) : cpu_slice(e, items, k, pitch, e->width);
 }
@@ -270,7 +269,7 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
         return;
     }
     uint32_t pitch = pitch_of(e, a);
-    if (a->count == 1 && pitch > 1 && (pitch > 8 || !has_masked_moves(e, a)))
+    if (a->ir.count == 1 && pitch > 1 && (pitch > 8 || !has_masked_moves(e, a)))
         pitch = 0;
     LLVMValueRef live = live_lanes(e, a);
     if (pitch == 1 && !a->shape.guess && has_masked_moves(e, a)) {
@@ -280,7 +279,7 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
     if (!pitch) {
         cpu_scatter s = scatter_of(e, a, live);
         cpu_scattered_load(e, &s, values, !e->inline_budget);
-        e->inline_budget -= e->inline_budget && a->count > 1;
+        e->inline_budget -= e->inline_budget && a->ir.count > 1;
         return;
     }
     cpu_anchor_values(e);
@@ -299,7 +298,7 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
     cpu_scattered_load(e, &s, irregular, true);
     llvm.BuildBr(u->builder, done);
     llvm_enter(u, done);
-    for (uint32_t k = 0; k < a->count; k++) {
+    for (uint32_t k = 0; k < a->ir.count; k++) {
         LLVMValueRef phi = llvm.BuildPhi(u->builder, llvm.TypeOf(values[k]), "");
         llvm.AddIncoming(phi, (LLVMValueRef[]){values[k], irregular[k]}, ways, 2);
         values[k] = phi;
@@ -308,15 +307,15 @@ static void load(cpu_emitter *e, const access *a, LLVMValueRef *values)
 
 static bool has_uniform_address(const cpu_emitter *e, const access *a)
 {
-    return cpu_is_uniform(&e->shapes, a->base) && cpu_is_uniform(&e->shapes, a->offset) &&
-           cpu_is_uniform(&e->shapes, a->enable);
+    return cpu_is_uniform(&e->shapes, a->ir.base) && cpu_is_uniform(&e->shapes, a->ir.offset) &&
+           cpu_is_uniform(&e->shapes, a->ir.enable);
 }
 
 /* Enters a block that runs only if the uniform address is enabled, and gives the block after it. */
 static LLVMBasicBlockRef begin_enabled(cpu_emitter *e, const access *a)
 {
     LLVMBasicBlockRef enabled = llvm_block(e->u), done = llvm_block(e->u);
-    cpu_branch_likely(e, cpu_get(e, a->enable), enabled, done);
+    cpu_branch_likely(e, cpu_get(e, a->ir.enable), enabled, done);
     llvm_enter(e->u, enabled);
     return done;
 }
@@ -330,23 +329,23 @@ static void end_way(const cpu_emitter *e, LLVMBasicBlockRef done, LLVMBasicBlock
 static void store(cpu_emitter *e, const access *a)
 {
     const llvm_unit *u = e->u;
-    const rf_val *src = a->in->src + 3;
+    const rf_val *src = a->ir.values;
     bool scalar = has_uniform_address(e, a);
-    for (uint32_t k = 0; k < a->count; k++)
+    for (uint32_t k = 0; k < a->ir.count; k++)
         scalar &= cpu_is_uniform(&e->shapes, src[k]);
     if (scalar) {
         LLVMBasicBlockRef done = begin_enabled(e, a);
         LLVMValueRef pointer = lane_address(e, a, 0);
-        for (uint32_t k = 0; k < a->count; k++)
+        for (uint32_t k = 0; k < a->ir.count; k++)
             llvm_write(u, cpu_get(e, src[k]), llvm_offset(u, pointer, llvm_i32(u, k * a->size)), 1);
         end_way(e, done, done);
         return;
     }
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, live = live_lanes(e, a);
-    for (uint32_t k = 0; k < a->count; k++)
+    for (uint32_t k = 0; k < a->ir.count; k++)
         values[k] = cpu_get_vector(e, src[k]);
     uint32_t pitch = pitch_of(e, a);
-    if (a->count == 1 && pitch > (e->plan->arch->mask_registers ? 4 : 1))
+    if (a->ir.count == 1 && pitch > (e->plan->arch->mask_registers ? 4 : 1))
         pitch = 0;
     const bool contiguous = pitch == 1 && !a->shape.guess && has_masked_moves(e, a);
     if (contiguous && e->plan->arch->mask_registers) {
@@ -377,14 +376,14 @@ static LLVMValueRef combined_atomic(cpu_emitter *e, const access *a, rf_atomic_o
 {
     const llvm_unit *u = e->u;
     const rf_op alu = cpu_atomic_alu_op(op);
-    LLVMValueRef values = cpu_get_vector(e, a->in->src[3]);
+    LLVMValueRef values = cpu_get_vector(e, a->ir.values[0]);
     cpu_slot result = cpu_new_slot(e, llvm.TypeOf(values), false);
     cpu_write_slot(e, &result, llvm.ConstNull(result.type));
     LLVMBasicBlockRef done = begin_enabled(e, a);
-    LLVMValueRef total = cpu_reduce(e, alu, a->type, values, e->mask), old[2];
-    old[0] = cpu_splat(e, cpu_atomic(e, op, a->is_variable, a->type, lane_address(e, a, 0), total, NULL), e->width);
-    old[1] = cpu_prefix(e, alu, a->type, values, e->mask);
-    cpu_write_slot(e, &result, llvm_alu(u, alu, a->type, a->type, false, old));
+    LLVMValueRef total = cpu_reduce(e, alu, a->ir.type, values, e->mask), old[2];
+    old[0] = cpu_splat(e, cpu_atomic(e, op, a->is_variable, a->ir.type, lane_address(e, a, 0), total, NULL), e->width);
+    old[1] = cpu_prefix(e, alu, a->ir.type, values, e->mask);
+    cpu_write_slot(e, &result, llvm_alu(u, alu, a->ir.type, a->ir.type, false, old));
     end_way(e, done, done);
     return cpu_read_slot(e, &result);
 }
@@ -395,7 +394,7 @@ static LLVMValueRef atomic(cpu_emitter *e, const access *a)
     if (has_uniform_address(e, a) && cpu_atomic_alu_op(op))
         return combined_atomic(e, a, op);
     cpu_scatter s = scatter_of(e, a, live_lanes(e, a));
-    LLVMValueRef values = cpu_get(e, a->in->src[3]), expected = a->in->src[4] ? cpu_get(e, a->in->src[4]) : NULL;
+    LLVMValueRef values = cpu_get(e, a->ir.values[0]), expected = a->ir.expected ? cpu_get(e, a->ir.expected) : NULL;
     return cpu_scattered_atomic(e, &s, op, a->is_variable, e->last_uses[e->at], values, expected);
 }
 
@@ -408,21 +407,19 @@ static void pin(const cpu_emitter *e, const ir_inst *in)
 
 void cpu_emit_access(cpu_emitter *e, const ir_inst *in)
 {
-    const bool stores = in->op == RF_OP_global_store;
-    access a = {in, in->src[0], in->src[1], in->src[2], stores ? e->fn->insts[in->src[3]].type : in->type};
-    a.count = stores ? in->n_src - 3 : ir_result_count(e->fn, e->at);
-    a.size = ir_bytes(a.type);
-    a.shape = e->shapes.values[a.offset];
-    a.is_variable = e->fn->insts[a.base].op == RF_OP_variable_address;
+    access a = {.in = in, .ir = ir_get_access(e->fn, in, in->src)};
+    a.size = ir_bytes(a.ir.type);
+    a.shape = e->shapes.values[a.ir.offset];
+    a.is_variable = e->fn->insts[a.ir.base].op == RF_OP_variable_address;
     LLVMValueRef values[CPU_MAX_WORDS] = {0};
     pin(e, in);
-    if (stores)
+    if (in->op == RF_OP_global_store)
         store(e, &a);
     else if (in->op == RF_OP_global_load)
         load(e, &a, values);
     else
         values[0] = atomic(e, &a);
     pin(e, in);
-    for (uint32_t k = 0; k < a.count && values[k]; k++)
+    for (uint32_t k = 0; k < a.ir.count && values[k]; k++)
         cpu_set(e, e->at + k, values[k]);
 }

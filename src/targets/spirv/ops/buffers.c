@@ -56,12 +56,13 @@ static SpvId at_most(spirv_writer *w, SpvId x, uint32_t *bound, uint32_t most)
 }
 
 /* Drivers compute offsets in 32 bits, so an address that would wrap is held just under 4 GiB, outside any view. */
-static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, uint32_t stride, uint32_t size)
+static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, const ir_access *access, uint32_t stride)
 {
-    spirv_address at = spirv_address_of(w, in->src[2], RF_MAX(IR_ATTR(in, align), 1u));
+    const uint32_t size = access->count * ir_bytes(access->type);
+    spirv_address at = spirv_address_of(w, access->offset, RF_MAX(IR_ATTR(in, align), 1u));
     uint32_t last = (UINT32_MAX - size) & ~63u;
     uint64_t element = 0;
-    if (!in->src[1] || ir_get_constant(w->fn, in->src[1], &element) || !stride) {
+    if (!access->element || ir_get_constant(w->fn, access->element, &element) || !stride) {
         uint32_t start = (uint32_t)RF_MIN(element * stride, (uint64_t)last);
         if (!at.id) {
             at.add = at.bound = (uint32_t)RF_MIN((uint64_t)start + at.add, (uint64_t)last);
@@ -73,10 +74,10 @@ static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, uint3
         at.bound += start;
         return at;
     }
-    uint32_t bound = (uint32_t)spirv_upper_bound(w, in->src[1]);
+    uint32_t bound = (uint32_t)spirv_upper_bound(w, access->element);
     /* The same for every member, so that a driver sees which accesses are neighbours. */
     uint32_t most = (UINT32_MAX - LONGEST_ACCESS) / stride;
-    SpvId index = at_most(w, spirv_value(w, in->src[1]), &bound, most - (most > 0));
+    SpvId index = at_most(w, spirv_value(w, access->element), &bound, most - (most > 0));
     uint32_t align = stride & -stride;
     if (!at.id)
         return (spirv_address){index, stride, at.add, align, UINT32_MAX};
@@ -84,9 +85,11 @@ static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, uint3
     return (spirv_address){bytes, 1, 0, RF_MIN(align, at.align), UINT32_MAX};
 }
 
-static uint32_t choose_view(spirv_writer *w, const ir_inst *in, spirv_address at, rf_type type, uint32_t count)
+static uint32_t choose_view(spirv_writer *w, const ir_inst *in, const ir_access *access, spirv_address at)
 {
-    const spirv_binding *binding = spirv_binding_of(w, in->src[0]);
+    const rf_type type = access->type;
+    const uint32_t count = access->count;
+    const spirv_binding *binding = spirv_binding_of(w, access->base);
     if (in->op == RF_OP_buf_atomic || ir_bytes(type) < 4)
         return ir_int_type(type);
     bool whole =
@@ -95,28 +98,26 @@ static uint32_t choose_view(spirv_writer *w, const ir_inst *in, spirv_address at
         !(w->features & RF_SPIRV_BIT(robust_buffers)))
         return RF_I32;
     /* A load may take more than it needs, from the same element. */
-    uint32_t size = count == 3 && in->op == RF_OP_buf_load && in->src[1] ? 16 : 4 * count;
+    uint32_t size = count == 3 && in->op == RF_OP_buf_load && access->element ? 16 : 4 * count;
     if ((size != 8 && size != 16) || at.add % size || (at.id && at.align % size) ||
-        (in->src[1] && binding->resource.binding->stride % size))
+        (access->element && binding->resource.binding->stride % size))
         return RF_I32;
     return size == 16 ? SPIRV_VIEW_ROWS : SPIRV_VIEW_PAIRS;
 }
 
 void spirv_emit_buffer_access(spirv_writer *w, const ir_inst *in)
 {
-    rf_val handle = in->src[0];
+    const ir_access access = ir_get_access(w->fn, in, in->src);
+    const rf_val handle = access.base;
     const rf_binding_info *info = spirv_binding_of(w, handle)->resource.binding;
-    bool is_store = in->op == RF_OP_buf_store;
-    rf_type type = is_store ? spirv_type_of(w, in->src[3]) : (rf_type)in->type;
-    uint32_t count = is_store ? in->n_src - 3 : RF_MAX(IR_ATTR(in, count), 1u);
-    spirv_address at = address_in_buffer(w, in, info->stride, count * ir_bytes(type));
-    spirv_memory memory = spirv_buffer_memory(w, handle, choose_view(w, in, at, type, count));
+    spirv_address at = address_in_buffer(w, in, &access, info->stride);
+    spirv_memory memory = spirv_buffer_memory(w, handle, choose_view(w, in, &access, at));
     memory.access |= IR_ATTR(in, access) & ~(uint32_t)RF_ACCESS_NONUNIFORM;
     memory.access |= info->rasterizer_ordered ? RF_ACCESS_COHERENT : 0;
     memory.shared = info->reg_class == RF_CLASS_UAV && memory.storage != SpvStorageClassUniform;
     add_bounds(w, handle, &memory);
-    if (is_store)
-        spirv_store(w, in, &memory, at, 3);
+    if (in->op == RF_OP_buf_store)
+        spirv_store(w, in, &memory, at);
     else if (in->op == RF_OP_buf_load)
         spirv_load(w, in, &memory, at);
     else

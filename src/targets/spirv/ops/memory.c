@@ -339,11 +339,12 @@ static void store_part(spirv_writer *w, const spirv_memory *memory, spirv_addres
     store_unit(w, memory, index, bits, mask);
 }
 
-void spirv_store(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at, uint32_t first_value)
+void spirv_store(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spirv_address at)
 {
-    const rf_val *values = in->src + first_value;
-    rf_type type = spirv_type_of(w, values[0]);
-    uint32_t count = in->n_src - first_value;
+    const ir_access access = ir_get_access(w->fn, in, in->src);
+    const rf_val *values = access.values;
+    const rf_type type = access.type;
+    const uint32_t count = access.count;
     uint32_t skipped = IR_ATTR(in, skip_mask);
     if (!skipped && count == memory->lanes && is_in_one_vector(memory, at, type, count)) {
         SpvId vector = spirv_gather(w, values, count);
@@ -440,9 +441,9 @@ void spirv_atomic(spirv_writer *w, const ir_inst *in, spirv_memory *memory, spir
     if (in->type != memory->unit)
         spirv_refuse(w, "a %u-bit atomic on memory that must be declared as %u-bit words", ir_bits((rf_type)in->type),
                      ir_bits(memory->unit));
-    const rf_val *last = in->src + in->n_src - 2;
-    SpvId value = spirv_value(w, last[0]);
-    SpvId expected = last[1] ? spirv_value(w, last[1]) : 0;
+    const ir_access access = ir_get_access(w->fn, in, in->src);
+    SpvId value = spirv_value(w, access.values[0]);
+    SpvId expected = access.expected ? spirv_value(w, access.expected) : 0;
     SpvId type = spirv_type(w, memory->unit);
     unit_index index = locate(w, at, ir_bytes(memory->unit));
     if (is_never_inside(memory, index)) {
