@@ -1,4 +1,4 @@
-/* Textures: PNG and DDS files, and conversions between formats. */
+/* Textures: PNG files, and conversions between formats. */
 #ifndef CLI_FORMATS_IMAGE_H
 #define CLI_FORMATS_IMAGE_H
 
@@ -6,21 +6,16 @@
 
 /* A texture is an rf_resource_desc with its data, its size and no extent of 0. Messages start with `path`. */
 rf_resource_desc png_decode(task *t, bytes file, const char *path);
-rf_resource_desc dds_decode(task *t, bytes file, const char *path);
 
 /* A PNG holds the top mip, with layers and slices one below the other, and the first sample of each texel. */
 bytes png_encode(task *t, const rf_resource_desc *texture);
-bytes dds_encode(task *t, const rf_resource_desc *texture);
-
-/* The name of a DDS file's format if that is typeless, and otherwise NULL. dds_decode gives one format of its family.
- */
-const char *dds_typeless_name(bytes file);
 
 /* What png_decode gave, with its values in another format and a chain of box-filtered mips. */
 rf_resource_desc picture_convert(task *t, const rf_resource_desc *picture, rf_format format, uint32_t mips,
                                  const char *path);
 
-/* Gives what dds_decode gave another format, in which each channel keeps its bits. Returns false if they would not. */
+/* Gives what rf_dds_decode gave another format, in which each channel keeps its bits. Returns false if they would not.
+ */
 bool picture_retype(rf_resource_desc *picture, rf_format format);
 
 /* Whether each channel has the same bits in both. */

@@ -23,7 +23,7 @@ static const char *default_profile(task *t, const shader_entry *shader)
     if (shader->profile)
         return shader->profile;
     const char *profile = rf_stage_describe(shader->stage)->profile;
-    return text_of(t, "%s_6_6", profile ? profile : "lib");
+    return text_of(t, "%s_" RF_HLSL_MODEL, profile ? profile : "lib");
 }
 
 /* `path` is from the command line; without it, the shader's File holds. */

@@ -17,6 +17,8 @@ static void check_picture(task *t, const buffer *b, file_class wanted)
                 b->name);
     if (b->element_size != rf_format_describe(b->texel)->bytes)
         fail_at(t, b->at, "'%s' has a Stride, not Channels, so it is no picture", b->name);
+    if (wanted == FILE_DDS && b->extent.samples > 1)
+        fail_at(t, b->at, "a DDS file cannot hold the multisampled '%s'; write it as .bin", b->name);
     if (wanted == FILE_PNG && b->scalar->size == 8)
         fail_at(t, b->at, "a PNG cannot hold the 64-bit numbers of '%s'; write it as .npy or .bin", b->name);
 }
@@ -67,6 +69,20 @@ static rf_resource_desc as_texture(const buffer *b, const uint8_t *data)
     return texture;
 }
 
+/* A DDS file does not tell a texture from an array of one, so the kind that has room for layers serves for both. */
+static bytes encode_dds(task *t, rf_resource_desc texture)
+{
+    const rf_kind_info *kind = rf_kind_describe(texture.kind);
+    if (kind->is_cube)
+        texture.kind = RF_KIND_CUBE_ARRAY;
+    else if (kind->dimensions < 3)
+        texture.kind = kind->dimensions == 1 ? RF_KIND_1D_ARRAY : RF_KIND_2D_ARRAY;
+    rf_blob *file;
+    must(t, rf_dds_encode(&texture, &file, task_error(t)));
+    own_rf_blob(t, file);
+    return (bytes){(uint8_t *)file->data, file->size};
+}
+
 static bytes encode(task *t, const buffer_export *e, const uint8_t *data)
 {
     rf_resource_desc texture = as_texture(e->buffer, data);
@@ -74,7 +90,7 @@ static bytes encode(task *t, const buffer_export *e, const uint8_t *data)
     bytes all = {(uint8_t *)data, texture.size};
     switch (class_of(e)) {
     case FILE_PNG: return png_encode(t, &texture);
-    case FILE_DDS: return dds_encode(t, &texture);
+    case FILE_DDS: return encode_dds(t, texture);
     case FILE_NPY: return npy_encode(t, &layout, all);
     case FILE_CSV: return csv_encode(t, &layout, all, has_extension(e->path, ".tsv") ? '\t' : ',');
     default: return all;

@@ -119,12 +119,22 @@ static rf_resource_desc picture_as_format(task *t, const buffer *b, rf_resource_
     return picture;
 }
 
+OWNER(rf_dds, rf_dds_destroy)
+
+static const rf_dds *read_dds(task *t, bytes file, const char *path)
+{
+    rf_dds *dds;
+    must_in(t, path, rf_dds_decode(file.data, file.size, NULL, &dds, task_error(t)));
+    own_rf_dds(t, dds);
+    return dds;
+}
+
 /* Takes the buffer's shape, and unless it names one its format, from a PNG or DDS file. */
 static void read_image(task *t, buffer *b, bytes file, const char *path)
 {
-    bool is_png = b->origin == FILE_PNG;
-    rf_resource_desc texture = is_png ? png_decode(t, file, path) : dds_decode(t, file, path);
-    const char *typeless = is_png ? NULL : dds_typeless_name(file);
+    const rf_dds *dds = b->origin == FILE_DDS ? read_dds(t, file, path) : NULL;
+    rf_resource_desc texture = dds ? *dds->texture : png_decode(t, file, path);
+    const char *typeless = dds ? dds->typeless : NULL;
     const rf_format_info *have = rf_format_describe(texture.format);
     texture.name = b->name;
     if (!b->format_key && typeless)

@@ -39,6 +39,24 @@ RF_API rf_status rf_hlsl_compile(const rf_hlsl_desc *desc, rf_blob **dxil, rf_bl
 /* The files that the source includes, at any depth, from another run of DXC. A zero byte ends each path. */
 RF_API rf_status rf_hlsl_list_includes(const rf_hlsl_desc *desc, rf_blob **paths, rf_error *error);
 
+/* ---- DDS files ---- */
+
+typedef struct rf_dds {
+    /* With its data and its size and no extent of 0, ready for rf_resource_create. Texels of an older layout that DXGI
+     * lacks are widened to a format that holds them. */
+    const rf_resource_desc *texture;
+    /* NULL, or the name of the file's format if that leaves the type open; the texture has one format of its family. */
+    const char *typeless;
+} rf_dds;
+
+/* `name`, which may be NULL, is for messages, and becomes the texture's. The result does not need the arguments. */
+RF_API rf_status rf_dds_decode(const void *data, size_t size, const char *name, rf_dds **dds, rf_error *error);
+RF_API void rf_dds_destroy(rf_dds *dds);
+
+/* A file with the DX10 header and the texture's `data`. It cannot be multisampled. It may be larger than a resource can
+ * be, but must then give its `size`. */
+RF_API rf_status rf_dds_encode(const rf_resource_desc *texture, rf_blob **file, rf_error *error);
+
 /* ---- The printf and assert of refract/debug.hlsli ---- */
 
 enum { RF_LOG_SPACE = 9000 }; /* they write to a raw buffer at u0 of this space */

@@ -148,6 +148,12 @@ def load(
     if file.suffix.lower() not in (".hlsl", ".hlsli", ".fx"):
         return Shader(file.read_bytes(), str(file), entry=entry)
     dxil = compile_hlsl(
-        file, entry=entry, profile=profile, defines=defines or {}, include=list(include), dxc=dxc, dxc_args=list(dxc_args)
+        file,
+        entry=entry,
+        profile=profile,
+        defines=defines or {},
+        include=list(include),
+        dxc=dxc,
+        dxc_args=list(dxc_args),
     )
     return Shader(dxil, str(file), entry=entry)

@@ -1,5 +1,8 @@
 /* DDS files: those with the DX10 header, and the older ones, whose texels are widened where DXGI has no such layout. */
-#include "formats/image.h"
+#include <refract/kit.h>
+
+#include "base/arguments.h"
+#include "base/object.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -118,29 +121,15 @@ static const family families[] = {
 
 static const family *family_of(uint32_t number)
 {
-    for (size_t i = 0; i < COUNT_OF(families); i++)
+    for (size_t i = 0; i < RF_COUNT(families); i++)
         if (families[i].number == number)
             return &families[i];
     return NULL;
 }
 
-static dds_header header_of(bytes file)
-{
-    dds_header h = {0};
-    memcpy(&h, file.data, file.size < sizeof h ? file.size : sizeof h);
-    return h;
-}
-
 static bool is_modern(const dds_header *h)
 {
     return h->format_flags & FORMAT_FOURCC && h->fourcc == FOURCC('D', 'X', '1', '0');
-}
-
-const char *dds_typeless_name(bytes file)
-{
-    dds_header h = header_of(file);
-    const family *f = is_modern(&h) ? family_of(h.dxgi_format) : NULL;
-    return f ? f->name : NULL;
 }
 
 /* ---- Older headers ---- */
@@ -174,7 +163,7 @@ static void mend_grey_header(dds_header *h, size_t stored)
 static rf_format old_format(const dds_header *h)
 {
     bool is_signed = h->format_flags & FORMAT_SIGNED;
-    for (size_t i = 0; i < COUNT_OF(old_formats); i++) {
+    for (size_t i = 0; i < RF_COUNT(old_formats); i++) {
         bool by_code = h->fourcc && old_formats[i].fourcc == h->fourcc;
         bool by_masks = !old_formats[i].fourcc && !memcmp(old_formats[i].masks, h->masks, sizeof h->masks) &&
                         old_formats[i].is_signed == is_signed && !(h->format_flags & FORMAT_NOT_RGB) &&
@@ -220,13 +209,13 @@ static rf_format widened_format(const dds_header *h)
 {
     static const rf_format choices[] = {RF_FORMAT_R8G8B8A8_UNORM, RF_FORMAT_B5G5R5A1_UNORM, RF_FORMAT_R10G10B10A2_UNORM,
                                         RF_FORMAT_R16G16B16A16_UNORM};
-    for (size_t i = 0; i < COUNT_OF(choices); i++)
+    for (size_t i = 0; i < RF_COUNT(choices); i++)
         if (holds_exactly(rf_format_describe(choices[i]), h->masks))
             return choices[i];
     return RF_FORMAT_R32G32B32A32_FLOAT;
 }
 
-static void widen(task *t, const dds_header *h, const uint8_t *from, size_t count, uint8_t *to)
+static void widen(rf_job *job, const dds_header *h, const uint8_t *from, size_t count, uint8_t *to)
 {
     enum { BATCH = 1024 };
     const rf_format_info *info = rf_format_describe((rf_format)h->dxgi_format);
@@ -239,21 +228,23 @@ static void widen(task *t, const dds_header *h, const uint8_t *from, size_t coun
             for (size_t k = 0; k < 4; k++)
                 rgba[i][k] = h->masks[k] ? (float)((double)(texel & h->masks[k]) / h->masks[k]) : (float)(k == 3);
         }
-        must(t, rf_format_encode(info->format, (uint32_t)some, 1, rgba[0], to + at * info->bytes, task_error(t)));
+        rf_error error;
+        rf_check(job, rf_format_encode(info->format, (uint32_t)some, 1, rgba[0], to + at * info->bytes, &error),
+                 &error);
     }
 }
 
 /* Fills in the DX10 part of an older header. Returns whether the texels must be widened to that format. */
-static bool modernise(task *t, dds_header *h, const char *path)
+static bool modernise(rf_job *job, dds_header *h)
 {
     tidy_masks(h);
     rf_format same = old_format(h);
     if (!same && !has_plain_masks(h))
-        fail_in(t, RF_ERR_MALFORMED, path,
+        rf_fail(job, RF_ERR_MALFORMED,
                 "the pixel format (flags 0x%X, code 0x%08X, %u bits) is no DXGI format; save it as one",
                 h->format_flags, h->fourcc, h->bits);
     if (h->caps2 & CAPS2_CUBE && (h->caps2 & CAPS2_ALL_FACES) != CAPS2_ALL_FACES)
-        fail_in(t, RF_ERR_MALFORMED, path, "the cube map lacks some of its faces");
+        rf_fail(job, RF_ERR_MALFORMED, "the cube map lacks some of its faces");
     h->dxgi_format = same ? same : widened_format(h);
     h->dimension = h->caps2 & CAPS2_VOLUME ? DIMENSION_3D : DIMENSION_2D;
     h->misc_flags = h->caps2 & CAPS2_CUBE ? MISC_CUBE : 0;
@@ -261,85 +252,185 @@ static bool modernise(task *t, dds_header *h, const char *path)
     return !same;
 }
 
-/* ---- Whole files ---- */
+/* ---- Reading ---- */
 
-static rf_resource_desc describe(task *t, const dds_header *h, const char *path)
+typedef struct dds_object {
+    rf_job job;
+    rf_dds dds;
+    rf_resource_desc texture;
+} dds_object;
+
+typedef struct dds_file {
+    const uint8_t *data;
+    size_t size;
+    const char *name;
+} dds_file;
+
+static rf_kind kind_of(const dds_header *h, const rf_format_info *format)
+{
+    bool is_array = h->array_size > 1;
+    if (h->dimension == DIMENSION_3D)
+        return RF_KIND_3D;
+    if (h->misc_flags & MISC_CUBE)
+        return is_array ? RF_KIND_CUBE_ARRAY : RF_KIND_CUBE;
+    if (h->dimension == DIMENSION_1D && h->height <= 1 && !format->is_compressed)
+        return is_array ? RF_KIND_1D_ARRAY : RF_KIND_1D;
+    return is_array ? RF_KIND_2D_ARRAY : RF_KIND_2D;
+}
+
+static rf_resource_desc describe(rf_job *job, const dds_header *h)
 {
     const family *f = family_of(h->dxgi_format);
-    rf_format format = f ? f->member : (rf_format)h->dxgi_format;
-    if (!rf_format_describe(format))
-        fail_in(t, RF_ERR_MALFORMED, path, "unknown DXGI format %u", h->dxgi_format);
-    bool cube = h->misc_flags & MISC_CUBE, volume = h->dimension == DIMENSION_3D;
+    const rf_format_info *format = rf_format_describe(f ? f->member : (rf_format)h->dxgi_format);
+    if (!format)
+        rf_fail(job, RF_ERR_MALFORMED, "unknown DXGI format %u", h->dxgi_format);
     if (!h->width || h->array_size > UINT32_MAX / 6)
-        fail_in(t, RF_ERR_MALFORMED, path, "the header gives a width of %u and %u layers", h->width, h->array_size);
-    rf_resource_desc texture =
-        *RF_DESC(rf_resource_desc, .name = path, .format = format, .width = h->width,
-                 .height = mip_extent(h->height, 0), .depth = volume ? mip_extent(h->depth, 0) : 1,
-                 .mips = mip_extent(h->mips, 0), .layers = mip_extent(h->array_size, 0) * (cube ? 6 : 1), .samples = 1);
-    texture.kind = volume ? RF_KIND_3D : cube ? RF_KIND_CUBE_ARRAY : RF_KIND_2D_ARRAY;
-    must(t, rf_resource_measure(&texture, &texture.size, task_error(t)));
+        rf_fail(job, RF_ERR_MALFORMED, "the header gives a width of %u and %u layers", h->width, h->array_size);
+
+    rf_resource_desc texture = *RF_DESC(rf_resource_desc, .kind = kind_of(h, format), .format = format->format);
+    texture.width = h->width;
+    texture.height = RF_MAX(h->height, 1u);
+    texture.depth = texture.kind == RF_KIND_3D ? RF_MAX(h->depth, 1u) : 1;
+    texture.layers = RF_MAX(h->array_size, 1u) * (h->misc_flags & MISC_CUBE ? 6 : 1);
+    texture.mips = RF_MAX(h->mips, 1u);
+    texture.samples = 1;
+    rf_error error;
+    rf_status status = rf_resource_measure(&texture, &texture.size, &error);
+    if (status != RF_OK) /* the file is to blame, and not the caller */
+        rf_fail(job, status == RF_ERR_ARGUMENT ? RF_ERR_MALFORMED : status, "%s", error.message);
     return texture;
 }
 
-rf_resource_desc dds_decode(task *t, bytes file, const char *path)
+/* `stored` bytes follow the header, and each texel or block takes `each` of them. */
+static void check_length(rf_job *job, const dds_header *h, const rf_resource_desc *texture, uint64_t each,
+                         size_t stored)
 {
-    dds_header h = header_of(file);
+    const rf_format_info *info = rf_format_describe(texture->format);
+    uint64_t needed = texture->size / info->bytes * each;
+    if (needed > stored)
+        rf_fail(job, RF_ERR_MALFORMED, "the header calls for %" PRIu64 " bytes of texels, but %zu follow it", needed,
+                stored);
+    bool pitched = h->flags & HAS_PITCH && !info->is_compressed && h->pitch > h->width * each;
+    if (pitched && needed < stored && (uint64_t)h->pitch * texture->height <= stored)
+        rf_fail(job, RF_ERR_MALFORMED, "the rows are padded to %u bytes, but those of a DDS file are packed", h->pitch);
+}
+
+static void decode(rf_job *job, void *arg)
+{
+    const dds_file *file = arg;
+    job->file = file->name ? rf_strdup(job, file->name) : NULL;
+    dds_header h = {0};
+    if (file->size)
+        memcpy(&h, file->data, RF_MIN(file->size, sizeof h));
     size_t header_size = is_modern(&h) ? sizeof h : OLD_HEADER_SIZE;
-    if (h.magic != FOURCC('D', 'D', 'S', ' ') || file.size < header_size)
-        fail_in(t, RF_ERR_MALFORMED, path, "the file does not start with a whole DDS header");
-    size_t stored = file.size - header_size;
+    if (h.magic != FOURCC('D', 'D', 'S', ' ') || file->size < header_size)
+        rf_fail(job, RF_ERR_MALFORMED, "the file does not start with a whole DDS header");
+
+    size_t stored = file->size - header_size;
     mend_grey_header(&h, stored);
-    bool narrower = !is_modern(&h) && modernise(t, &h, path);
-    rf_resource_desc texture = describe(t, &h, path);
+    bool narrower = !is_modern(&h) && modernise(job, &h);
+    rf_resource_desc texture = describe(job, &h);
+    uint32_t texel_size = rf_format_describe(texture.format)->bytes;
+    check_length(job, &h, &texture, narrower ? h.bits / 8 : texel_size, stored);
 
-    const rf_format_info *info = rf_format_describe(texture.format);
-    uint64_t count = texture.size / info->bytes, each = narrower ? h.bits / 8 : info->bytes;
-    if (count * each > stored)
-        fail_in(t, RF_ERR_MALFORMED, path, "the header calls for %" PRIu64 " bytes of texels, but %zu follow it",
-                count * each, stored);
-    bool pitched = h.flags & HAS_PITCH && !info->is_compressed && h.pitch > h.width * each;
-    if (pitched && count * each < stored && (uint64_t)h.pitch * texture.height <= stored)
-        fail_in(t, RF_ERR_MALFORMED, path, "the rows are padded to %u bytes, but those of a DDS file are packed",
-                h.pitch);
-
-    uint8_t *texels = allocate(t, texture.size, 1);
+    uint8_t *texels = rf_alloc(job, texture.size);
     if (narrower)
-        widen(t, &h, file.data + header_size, count, texels);
+        widen(job, &h, file->data + header_size, texture.size / texel_size, texels);
     else
-        memcpy(texels, file.data + header_size, texture.size);
+        memcpy(texels, file->data + header_size, texture.size);
+    texture.name = job->file;
     texture.data = texels;
-    return texture;
+
+    const family *f = family_of(h.dxgi_format);
+    dds_object *object = (dds_object *)job;
+    object->texture = texture;
+    object->dds = (rf_dds){.texture = &object->texture, .typeless = f ? f->name : NULL};
 }
 
-bytes dds_encode(task *t, const rf_resource_desc *texture)
+rf_status rf_dds_decode(const void *data, size_t size, const char *name, rf_dds **dds, rf_error *error)
 {
-    rf_kind kind = texture->kind;
-    bool cube = rf_kind_describe(kind)->is_cube, volume = kind == RF_KIND_3D;
-    bool line = rf_kind_describe(kind)->dimensions == 1, mips = texture->mips > 1;
-    if (texture->samples > 1)
-        fail(t, RF_ERR_ARGUMENT, "a DDS file cannot hold the multisampled '%s'; write it as .bin", texture->name);
-    dds_header h = {
+    if (NO_RESULT(error, dds) || (size && MISSING(error, data)))
+        return RF_ERR_ARGUMENT;
+    rf_status status;
+    dds_object *object = object_create(sizeof *object, decode, &(dds_file){data, size, name}, &status, error);
+    *dds = object ? &object->dds : NULL;
+    return status;
+}
+
+void rf_dds_destroy(rf_dds *dds)
+{
+    if (dds)
+        object_destroy((char *)dds - offsetof(dds_object, dds));
+}
+
+/* ---- Writing ---- */
+
+static dds_header header_for(const rf_resource_desc *texture)
+{
+    const rf_kind_info *kind = rf_kind_describe(texture->kind);
+    bool cube = kind->is_cube;
+    bool volume = texture->kind == RF_KIND_3D;
+    bool mips = texture->mips > 1;
+    uint32_t flat = kind->dimensions == 1 ? DIMENSION_1D : DIMENSION_2D;
+    return (dds_header){
         .magic = FOURCC('D', 'D', 'S', ' '),
-        .size = OLD_HEADER_SIZE - sizeof h.magic,
+        .size = OLD_HEADER_SIZE - offsetof(dds_header, size),
         .flags = HAS_BASICS | HAS_MIP_COUNT | (volume ? HAS_DEPTH : 0),
-        .height = texture->height,
-        .width = texture->width,
-        .depth = texture->depth,
-        .mips = texture->mips,
+        .height = RF_MAX(texture->height, 1u),
+        .width = RF_MAX(texture->width, 1u),
+        .depth = RF_MAX(texture->depth, 1u),
+        .mips = RF_MAX(texture->mips, 1u),
         .format_size = offsetof(dds_header, caps) - offsetof(dds_header, format_size),
         .format_flags = FORMAT_FOURCC,
         .fourcc = FOURCC('D', 'X', '1', '0'),
         .caps = CAPS_TEXTURE | (mips ? CAPS_MIPS : 0) | (mips || cube || volume ? CAPS_COMPLEX : 0),
         .caps2 = (cube ? CAPS2_CUBE | CAPS2_ALL_FACES : 0) | (volume ? CAPS2_VOLUME : 0),
         .dxgi_format = texture->format,
-        .dimension = volume ? DIMENSION_3D
-                     : line ? DIMENSION_1D
-                            : DIMENSION_2D,
+        .dimension = volume ? DIMENSION_3D : flat,
         .misc_flags = cube ? MISC_CUBE : 0,
-        .array_size = texture->layers / (cube ? 6 : 1),
+        .array_size = RF_MAX(texture->layers / (cube ? 6 : 1), 1u),
     };
-    bytes file = {allocate(t, sizeof h + texture->size, 1), sizeof h + texture->size};
-    memcpy(file.data, &h, sizeof h);
-    memcpy(file.data + sizeof h, texture->data, texture->size);
-    return file;
+}
+
+/* The file format has none of Direct3D's limits. */
+static uint64_t size_of_texels(rf_job *job, const rf_resource_desc *texture)
+{
+    uint64_t size;
+    rf_error error;
+    rf_status status = rf_resource_measure(texture, &size, &error);
+    if (status == RF_ERR_LIMIT && texture->size && texture->size <= PTRDIFF_MAX)
+        return texture->size;
+    rf_check(job, status, &error);
+    return size;
+}
+
+typedef struct encoding {
+    const rf_resource_desc *texture;
+    rf_blob **file;
+} encoding;
+
+static void encode(rf_job *job, void *arg)
+{
+    const encoding *e = arg;
+    rf_resource_desc texture;
+    RF_READ_DESC(job, rf_resource_desc, &texture, e->texture);
+    job->file = texture.name;
+    if (texture.kind == RF_KIND_NONE || !texture.data)
+        rf_fail(job, RF_ERR_ARGUMENT, "a DDS file needs a texture with its data");
+    if (texture.samples > 1)
+        rf_fail(job, RF_ERR_ARGUMENT, "a DDS file cannot hold a multisampled texture");
+    uint64_t size = size_of_texels(job, &texture);
+
+    dds_header h = header_for(&texture);
+    *e->file = rf_blob_create(job, NULL, sizeof h + size);
+    uint8_t *bytes = (uint8_t *)(*e->file)->data;
+    memcpy(bytes, &h, sizeof h);
+    memcpy(bytes + sizeof h, texture.data, size);
+}
+
+rf_status rf_dds_encode(const rf_resource_desc *texture, rf_blob **file, rf_error *error)
+{
+    if (NO_RESULT(error, file) || MISSING(error, texture))
+        return RF_ERR_ARGUMENT;
+    return rf_run_job(NULL, error, encode, &(encoding){texture, file});
 }
