@@ -2,7 +2,7 @@
  * here. A first run of each scenario notes the distinct call stacks that allocate; then each fails in a run of its own.
  */
 #include "support/cycle.h"
-#include "support/test.h"
+#include "support/objects.h"
 
 #include "base/array.h"
 #include "base/map.h"
@@ -15,6 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum { MOST_SITES = 4096, FRAMES = 6 };
 
@@ -284,4 +286,68 @@ JOB_TEST(preparing_to_trace_rays)
 {
     const input library = read_input(job, "../examples/pathtracer/shader.dxil", RF_TARGET_IR);
     fail_everywhere(trace, &library);
+}
+
+static rf_status run_dxc(const void *folder, uint64_t *digest, rf_error *error)
+{
+    const rf_hlsl_desc *desc =
+        RF_DESC(rf_hlsl_desc, TEST_DIR "/shaders/debug_print.hlsl", .dxc = TEST_DIR "/support/mock_dxc",
+                .define_count = 1, .defines = (const char *[]){"WARN"});
+    rf_blob *dxil, *messages, *paths;
+    assert_int_equal(mkdir(folder, 0700), 0);
+    rf_status status = digest_blob(rf_hlsl_compile(desc, &dxil, &messages, error), &dxil, digest);
+    rf_blob_destroy(messages);
+    if (status == RF_OK)
+        status = digest_blob(rf_hlsl_list_includes(desc, &paths, error), &paths, digest);
+    assert_int_equal(rmdir(folder), 0); /* it is empty */
+    return status;
+}
+
+TEST(running_dxc)
+{
+    char folder[] = "/tmp/refract-test-XXXXXX";
+    assert_int_equal(rmdir(mkdtemp(folder)), 0);
+    setenv("TMPDIR", folder, true);
+    fail_everywhere(run_dxc, folder);
+    unsetenv("TMPDIR");
+}
+
+static rf_status copy_dds(const void *arg, uint64_t *digest, rf_error *error)
+{
+    const input *in = arg;
+    rf_dds *dds;
+    rf_blob *file;
+    rf_status status = rf_dds_decode(in->data, in->size, "input", &dds, error);
+    if (status == RF_OK)
+        status = digest_blob(rf_dds_encode(dds->texture, &file, error), &file, digest);
+    rf_dds_destroy(dds);
+    return status;
+}
+
+JOB_TEST(reading_and_writing_dds)
+{
+    const input file = read_input(job, "fuzz/inputs/files/legacy.dds", RF_TARGET_IR);
+    fail_everywhere(copy_dds, &file);
+}
+
+static rf_status read_log(const void *device, uint64_t *digest, rf_error *error)
+{
+    /* Two messages: printf("%d", 7), and an assertion on line 9. */
+    static const uint32_t words[] = {2, 1, 0, 1, '%' | 'd' << 8, [2 + 65] = 7, [2 + 160] = 9, 0, 'x'};
+    rf_resource *buffer;
+    rf_log *log = NULL;
+    rf_status status = rf_log_buffer_create((rf_device *)device, &buffer, error);
+    if (status == RF_OK)
+        status = rf_resource_write(buffer, 0, words, sizeof words, error);
+    if (status == RF_OK)
+        status = rf_log_read(buffer, &log, error);
+    *digest = log ? rf_hash_bytes(log->assertion_count, log->text, strlen(log->text)) : 0;
+    rf_log_destroy(log);
+    rf_resource_destroy(buffer);
+    return status;
+}
+
+JOB_TEST(reading_the_printf_log)
+{
+    fail_everywhere(read_log, test_open_device(job, "ref"));
 }
