@@ -123,7 +123,8 @@ static void compile_entry(const rf_shader *shader, const char *entry)
 /* Binds something small of the right kind; where that fails, the dispatch is refused or reads zeros. */
 static rf_resource *bind_any(rf_device *device, rf_bindings *bindings, const rf_binding_info *b)
 {
-    const bool texture = b->kind <= RF_KIND_CUBE_ARRAY, typed = texture || b->kind == RF_KIND_TYPED_BUFFER;
+    const rf_kind_info *kind = rf_kind_describe(b->kind);
+    const bool texture = kind->is_texture, typed = kind->is_typed;
     const rf_format format = !typed ? RF_FORMAT_NONE : b->type >= RF_F16 ? RF_FORMAT_R32_FLOAT : RF_FORMAT_R32_UINT;
     rf_resource *resource = NULL;
     if (b->kind == RF_KIND_SAMPLER) {

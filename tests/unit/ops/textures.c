@@ -56,7 +56,7 @@ static void check_levels(rf_job *job, rf_resource_desc desc, const rf_sampler *s
     args.sampler = bind_sampler(t, sampler);
     for (unsigned i = 0; i < (desc.kind == RF_KIND_2D || desc.kind == RF_KIND_2D_ARRAY ? 2 : 3); i++)
         args.coord[i] = COLUMN(t, lookups, count, coord[i]);
-    args.layer = desc.kind >= RF_KIND_1D_ARRAY ? COLUMN(t, lookups, count, layer) : RF_NONE;
+    args.layer = rf_kind_describe(desc.kind)->is_array ? COLUMN(t, lookups, count, layer) : RF_NONE;
     args.level = COLUMN(t, lookups, count, level);
     check_lookups(t, &args, lookups, count);
 }

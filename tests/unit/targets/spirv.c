@@ -177,7 +177,7 @@ static bool answer(void *context, const rf_spirv_resource *resource, rf_spirv_pl
 {
     answers *a = context;
     rf_kind kind = resource->binding->kind;
-    bool is_buffer = kind >= RF_KIND_RAW_BUFFER && kind <= RF_KIND_CONSTANT_BUFFER;
+    bool is_buffer = rf_kind_describe(kind)->is_untyped;
     *place = is_buffer ? a->buffers : (rf_spirv_place){0};
     if (resource->written && place->form == RF_SPIRV_AS_UNIFORM_BUFFER)
         place->form = RF_SPIRV_AS_NATIVE;
