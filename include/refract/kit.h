@@ -4,6 +4,113 @@
 
 #include "device.h"
 
+/* ---- Binding by name ----
+ *
+ * A name is a resource's, as "Lights"; an element's, as "Maps[2]"; a register, as "u0" or "t3, space1"; a slot, as
+ * "ResourceDescriptorHeap[2]" or "SamplerDescriptorHeap[0]"; or a constant's, as "lamps[1].power". A constant may
+ * follow the name of its buffer, as in "Params.scale" or "b0.scale", and must if two buffers have it. */
+
+/* The numbers of a constant, in the host's memory. A matrix goes row by row, however it is stored. */
+typedef struct rf_numbers {
+    const void *data;
+    size_t count;
+    rf_type type; /* an RF_BOOL is C's bool */
+    bool is_signed;
+} rf_numbers;
+
+/* A list of doubles, in C: RF_NUMBERS(0.5, 1, count). */
+#define RF_NUMBERS(...) \
+    ((rf_numbers){(const double[]){__VA_ARGS__}, sizeof((double[]){__VA_ARGS__}) / sizeof(double), RF_F64, false})
+
+/* A name and one of the next four fields. With none, it is the null descriptor. It keeps its size in every release. */
+typedef struct rf_argument {
+    const char *name;
+    rf_numbers numbers;
+    rf_resource *resource; /* all of it, with the default view */
+    const rf_view *view;
+    const rf_sampler *sampler;
+    rf_class heap_class; /* for a slot of the resource heap, the class that rf_bind is given */
+} rf_argument;
+
+/* New bindings with these arguments, to which rf_bind may add. The other members of a constant's buffer are zero.
+ * A name that the shader lacks, and a place or a constant that is given twice, are RF_ERR_ARGUMENT. */
+RF_API rf_status rf_bindings_by_name(rf_device *device, const rf_shader *shader, const rf_argument *arguments,
+                                     size_t count, rf_bindings **bindings, rf_error *error);
+
+/* ---- Packing constants ---- */
+
+/* The bytes of one constant buffer, which start as zeros. The declarations must outlive it. */
+typedef struct rf_constants rf_constants;
+
+RF_API rf_status rf_constants_create(const rf_binding_info *declared, rf_constants **constants, rf_error *error);
+RF_API void rf_constants_destroy(rf_constants *constants);
+
+/* Goes on with another stage's declaration of the same buffer: the bytes stay, and names are now this one's. */
+RF_API rf_status rf_constants_redeclare(rf_constants *constants, const rf_binding_info *declared, rf_error *error);
+
+/* What a name means: one of the two, or neither. The name of a ConstantBuffer<T> may be left off. */
+typedef struct rf_constant {
+    const rf_member_info *member;
+    const rf_bit_field_info *bit_field;
+} rf_constant;
+
+RF_API rf_constant rf_constants_find(const rf_constants *constants, const char *name);
+
+/* Converts the numbers to the constant's type. A float is rounded to nearest, and a bool is true unless it is zero.
+ * These are RF_ERR_ARGUMENT, and change nothing: a wrong count; a number that does not fit, as a fraction does not fit
+ * an integer; a constant that was set before; a value for bits to which another constant gave a different one. */
+RF_API rf_status rf_constants_set(rf_constants *constants, const char *name, rf_numbers numbers, rf_error *error);
+
+/* For rf_bind_constants. They last until the next rf_constants_redeclare. */
+RF_API const void *rf_constants_bytes(const rf_constants *constants, size_t *size);
+
+/* The reflected name of a member or a bit field, without that of a ConstantBuffer<T> in front. */
+RF_API const char *rf_member_name(const rf_binding_info *declared, const char *reflected);
+
+/* Where one number of a member lies in its buffer, in bytes. */
+RF_API uint64_t rf_member_offset(const rf_member_info *member, uint32_t element, uint32_t row, uint32_t column);
+
+/* ---- The steps of rf_bindings_by_name, for a program that must see a declaration to make its view ---- */
+
+/* A shader's names, and which places have been given. The shader must outlive it. */
+typedef struct rf_binder rf_binder;
+
+typedef struct rf_place {
+    const rf_binding_info *binding; /* NULL for a heap slot */
+    const char *constant;           /* if the name is a constant's, the end of it that rf_constants_set takes */
+    rf_class reg_class;
+    uint32_t space, reg; /* as for rf_bind */
+    bool is_ambiguous;   /* a register at which a library's entry points have structures of different types */
+} rf_place;
+
+RF_API rf_status rf_binder_create(const rf_shader_info *reflection, rf_binder **binder, rf_error *error);
+RF_API void rf_binder_destroy(rf_binder *binder);
+
+/* The place that lies `element` registers after the named one, in the same array. */
+RF_API rf_status rf_binder_find(const rf_binder *binder, const char *name, uint32_t element, rf_place *place,
+                                rf_error *error);
+
+/* Notes that `name` gives the place its value, and fails if another did. With `constants`, it gives only some members,
+ * as others may too: they all get one buffer, which the binder owns and the caller binds. */
+RF_API rf_status rf_binder_claim(rf_binder *binder, const char *name, const rf_place *place, rf_constants **constants,
+                                 rf_error *error);
+
+/* ---- The types of an array ---- */
+
+/* Items of one type in the host's memory. Unsigned RF_I8s are raw bytes, and RF_VOID is a type that no shader has. */
+typedef struct rf_array_desc {
+    uint32_t struct_size;
+    uint32_t item_size;             /* in bytes */
+    uint64_t size;                  /* in bytes; UINT64_MAX: as many as the shader declares */
+    const rf_scalars_info *scalars; /* of an item; those of a struct have names */
+    uint32_t scalars_count;
+    const char *type_name; /* for messages, if an item is no struct; NULL: that of its scalars, as "float32" */
+} rf_array_desc;
+
+/* RF_ERR_ARGUMENT unless the array has, wherever a structured or constant buffer declares a scalar, one of that type
+ * and sign, or raw bytes. A field that has the name of a declared one must also have its offset. */
+RF_API rf_status rf_array_check(const rf_array_desc *array, const rf_binding_info *declared, rf_error *error);
+
 /* ---- Misspelt names ---- */
 
 /* Set `word`, and offer each name that it could have meant. `best` is then the nearest, or NULL if none is close. */

@@ -254,6 +254,58 @@ TEST(running)
     fail_everywhere(run, "cpu");
 }
 
+static rf_status bind_by_name(const void *shader, uint64_t *digest, rf_error *error)
+{
+    const rf_argument arguments[] = {{"Config.wide", RF_NUMBERS(1.5)},
+                                     {"b1, space2.small", RF_NUMBERS(1, 2)},
+                                     {"Parts[1]"},
+                                     {"SamplerDescriptorHeap[1]"}};
+    rf_device *device;
+    rf_bindings *bindings = NULL;
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, error);
+    if (status == RF_OK)
+        status = rf_bindings_by_name(device, shader, arguments, RF_COUNT(arguments), &bindings, error);
+    assert_int_equal(bindings != NULL, status == RF_OK);
+    rf_bindings_destroy(bindings);
+    rf_device_close(device);
+    return status;
+}
+
+static rf_status pack(const void *declared, uint64_t *digest, rf_error *error)
+{
+    const rf_scalars_info half = {"small", .count = 2, .type = RF_F16};
+    rf_constants *constants;
+    rf_status status = rf_constants_create(declared, &constants, error);
+    if (status == RF_OK)
+        status = rf_constants_set(constants, "small", RF_NUMBERS(1, 2), error);
+    if (status == RF_OK)
+        status = rf_constants_redeclare(constants, declared, error);
+    /* The buffer is none the worse for a failure. */
+    if (constants && status != RF_OK)
+        assert_int_equal(rf_constants_set(constants, "wide", RF_NUMBERS(1), NULL), RF_OK);
+    if (status == RF_OK)
+        status = rf_array_check(RF_DESC(rf_array_desc, 4, 4, &half, 1), declared, error);
+    size_t size;
+    const void *bytes = rf_constants_bytes(constants, &size);
+    *digest = rf_hash_bytes(0, bytes, size);
+    rf_constants_destroy(constants);
+    return status;
+}
+
+JOB_TEST(binding_and_packing_by_name)
+{
+    const input in = read_input(job, "shaders/python_bindings.dxil", RF_TARGET_IR);
+    rf_shader *shader;
+    rf_error error;
+    CHECK_OK(rf_shader_load(in.data, in.size, NULL, &shader, &error), error);
+    const rf_binding_info *const *config = rf_shader_reflect(shader)->bindings;
+    while (!(*config)->member_count)
+        config++;
+    fail_everywhere(bind_by_name, shader);
+    fail_everywhere(pack, *config);
+    rf_shader_destroy(shader);
+}
+
 static rf_status trace(const void *library, uint64_t *digest, rf_error *error)
 {
     static const float vertices[9] = {0, 0, 0, 1, 0, 0, 0, 1, 0};
