@@ -120,7 +120,7 @@ static void add_heap(const draft *d, const char *kind, const char *heap)
 static void start_member(const draft *d, const rf_binding_info *b, const char *name)
 {
     fputs("      ", d->buffers);
-    print_yaml_text(d->buffers, member_name(b, name));
+    print_yaml_text(d->buffers, rf_member_name(b, name));
 }
 
 /* Bit fields stand for the integer that holds them. Both lists are in one order. */

@@ -111,33 +111,26 @@ static bool dtype_suits(const array_layout *b, const array *a)
     return a->item_size == b->scalar->size && (takes_any_bits(b) || a->kind == kind_of(b->scalar));
 }
 
-static void check_scalars(task *t, const array_layout *b, const rf_binding_info *declared, rf_scalars_info run)
+static rf_type type_of(const scalar_format *format)
 {
-    bool is_signed = run.is_signed || (!run.is_unsigned && b->scalar->notation == NOTATION_SIGNED);
-    const scalar_format *want = scalar_format_of_type(run.type, is_signed);
-    if (want->size == b->scalar->size && kind_of(want) == kind_of(b->scalar))
-        return;
-    fail_at(t, b->file_key, "%s holds %s, but the shader has %s in '%s'; convert the array, or take its bits as Hex%u",
-            b->file_key->text, dtype_name(t, kind_of(b->scalar), b->scalar->size),
-            dtype_name(t, kind_of(want), want->size), *run.name ? run.name : declared->name, b->scalar->size * 8);
+    static const rf_type integers[] = {[1] = RF_I8, [2] = RF_I16, [4] = RF_I32, [8] = RF_I64};
+    static const rf_type floats[] = {[2] = RF_F16, [4] = RF_F32, [8] = RF_F64};
+    return scalar_is_float(format) ? floats[format->size] : integers[format->size];
 }
 
 void npy_check_declared(task *t, const array_layout *b, const rf_binding_info *declared)
 {
-    bool is_bytes = b->scalar->size == 1 && kind_of(b->scalar) == 'u';
-    if (is_bytes || takes_any_bits(b))
+    if (takes_any_bits(b))
         return;
-    for (uint32_t i = 0; i < declared->scalars_count; i++)
-        check_scalars(t, b, declared, declared->scalars[i]);
-    for (uint32_t i = 0; i < declared->member_count; i++) {
-        const rf_member_info *m = &declared->members[i];
-        bool has_sign = m->type != RF_BOOL;
-        rf_scalars_info run = {.name = m->name,
-                               .type = has_sign ? m->type : RF_I32,
-                               .is_signed = has_sign && m->is_signed,
-                               .is_unsigned = has_sign && !m->is_signed};
-        check_scalars(t, b, declared, run);
-    }
+    const rf_scalars_info item = {.count = 1, .type = type_of(b->scalar), .is_signed = kind_of(b->scalar) == 'i'};
+    const rf_array_desc *held =
+        RF_DESC(rf_array_desc, .item_size = b->scalar->size, .size = UINT64_MAX, .scalars = &item, .scalars_count = 1);
+    rf_status status = rf_array_check(held, declared, task_error(t));
+    if (status == RF_ERR_ARGUMENT)
+        fail_at(t, b->file_key, "%s does not suit '%s': %s; convert the array, or take its bits as Hex%u",
+                b->file_key->text, *declared->name ? declared->name : b->name, task_error(t)->message,
+                b->scalar->size * 8);
+    must(t, status);
 }
 
 /* ---- Reading ---- */

@@ -78,9 +78,14 @@ static void bind_members(const binder *b, const placement *p)
     declarations declared = declarations_of(b, p);
     if (!declared.count)
         return;
-    bytes packed = members_lay_out(b->task, b->session->members, p->entry->buffer, declared.items, declared.count);
+    task *packing = task_part(b->task); /* an array of buffers need not be in memory twice */
+    const rf_constants *packed =
+        members_lay_out(packing, b->session->members, p->entry->buffer, declared.items, declared.count);
+    size_t size;
+    const void *data = rf_constants_bytes(packed, &size);
     must_at(b->task, p->entry->at,
-            rf_bind_constants(b->bindings, p->at.space, p->at.reg, packed.data, packed.size, task_error(b->task)));
+            rf_bind_constants(b->bindings, p->at.space, p->at.reg, data, size, task_error(b->task)));
+    task_clear(packing);
 }
 
 static void check_not_the_log(const binder *b, const placement *p)

@@ -105,9 +105,9 @@ def test_a_texture_from_a_table(tmp_path, columns):
         ("Numbers", "UInt32", "u4", None),
         ("Numbers", "Hex32", "f4", None),
         ("Numbers", "UInt8", "u1", None),
-        ("Numbers", "Float32", "f4", "a.npy holds float32, but the shader has uint32 in 'Numbers'"),
-        ("Numbers", "UInt64", "u8", "a.npy holds uint64, but the shader has uint32"),
-        ("Params", "Float64", "f8", "a.npy holds float64, but the shader has"),
+        ("Numbers", "Float32", "f4", "'Numbers': the array is float32, but the shader reads uint32"),
+        ("Numbers", "UInt64", "u8", "a.npy does not suit 'Numbers': the array is uint64"),
+        ("Params", "Float64", "f8", "the array is float64, but the shader reads uint32 ('add')"),
     ],
 )
 def test_an_array_has_the_dtype_of_the_shader(tmp_path, slot, format, dtype, message):
