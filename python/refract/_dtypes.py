@@ -1,15 +1,16 @@
-"""Holds an array's dtype to what a shader reads. `bytes` and uint8 are raw, and nothing else is reinterpreted."""
+"""Describes an array's dtype to the C library, which holds it to what a shader reads. `bytes` and uint8 are raw."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator
+from ctypes import byref
 from typing import Any
 
 import numpy as np
 
-from ._library import Error
-from ._reflection import Binding, DType, Scalars
+from . import _structs as c
+from ._library import Error, c_name, call, lib
+from ._reflection import TYPES, Binding, DType, Scalars, type_of
 
 _RAW = np.dtype("u1")
 
@@ -52,36 +53,26 @@ def check_numbers(array: object) -> None:
         raise Error(f"a resource needs a NumPy array of numbers in this machine's byte order, not of {array.dtype}")
 
 
-def _offsets(run: Scalars) -> range:
-    size = run.dtypes[0].itemsize
-    return range(run.offset, run.offset + run.count * size, size)
-
-
-def _mismatch(dtype: DType, wanted: Scalars, offset: int, found: Scalars | None) -> Error:
-    reads = " or ".join(map(str, wanted.dtypes)) + (f" ('{wanted.name}')" if wanted.name else "")
-    if not dtype.names:
-        return Error(f"the array is {dtype}, but the shader reads {reads}; convert it, or give its bytes")
-    has = f"{found.dtypes[0]} ('{found.name}')" if found else "no field that starts there"
-    return Error(f"at byte {offset} the shader reads {reads}, but the array's dtype has {has}")
+def _describe_run(run: Scalars) -> c.rf_scalars_info:
+    dtype = run.dtypes[0]
+    scalar = TYPES.index("bool") if dtype.kind == "b" else type_of(dtype)  # which is no raw byte
+    return c.rf_scalars_info(c_name(run.name), run.offset, run.count, scalar, dtype.kind == "i")
 
 
 @functools.lru_cache(maxsize=256)
-def _check_layout(dtype: DType, wanted: tuple[Scalars, ...], stride: int, size: int) -> None:
-    """Compares the first `size` bytes of an array with elements that lie `stride` bytes apart."""
-    held = {offset: run for run in _runs(dtype) for offset in _offsets(run)}
-    for start, run in itertools.product(range(0, size, stride), wanted):
-        for offset in _offsets(run):
-            found = held.get((start + offset) % dtype.itemsize)
-            if start + offset < size and not (found and found.dtypes[0] in (_RAW, *run.dtypes)):
-                raise _mismatch(dtype, run, start + offset, found)
-
-
-@functools.lru_cache(maxsize=256)
-def _check_names(dtype: DType, wanted: tuple[Scalars, ...]) -> None:
-    offsets = {run.name: run.offset for run in reversed(wanted)}
-    for run in _runs(dtype):
-        if offsets.get(run.name, run.offset) != run.offset:
-            raise Error(f"the dtype has '{run.name}' at byte {run.offset}, but the shader at byte {offsets[run.name]}")
+def _check_types(dtype: DType, size: int, binding: Binding) -> None:
+    runs = list(map(_describe_run, _runs(dtype)))
+    desc = c.rf_array_desc(
+        item_size=dtype.itemsize,
+        size=size,
+        scalars=(c.rf_scalars_info * len(runs))(*runs),
+        scalars_count=len(runs),
+        type_name=c_name(str(dtype)),
+    )
+    try:
+        call(lib.rf_array_check, byref(desc), binding._address)
+    except Error as error:
+        raise Error(f"{error}; convert it, or give its bytes", error.status) from None
 
 
 def _tiles(size: int, stride: int) -> bool:
@@ -100,32 +91,12 @@ def check_stride(array: np.ndarray[Any, Any], stride: int, what: str) -> None:
         )
 
 
-def _check_elements(array: np.ndarray[Any, Any], binding: Binding) -> None:
-    dtype, stride = array.dtype, binding.stride
-    if array.nbytes >= stride and _tiles(dtype.itemsize, stride) and not is_raw(dtype):
-        _check_layout(dtype, binding.scalars, stride, max(stride, dtype.itemsize))
-    check_stride(array, stride, "the shader's stride")
-    if dtype.names and dtype.itemsize == stride:
-        _check_names(dtype, binding.scalars)
-
-
-@functools.lru_cache(maxsize=256)
-def _scalars_of_members(binding: Binding) -> tuple[Scalars, ...]:
-    runs = []
-    for member in binding.members:
-        dtypes = (np.dtype("u4"), np.dtype("i4")) if member.dtype.kind == "b" else (member.dtype,)
-        for index in np.ndindex(member.shape):
-            offset = member.offset + sum(i * step for i, step in zip(index, member.strides, strict=True))
-            runs.append(Scalars(member.name, offset, 1, dtypes))
-    return tuple(runs)
-
-
 def check_buffer(array: np.ndarray[Any, Any], binding: Binding) -> None:
     """For a buffer without a format."""
-    if binding.kind == "structured_buffer" and binding.stride:
-        _check_elements(array, binding)
-    elif binding.members and binding.stride and not is_raw(array.dtype):
-        wanted = _scalars_of_members(binding)
-        _check_layout(array.dtype, wanted, binding.stride, min(array.nbytes, binding.stride))
-        if array.dtype.names and array.size == 1:
-            _check_names(array.dtype, wanted)
+    dtype, stride = array.dtype, binding.stride
+    if binding.kind == "structured_buffer" and stride:
+        if array.nbytes >= stride and _tiles(dtype.itemsize, stride) and not is_raw(dtype):
+            _check_types(dtype, max(stride, dtype.itemsize), binding)
+        check_stride(array, stride, "the shader's stride")
+    elif binding.members and not is_raw(dtype):
+        _check_types(dtype, array.nbytes, binding)

@@ -45,6 +45,15 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_bind": (_STATUS, _P, _U32, _U32, _U32, _P),
     "rf_bind_sampler": (_STATUS, _P, _U32, _U32, _P),
     "rf_bind_constants": (_STATUS, _P, _U32, _U32, _P, c_size_t),
+    "rf_binder_create": (_STATUS, _P, _P),
+    "rf_binder_destroy": (None, _P),
+    "rf_binder_find": (_STATUS, _P, c_char_p, _U32, _P),
+    "rf_binder_claim": (_STATUS, _P, c_char_p, _P, _P),
+    "rf_constants_find": (c.rf_constant, _P, c_char_p),
+    "rf_constants_set": (_STATUS, _P, c_char_p, c.rf_numbers),
+    "rf_constants_bytes": (_P, _P, _P),
+    "rf_member_offset": (c_uint64, _P, _U32, _U32, _U32),
+    "rf_array_check": (_STATUS, _P, _P),
     "rf_pipeline_create": (_STATUS, _P, _P, _P),
     "rf_pipeline_destroy": (None, _P),
     "rf_dispatch": (_STATUS, _P, _P),
@@ -88,6 +97,11 @@ def text(c_string: bytes | None) -> str:
 
 def c_text(string: str | None) -> bytes | None:
     return None if string is None else os.fsencode(string)
+
+
+def c_name(name: str) -> bytes:
+    """A name to look up, which a zero must not cut short into another."""
+    return name.encode(errors="replace").replace(b"\0", b"\\0")
 
 
 def u32(value: int, what: str) -> int:

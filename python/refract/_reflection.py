@@ -1,8 +1,8 @@
 """What a shader declares, copied out of the C library."""
 
-import functools
-import re
-from dataclasses import dataclass
+import itertools
+from ctypes import addressof, byref
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ._library import lib, text
 
 CLASSES = "tubs"  # in the order of rf_class
+TYPES = tuple(map(text, itertools.takewhile(bool, map(lib.rf_type_name, itertools.count()))))
 _UNBOUNDED = 2**32 - 1
 
 DType = np.dtype[Any]
@@ -72,43 +73,39 @@ class Binding:
     bit_fields: tuple[BitField, ...] = ()
     scalars: tuple[Scalars, ...] = ()
     in_heap: bool = False  # it is no range of registers, but one way in which IR text views a heap
+    _address: int = field(default=0, repr=False, compare=False)  # of its rf_binding_info, while the shader lives
 
     def __hash__(self) -> int:
         return hash((self.name, self.register, self.space, self.stride))
 
-    @functools.cached_property
-    def _names(self) -> list[str]:
-        return [member.name for member in self.members] + [field.name for field in self.bit_fields]
 
-    @functools.cached_property
-    def _roots(self) -> set[str]:
-        return set(map(root_name, self._names)) - {""}
+def type_of(dtype: DType) -> int:
+    """The rf_type that stores it, or RF_VOID if there is none."""
+    name = f"{'f' if dtype.kind == 'f' else 'i'}{8 * dtype.itemsize}"
+    return TYPES.index(name) if name in TYPES else 0
 
 
-def root_name(name: str) -> str:
-    """Of a member: "light" for "light[1].color"."""
-    return re.split(r"[.\[]", name)[0]
-
-
-def _dtype(info: Any) -> np.dtype[Any] | None:
+def dtype_of(info: Any) -> np.dtype[Any] | None:
     name = text(lib.rf_type_name(info.type))
     if not name[1:].isdigit():
         return np.dtype(bool) if name == "bool" else None
     return np.dtype(f"{'u' if name[0] == 'i' and not info.is_signed else name[0]}{int(name[1:]) // 8}")
 
 
-def _member(info: Any) -> Member:
-    dtype = np.dtype(_dtype(info))
-    size = 4 if dtype.kind == "b" else dtype.itemsize
-    by_column = info.rows > 1 and not info.row_major
-    line = -(-size * (info.rows if by_column else info.columns) // 16) * 16
-    axes = [(info.elements, info.element_stride)] if info.elements else []
+def member_axes(info: Any) -> dict[tuple[int, int, int], int]:
+    """The length of each axis that it has, by a step along it in elements, rows and columns."""
+    axes = {(1, 0, 0): info.elements} if info.elements else {}
     if info.rows > 1:
-        axes.append((info.rows, size if by_column else line))
+        axes[0, 1, 0] = info.rows
     if info.rows > 1 or info.columns > 1:
-        axes.append((info.columns, line if by_column else size))
-    shape, strides = tuple(n for n, _ in axes), tuple(step for _, step in axes)
-    return Member(text(info.name), info.offset, dtype, shape, strides, info.elements)
+        axes[0, 0, 1] = info.columns
+    return axes
+
+
+def _member(info: Any) -> Member:
+    axes = member_axes(info)
+    strides = tuple(lib.rf_member_offset(byref(info), *step) - info.offset for step in axes)
+    return Member(text(info.name), info.offset, np.dtype(dtype_of(info)), tuple(axes.values()), strides, info.elements)
 
 
 def _bit_field(info: Any) -> BitField:
@@ -116,7 +113,7 @@ def _bit_field(info: Any) -> BitField:
 
 
 def _scalars(info: Any) -> Scalars:
-    dtype = np.dtype(_dtype(info))
+    dtype = np.dtype(dtype_of(info))
     either_sign = dtype.kind == "u" and not info.is_unsigned
     dtypes = (dtype, np.dtype(f"i{dtype.itemsize}")) if either_sign else (dtype,)
     return Scalars(text(info.name), info.offset, info.count, dtypes)
@@ -135,10 +132,11 @@ def read_binding(info: Any) -> Binding:
         info.space,
         None if info.count == _UNBOUNDED else info.count,
         info.stride,
-        _dtype(info),
+        dtype_of(info),
         info.channels,
         tuple(_member(info.members[i]) for i in range(info.member_count)),
         tuple(_bit_field(info.bit_fields[i]) for i in range(info.bit_field_count)),
         tuple(_scalars(info.scalars[i]) for i in range(info.scalars_count)),
         info.in_heap,
+        addressof(info),
     )

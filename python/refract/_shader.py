@@ -39,10 +39,12 @@ class Shader:
         data = code.encode() if isinstance(code, str) else bytes(code)
         self._handle = Handle(lib.rf_shader_load, lib.rf_shader_destroy, data, len(data), c_text(name))
         self._pipelines = weakref.WeakKeyDictionary[Device, dict[tuple[str | None, int], Handle]]()
-        info = lib.rf_shader_reflect(self._handle)[0]
+        self._reflection = lib.rf_shader_reflect(self._handle)
+        info = self._reflection[0]
         self.name, self.entry = name, entry
         self.entries = [read_entry(info.entries[i][0]) for i in range(info.entry_count)]
         self.bindings = [read_binding(info.bindings[i][0]) for i in range(info.binding_count)]
+        self._declared = {binding._address: binding for binding in self.bindings}
 
     def __repr__(self) -> str:
         return f"<refract.Shader {self.name}>"
@@ -89,7 +91,7 @@ class Shader:
         """Runs a compute shader and updates the arrays that it may write. Returns its running time, in seconds."""
         device = find_device(device)
         pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
-        bound, elapsed_ms = Bindings(device, self.bindings, bindings), c_double()
+        bound, elapsed_ms = Bindings(device, self._reflection, self._declared, bindings), c_double()
         desc = c.rf_dispatch_desc(
             bindings=bound.handle.pointer,
             groups=_group_counts(groups),

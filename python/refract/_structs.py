@@ -158,6 +158,30 @@ class rf_dispatch_desc(Description):
     )
 
 
+class rf_numbers(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "data"), (c_size_t, "count"), (c_uint32, "type"), (c_bool, "is_signed"))
+
+
+class rf_constant(ctypes.Structure):
+    _fields_ = _fields((POINTER(rf_member_info), "member"), (POINTER(rf_bit_field_info), "bit_field"))
+
+
+class rf_place(ctypes.Structure):
+    _fields_ = _fields(
+        (c_void_p, "binding"), (c_char_p, "constant"), (c_uint32, "reg_class space reg"), (c_bool, "is_ambiguous")
+    )
+
+
+class rf_array_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size item_size"),
+        (c_uint64, "size"),
+        (POINTER(rf_scalars_info), "scalars"),
+        (c_uint32, "scalars_count"),
+        (c_char_p, "type_name"),
+    )
+
+
 class rf_checker_desc(Description):
     _fields_ = _fields((c_uint32, "struct_size"), (c_bool, "one_wave_size non_finite"), (c_uint64, "max_steps"))
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _structs as c
 from ._dtypes import check_buffer, check_numbers, check_stride, is_raw, scalar_types
 from ._library import Error, c_text, call, choice, lib, text, u32
-from ._reflection import Binding, DType
+from ._reflection import Binding, DType, type_of
 
 Array = NDArray[Any]
 
@@ -27,7 +27,6 @@ def _axes(kind: c.rf_kind_info) -> tuple[str, ...]:
 _KIND_INFOS = [info[0] for info in itertools.takewhile(bool, map(lib.rf_kind_describe, itertools.count()))]
 _KINDS = tuple(text(info.name) for info in _KIND_INFOS)
 _AXES = {text(info.name): _axes(info) for info in _KIND_INFOS if info.is_texture}
-_TYPES = tuple(map(text, itertools.takewhile(bool, map(lib.rf_type_name, itertools.count()))))
 _ENCODING_KINDS = "uiuiffuf"  # the kind of dtype for each rf_encoding
 _FILTERS = ("point", "linear")
 _ADDRESS_MODES = ("wrap", "mirror", "clamp", "border", "mirror_once")
@@ -166,8 +165,8 @@ def _describe_untyped(array: Array, binding: Binding | None) -> c.rf_view:
         check_buffer(array, binding)
     if is_raw(array.dtype) or (binding and (binding.scalars or binding.members)):
         return c.rf_view()
-    names = {f"{'f' if held.kind == 'f' else 'i'}{8 * held.itemsize}" for held in scalar_types(array.dtype)}
-    scalar = _TYPES.index(names.pop()) if len(names) == 1 and names <= set(_TYPES) else 0
+    types = set(map(type_of, scalar_types(array.dtype)))
+    scalar = types.pop() if len(types) == 1 else 0
     has_stride = array.dtype.names and (not binding or binding.kind == "structured_buffer")
     return c.rf_view(scalar=scalar, stride=array.itemsize if has_stride else 0)
 

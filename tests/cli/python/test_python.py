@@ -188,7 +188,7 @@ def test_arrays_heaps_and_typed_constants(device):
     bindings = {
         "Out": out,
         "Parts": [np.array([1], "f4"), None],
-        "t6": np.array([3], "f4").tobytes(),
+        "Parts[2]": np.array([3], "f4").tobytes(),
         "Config": {"small": [0, 0.25], "wide": 1.5, "big": -(2**42)},
         "ResourceDescriptorHeap[2]": rf.Texture(np.array([[2, 4]], "f4")),
         "ResourceDescriptorHeap[5]": written,
@@ -216,6 +216,7 @@ def test_an_element_is_null_only_if_it_is_none(device, key, message):
     ("bindings", "message"),
     [
         ({"Nunbers": None}, "did you mean 'Numbers'"),
+        ({"Numbers\0x": None}, "no such resource"),
         ({"u9": None}, "no such register"),
         ({"Numbers": np.zeros(4)}, "the array is float64, but the shader reads uint32"),
         ({"Numbers": bytes(4)}, "read-only"),
@@ -231,6 +232,7 @@ def test_an_element_is_null_only_if_it_is_none(device, key, message):
         ({"add": -1}, "does not fit add"),
         ({"add": 0.5}, "cannot hold 0.5"),
         ({"where": [1, 2]}, r"has the shape \(3,\)"),
+        ({"rows": np.zeros((3, 2))}, r"has the shape \(2, 3\), not \(3, 2\)"),
         ({"lamps": [{"powr": 1}]}, r"did you mean 'lamps\[0\].power'"),
         ({}, "Numbers"),
         ({"Numbers": rf.Texture(np.zeros((1, 1), "u4"))}, "is a texture_2d, but the shader takes it for a structured"),
