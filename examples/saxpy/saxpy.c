@@ -1,4 +1,4 @@
-/* y += a * x with the C API: load a shader, make buffers, bind, dispatch, read back.
+/* y += a * x with the C API: load a shader, make buffers, bind by name, dispatch, read back.
  * usage: saxpy saxpy.dxil [DEVICE] */
 #include <refract/refract.h>
 
@@ -33,10 +33,6 @@ int main(int argc, char **argv)
         x[i] = (float)i;
         y[i] = 1;
     }
-    const struct {
-        float a;
-        uint32_t count;
-    } params = {2.5f, COUNT};
 
     rf_shader *shader;
     rf_device *device;
@@ -46,13 +42,13 @@ int main(int argc, char **argv)
     must(rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, .shader = shader), &pipeline, &error));
 
     rf_resource *xs, *ys;
-    rf_bindings *bindings;
     must(rf_resource_create(device, RF_DESC(rf_resource_desc, .size = sizeof x, .data = x), &xs, &error));
     must(rf_resource_create(device, RF_DESC(rf_resource_desc, .size = sizeof y, .data = y), &ys, &error));
-    must(rf_bindings_create(device, &bindings, &error));
-    must(rf_bind_constants(bindings, 0, 0, &params, sizeof params, &error));
-    must(rf_bind(bindings, RF_CLASS_SRV, 0, 0, RF_DESC(rf_view, .resource = xs), &error));
-    must(rf_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, .resource = ys), &error));
+
+    const rf_argument arguments[] = {
+        {"A", RF_NUMBERS(2.5)}, {"Count", RF_NUMBERS(COUNT)}, {"X", .resource = xs}, {"Y", .resource = ys}};
+    rf_bindings *bindings;
+    must(rf_bindings_by_name(device, shader, arguments, sizeof arguments / sizeof *arguments, &bindings, &error));
 
     uint32_t threads = rf_shader_reflect(shader)->entries[0]->group_size[0];
     uint32_t groups = (COUNT + threads - 1) / threads;
