@@ -175,6 +175,11 @@ static inline const ir_inst *interp_inst(const machine *m, rf_val value)
     return &m->frame->code->fn->insts[value];
 }
 
+static inline ir_access interp_operands(const machine *m, const ir_inst *in)
+{
+    return ir_get_access(m->frame->code->fn, in, in->src);
+}
+
 static inline rf_type interp_type(const machine *m, rf_val value)
 {
     return (rf_type)interp_inst(m, value)->type;

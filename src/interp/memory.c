@@ -102,31 +102,29 @@ typedef enum family { IN_VARIABLE, IN_BUFFER, IN_GLOBAL } family;
 typedef struct addressing {
     family family;
     const uint64_t *base, *element, *offset, *enable;
-    const rf_val *values; /* the operands after those */
-    uint32_t size;        /* of a component */
-    uint32_t rounding;    /* offsets are rounded down to a multiple of this */
-    uint32_t stride;      /* of a structured buffer, else 0 */
+    uint32_t size;     /* of a component */
+    uint32_t rounding; /* offsets are rounded down to a multiple of this */
+    uint32_t stride;   /* of a structured buffer, else 0 */
 } addressing;
 
 static addressing address_operands(machine *m, const ir_inst *in)
 {
-    addressing a = {.base = interp_row(m, in->src[0]), .offset = interp_row(m, in->src[1]), .values = in->src + 3};
-    if (interp_type(m, in->src[0]) == RF_REF) {
+    const ir_access given = interp_operands(m, in);
+    addressing a = {.base = interp_row(m, given.base), .offset = interp_row(m, given.offset)};
+    if (ir_is(in, IR_VARIABLE)) {
         a.family = IN_VARIABLE;
-        a.values = in->src + 2;
-        m->wave->listens |= !interp_referent(m, in->src[0], m->active_lanes[0])->lane_stride;
-    } else if (interp_type(m, in->src[0]) == RF_HANDLE) {
+        m->wave->listens |= !interp_referent(m, given.base, m->active_lanes[0])->lane_stride;
+    } else if (ir_is(in, IR_BUFFER)) {
         a.family = IN_BUFFER;
-        a.element = a.offset;
-        a.offset = interp_row(m, in->src[2]);
-        a.stride = in->src[1] ? interp_binding(m, in->src[0])->stride : 0;
+        a.element = interp_row(m, given.element);
+        a.stride = given.element ? interp_binding(m, given.base)->stride : 0;
     } else {
         a.family = IN_GLOBAL;
-        a.enable = interp_row(m, in->src[2]);
+        a.enable = interp_row(m, given.enable);
     }
     m->wave->listens |= a.family != IN_VARIABLE && !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
-    a.size = ir_bytes(in->type != RF_VOID ? (rf_type)in->type : interp_type(m, a.values[0]));
-    a.rounding = in->op == RF_OP_buf_load || in->op == RF_OP_buf_store ? RF_MIN(a.size, 4u) : a.size;
+    a.size = ir_bytes(given.type);
+    a.rounding = a.family == IN_BUFFER && !ir_is(in, IR_ATOMIC) ? RF_MIN(a.size, 4u) : a.size;
     return a;
 }
 
@@ -222,13 +220,14 @@ void interp_load(machine *m, const ir_inst *in)
 void interp_store(machine *m, const ir_inst *in)
 {
     const addressing a = address_operands(m, in);
-    uint32_t count = in->n_src - (uint32_t)(a.values - in->src), skipped = IR_ATTR(in, skip_mask);
+    const ir_access given = interp_operands(m, in);
+    const uint32_t skipped = IR_ATTR(in, skip_mask);
     FOR_LANES (m, lane)
-        for (uint32_t k = 0; k < count; k++) {
+        for (uint32_t k = 0; k < given.count; k++) {
             if (k < 32 && skipped >> k & 1)
                 continue;
             interp_access access = locate(&a, lane, k);
-            write_bytes(m, in, &access, interp_row(m, a.values[k])[lane]);
+            write_bytes(m, in, &access, interp_row(m, given.values[k])[lane]);
         }
 }
 
@@ -250,7 +249,9 @@ uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uin
 void interp_modify(machine *m, const ir_inst *in)
 {
     const addressing a = address_operands(m, in);
-    const uint64_t *value = interp_row(m, a.values[0]), *expected = interp_row(m, a.values[1]);
+    const ir_access given = interp_operands(m, in);
+    const uint64_t *value = interp_row(m, given.values[0]);
+    const uint64_t *expected = interp_row(m, given.expected);
     uint64_t *out = interp_result(m, 0);
     FOR_LANES (m, lane) {
         interp_access access = locate(&a, lane, 0);

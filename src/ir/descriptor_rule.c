@@ -16,7 +16,7 @@ static ir_need texture_need(const rf_binding_info *binding, const ir_function *f
 {
     if (ir_ops[in->op].flags & IR_PURE || in->op == RF_OP_tex_lod || in->op == RF_OP_tex_gather_raw)
         return (ir_need){0};
-    rf_type moved = in->type != RF_VOID ? in->type : fn->insts[ir_get_tex_args(in->src).value[0]].type;
+    rf_type moved = ir_is(in, IR_STORE) ? ir_get_access(fn, in, in->src).type : (rf_type)in->type;
     rf_type declared = binding->type != RF_VOID ? binding->type : moved;
     ir_need need = {.atomic_bytes = in->op == RF_OP_tex_atomic ? (uint8_t)ir_bytes(moved) : 0};
     /* DXGI has no format of doubles, so they travel in any. */

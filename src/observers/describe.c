@@ -162,30 +162,24 @@ spot_name name_access(const machine *m, const observed_dispatch *dispatch, const
                       const interp_access *access)
 {
     unsigned lane = access->lane;
+    const ir_access given = interp_operands(m, in);
     int64_t further = (int64_t)access->component * access->size;
     if (access->object)
-        return name_variable(access->object->desc, signed_word(m, in->src[1], lane) + further, access->size);
+        return name_variable(access->object->desc, signed_word(m, given.offset, lane) + further, access->size);
     spot_name name = name_binding(m, dispatch, in->src[0], lane);
-    if (is_texel_op(in)) {
+    if (ir_is(in, IR_TEXTURE)) {
         name_texel(m, in, lane, &name);
         return name;
     }
-    int64_t offset = signed_word(m, in->src[2], lane) + further;
-    if (in->src[1])
-        APPEND(name.element, "[%d]", signed_word(m, in->src[1], lane));
-    if (!in->src[1] || offset || interp_binding(m, in->src[0])->stride > access->size)
+    int64_t offset = signed_word(m, given.offset, lane) + further;
+    if (given.element)
+        APPEND(name.element, "[%d]", signed_word(m, given.element, lane));
+    if (!given.element || offset || interp_binding(m, given.base)->stride > access->size)
         APPEND(name.element, " at byte %" PRId64, offset);
     return name;
 }
 
 /* ---- Values ---- */
-
-rf_type access_type(const machine *m, const ir_inst *in)
-{
-    if (in->type != RF_VOID)
-        return (rf_type)in->type;
-    return interp_type(m, is_texel_op(in) ? ir_get_tex_args(in->src).value[0] : in->src[in->n_src - 1]);
-}
 
 value_text show_value(rf_type type, uint64_t bits)
 {

@@ -33,14 +33,6 @@ static inline bool result_is_used(const machine *m, uint32_t k)
     return m->frame->code->steps[m->frame->pc + k].used;
 }
 
-static inline bool is_texel_op(const ir_inst *in)
-{
-    return ir_ops[in->op].flags & IR_TEXTURE;
-}
-
-/* The type of what a load, store or atomic moves. */
-rf_type access_type(const machine *m, const ir_inst *in);
-
 /* ---- Names ---- */
 
 /* What was bound where a descriptor is, or NULL for the null descriptor after a range. */

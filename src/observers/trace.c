@@ -98,10 +98,10 @@ static void trace_after(void *context, const machine *m, const ir_inst *in)
 static value_text show_bytes(const machine *m, const ir_inst *in, const interp_access *access, const void *bytes)
 {
     uint64_t bits = 0;
-    if (is_texel_op(in) && in->op != RF_OP_tex_atomic)
+    if (ir_is(in, IR_TEXTURE) && in->op != RF_OP_tex_atomic)
         return show_texel((rf_format)access->view->format, bytes);
     memcpy(&bits, bytes, access->size);
-    return show_value(access_type(m, in), bits);
+    return show_value(interp_operands(m, in).type, bits);
 }
 
 static void trace_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
@@ -110,7 +110,7 @@ static void trace_access(void *context, const machine *m, const ir_inst *in, con
     unsigned lane;
     if (!traced_lane(t, m, &lane) || lane != access->lane)
         return;
-    bool unused = !access->written && !is_texel_op(in) && !result_is_used(m, access->component);
+    bool unused = !access->written && !ir_is(in, IR_TEXTURE) && !result_is_used(m, access->component);
     if (unused || interp_type(m, in->src[0]) == RF_I64)
         return;
     spot_name name = name_access(m, t->dispatch, in, access);

@@ -285,7 +285,7 @@ static value_text show_extent(const machine *m, const ir_inst *in, const interp_
 {
     const rf_view_descriptor *view = access->view;
     value_text out;
-    uint32_t stride = view && !is_texel_op(in) && in->src[1] ? interp_binding(m, in->src[0])->stride : 0;
+    uint32_t stride = view && interp_operands(m, in).element ? interp_binding(m, in->src[0])->stride : 0;
     if (access->object)
         snprintf(out.text, sizeof out.text, "%u elements", access->object->size / access->size);
     else if (access->miss == MISS_STRIDE)
@@ -324,7 +324,7 @@ static void report_bounds(checker *c, const ir_inst *in, const interp_access *ac
 static void check_alignment(checker *c, const ir_inst *in, const interp_access *access)
 {
     uint32_t needed = in->op == RF_OP_buf_atomic ? access->size : RF_MIN(access->size, 4u);
-    uint32_t offset = (uint32_t)interp_row(c->m, in->src[2])[access->lane];
+    uint32_t offset = (uint32_t)interp_row(c->m, interp_operands(c->m, in).offset)[access->lane];
     if (!(offset & (needed - 1)))
         return;
     party side = this_party(c, action_of(in, access), access->lane);
@@ -345,7 +345,7 @@ static void note_watched(const checker *c, const ir_inst *in, const interp_acces
                      current_site(m),
                      thread_of(c, access->lane),
                      name_access(m, c->dispatch, in, access),
-                     access_type(m, in),
+                     interp_operands(m, in).type,
                      access->size,
                      access->address};
 }
@@ -369,11 +369,11 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
 {
     checker *c = context;
     const interp_object *object = access->object;
-    if (!access->written && !is_texel_op(in) && !result_is_used(m, access->component))
+    if (!access->written && !ir_is(in, IR_TEXTURE) && !result_is_used(m, access->component))
         return;
     if (access->miss == MISS_BOUNDS || access->miss == MISS_STRIDE)
         report_bounds(c, in, access);
-    if (access->view && !is_texel_op(in))
+    if (access->view && !ir_is(in, IR_TEXTURE))
         check_alignment(c, in, access);
     if (!access->address)
         return;

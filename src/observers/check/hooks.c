@@ -195,7 +195,7 @@ static void check_handles(checker *c, const ir_inst *in)
     rf_val handle = in->op == RF_OP_query_begin ? in->src[2] : in->src[0];
     if (interp_type(c->m, handle) == RF_HANDLE)
         check_handle(c, in, handle, &verified[0]);
-    if (is_texel_op(in) && in->src[1])
+    if (ir_is(in, IR_TEXTURE) && in->src[1])
         check_handle(c, in, in->src[1], &verified[1]);
 }
 
@@ -227,8 +227,7 @@ static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, dou
         if (isnan(operand) || (isinf(operand) && isinf(result)) || is_doubted(c, in->src[k], lane))
             return true;
     }
-    return in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle ||
-           ir_is(in, IR_QUERY);
+    return in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle || ir_is(in, IR_QUERY);
 }
 
 static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)

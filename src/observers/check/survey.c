@@ -67,7 +67,7 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
         sites[i].peeks = object && sites[i].guards == object;
         if (ir_is(in, IR_ATOMIC)) {
             sites[branch[i]].guards = object;
-            sites[is_texel_op(in) ? ir_get_tex_args(in->src).value[1] : in->src[in->n_src - 1]].guards = object;
+            sites[ir_get_access(fn, in, in->src).expected].guards = object;
         }
         if (in->op == RF_OP_result)
             feed(&sites[i - 1], &sites[i]);
@@ -108,11 +108,11 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
 
 static void note_granule(survey *s, const ir_module *module, const ir_function *fn, const ir_inst *in)
 {
-    bool on_buffer = in->op == RF_OP_buf_load || in->op == RF_OP_buf_store;
-    if (!on_buffer && in->op != RF_OP_load && in->op != RF_OP_store)
+    if (!ir_is(in, IR_LOAD | IR_STORE) || !ir_is(in, IR_VARIABLE | IR_BUFFER))
         return;
-    rf_type type = in->type != RF_VOID ? in->type : fn->insts[in->src[in->n_src - 1]].type;
-    uint32_t sizes = ir_bytes(type) | (on_buffer && in->src[1] ? ir_binding_of(module, fn, in->src[0])->stride : 0);
+    const ir_access access = ir_get_access(fn, in, in->src);
+    const uint32_t stride = access.element ? ir_binding_of(module, fn, access.base)->stride : 0;
+    const uint32_t sizes = ir_bytes(access.type) | stride;
     s->granule = RF_MIN(s->granule, sizes & -sizes);
 }
 

@@ -147,23 +147,11 @@ static bool is_stored(const machine *m, const ir_inst *in, uint32_t k)
 }
 
 /* How many of a memory op's first operands say where it goes; 0 for any other op. */
-static uint32_t address_operands(const ir_inst *in)
+static uint32_t address_operands(const machine *m, const ir_inst *in)
 {
-    switch (in->op) {
-    case RF_OP_handle:
-    case RF_OP_handle_from_bits:
-    case RF_OP_buf_counter: return 1;
-    case RF_OP_load:
-    case RF_OP_store:
-    case RF_OP_atomic: return 2;
-    case RF_OP_buf_load:
-    case RF_OP_buf_store:
-    case RF_OP_buf_atomic: return 3;
-    case RF_OP_tex_load:
-    case RF_OP_tex_store:
-    case RF_OP_tex_atomic: return offsetof(rf_tex_args, value) / sizeof(rf_val);
-    default: return 0;
-    }
+    if (ir_is(in, IR_ACCESS))
+        return (uint32_t)(interp_operands(m, in).values - in->src);
+    return in->op == RF_OP_handle || in->op == RF_OP_handle_from_bits || in->op == RF_OP_buf_counter;
 }
 
 void doubts_before(checker *c, const ir_inst *in)
@@ -175,7 +163,7 @@ void doubts_before(checker *c, const ir_inst *in)
         return;
     for (uint32_t k = 0; (in->op == RF_OP_query_begin || in->op == RF_OP_query_commit) && k < in->n_src; k++)
         check_sink(c, in->src[k], "ray", "a ray");
-    uint32_t addressing = address_operands(in);
+    uint32_t addressing = address_operands(c->m, in);
     for (uint32_t k = 0; addressing && k < in->n_src; k++) {
         if (k < addressing)
             check_sink(c, in->src[k], "access", "an address");
@@ -242,7 +230,7 @@ static lane_doubt spread(checker *c, const ir_inst *in)
     if (in->op == RF_OP_uninit)
         FOR_LANES (m, lane)
             add_doubt(&doubt, raise_doubt(c, RF_FINDING_UNINITIALIZED, lane, 0));
-    for (uint32_t k = 0; c->origins.count && !address_operands(in) && k < in->n_src; k++) {
+    for (uint32_t k = 0; c->origins.count && !address_operands(c->m, in) && k < in->n_src; k++) {
         lane_doubt given = active_doubt(c, in->src[k]);
         if (given.lanes)
             add_doubt(&doubt, (lane_doubt){given.lanes & ~ignored_lanes(c, in, k), given.origin});
@@ -252,7 +240,7 @@ static lane_doubt spread(checker *c, const ir_inst *in)
     if (ir_takes_derivatives(in)) {
         check_derivatives(c, in);
         spread_in_quads(c, in, &doubt);
-    } else if (doubt.lanes && ir_ops[in->op].flags & IR_CONVERGENT && !is_texel_op(in)) {
+    } else if (doubt.lanes && ir_ops[in->op].flags & IR_CONVERGENT && !ir_is(in, IR_TEXTURE)) {
         bool prefix =
             in->op == RF_OP_wave_prefix || in->op == RF_OP_wave_prefix_count || in->op == RF_OP_wave_multi_prefix;
         doubt.lanes = m->active & (prefix ? -(lane_bit(lowest_lane(doubt.lanes)) << 1) : m->active);
