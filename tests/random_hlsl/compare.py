@@ -20,6 +20,17 @@ open_device = functools.cache(lambda name, arch: refract.Device(name, arch=arch)
 open_dxc = functools.cache(lambda: Dxc(find_dxc()))
 
 
+def compile_program(program, level):
+    """DXC's optimiser narrows a few switches to a width that its own validator rejects. Refract reads those too."""
+    text, arguments = write_hlsl(program), [*DXC_ARGUMENTS, level]
+    try:
+        return open_dxc().compile(text, arguments)
+    except DxcError as error:
+        if "has an invalid width" not in str(error):
+            raise
+        return open_dxc().compile(text, [*arguments, "-Vd"])
+
+
 def variants_of(name):
     """Those that run here. Only a processor's architectures may be missing."""
     found = []
@@ -78,7 +89,7 @@ class Comparison:
     def shader(self, level):
         if level not in self.shaders:
             self.enter("dxc")
-            code = open_dxc().compile(write_hlsl(self.program), [*DXC_ARGUMENTS, level])
+            code = compile_program(self.program, level)
             self.enter("load")
             self.shaders[level] = refract.Shader(code)
         return self.shaders[level]

@@ -37,7 +37,8 @@ class Failure:
         return (self.stage, self.kind, self.gist()) == (other.stage, other.kind, other.gist())
 
     def gist(self):
-        return "" if self.kind == "differs" else re.sub(r"\d+", "", self.message.split("\n")[0])
+        cause = self.message.removeprefix("error: validation errors\n").split("\n")[0]
+        return "" if self.kind == "differs" else re.sub(r"\d+", "", cause)
 
     def __str__(self):
         return f"{self.stage}: {self.kind}: {self.message} [{self.trial}]"
