@@ -7,6 +7,7 @@
 #include "check.h"
 #include "device.h"
 #include "graphics.h"
+#include "heap.h"
 #include "kit.h"
 #include "rays.h"
 #include "root.h"

@@ -25,6 +25,8 @@ struct rf_device {
     atomic_uint generation;    /* that of this rf_fork_generation; without a driver, the last to call device_lock */
     atomic_uint lockers;       /* threads between device_lock and device_unlock */
     void *state;
+    atomic_uint_fast64_t heap_epochs;  /* how many its heaps have begun; see heap.h */
+    atomic_uint_fast64_t copy_changes; /* grows when a copy that it keeps of a texture may have become stale */
 };
 
 struct rf_resource {
@@ -70,6 +72,9 @@ ir_held device_slot_held(const device_slot *slot);
 typedef struct device_range {
     uint32_t count;
     const device_slot *slots;
+    const struct rf_heap *heap; /* if set, the slots are all of that heap's from `first` on; see heap.h */
+    uint32_t first;
+    bool in_root; /* a root descriptor or root constants, which have no bounds in Direct3D */
 } device_range;
 
 typedef struct device_dispatch {

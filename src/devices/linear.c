@@ -71,38 +71,65 @@ static rf_sampler_descriptor describe_sampler(const rf_sampler *s)
     };
 }
 
-static void write_descriptors(const device_range *range, bool samplers, void *memory)
+static void write_descriptor(void *descriptors, uint32_t index, bool sampler, const device_slot *slot)
 {
-    for (uint32_t i = 0; i <= range->count; i++) {
-        device_slot slot = i < range->count ? range->slots[i] : (device_slot){0};
-        if (samplers)
-            ((rf_sampler_descriptor *)memory)[i] = describe_sampler(slot.sampler);
-        else
-            ((rf_view_descriptor *)memory)[i] = describe_view(slot.view);
-    }
+    if (sampler)
+        ((rf_sampler_descriptor *)descriptors)[index] = describe_sampler(slot->sampler);
+    else
+        ((rf_view_descriptor *)descriptors)[index] = describe_view(slot->view);
 }
 
-/* Returns the block's size, and fills it unless it is NULL. The bindings that view one heap share its descriptors. */
+/* ---- Heaps ---- */
+
+typedef struct linear_heap {
+    heap_form form;
+    char *descriptors;
+} linear_heap;
+
+static void update_descriptors(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    (void)key;
+    linear_heap *kept = form;
+    const rf_heap *heap = changes.heap;
+    if (changes.all)
+        kept->descriptors = rf_zalloc(owner, heap->room + (size_t)1, linear_descriptor_size(heap->desc.samplers));
+    while (heap_next_change(&changes))
+        for (uint32_t i = changes.first; i < changes.end; i++)
+            write_descriptor(kept->descriptors, i, heap->desc.samplers, &heap->slots.at[i]);
+}
+
+char *linear_heap_descriptors(rf_job *job, const rf_heap *heap)
+{
+    static const heap_form_type type = {sizeof(linear_heap), 0, update_descriptors};
+    const linear_heap *kept = heap_find_form(job, heap, &type, NULL);
+    return kept->descriptors;
+}
+
+/* ---- The argument block ---- */
+
+static void write_range(void *descriptors, bool samplers, const device_range *range)
+{
+    for (uint32_t i = 0; i < range->count; i++)
+        write_descriptor(descriptors, i, samplers, &range->slots[i]);
+    write_descriptor(descriptors, range->count, samplers, &(device_slot){0});
+}
+
+/* Returns the block's size, and fills it unless it is NULL. */
 static size_t lay_out(const ir_module *module, const device_dispatch *dispatch, rf_arguments *block, uint64_t base)
 {
     size_t size = sizeof(rf_arguments) + module->bindings.count * sizeof(rf_descriptor_range);
-    size_t heaps[2] = {0, 0};
     for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const rf_binding_info *binding = &module->bindings.at[i];
         const device_range *range = &dispatch->ranges[i];
-        bool samplers = binding->reg_class == RF_CLASS_SAMPLER, shared = binding->in_heap && range->count;
-        size_t at = shared ? heaps[samplers] : 0;
-        if (!at) {
-            at = size;
-            size +=
-                (range->count + (size_t)1) * (samplers ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
-            if (block)
-                write_descriptors(range, samplers, (char *)block + at);
-            if (shared)
-                heaps[samplers] = at;
-        }
+        const bool samplers = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
+        const size_t stride = linear_descriptor_size(samplers);
+        const uint64_t address = range->heap ? range->first * stride : base + size;
         if (block)
-            block->ranges[i] = (rf_descriptor_range){.address = base + at, .count = range->count};
+            block->ranges[i] = (rf_descriptor_range){.address = address, .count = range->count};
+        if (range->heap)
+            continue;
+        if (block)
+            write_range((char *)block + size, samplers, range);
+        size += (range->count + (size_t)1) * stride;
     }
     return size;
 }
@@ -122,64 +149,116 @@ rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const 
 {
     rf_arguments *block = rf_alloc(job, linear_arguments_size(module, dispatch));
     linear_write_arguments(module, dispatch, block, (uintptr_t)block);
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        if (dispatch->ranges[i].heap)
+            block->ranges[i].address += (uintptr_t)linear_heap_descriptors(job, dispatch->ranges[i].heap);
     return block;
 }
 
-static void add_view_facts(binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+/* ---- Binding facts ---- */
+
+/* What is true of all the slots that were added, for a binding of one descriptor_kind. */
+typedef struct tally {
+    binding_facts facts;
+    uint32_t least_size;
+    bool has_others; /* slots that are not of the kind */
+} tally;
+
+static void start_tally(tally *t, rf_kind kind)
 {
     enum { WIDEST_ACCESS = 16 };
-    uint64_t address_bits = WIDEST_ACCESS;
-    facts->all_mapped = facts->one_mip = true;
-    facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER;
-    for (uint32_t i = 0; i < range->count; i++) {
-        rf_view_descriptor view = describe_view(range->slots[i].view);
-        if (view.kind != descriptor_kind(binding->kind)) {
-            facts->complete = false;
-            continue;
-        }
-        if (view.format != RF_FORMAT_NONE)
-            facts->formats[view.format / 64] |= (uint64_t)1 << view.format % 64;
-        address_bits |= view.address;
-        facts->holds_stride &= view.size >= binding->stride;
-        facts->all_mapped &= view.mapped == view.size;
-        facts->one_mip &= view.mips <= 1;
-    }
-    facts->alignment = (uint32_t)(address_bits & -address_bits);
+    memset(t, 0, sizeof *t);
+    if (kind == RF_KIND_SAMPLER)
+        return;
+    t->facts.alignment = WIDEST_ACCESS;
+    t->facts.all_mapped = t->facts.one_mip = true;
+    t->least_size = UINT32_MAX;
+}
+
+static void add_view(tally *t, const rf_view *given)
+{
+    binding_facts *facts = &t->facts;
+    const rf_view_descriptor view = describe_view(given);
+    if (view.format != RF_FORMAT_NONE)
+        facts->formats[view.format / 64] |= (uint64_t)1 << view.format % 64;
+    const uint32_t address_bits = facts->alignment | (uint32_t)view.address;
+    facts->alignment = address_bits & -address_bits;
+    facts->all_mapped &= view.mapped == view.size;
+    facts->one_mip &= view.mips <= 1;
+    t->least_size = RF_MIN(t->least_size, view.size);
 }
 
 static bool have_same_bytes(const void *sampler, const void *other)
 {
-    return !memcmp(sampler, other, sizeof(rf_sampler));
+    return !memcmp(sampler, other, sizeof(rf_sampler_descriptor));
 }
 
-static void add_sampler_facts(binding_facts *facts, const device_range *range)
+static void add_sampler(binding_facts *facts, const rf_sampler *given)
 {
-    const rf_sampler *first = NULL;
-    bool differ = false;
-    for (uint32_t i = 0; i < range->count; i++) {
-        const rf_sampler *sampler = range->slots[i].sampler;
-        first = first ? first : sampler;
-        differ |= sampler && !have_same_bytes(sampler, first);
-        facts->complete &= sampler != NULL;
+    const rf_sampler_descriptor sampler = describe_sampler(given);
+    if (!facts->sampler.present) {
+        facts->sampler = sampler;
+        facts->one_sampler = true;
     }
-    facts->one_sampler = first && !differ;
-    if (facts->one_sampler)
-        facts->sampler = describe_sampler(first);
+    facts->one_sampler &= have_same_bytes(&sampler, &facts->sampler);
 }
 
-static void add_facts(binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+static void add_slot(tally *t, rf_kind kind, const device_slot *slot)
 {
-    facts->complete = range->count == binding->count;
-    if (binding->reg_class == RF_CLASS_SAMPLER)
-        add_sampler_facts(facts, range);
+    if (slot->sampler)
+        add_sampler(&t->facts, slot->sampler);
+    else if (slot->view && descriptor_kind(slot->view->kind) == kind)
+        add_view(t, slot->view);
     else
-        add_view_facts(facts, binding, range);
+        t->has_others = true;
+}
+
+/* Until the epoch ends, it also covers what has been written over. So it may know less than it could, but is true. */
+typedef struct heap_tally {
+    heap_form form;
+    tally tally;
+} heap_tally;
+
+static void update_tally(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    (void)owner;
+    tally *t = &((heap_tally *)form)->tally;
+    const rf_kind kind = *(const rf_kind *)key;
+    if (changes.all)
+        start_tally(t, kind);
+    while (heap_next_change(&changes))
+        for (uint32_t i = changes.first; i < changes.end; i++)
+            add_slot(t, kind, &changes.heap->slots.at[i]);
+}
+
+static void tally_range(rf_job *job, tally *t, rf_kind kind, const device_range *range)
+{
+    static const heap_form_type type = {sizeof(heap_tally), sizeof kind, update_tally};
+    if (range->heap) {
+        const heap_tally *kept = heap_find_form(job, range->heap, &type, &kind);
+        memcpy(t, &kept->tally, sizeof *t);
+        return;
+    }
+    start_tally(t, kind);
+    for (uint32_t i = 0; i < range->count; i++)
+        add_slot(t, kind, &range->slots[i]);
+}
+
+static void find_facts(rf_job *job, binding_facts *facts, const rf_binding_info *binding, const device_range *range)
+{
+    tally t;
+    tally_range(job, &t, descriptor_kind(binding->kind), range);
+    memcpy(facts, &t.facts, sizeof *facts);
+    facts->complete = range->count == binding->count && !t.has_others;
+    facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER && t.least_size >= binding->stride;
+    if (!facts->one_sampler)
+        facts->sampler = describe_sampler(NULL);
 }
 
 binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch)
 {
     binding_facts *facts = RF_NEW(job, binding_facts, module->bindings.count);
     for (uint32_t i = 0; i < module->bindings.count; i++)
-        add_facts(&facts[i], &module->bindings.at[i], &dispatch->ranges[i]);
+        find_facts(job, &facts[i], &module->bindings.at[i], &dispatch->ranges[i]);
     return facts;
 }

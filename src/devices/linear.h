@@ -4,13 +4,22 @@
 #define RF_DEVICES_LINEAR_H
 
 #include "abi/binding_facts.h"
-#include "devices/device.h"
+#include "devices/heap.h"
 
-/* ---- The argument block: an rf_arguments, its ranges, then their descriptors ---- */
+/* ---- The argument block: an rf_arguments, its ranges, then the descriptors of those that lie in no heap ---- */
+
+static inline size_t linear_descriptor_size(bool samplers)
+{
+    return samplers ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor);
+}
+
+/* The descriptors of all the heap's slots, on the host. Null ones follow, up to one past its `room`. */
+char *linear_heap_descriptors(rf_job *job, const rf_heap *heap);
 
 size_t linear_arguments_size(const ir_module *module, const device_dispatch *dispatch);
 
-/* Fills `block`, which is aligned to 8 bytes, for a shader that will find it at the address `base`. */
+/* Fills `block`, which is aligned to 8 bytes, for a shader that will find it at the address `base`. The address of a
+ * range in a heap is left as an offset, to which the caller adds that of the heap's descriptors. */
 void linear_write_arguments(const ir_module *module, const device_dispatch *dispatch, void *block, uint64_t base);
 
 /* The block in the job's arena, for a shader that runs on the host. */

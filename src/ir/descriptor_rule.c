@@ -64,27 +64,39 @@ static ir_misfit format_misfit(ir_need need, const rf_format_info *format)
     return IR_FITS;
 }
 
-ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_held *held)
+ir_demand ir_demand_of(const rf_binding_info *binding, ir_need need)
 {
+    return (ir_demand){need, (uint8_t)binding->kind, (uint8_t)binding->reg_class, binding->stride, binding->samples};
+}
+
+ir_misfit ir_demand_misfit(const ir_demand *demand, const ir_held *held)
+{
+    const ir_need need = demand->need;
     if (!held->bound)
         return IR_MISFIT_UNBOUND;
     if (held->kind == RF_KIND_NONE || need.any_view)
         return IR_FITS;
-    if (!has_kind(held, binding->kind))
+    if (!has_kind(held, demand->kind))
         return IR_MISFIT_KIND;
-    if (held->strict && held->reg_class != binding->reg_class && binding->kind != RF_KIND_TEXTURE_BUFFER)
+    if (held->strict && held->reg_class != demand->reg_class && demand->kind != RF_KIND_TEXTURE_BUFFER)
         return IR_MISFIT_CLASS;
-    if (binding->kind == RF_KIND_STRUCTURED_BUFFER && held->stride && held->stride != binding->stride)
+    if (demand->kind == RF_KIND_STRUCTURED_BUFFER && held->stride && held->stride != demand->stride)
         return IR_MISFIT_STRIDE;
     if (need.scalar && held->scalar && need.scalar != held->scalar)
         return IR_MISFIT_SCALAR;
-    if (rf_kind_describe(binding->kind)->is_multisampled && binding->samples && held->samples != binding->samples)
+    if (rf_kind_describe(demand->kind)->is_multisampled && demand->samples && held->samples != demand->samples)
         return IR_MISFIT_SAMPLES;
     if (need.counter && !held->has_counter)
         return IR_MISFIT_COUNTER;
     if (need.sampling && (need.sampling == IR_COMPARISON_SAMPLER) != held->compares)
         return IR_MISFIT_COMPARISON;
     return held->format ? format_misfit(need, rf_format_describe(held->format)) : IR_FITS;
+}
+
+ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_held *held)
+{
+    const ir_demand demand = ir_demand_of(binding, need);
+    return ir_demand_misfit(&demand, held);
 }
 
 static RF_PRINTF(1, 2) ir_misfit_text say(const char *format, ...)

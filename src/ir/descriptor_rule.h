@@ -51,6 +51,17 @@ typedef enum ir_misfit {
     IR_MISFIT_COMPARISON,
 } ir_misfit;
 
+/* All that the rule asks of a descriptor. It has no padding, so equal demands have equal bytes. */
+typedef struct ir_demand {
+    ir_need need;
+    uint8_t kind, reg_class;
+    uint32_t stride, samples;
+} ir_demand;
+
+ir_demand ir_demand_of(const rf_binding_info *binding, ir_need need);
+ir_misfit ir_demand_misfit(const ir_demand *demand, const ir_held *held);
+
+/* The two in one. */
 ir_misfit ir_find_misfit(const rf_binding_info *binding, ir_need need, const ir_held *held);
 
 /* The same in words that follow the descriptor's name, such as "has no counter"; "" if it fits. */

@@ -33,8 +33,11 @@ static uint32_t find_check(surveyor *s, guard_check check)
     if (!*need_number)
         *need_number = ++s->need_count;
     uint32_t *number = rf_map_slot(s->job, &s->checks, (uint64_t)check.binding << 32 | *need_number);
-    if (!*number)
-        *number = 1 + RF_PUSH(s->job, &s->made.checks, check);
+    if (*number)
+        return *number - 1;
+    if (s->module->bindings.at[check.binding].count == RF_UNBOUNDED)
+        check.buffer = ++s->made.last_buffer;
+    *number = 1 + RF_PUSH(s->job, &s->made.checks, check);
     return *number - 1;
 }
 
@@ -107,7 +110,7 @@ guard_survey guard_survey_module(rf_job *job, const ir_module *module)
 
 typedef struct guarding {
     const guard_survey *survey;
-    uint32_t binding; /* of the buffer */
+    uint32_t binding; /* of the buffers */
     uint32_t function;
     uint32_t next; /* site */
 } guarding;
@@ -130,23 +133,32 @@ static rf_val field_offset(rf_builder *b, uint32_t check, size_t field)
 #define RECORD_FIELD(b, buffer, check, field) \
     load_word(b, buffer, field_offset(b, check, offsetof(guard_record, field)))
 
-static rf_val suits(rf_builder *b, rf_val buffer, uint32_t check, rf_val element)
+static rf_val open_buffer(rf_builder *b, const guarding *g, uint32_t which)
 {
-    rf_val bit = rf_umin(b, element, RECORD_FIELD(b, buffer, check, count));
-    rf_val bits = RECORD_FIELD(b, buffer, check, bits);
-    rf_val word = load_word(b, buffer, rf_iadd(b, bits, INT_OP(b, ishl, INT_OP(b, ushr, bit, 5), 2)));
+    return rf_handle(b, rf_u32(b, which), RF_WITH(.index = g->binding));
+}
+
+static rf_val suits(rf_builder *b, const guarding *g, uint32_t check, rf_val element)
+{
+    rf_val records = open_buffer(b, g, 0);
+    rf_val clamped = rf_umin(b, element, RECORD_FIELD(b, records, check, count));
+    rf_val bit = rf_iadd(b, clamped, RECORD_FIELD(b, records, check, bits));
+    rf_val bits = open_buffer(b, g, g->survey->checks.at[check].buffer);
+    rf_val word = load_word(b, bits, INT_OP(b, ishl, INT_OP(b, ushr, bit, 5), 2));
     rf_val shifted = rf_ushr(b, word, INT_OP(b, iand, bit, 31));
     return INT_OP(b, ine, INT_OP(b, iand, shifted, 1), 0);
 }
 
-static void build_guard(rf_builder *b, rf_val buffer, const guard_site *site, rf_val element, uint32_t declared_count)
+static void build_guard(rf_builder *b, const guarding *g, const guard_site *site, rf_val element,
+                        uint32_t declared_count)
 {
     const uint32_t check = site->check;
+    rf_val buffer = open_buffer(b, g, 0);
     rf_val into_run = rf_isub(b, element, RECORD_FIELD(b, buffer, check, first));
     rf_val length = RECORD_FIELD(b, buffer, check, length);
     rf_if(b, rf_ule(b, length, into_run));
     rf_val declared = site->has_end ? INT_OP(b, ult, element, declared_count) : rf_imm(b, RF_BOOL, 1);
-    rf_if(b, and_not(b, declared, suits(b, buffer, check, element)));
+    rf_if(b, and_not(b, declared, suits(b, g, check, element)));
     update_word(b, buffer, field_offset(b, check, offsetof(guard_record, misused)), RF_ATOMIC_UMIN, element);
     rf_val yes = rf_u32(b, 1);
     update_word(b, buffer, field_offset(b, check, offsetof(guard_record, found)), RF_ATOMIC_UMAX, yes);
@@ -163,10 +175,8 @@ static bool guard_sites(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
         if (site->function != g->function || site->at != r->at)
             break;
         uint32_t count = r->module->bindings.at[g->survey->checks.at[site->check].binding].count;
-        if (count == 1)
-            continue;
-        rf_val buffer = rf_handle(r->b, rf_u32(r->b, 0), RF_WITH(.index = g->binding));
-        build_guard(r->b, buffer, site, r->map[site->index], count);
+        if (count != 1)
+            build_guard(r->b, g, site, r->map[site->index], count);
     }
     return false;
 }
@@ -174,9 +184,10 @@ static bool guard_sites(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
 void pass_guard_descriptors(ir_module *module, const guard_survey *survey)
 {
     guarding g = {.survey = survey};
-    g.binding = rf_add_binding(ir_builder_create(module),
-                               RF_DESC(rf_binding_info, .name = "guards", .reg_class = RF_CLASS_UAV,
-                                       .kind = RF_KIND_RAW_BUFFER, .space = GUARD_SPACE, .count = 1));
+    g.binding =
+        rf_add_binding(ir_builder_create(module),
+                       RF_DESC(rf_binding_info, .name = "guards", .reg_class = RF_CLASS_UAV, .kind = RF_KIND_RAW_BUFFER,
+                               .space = GUARD_SPACE, .count = 1 + survey->last_buffer));
     for (; g.function < module->functions.count; g.function++)
         ir_rewrite_function(module, g.function, guard_sites, &g);
 }

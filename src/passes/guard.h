@@ -11,6 +11,7 @@
 typedef struct guard_check {
     uint32_t binding;
     ir_need need;
+    uint32_t buffer; /* which of the guards' buffers has its bits: its own if the binding is unbounded, or else 0 */
 } guard_check;
 
 /* An op that takes a handle, unless another has put the same handle to the same check on every way to it. To take a
@@ -27,19 +28,20 @@ typedef struct guard_site {
 typedef struct guard_survey {
     RF_ARRAY(guard_check) checks;
     RF_ARRAY(guard_site) sites; /* in program order */
+    uint32_t last_buffer;
 } guard_survey;
 
 guard_survey guard_survey_module(rf_job *job, const ir_module *module);
 
-/* The buffer starts with one of these for each check. */
+/* Buffer 0 starts with one of these for each check. */
 typedef struct guard_record {
     uint32_t found;         /* whether an element was used that does not suit, */
     uint32_t misused;       /* and the least such; at first UINT32_MAX */
     uint32_t first, length; /* a run of elements that suit, for which a guard looks no further */
-    uint32_t count, bits;   /* the byte offset of count + 1 bits: whether each element suits, and a 0 for the rest */
+    uint32_t count, bits;   /* the first of count + 1 bits: whether each element suits, and a 0 for the rest */
 } guard_record;
 
-/* Guards the sites of all bindings but single registers. Their buffer is a new last binding. */
+/* Guards the sites of all bindings but single registers. Their buffers are a new last binding. */
 void pass_guard_descriptors(ir_module *module, const guard_survey *survey);
 
 #endif

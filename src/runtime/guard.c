@@ -1,10 +1,13 @@
 /* Judges what is bound, builds a pipeline's shaders again with guards, and reports what those found. */
 #include "runtime/guard.h"
 
+#include "devices/heap.h"
 #include "devices/ref/ref.h"
 #include "passes/guard.h"
 
 #include <string.h>
+
+enum { RECORD_WORDS = sizeof(guard_record) / sizeof(uint32_t) };
 
 typedef struct stage_survey {
     const ir_module *module;
@@ -80,15 +83,16 @@ static void make_guarded_code(rf_job *job, void *arg)
 
 /* One check, and what its binding holds. */
 typedef struct subject {
+    ir_demand demand;
     const rf_binding_info *binding;
-    ir_need need;
     const device_range *range;
 } subject;
 
 static subject subject_of(const stage_survey *stage, const device_range *ranges, uint32_t number)
 {
     const guard_check *check = &stage->uses.checks.at[number];
-    return (subject){&stage->module->bindings.at[check->binding], check->need, &ranges[check->binding]};
+    const rf_binding_info *binding = &stage->module->bindings.at[check->binding];
+    return (subject){ir_demand_of(binding, check->need), binding, &ranges[check->binding]};
 }
 
 static device_slot slot_at(const subject *s, uint32_t element)
@@ -100,7 +104,7 @@ static bool suits(const subject *s, uint32_t element)
 {
     device_slot slot = slot_at(s, element);
     ir_held held = device_slot_held(&slot);
-    return ir_find_misfit(s->binding, s->need, &held) == IR_FITS;
+    return ir_demand_misfit(&s->demand, &held) == IR_FITS;
 }
 
 static bool all_suit(const subject *s)
@@ -133,7 +137,7 @@ static _Noreturn void refuse(rf_job *job, const subject *s, uint32_t element)
     ir_held held = device_slot_held(&slot);
     const char *holder = slot.view ? rf_sprintf(job, "the view of %s there", slot.view->resource->job.file) : "it";
     rf_fail(job, RF_ERR_ARGUMENT, "the shader uses %s: %s %s", place_name(job, s->binding, element), holder,
-            ir_describe_misfit(s->binding, s->need, &held).text);
+            ir_describe_misfit(s->binding, s->demand.need, &held).text);
 }
 
 /* Refuses what is sure to be misused. Returns whether anything else could be. */
@@ -158,12 +162,19 @@ static bool judge_stage(rf_job *job, const stage_survey *stage, const device_ran
     return doubtful;
 }
 
-/* ---- The buffer of the guards ---- */
+/* ---- Which elements suit ---- */
 
-static void fill_record(const subject *s, guard_record *record, uint32_t *bits)
+/* With room for the 0 that follows them. */
+static uint32_t words_for_bits(uint32_t count)
+{
+    return count / 32 + 1;
+}
+
+/* Sets the bits of the elements that suit, and the record's run to the longest of them. */
+static void judge_all(const subject *s, guard_record *record, uint32_t *bits)
 {
     uint32_t run = 0;
-    for (uint32_t i = 0; i < record->count; i++) {
+    for (uint32_t i = 0; i < s->range->count; i++) {
         run = suits(s, i) ? run + 1 : 0;
         bits[i / 32] |= (uint32_t)(run > 0) << i % 32;
         if (run > record->length) {
@@ -173,29 +184,118 @@ static void fill_record(const subject *s, guard_record *record, uint32_t *bits)
     }
 }
 
-static rf_resource *upload_records(rf_job *job, rf_device *device, const stage_survey *stage,
-                                   const device_range *ranges)
+/* The same for one element that has changed. The run stays true, though it may no longer be the longest. */
+static void judge_again(const subject *s, uint32_t element, guard_record *record, uint32_t *bits)
 {
-    uint32_t count = stage->uses.checks.count;
-    guard_record *records = RF_NEW(job, guard_record, count);
-    uint64_t size = count * sizeof *records;
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t slots = subject_of(stage, ranges, i).range->count;
-        records[i] = (guard_record){.misused = UINT32_MAX, .count = slots, .bits = (uint32_t)size};
-        size += (slots / 32 + 1) * sizeof(uint32_t);
-    }
-    if (size > RF_MAX_VIEW_BYTES)
-        rf_fail(job, RF_ERR_LIMIT, "the shader uses its arrays and heaps of descriptors in too many ways (%u)", count);
-    uint32_t *words = rf_zalloc(job, 1, (size_t)size);
-    for (uint32_t i = 0; i < count; i++) {
-        subject s = subject_of(stage, ranges, i);
-        fill_record(&s, &records[i], words + records[i].bits / sizeof *words);
-    }
-    memcpy(words, records, count * sizeof *records);
-    return resource_upload(job, device, "guards", words, size);
+    const bool fits = suits(s, element);
+    bits[element / 32] &= ~(1u << element % 32);
+    bits[element / 32] |= (uint32_t)fits << element % 32;
+
+    const uint32_t end = record->first + record->length;
+    if (fits && element == end)
+        record->length++;
+    if (fits || element < record->first || element >= end)
+        return;
+    const uint32_t before = element - record->first;
+    const uint32_t after = end - element - 1;
+    record->length = RF_MAX(before, after);
+    if (after > before)
+        record->first = element + 1;
 }
 
-/* The ranges of the guarded code: after those of each stage that has guards comes their buffer. */
+/* The form of a heap for one demand, which any number of pipelines may make. */
+typedef struct heap_verdicts {
+    heap_form form;
+    guard_record record; /* only its run */
+    uint32_t *bits;
+    rf_resource *buffer; /* of the same bits */
+} heap_verdicts;
+
+static void update_verdicts(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    heap_verdicts *v = form;
+    const rf_heap *heap = changes.heap;
+    const ir_demand *demand = key;
+    const subject s = {*demand, .range = &(device_range){heap->slots.count, heap->slots.at}};
+    if (changes.all) {
+        const uint32_t words = words_for_bits(heap->room);
+        v->bits = RF_NEW(owner, uint32_t, words);
+        judge_all(&s, &v->record, v->bits);
+        v->buffer = resource_upload(owner, heap->device, "guards", v->bits, words * sizeof *v->bits);
+        return;
+    }
+    while (heap_next_change(&changes)) {
+        for (uint32_t i = changes.first; i < changes.end; i++)
+            judge_again(&s, i, &v->record, v->bits);
+        const uint32_t word = changes.first / 32;
+        const size_t size = (words_for_bits(changes.end) - word) * sizeof *v->bits;
+        rf_error error;
+        rf_check(owner, rf_resource_write(v->buffer, word * sizeof *v->bits, &v->bits[word], size, &error), &error);
+    }
+}
+
+/* Returns the buffer of the heap's bits, and points the record at those of the subject's range. */
+static rf_resource *judge_in_heap(rf_job *job, const subject *s, guard_record *record)
+{
+    static const heap_form_type type = {sizeof(heap_verdicts), sizeof(ir_demand), update_verdicts};
+    const heap_verdicts *v = heap_find_form(job, s->range->heap, &type, &s->demand);
+    const uint32_t start = s->range->first;
+    const uint32_t first = RF_MAX(v->record.first, start);
+    const uint32_t end = RF_MAX(v->record.first + v->record.length, start);
+    record->first = first - start;
+    record->length = end - first;
+    record->bits = start;
+    return v->buffer;
+}
+
+/* ---- The buffers of the guards ---- */
+
+/* Buffer 0 has the records, then the bits of the ranges that lie in no heap. */
+static uint32_t count_words(rf_job *job, const stage_survey *stage, const device_range *ranges)
+{
+    const uint32_t count = stage->uses.checks.count;
+    uint64_t words = count * (uint64_t)RECORD_WORDS;
+    for (uint32_t i = 0; i < count; i++) {
+        const device_range *range = subject_of(stage, ranges, i).range;
+        words += range->heap ? 0 : words_for_bits(range->count);
+    }
+    if (words > UINT32_MAX / 32)
+        rf_fail(job, RF_ERR_LIMIT, "the shader uses its arrays and heaps of descriptors in too many ways (%u)", count);
+    return (uint32_t)words;
+}
+
+static rf_resource **make_buffers(rf_job *job, rf_device *device, const stage_survey *stage, const device_range *ranges)
+{
+    const uint32_t word_count = count_words(job, stage, ranges);
+    uint32_t *words = RF_NEW(job, uint32_t, word_count);
+    rf_resource **buffers = RF_NEW(job, rf_resource *, stage->uses.last_buffer + (size_t)1);
+    uint32_t next_word = stage->uses.checks.count * RECORD_WORDS;
+    for (uint32_t i = 0; i < stage->uses.checks.count; i++) {
+        const subject s = subject_of(stage, ranges, i);
+        guard_record record = {.misused = UINT32_MAX, .count = s.range->count};
+        if (s.range->heap) {
+            buffers[stage->uses.checks.at[i].buffer] = judge_in_heap(job, &s, &record);
+        } else {
+            judge_all(&s, &record, &words[next_word]);
+            record.bits = 32 * next_word;
+            next_word += words_for_bits(record.count);
+        }
+        memcpy(&words[(size_t)i * RECORD_WORDS], &record, sizeof record);
+    }
+    buffers[0] = resource_upload(job, device, "guards", words, word_count * sizeof *words);
+    return buffers;
+}
+
+/* Buffer 0 stands in for any that is NULL. */
+static device_range range_of_buffers(rf_job *job, rf_resource *const *buffers, uint32_t count)
+{
+    device_slot *slots = RF_NEW(job, device_slot, count);
+    for (uint32_t i = 0; i < count; i++)
+        slots[i] = *view_as_range(job, RF_DESC(rf_view, .resource = buffers[buffers[i] ? i : 0])).slots;
+    return (device_range){count, slots};
+}
+
+/* The ranges of the guarded code: after those of each stage that has guards come their buffers. */
 static const device_range *add_records(rf_job *job, rf_device *device, guarded_run *run)
 {
     RF_ARRAY(device_range) all = {0};
@@ -205,8 +305,9 @@ static const device_range *add_records(rf_job *job, rf_device *device, guarded_r
             RF_PUSH(job, &all, run->stages[i].ranges[k]);
         if (!stage->has_arrays)
             continue;
-        run->stages[i].records = upload_records(job, device, stage, run->stages[i].ranges);
-        device_range records = view_as_range(job, RF_DESC(rf_view, .resource = run->stages[i].records));
+        rf_resource **buffers = make_buffers(job, device, stage, run->stages[i].ranges);
+        run->stages[i].records = buffers[0];
+        const device_range records = range_of_buffers(job, buffers, 1 + stage->uses.last_buffer);
         RF_PUSH(job, &all, records);
     }
     return all.at;

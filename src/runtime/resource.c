@@ -204,7 +204,8 @@ uint64_t rf_resource_address(rf_resource *resource)
 {
     if (!resource || !resource->device->ops->takes_memory || texel_format(resource->desc.format)->is_compressed)
         return 0;
-    atomic_store(&resource->exposed, true);
+    if (!atomic_exchange(&resource->exposed, true) && rf_kind_describe(resource->desc.kind)->is_texture)
+        atomic_fetch_add(&resource->device->copy_changes, 1);
     return resource->address;
 }
 

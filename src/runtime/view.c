@@ -1,5 +1,5 @@
 /* Checks views and samplers, and fills in their defaults. */
-#include "runtime/runtime.h"
+#include "runtime/bindings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -183,4 +183,36 @@ device_range view_as_range(rf_job *job, const rf_view *given)
     const rf_view view = view_complete(job, given->resource->device, given);
     const device_slot slot = {.view = rf_memdup(job, &view, sizeof view)};
     return (device_range){1, rf_memdup(job, &slot, sizeof slot)};
+}
+
+slot_content content_complete(rf_job *job, const rf_device *device, const slot_request *request)
+{
+    slot_content content = {.reg_class = request->reg_class, .constants = request->constants};
+    if (request->is_sampler) {
+        content.sampler = sampler_complete(job, request->desc);
+        content.null = !request->desc;
+        return content;
+    }
+    if ((unsigned)request->reg_class >= RF_CLASS_SAMPLER)
+        rf_fail(job, RF_ERR_ARGUMENT, "a view goes in a t, u or b register; rf_bind_sampler binds samplers");
+    rf_view given;
+    RF_READ_DESC(job, rf_view, &given, request->desc);
+    content.view = view_complete(job, device, &given);
+    content.strict = given.kind != RF_KIND_NONE;
+    content.null = !given.resource;
+    const rf_format_info *format = texel_format(content.view.format);
+    if (request->reg_class == RF_CLASS_UAV && format->is_compressed)
+        rf_fail(job, RF_ERR_ARGUMENT, "%s: a shader cannot write the format %s", given.resource->job.file,
+                format->name);
+    return content;
+}
+
+device_slot content_as_slot(const slot_content *content)
+{
+    device_slot slot = {.null = content->null, .strict = content->strict, .reg_class = content->reg_class};
+    if (!content->null && content->reg_class == RF_CLASS_SAMPLER)
+        slot.sampler = &content->sampler;
+    else if (!content->null)
+        slot.view = &content->view;
+    return slot;
 }

@@ -63,6 +63,20 @@ void test_own_pipeline(rf_job *job, rf_pipeline *pipeline)
     rf_defer(job, release_pipeline, pipeline);
 }
 
+static void release_heap(void *heap)
+{
+    rf_heap_destroy(heap);
+}
+
+rf_heap *test_new_heap(rf_job *job, rf_device *device, bool samplers)
+{
+    rf_heap *heap;
+    rf_error error;
+    CHECK_OK(rf_heap_create(device, RF_DESC(rf_heap_desc, .samplers = samplers), &heap, &error), error);
+    rf_defer(job, release_heap, heap);
+    return heap;
+}
+
 rf_pipeline *test_new_pipeline(rf_job *job, rf_device *device, const rf_shader *shader)
 {
     rf_error error;

@@ -15,6 +15,7 @@ rf_resource *test_own_resource(rf_job *job, rf_resource *resource);
 rf_resource *test_new_resource(rf_job *job, rf_device *device, const rf_resource_desc *desc);
 rf_resource *test_new_buffer(rf_job *job, rf_device *device, const void *data, size_t size);
 rf_bindings *test_new_bindings(rf_job *job, rf_device *device);
+rf_heap *test_new_heap(rf_job *job, rf_device *device, bool samplers);
 rf_pipeline *test_new_pipeline(rf_job *job, rf_device *device, const rf_shader *shader);
 void test_own_pipeline(rf_job *job, rf_pipeline *pipeline);
 

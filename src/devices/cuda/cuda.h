@@ -29,7 +29,7 @@ static inline cuda_common *cuda_common_of(const rf_device *device)
     return ((const gpu_device *)device->state)->state;
 }
 
-void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
 
 extern const cuda_textures cuda_driver_textures, cuda_model_textures;
 extern const model_intrinsic cuda_model_intrinsics[];

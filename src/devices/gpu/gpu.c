@@ -119,11 +119,26 @@ void gpu_create_resource(rf_job *job, rf_resource *resource)
     }
 }
 
+static void note_write(const rf_resource *resource)
+{
+    gpu_resource *state = resource->state;
+    state->version++;
+    if (state->images)
+        atomic_fetch_add(&resource->device->copy_changes, 1);
+}
+
+uint64_t gpu_version(const rf_resource *resource)
+{
+    const gpu_device *gpu = resource->device->state;
+    const gpu_resource *state = resource->state;
+    return state->version + (state->in_heap ? gpu->heap_writes : 0);
+}
+
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
 {
     gpu_device *gpu = resource->device->state;
     gpu_resource *state = resource->state;
-    state->version++;
+    note_write(resource);
     if (!state->blocks) {
         gpu->driver->write(job, gpu, resource->address + offset, data, size);
         return;
@@ -170,27 +185,102 @@ void gpu_create_kernel(rf_job *job, device_kernel *kernel)
     kernel->state = variants_create(job, gpu->driver->compile);
 }
 
+/* ---- Heaps ---- */
+
+void gpu_upload_slots(rf_job *job, const gpu_heap *heap, uint32_t first, uint32_t end)
+{
+    gpu_device *gpu = heap->memory->gpu;
+    const size_t stride = linear_descriptor_size(heap->heap->desc.samplers);
+    const size_t offset = first * stride;
+    gpu->driver->write(job, gpu, heap->memory->address + offset, heap->descriptors + offset, (end - first) * stride);
+}
+
+/* The key is the address of the descriptors on the host. */
+static void update_heap(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    gpu_heap *kept = form;
+    const rf_heap *heap = kept->heap = changes.heap;
+    kept->descriptors = *(char *const *)key;
+    if (changes.all) {
+        kept->memory = gpu_memory_create(owner, heap->device->state);
+        gpu_memory_reserve(owner, kept->memory, (heap->room + (size_t)1) * linear_descriptor_size(heap->desc.samplers));
+    }
+    while (heap_next_change(&changes)) {
+        gpu_upload_slots(owner, kept, changes.first, changes.end);
+        for (const device_slot *slot = &heap->slots.at[changes.first]; slot < &heap->slots.at[changes.end]; slot++)
+            if (slot->view)
+                ((gpu_resource *)slot->view->resource->state)->in_heap = true;
+    }
+}
+
+static gpu_heap *find_heap(rf_job *job, const rf_heap *heap)
+{
+    static const heap_form_type type = {sizeof(gpu_heap), 0, update_heap};
+    char *descriptors = linear_heap_descriptors(job, heap);
+    return heap_find_form(job, heap, &type, &descriptors);
+}
+
 /* ---- Launches ---- */
 
-/* The kernel's second parameter, from a copy of the argument block that it will find at `base`. */
-static void *direct_descriptors(rf_job *job, const ir_module *module, const rf_arguments *block, uint64_t base)
+/* Completes the addresses of the ranges that lie in heaps, and notes where the host has each range. */
+static void place_ranges(rf_job *job, gpu_launch *launch, rf_arguments *block)
 {
+    const uint32_t count = launch->kernel->shader.module->bindings.count;
+    launch->descriptors = RF_NEW(job, void *, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const rf_heap *heap = launch->dispatch->ranges[i].heap;
+        uint64_t *address = &block->ranges[i].address;
+        if (!heap) {
+            launch->descriptors[i] = (char *)block + (*address - launch->arguments);
+            continue;
+        }
+        const gpu_heap *kept = launch->heaps[heap->desc.samplers] = find_heap(job, heap);
+        launch->descriptors[i] = kept->descriptors + *address;
+        *address += kept->memory->address;
+    }
+}
+
+/* The kernel's second parameter. */
+static void *direct_descriptors(rf_job *job, const gpu_launch *launch)
+{
+    const ir_module *module = launch->kernel->shader.module;
     rf_view_descriptor *direct = RF_NEW(job, rf_view_descriptor, GPU_DIRECT_BINDINGS);
     for (uint32_t i = 0; i < RF_MIN(module->bindings.count, (uint32_t)GPU_DIRECT_BINDINGS); i++) {
         const bool sampler = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
-        const char *first = (const char *)block + (block->ranges[i].address - base);
-        memcpy(&direct[i], first, sampler ? sizeof(rf_sampler_descriptor) : sizeof(rf_view_descriptor));
+        memcpy(&direct[i], launch->descriptors[i], linear_descriptor_size(sampler));
     }
     return direct;
 }
 
-static void note_writes(const ir_module *module, const device_dispatch *dispatch)
+static bool may_write_textures(const ir_module *module)
 {
     for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const device_range *range = &dispatch->ranges[i];
-        for (uint32_t k = 0; module->bindings.at[i].reg_class == RF_CLASS_UAV && k < range->count; k++)
+        const rf_binding_info *binding = &module->bindings.at[i];
+        if (binding->reg_class == RF_CLASS_UAV && rf_kind_describe(binding->kind)->is_texture)
+            return true;
+    }
+    return false;
+}
+
+/* Only textures have copies. Any UAV's handle may reach one, by way of its bits. */
+static void note_writes(const gpu_launch *launch)
+{
+    rf_device *device = launch->kernel->device;
+    const ir_module *module = launch->kernel->shader.module;
+    if (!may_write_textures(module))
+        return;
+    for (uint32_t i = 0; i < module->bindings.count; i++) {
+        const device_range *range = &launch->dispatch->ranges[i];
+        if (module->bindings.at[i].reg_class != RF_CLASS_UAV)
+            continue;
+        if (range->heap) {
+            ((gpu_device *)device->state)->heap_writes++;
+            atomic_fetch_add(&device->copy_changes, 1);
+            continue;
+        }
+        for (uint32_t k = 0; k < range->count; k++)
             if (range->slots[k].view)
-                ((gpu_resource *)range->slots[k].view->resource->state)->version++;
+                note_write(range->slots[k].view->resource);
     }
 }
 
@@ -203,11 +293,12 @@ static void launch_locked(rf_job *job, void *arg)
     rf_arguments *block = rf_alloc(job, size);
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
     linear_write_arguments(module, launch->dispatch, block, launch->arguments);
+    place_ranges(job, launch, block);
     if (gpu->driver->bind_textures)
-        gpu->driver->bind_textures(job, gpu, launch, block, launch->arguments);
-    launch->direct = direct_descriptors(job, module, block, launch->arguments);
+        gpu->driver->bind_textures(job, gpu, launch, block);
+    launch->direct = direct_descriptors(job, launch);
     gpu->driver->write(job, gpu, launch->arguments, block, size);
-    note_writes(module, launch->dispatch);
+    note_writes(launch);
     gpu->driver->launch(job, gpu, launch);
     gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
                       sizeof block->fault);

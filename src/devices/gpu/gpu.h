@@ -10,12 +10,26 @@
 
 typedef struct gpu_device gpu_device;
 
+/* A heap's form on these devices: its descriptors, and a copy of them in the device's memory. */
+typedef struct gpu_heap {
+    heap_form form;
+    const rf_heap *heap;
+    char *descriptors; /* linear_heap_descriptors */
+    struct gpu_memory *memory;
+
+    /* For bind_textures: up to when it has set the `hardware` fields, and what else it keeps in the form's job. */
+    heap_mark bound;
+    void *textures;
+} gpu_heap;
+
 typedef struct gpu_launch {
     const device_kernel *kernel;
     device_dispatch *dispatch; /* the driver sets its elapsed_ms */
     void *code;                /* what the driver's `compile` gave */
     uint64_t arguments;        /* the kernel's two parameters */
     void *direct;
+    void **descriptors; /* of each binding, on the host: in the argument block or in a heap */
+    gpu_heap *heaps[2]; /* of views and of samplers; NULL where no range lies in one */
 } gpu_launch;
 
 /* Threads may call the first five at once. */
@@ -30,8 +44,8 @@ typedef struct gpu_driver {
     /* May be NULL. Fails unless kernels can reach a caller's memory. */
     void (*check_memory)(rf_job *job, gpu_device *gpu, const void *memory);
 
-    /* May be NULL. Sets the descriptors' `hardware` fields in the argument block, which is bound for `base`. */
-    void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+    /* May be NULL. Sets the descriptors' `hardware` fields, and uploads those that it changes in a heap. */
+    void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
 
     bool stops; /* `launch` heeds time-outs and rf_device_cancel */
 } gpu_driver;
@@ -48,14 +62,23 @@ struct gpu_device {
     void *state;          /* the driver's */
     pthread_mutex_t lock; /* dispatches take turns */
     gpu_memory *arguments;
+    uint64_t heap_writes; /* launches that could write any texture in a heap */
 };
 
 /* An rf_resource's state. */
 typedef struct gpu_resource {
     void *blocks;     /* the contents of a block-compressed texture, on the host */
-    uint64_t version; /* grows whenever the contents may have changed */
+    uint64_t version; /* see gpu_version */
+    bool in_heap;     /* a launch has found it in one */
     void *images;     /* for bind_textures */
 } gpu_resource;
+
+/* Grows whenever the contents may have changed, but by the caller's own hand. If the resource has `images`, so does
+ * the device's copy_changes. */
+uint64_t gpu_version(const rf_resource *resource);
+
+/* Copies a heap's descriptors from `first` to `end` to the device. */
+void gpu_upload_slots(rf_job *job, const gpu_heap *heap, uint32_t first, uint32_t end);
 
 /* The first of the libraries that loads, for as long as the job lasts; and one of its functions. Both fail with
  * RF_ERR_UNSUPPORTED. */

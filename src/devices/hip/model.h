@@ -13,6 +13,6 @@ enum { HIP_CUBE_S, HIP_CUBE_T, HIP_CUBE_MAJOR, HIP_CUBE_FACE };
 void hip_model_cube(model_run *m, model_call *call);
 
 /* The gpu_driver's bind_textures; the driver's state is its amdgcn_chip. */
-void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base);
+void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
 
 #endif

@@ -24,25 +24,47 @@ typedef struct model_descriptor {
     uint32_t unused[4];
 } model_descriptor;
 
-void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, rf_arguments *block, uint64_t base)
+/* `address` is where the kernel finds the descriptor. */
+static void set_hardware(rf_job *owner, const amdgcn_chip *chip, bool is_sampler, void *descriptor, uint64_t address)
 {
-    const amdgcn_chip *chip = gpu->state;
+    if (is_sampler) {
+        rf_sampler_descriptor *sampler = descriptor;
+        const model_descriptor state = {address, SAMPLER_TAG};
+        memcpy(sampler->hardware, &state, sizeof sampler->hardware);
+        return;
+    }
+    rf_view_descriptor *view = descriptor;
+    const model_descriptor image = {address, IMAGE_TAG, chip->generation >= 12};
+    if (rf_kind_describe((rf_kind)view->kind)->is_texture)
+        view->hardware[0] = (uintptr_t)rf_memdup(owner, &image, sizeof image);
+}
+
+static void bind_heap(rf_job *owner, void *arg)
+{
+    gpu_heap *kept = arg;
+    const bool samplers = kept->heap->desc.samplers;
+    const size_t stride = linear_descriptor_size(samplers);
+    for (heap_changes changes = heap_changes_since(kept->heap, kept->bound); heap_next_change(&changes);) {
+        for (size_t at = changes.first * stride; at < changes.end * stride; at += stride)
+            set_hardware(owner, kept->memory->gpu->state, samplers, kept->descriptors + at, kept->memory->address + at);
+        gpu_upload_slots(owner, kept, changes.first, changes.end);
+    }
+    kept->bound = heap_now(kept->heap);
+}
+
+void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block)
+{
     const ir_module *module = launch->kernel->shader.module;
     for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const rf_descriptor_range *range = &block->ranges[i];
-        void *first = (char *)block + (range->address - base);
-        for (uint32_t k = 0; k < range->count; k++) {
-            if (module->bindings.at[i].reg_class == RF_CLASS_SAMPLER) {
-                rf_sampler_descriptor *sampler = (rf_sampler_descriptor *)first + k;
-                const model_descriptor state = {range->address + k * sizeof *sampler, SAMPLER_TAG};
-                memcpy(sampler->hardware, &state, sizeof sampler->hardware);
-                continue;
-            }
-            rf_view_descriptor *view = (rf_view_descriptor *)first + k;
-            const model_descriptor image = {range->address + k * sizeof *view, IMAGE_TAG, chip->generation >= 12};
-            if (rf_kind_describe((rf_kind)view->kind)->is_texture && !view->hardware[0])
-                view->hardware[0] = (uintptr_t)rf_memdup(job, &image, sizeof image);
+        const bool samplers = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
+        const size_t stride = linear_descriptor_size(samplers);
+        if (launch->dispatch->ranges[i].heap) {
+            gpu_heap *kept = launch->heaps[samplers];
+            heap_change_form(job, &kept->form, bind_heap, kept);
+            continue;
         }
+        for (size_t at = 0; at < block->ranges[i].count * stride; at += stride)
+            set_hardware(job, gpu->state, samplers, (char *)launch->descriptors[i] + at, block->ranges[i].address + at);
     }
 }
 

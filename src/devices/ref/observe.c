@@ -3,7 +3,6 @@
 #include "base/map.h"
 #include "devices/linear.h"
 #include "devices/ref/ref.h"
-#include "spec/root.h"
 
 /* ---- The list ---- */
 
@@ -78,8 +77,7 @@ static observed_dispatch describe_bindings(rf_job *job, const device_shader *sha
         observed_slot *slots = RF_NEW(job, observed_slot, range->count);
         for (uint32_t k = 0; k < range->count; k++)
             slots[k] = describe_slot(job, &all, &range->slots[k]);
-        bool in_root = root_holds_directly(shader->root_signature, shader->stage, &module->bindings.at[i]);
-        bindings[i] = (observed_binding){slots, in_root};
+        bindings[i] = (observed_binding){slots, range->in_root};
     }
     return (observed_dispatch){.memory_count = all.list.count, .memories = all.list.at, .bindings = bindings};
 }

@@ -1,5 +1,4 @@
-/* Turns the views and samplers of a run into a descriptor set. A view of another kind than the shader's is null. */
-#include "base/map.h"
+/* Turns the views and samplers of a run into Vulkan's descriptors. A view of another kind than the shader's is null. */
 #include "devices/vulkan/program.h"
 
 #include <string.h>
@@ -37,48 +36,88 @@ static bool needs_offsets(const vk_context *vk, const rf_binding_info *binding, 
            (size % ROW_BYTES && view->offset + size < view->resource->desc.size);
 }
 
-/* As the shader declares, unless it has integer views and none of them agrees. */
-static bool has_signed_texels(const rf_binding_info *binding, const device_range *range)
+/* ---- Shapes ---- */
+
+/* What a view can have that bears on the shape of its range. */
+enum { UNSIGNED_TEXELS, SIGNED_TEXELS, ODD_OFFSET, TRAITS };
+
+static uint8_t traits_of(const vk_context *vk, const rf_binding_info *binding, const rf_view *view)
 {
-    bool found[2] = {false, false};
-    for (uint32_t i = 0; ir_is_int(binding->type) && i < range->count; i++) {
-        const rf_view *view = view_at(binding, range, i);
-        const rf_format_info *format = view ? rf_format_describe(view->format) : NULL;
-        found[false] |= format && format->encoding == RF_ENCODING_UINT;
-        found[true] |= format && format->encoding == RF_ENCODING_SINT;
-    }
-    return found[false] == found[true] ? binding->is_signed : found[true];
+    if (!view)
+        return 0;
+    if (rf_kind_describe(binding->kind)->is_untyped)
+        return (uint8_t)(needs_offsets(vk, binding, view) << ODD_OFFSET);
+    const rf_format_info *format = rf_format_describe(view->format);
+    if (format && format->encoding == RF_ENCODING_UINT)
+        return 1 << UNSIGNED_TEXELS;
+    return format && format->encoding == RF_ENCODING_SINT ? 1 << SIGNED_TEXELS : 0;
 }
 
-vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const device_range *range)
+/* How many views have each trait. */
+typedef struct census {
+    int32_t with[TRAITS];
+} census;
+
+static void count_traits(census *c, uint8_t traits, int32_t step)
 {
-    vk_shape shape = {LEAST_ARRAY, .is_signed = has_signed_texels(binding, range)};
+    for (int t = 0; t < TRAITS; t++)
+        c->with[t] += traits >> t & 1 ? step : 0;
+}
+
+typedef struct heap_census {
+    heap_form form;
+    census census;
+    uint8_t *traits; /* of each slot */
+} heap_census;
+
+/* The key is the kind of a binding. Its stride matters to no trait. */
+static void update_census(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    heap_census *kept = form;
+    const rf_heap *heap = changes.heap;
+    const rf_binding_info binding = {.kind = *(const rf_kind *)key};
+    const device_range whole = {heap->slots.count, heap->slots.at};
+    if (changes.all)
+        kept->traits = RF_NEW(owner, uint8_t, heap->room);
+    while (heap_next_change(&changes)) {
+        for (uint32_t i = changes.first; i < changes.end; i++) {
+            count_traits(&kept->census, kept->traits[i], -1);
+            kept->traits[i] = traits_of(heap->device->state, &binding, view_at(&binding, &whole, i));
+            count_traits(&kept->census, kept->traits[i], 1);
+        }
+    }
+}
+
+static census take_census(rf_job *job, const vk_context *vk, const rf_binding_info *binding, const device_range *range)
+{
+    static const heap_form_type type = {sizeof(heap_census), sizeof(rf_kind), update_census};
+    if (range->heap) {
+        const heap_census *kept = heap_find_form(job, range->heap, &type, &binding->kind);
+        return kept->census;
+    }
+    census c = {0};
+    for (uint32_t i = 0; i < range->count; i++)
+        count_traits(&c, traits_of(vk, binding, view_at(binding, range, i)), 1);
+    return c;
+}
+
+vk_shape vk_shape_of(rf_job *job, const vk_context *vk, const rf_binding_info *binding, const device_range *range)
+{
+    const census c = take_census(job, vk, binding, range);
+    vk_shape shape = {LEAST_ARRAY, .offsets = c.with[ODD_OFFSET] > 0, .is_signed = binding->is_signed};
     while (shape.descriptors <= range->count)
         shape.descriptors *= 2;
     if (binding->count < shape.descriptors)
         shape.descriptors = binding->count + (binding->count != 1);
-    for (uint32_t i = 0; rf_kind_describe(binding->kind)->is_untyped && i < range->count && !shape.offsets; i++) {
-        const rf_view *view = view_at(binding, range, i);
-        shape.offsets = view && needs_offsets(vk, binding, view);
-    }
+    /* As the shader declares, unless it has integer views and none of them agrees. */
+    if (ir_is_int(binding->type) && !c.with[UNSIGNED_TEXELS] != !c.with[SIGNED_TEXELS])
+        shape.is_signed = c.with[SIGNED_TEXELS] > 0;
     return shape;
 }
 
-void vk_write_extents(const rf_binding_info *binding, const device_range *range, vk_extent *extents)
-{
-    for (uint32_t i = 0; i < range->count; i++) {
-        const rf_view *view = view_at(binding, range, i);
-        if (!view)
-            continue;
-        uint64_t size = visible_bytes(binding, view);
-        uint64_t mapped = device_mapped_bytes(&view->resource->desc);
-        mapped = mapped > view->offset ? RF_MIN(mapped - view->offset, size) : 0;
-        uint32_t unit = rf_kind_describe(binding->kind)->is_untyped ? 1 : rf_format_describe(view->format)->bytes;
-        extents[i] = (vk_extent){(uint32_t)(size / unit), (uint32_t)(mapped / unit)};
-    }
-}
+/* ---- Descriptors ---- */
 
-/* One Vulkan binding that is being filled in. */
+/* The elements from `first` to `end` of one Vulkan binding, which are being filled in. */
 typedef struct filling {
     rf_job *job;
     vk_context *vk;
@@ -86,8 +125,20 @@ typedef struct filling {
     const device_range *range;
     vk_shape shape;
     const vk_use *use;
-    rf_map sampler_index; /* the hash of a sampler's state, to 1 + the element that first had it */
+    uint32_t first, end;
+    vk_filling *whole;
 } filling;
+
+static vk_extent extent_of(const rf_binding_info *binding, const rf_view *view)
+{
+    if (!view)
+        return (vk_extent){0};
+    uint64_t size = visible_bytes(binding, view);
+    uint64_t mapped = device_mapped_bytes(&view->resource->desc);
+    mapped = mapped > view->offset ? RF_MIN(mapped - view->offset, size) : 0;
+    uint32_t unit = rf_kind_describe(binding->kind)->is_untyped ? 1 : rf_format_describe(view->format)->bytes;
+    return (vk_extent){(uint32_t)(size / unit), (uint32_t)(mapped / unit)};
+}
 
 static const vk_resource *state_of(const rf_resource *resource)
 {
@@ -113,14 +164,16 @@ static VkDescriptorBufferInfo buffer_descriptor(const filling *f, const rf_view 
 
 static VkDescriptorBufferInfo offsets_descriptor(const filling *f)
 {
-    vk_buffer table = vk_new_buffer(f->job, f->vk, f->shape.descriptors * sizeof(uint32_t[2]), VK_ON_HOST);
-    for (uint32_t i = 0; i < f->shape.descriptors; i++) {
+    vk_buffer *table = f->whole->offsets;
+    if (!table->handle)
+        *table = vk_new_buffer(f->job, f->vk, f->shape.descriptors * sizeof(uint32_t[2]), VK_ON_HOST);
+    for (uint32_t i = f->first; i < f->end; i++) {
         const rf_view *view = view_at(f->binding, f->range, i);
         uint32_t words[] = {view ? (uint32_t)misalignment(f, view) : 0,
                             view ? (uint32_t)visible_bytes(f->binding, view) : 0};
-        memcpy(table.mapped + i * sizeof words, words, sizeof words);
+        memcpy(table->mapped + i * sizeof words, words, sizeof words);
     }
-    return (VkDescriptorBufferInfo){table.handle, 0, table.size};
+    return (VkDescriptorBufferInfo){table->handle, 0, table->size};
 }
 
 /* Every heap slot is offered to every way in which the shader views the heap, so one that cannot be a UAV in Direct3D
@@ -128,7 +181,7 @@ static VkDescriptorBufferInfo offsets_descriptor(const filling *f)
 static bool is_meant_for_reading(const filling *f, const rf_view *view)
 {
     const rf_format_info *format = rf_format_describe(view->format);
-    return f->binding->in_heap && f->binding->reg_class == RF_CLASS_UAV &&
+    return f->range->heap && f->binding->reg_class == RF_CLASS_UAV &&
            (texel_format(view->format)->is_compressed || texel_format(view->resource->desc.format)->is_depth ||
             format->bytes == 12 || format->encoding == RF_ENCODING_SRGB ||
             format->encoding == RF_ENCODING_SHARED_EXPONENT);
@@ -196,6 +249,7 @@ static const rf_view *comparable_view(const filling *f, const rf_view *view)
         need_format(f, f->shape.descriptors > 1, view, "comparison sampling");
         return view;
     }
+    f->whole->has_copies = true;
     rf_view *depth = rf_memdup(f->job, view, sizeof *view);
     rf_resource *copy = depth->resource = RF_NEW(f->job, rf_resource, 1);
     *copy = (rf_resource){
@@ -228,114 +282,99 @@ static VkDescriptorImageInfo image_descriptor(const filling *f, const rf_view *v
     return image;
 }
 
-/* Drivers allow only a few thousand samplers, so equal ones are made once. */
-static VkDescriptorImageInfo sampler_descriptor(filling *f, const VkDescriptorImageInfo *earlier, uint32_t element)
+static VkDescriptorImageInfo sampler_descriptor(const filling *f, uint32_t element)
 {
-    const device_slot *slots = f->range->slots;
-    const rf_sampler *sampler = element < f->range->count ? slots[element].sampler : NULL;
-    uint32_t *first =
-        rf_map_slot(f->job, &f->sampler_index, sampler ? rf_hash_bytes(1, sampler, sizeof *sampler) | 1 : 2);
-    if (*first &&
-        (!sampler || !memcmp((const char *)sampler, (const char *)slots[*first - 1].sampler, sizeof *sampler)))
-        return earlier[*first - 1];
-    *first = element + 1;
-    return (VkDescriptorImageInfo){vk_sampler(f->job, f->vk, sampler)};
+    const rf_sampler *sampler = element < f->range->count ? f->range->slots[element].sampler : NULL;
+    return (VkDescriptorImageInfo){vk_sampler(f->job, f->vk, f->whole->samplers, sampler)};
 }
 
-/* ---- Sets ---- */
+/* ---- Writes ---- */
 
 static const VkBufferView *texel_descriptors(const filling *f, vk_role role)
 {
-    VkBufferView *texels = RF_NEW(f->job, VkBufferView, f->shape.descriptors);
-    for (uint32_t i = 0; i < f->range->count; i++) {
+    VkBufferView *texels = RF_NEW(f->job, VkBufferView, f->end - f->first);
+    for (uint32_t i = f->first; i < f->end; i++) {
         const rf_view *view = view_at(f->binding, f->range, i);
-        texels[i] = view && role == VK_ROLE_COUNTER ? counter_descriptor(f, view) : texel_descriptor(f, view);
+        texels[i - f->first] =
+            view && role == VK_ROLE_COUNTER ? counter_descriptor(f, view) : texel_descriptor(f, view);
     }
     return texels;
 }
 
-static const VkDescriptorBufferInfo *buffer_descriptors(const filling *f, vk_role role)
+static const VkDescriptorBufferInfo *buffer_descriptors(const filling *f)
 {
-    VkDescriptorBufferInfo *buffers = RF_NEW(f->job, VkDescriptorBufferInfo, f->use->layout.descriptorCount);
-    for (uint32_t i = 0; i < f->use->layout.descriptorCount; i++)
-        buffers[i] =
-            role == VK_ROLE_OFFSETS ? offsets_descriptor(f) : buffer_descriptor(f, view_at(f->binding, f->range, i));
+    VkDescriptorBufferInfo *buffers = RF_NEW(f->job, VkDescriptorBufferInfo, f->end - f->first);
+    for (uint32_t i = f->first; i < f->end; i++)
+        buffers[i - f->first] = buffer_descriptor(f, view_at(f->binding, f->range, i));
     return buffers;
 }
 
-static const VkDescriptorImageInfo *image_descriptors(filling *f)
+static const VkDescriptorImageInfo *image_descriptors(const filling *f)
 {
-    VkDescriptorImageInfo *images = RF_NEW(f->job, VkDescriptorImageInfo, f->shape.descriptors);
-    for (uint32_t i = 0; i < f->shape.descriptors; i++)
-        images[i] = f->binding->kind == RF_KIND_SAMPLER ? sampler_descriptor(f, images, i)
-                                                        : image_descriptor(f, view_at(f->binding, f->range, i));
+    VkDescriptorImageInfo *images = RF_NEW(f->job, VkDescriptorImageInfo, f->end - f->first);
+    for (uint32_t i = f->first; i < f->end; i++)
+        images[i - f->first] = f->binding->kind == RF_KIND_SAMPLER
+                                   ? sampler_descriptor(f, i)
+                                   : image_descriptor(f, view_at(f->binding, f->range, i));
     return images;
 }
 
 static const void *scene_descriptors(const filling *f)
 {
-    VkAccelerationStructureKHR *scenes = RF_NEW(f->job, VkAccelerationStructureKHR, f->shape.descriptors);
-    for (uint32_t i = 0; i < f->range->count; i++) {
+    VkAccelerationStructureKHR *scenes = RF_NEW(f->job, VkAccelerationStructureKHR, f->end - f->first);
+    for (uint32_t i = f->first; i < f->end; i++) {
         const rf_view *view = view_at(f->binding, f->range, i);
-        scenes[i] = view ? state_of(view->resource)->scene : VK_NULL_HANDLE;
+        scenes[i - f->first] = view ? state_of(view->resource)->scene : VK_NULL_HANDLE;
     }
     VkWriteDescriptorSetAccelerationStructureKHR write = {VK_TYPE(WRITE_DESCRIPTOR_SET_ACCELERATION_STRUCTURE_KHR),
-                                                          .accelerationStructureCount = f->shape.descriptors,
+                                                          .accelerationStructureCount = f->end - f->first,
                                                           .pAccelerationStructures = scenes};
     return rf_memdup(f->job, &write, sizeof write);
 }
 
-static VkWriteDescriptorSet fill_binding(filling *f)
+static VkWriteDescriptorSet fill_binding(const filling *f, vk_role role)
 {
     const VkDescriptorSetLayoutBinding *layout = &f->use->layout;
-    vk_role role = layout->binding % VK_ROLES;
-    VkWriteDescriptorSet write = {VK_TYPE(WRITE_DESCRIPTOR_SET), .dstBinding = layout->binding,
-                                  .descriptorCount = layout->descriptorCount, .descriptorType = layout->descriptorType};
+    VkWriteDescriptorSet write = {VK_TYPE(WRITE_DESCRIPTOR_SET), .dstSet = f->whole->set, .dstBinding = layout->binding,
+                                  .descriptorCount = 1, .descriptorType = layout->descriptorType};
+    if (role == VK_ROLE_OFFSETS) {
+        const VkDescriptorBufferInfo table = offsets_descriptor(f);
+        write.pBufferInfo = rf_memdup(f->job, &table, sizeof table);
+        return write;
+    }
+    write.dstArrayElement = f->first;
+    write.descriptorCount = f->end - f->first;
     switch (layout->descriptorType) {
     case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
     case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER: write.pTexelBufferView = texel_descriptors(f, role); break;
     case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER:
-    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER: write.pBufferInfo = buffer_descriptors(f, role); break;
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER: write.pBufferInfo = buffer_descriptors(f); break;
     case VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR: write.pNext = scene_descriptors(f); break;
     default: write.pImageInfo = image_descriptors(f);
     }
     return write;
 }
 
-VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges,
-                                     VkBuffer control)
+void vk_fill_range(vk_filling *whole, uint32_t first, uint32_t end)
 {
-    const vk_program *program = variant->program;
-    vk_context *vk = program->device->state;
-    RF_ARRAY(VkWriteDescriptorSet) writes = {0};
-    RF_ARRAY(VkDescriptorPoolSize) sizes = {0};
-    const VkDescriptorBufferInfo whole_control = {control, 0, VK_WHOLE_SIZE};
-    for (uint32_t i = 0; i <= vk_control_binding(program); i++) {
-        const vk_use *use = &variant->uses[i];
-        uint32_t r = i / VK_ROLES;
-        if (!use->layout.stageFlags)
+    const vk_variant *variant = whole->variant;
+    filling f = {
+        .job = whole->job,
+        .vk = variant->program->device->state,
+        .binding = variant->program->ranges.at[whole->number],
+        .range = whole->range,
+        .shape = variant->shapes[whole->number],
+        .first = first,
+        .end = end,
+        .whole = whole,
+    };
+    for (uint32_t i = first; whole->extents && i < end; i++)
+        whole->extents[i] = extent_of(f.binding, view_at(f.binding, f.range, i));
+    for (vk_role role = 0; role < VK_ROLES; role++) {
+        f.use = &variant->uses[VK_ROLES * whole->number + role];
+        if (!f.use->layout.stageFlags)
             continue;
-        VkWriteDescriptorSet write = {VK_TYPE(WRITE_DESCRIPTOR_SET), .dstBinding = i, .descriptorCount = 1,
-                                      .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
-                                      .pBufferInfo = &whole_control};
-        if (r < program->ranges.count)
-            write = fill_binding(&(filling){job, vk, program->ranges.at[r], &ranges[r], variant->shapes[r], use});
-        RF_PUSH(job, &writes, write);
-        RF_PUSH(job, &sizes, (VkDescriptorPoolSize){write.descriptorType, write.descriptorCount});
+        const VkWriteDescriptorSet write = fill_binding(&f, role);
+        f.vk->UpdateDescriptorSets(f.vk->device, 1, &write, 0, NULL);
     }
-    if (!writes.count)
-        return VK_NULL_HANDLE;
-
-    VkDescriptorPoolCreateInfo pool = {VK_TYPE(DESCRIPTOR_POOL_CREATE_INFO), .maxSets = 1, .poolSizeCount = sizes.count,
-                                       .pPoolSizes = sizes.at};
-    VkDescriptorSetAllocateInfo one = {VK_TYPE(DESCRIPTOR_SET_ALLOCATE_INFO),
-                                       .descriptorPool = vk_create_DescriptorPool(job, vk, &pool),
-                                       .descriptorSetCount = 1, .pSetLayouts = &variant->set_layout};
-    VkDescriptorSet set;
-    vk_check(job, vk, vk->AllocateDescriptorSets(vk->device, &one, &set), "allocating descriptors");
-    for (uint32_t i = 0; i < writes.count; i++)
-        writes.at[i].dstSet = set;
-    vk->UpdateDescriptorSets(vk->device, writes.count, writes.at, 0, NULL);
-    vk_check(job, vk, VK_SUCCESS, "writing descriptors");
-    return set;
 }

@@ -167,6 +167,7 @@ static void compile(rf_job *job, void *shapes)
     }
     create_layout(job, vk, variant);
     program->link(job, variant);
+    vk_prepare_sets(job, variant);
 }
 
 static void free_variant(vk_variant *variant)
@@ -203,7 +204,7 @@ const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device
     vk_shape *shapes = RF_NEW(job, vk_shape, program->ranges.count);
     for (uint32_t i = 0; i < program->ranges.count; i++)
         shapes[i] =
-            vk_shape_of(program->device->state, program->ranges.at[i], ranges ? &ranges[i] : &(device_range){0});
+            vk_shape_of(job, program->device->state, program->ranges.at[i], ranges ? &ranges[i] : &(device_range){0});
     rf_error error;
     rf_status status = RF_OK;
     pthread_mutex_lock(&program->lock);

@@ -2,10 +2,12 @@
  *
  * A program is the IR of its stages. Vulkan fixes the length of each descriptor array in the pipeline, and cannot place
  * a buffer's view at every offset, so a program has a variant, with its own SPIR-V, for each shape of bindings that it
- * is run with. Nearly always there is one. All descriptors are in set 0, which is written afresh for each run. */
+ * is run with. Nearly always there is one. All descriptors are in set 0. What lies in a heap is kept in it from
+ * one run to the next, and the rest is written for each. */
 #ifndef RF_DEVICES_VULKAN_PROGRAM_H
 #define RF_DEVICES_VULKAN_PROGRAM_H
 
+#include "devices/heap.h"
 #include "devices/raster.h"
 #include "devices/rays.h"
 #include "devices/vulkan/resources/resources.h"
@@ -39,6 +41,7 @@ typedef struct vk_variant {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline pipeline;
+    struct vk_set *_Atomic *idle_set; /* that of its last run with a heap, unless a run has it */
 } vk_variant;
 
 typedef struct vk_stage {
@@ -86,17 +89,41 @@ const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device
 
 /* ---- descriptors.c ---- */
 
-vk_shape vk_shape_of(const vk_context *vk, const rf_binding_info *binding, const device_range *range);
-VkDescriptorSet vk_write_descriptors(rf_job *job, const vk_variant *variant, const device_range *ranges,
-                                     VkBuffer control);
+vk_shape vk_shape_of(rf_job *job, const vk_context *vk, const rf_binding_info *binding, const device_range *range);
 
 /* A buffer's view, in texels if it is typed and otherwise in bytes. */
 typedef struct vk_extent {
     uint32_t size, mapped;
 } vk_extent;
 
-/* Leaves the extents of null descriptors alone. */
-void vk_write_extents(const rf_binding_info *binding, const device_range *range, vk_extent *extents);
+/* Some elements of one range that are to be written. */
+typedef struct vk_filling {
+    rf_job *job; /* owns the objects that are made */
+    const vk_variant *variant;
+    VkDescriptorSet set;
+    uint32_t number;
+    const device_range *range;
+    vk_extent *extents;               /* of the range, or NULL if the code reads none */
+    vk_buffer *offsets;               /* its table for VK_ROLE_OFFSETS; made if it has no handle */
+    struct vk_sampler_pool *samplers; /* which must have all of the range's, unless it is the job's */
+    bool has_copies;                  /* set if a texture stands in for another, and so will not follow its contents */
+} vk_filling;
+
+void vk_fill_range(vk_filling *whole, uint32_t first, uint32_t end);
+
+/* ---- set.c ---- */
+
+/* The descriptors and the vk_control of a run. */
+typedef struct vk_bound {
+    VkDescriptorSet set; /* null if the variant has no descriptors */
+    struct vk_control *control;
+} vk_bound;
+
+/* They are the caller's until the job ends. */
+vk_bound vk_bind(rf_job *job, const vk_variant *variant, const device_range *ranges);
+
+/* For a new variant, in its job. */
+void vk_prepare_sets(rf_job *job, vk_variant *variant);
 
 /* ---- samplers.c ---- */
 
@@ -105,8 +132,18 @@ static inline VkCompareOp vk_compare(rf_compare compare)
     return compare ? (VkCompareOp)(compare - RF_COMPARE_NEVER) : VK_COMPARE_OP_NEVER;
 }
 
-/* A sampler that the job owns. NULL stands for any. */
-VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler);
+/* Drivers allow only a few thousand samplers, so equal ones are made once. Zero is empty. */
+typedef struct vk_sampler_pool {
+    rf_map index; /* the hash of a state, or the next one that was free, to 1 + its position */
+    RF_ARRAY(rf_sampler) states;
+    RF_ARRAY(VkSampler) handles;
+} vk_sampler_pool;
+
+/* One that the pool lacks is made in `owner`. NULL stands for any. */
+VkSampler vk_sampler(rf_job *owner, vk_context *vk, vk_sampler_pool *pool, const rf_sampler *sampler);
+
+/* The pool that a heap of samplers keeps, with all of them and that for NULL. */
+vk_sampler_pool *vk_heap_samplers(rf_job *job, const rf_heap *heap);
 
 /* ---- compute.c, raster.c, rays.c and scenes.c ---- */
 

@@ -125,27 +125,61 @@ static void *create_program(rf_job *job, rf_device *device, const ray_state *sta
 
 enum { MOST_TABLE_BYTES = 511 << 20 }; /* as on the other devices */
 
+/* The last record that a slot's scene, if it has one, adds to a ray's own offset. */
+static uint64_t last_hit_group(const device_slot *slot, uint32_t hit_stride)
+{
+    const vk_resource *scene = slot->view ? slot->view->resource->state : NULL;
+    return scene ? scene->last_hit_offset + (uint64_t)hit_stride * scene->last_geometry : 0;
+}
+
+/* The greatest of those in a heap's epoch. The key is the stride. */
+typedef struct heap_reach {
+    heap_form form;
+    uint64_t last;
+} heap_reach;
+
+static void update_reach(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    (void)owner;
+    heap_reach *reach = form;
+    while (heap_next_change(&changes))
+        for (uint32_t i = changes.first; i < changes.end; i++)
+            reach->last = RF_MAX(reach->last, last_hit_group(&changes.heap->slots.at[i], *(const uint32_t *)key));
+}
+
+static uint64_t last_in_range(rf_job *job, const device_range *range, uint32_t hit_stride)
+{
+    static const heap_form_type type = {sizeof(heap_reach), sizeof hit_stride, update_reach};
+    if (range->heap) {
+        const heap_reach *reach = heap_find_form(job, range->heap, &type, &hit_stride);
+        return reach->last;
+    }
+    uint64_t last = 0;
+    for (uint32_t i = 0; i < range->count; i++)
+        last = RF_MAX(last, last_hit_group(&range->slots[i], hit_stride));
+    return last;
+}
+
 /* How many hit groups' records a ray can reach in the scenes that are bound. */
-static uint64_t reachable_hit_groups(const vk_program *program, const device_range *ranges)
+static uint64_t reachable_hit_groups(rf_job *job, const vk_program *program, const device_range *ranges)
 {
     uint64_t last = 0;
     for (uint32_t r = 0; r < program->ranges.count; r++) {
-        for (uint32_t i = 0; program->ranges.at[r]->kind == RF_KIND_ACCELERATION_STRUCTURE && i < ranges[r].count;
-             i++) {
-            const rf_view *view = ranges[r].slots[i].view;
-            const vk_resource *scene = view ? view->resource->state : NULL;
-            if (scene)
-                last = RF_MAX(last, scene->last_hit_offset + (uint64_t)program->hit_stride * scene->last_geometry);
-        }
+        if (program->ranges.at[r]->kind != RF_KIND_ACCELERATION_STRUCTURE)
+            continue;
+        const uint64_t own = last_in_range(job, &ranges[r], program->hit_stride);
+        last = RF_MAX(last, own);
     }
     return last + program->hit_offset + 1;
 }
 
-static uint64_t record_count(const vk_program *program, const device_range *ranges, ray_table which, uint32_t given)
+static uint64_t record_count(rf_job *job, const vk_program *program, const device_range *ranges, ray_table which,
+                             uint32_t given)
 {
     if (!program->traces || (which != RAY_MISS && which != RAY_HIT))
         return RF_MAX(given, 1u);
-    return which == RAY_MISS ? given + UINT64_C(1) : RF_MAX(reachable_hit_groups(program, ranges), (uint64_t)given);
+    return which == RAY_MISS ? given + UINT64_C(1)
+                             : RF_MAX(reachable_hit_groups(job, program, ranges), (uint64_t)given);
 }
 
 /* A record is its group's handle and then its arguments. The null record's handle is zeros. */
@@ -170,7 +204,7 @@ static VkStridedDeviceAddressRegionKHR write_table(rf_job *job, const vk_variant
     const VkPhysicalDeviceRayTracingPipelinePropertiesKHR *p = &vk->properties.rays;
     uint32_t arguments = RF_MAX(program->rays->record_size, 4u);
     uint64_t stride = rf_align_up(p->shaderGroupHandleSize + arguments, p->shaderGroupHandleAlignment);
-    uint64_t count = record_count(program, ranges, which, table->count);
+    uint64_t count = record_count(job, program, ranges, which, table->count);
     VK_LIMIT(job, vk, stride, p, maxShaderGroupStride);
     if (count > table->count && stride * count > MOST_TABLE_BYTES)
         rf_fail(job, RF_ERR_LIMIT,

@@ -1,8 +1,6 @@
 /* Runs a dispatch or a draw, in slices, and stops it at a time-out or when the device is cancelled. */
 #include "devices/vulkan/adapt/control.h"
 
-#include <string.h>
-
 /* About how many instructions the threads of a slice run before they all have looked at the word that stops them.
  * Either takes a fraction of a second. */
 #define CPU_SLICE_INSTRUCTIONS (UINT64_C(1) << 30)
@@ -17,19 +15,6 @@ typedef struct slice {
     vk_stopper *stopper; /* NULL: nothing stops it */
     uint32_t first[3], count[3];
 } slice;
-
-static vk_buffer new_control(rf_job *job, const vk_variant *variant, const vk_work *work)
-{
-    const vk_program *program = variant->program;
-    vk_context *vk = program->device->state;
-    uint64_t size = sizeof(vk_control) + variant->extent_count * sizeof(vk_extent);
-    vk_buffer buffer = vk_new_buffer(job, vk, size, VK_SHARED);
-    vk_control *control = memset(buffer.mapped, 0, size);
-    for (uint32_t r = 0; r < program->ranges.count; r++)
-        if (variant->first_extent[r])
-            vk_write_extents(program->ranges.at[r], &work->ranges[r], &control->extents[variant->first_extent[r] - 1]);
-    return buffer;
-}
 
 static void run_slice(rf_job *job, void *arg)
 {
@@ -91,12 +76,11 @@ static void rehearse(rf_job *job, slice empty, vk_stopper stopper)
 void vk_run(rf_job *job, const vk_variant *variant, vk_work *work)
 {
     const vk_program *program = variant->program;
-    const vk_buffer buffer = new_control(job, variant, work);
-    vk_control *control = (vk_control *)buffer.mapped;
+    const vk_bound bound = vk_bind(job, variant, work->ranges);
+    vk_control *control = bound.control;
     work->parameters.probe_steps = VK_PROBE_STEPS;
     vk_stopper stopper = {work->watch, &control->stop};
-    slice s = {variant, work, vk_write_descriptors(job, variant, work->ranges, buffer.handle),
-               program->is_transfer ? NULL : &stopper};
+    slice s = {variant, work, bound.set, program->is_transfer ? NULL : &stopper};
     if (variant->has_time_out && vk_is_lavapipe(program->device->state))
         rehearse(job, s, stopper);
     stopper.watch.start_ms = device_now_ms();

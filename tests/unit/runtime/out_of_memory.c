@@ -306,6 +306,77 @@ JOB_TEST(binding_and_packing_by_name)
     rf_shader_destroy(shader);
 }
 
+/* Where a step fails it is taken again, which must then succeed: the objects are none the worse. */
+#define STEP(first_failure, call)           \
+    do {                                    \
+        const rf_status step_status = call; \
+        if (step_status != RF_OK) {         \
+            (first_failure) = step_status;  \
+            rf_error *error = NULL;         \
+            assert_int_equal(call, RF_OK);  \
+        }                                   \
+    } while (0)
+
+static const char heap_shader[] =
+    "refract-ir 1\nbinding @Out class=uav kind=raw_buffer\nbinding @Pick class=cbv kind=constant_buffer stride=16\n"
+    "binding @In class=srv kind=raw_buffer count=unbounded\nentry @main stage=compute group_size=1\n"
+    "function @main() {\n%pick = handle @Pick, 0\n%i:i32 = buf_load %pick, _, 0\n%in = handle @In, %i\n"
+    "%x:i32 = buf_load %in, _, 0\n%out = handle @Out, 0\nbuf_store %out, _, 0, %x\n}";
+
+static rf_status use_heap(const void *name, uint64_t *digest, rf_error *error)
+{
+    enum { SLOTS = 100, WORDS = 4 };
+    static const rf_root_range range = {RF_CLASS_SRV, .count = RF_UNBOUNDED};
+    static const rf_root_parameter parameters[] = {
+        {RF_ROOT_UAV}, {RF_ROOT_CONSTANTS, .count = 1}, {RF_ROOT_TABLE, .count = 1, .ranges = &range}};
+    static const rf_root_signature signature = {.parameter_count = 3, .parameters = parameters};
+    const uint32_t words[WORDS] = {0, 11, 22, 33}, pick = 5;
+    rf_status status = RF_OK;
+    rf_device *device;
+    rf_shader *shader;
+    rf_pipeline *pipeline;
+    rf_resource *buffer;
+    rf_bindings *bindings;
+    rf_heap *shared;
+    STEP(status, rf_device_open(RF_DESC(rf_device_desc, name, .threads = 1, .no_cache = true), &device, error));
+    STEP(status, rf_shader_load(heap_shader, strlen(heap_shader), "heap", &shader, error));
+    STEP(status, rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, shader), &pipeline, error));
+    STEP(status, rf_resource_create(device, RF_DESC(rf_resource_desc, .size = 16, .data = words), &buffer, error));
+    STEP(status, rf_bindings_create(device, &bindings, error));
+    STEP(status, rf_bind_constants(bindings, RF_HEAP, 0, words, sizeof words, error));
+    STEP(status, rf_heap_create(device, NULL, &shared, error));
+    STEP(status, rf_bind_heaps(bindings, shared, NULL, error));
+    STEP(status, rf_bind_root_signature(bindings, &signature, error));
+    STEP(status, rf_bind_root_view(bindings, 0, RF_DESC(rf_view, buffer), error));
+    STEP(status, rf_bind_root_constants(bindings, 1, 0, 1, &pick, error));
+    STEP(status, rf_bind_root_table(bindings, 2, 2, error));
+    for (uint32_t slot = 0; slot < SLOTS; slot++)
+        STEP(status, rf_heap_write(shared, slot, RF_CLASS_SRV, NULL, error));
+    for (uint32_t i = 1; i < WORDS; i++) {
+        uint32_t got;
+        STEP(status,
+             rf_heap_write(shared, 2 + pick, RF_CLASS_SRV, RF_DESC(rf_view, buffer, .offset = i * sizeof i), error));
+        STEP(status, rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, bindings, {1, 1, 1}), error));
+        STEP(status, rf_resource_read(buffer, 0, &got, sizeof got, error));
+        assert_int_equal(got, words[i]);
+        *digest += got;
+    }
+    rf_heap_destroy(shared);
+    rf_bindings_destroy(bindings);
+    rf_resource_destroy(buffer);
+    rf_pipeline_destroy(pipeline);
+    rf_shader_destroy(shader);
+    rf_device_close(device);
+    return status;
+}
+
+TEST(heaps_and_root_arguments)
+{
+    static const char *const names[] = {"ref", "cpu", "cuda-model", "hip-model"};
+    for (size_t i = 0; i < RF_COUNT(names); i++)
+        fail_everywhere(use_heap, names[i]);
+}
+
 static rf_status trace(const void *library, uint64_t *digest, rf_error *error)
 {
     static const float vertices[9] = {0, 0, 0, 1, 0, 0, 0, 1, 0};

@@ -17,7 +17,7 @@ static VkBorderColor border_colour(const rf_sampler *s)
     return VK_BORDER_COLOR_FLOAT_CUSTOM_EXT;
 }
 
-VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler)
+static VkSampler create_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler)
 {
     const rf_sampler *s = sampler ? sampler : &(const rf_sampler){0};
     float most_bias = vk->limits->maxSamplerLodBias;
@@ -55,4 +55,45 @@ VkSampler vk_sampler(rf_job *job, vk_context *vk, const rf_sampler *sampler)
         info.pNext = &reduction;
     }
     return vk_create_Sampler(job, vk, &info);
+}
+
+VkSampler vk_sampler(rf_job *owner, vk_context *vk, vk_sampler_pool *pool, const rf_sampler *sampler)
+{
+    static const rf_sampler any; /* no other has a struct_size of 0 */
+    const void *state = sampler ? sampler : &any;
+    uint64_t hash = rf_hash_bytes(0, state, sizeof any);
+    for (uint32_t number; (number = rf_map_get(&pool->index, hash)); hash++)
+        if (!memcmp((const char *)&pool->states.at[number - 1], state, sizeof any))
+            return pool->handles.at[number - 1];
+
+    RF_RESERVE(owner, &pool->states, 1);
+    RF_RESERVE(owner, &pool->handles, 1);
+    VkSampler handle = create_sampler(owner, vk, sampler);
+    uint32_t *number = rf_map_slot(owner, &pool->index, hash);
+    memcpy(&pool->states.at[pool->states.count++], state, sizeof any);
+    *number = 1 + RF_PUSH(owner, &pool->handles, handle);
+    return handle;
+}
+
+typedef struct heap_samplers {
+    heap_form form;
+    vk_sampler_pool pool;
+} heap_samplers;
+
+static void update_samplers(rf_job *owner, void *form, const void *key, heap_changes changes)
+{
+    (void)key;
+    vk_sampler_pool *pool = &((heap_samplers *)form)->pool;
+    vk_context *vk = changes.heap->device->state;
+    vk_sampler(owner, vk, pool, NULL);
+    while (heap_next_change(&changes))
+        for (uint32_t i = changes.first; i < changes.end; i++)
+            vk_sampler(owner, vk, pool, changes.heap->slots.at[i].sampler);
+}
+
+vk_sampler_pool *vk_heap_samplers(rf_job *job, const rf_heap *heap)
+{
+    static const heap_form_type type = {sizeof(heap_samplers), 0, update_samplers};
+    heap_samplers *kept = heap_find_form(job, heap, &type, NULL);
+    return &kept->pool;
 }
