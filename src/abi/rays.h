@@ -29,15 +29,31 @@ typedef struct ray_program {
     uint32_t record_size; /* the most bytes of local root arguments that a shader reads; a multiple of 8 */
 } ray_program;
 
-/* ---- A pipeline as one compute shader, for the devices that do not trace rays themselves ---- */
-
 enum { RAY_GROUP_SHIFT = 6, RAY_MAX_CALL_DEPTH = 16 };
+
+/* A group runs a tile of 1 << RAY_GROUP_SHIFT rays, which is 1 << shift wide. DXR leaves this open; the devices that
+ * have a choice make the same, so that they agree on which rays share a wave. */
+typedef struct ray_tiling {
+    uint32_t shift;
+    uint32_t across, down; /* tiles in a slice */
+} ray_tiling;
+
+ray_tiling ray_choose_tiling(const uint32_t size[3]);
+
+/* The low byte of rf_arguments.fault; the rest is an index, saturated. A thread ends at its fault. */
+typedef enum ray_fault {
+    RAY_FAULT_RECURSION = 1,
+    RAY_FAULT_CALL_DEPTH,
+    RAY_FAULT_INDEX, /* + the ray_table */
+} ray_fault;
+
+/* ---- A pipeline as one compute shader, for the devices that do not trace rays themselves ---- */
 
 /* What the shader finds in its raw buffer; the records follow. Group g of a dispatch along x runs the g-th tile of
  * rays, in rows, then slices. */
 typedef struct ray_tables {
     uint32_t size[3];
-    uint32_t tile_shift; /* a tile is 1 << tile_shift wide, and holds 1 << RAY_GROUP_SHIFT rays */
+    uint32_t tile_shift; /* these two are a ray_tiling */
     uint32_t tiles[2];
     uint32_t count[RAY_TABLE_COUNT], offset[RAY_TABLE_COUNT];
 } ray_tables;
@@ -46,12 +62,5 @@ typedef struct ray_tables {
 typedef struct ray_record {
     uint32_t shader, any_hit, intersection; /* those of its group */
 } ray_record;
-
-/* The low byte of rf_arguments.fault; the rest is an index, saturated. A thread ends at its fault. */
-typedef enum ray_fault {
-    RAY_FAULT_RECURSION = 1,
-    RAY_FAULT_CALL_DEPTH,
-    RAY_FAULT_INDEX, /* + the ray_table */
-} ray_fault;
 
 #endif

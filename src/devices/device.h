@@ -83,8 +83,6 @@ typedef struct device_dispatch {
     uint32_t timeout_ms;
     double elapsed_ms; /* the device sets it */
     uint32_t fault;    /* likewise: rf_arguments.fault after the run */
-    /* For reports, unless 0: each group stands for a tile of this many rays, in rows of this many tiles, in slices. */
-    uint32_t tile[2], tiles[2];
 } device_dispatch;
 
 typedef struct device_ops {

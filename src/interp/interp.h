@@ -1,5 +1,5 @@
-/* The reference interpreter: the definition of every op. It runs a module's first entry point on the calling thread, a
- * wave at a time and the groups in ascending order, over the host memory that an argument block describes. */
+/* The reference interpreter: the definition of every op. It runs shaders on the calling thread, a wave at a time, over
+ * the host memory that an argument block describes. */
 #ifndef RF_INTERP_INTERP_H
 #define RF_INTERP_INTERP_H
 
@@ -7,12 +7,15 @@
 #include "ir/ir.h"
 
 typedef struct interp_program interp_program;
+typedef struct interp_stage interp_stage;       /* see stage.h */
 typedef struct interp_observer interp_observer; /* see observer.h */
 
-/* Refuses the ops that only another stage has. Several threads may run the result at once. */
-const interp_program *interp_prepare(rf_job *job, const ir_module *module);
+/* For the module's first entry point. Refuses the ops that only another stage has. */
+const interp_program *interp_prepare_compute(rf_job *job, const ir_module *module);
+const interp_stage *interp_compute_stage(rf_job *job, const interp_program *program, const uint32_t grid[3]);
 
 typedef struct interp_launch {
+    const interp_stage *stage; /* of the kind that the program was prepared for */
     uint32_t wave_size;
     rf_arguments *arguments;
     void (*poll)(rf_job *job, void *context); /* called every few thousand instructions; it may fail the job */
@@ -26,7 +29,7 @@ struct machine *interp_create_machine(rf_job *job, const interp_program *program
 /* Returns false if an observer has stopped the machine, which can then run no more. */
 bool interp_run_group(struct machine *m, uint64_t group_index);
 
-/* Runs all the groups on a new machine, which it frees. */
+/* Runs the stage's groups in ascending order on a new machine, which it frees. */
 void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch);
 
 #endif

@@ -48,7 +48,7 @@ typedef struct interp_step {
     uint32_t results; /* how many */
     uint32_t resume;  /* where to go on if no lane is active after it: the next else, case or end of its scope */
     uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
-    uint32_t partner; /* a block's end; a local variable's position in its frame */
+    uint32_t partner; /* a block's end; a local variable's position in its frame, or a private one's in its wave */
     uint32_t early;   /* the split before which it is computed ahead of its turn, for a derivative, or 0 */
     uint32_t errand;  /* of a split: the first instruction that is so computed; of that one: the next; or 0 */
     bool used;
@@ -61,12 +61,15 @@ typedef struct interp_code {
     uint32_t rows, depth;
     uint32_t first_site; /* a site numbers an instruction in the whole module */
     rf_words locals;     /* variables */
+    rf_words privates;   /* of an entry point: the positions in program->privates of those that it or a callee may use */
+    bool flush;          /* of an entry point: whether it flushes f32 denormals */
 } interp_code;
 
 struct interp_program {
     const ir_module *module;
     interp_code *codes; /* by function */
     RF_ARRAY(uint64_t) constants;
+    rf_words privates; /* variables */
     uint32_t sites;
     uint32_t most_moves; /* the most values that a continue carries */
 };
@@ -99,19 +102,21 @@ typedef struct interp_frame {
     const interp_code *code;
     struct interp_frame *caller; /* or the next free frame */
     uint32_t pc, calls;          /* how many frames lie below it */
+    const ir_entry *entry; /* NULL if a `call` made it, rather than the stage */
     lane_mask entered;
     uint64_t *rows;
     uint32_t first_row;      /* the number of rows[0] among all the rows of the machine */
     interp_holders *holders; /* by row */
     interp_scope *scopes;
     interp_object *locals;
+    interp_object *privates; /* NULL until it has served as an entry point */
 } interp_frame;
 
 typedef struct interp_wave {
     uint32_t index;
     lane_mask threads, active;
     interp_frame *frame;     /* NULL once it has finished */
-    interp_object *privates; /* by variable */
+    interp_object *privates; /* of the running shader */
     bool waiting;            /* at a barrier */
     bool listens;            /* it has lately read what another wave may write, and so may be waiting for one */
     uint64_t steps;
@@ -129,9 +134,9 @@ typedef struct machine {
     bool flush;
     bool stopped; /* by an observer */
 
-    uint32_t group[3], group_threads, wave_count;
+    void *stage_state;
+    uint32_t group_threads, wave_count;
     uint64_t group_index;
-    uint32_t (*local_ids)[3]; /* by wave * width + lane */
     interp_wave *waves;
     interp_object *objects;     /* by variable: the shared and constant ones */
     interp_frame **free_frames; /* by function */
@@ -151,6 +156,11 @@ typedef struct machine {
 #define FOR_LANES(m, lane)                                                                                           \
     for (unsigned lane##_at = 0, lane; lane##_at < (m)->active_count && (lane = (m)->active_lanes[lane##_at], true); \
          lane##_at++)
+
+/* FOR_MASK(mask, lane) does the same for the lanes that a mask has at the start. */
+#define FOR_MASK(mask, lane) \
+    for (lane_mask lane##_rest = (mask); lane##_rest; lane##_rest &= lane##_rest - 1) \
+        for (unsigned lane = lowest_lane(lane##_rest), lane##_once = 1; lane##_once; lane##_once = 0)
 
 static inline uint64_t *frame_row(const machine *m, const interp_frame *frame, rf_val value)
 {
@@ -206,6 +216,23 @@ size_t interp_descriptor_size(const machine *m, uint32_t binding);
 /* A lane's descriptor, or NULL if it is null or of the wrong kind. */
 const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane);
 
+/* ---- Objects ---- */
+
+/* The description must outlive the machine. The object must be reset before each use. */
+interp_object interp_create_object(machine *m, const rf_variable_desc *desc);
+void interp_reset_object(const machine *m, const interp_object *object);
+
+/* For a stage: they put what fits at the start of a lane's part of an object. */
+void interp_write_object(const machine *m, const interp_object *to, unsigned lane, const void *bytes, uint32_t size);
+void interp_copy_object(const machine *m, const interp_object *to, unsigned lane, const interp_object *from);
+
+/* ---- Waves ---- */
+
+/* With the wave's threads active, has the stage start it. Then runs it until it finishes or reaches a barrier, or, if it
+ * may be spinning on another wave's write, for a slice of instructions. The second goes on from there. */
+void interp_start_wave(machine *m, interp_wave *wave);
+void interp_take_turn(machine *m, interp_wave *wave);
+
 /* ---- Memory accesses ---- */
 
 typedef enum interp_miss {
@@ -234,7 +261,7 @@ uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uin
 
 typedef void interp_handler(machine *m, const ir_inst *in);
 
-/* NULL for control flow, and for what cannot run here. */
+/* NULL for control flow, and for the ops of a stage. */
 extern interp_handler *const interp_handlers[IR_OP_COUNT];
 
 interp_handler interp_convert;
@@ -243,6 +270,10 @@ interp_handler interp_buf_size, interp_buf_counter;
 interp_handler interp_tex_load, interp_tex_store, interp_tex_atomic, interp_tex_size, interp_tex_sample_position;
 interp_handler interp_tex_filter, interp_query_op;
 interp_handler interp_vote, interp_match, interp_shuffle, interp_scan, interp_derivative;
+
+/* A lane's acceleration structure, or NULL; and its ray, from eight operands. */
+const bvh_record *interp_scene(const machine *m, rf_val handle, unsigned lane);
+void interp_read_ray(const machine *m, const rf_val *operands, unsigned lane, float ray[8]);
 
 /* The query that a lane's op is about, or NULL if its slot is outside the variable. */
 interp_query *interp_query_of(const machine *m, const ir_inst *in, unsigned lane);

@@ -12,11 +12,12 @@ void interp_variable(machine *m, const ir_inst *in)
 {
     uint32_t index = IR_ATTR(in, index);
     rf_space space = m->module->variables.at[index].space;
+    uint32_t position = m->frame->code->steps[m->frame->pc].partner;
     const interp_object *object = &m->objects[index];
     if (space == RF_SPACE_PRIVATE)
-        object = &m->wave->privates[index];
+        object = &m->wave->privates[position];
     else if (space == RF_SPACE_LOCAL || space == RF_SPACE_RAY_QUERY)
-        object = &m->frame->locals[m->frame->code->steps[m->frame->pc].partner];
+        object = &m->frame->locals[position];
     uint64_t *out = interp_result(m, 0);
     FOR_LANES (m, lane)
         out[lane] = (uintptr_t)object;

@@ -18,7 +18,8 @@ struct interp_observer {
     void (*group_end)(void *context, const machine *m);
     void (*progress)(void *context, const machine *m); /* every few thousand instructions */
 
-    /* Around each instruction that is not a jump, a call or a barrier; for those, only before. */
+    /* Around each instruction that is not a jump, a call or a barrier; for those, only before. The shaders that
+     * an op invokes run in between, and only the lanes that are left get an `after`. */
     void (*before)(void *context, const machine *m, const ir_inst *in);
     void (*after)(void *context, const machine *m, const ir_inst *in);
 
@@ -31,7 +32,7 @@ struct interp_observer {
     /* A loop of the running wave is about to repeat. Returns whether to stop the machine. */
     bool (*iteration)(void *context, const machine *m);
 
-    /* The active lanes are about to run a function in this frame. */
+    /* The active lanes are about to run a function or a shader in this frame. */
     void (*call)(void *context, const machine *m, const interp_frame *callee);
 
     /* A jump or a call has moved the active lanes of one numbered row to another. `from` may be INTERP_CONSTANT_ROW. */
@@ -39,6 +40,11 @@ struct interp_observer {
 
     /* An object begins a life, with its initial value if it has one. */
     void (*reset)(void *context, const machine *m, const interp_object *object);
+
+    /* The stage has filled the start of a lane's part of an object: from another, or with values of its own if `from` is
+     * NULL. */
+    void (*fill)(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
+                 uint32_t size);
 };
 
 /* INTERP_TELL(m, before, in) calls `before` of each observer that has one. */

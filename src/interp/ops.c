@@ -1,5 +1,5 @@
 /* Which function implements each intrinsic, and the intrinsics that take a line or two. */
-#include "interp/machine.h"
+#include "interp/stage.h"
 
 static void give(machine *m, uint64_t value)
 {
@@ -45,27 +45,16 @@ static void copy(machine *m, const ir_inst *in)
         out[lane] = interp_row(m, in->src[0])[lane];
 }
 
-static uint32_t system_value(const machine *m, uint32_t which, uint32_t axis, unsigned lane)
-{
-    const uint32_t *size = m->module->entries.at[0].info.group_size;
-    const uint32_t *local = m->local_ids[m->wave->index * m->width + lane];
-    switch (which) {
-    case RF_SV_thread_id: return m->group[axis] * size[axis] + local[axis];
-    case RF_SV_group_id: return m->group[axis];
-    case RF_SV_local_id: return local[axis];
-    case RF_SV_local_index: return (local[2] * size[1] + local[1]) * size[0] + local[0];
-    case RF_SV_group_count: return m->launch->arguments->groups[axis];
-    case RF_SV_wave_size: return m->width;
-    default: return lane;
-    }
-}
-
 static void sysval(machine *m, const ir_inst *in)
 {
-    uint32_t which = IR_ATTR(in, sysval), axis = IR_ATTR(in, component);
     uint64_t *out = interp_result(m, 0);
-    FOR_LANES (m, lane)
-        out[lane] = system_value(m, which, axis, lane);
+    if (!ir_is_sysval(in, IR_SV_OF_WAVE))
+        m->launch->stage->run_op(m, in);
+    else if (IR_ATTR(in, sysval) == RF_SV_wave_size)
+        give(m, m->width);
+    else
+        FOR_LANES (m, lane)
+            out[lane] = lane;
 }
 
 interp_handler *const interp_handlers[IR_OP_COUNT] = {
@@ -127,3 +116,17 @@ interp_handler *const interp_handlers[IR_OP_COUNT] = {
     [RF_OP_query_commit] = interp_query_op,
     [RF_OP_query_get] = interp_query_op,
 };
+
+bool interp_is_common(const ir_inst *in)
+{
+    switch (in->op) {
+    case RF_OP_sysval: return ir_is_sysval(in, IR_SV_OF_WAVE);
+    case RF_OP_nop:
+    case RF_OP_constant:
+    case RF_OP_result:
+    case RF_OP_param:
+    case RF_OP_call:
+    case RF_OP_barrier: return true;
+    default: return ir_is_alu(in->op) || ir_is(in, IR_FLOW) || interp_handlers[in->op];
+    }
+}

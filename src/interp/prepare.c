@@ -1,18 +1,7 @@
 /* Prepares a module for the interpreter: where control goes when no lane is active, and a row for each value. */
-#include "interp/machine.h"
+#include "interp/stage.h"
 
-static void refuse_foreign_op(rf_job *job, const ir_function *fn, const ir_inst *in)
-{
-    bool built_in = ir_is_alu(in->op) || ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_nop ||
-                    in->op == RF_OP_constant || in->op == RF_OP_result || in->op == RF_OP_param ||
-                    in->op == RF_OP_call || in->op == RF_OP_barrier;
-    if (!built_in && !interp_handlers[in->op])
-        rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no op %s", fn->desc.name,
-                ir_ops[in->op].name);
-    if (in->op == RF_OP_sysval && !ir_is_sysval(in, IR_SV_COMPUTE))
-        rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no system value %s", fn->desc.name,
-                ir_sysvals[IR_ATTR(in, sysval)].name);
-}
+#include "base/map.h"
 
 static void link_scopes(rf_job *job, interp_code *code)
 {
@@ -110,23 +99,42 @@ static void assign_rows(rf_job *job, interp_program *program, interp_code *code)
     }
 }
 
-/* `position` is scratch space, by variable, that holds zeros before and after. */
-static void find_locals(rf_job *job, const ir_module *module, interp_code *code, uint32_t *position)
+/* `position` is scratch space, by variable: 1 + its position, or 0. It keeps those of the private variables. */
+static void find_variables(rf_job *job, interp_program *program, interp_code *code, uint32_t *position)
 {
+    rf_map listed = {0};
     for (uint32_t i = 0; i < code->fn->n_insts; i++) {
         const ir_inst *in = &code->fn->insts[i];
         if (in->op != RF_OP_variable)
             continue;
-        uint32_t variable = IR_ATTR(in, index);
-        rf_space space = module->variables.at[variable].space;
-        if (space == RF_SPACE_MESH_PAYLOAD)
-            rf_fail(job, RF_ERR_UNSUPPORTED, "function %s: a compute shader has no mesh payload", code->fn->desc.name);
+        const uint32_t variable = IR_ATTR(in, index);
+        const rf_space space = program->module->variables.at[variable].space;
         if (!position[variable] && (space == RF_SPACE_LOCAL || space == RF_SPACE_RAY_QUERY))
             position[variable] = 1 + RF_PUSH(job, &code->locals, variable);
+        if (!position[variable] && space == RF_SPACE_PRIVATE)
+            position[variable] = 1 + RF_PUSH(job, &program->privates, variable);
+        if (space == RF_SPACE_PRIVATE && !(*rf_map_slot(job, &listed, variable))++)
+            RF_PUSH(job, &code->privates, position[variable] - 1);
         code->steps[i].partner = position[variable] - 1;
     }
     for (uint32_t i = 0; i < code->locals.count; i++)
         position[code->locals.at[i]] = 0;
+}
+
+/* Calls that are not inlined are rare, so a shader that has one just gets all the private variables. */
+static void complete_entry(rf_job *job, const interp_program *program, interp_code *code, rf_denormals if_any)
+{
+    const ir_function *fn = code->fn;
+    const rf_denormals denormals = fn->desc.denormals == RF_DENORMALS_ANY ? if_any : fn->desc.denormals;
+    code->flush = denormals != RF_DENORMALS_PRESERVE;
+    for (uint32_t i = 0; i < fn->n_insts; i++) {
+        if (fn->insts[i].op != RF_OP_call)
+            continue;
+        code->privates.count = 0;
+        for (uint32_t k = 0; k < program->privates.count; k++)
+            RF_PUSH(job, &code->privates, k);
+        return;
+    }
 }
 
 const interp_program *interp_prepare(rf_job *job, const ir_module *module)
@@ -145,7 +153,6 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module)
         program->sites += fn->n_insts;
         for (uint32_t i = 0; i < fn->n_insts; i++) {
             const ir_inst *in = &fn->insts[i];
-            refuse_foreign_op(job, fn, in);
             code->steps[i].results = in->op == RF_OP_result ? 0 : ir_result_count(fn, i);
             if (in->op == RF_OP_continue)
                 program->most_moves = RF_MAX(program->most_moves, in->n_src);
@@ -153,7 +160,10 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module)
         link_scopes(job, code);
         interp_find_quad_values(job, code);
         assign_rows(job, program, code);
-        find_locals(job, module, code, positions);
+        find_variables(job, program, code, positions);
     }
+    const rf_denormals if_any = ir_common_denormals(module);
+    for (uint32_t i = 0; i < module->entries.count; i++)
+        complete_entry(job, program, &program->codes[module->entries.at[i].function], if_any);
     return program;
 }

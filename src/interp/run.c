@@ -1,15 +1,13 @@
-/* The interpreter's control flow: lane masks, calls, barriers, and the order in which waves and groups run.
- *
- * The waves of a group take turns. Each runs until it finishes or reaches a barrier, or, if it may be spinning on
- * another wave's write, for a slice of instructions. */
+/* The interpreter's control flow in one wave: lane masks, calls, and the shaders that a stage starts. */
 #include "interp/observer.h"
+#include "interp/stage.h"
 
 #include "ir/quads.h"
 #include "ir/usage.h"
 
 #include <string.h>
 
-enum { SLICE = 4096, MOST_CALLS = 256, MOST_VARIABLE_BYTES = 1 << 28 };
+enum { SLICE = 4096, MOST_CALLS = 256 };
 
 static void activate(machine *m, lane_mask lanes)
 {
@@ -23,52 +21,7 @@ static void activate(machine *m, lane_mask lanes)
     m->active_count = count;
 }
 
-/* ---- Variables and frames ---- */
-
-static interp_object create_object(machine *m, uint32_t variable)
-{
-    const rf_variable_desc *desc = &m->module->variables.at[variable];
-    bool one = desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT;
-    size_t size = desc->space == RF_SPACE_RAY_QUERY ? desc->size * sizeof(interp_query) : desc->size;
-    size_t stride = (size_t)rf_align_up(size, 8), copies = one ? 1 : m->width;
-    m->variable_bytes += copies * stride;
-    if (m->variable_bytes > MOST_VARIABLE_BYTES)
-        rf_fail(m->job, RF_ERR_LIMIT, "with '%.100s', the variables of a group take more than the limit of %d bytes",
-                desc->name, MOST_VARIABLE_BYTES);
-    return (interp_object){
-        .bytes = rf_alloc(m->job, copies * stride),
-        .lane_stride = one ? 0 : stride,
-        .size = (uint32_t)size,
-        .number = m->object_count++,
-        .desc = desc,
-    };
-}
-
-static void reset_object(const machine *m, const interp_object *object)
-{
-    const void *initial = object->desc->initial;
-    size_t copies = object->lane_stride ? m->width : 1;
-    memset(object->bytes, 0, interp_object_bytes(m, object));
-    for (size_t i = 0; initial && i < copies; i++)
-        memcpy(object->bytes + i * object->lane_stride, initial, object->size);
-    INTERP_TELL(m, reset, object);
-}
-
-static interp_object *create_objects(machine *m, rf_space space, rf_space or_space)
-{
-    interp_object *objects = RF_NEW(m->job, interp_object, m->module->variables.count);
-    for (uint32_t i = 0; i < m->module->variables.count; i++)
-        if (m->module->variables.at[i].space == space || m->module->variables.at[i].space == or_space)
-            objects[i] = create_object(m, i);
-    return objects;
-}
-
-static void reset_objects(const machine *m, const interp_object *objects, rf_space space)
-{
-    for (uint32_t i = 0; i < m->module->variables.count; i++)
-        if (m->module->variables.at[i].space == space)
-            reset_object(m, &objects[i]);
-}
+/* ---- Frames ---- */
 
 static interp_frame *create_frame(machine *m, const interp_code *code)
 {
@@ -81,12 +34,13 @@ static interp_frame *create_frame(machine *m, const interp_code *code)
     frame->scopes = RF_NEW(m->job, interp_scope, code->depth);
     frame->locals = RF_NEW(m->job, interp_object, code->locals.count);
     for (uint32_t i = 0; i < code->locals.count; i++)
-        frame->locals[i] = create_object(m, code->locals.at[i]);
+        frame->locals[i] = interp_create_object(m, &m->module->variables.at[code->locals.at[i]]);
     return frame;
 }
 
-static interp_frame *enter_function(machine *m, uint32_t function, interp_frame *caller)
+static interp_frame *enter_function(machine *m, uint32_t function, const ir_entry *entry)
 {
+    interp_frame *caller = m->frame;
     const interp_code *code = &m->program->codes[function];
     if (caller && caller->calls == MOST_CALLS)
         rf_fail(m->job, RF_ERR_SHADER, "function %s: calls nest more than %d deep", code->fn->desc.name, MOST_CALLS);
@@ -94,10 +48,11 @@ static interp_frame *enter_function(machine *m, uint32_t function, interp_frame 
     m->free_frames[function] = frame->caller;
     frame->caller = caller;
     frame->calls = caller ? caller->calls + 1 : 0;
+    frame->entry = entry;
     frame->pc = 1;
     frame->entered = m->active;
     for (uint32_t i = 0; i < code->locals.count; i++)
-        reset_object(m, &frame->locals[i]);
+        interp_reset_object(m, &frame->locals[i]);
     INTERP_TELL(m, call, frame);
     return frame;
 }
@@ -118,7 +73,7 @@ static void leave_function(machine *m)
     frame->caller = *free_list;
     *free_list = frame;
     activate(m, frame->entered);
-    if (m->frame)
+    if (!frame->entry)
         advance(m, 0);
 }
 
@@ -174,7 +129,7 @@ static void move_to_loop(const machine *m, const ir_inst *in, rf_val loop)
 
 static void call(machine *m, const ir_inst *in)
 {
-    interp_frame *callee = enter_function(m, IR_ATTR(in, index), m->frame);
+    interp_frame *callee = enter_function(m, IR_ATTR(in, index), NULL);
     for (uint32_t k = 0; k < in->n_src; k++)
         move(m, cell_at(m, callee, k), cell_of(m, m->frame, in->src[k]));
     m->frame = callee;
@@ -253,7 +208,7 @@ static void jump(machine *m, const ir_inst *in)
         scope_at(frame, target)->pending |= m->active;
         scope_at(frame, target)->back_edge = frame->pc;
         move_to_loop(m, in, target);
-    } else if (frame->caller) {
+    } else if (!frame->entry) {
         move_operands(m, in, frame->caller, frame->caller->pc);
     }
 }
@@ -297,7 +252,8 @@ static void compute(machine *m, const ir_inst *in)
 
 static void execute(machine *m, const ir_inst *in)
 {
-    (ir_is_alu(in->op) ? compute : interp_handlers[in->op])(m, in);
+    interp_handler *handler = ir_is_alu(in->op) ? compute : interp_handlers[in->op];
+    (handler ? handler : m->launch->stage->run_op)(m, in);
 }
 
 /* Runs an instruction in the idle lanes from which a derivative may want it, and gives those. The shader does not ask
@@ -344,6 +300,17 @@ static lane_mask serve_quads(machine *m, const ir_inst *in)
     return execute_in_helpers(m, in);
 }
 
+static void operate(machine *m, const ir_inst *in)
+{
+    execute(m, in);
+    if (!m->active_count) { /* the stage has ended them */
+        m->frame->pc = m->frame->code->steps[m->frame->pc].resume;
+        return;
+    }
+    INTERP_TELL(m, after, in);
+    advance(m, serve_quads(m, in));
+}
+
 static void step(machine *m)
 {
     interp_frame *frame = m->frame;
@@ -368,139 +335,98 @@ static void step(machine *m)
         m->wave->waiting = IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP;
         frame->pc++;
     } else {
-        execute(m, in);
-        INTERP_TELL(m, after, in);
-        advance(m, serve_quads(m, in));
+        operate(m, in);
     }
 }
 
-/* ---- Waves and groups ---- */
+/* ---- Shaders and waves ---- */
 
-static void take_turn(machine *m, interp_wave *wave)
+void interp_poll(machine *m)
 {
-    m->wave = wave;
-    m->frame = wave->frame;
-    wave->listens = false;
-    activate(m, wave->active);
-    for (uint64_t slice_end = wave->steps + SLICE; m->frame && !wave->waiting && !m->stopped;) {
+    m->until_poll = SLICE;
+    m->launch->poll(m->job, m->launch->context);
+    INTERP_TELL(m, progress);
+}
+
+/* Runs until `bottom` is the running frame, or the wave must wait. From `slice_end` on, it yields if it is listening. */
+static void run_down_to(machine *m, const interp_frame *bottom, uint64_t slice_end)
+{
+    const interp_wave *wave = m->wave;
+    while (m->frame != bottom && !wave->waiting && !m->stopped) {
         step(m);
-        if (!m->until_poll--) {
-            m->until_poll = SLICE;
-            m->launch->poll(m->job, m->launch->context);
-            INTERP_TELL(m, progress);
-        }
+        if (!m->until_poll--)
+            interp_poll(m);
         if (wave->steps >= slice_end && wave->listens)
             break;
     }
+}
+
+void interp_start_shader(machine *m, uint32_t entry)
+{
+    const ir_entry *shader = &m->module->entries.at[entry];
+    const rf_words *variables = &m->program->privates;
+    interp_frame *frame = m->frame = enter_function(m, shader->function, shader);
+    const interp_code *code = frame->code;
+    if (!frame->privates)
+        frame->privates = RF_NEW(m->job, interp_object, variables->count);
+    for (uint32_t i = 0; i < code->privates.count; i++) {
+        const uint32_t position = code->privates.at[i];
+        interp_object *object = &frame->privates[position];
+        if (!object->desc)
+            *object = interp_create_object(m, &m->module->variables.at[variables->at[position]]);
+        interp_reset_object(m, object);
+    }
+    m->wave->privates = frame->privates;
+    m->flush = code->flush;
+}
+
+void interp_run_shader(machine *m, uint32_t entry, lane_mask lanes, const interp_object *const params[2])
+{
+    interp_frame *caller = m->frame;
+    interp_object *privates = m->wave->privates;
+    const lane_mask active = m->active;
+    const bool flush = m->flush;
+
+    activate(m, lanes);
+    interp_start_shader(m, entry);
+    for (uint32_t k = 0; k < RF_MIN(m->frame->code->fn->desc.param_count, 2u); k++)
+        FOR_LANES (m, lane)
+            cell_at(m, m->frame, k).row[lane] = (uintptr_t)params[k];
+    run_down_to(m, caller, UINT64_MAX);
+
+    m->frame = caller; /* if the machine has stopped, it is not there yet */
+    m->wave->privates = privates;
+    m->flush = flush;
+    activate(m, active);
+}
+
+void interp_end_lanes(machine *m, lane_mask lanes)
+{
+    activate(m, m->active & ~lanes);
+}
+
+static void go_on(machine *m, interp_wave *wave)
+{
+    wave->listens = false;
+    run_down_to(m, NULL, wave->steps + SLICE);
     wave->frame = m->frame;
     wave->active = m->active;
 }
 
-static void start_wave(machine *m, interp_wave *wave)
+void interp_start_wave(machine *m, interp_wave *wave)
 {
-    activate(m, wave->threads);
-    reset_objects(m, wave->privates, RF_SPACE_PRIVATE);
-    wave->active = wave->threads;
-    wave->frame = enter_function(m, m->module->entries.at[0].function, NULL);
+    m->wave = wave;
+    m->frame = NULL;
     wave->steps = 0;
+    activate(m, wave->threads);
+    m->launch->stage->start_wave(m);
+    go_on(m, wave);
 }
 
-/* Returns whether any wave has more to do. */
-static bool pass_barrier(machine *m)
+void interp_take_turn(machine *m, interp_wave *wave)
 {
-    bool waiting = false;
-    for (uint32_t i = 0; i < m->wave_count; i++) {
-        if (m->waves[i].frame && !m->waves[i].waiting)
-            return true;
-        waiting |= m->waves[i].waiting;
-    }
-    if (waiting)
-        INTERP_TELL(m, barrier);
-    for (uint32_t i = 0; i < m->wave_count; i++)
-        m->waves[i].waiting = false;
-    return waiting;
-}
-
-bool interp_run_group(machine *m, uint64_t group_index)
-{
-    const uint32_t *groups = m->launch->arguments->groups;
-    m->group_index = group_index;
-    m->group[0] = (uint32_t)(group_index % groups[0]);
-    m->group[1] = (uint32_t)(group_index / groups[0] % groups[1]);
-    m->group[2] = (uint32_t)(group_index / groups[0] / groups[1]);
-    reset_objects(m, m->objects, RF_SPACE_SHARED);
-    INTERP_TELL(m, group_start);
-    for (uint32_t i = 0; i < m->wave_count; i++) {
-        start_wave(m, &m->waves[i]);
-        take_turn(m, &m->waves[i]);
-    }
-    while (!m->stopped && pass_barrier(m))
-        for (uint32_t i = 0; i < m->wave_count; i++)
-            take_turn(m, &m->waves[i]);
-    INTERP_TELL(m, group_end);
-    return !m->stopped;
-}
-
-static void create_waves(machine *m)
-{
-    const ir_entry *entry = &m->module->entries.at[0];
-    m->group_threads = ir_group_threads(&entry->info);
-    m->wave_count = (m->group_threads + m->width - 1) / m->width;
-    m->waves = RF_NEW(m->job, interp_wave, m->wave_count);
-    m->local_ids = rf_zalloc(m->job, m->group_threads, sizeof *m->local_ids);
-    for (uint32_t i = 0; i < m->group_threads; i++) {
-        ir_local_id(entry, i, m->local_ids[i]);
-        m->waves[i / m->width].threads |= lane_bit(i % m->width);
-    }
-    for (uint32_t i = 0; i < m->wave_count; i++) {
-        m->waves[i].index = i;
-        m->waves[i].privates = create_objects(m, RF_SPACE_PRIVATE, RF_SPACE_PRIVATE);
-    }
-}
-
-machine *interp_create_machine(rf_job *job, const interp_program *program, const interp_launch *launch)
-{
-    const ir_module *module = program->module;
-    machine *m = RF_NEW(job, machine, 1);
-    *m = (machine){
-        .job = job,
-        .program = program,
-        .module = module,
-        .launch = launch,
-        .observers = launch->observers,
-        .width = launch->wave_size,
-        .flush = ir_flushes_denormals(module),
-        .free_frames = RF_NEW(job, interp_frame *, module->functions.count),
-        .constants = RF_NEW(job, uint64_t, (size_t)program->constants.count * launch->wave_size),
-        .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),
-        .row_count = program->most_moves,
-    };
-    for (size_t i = 0; i < (size_t)program->constants.count * m->width; i++)
-        m->constants[i] = program->constants.at[i / m->width];
-    m->objects = create_objects(m, RF_SPACE_SHARED, RF_SPACE_CONSTANT);
-    create_waves(m);
-    INTERP_TELL(m, start);
-    reset_objects(m, m->objects, RF_SPACE_CONSTANT);
-    return m;
-}
-
-typedef struct whole_run {
-    const interp_program *program;
-    const interp_launch *launch;
-} whole_run;
-
-static void run_groups(rf_job *job, void *arg)
-{
-    const whole_run *run = arg;
-    const uint32_t *groups = run->launch->arguments->groups;
-    machine *m = interp_create_machine(job, run->program, run->launch);
-    for (uint64_t i = 0; i < (uint64_t)groups[0] * groups[1] * groups[2]; i++)
-        if (!interp_run_group(m, i))
-            break;
-}
-
-void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch)
-{
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, run_groups, &(whole_run){program, launch}), &error);
+    m->wave = wave;
+    m->frame = wave->frame;
+    activate(m, wave->active);
+    go_on(m, wave);
 }

@@ -321,6 +321,9 @@ const char *ir_plain_name(rf_job *job, const char *name);
 /* Fails with RF_ERR_UNSUPPORTED if a binding is for CUDA's texture objects. */
 void ir_refuse_cuda_objects(rf_job *job, const ir_module *module);
 
+/* The mode of the entry points that allow any: they keep denormals if another entry point must. */
+rf_denormals ir_common_denormals(const ir_module *module);
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y);
 
 /* How many results instruction `at` has. */

@@ -151,6 +151,16 @@ void ir_refuse_cuda_objects(rf_job *job, const ir_module *module)
                     module->bindings.at[i].name);
 }
 
+rf_denormals ir_common_denormals(const ir_module *module)
+{
+    rf_denormals common = RF_DENORMALS_ANY;
+    for (uint32_t i = 0; i < module->entries.count && common != RF_DENORMALS_PRESERVE; i++) {
+        const rf_denormals own = module->functions.at[module->entries.at[i].function].desc.denormals;
+        common = own == RF_DENORMALS_ANY ? common : own;
+    }
+    return common;
+}
+
 bool ir_same_signature(const rf_function_desc *x, const rf_function_desc *y)
 {
     return x->param_count == y->param_count && x->result_count == y->result_count &&

@@ -1,4 +1,4 @@
-/* The words for sites, threads, elements and values. */
+/* The words for sites, elements and values. */
 #include "observers/describe.h"
 
 #include "base/number.h"
@@ -64,25 +64,6 @@ const rf_site *describe_site(rf_job *job, const machine *m, const char *const *i
         out->source = source_line(job, file->text, at->line);
     }
     return out;
-}
-
-void thread_position(const machine *m, const observed_dispatch *dispatch, uint32_t thread, uint32_t id[3],
-                     uint32_t group[3])
-{
-    const uint32_t *groups = m->launch->arguments->groups;
-    ir_entry entry = m->module->entries.at[0];
-    const uint32_t tiles[3] = {dispatch->tiles[0], dispatch->tiles[1], UINT32_MAX};
-    if (dispatch->tile[0]) {
-        memcpy(entry.info.group_size, (uint32_t[3]){dispatch->tile[0], dispatch->tile[1], 1},
-               sizeof entry.info.group_size);
-        groups = tiles;
-    }
-    uint32_t index = thread / m->group_threads, local[3];
-    ir_local_id(&entry, thread % m->group_threads, local);
-    for (int i = 0; i < 3; index /= groups[i++]) {
-        group[i] = index % groups[i];
-        id[i] = group[i] * entry.info.group_size[i] + local[i];
-    }
 }
 
 /* ---- Names ---- */

@@ -1,4 +1,4 @@
-/* The words in which observers tell people of sites, threads, elements and values. */
+/* The words in which observers tell people of sites, elements and values. */
 #ifndef RF_OBSERVERS_DESCRIBE_H
 #define RF_OBSERVERS_DESCRIBE_H
 
@@ -6,7 +6,7 @@
 
 #include <refract/check.h>
 
-/* ---- Sites and threads ---- */
+/* ---- Sites ---- */
 
 static inline uint32_t current_site(const machine *m)
 {
@@ -21,10 +21,6 @@ const ir_location *nearest_location(const interp_program *program, uint32_t site
 
 /* `instructions` is from ir_print_instructions. The result is all in `job`. */
 const rf_site *describe_site(rf_job *job, const machine *m, const char *const *instructions, uint32_t site);
-
-/* A thread is numbered group_index * group_threads + wave * width + lane. */
-void thread_position(const machine *m, const observed_dispatch *dispatch, uint32_t thread, uint32_t id[3],
-                     uint32_t group[3]);
 
 /* ---- The running instruction ---- */
 

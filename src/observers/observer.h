@@ -3,6 +3,7 @@
 #define RF_OBSERVERS_OBSERVER_H
 
 #include "interp/observer.h"
+#include "interp/stage.h"
 #include "ir/descriptor_rule.h"
 
 /* The memory of a resource that is bound. */
@@ -31,7 +32,6 @@ typedef struct observed_dispatch {
     uint32_t memory_count;
     const observed_memory *memories;
     const observed_binding *bindings;
-    const uint32_t *tile, *tiles; /* as in device_dispatch */
 } observed_dispatch;
 
 typedef struct observer {

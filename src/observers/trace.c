@@ -21,11 +21,11 @@ typedef struct tracer {
 static void find_thread(void *context, const machine *m)
 {
     tracer *t = context;
+    const interp_stage *stage = m->launch->stage;
     t->position = NO_THREAD;
     for (uint32_t position = 0; position < m->group_threads; position++) {
-        uint32_t id[3], group[3];
-        thread_position(m, t->dispatch, (uint32_t)m->group_index * m->group_threads + position, id, group);
-        if (!memcmp(id, t->desc->trace_thread, sizeof id))
+        const interp_thread thread = stage->name_thread(stage, m->group_index, position);
+        if (!memcmp(thread.id, t->desc->trace_thread, sizeof thread.id))
             t->position = position;
     }
 }
@@ -59,6 +59,29 @@ static RF_PRINTF(3, 4) void emit_event(tracer *t, const machine *m, const char *
     emit(t, m, event);
 }
 
+/* Tells of the running instruction's line if that is another than the last. Returns its place, or NULL. */
+static const ir_location *follow_line(tracer *t, const machine *m)
+{
+    const ir_location *at = location_of(m->program, current_site(m));
+    if (at && (at->file != t->file || at->line != t->line)) {
+        t->file = at->file;
+        t->line = at->line;
+        emit(t, m, NULL);
+    }
+    return at;
+}
+
+/* The shaders that another invokes. */
+static void trace_call(void *context, const machine *m, const interp_frame *callee)
+{
+    tracer *t = context;
+    unsigned lane;
+    if (!callee->entry || !callee->caller || !traced_lane(t, m, &lane))
+        return;
+    follow_line(t, m);
+    emit_event(t, m, "%s shader %.100s", rf_stage_name(callee->entry->info.stage), callee->entry->info.name);
+}
+
 static void trace_before(void *context, const machine *m, const ir_inst *in)
 {
     tracer *t = context;
@@ -66,12 +89,7 @@ static void trace_before(void *context, const machine *m, const ir_inst *in)
     bool branches = ir_is_branch(in);
     if (!traced_lane(t, m, &lane) || (ir_ops[in->op].flags & IR_FLOW && !branches))
         return;
-    const ir_location *at = location_of(m->program, current_site(m));
-    if (at && (at->file != t->file || at->line != t->line)) {
-        t->file = at->file;
-        t->line = at->line;
-        emit(t, m, NULL);
-    }
+    const ir_location *at = follow_line(t, m);
     if (branches && (!at || in->op == RF_OP_switch)) /* the compiler may have negated the source's condition */
         emit_event(t, m, "branch on %s", show_value(interp_type(m, in->src[0]), interp_row(m, in->src[0])[lane]).text);
     else if (in->op == RF_OP_barrier)
@@ -86,6 +104,9 @@ static void trace_after(void *context, const machine *m, const ir_inst *in)
     bool sampled = interp_handlers[in->op] == interp_tex_filter;
     if (!traced_lane(t, m, &lane) || !(sampled || in->op == RF_OP_buf_counter || ir_ops[in->op].flags & IR_CONVERGENT))
         return;
+    if (in->type == RF_VOID)
+        return;
+    follow_line(t, m); /* a shader that it invoked has been elsewhere */
     char values[400] = "";
     for (uint32_t k = 0, at = 0; k < RF_MIN(m->frame->code->steps[m->frame->pc].results, 4u); k++)
         at += (uint32_t)snprintf(values + at, sizeof values - at, "%s%s", k ? ", " : "",
@@ -138,6 +159,7 @@ static interp_observer begin(rf_job *job, void *desc, const observed_dispatch *d
         .before = trace_before,
         .after = trace_after,
         .access = trace_access,
+        .call = trace_call,
     };
 }
 

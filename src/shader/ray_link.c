@@ -366,6 +366,30 @@ static void check_sizes(linker *l)
 
 /* ---- Creation ---- */
 
+/* Inlines into the functions that the shaders still call, as was done for the shaders. The rest of the first `originals`
+ * are emptied, so that what only they use needs no binding. */
+static void drop_uncalled(ir_module *module, uint32_t originals)
+{
+    bool *called = RF_NEW(module->job, bool, module->functions.count);
+    rf_words live = {0};
+    for (uint32_t i = 0; i < module->entries.count; i++)
+        RF_PUSH(module->job, &live, module->entries.at[i].function);
+    for (uint32_t i = 0; i < live.count; i++) {
+        if (live.at[i] < originals)
+            pass_inline(module, live.at[i]);
+        const ir_function *code = &module->functions.at[live.at[i]];
+        for (const ir_inst *in = code->insts; in < code->insts + code->n_insts; in++) {
+            if (in->op != RF_OP_call || called[IR_ATTR(in, index)])
+                continue;
+            called[IR_ATTR(in, index)] = true;
+            RF_PUSH(module->job, &live, IR_ATTR(in, index));
+        }
+    }
+    for (uint32_t i = 0; i < originals; i++)
+        if (!called[i])
+            module->functions.at[i].n_insts = 0;
+}
+
 static void link_libraries(linker *l, void (*choose_shaders)(linker *))
 {
     const rf_ray_pipeline_desc *d = &l->desc;
@@ -384,9 +408,7 @@ static void link_libraries(linker *l, void (*choose_shaders)(linker *))
     l->module->entries.count = 0;
     l->module->marks_unknown_ids = l->marks_unknown_ids;
     choose_shaders(l);
-    for (uint32_t i = 0; i < originals; i++) /* so that what only they use needs no binding */
-        if (!l->module->functions.at[i].keep_call)
-            l->module->functions.at[i].n_insts = 0;
+    drop_uncalled(l->module, originals);
     check_sizes(l);
     l->made->program.groups = l->groups.at;
     l->made->program.group_count = l->groups.count;

@@ -110,8 +110,6 @@ void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shade
     observed_dispatch observed = describe_bindings(job, shader, dispatch);
     observed.program = program;
     observed.launch = launch;
-    observed.tile = dispatch->tile;
-    observed.tiles = dispatch->tiles;
     device_lock(device, &state->lock);
     rf_defer(job, unlock, device);
 

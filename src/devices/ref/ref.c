@@ -1,6 +1,17 @@
 /* The ref device: the reference interpreter over host memory. */
 #include "devices/ref/ref.h"
 #include "devices/linear.h"
+#include "devices/rays.h"
+#include "interp/rays/pipeline.h"
+
+/* A kernel or a ray tracing pipeline. */
+typedef struct ref_program {
+    rf_device *device;
+    const device_shader *shader;
+    const interp_program *code;
+    uint32_t wave_size;
+    const ray_program *rays; /* NULL for a kernel */
+} ref_program;
 
 static void destroy_lock(void *lock)
 {
@@ -17,34 +28,87 @@ static void open_ref(rf_job *job, rf_device *device)
     rf_defer(job, destroy_lock, &state->lock);
 }
 
-static void create_kernel(rf_job *job, device_kernel *kernel)
-{
-    ir_refuse_cuda_objects(job, kernel->shader.module);
-    kernel->state = (void *)interp_prepare(job, kernel->shader.module);
-}
-
 static void poll_watch(rf_job *job, void *watch)
 {
     device_watch_check(job, watch);
 }
 
-static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *work)
+static void run(rf_job *job, const ref_program *program, const interp_stage *stage, device_dispatch *work)
 {
-    interp_launch launch = {
-        .wave_size = kernel->wave_size,
-        .arguments = linear_host_arguments(job, kernel->shader.module, work),
+    rf_arguments *arguments = linear_host_arguments(job, program->shader->module, work);
+    device_watch watch = device_watch_start(program->device, work->timeout_ms);
+    const interp_launch launch = {
+        .stage = stage,
+        .wave_size = program->wave_size,
+        .arguments = arguments,
         .poll = poll_watch,
+        .context = &watch,
     };
-    device_watch watch = device_watch_start(kernel->device, work->timeout_ms);
-    launch.context = &watch;
-    if (((const ref_state *)kernel->device->state)->observers)
-        ref_run_observed(job, kernel->device, &kernel->shader, work, kernel->state, &launch);
+    if (((const ref_state *)program->device->state)->observers)
+        ref_run_observed(job, program->device, program->shader, work, program->code, &launch);
     else
-        interp_run(job, kernel->state, &launch);
+        interp_run(job, program->code, &launch);
     work->elapsed_ms = device_now_ms() - watch.start_ms;
-    work->fault = launch.arguments->fault;
+    work->fault = arguments->fault;
 }
 
+/* ---- Kernels ---- */
+
+static void create_kernel(rf_job *job, device_kernel *kernel)
+{
+    ir_refuse_cuda_objects(job, kernel->shader.module);
+    kernel->state = (void *)interp_prepare_compute(job, kernel->shader.module);
+}
+
+static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *work)
+{
+    const ref_program program = {
+        .device = kernel->device,
+        .shader = &kernel->shader,
+        .code = kernel->state,
+        .wave_size = kernel->wave_size,
+    };
+    run(job, &program, interp_compute_stage(job, program.code, work->groups), work);
+}
+
+/* ---- Ray tracing pipelines ---- */
+
+static void *create_ray_program(rf_job *job, rf_device *device, const ray_state *state)
+{
+    ir_refuse_cuda_objects(job, state->shaders.module);
+    ref_program *program = RF_NEW(job, ref_program, 1);
+    *program = (ref_program){
+        .device = device,
+        .shader = &state->shaders,
+        .code = interp_prepare_rays(job, state->shaders.module),
+        .wave_size = state->wave_size,
+        .rays = state->program,
+    };
+    return program;
+}
+
+static interp_table resolve_groups(rf_job *job, const ray_program *rays, const device_table *table)
+{
+    interp_record *records = RF_NEW(job, interp_record, table->count);
+    for (uint32_t i = 0; i < table->count; i++) {
+        const device_record *given = &table->records[i];
+        const ray_group *group = given->group == RAY_NONE ? NULL : &rays->groups[given->group];
+        records[i] = (interp_record){.group = group, .size = given->size, .arguments = given->arguments};
+    }
+    return (interp_table){.count = table->count, .records = records};
+}
+
+static void dispatch_rays(rf_job *job, void *code, device_dispatch *work, const device_table tables[RAY_TABLE_COUNT])
+{
+    const ref_program *program = code;
+    interp_table resolved[RAY_TABLE_COUNT];
+    for (int i = 0; i < RAY_TABLE_COUNT; i++)
+        resolved[i] = resolve_groups(job, program->rays, &tables[i]);
+    run(job, program, interp_ray_stage(job, program->rays, work->groups, resolved), work);
+}
+
+static const device_ray_ops ray_ops = {.create_program = create_ray_program, .dispatch = dispatch_rays};
+
 const device_ops ref_device = {
-    "ref", open_ref, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .takes_memory = true,
+    "ref", open_ref, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .rays = &ray_ops, .takes_memory = true,
 };

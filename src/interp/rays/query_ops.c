@@ -12,15 +12,25 @@ interp_query *interp_query_of(const machine *m, const ir_inst *in, unsigned lane
     return (interp_query *)(object->bytes + lane * object->lane_stride) + slot;
 }
 
+const bvh_record *interp_scene(const machine *m, rf_val handle, unsigned lane)
+{
+    const rf_view_descriptor *view = interp_view(m, handle, lane);
+    const bool is_scene = view && view->kind == RF_KIND_ACCELERATION_STRUCTURE;
+    return is_scene ? (const bvh_record *)(uintptr_t)view->address : NULL;
+}
+
+void interp_read_ray(const machine *m, const rf_val *operands, unsigned lane, float ray[8])
+{
+    for (int i = 0; i < 8; i++)
+        ray[i] = rf_bits_float((uint32_t)interp_row(m, operands[i])[lane]);
+}
+
 static void begin(const machine *m, const ir_inst *in, unsigned lane, interp_query *query)
 {
-    const rf_view_descriptor *view = interp_view(m, in->src[2], lane);
-    bool is_scene = view && view->kind == RF_KIND_ACCELERATION_STRUCTURE;
+    const uint32_t flags = (uint32_t)interp_row(m, in->src[3])[lane], mask = (uint32_t)interp_row(m, in->src[4])[lane];
     float ray[8];
-    for (int i = 0; i < 8; i++)
-        ray[i] = rf_bits_float((uint32_t)interp_row(m, in->src[5 + i])[lane]);
-    interp_query_begin(query, is_scene ? (const bvh_record *)(uintptr_t)view->address : NULL,
-                       (uint32_t)interp_row(m, in->src[3])[lane], (uint32_t)interp_row(m, in->src[4])[lane], ray);
+    interp_read_ray(m, in->src + 5, lane, ray);
+    interp_query_begin(query, interp_scene(m, in->src[2], lane), flags, mask, ray);
 }
 
 static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_query *query)

@@ -227,7 +227,9 @@ static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, dou
         if (isnan(operand) || (isinf(operand) && isinf(result)) || is_doubted(c, in->src[k], lane))
             return true;
     }
-    return in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle || ir_is(in, IR_QUERY);
+    const bool is_of_ray = in->op == RF_OP_ray_t_current || ir_is_sysval(in, IR_SV_OF_TRACE);
+    return is_of_ray || in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle ||
+           ir_is(in, IR_QUERY);
 }
 
 static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)
@@ -312,9 +314,8 @@ static void enter_frame(void *context, const machine *m, const interp_frame *cal
 static void tell_progress(void *context, const machine *m)
 {
     const rf_checker_desc *desc = &((const checker *)context)->log->desc;
-    const uint32_t *groups = m->launch->arguments->groups;
     if (desc->progress)
-        desc->progress(desc->context, m->width, m->group_index, (uint64_t)groups[0] * groups[1] * groups[2]);
+        desc->progress(desc->context, m->width, m->group_index, m->launch->stage->groups);
 }
 
 interp_observer checker_hooks(checker *c)
@@ -333,5 +334,6 @@ interp_observer checker_hooks(checker *c)
         .call = enter_frame,
         .move = doubts_move,
         .reset = doubts_reset,
+        .fill = doubts_fill,
     };
 }

@@ -28,7 +28,10 @@ static const rf_finding_side *describe_party(checker *c, party p)
     if (p.site && !c->instructions)
         c->instructions = ir_print_instructions(m->job, m->module);
     side->site = p.site ? describe_site(job, m, c->instructions, p.site) : NULL;
-    thread_position(m, c->dispatch, p.thread, side->thread, side->group);
+    const interp_stage *stage = m->launch->stage;
+    const interp_thread thread = stage->name_thread(stage, p.thread / m->group_threads, p.thread % m->group_threads);
+    memcpy(side->thread, thread.id, sizeof thread.id);
+    memcpy(side->group, thread.group, sizeof thread.group);
     return side;
 }
 

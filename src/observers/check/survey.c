@@ -6,17 +6,22 @@
 #include "ir/quads.h"
 #include "ir/usage.h"
 
-enum { BINDING_OBJECT = 1u << 30 };
+/* All that is passed by reference, such as payloads, counts as one variable. */
+enum { PASSED_OBJECT = 1, FIRST_VARIABLE, BINDING_OBJECT = 1u << 30 };
 
 /* The variable or binding that a memory op uses, as a number; 0 if that is not known. */
 static uint32_t object_of(const ir_function *fn, const ir_inst *in)
 {
     if (in->op == RF_OP_constant || !in->n_src || !(ir_ops[in->op].flags & (IR_READS | IR_WRITES)))
         return 0;
+    if (ir_is(in, IR_INVOKES))
+        return 0;
     const ir_inst *base = &fn->insts[in->src[0]];
     if (base->type == RF_HANDLE)
         return BINDING_OBJECT + IR_ATTR(base, index);
-    return base->op == RF_OP_variable ? 1 + IR_ATTR(base, index) : 0;
+    if (base->op == RF_OP_param && base->type == RF_REF)
+        return PASSED_OBJECT;
+    return base->op == RF_OP_variable ? FIRST_VARIABLE + IR_ATTR(base, index) : 0;
 }
 
 /* The first of the values that a jump or a loop's start fills with its operands, or 0. */
@@ -82,6 +87,18 @@ static void inherit(site_facts *user, const site_facts *source)
     user->wave_origin = user->wave_origin ? user->wave_origin : source->wave_origin;
 }
 
+static void pass_references(const ir_function *fn, const ir_inst *in, site_facts *variables)
+{
+    for (uint32_t k = 0; k < in->n_src; k++) {
+        const ir_inst *operand = &fn->insts[in->src[k]];
+        if (operand->op != RF_OP_variable)
+            continue;
+        site_facts *passed = &variables[FIRST_VARIABLE + IR_ATTR(operand, index)];
+        inherit(&variables[PASSED_OBJECT], passed);
+        inherit(passed, &variables[PASSED_OBJECT]);
+    }
+}
+
 static void follow_forward(const interp_code *code, const uint32_t *branch, site_facts *sites, site_facts *variables)
 {
     const ir_function *fn = code->fn;
@@ -100,9 +117,11 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
             inherit(&sites[i], &sites[i - 1]);
         sites[i].from_atomic |= (ir_is(in, IR_ATOMIC) || in->op == RF_OP_buf_counter) && code->steps[i].used;
         if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
-            inherit(&variables[object - 1], &sites[i]);
+            inherit(&variables[object], &sites[i]);
         if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_READS)
-            inherit(&sites[i], &variables[object - 1]);
+            inherit(&sites[i], &variables[object]);
+        if (ir_is(in, IR_INVOKES))
+            pass_references(fn, in, variables);
     }
 }
 
@@ -174,6 +193,15 @@ static bool *find_written(rf_job *job, const observed_dispatch *dispatch, const 
     return written + 1;
 }
 
+/* A first round, after which each shader finds what the others leave in payloads. */
+static void follow_between_shaders(rf_job *job, const interp_program *program, site_facts *sites, site_facts *variables)
+{
+    for (uint32_t i = 0; i < program->module->entries.count; i++) {
+        const interp_code *code = &program->codes[program->module->entries.at[i].function];
+        follow_forward(code, find_branches(job, code->fn), sites + code->first_site, variables);
+    }
+}
+
 survey survey_program(rf_job *job, const observed_dispatch *dispatch)
 {
     const interp_program *program = dispatch->program;
@@ -181,7 +209,9 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
     survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
     const ir_usage usage = ir_find_usage(job, module);
     s.takes_derivatives = usage.takes_derivatives;
-    site_facts *variables = RF_NEW(job, site_facts, module->variables.count);
+    site_facts *variables = RF_NEW(job, site_facts, FIRST_VARIABLE + module->variables.count);
+    if (module->entries.count > 1)
+        follow_between_shaders(job, program, s.sites, variables);
     for (uint32_t f = 0; f < module->functions.count; f++) {
         const interp_code *code = &program->codes[f];
         if (!code->fn->n_insts)

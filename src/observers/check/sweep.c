@@ -142,7 +142,7 @@ static void report_difference(const sweep *s, uint32_t index, const difference *
                           .module = s->dispatch->program->module,
                           .launch = s->dispatch->launch,
                           .width = wave_size,
-                          .group_threads = ir_group_threads(&s->dispatch->program->module->entries.at[0].info)};
+                          .group_threads = s->dispatch->launch->stage->group_threads};
     checker c = new_checker(s, NULL);
     c.m = &idle;
     lend_unwinding(s->log, s->job);
@@ -196,8 +196,8 @@ static void compare_results(const sweep *s, uint32_t wave_size)
 static interp_observer begin(rf_job *job, void *log, const observed_dispatch *dispatch)
 {
     const rf_entry_info *entry = &dispatch->program->module->entries.at[0].info;
-    const uint32_t *groups = dispatch->launch->arguments->groups;
-    if ((uint64_t)groups[0] * groups[1] * groups[2] * ir_group_threads(entry) >= UINT32_MAX ||
+    const interp_stage *stage = dispatch->launch->stage;
+    if (stage->groups * stage->group_threads >= UINT32_MAX ||
         dispatch->program->sites >> 28)
         rf_fail(job, RF_ERR_LIMIT, "the checker takes fewer than 2^32 threads and 2^28 instructions in a dispatch");
     sweep *s = RF_NEW(job, sweep, 1);

@@ -154,6 +154,15 @@ static uint32_t address_operands(const machine *m, const ir_inst *in)
     return in->op == RF_OP_handle || in->op == RF_OP_handle_from_bits || in->op == RF_OP_buf_counter;
 }
 
+static void check_ray_sinks(checker *c, const ir_inst *in)
+{
+    if (in->op == RF_OP_call_shader)
+        check_sink(c, in->src[0], "call", "the index of a callable shader");
+    else if (in->op == RF_OP_query_begin || in->op == RF_OP_query_commit || ir_is(in, IR_INVOKES))
+        for (uint32_t k = 0; k < in->n_src; k++)
+            check_sink(c, in->src[k], "ray", "a ray");
+}
+
 void doubts_before(checker *c, const ir_inst *in)
 {
     const machine *m = c->m;
@@ -161,9 +170,8 @@ void doubts_before(checker *c, const ir_inst *in)
         check_sink(c, in->src[0], "branch", "a branch");
     if (ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
         return;
-    for (uint32_t k = 0; (in->op == RF_OP_query_begin || in->op == RF_OP_query_commit) && k < in->n_src; k++)
-        check_sink(c, in->src[k], "ray", "a ray");
-    uint32_t addressing = address_operands(c->m, in);
+    check_ray_sinks(c, in);
+    uint32_t addressing = address_operands(m, in);
     for (uint32_t k = 0; addressing && k < in->n_src; k++) {
         if (k < addressing)
             check_sink(c, in->src[k], "access", "an address");
@@ -227,6 +235,8 @@ static lane_doubt spread(checker *c, const ir_inst *in)
     lane_doubt doubt = {0};
     if (interp_handlers[in->op] == interp_shuffle)
         return spread_by_shuffle(c, in);
+    if (ir_is(in, IR_INVOKES)) /* its operands have been reported */
+        return doubt;
     if (in->op == RF_OP_uninit)
         FOR_LANES (m, lane)
             add_doubt(&doubt, raise_doubt(c, RF_FINDING_UNINITIALIZED, lane, 0));
@@ -280,6 +290,17 @@ void doubts_reset(void *context, const machine *m, const interp_object *object)
     if (!*bytes)
         *bytes = rf_alloc(m->job, size);
     memset(*bytes, object->desc->initial ? 0 : (uint8_t)NEVER_WRITTEN, size);
+}
+
+void doubts_fill(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
+                 uint32_t size)
+{
+    (void)m;
+    const checker *c = context;
+    uint16_t *bytes = c->byte_doubts.at[to->number] + lane * to->lane_stride;
+    const uint16_t *given = from ? c->byte_doubts.at[from->number] : NULL;
+    for (uint32_t i = 0; i < size; i++)
+        bytes[i] = given ? given[lane * from->lane_stride + i] : 0;
 }
 
 /* 11.3 functional spec, 7.5: any data may come from between the declared end and that of the view. */

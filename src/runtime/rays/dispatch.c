@@ -32,25 +32,6 @@ static device_table resolve_table(rf_job *job, const ray_pipeline *rays, ray_tab
     return (device_table){count, resolved};
 }
 
-/* Tiles are as near to 4 by 16 as the dispatch lets them be full, so that each 16 rays are a square. */
-static ray_tables lay_out(const uint32_t size[3])
-{
-    ray_tables header = {{size[0], size[1], size[2]}};
-    uint64_t fewest = UINT64_MAX;
-    static const uint32_t shifts[] = {2, 3, 4, 1, 5, 6, 0};
-    for (size_t i = 0; i < RF_COUNT(shifts); i++) {
-        uint32_t across = ((size[0] - 1) >> shifts[i]) + 1, down = ((size[1] - 1) >> (RAY_GROUP_SHIFT - shifts[i])) + 1;
-        uint64_t tiles = (uint64_t)across * down;
-        if (tiles + tiles / 8 >= fewest)
-            continue;
-        fewest = tiles;
-        header.tile_shift = shifts[i];
-        header.tiles[0] = across;
-        header.tiles[1] = down;
-    }
-    return header;
-}
-
 static rf_resource *upload_tables(rf_job *job, const rf_pipeline *pipeline, ray_tables header,
                                   const device_table *tables)
 {
@@ -94,14 +75,13 @@ static void report_fault(rf_job *job, uint32_t code, const device_table *tables)
 static void plan_launch(rf_job *job, const rf_pipeline *pipeline, device_dispatch *dispatch, device_range *tables_range,
                         const device_table *tables)
 {
-    ray_tables header = lay_out(dispatch->groups);
+    const uint32_t *size = dispatch->groups;
+    const ray_tiling tiling = ray_choose_tiling(size);
+    const ray_tables header = {.size = {size[0], size[1], size[2]}, .tile_shift = tiling.shift, .tiles = {tiling.across, tiling.down}};
     rf_resource *buffer = upload_tables(job, pipeline, header, tables);
     *tables_range = view_as_range(job, RF_DESC(rf_view, .resource = buffer));
     dispatch->groups[0] = header.tiles[0] * header.tiles[1] * header.size[2];
     dispatch->groups[1] = dispatch->groups[2] = 1;
-    dispatch->tile[0] = 1u << header.tile_shift;
-    dispatch->tile[1] = 1u << (RAY_GROUP_SHIFT - header.tile_shift);
-    memcpy(dispatch->tiles, header.tiles, sizeof header.tiles);
 }
 
 static void trace(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch, const device_table *tables)

@@ -1,0 +1,108 @@
+/* Machines, and the order in which they run groups and the waves of a group, which take turns. */
+#include "interp/observer.h"
+#include "interp/stage.h"
+
+static void reset_objects(const machine *m, rf_space space)
+{
+    for (uint32_t i = 0; i < m->module->variables.count; i++)
+        if (m->module->variables.at[i].space == space)
+            interp_reset_object(m, &m->objects[i]);
+}
+
+/* Returns whether any wave has more to do. */
+static bool pass_barrier(machine *m)
+{
+    bool waiting = false;
+    for (uint32_t i = 0; i < m->wave_count; i++) {
+        if (m->waves[i].frame && !m->waves[i].waiting)
+            return true;
+        waiting |= m->waves[i].waiting;
+    }
+    if (waiting)
+        INTERP_TELL(m, barrier);
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        m->waves[i].waiting = false;
+    return waiting;
+}
+
+bool interp_run_group(machine *m, uint64_t group_index)
+{
+    m->group_index = group_index;
+    reset_objects(m, RF_SPACE_SHARED);
+    INTERP_TELL(m, group_start);
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        interp_start_wave(m, &m->waves[i]);
+    while (!m->stopped && pass_barrier(m))
+        for (uint32_t i = 0; i < m->wave_count; i++)
+            interp_take_turn(m, &m->waves[i]);
+    INTERP_TELL(m, group_end);
+    return !m->stopped;
+}
+
+static void create_objects(machine *m)
+{
+    m->objects = RF_NEW(m->job, interp_object, m->module->variables.count);
+    for (uint32_t i = 0; i < m->module->variables.count; i++) {
+        const rf_variable_desc *desc = &m->module->variables.at[i];
+        if (desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT)
+            m->objects[i] = interp_create_object(m, desc);
+    }
+}
+
+static void create_waves(machine *m)
+{
+    m->group_threads = m->launch->stage->group_threads;
+    m->wave_count = (m->group_threads + m->width - 1) / m->width;
+    m->waves = RF_NEW(m->job, interp_wave, m->wave_count);
+    for (uint32_t i = 0; i < m->group_threads; i++)
+        m->waves[i / m->width].threads |= lane_bit(i % m->width);
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        m->waves[i].index = i;
+}
+
+machine *interp_create_machine(rf_job *job, const interp_program *program, const interp_launch *launch)
+{
+    const ir_module *module = program->module;
+    machine *m = RF_NEW(job, machine, 1);
+    *m = (machine){
+        .job = job,
+        .program = program,
+        .module = module,
+        .launch = launch,
+        .observers = launch->observers,
+        .width = launch->wave_size,
+        .free_frames = RF_NEW(job, interp_frame *, module->functions.count),
+        .constants = RF_NEW(job, uint64_t, (size_t)program->constants.count * launch->wave_size),
+        .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),
+        .row_count = program->most_moves,
+    };
+    for (size_t i = 0; i < (size_t)program->constants.count * m->width; i++)
+        m->constants[i] = program->constants.at[i / m->width];
+    create_objects(m);
+    create_waves(m);
+    if (launch->stage->create_state)
+        m->stage_state = launch->stage->create_state(m);
+    INTERP_TELL(m, start);
+    reset_objects(m, RF_SPACE_CONSTANT);
+    return m;
+}
+
+typedef struct whole_run {
+    const interp_program *program;
+    const interp_launch *launch;
+} whole_run;
+
+static void run_groups(rf_job *job, void *arg)
+{
+    const whole_run *run = arg;
+    machine *m = interp_create_machine(job, run->program, run->launch);
+    for (uint64_t i = 0; i < run->launch->stage->groups; i++)
+        if (!interp_run_group(m, i))
+            break;
+}
+
+void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch)
+{
+    rf_error error;
+    rf_check(job, rf_run_job(job->file, &error, run_groups, &(whole_run){program, launch}), &error);
+}
