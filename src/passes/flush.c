@@ -63,3 +63,8 @@ void pass_flush_denormals(ir_module *module)
 {
     ir_rewrite_module(module, lower_flush, NULL);
 }
+
+void pass_flush_function(ir_module *module, uint32_t function)
+{
+    ir_rewrite_function(module, function, lower_flush, NULL);
+}

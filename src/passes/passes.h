@@ -41,5 +41,6 @@ void pass_lower_maths(ir_module *module, const pass_op_set *ops);
 
 /* Makes f32 arithmetic flush denormals on a target that keeps them. */
 void pass_flush_denormals(ir_module *module);
+void pass_flush_function(ir_module *module, uint32_t function);
 
 #endif

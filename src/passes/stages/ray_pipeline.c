@@ -624,12 +624,45 @@ static void define_entry_point(generator *g, uint32_t function)
     rf_end_function(b);
 }
 
+/* A kernel has one mode. If that keeps denormals, the shaders that must flush them do so by hand. */
+static rf_denormals unite_denormals(ir_module *module)
+{
+    const rf_denormals common = ir_common_denormals(module);
+    if (common != RF_DENORMALS_PRESERVE)
+        return common;
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        if (module->functions.at[i].n_insts && module->functions.at[i].desc.denormals == RF_DENORMALS_FLUSH)
+            pass_flush_function(module, i);
+    return common;
+}
+
+/* copy_variables makes locals of a shader's static variables, which a function that stays a call cannot reach. */
+static void refuse_statics_of_callees(const ir_module *module)
+{
+    bool *is_shader = RF_NEW(module->job, bool, module->functions.count);
+    for (uint32_t i = 0; i < module->entries.count; i++)
+        is_shader[module->entries.at[i].function] = true;
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const ir_function *code = &module->functions.at[i];
+        if (is_shader[i])
+            continue;
+        for (uint32_t at = 0; at < code->n_insts; at++) {
+            if (code->insts[at].op != RF_OP_variable)
+                continue;
+            const rf_variable_desc *variable = &module->variables.at[IR_ATTR(&code->insts[at], index)];
+            if (variable->space == RF_SPACE_PRIVATE)
+                rf_fail(module->job, RF_ERR_UNSUPPORTED,
+                        "function %s uses the private variable '%.100s', so a ray tracing shader must inline it here",
+                        code->desc.name, variable->name);
+        }
+    }
+}
+
 void pass_lower_ray_pipeline(ir_module *module, const ray_program *program)
 {
     generator g = {module, module->job, ir_builder_create(module), program, module->entries.at, module->entries.count};
-    rf_denormals denormals = RF_DENORMALS_ANY;
-    for (uint32_t i = 0; i < g.shader_count && denormals == RF_DENORMALS_ANY; i++)
-        denormals = module->functions.at[g.shaders[i].function].desc.denormals;
+    const rf_denormals denormals = unite_denormals(module);
+    refuse_statics_of_callees(module);
     survey(&g);
     g.tables = rf_add_binding(g.b, RF_DESC(rf_binding_info, "shader tables", RF_CLASS_SRV, RF_KIND_RAW_BUFFER,
                                            .space = RAY_PRIVATE_SPACE, .count = 1));
