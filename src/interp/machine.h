@@ -61,8 +61,8 @@ typedef struct interp_code {
     uint32_t rows, depth;
     uint32_t first_site; /* a site numbers an instruction in the whole module */
     rf_words locals;     /* variables */
-    rf_words privates;   /* of an entry point: the positions in program->privates of those that it or a callee may use */
-    bool flush;          /* of an entry point: whether it flushes f32 denormals */
+    rf_words privates; /* of an entry point: the positions in program->privates of those that it or a callee may use */
+    bool flush;        /* of an entry point: whether it flushes f32 denormals */
 } interp_code;
 
 struct interp_program {
@@ -102,7 +102,7 @@ typedef struct interp_frame {
     const interp_code *code;
     struct interp_frame *caller; /* or the next free frame */
     uint32_t pc, calls;          /* how many frames lie below it */
-    const ir_entry *entry; /* NULL if a `call` made it, rather than the stage */
+    const ir_entry *entry;       /* NULL if a `call` made it, rather than the stage */
     lane_mask entered;
     uint64_t *rows;
     uint32_t first_row;      /* the number of rows[0] among all the rows of the machine */
@@ -158,7 +158,7 @@ typedef struct machine {
          lane##_at++)
 
 /* FOR_MASK(mask, lane) does the same for the lanes that a mask has at the start. */
-#define FOR_MASK(mask, lane) \
+#define FOR_MASK(mask, lane)                                                          \
     for (lane_mask lane##_rest = (mask); lane##_rest; lane##_rest &= lane##_rest - 1) \
         for (unsigned lane = lowest_lane(lane##_rest), lane##_once = 1; lane##_once; lane##_once = 0)
 
@@ -228,8 +228,8 @@ void interp_copy_object(const machine *m, const interp_object *to, unsigned lane
 
 /* ---- Waves ---- */
 
-/* With the wave's threads active, has the stage start it. Then runs it until it finishes or reaches a barrier, or, if it
- * may be spinning on another wave's write, for a slice of instructions. The second goes on from there. */
+/* With the wave's threads active, has the stage start it. Then runs it until it finishes or reaches a barrier, or, if
+ * it may be spinning on another wave's write, for a slice of instructions. The second goes on from there. */
 void interp_start_wave(machine *m, interp_wave *wave);
 void interp_take_turn(machine *m, interp_wave *wave);
 

@@ -41,8 +41,8 @@ struct interp_observer {
     /* An object begins a life, with its initial value if it has one. */
     void (*reset)(void *context, const machine *m, const interp_object *object);
 
-    /* The stage has filled the start of a lane's part of an object: from another, or with values of its own if `from` is
-     * NULL. */
+    /* The stage has filled the start of a lane's part of an object: from another, or with values of its own if `from`
+     * is NULL. */
     void (*fill)(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
                  uint32_t size);
 };

@@ -366,8 +366,8 @@ static void check_sizes(linker *l)
 
 /* ---- Creation ---- */
 
-/* Inlines into the functions that the shaders still call, as was done for the shaders. The rest of the first `originals`
- * are emptied, so that what only they use needs no binding. */
+/* Inlines into the functions that the shaders still call, as was done for the shaders. The rest of the first
+ * `originals` are emptied, so that what only they use needs no binding. */
 static void drop_uncalled(ir_module *module, uint32_t originals)
 {
     bool *called = RF_NEW(module->job, bool, module->functions.count);
@@ -390,6 +390,24 @@ static void drop_uncalled(ir_module *module, uint32_t originals)
             module->functions.at[i].n_insts = 0;
 }
 
+/* DXIL has no names for them, and a report that says "local" in a shader that only has a parameter would mislead. */
+static void name_payloads(ir_module *module, const ir_function *code)
+{
+    for (const ir_inst *in = code->insts; in < code->insts + code->n_insts; in++) {
+        if (!ir_is(in, IR_INVOKES))
+            continue;
+        for (uint32_t k = 0; k < in->n_src; k++) {
+            const ir_inst *operand = &code->insts[in->src[k]];
+            rf_variable_desc *passed =
+                operand->op == RF_OP_variable ? &module->variables.at[IR_ATTR(operand, index)] : NULL;
+            if (passed && !is_named(passed->name))
+                passed->name = in->op == RF_OP_trace_ray    ? "payload"
+                               : in->op == RF_OP_report_hit ? "attributes"
+                                                            : "argument";
+        }
+    }
+}
+
 static void link_libraries(linker *l, void (*choose_shaders)(linker *))
 {
     const rf_ray_pipeline_desc *d = &l->desc;
@@ -410,6 +428,8 @@ static void link_libraries(linker *l, void (*choose_shaders)(linker *))
     choose_shaders(l);
     drop_uncalled(l->module, originals);
     check_sizes(l);
+    for (uint32_t i = 0; i < l->module->entries.count; i++)
+        name_payloads(l->module, &l->module->functions.at[l->module->entries.at[i].function]);
     l->made->program.groups = l->groups.at;
     l->made->program.group_count = l->groups.count;
 }

@@ -110,5 +110,6 @@ static void dispatch_rays(rf_job *job, void *code, device_dispatch *work, const 
 static const device_ray_ops ray_ops = {.create_program = create_ray_program, .dispatch = dispatch_rays};
 
 const device_ops ref_device = {
-    "ref", open_ref, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .rays = &ray_ops, .takes_memory = true,
+    "ref",         open_ref,      host_create_resource, host_write,           host_read,
+    create_kernel, launch_kernel, .rays = &ray_ops,     .takes_memory = true,
 };

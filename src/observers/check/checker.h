@@ -145,7 +145,8 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
 void doubts_add_rows(checker *c, uint32_t count);
 void doubts_move(void *context, const machine *m, uint32_t to, uint32_t from);
 void doubts_reset(void *context, const machine *m, const interp_object *object);
-void doubts_fill(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from, uint32_t size);
+void doubts_fill(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
+                 uint32_t size);
 void doubts_before(checker *c, const ir_inst *in);
 void doubts_after(checker *c, const ir_inst *in);
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access);

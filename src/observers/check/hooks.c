@@ -228,8 +228,7 @@ static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, dou
             return true;
     }
     const bool is_of_ray = in->op == RF_OP_ray_t_current || ir_is_sysval(in, IR_SV_OF_TRACE);
-    return is_of_ray || in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle ||
-           ir_is(in, IR_QUERY);
+    return is_of_ray || in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle || ir_is(in, IR_QUERY);
 }
 
 static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)

@@ -197,8 +197,7 @@ static interp_observer begin(rf_job *job, void *log, const observed_dispatch *di
 {
     const rf_entry_info *entry = &dispatch->program->module->entries.at[0].info;
     const interp_stage *stage = dispatch->launch->stage;
-    if (stage->groups * stage->group_threads >= UINT32_MAX ||
-        dispatch->program->sites >> 28)
+    if (stage->groups * stage->group_threads >= UINT32_MAX || dispatch->program->sites >> 28)
         rf_fail(job, RF_ERR_LIMIT, "the checker takes fewer than 2^32 threads and 2^28 instructions in a dispatch");
     sweep *s = RF_NEW(job, sweep, 1);
     *s = (sweep){.job = job, .log = log, .dispatch = dispatch, .survey = survey_program(job, dispatch)};

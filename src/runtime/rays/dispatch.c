@@ -77,7 +77,8 @@ static void plan_launch(rf_job *job, const rf_pipeline *pipeline, device_dispatc
 {
     const uint32_t *size = dispatch->groups;
     const ray_tiling tiling = ray_choose_tiling(size);
-    const ray_tables header = {.size = {size[0], size[1], size[2]}, .tile_shift = tiling.shift, .tiles = {tiling.across, tiling.down}};
+    const ray_tables header = {
+        .size = {size[0], size[1], size[2]}, .tile_shift = tiling.shift, .tiles = {tiling.across, tiling.down}};
     rf_resource *buffer = upload_tables(job, pipeline, header, tables);
     *tables_range = view_as_range(job, RF_DESC(rf_view, .resource = buffer));
     dispatch->groups[0] = header.tiles[0] * header.tiles[1] * header.size[2];

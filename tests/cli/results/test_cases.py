@@ -71,6 +71,7 @@ LAVAPIPE_REFUSES = {
     "wave_size_32": "wave size 32 is needed",
     "wave_size_64": "wave size 64 is needed",
     "float_denorm_preserve": "shaderDenormPreserveFloat32",
+    "rays_invocations": "lacks subgroup operations in this stage",
 }
 LAVAPIPE_FLUSHES_DOUBLES = "double_arithmetic"
 
