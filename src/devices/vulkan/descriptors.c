@@ -1,4 +1,5 @@
 /* Turns the views and samplers of a run into Vulkan's descriptors. A view of another kind than the shader's is null. */
+#include "abi/descriptor.h"
 #include "devices/vulkan/program.h"
 
 #include <string.h>
@@ -11,8 +12,7 @@ enum { ROW_BYTES = 16, LEAST_ARRAY = 64 };
 static const rf_view *view_at(const rf_binding_info *binding, const device_range *range, uint32_t element)
 {
     const rf_view *view = element < range->count ? range->slots[element].view : NULL;
-    if (!view || (rf_kind_describe(binding->kind)->is_untyped ? !rf_kind_describe(view->kind)->is_untyped
-                                                              : view->kind != binding->kind))
+    if (!view || descriptor_kind(view->kind) != descriptor_kind(binding->kind))
         return NULL;
     return view;
 }

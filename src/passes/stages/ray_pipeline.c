@@ -491,7 +491,7 @@ static bool lower(ir_rewrite *r, const ir_inst *op, const rf_val *src, rf_val *o
         return own;
     }
     case RF_OP_sysval:
-        if (IR_ATTR(op, sysval) == RF_SV_wave_size || IR_ATTR(op, sysval) == RF_SV_lane)
+        if (ir_is_sysval(op, IR_SV_OF_WAVE))
             return false;
         *out = system_value(in, IR_ATTR(op, sysval), IR_ATTR(op, component));
         return true;
