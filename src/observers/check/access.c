@@ -69,7 +69,7 @@ static record recall(const visit *v, int which)
     return v->page->records[which] ? v->page->records[which][v->at] : (record){0};
 }
 
-static void remember(const visit *v, int which, record r)
+static inline void remember(const visit *v, int which, record r)
 {
     if (!v->page->records[which] && r.use == UNUSED)
         return;
@@ -117,7 +117,7 @@ static bool has_returned(const checker *c, record earlier)
            (lane < c->m->width && has_lane(wave->met, lane) && earlier.when.time < wave->met_at);
 }
 
-static bool precedes(const visit *v, record earlier)
+static inline bool precedes(const visit *v, record earlier)
 {
     return earlier.when.thread == v->now.when.thread || order_by_barrier(v->c, v->order, earlier.when) ||
            has_returned(v->c, earlier) || order_holds(v->c, v->order, earlier.when);
