@@ -336,14 +336,14 @@ typedef struct rf_copy_place {
 
 /* Copies bytes as they are, between resources of one device. Two textures must have texels, or blocks, of one size, and
  * as many samples. A count of 0 means all the rest of the source, or of the texture if the source is a buffer. */
-typedef struct rf_copy_desc {
+typedef struct rf_copy_region_desc {
     uint32_t struct_size;
     rf_copy_place source, dest;
     uint64_t size;                         /* between two buffers */
     uint32_t width, height, depth, layers; /* otherwise */
-} rf_copy_desc;
+} rf_copy_region_desc;
 
-RF_API rf_status rf_copy(const rf_copy_desc *desc, rf_error *error);
+RF_API rf_status rf_copy_region(const rf_copy_region_desc *desc, rf_error *error);
 
 /* Integer formats have no average, and stencil takes its first sample under it. */
 typedef enum rf_resolve_mode { RF_RESOLVE_AVERAGE, RF_RESOLVE_MIN, RF_RESOLVE_MAX } rf_resolve_mode;
