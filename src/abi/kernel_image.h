@@ -3,7 +3,7 @@
 #ifndef RF_ABI_KERNEL_IMAGE_H
 #define RF_ABI_KERNEL_IMAGE_H
 
-#include <stdint.h>
+#include "abi/descriptor.h"
 
 enum {
     GPU_DIRECT_BINDINGS = 24, /* the first descriptor of this many bindings is also a kernel parameter */
@@ -30,5 +30,10 @@ typedef struct kernel_image {
     const char *symbol;
     kernel_layout layout;
 } kernel_image;
+
+/* A kernel for the CPU. It runs the fused groups from x to x_end - 1 of one row; there is at least one. `shared` and
+ * `frames` are the calling thread's own, aligned to 64 bytes. It returns early once *stop is not 0. */
+typedef void cpu_kernel(rf_arguments *arguments, void *shared, void *frames, const volatile uint32_t *stop, uint32_t x,
+                        uint32_t x_end, uint32_t y, uint32_t z);
 
 #endif

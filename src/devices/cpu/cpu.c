@@ -1,24 +1,12 @@
 /* The cpu device: compiled kernels on a pool of threads. A group stays on one thread, and groups are handed out in
  * ascending order, since a look-back scan waits for earlier ones. */
-#include "targets/cpu/cpu.h"
+#include "devices/cpu/cpu.h"
+
 #include "base/number.h"
-#include "base/pool.h"
 #include "devices/cache.h"
-#include "devices/variants.h"
 
 /* A thread takes this share of its fair part of what is left: few large pieces first, small ones at the end. */
 enum { PIECES_PER_SHARE = 8 };
-
-typedef struct cpu_state {
-    const cpu_arch *arch;
-    pool *pool;
-    uint32_t threads;
-} cpu_state;
-
-typedef struct program {
-    cpu_kernel *kernel;
-    kernel_layout layout;
-} program;
 
 typedef struct programs {
     uint32_t most_fused;
@@ -26,7 +14,7 @@ typedef struct programs {
 } programs;
 
 typedef struct launch {
-    const program *program;
+    const cpu_program *program;
     rf_arguments *arguments;
     device_watch watch;
     char *scratch;
@@ -62,14 +50,21 @@ static kernel_image find_image(rf_job *job, const rf_device *device, const cpu_p
     return image;
 }
 
+cpu_program *cpu_build(rf_job *job, rf_job *owner, const rf_device *device, ir_module *module,
+                       const cpu_options *options)
+{
+    const cpu_plan plan = cpu_prepare(module, options);
+    const kernel_image image = find_image(job, device, &plan);
+    const cpu_program made = {cpu_load(job, owner, &image), image.layout};
+    return rf_memdup(owner, &made, sizeof made);
+}
+
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts, uint32_t most_for_rows)
 {
     const cpu_state *state = kernel->device->state;
-    const cpu_plan plan = cpu_prepare(module, &(cpu_options){state->arch, kernel->wave_size, most_for_rows, facts});
-    const kernel_image image = find_image(job, kernel->device, &plan);
-    const program made = {cpu_load(job, owner, &image), image.layout};
-    return rf_memdup(owner, &made, sizeof made);
+    const cpu_options options = {state->arch, kernel->wave_size, most_for_rows, facts};
+    return cpu_build(job, owner, kernel->device, module, &options);
 }
 
 static void *compile_for_wide(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,

@@ -35,6 +35,7 @@ typedef struct cpu_options {
     uint32_t wave_size;
     uint32_t most_for_rows;     /* how many groups may be fused to make long rows; the dispatch should fill them */
     const binding_facts *facts; /* may be NULL */
+    bool fixed;                 /* the width is wave_size, and no groups are fused */
 } cpu_options;
 
 /* Lowers a module that has been through pass_select_entry, in place. */
@@ -49,11 +50,6 @@ typedef enum cpu_wave_needs { CPU_NEEDS_NOTHING, CPU_NEEDS_SAME_WAVES, CPU_NEEDS
 void cpu_yield_in_waits(ir_module *module);
 cpu_wave_needs cpu_find_wave_needs(const ir_module *module, const ir_usage *usage);
 void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs);
-
-/* Runs the fused groups from x to x_end - 1 of one row; there is at least one. `shared` and `frames` are the calling
- * thread's own, aligned to 64 bytes. It returns early once *stop is not 0. */
-typedef void cpu_kernel(rf_arguments *arguments, void *shared, void *frames, const volatile uint32_t *stop, uint32_t x,
-                        uint32_t x_end, uint32_t y, uint32_t z);
 
 /* The code is an object, or its assembly. It also defines SYMBOL_layout, four words: shared_size, frames_size, fused
  * and flush. */

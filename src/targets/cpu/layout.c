@@ -71,6 +71,8 @@ static uint32_t choose_fused(const ir_module *module, const ir_usage *usage, uin
 void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs)
 {
     const ir_module *module = plan->module;
+    if (options->fixed)
+        needs = CPU_NEEDS_WAVE_SIZE;
     plan->width = needs == CPU_NEEDS_NOTHING ? best_width(module, plan->arch) : options->wave_size;
     plan->fused = 1;
     if (needs == CPU_NEEDS_WAVE_SIZE)
