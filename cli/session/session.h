@@ -11,8 +11,8 @@
 #ifndef CLI_SESSION_SESSION_H
 #define CLI_SESSION_SESSION_H
 
+#include "matching/members.h"
 #include "matching/stages.h"
-#include "pipeline/members.h"
 
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
 extern const option device_options[];

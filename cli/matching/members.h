@@ -1,6 +1,6 @@
 /* Constant buffers that a pipeline file fills by member name, laid out from the shaders' reflection. */
-#ifndef CLI_PIPELINE_MEMBERS_H
-#define CLI_PIPELINE_MEMBERS_H
+#ifndef CLI_MATCHING_MEMBERS_H
+#define CLI_MATCHING_MEMBERS_H
 
 #include "pipeline/pipeline.h"
 

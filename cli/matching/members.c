@@ -1,6 +1,6 @@
 /* Reads Members. The file's maps and lists are flattened into the names of reflection, as "lights[1].colour", and each
  * number is read as the type that a shader declares for it. The library packs them. */
-#include "pipeline/members.h"
+#include "matching/members.h"
 #include "common/spelling.h"
 
 #include <string.h>
