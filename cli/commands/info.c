@@ -228,7 +228,7 @@ static int info_one(task *t, const arguments *args, const char *path)
     memory_stream *stream = stream_open(t);
     report r = {t, stream->file, .json = option_text(args, "json"), .fresh = true};
     report_open(&r, NULL, '{');
-    report_shader(&r, rf_shader_reflect(shader));
+    report_shader(&r, shader_reflect(t, shader));
     if (r.json)
         report_vulkan_layouts(&r, shader, spirv_desc_from(t, args));
     report_close(&r, '}');

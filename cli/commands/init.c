@@ -481,7 +481,7 @@ static int init(task *t, const arguments *args)
                   *whole = stream_open(t);
     draft d = {t, buffers->file, samplers->file, resources->file};
     FOR_EACH (shader, args->files)
-        add_shader(&d, rf_shader_reflect(shader_load(t, args, *shader, false)), option_text(args, "entry"));
+        add_shader(&d, shader_reflect(t, shader_load(t, args, *shader, false)), option_text(args, "entry"));
     FOR_EACH (own, d.declarations)
         add_binding(&d, own);
     if (d.uses_resource_heap)

@@ -42,7 +42,7 @@ static shader_source source_of(task *t, const pipeline_file *file, const shader_
 /* As in Direct3D, a shader that has one entry point runs it whatever its name, unless it must serve several. */
 static const rf_entry_info *find_entry(task *t, const shader_entry *wanted, const rf_shader *shader, bool by_name)
 {
-    const rf_shader_info *info = rf_shader_reflect(shader);
+    const rf_shader_info *info = shader_reflect(t, shader);
     const rf_entry_info *found = info->entry_count == 1 && !by_name ? info->entries[0] : NULL;
     for (uint32_t i = 0; i < info->entry_count; i++)
         if (!strcmp(info->entries[i]->name, wanted->entry))

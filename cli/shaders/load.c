@@ -125,6 +125,13 @@ const rf_shader *shader_from(task *t, bytes code, const char *path)
     return shader;
 }
 
+const rf_shader_info *shader_reflect(task *t, const rf_shader *shader)
+{
+    const rf_shader_info *info;
+    must(t, rf_shader_try_reflect(shader, &info, task_error(t)));
+    return info;
+}
+
 bytes shader_read(task *t, const arguments *args, const char *path, bool debug)
 {
     shader_source source = {.path = path, .debug = debug};

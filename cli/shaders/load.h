@@ -12,6 +12,7 @@ extern const option hlsl_options[];
 bytes shader_read(task *t, const arguments *args, const char *path, bool debug);
 const rf_shader *shader_from(task *t, bytes code, const char *path);
 const rf_shader *shader_load(task *t, const arguments *args, const char *path, bool debug);
+const rf_shader_info *shader_reflect(task *t, const rf_shader *shader);
 
 /* What to load: a file and, for HLSL, how to compile it. NULL gives the defaults of rf_hlsl_desc. */
 typedef struct shader_source {

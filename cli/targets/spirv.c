@@ -177,7 +177,7 @@ static void report_layout(report *r, const rf_spirv_translation *spirv, const rf
 
 void report_vulkan_layouts(report *r, const rf_shader *shader, const rf_spirv_desc *desc)
 {
-    const rf_shader_info *info = rf_shader_reflect(shader);
+    const rf_shader_info *info = shader_reflect(r->task, shader);
     report_open(r, "vulkan", '[');
     for (uint32_t i = 0; i < info->entry_count; i++) {
         const char *name = info->entries[i]->name;

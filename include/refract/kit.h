@@ -83,8 +83,11 @@ typedef struct rf_place {
     bool is_ambiguous;   /* a register at which a library's entry points have structures of different types */
 } rf_place;
 
-RF_API rf_status rf_binder_create(const rf_shader_info *reflection, rf_binder **binder, rf_error *error);
+RF_API rf_status rf_binder_create(const rf_shader *shader, rf_binder **binder, rf_error *error);
 RF_API void rf_binder_destroy(rf_binder *binder);
+
+/* Forgets the claims and destroys their buffers. Its index of the names stays, which saves the next dispatch time. */
+RF_API void rf_binder_clear(rf_binder *binder);
 
 /* The place that lies `element` registers after the named one, in the same array. */
 RF_API rf_status rf_binder_find(const rf_binder *binder, const char *name, uint32_t element, rf_place *place,
@@ -165,8 +168,6 @@ RF_API void rf_dds_destroy(rf_dds *dds);
 RF_API rf_status rf_dds_encode(const rf_resource_desc *texture, rf_blob **file, rf_error *error);
 
 /* ---- The printf and assert of refract/debug.hlsli ---- */
-
-enum { RF_LOG_SPACE = 9000 }; /* they write to a raw buffer at u0 of this space */
 
 RF_API bool rf_binding_is_log(const rf_binding_info *binding);
 

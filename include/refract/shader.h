@@ -205,6 +205,9 @@ RF_API rf_status rf_shader_load(const void *data, size_t size, const char *name,
 RF_API void rf_shader_destroy(rf_shader *shader);
 RF_API const rf_shader_info *rf_shader_reflect(const rf_shader *shader);
 
+/* The same, but RF_ERR_MEMORY where that would give only the outline. Once it succeeds, that always gives it all. */
+RF_API rf_status rf_shader_try_reflect(const rf_shader *shader, const rf_shader_info **info, rf_error *error);
+
 /* Costs nothing, where reflection reads the shader again; it lacks the resources' names and members, and the digest. */
 RF_API const rf_shader_info *rf_shader_outline(const rf_shader *shader);
 

@@ -35,10 +35,10 @@ class Bindings:
     """What one dispatch has bound. Arrays become resources, which last as long as this."""
 
     def __init__(
-        self, device: Device, reflection: object, declared: Mapping[int, Binding], values: Mapping[str, Value]
+        self, device: Device, binder: Handle, declared: Mapping[int, Binding], values: Mapping[str, Value]
     ) -> None:
         self.handle = Handle(lib.rf_bindings_create, lib.rf_bindings_destroy, device._handle)
-        self._binder = Handle(lib.rf_binder_create, lib.rf_binder_destroy, reflection)
+        self._binder = binder  # borrowed until this returns
         self._declared = declared  # by their addresses
         self._key, self._c_key = "", b""  # the one in hand
         self._constants: dict[int | None, tuple[str, c.rf_place]] = {}  # by their addresses

@@ -6,7 +6,7 @@ from ctypes import POINTER, Array, byref, c_char_p
 from pathlib import Path
 
 from . import _structs as c
-from ._library import Error, Unsupported, call, lib, take_blob, text
+from ._library import Error, Unsupported, blob_bytes, call, lib, text
 
 Name = str | os.PathLike[str]
 
@@ -47,9 +47,11 @@ def compile_hlsl(
     dxil, messages = POINTER(c.rf_blob)(), POINTER(c.rf_blob)()
     try:
         call(lib.rf_hlsl_compile, byref(desc), byref(dxil), byref(messages))
+        return blob_bytes(dxil)
     except Unsupported as error:  # it ends with how to name DXC
         raise Unsupported(f"{error} or dxc=", error.status) from None
     except Error as error:
-        raise Error(f"{error}\n{text(take_blob(messages))}".strip(), error.status) from None
-    lib.rf_blob_destroy(messages)
-    return take_blob(dxil)
+        raise Error(f"{error}\n{text(blob_bytes(messages))}".strip(), error.status) from None
+    finally:  # Ctrl-C is raised only once the call has returned
+        lib.rf_blob_destroy(messages)
+        lib.rf_blob_destroy(dxil)

@@ -25,7 +25,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_type_name": (c_char_p, _U32),
     "rf_shader_load": (_STATUS, _P, c_size_t, c_char_p, _P),
     "rf_shader_destroy": (None, _P),
-    "rf_shader_reflect": (POINTER(c.rf_shader_info), _P),
+    "rf_shader_try_reflect": (_STATUS, _P, _P),
     "rf_shader_verify": (_STATUS, _P),
     "rf_shader_validate": (_STATUS, _P),
     "rf_shader_disassemble": (_STATUS, _P, _P),
@@ -47,6 +47,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_bind_constants": (_STATUS, _P, _U32, _U32, _P, c_size_t),
     "rf_binder_create": (_STATUS, _P, _P),
     "rf_binder_destroy": (None, _P),
+    "rf_binder_clear": (None, _P),
     "rf_binder_find": (_STATUS, _P, c_char_p, _U32, _P),
     "rf_binder_claim": (_STATUS, _P, c_char_p, _P, _P),
     "rf_constants_find": (c.rf_constant, _P, c_char_p),
@@ -125,18 +126,18 @@ def call(function: Any, *arguments: object) -> None:
         raise (Unsupported if status == "unsupported" else Error)(text(error.message), status)
 
 
-def take_blob(blob: Any) -> bytes:
-    """Its bytes, or none for NULL. The blob is destroyed."""
-    try:
-        return ctypes.string_at(blob[0].data, blob[0].size) if blob else b""
-    finally:
-        lib.rf_blob_destroy(blob)
+def blob_bytes(blob: Any) -> bytes:
+    """Its bytes, or none for NULL."""
+    return ctypes.string_at(blob[0].data, blob[0].size) if blob else b""
 
 
 def call_for_blob(function: Any, *arguments: object) -> bytes:
     blob = POINTER(c.rf_blob)()
-    call(function, *arguments, byref(blob))
-    return take_blob(blob)
+    try:
+        call(function, *arguments, byref(blob))
+        return blob_bytes(blob)
+    finally:
+        lib.rf_blob_destroy(blob)
 
 
 class Handle:

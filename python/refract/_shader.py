@@ -5,7 +5,7 @@ import numbers
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from ctypes import byref, c_double, pointer
+from ctypes import POINTER, byref, c_double, pointer
 from pathlib import Path
 
 from . import _structs as c
@@ -39,12 +39,14 @@ class Shader:
         data = code.encode() if isinstance(code, str) else bytes(code)
         self._handle = Handle(lib.rf_shader_load, lib.rf_shader_destroy, data, len(data), c_text(name))
         self._pipelines = weakref.WeakKeyDictionary[Device, dict[tuple[str | None, int], Handle]]()
-        self._reflection = lib.rf_shader_reflect(self._handle)
-        info = self._reflection[0]
+        reflection = POINTER(c.rf_shader_info)()
+        call(lib.rf_shader_try_reflect, self._handle, byref(reflection))
+        info = reflection[0]
         self.name, self.entry = name, entry
         self.entries = [read_entry(info.entries[i][0]) for i in range(info.entry_count)]
         self.bindings = [read_binding(info.bindings[i][0]) for i in range(info.binding_count)]
         self._declared = {binding._address: binding for binding in self.bindings}
+        self._idle_binders: list[Handle] = []  # kept for their index of the names; each thread needs its own
 
     def __repr__(self) -> str:
         return f"<refract.Shader {self.name}>"
@@ -91,7 +93,7 @@ class Shader:
         """Runs a compute shader and updates the arrays that it may write. Returns its running time, in seconds."""
         device = find_device(device)
         pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
-        bound, elapsed_ms = Bindings(device, self._reflection, self._declared, bindings), c_double()
+        bound, elapsed_ms = self._bind(device, bindings), c_double()
         desc = c.rf_dispatch_desc(
             bindings=bound.handle.pointer,
             groups=_group_counts(groups),
@@ -124,6 +126,17 @@ class Shader:
         if any(finding.is_error for finding in findings):
             raise CheckError(findings)
         return findings
+
+    def _bind(self, device: Device, values: Mapping[str, Value]) -> Bindings:
+        try:
+            binder = self._idle_binders.pop()
+        except IndexError:
+            binder = Handle(lib.rf_binder_create, lib.rf_binder_destroy, self._handle)
+        try:
+            return Bindings(device, binder, self._declared, values)
+        finally:
+            lib.rf_binder_clear(binder)
+            self._idle_binders.append(binder)
 
     def _pipeline(self, device: Device, entry: str | None, wave_size: int) -> Handle:
         pipelines = self._pipelines.setdefault(device, {})

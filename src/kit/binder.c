@@ -18,15 +18,24 @@ typedef struct claim {
     const rf_binding_info *declared; /* their latest declaration */
 } claim;
 
-/* The indices give positions in the reflection's bindings. */
+/* What rf_binder_clear frees. */
+typedef struct ledger {
+    rf_job job;
+    RF_ARRAY(claim) claims;
+    rf_map claimed[RF_CLASS_SAMPLER + 1]; /* space and register to 1 + a position in claims */
+} ledger;
+
+/* The indices by name give positions in the reflection's bindings. */
 struct rf_binder {
     rf_job job;
     const rf_shader_info *info;
     kit_index resources;
-    kit_index holders; /* by the root of a constant's name */
-    kit_index rivals;  /* a second holder, where there is one */
-    RF_ARRAY(claim) claims;
-    rf_map claimed[RF_CLASS_SAMPLER + 1]; /* space and register to 1 + a position in claims */
+    kit_index holders;           /* by the root of a constant's name */
+    kit_index structs;           /* the holders of the roots that a dot follows */
+    kit_index rivals;            /* a second holder, where there is one */
+    RF_ARRAY(kit_index) members; /* of each buffer that has been filled by name */
+    rf_map indexed;              /* its declaration's address to 1 + a position in members */
+    ledger given;
 };
 
 /* "lamps" of "lamps[1].power". */
@@ -46,33 +55,45 @@ static void index_binding(rf_binder *b, uint32_t position)
         if (!root.length || kit_same_name(root, previous)) /* as all of an array of structs has */
             continue;
         previous = root;
+        if (root.text[root.length] == '.')
+            kit_index_add(&b->job, &b->structs, root, position);
         if (kit_index_add(&b->job, &b->holders, root, position) != position)
             kit_index_add(&b->job, &b->rivals, root, position);
     }
 }
 
-static void create(rf_job *job, void *info)
+static void create(rf_job *job, void *shader)
 {
     rf_binder *b = (rf_binder *)job;
-    b->info = info;
+    rf_error error;
+    rf_check(job, rf_shader_try_reflect(shader, &b->info, &error), &error);
     for (uint32_t i = 0; i < b->info->binding_count; i++)
         if (!b->info->bindings[i]->in_heap)
             index_binding(b, i);
 }
 
-rf_status rf_binder_create(const rf_shader_info *reflection, rf_binder **binder, rf_error *error)
+rf_status rf_binder_create(const rf_shader *shader, rf_binder **binder, rf_error *error)
 {
-    if (NO_RESULT(error, binder) || MISSING(error, reflection))
+    if (NO_RESULT(error, binder) || MISSING(error, shader))
         return RF_ERR_ARGUMENT;
     rf_status status;
-    *binder = object_create(sizeof **binder, create, (void *)reflection, &status, error);
+    *binder = object_create(sizeof **binder, create, (void *)shader, &status, error);
     return status;
+}
+
+void rf_binder_clear(rf_binder *binder)
+{
+    if (!binder)
+        return;
+    for (uint32_t i = 0; i < binder->given.claims.count; i++)
+        rf_constants_destroy(binder->given.claims.at[i].constants);
+    rf_job_free(&binder->given.job);
+    binder->given = (ledger){0};
 }
 
 void rf_binder_destroy(rf_binder *binder)
 {
-    for (uint32_t i = 0; binder && i < binder->claims.count; i++)
-        rf_constants_destroy(binder->claims.at[i].constants);
+    rf_binder_clear(binder);
     object_destroy(binder);
 }
 
@@ -238,10 +259,10 @@ static rf_place place_of(rf_job *job, const rf_binder *b, const char *name)
     uint32_t element;
     if (may_be_array && is_index(job, name + root.length, &element))
         return with_constant(advanced(job, start_of(resource), element), name);
+    if (resource && name[root.length] == '.' && !look_up(b, &b->structs, root))
+        return with_constant(start_of(resource), name);
     if (holder)
         return in_holder(job, b, holder, name);
-    if (resource && name[root.length] == '.')
-        return with_constant(start_of(resource), name);
 
     rf_place place = {0};
     if (is_register(job, name, &place))
@@ -274,6 +295,7 @@ rf_status rf_binder_find(const rf_binder *binder, const char *name, uint32_t ele
 /* ---- Claiming them ---- */
 
 typedef struct request {
+    rf_binder *binder;
     const char *name;
     const rf_place *place;
     rf_constants **constants;
@@ -288,19 +310,40 @@ static _Noreturn void fail_twice(rf_job *job, const rf_place *place, const claim
     rf_fail(job, RF_ERR_ARGUMENT, "%s is given twice: '%.200s' binds it too", where, earlier->name);
 }
 
-static uint32_t add_claim(rf_binder *b, const request *r)
+static void index_members(rf_job *job, void *declared)
 {
-    claim made = {.name = rf_strdup(&b->job, r->name), .declared = r->place->binding};
-    RF_RESERVE(&b->job, &b->claims, 1); /* so that nothing fails once the constants exist */
+    rf_binder *b = (rf_binder *)job;
+    uint32_t *position = rf_map_slot(job, &b->indexed, (uintptr_t)declared);
+    if (*position)
+        return;
+    kit_index index = kit_index_constants(job, declared);
+    *position = 1 + RF_PUSH(job, &b->members, index);
+}
+
+/* A library's entry points may each have their own buffer at one register. */
+static void declare_constants(rf_job *job, rf_binder *b, claim *c, const rf_binding_info *declared)
+{
+    if (c->declared == declared)
+        return;
     rf_error error;
+    rf_check(job, rf_try(&b->job, &error, index_members, (void *)declared), &error);
+    const kit_index *index = &b->members.at[rf_map_get(&b->indexed, (uintptr_t)declared) - 1];
+    rf_check(job, kit_constants_declare(&c->constants, declared, index, &error), &error);
+    c->declared = declared;
+}
+
+static uint32_t add_claim(rf_job *job, const request *r)
+{
+    ledger *given = &r->binder->given;
+    claim made = {.name = rf_strdup(job, r->name)};
+    RF_RESERVE(job, &given->claims, 1); /* so that nothing fails once the constants exist */
     if (r->constants)
-        rf_check(&b->job, rf_constants_create(made.declared, &made.constants, &error), &error);
-    return RF_PUSH(&b->job, &b->claims, made);
+        declare_constants(job, r->binder, &made, r->place->binding);
+    return RF_PUSH(job, &given->claims, made);
 }
 
 static void claim_place(rf_job *job, void *arg)
 {
-    rf_binder *b = (rf_binder *)job;
     const request *r = arg;
     const rf_place *place = r->place;
     if ((unsigned)place->reg_class > RF_CLASS_SAMPLER)
@@ -308,20 +351,17 @@ static void claim_place(rf_job *job, void *arg)
     if (r->constants && !place->binding)
         rf_fail(job, RF_ERR_ARGUMENT, "a heap slot has no members: nothing declares what it holds");
 
-    uint32_t *position = rf_map_slot(job, &b->claimed[place->reg_class], (uint64_t)place->space << 32 | place->reg);
+    ledger *given = &r->binder->given;
+    uint32_t *position = rf_map_slot(job, &given->claimed[place->reg_class], (uint64_t)place->space << 32 | place->reg);
     if (!*position)
-        *position = 1 + add_claim(b, r);
-    else if (!r->constants || !b->claims.at[*position - 1].constants)
-        fail_twice(job, place, &b->claims.at[*position - 1]);
+        *position = 1 + add_claim(job, r);
+    else if (!r->constants || !given->claims.at[*position - 1].constants)
+        fail_twice(job, place, &given->claims.at[*position - 1]);
     if (!r->constants)
         return;
 
-    /* A library's entry points may each have their own buffer at one register. */
-    claim *shared = &b->claims.at[*position - 1];
-    rf_error error;
-    if (shared->declared != place->binding)
-        rf_check(job, rf_constants_redeclare(shared->constants, place->binding, &error), &error);
-    shared->declared = place->binding;
+    claim *shared = &given->claims.at[*position - 1];
+    declare_constants(job, r->binder, shared, place->binding);
     *r->constants = shared->constants;
 }
 
@@ -332,5 +372,5 @@ rf_status rf_binder_claim(rf_binder *binder, const char *name, const rf_place *p
         *constants = NULL;
     if (MISSING(error, binder) || MISSING(error, name) || MISSING(error, place))
         return RF_ERR_ARGUMENT;
-    return rf_try(&binder->job, error, claim_place, &(request){name, place, constants});
+    return rf_try(&binder->given.job, error, claim_place, &(request){binder, name, place, constants});
 }

@@ -85,7 +85,7 @@ static void bind_all(rf_job *job, void *arg)
 {
     call *c = arg;
     c->job = job;
-    rf_check(job, rf_binder_create(rf_shader_reflect(c->shader), &c->binder, &c->error), &c->error);
+    rf_check(job, rf_binder_create(c->shader, &c->binder, &c->error), &c->error);
     for (size_t i = 0; i < c->count; i++) {
         if (!c->arguments[i].name)
             rf_fail(job, RF_ERR_ARGUMENT, "argument %zu has no name", i);

@@ -51,7 +51,7 @@ const char *rf_member_name(const rf_binding_info *declared, const char *reflecte
 }
 
 /* Of two constants with one name, as the integers that hold one struct's bit fields are, it means the first. */
-static kit_index index_names(rf_job *job, const rf_binding_info *declared)
+kit_index kit_index_constants(rf_job *job, const rf_binding_info *declared)
 {
     kit_index index = {0};
     uint32_t count = kit_constant_count(declared);
@@ -118,15 +118,21 @@ static size_t size_of(const rf_binding_info *declared)
     return rf_align_up(RF_MIN(size, (uint64_t)RF_MAX_CONSTANT_BYTES), ROW_SIZE);
 }
 
+typedef struct declaration {
+    const rf_binding_info *declared;
+    const kit_index *index;
+} declaration;
+
 static void declare(rf_job *job, void *arg)
 {
     rf_constants *c = (rf_constants *)job;
-    const rf_binding_info *declared = arg;
+    const declaration *d = arg;
+    const rf_binding_info *declared = d->declared;
     if (declared->kind != RF_KIND_CONSTANT_BUFFER && declared->kind != RF_KIND_TEXTURE_BUFFER)
         rf_fail(job, RF_ERR_ARGUMENT, "only a constant buffer or a tbuffer has members");
 
     /* Names change last, so that a failure leaves the earlier declaration whole. */
-    kit_index index = index_names(job, declared);
+    kit_index index = d->index ? *d->index : kit_index_constants(job, declared);
     bool *is_set = RF_NEW(job, bool, kit_constant_count(declared));
     size_t size = size_of(declared);
     if (size > c->size || !c->bytes) {
@@ -139,20 +145,29 @@ static void declare(rf_job *job, void *arg)
     c->is_set = is_set;
 }
 
+rf_status kit_constants_declare(rf_constants **constants, const rf_binding_info *declared, const kit_index *index,
+                                rf_error *error)
+{
+    declaration d = {declared, index};
+    if (*constants)
+        return rf_try(&(*constants)->job, error, declare, &d);
+    rf_status status;
+    *constants = object_create(sizeof **constants, declare, &d, &status, error);
+    return status;
+}
+
 rf_status rf_constants_create(const rf_binding_info *declared, rf_constants **constants, rf_error *error)
 {
     if (NO_RESULT(error, constants) || MISSING(error, declared))
         return RF_ERR_ARGUMENT;
-    rf_status status;
-    *constants = object_create(sizeof **constants, declare, (void *)declared, &status, error);
-    return status;
+    return kit_constants_declare(constants, declared, NULL, error);
 }
 
 rf_status rf_constants_redeclare(rf_constants *constants, const rf_binding_info *declared, rf_error *error)
 {
     if (MISSING(error, constants) || MISSING(error, declared))
         return RF_ERR_ARGUMENT;
-    return rf_try(&constants->job, error, declare, (void *)declared);
+    return kit_constants_declare(&constants, declared, NULL, error);
 }
 
 void rf_constants_destroy(rf_constants *constants)

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { LOG_SPACE = 9000 }; /* the buffer is at u0 of it */
 enum { MOST_MESSAGES = 1 << 14, MOST_NUMBERS = 32, WIDEST_FIELD = 999 };
 enum { LOG_UINT, LOG_INT, LOG_FLOAT, LOG_DOUBLE, LOG_TYPE_MASK = 3, LOG_CONTINUES = 16 };
 
@@ -34,7 +35,7 @@ typedef struct log_message {
 bool rf_binding_is_log(const rf_binding_info *binding)
 {
     return binding && binding->reg_class == RF_CLASS_UAV && binding->kind == RF_KIND_RAW_BUFFER &&
-           binding->space == RF_LOG_SPACE && binding->reg == 0;
+           binding->space == LOG_SPACE && binding->reg == 0;
 }
 
 rf_status rf_log_buffer_create(rf_device *device, rf_resource **buffer, rf_error *error)
@@ -59,7 +60,7 @@ rf_status rf_log_buffer_bind(rf_bindings *bindings, rf_resource *buffer, rf_erro
 {
     if (MISSING(error, bindings) || MISSING(error, buffer) || is_unfit(buffer, error))
         return RF_ERR_ARGUMENT;
-    return rf_bind(bindings, RF_CLASS_UAV, RF_LOG_SPACE, 0, RF_DESC(rf_view, .resource = buffer), error);
+    return rf_bind(bindings, RF_CLASS_UAV, LOG_SPACE, 0, RF_DESC(rf_view, .resource = buffer), error);
 }
 
 rf_status rf_log_buffer_clear(rf_resource *buffer, rf_error *error)

@@ -59,4 +59,12 @@ static inline const char *kit_constant_name(const rf_binding_info *declared, uin
     return i < members ? declared->members[i].name : declared->bit_fields[i - members].name;
 }
 
+/* The numbers of a buffer's constants, by every name that rf_constants_set takes. */
+kit_index kit_index_constants(rf_job *job, const rf_binding_info *declared);
+
+/* rf_constants_create if `*constants` is NULL, and else rf_constants_redeclare. `index`, unless NULL, is that of
+ * kit_index_constants, and its arena must outlive the constants. */
+rf_status kit_constants_declare(rf_constants **constants, const rf_binding_info *declared, const kit_index *index,
+                                rf_error *error);
+
 #endif

@@ -194,11 +194,23 @@ void rf_shader_destroy(rf_shader *shader)
 
 /* ---- Looking at it ---- */
 
+rf_status rf_shader_try_reflect(const rf_shader *shader, const rf_shader_info **info, rf_error *error)
+{
+    if (NO_RESULT(error, info) || MISSING(error, shader))
+        return RF_ERR_ARGUMENT;
+    rf_error cause;
+    cause.status = RF_OK;
+    const dxil_module *detailed = shader->details ? find_details(shader->details, &cause) : NULL;
+    if (cause.status == RF_ERR_MEMORY)
+        return rf_set_error(error, cause.status, "%s", cause.message);
+    *info = detailed ? &detailed->info : rf_shader_outline(shader);
+    return RF_OK;
+}
+
 const rf_shader_info *rf_shader_reflect(const rf_shader *shader)
 {
-    rf_error unwanted;
-    const dxil_module *detailed = shader && shader->details ? find_details(shader->details, &unwanted) : NULL;
-    return detailed ? &detailed->info : rf_shader_outline(shader);
+    const rf_shader_info *info;
+    return rf_shader_try_reflect(shader, &info, NULL) == RF_OK ? info : rf_shader_outline(shader);
 }
 
 const rf_shader_info *rf_shader_outline(const rf_shader *shader)

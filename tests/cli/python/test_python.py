@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -245,6 +246,23 @@ def test_an_element_is_null_only_if_it_is_none(device, key, message):
 def test_bad_bindings(passes, bindings, message):
     with pytest.raises(rf.Error, match=message):
         passes.dispatch(1, bindings, entry="twice", device="ref")
+
+
+def test_dispatches_share_no_constants():
+    shader = rf.load(TESTS / "shaders/python_bindings.dxil")
+    unread = {"Parts": [None] * 3, "SamplerDescriptorHeap[1]": rf.Sampler()}
+    unread |= {f"ResourceDescriptorHeap[{slot}]": None for slot in (2, 5)}
+
+    def seen(config):
+        out = np.zeros(7, "f4")
+        shader.dispatch(1, unread | {"Out": out, "Config": config}, device=rf.Device("ref"))
+        return out[4:6].tolist()
+
+    assert seen({"small": [1, 2], "wide": 3}) == [2, 3]
+    with pytest.raises(rf.Error, match="no member 'narrow'"):
+        seen({"small": [1, 2], "narrow": 3})
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(seen, [{"wide": n} for n in range(40)])) == [[0, n] for n in range(40)]
 
 
 def test_bad_calls(passes):

@@ -36,7 +36,7 @@ static fixture set_up(const void *code, size_t size)
     fixture f;
     CHECK_OK(rf_device_open(RF_DESC(rf_device_desc, "ref"), &f.device, &error), error);
     CHECK_OK(rf_shader_load(code, size, NULL, &f.shader, &error), error);
-    CHECK_OK(rf_binder_create(rf_shader_reflect(f.shader), &f.binder, &error), error);
+    CHECK_OK(rf_binder_create(f.shader, &f.binder, &error), error);
     CHECK_OK(rf_resource_create(f.device, RF_DESC(rf_resource_desc, .size = 64), &f.buffer, &error), error);
     return f;
 }
@@ -107,6 +107,8 @@ TEST(what_names_mean)
         {"t4,space1", 0, RF_CLASS_SRV, 1, 4},
         {"t9", 0, RF_CLASS_CBV, 0, 0, "t9"},
         {"A[1].x", 0, RF_CLASS_CBV, 0, 0, "A[1].x"},
+        {"A.both", 0, RF_CLASS_CBV, 0, 0, "both"},
+        {"B.B", 0, RF_CLASS_CBV, 0, 1, "B"},
         {"b1.both", 0, RF_CLASS_CBV, 0, 1, "both"},
         {"Table.entry", 0, RF_CLASS_SRV, 0, 0, "entry"},
         {"Many.x", 0, RF_CLASS_CBV, 0, 2, "x"},
@@ -121,6 +123,26 @@ TEST(what_names_mean)
         assert_int_equal(place.space, cases[i].space);
         assert_int_equal(place.reg, cases[i].reg);
         assert_string_equal(place.constant ? place.constant : "-", cases[i].constant ? cases[i].constant : "-");
+    }
+    tear_down(&f);
+}
+
+TEST(a_cleared_binder_starts_afresh)
+{
+    static const struct {
+        const char *name;
+        float bytes[4];
+    } rounds[] = {{"t9", {0, 5}}, {"A.both", {5}}, {"b1.B", {0, 5}}, {"t9", {0, 5}}};
+    const fixture f = set_up(declarations, strlen(declarations));
+    for (size_t i = 0; i < RF_COUNT(rounds); i++) {
+        rf_place place;
+        rf_constants *constants;
+        CHECK_OK(rf_binder_find(f.binder, rounds[i].name, 0, &place, &error), error);
+        CHECK_OK(rf_binder_claim(f.binder, rounds[i].name, &place, &constants, &error), error);
+        CHECK_OK(rf_constants_set(constants, place.constant, RF_NUMBERS(5), &error), error);
+        assert_memory_equal(rf_constants_bytes(constants, NULL), rounds[i].bytes, sizeof rounds[i].bytes);
+        REFUSED(rf_binder_claim(f.binder, "whole", &place, NULL, &error), "given twice");
+        rf_binder_clear(f.binder);
     }
     tear_down(&f);
 }
@@ -188,6 +210,10 @@ TEST(misuse)
     REFUSED(rf_binder_claim(f.binder, "A", NULL, NULL, &error), "NULL");
     REFUSED(rf_binder_claim(f.binder, "A", &place, &constants, &error), "no members");
     REFUSED(rf_binder_claim(f.binder, "A", &(rf_place){.reg_class = 7}, NULL, &error), "no class");
+    const rf_shader_info *info;
+    REFUSED(rf_shader_try_reflect(NULL, &info, &error), "NULL");
+    REFUSED(rf_shader_try_reflect(f.shader, NULL, &error), "NULL");
+    rf_binder_clear(NULL);
     rf_binder_destroy(NULL);
     tear_down(&f);
 }

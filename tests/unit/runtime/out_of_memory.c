@@ -254,19 +254,25 @@ TEST(running)
     fail_everywhere(run, "cpu");
 }
 
-static rf_status bind_by_name(const void *shader, uint64_t *digest, rf_error *error)
+/* The shader is new each time, so that reading its reflection fails too. */
+static rf_status bind_by_name(const void *arg, uint64_t *digest, rf_error *error)
 {
+    const input *in = arg;
     const rf_argument arguments[] = {{"Config.wide", RF_NUMBERS(1.5)},
                                      {"b1, space2.small", RF_NUMBERS(1, 2)},
                                      {"Parts[1]"},
                                      {"SamplerDescriptorHeap[1]"}};
     rf_device *device;
+    rf_shader *shader = NULL;
     rf_bindings *bindings = NULL;
     rf_status status = rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, error);
+    if (status == RF_OK)
+        status = rf_shader_load(in->data, in->size, NULL, &shader, error);
     if (status == RF_OK)
         status = rf_bindings_by_name(device, shader, arguments, RF_COUNT(arguments), &bindings, error);
     assert_int_equal(bindings != NULL, status == RF_OK);
     rf_bindings_destroy(bindings);
+    rf_shader_destroy(shader);
     rf_device_close(device);
     return status;
 }
@@ -301,7 +307,7 @@ JOB_TEST(binding_and_packing_by_name)
     const rf_binding_info *const *config = rf_shader_reflect(shader)->bindings;
     while (!(*config)->member_count)
         config++;
-    fail_everywhere(bind_by_name, shader);
+    fail_everywhere(bind_by_name, &in);
     fail_everywhere(pack, *config);
     rf_shader_destroy(shader);
 }
