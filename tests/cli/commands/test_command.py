@@ -1,6 +1,7 @@
 """The command line: help, options, output files, stopping, and info, dis, validate and init."""
 
 import json
+import os
 import re
 import resource
 import signal
@@ -109,6 +110,25 @@ def test_ctrl_c(tmp_path, device):
         process.send_signal(signal.SIGINT)
         assert process.wait(10) == -signal.SIGINT
     assert [path.name for path in tmp_path.iterdir()] == ["p.yaml"]
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_while_dxc_runs_leaves_no_file(tmp_path, name):
+    number, scratch, dxc = signal.Signals[name], tmp_path / "scratch", tmp_path / "dxc"
+    scratch.mkdir()
+    (tmp_path / "s.hlsl").touch()
+    dxc.write_text(f'#!/bin/bash\necho half > "${{@: -2:1}}"\nkill -s {name} $PPID $$\n')
+    dxc.chmod(0o755)
+    done = subprocess.run(
+        [COMMAND, "info", "s.hlsl", "--dxc", dxc],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+        capture_output=True,
+        check=False,
+    )
+    assert (done.returncode, done.stdout, done.stderr) == (-number, b"", b"")
+    assert not list(scratch.iterdir())
 
 
 def test_a_full_disk_keeps_the_old_file(refract, tmp_path):
