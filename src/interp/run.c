@@ -348,8 +348,7 @@ void interp_poll(machine *m)
     INTERP_TELL(m, progress);
 }
 
-/* Runs until `bottom` is the running frame, or the wave must wait. From `slice_end` on, it yields if it is listening.
- */
+/* Runs until `bottom` is the running frame, or the wave must wait. From `slice_end` on, a listening wave yields. */
 static void run_down_to(machine *m, const interp_frame *bottom, uint64_t slice_end)
 {
     const interp_wave *wave = m->wave;

@@ -2,16 +2,16 @@
  * pipeline.c relies on it. */
 #include "interp/rays/pipeline.h"
 #include "interp/stage.h"
+#include "spec/stages.h"
 
 enum {
-    GENERATION = 1 << RF_STAGE_RAY_GENERATION,
-    INTERSECTION = 1 << RF_STAGE_INTERSECTION,
-    ANY_HIT = 1 << RF_STAGE_ANY_HIT,
-    CLOSEST_HIT = 1 << RF_STAGE_CLOSEST_HIT,
-    MISS = 1 << RF_STAGE_MISS,
-    CALLABLE = 1 << RF_STAGE_CALLABLE,
+    GENERATION = STAGE(RAY_GENERATION),
+    INTERSECTION = STAGE(INTERSECTION),
+    ANY_HIT = STAGE(ANY_HIT),
+    CLOSEST_HIT = STAGE(CLOSEST_HIT),
+    MISS = STAGE(MISS),
+    CALLABLE = STAGE(CALLABLE),
     WITH_RAY = INTERSECTION | ANY_HIT | CLOSEST_HIT | MISS,
-    ALL = GENERATION | WITH_RAY | CALLABLE,
 };
 
 /* A miss shader that asks about a primitive, which DXC does not let it, reads zeros. */
@@ -19,7 +19,7 @@ static uint32_t stages_with_value(const ir_inst *in)
 {
     switch (IR_ATTR(in, sysval)) {
     case RF_SV_ray_index:
-    case RF_SV_ray_dimensions: return ALL;
+    case RF_SV_ray_dimensions: return STAGES_OF_RAYS;
     case RF_SV_hit_kind: return ANY_HIT | CLOSEST_HIT;
     default: return ir_is_sysval(in, IR_SV_OF_TRACE) ? WITH_RAY : 0;
     }
@@ -37,7 +37,7 @@ static uint32_t stages_with_op(const ir_inst *in)
     switch (in->op) {
     case RF_OP_sysval: return stages_with_value(in);
     case RF_OP_param: return stages_with_param(in);
-    case RF_OP_record_load: return ALL;
+    case RF_OP_record_load: return STAGES_OF_RAYS;
     case RF_OP_ray_t_current: return WITH_RAY;
     case RF_OP_trace_ray: return GENERATION | CLOSEST_HIT | MISS;
     case RF_OP_call_shader: return GENERATION | CLOSEST_HIT | MISS | CALLABLE;

@@ -3,10 +3,11 @@
  * hits at the same t is kept, are not defined. */
 #include "interp/rays/query.h"
 
+#include "base/number.h"
+
 #include <refract/rays.h>
 
 #include <math.h>
-#include <string.h>
 
 typedef struct object_ray {
     float origin[3], direction[3];
@@ -190,13 +191,6 @@ void interp_query_commit(interp_query *q, const float *t)
     q->searching &= !(q->flags & RAY_ACCEPT_FIRST);
 }
 
-static uint32_t bits_of(float value)
-{
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
 uint32_t interp_query_get(const interp_query *q, rf_sysval_id what, uint32_t component, bool committed)
 {
     static const bvh_record blank;
@@ -206,13 +200,13 @@ uint32_t interp_query_get(const interp_query *q, rf_sysval_id what, uint32_t com
     const bvh_primitive *leaf = hit->leaf ? hit->leaf : &blank.primitive;
     switch (what) {
     case RF_SV_ray_flags: return q->flags;
-    case RF_SV_ray_t_min: return bits_of(q->t_min);
-    case RF_SV_world_ray_origin: return bits_of(q->origin[component]);
-    case RF_SV_world_ray_direction: return bits_of(q->direction[component]);
-    case RF_SV_object_ray_origin: return bits_of(ray_in(q, instance).origin[component]);
-    case RF_SV_object_ray_direction: return bits_of(ray_in(q, instance).direction[component]);
-    case RF_SV_object_to_world: return bits_of(placement->object_to_world[component]);
-    case RF_SV_world_to_object: return bits_of(instance->world_to_object[component]);
+    case RF_SV_ray_t_min: return rf_float_bits(q->t_min);
+    case RF_SV_world_ray_origin: return rf_float_bits(q->origin[component]);
+    case RF_SV_world_ray_direction: return rf_float_bits(q->direction[component]);
+    case RF_SV_object_ray_origin: return rf_float_bits(ray_in(q, instance).origin[component]);
+    case RF_SV_object_ray_direction: return rf_float_bits(ray_in(q, instance).direction[component]);
+    case RF_SV_object_to_world: return rf_float_bits(placement->object_to_world[component]);
+    case RF_SV_world_to_object: return rf_float_bits(instance->world_to_object[component]);
     case RF_SV_instance_id: return placement->id;
     case RF_SV_instance_index: return placement->index;
     case RF_SV_hit_group_offset: return instance->hit_group_offset;
@@ -225,8 +219,8 @@ uint32_t interp_query_get(const interp_query *q, rf_sysval_id what, uint32_t com
                    : interp_hit_is_procedural(hit) ? RAY_COMMITTED_PROCEDURAL
                                                    : RAY_COMMITTED_TRIANGLE;
         return interp_hit_is_procedural(hit) ? RAY_CANDIDATE_PROCEDURAL : RAY_CANDIDATE_TRIANGLE;
-    case RF_SV_hit_t: return bits_of(hit->t);
-    case RF_SV_hit_barycentrics: return bits_of(hit->barycentrics[component]);
+    case RF_SV_hit_t: return rf_float_bits(hit->t);
+    case RF_SV_hit_barycentrics: return rf_float_bits(hit->barycentrics[component]);
     case RF_SV_hit_front_face: return hit->front;
     case RF_SV_hit_non_opaque: return hit->non_opaque;
     default: return 0;
