@@ -56,6 +56,20 @@ SpvId spirv_ray_t_current(spirv_writer *w)
     return SPV_OP(w, Select, w->f32, SPV_OP(w, FOrdLessThan, w->boolean, t, spirv_float(w, RF_F32, 0)), end, t);
 }
 
+/* An accepted hit ends the intersection shader of a ray that wants only the first. Lavapipe would go on with it. */
+static void end_after_first_hit(spirv_writer *w, SpvId accepted)
+{
+    if (w->fn->desc.result_count)
+        return;
+    SpvId flags = spirv_load_built_in(w, SpvBuiltInIncomingRayFlagsKHR, RF_I32, 1);
+    SpvId first = SPV_OP(w, BitwiseAnd, w->u32, flags, spirv_u32(w, SpvRayFlagsTerminateOnFirstHitKHRMask));
+    SpvId wants_first = SPV_OP(w, INotEqual, w->boolean, first, spirv_u32(w, 0));
+    spirv_guard guard = spirv_begin_guard(w, SPV_OP(w, LogicalAnd, w->boolean, accepted, wants_first));
+    spirv_terminate(w, SpvOpReturn, NULL, 0);
+    spirv_end_guard(w, guard, 0, 0);
+}
+
+/* Lavapipe keeps the committed hit's attributes in the variable that reports them, so a rejected hit puts them back. */
 void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
 {
     enum { MAX_ATTRIBUTE_WORDS = RF_MAX_HIT_ATTRIBUTE_BYTES / 4 };
@@ -64,13 +78,24 @@ void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
                 4 * w->attribute_words, 4 * MAX_ATTRIBUTE_WORDS);
     const spirv_variable *variable = spirv_declare_ref(w, in->src[2]);
     SpvId attributes = spirv_stage_data(w, SpvStorageClassHitAttributeKHR, w->attribute_words);
-    for (uint32_t i = 0; i < RF_MIN(variable->length, w->attribute_words); i++)
-        SPV_DO(w, Store, word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i),
-               SPV_OP(w, Load, w->u32, word_pointer(w, variable->storage, variable->id, i)));
-    w->ids[w->at] =
-        SPV_OP(w, ReportIntersectionKHR, w->boolean, spirv_value(w, in->src[0]), spirv_value(w, in->src[1]));
+    const uint32_t count = RF_MIN(variable->length, w->attribute_words);
+    SpvId words[MAX_ATTRIBUTE_WORDS], committed[MAX_ATTRIBUTE_WORDS];
+    for (uint32_t i = 0; i < count; i++) {
+        words[i] = word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i);
+        committed[i] = SPV_OP(w, Load, w->u32, words[i]);
+        SpvId given = SPV_OP(w, Load, w->u32, word_pointer(w, variable->storage, variable->id, i));
+        SPV_DO(w, Store, words[i], given);
+    }
+    SpvId t = spirv_value(w, in->src[0]);
+    SpvId accepted = w->ids[w->at] = SPV_OP(w, ReportIntersectionKHR, w->boolean, t, spirv_value(w, in->src[1]));
     SpvId before = SPV_OP(w, Load, w->f32, reported_t(w));
-    SPV_DO(w, Store, reported_t(w), SPV_OP(w, Select, w->f32, w->ids[w->at], spirv_value(w, in->src[0]), before));
+    SPV_DO(w, Store, reported_t(w), SPV_OP(w, Select, w->f32, accepted, t, before));
+
+    spirv_guard rejected = spirv_begin_guard(w, SPV_OP(w, LogicalNot, w->boolean, accepted));
+    for (uint32_t i = 0; i < count; i++)
+        SPV_DO(w, Store, words[i], committed[i]);
+    spirv_end_guard(w, rejected, 0, 0);
+    end_after_first_hit(w, accepted);
 }
 
 static SpvId query_of(spirv_writer *w, const ir_inst *in)
