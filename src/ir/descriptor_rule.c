@@ -32,7 +32,7 @@ static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn
     if (binding->kind != RF_KIND_STRUCTURED_BUFFER && binding->kind != RF_KIND_CONSTANT_BUFFER)
         return need;
     if (ir_is(in, IR_LOAD | IR_STORE))
-        need.scalar = ir_get_access(fn, in, in->src).type;
+        need.scalar = (uint8_t)ir_get_access(fn, in, in->src).type;
     return need;
 }
 

@@ -271,6 +271,7 @@ static rf_status bind_by_name(const void *arg, uint64_t *digest, rf_error *error
     if (status == RF_OK)
         status = rf_bindings_by_name(device, shader, arguments, RF_COUNT(arguments), &bindings, error);
     assert_int_equal(bindings != NULL, status == RF_OK);
+    *digest = bindings != NULL;
     rf_bindings_destroy(bindings);
     rf_shader_destroy(shader);
     rf_device_close(device);
