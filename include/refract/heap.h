@@ -6,8 +6,8 @@
 
 /* ---- Heaps ---- */
 
-/* A heap may be in several dispatches at once, but may not be written during one. Each resource in its slots must exist
- * during a dispatch that uses the heap: write over the slot of one that you destroy. */
+/* A heap may be in several dispatches at once, but may not be written during one. Destroying a resource empties the
+ * slots that name it. */
 typedef struct rf_heap rf_heap;
 
 typedef struct rf_heap_desc {
@@ -29,9 +29,9 @@ RF_API rf_status rf_bind_heaps(rf_bindings *bindings, const rf_heap *views, cons
 
 /* ---- Root arguments ---- */
 
-/* Each register that the signature shows to a stage then comes from a root argument or a static sampler; the others
- * still come from rf_bind. This drops all root arguments. The signature must last until the bindings' last use of it,
- * and may be NULL. */
+/* Each binding of which the signature shows a register to the stage then comes from root arguments or static samplers;
+ * the others still come from rf_bind. This drops all root arguments. The signature must last until the bindings' last
+ * use of it, and may be NULL. */
 RF_API rf_status rf_bind_root_signature(rf_bindings *bindings, const rf_root_signature *signature, rf_error *error);
 
 /* Sets `count` of a parameter's 32-bit constants, from `first` on. Those that were never set are 0. */

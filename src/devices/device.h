@@ -25,6 +25,7 @@ struct rf_device {
     atomic_uint generation;    /* that of this rf_fork_generation; without a driver, the last to call device_lock */
     atomic_uint lockers;       /* threads between device_lock and device_unlock */
     void *state;
+    pthread_mutex_t heaps_lock;        /* over which slots name which resources; see runtime/heap.c */
     atomic_uint_fast64_t heap_epochs;  /* how many its heaps have begun; see heap.h */
     atomic_uint_fast64_t copy_changes; /* grows when a copy that it keeps of a texture may have become stale */
 };
@@ -37,6 +38,10 @@ struct rf_resource {
     atomic_bool exposed; /* the caller knows that address, and may write there at any time */
     bool bottom_level;   /* of an acceleration structure */
     void *state;
+
+    atomic_bool ever_in_heap;
+    struct heap_mention *mentions; /* the slots that name it */
+    bool destroyed;                /* by the caller, so it goes with the last of those */
 };
 
 /* A module that is ready for a device, which only reads it. */

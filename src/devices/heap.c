@@ -45,8 +45,10 @@ void heap_note_write(rf_heap *heap, uint32_t slot)
 {
     const uint32_t count = RF_MAX(heap->slots.count, slot + 1);
     const uint32_t most_entries = count / SLOTS_PER_ENTRY;
+    if (heap->journal.cap < most_entries)
+        RF_RESERVE(&heap->job, &heap->journal, 2 * (size_t)most_entries);
     if (slot < heap->room && heap->journal.count < most_entries) {
-        RF_PUSH(&heap->job, &heap->journal, slot);
+        heap->journal.at[heap->journal.count++] = slot;
         return;
     }
     heap->epoch = 1 + atomic_fetch_add(&heap->device->heap_epochs, 1);

@@ -16,8 +16,12 @@ struct rf_heap {
     rf_job job;
     rf_device *device;
     rf_heap_desc desc;
-    RF_ARRAY(device_slot) slots;              /* up to the last one written */
-    RF_ARRAY(struct slot_content *) contents; /* the runtime's: what each slot points into, or NULL */
+    RF_ARRAY(device_slot) slots; /* up to the last one written; each resource that they name exists */
+
+    /* The runtime's. */
+    RF_ARRAY(struct heap_entry *) entries; /* what each slot points into, or NULL */
+    uint32_t runs;                         /* that are reading the slots */
+    struct heap_entry *waiting;            /* to be emptied when those have ended */
 
     uint64_t epoch;   /* no other heap of the device ever has the same; 0 until the first write */
     uint32_t room;    /* the slots do not outgrow this within the epoch */
@@ -25,7 +29,8 @@ struct rf_heap {
     struct heap_forms *forms;
 };
 
-/* For the runtime: before all else, and before it changes a slot, which must not then fail. */
+/* For the runtime: before all else, and before it changes a slot, which must not then fail. A note fails only
+ * if it is the first of that slot. */
 void heap_open(rf_heap *heap);
 void heap_note_write(rf_heap *heap, uint32_t slot);
 

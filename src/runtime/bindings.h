@@ -37,6 +37,12 @@ device_slot content_as_slot(const slot_content *content);
 
 rf_status heap_write(rf_heap *heap, uint32_t slot, const slot_request *request, rf_error *error);
 
+/* The slots, and the resources that they name, stay as they are until the job ends. */
+void heap_begin_run(rf_job *job, const rf_heap *heap);
+
+/* Destroys a resource, and empties the slots that name it. In a heap that a run is reading, both wait for the run. */
+void heaps_destroy_resource(rf_resource *resource);
+
 /* The slots from `first` on. `heap` may be NULL. */
 device_range heap_range(const rf_heap *heap, uint64_t first);
 

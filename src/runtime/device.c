@@ -39,6 +39,11 @@ static const device_kind *find_device(rf_job *job, const char *name)
     rf_fail(job, RF_ERR_ARGUMENT, "there is no device '%.100s'; the devices are %s", name, names.at);
 }
 
+static void destroy_lock(void *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
 static void open_device(rf_job *job, void *desc)
 {
     enum { MOST_THREADS = 1024 };
@@ -53,6 +58,8 @@ static void open_device(rf_job *job, void *desc)
         device->desc.arch = rf_strdup(job, device->desc.arch);
     if (device->desc.threads > MOST_THREADS)
         rf_fail(job, RF_ERR_LIMIT, "%u threads are asked for; the limit is %d", device->desc.threads, MOST_THREADS);
+    pthread_mutex_init(&device->heaps_lock, NULL);
+    rf_defer(job, destroy_lock, &device->heaps_lock);
     device->ops->open(job, device);
 }
 

@@ -7,6 +7,7 @@ typedef struct resolver {
     rf_job *job;
     const rf_bindings *bindings;
     const rf_binding_info *binding;
+    bool *reads_views; /* whether the heap of views has been told of this run */
     RF_ARRAY(device_slot) slots;
 } resolver;
 
@@ -24,7 +25,12 @@ static const rf_heap *heap_of(const resolver *r)
 {
     const bool samplers = r->binding->reg_class == RF_CLASS_SAMPLER;
     const rf_heap *shared = r->bindings->shared_heaps[samplers];
-    return shared ? shared : r->bindings->own_heaps[samplers];
+    const rf_heap *heap = shared ? shared : r->bindings->own_heaps[samplers];
+    if (heap && !samplers && !*r->reads_views) {
+        heap_begin_run(r->job, heap);
+        *r->reads_views = true;
+    }
+    return heap;
 }
 
 /* ---- Through a root signature ---- */
@@ -161,8 +167,9 @@ device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bi
     used = used ? used : ir_find_usage(job, module).bindings;
     device_range *ranges = RF_NEW(job, device_range, module->bindings.count);
     const rf_stage stage = module->entries.at[0].info.stage;
+    bool reads_views = false;
     for (uint32_t i = 0; i < module->bindings.count; i++) {
-        resolver r = {job, bindings ? bindings : &none, &module->bindings.at[i]};
+        resolver r = {job, bindings ? bindings : &none, &module->bindings.at[i], &reads_views};
         if (used[i])
             ranges[i] = resolve(&r, root, stage);
     }

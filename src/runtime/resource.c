@@ -1,7 +1,7 @@
 /* Buffers and textures: their descriptions, checked against Direct3D 12's limits, and their contents. */
 #include "base/arguments.h"
 #include "devices/linear.h"
-#include "runtime/runtime.h"
+#include "runtime/bindings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -196,7 +196,11 @@ rf_status rf_resource_create(rf_device *device, const rf_resource_desc *desc, rf
 
 void rf_resource_destroy(rf_resource *resource)
 {
-    if (resource && !device_is_orphan(resource->device))
+    if (!resource || device_is_orphan(resource->device))
+        return;
+    if (atomic_load(&resource->ever_in_heap))
+        heaps_destroy_resource(resource);
+    else
         object_destroy(resource);
 }
 

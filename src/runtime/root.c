@@ -6,6 +6,17 @@ static const char *const kind_names[] = {"a table", "constants", "a CBV", "an SR
 
 /* ---- The signature ---- */
 
+/* The offset that Direct3D takes for "after the range before" would here be a slot far past any heap. */
+static void check_table(rf_job *job, const rf_root_parameter *table, uint32_t number)
+{
+    if (table->count && !table->ranges)
+        rf_fail(job, RF_ERR_ARGUMENT, "root parameter %u has %u ranges, but they are NULL", number, table->count);
+    for (uint32_t i = 0; i < table->count; i++)
+        if (table->ranges[i].offset == UINT32_MAX)
+            rf_fail(job, RF_ERR_ARGUMENT,
+                    "range %u of root parameter %u is appended; give its offset from the table's start", i, number);
+}
+
 static void check_signature(rf_job *job, const rf_root_signature *signature)
 {
     if ((signature->parameter_count && !signature->parameters) ||
@@ -15,8 +26,8 @@ static void check_signature(rf_job *job, const rf_root_signature *signature)
         const rf_root_parameter *p = &signature->parameters[i];
         if ((size_t)p->kind >= RF_COUNT(kind_names))
             rf_fail(job, RF_ERR_ARGUMENT, "root parameter %u has the unknown kind %u", i, p->kind);
-        if (p->kind == RF_ROOT_TABLE && p->count && !p->ranges)
-            rf_fail(job, RF_ERR_ARGUMENT, "root parameter %u has %u ranges, but they are NULL", i, p->count);
+        if (p->kind == RF_ROOT_TABLE)
+            check_table(job, p, i);
         if (p->kind == RF_ROOT_CONSTANTS && p->count > RF_MAX_CONSTANT_BYTES / 4)
             rf_fail(job, RF_ERR_LIMIT, "root parameter %u has %u constants; the limit is %d", i, p->count,
                     RF_MAX_CONSTANT_BYTES / 4);

@@ -2,9 +2,11 @@
 #include "support/compute.h"
 #include "support/objects.h"
 
-#include "devices/heap.h"
+#include "runtime/bindings.h"
 
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { THREADS = 5 };
 
@@ -70,6 +72,14 @@ static rf_resource *counting_buffer(rf_job *job, rf_device *device)
     for (uint32_t i = 0; i < RF_COUNT(words); i++)
         words[i] = 1000 + i;
     return test_new_buffer(job, device, words, sizeof words);
+}
+
+/* The caller destroys it. */
+static rf_resource *one_word(rf_device *device, uint32_t word)
+{
+    rf_resource *buffer;
+    OK(rf_resource_create(device, RF_DESC(rf_resource_desc, .size = sizeof word, .data = &word), &buffer, &error));
+    return buffer;
 }
 
 static void write_word(rf_heap *heap, uint32_t slot, rf_resource *buffer, uint32_t word)
@@ -175,8 +185,7 @@ JOB_TEST(a_pipeline_follows_the_heap_that_the_bindings_have_now)
         rf_heap *one = counting_heap(job, t->device, 40), *other = counting_heap(job, t->device, 40);
         const rig r = new_rig(job, t, shader, NULL);
         OK(rf_bind_constants(r.bindings, RF_HEAP, 0, WORDS(6), 4, &error));
-        rf_resource *brief;
-        OK(rf_resource_create(t->device, RF_DESC(rf_resource_desc, .size = 4, .data = WORDS(7)), &brief, &error));
+        rf_resource *brief = one_word(t->device, 7);
         write_word(other, 1, brief, 0);
         OK(rf_bind_heaps(r.bindings, one, NULL, &error));
         GIVES(&r, WORDS(1, 39), WORDS(1001, 1039, 1000, 1000, 1000));
@@ -187,6 +196,78 @@ JOB_TEST(a_pipeline_follows_the_heap_that_the_bindings_have_now)
         GIVES(&r, WORDS(1, 39), WORDS(1008, 1039, 1000, 1000, 1000));
         OK(rf_bind_heaps(r.bindings, NULL, NULL, &error));
         REFUSED(run(&r, WORDS(0)), "is a constant_buffer");
+    }
+}
+
+JOB_TEST(destroying_a_resource_empties_the_slots_that_name_it)
+{
+    const rf_shader *shader = kernel(job, HEAP, LOAD_AT_I);
+    for (const test_target *t = test_devices(); t->device; t++) {
+        rf_heap *heap = counting_heap(job, t->device, 40);
+        rf_resource *lasting = counting_buffer(job, t->device);
+        const rig shared = new_rig(job, t, shader, heap), own = new_rig(job, t, shader, NULL);
+        test_bind(own.bindings, RF_CLASS_SRV, RF_HEAP, 0, RF_DESC(rf_view, lasting));
+        /* In even rounds it goes before any run has seen it. The journal fills up in some. */
+        for (uint32_t round = 0; round < 6; round++) {
+            rf_resource *brief = one_word(t->device, round);
+            write_word(heap, 1, brief, 0);
+            OK(rf_heap_write(heap, 2, RF_CLASS_UAV, RF_DESC(rf_view, lasting, .counter = brief), &error));
+            write_word(heap, 3, brief, 0);
+            write_word(heap, 3, lasting, 9);
+            test_bind(own.bindings, RF_CLASS_SRV, RF_HEAP, 1, RF_DESC(rf_view, brief, .counter = brief));
+            if (round % 2) {
+                GIVES(&shared, WORDS(1, 2), WORDS(round, 1000, 1000, 1000, 1000));
+                GIVES(&own, WORDS(1), WORDS(round, 1000, 1000, 1000, 1000));
+            }
+            rf_resource_destroy(brief);
+            test_own_resource(job, one_word(t->device, 99)); /* likely at the same address */
+            GIVES(&shared, WORDS(3, 39), WORDS(1009, 1039, 1000, 1000, 1000));
+            GIVES(&own, WORDS(0), WORDS(1000, 1000, 1000, 1000, 1000));
+            REFUSED(run(&shared, WORDS(1)), "[1]): it has nothing bound");
+            REFUSED(run(&shared, WORDS(2)), "[2]): it has nothing bound");
+            REFUSED(run(&own, WORDS(1)), "[1]): it has nothing bound");
+        }
+    }
+}
+
+JOB_TEST(a_resource_that_is_destroyed_during_a_run_goes_after_it)
+{
+    const rf_shader *shader = kernel(job, HEAP, LOAD_AT_I);
+    for (const test_target *t = test_devices(); t->device; t++) {
+        rf_heap *heap = counting_heap(job, t->device, 40);
+        const rig r = new_rig(job, t, shader, heap);
+        rf_resource *brief = one_word(t->device, 7), *count = one_word(t->device, 0);
+        OK(rf_heap_write(heap, 1, RF_CLASS_UAV, RF_DESC(rf_view, brief, .counter = count), &error));
+        rf_job other_run = {0};
+        heap_begin_run(&other_run, heap);
+        rf_resource_destroy(brief);
+        rf_resource_destroy(count);
+        GIVES(&r, WORDS(39), WORDS(1039, 1000, 1000, 1000, 1000));
+        assert_int_equal(heap->slots.at[1].view->resource->desc.size, sizeof(uint32_t));
+        rf_job_free(&other_run);
+        REFUSED(run(&r, WORDS(1)), "[1]): it has nothing bound");
+    }
+}
+
+JOB_TEST(a_pipeline_outlives_its_heaps_and_a_heap_its_pipelines)
+{
+    const rf_shader *shader = kernel(job, HEAP, LOAD_AT_I);
+    for (const test_target *t = test_devices(); t->device; t++) {
+        rf_resource *buffer = counting_buffer(job, t->device);
+        const rig lasting = new_rig(job, t, shader, NULL);
+        for (uint32_t round = 0; round < 2; round++) {
+            rf_heap *heap;
+            OK(rf_heap_create(t->device, NULL, &heap, &error));
+            write_word(heap, 0, buffer, round);
+            OK(rf_bind_heaps(lasting.bindings, heap, NULL, &error));
+            const uint32_t *want = WORDS(1000 + round, 1000 + round, 1000 + round, 1000 + round, 1000 + round);
+            rig brief = lasting;
+            OK(rf_pipeline_create(t->device, RF_DESC(rf_pipeline_desc, shader), &brief.pipeline, &error));
+            GIVES(&brief, WORDS(0), want);
+            rf_pipeline_destroy(brief.pipeline);
+            GIVES(&lasting, WORDS(0), want);
+            rf_heap_destroy(heap);
+        }
     }
 }
 
@@ -208,14 +289,18 @@ JOB_TEST(the_work_of_a_form_grows_with_the_writes_and_not_with_the_runs)
     enum { SLOTS = 20000, MOST_VISITS_PER_WRITE = 12 };
     static const heap_form_type type = {sizeof(counter), 0, count_slots};
     rf_heap *heap = test_new_heap(job, test_reference(32)->device, false);
+    uint32_t journals = 0;
     for (uint32_t i = 0; i < 3 * SLOTS; i++) {
+        const uint32_t *journal = heap->journal.at;
         OK(rf_heap_write(heap, i < SLOTS ? i : i * 7919 % SLOTS, RF_CLASS_SRV, NULL, &error));
+        journals += heap->journal.at != journal;
         heap_find_form(job, heap, &type, NULL);
         const uint64_t visited = slots_visited;
         heap_find_form(job, heap, &type, NULL);
         assert_int_equal(slots_visited, visited);
     }
     assert_in_range(slots_visited, 3 * SLOTS, 3 * SLOTS * MOST_VISITS_PER_WRITE);
+    assert_in_range(journals, 1, 16); /* those that it outgrows stay until the heap goes */
 }
 
 static void *dispatch_once(void *arg)
@@ -238,11 +323,14 @@ JOB_TEST(threads_share_a_heap_that_has_just_been_written)
         for (uint32_t round = 0; round < 4; round++) {
             pthread_t threads[RF_COUNT(rigs)];
             void *results[RF_COUNT(rigs)];
+            rf_resource *unused = one_word(t->device, 0);
+            write_word(heap, 100, unused, 0);
             write_word(heap, 0, buffer, round);
             for (size_t i = 0; i < RF_COUNT(rigs); i++)
                 OK(rf_resource_write(rigs[i].out, 0, WORDS(0, 199, 1, 2, 3), sizeof WORDS(0), &error));
             for (size_t i = 0; i < RF_COUNT(rigs); i++)
                 assert_int_equal(pthread_create(&threads[i], NULL, dispatch_once, &rigs[i]), 0);
+            rf_resource_destroy(unused);
             for (size_t i = 0; i < RF_COUNT(rigs); i++)
                 pthread_join(threads[i], &results[i]);
             for (size_t i = 0; i < RF_COUNT(rigs); i++) {
@@ -251,6 +339,26 @@ JOB_TEST(threads_share_a_heap_that_has_just_been_written)
             }
         }
     }
+}
+
+JOB_TEST(the_child_of_a_fork_has_a_heap_of_its_own)
+{
+    const test_target *t = &(test_target){.device = test_open_device(job, "cpu")};
+    rf_heap *heap = counting_heap(job, t->device, 40);
+    rf_resource *brief = test_own_resource(job, one_word(t->device, 7));
+    const rig r = new_rig(job, t, kernel(job, HEAP, LOAD_AT_I), heap);
+    write_word(heap, 1, brief, 0);
+    OK(run(&r, WORDS(1)));
+    const pid_t child = fork();
+    if (!child) {
+        rf_resource_destroy(brief);
+        _exit(run(&r, WORDS(1)) != RF_ERR_ARGUMENT || run(&r, WORDS(2)) != RF_OK);
+    }
+    int status;
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_int_equal(status, 0);
+    OK(run(&r, WORDS(1)));
+    assert_memory_equal(test_contents(job, r.out), WORDS(7, 1000), 2 * sizeof(uint32_t));
 }
 
 /* ---- Textures and samplers ---- */
@@ -316,8 +424,28 @@ JOB_TEST(samples_follow_the_slots_the_samplers_and_the_texels)
             GIVES(&r, WORDS(7, 199), WORDS(6, value, value, value, value));
         }
         rf_resource_destroy(halves);
+        OK(rf_resource_write(floats, 0, (float[]){10, 70}, 2 * sizeof(float), &error));
+        GIVES(&r, WORDS(199), WORDS(70, 70, 70, 70, 70));
         OK(rf_heap_write(views, 7, RF_CLASS_SRV, NULL, &error));
         GIVES(&r, WORDS(7, 7, 7, 7, 7), WORDS(0));
+    }
+}
+
+/* A device may compare with a copy of the texture in a format of depths. */
+JOB_TEST(comparisons_follow_the_texels)
+{
+    const rf_shader *shader = kernel(job, TEXTURES "binding @S class=sampler kind=sampler",
+                                     "%t = handle @T, %i access=nonuniform\n%s = handle @S, 0\n%f:f32 = tex_sample "
+                                     "texture=%t sampler=%s x=0.25 y=0.5 level=0.0 reference=0.5\n%x:i32 = f2u %f");
+    for (const test_target *t = test_devices(); t->device; t++) {
+        rf_heap *heap = counting_heap(job, t->device, 40);
+        rf_resource *texture = two_texels(job, t->device, RF_FORMAT_R32_FLOAT, (float[]){0.75f, 0});
+        OK(rf_heap_write(heap, 0, RF_CLASS_SRV, RF_DESC(rf_view, texture), &error));
+        const rig r = new_rig(job, t, shader, heap);
+        OK(rf_bind_sampler(r.bindings, 0, 0, RF_DESC(rf_sampler, .compare = RF_COMPARE_LESS), &error));
+        GIVES(&r, WORDS(0), WORDS(1, 1, 1, 1, 1));
+        OK(rf_resource_write(texture, 0, (float[]){0.25f}, sizeof(float), &error));
+        GIVES(&r, WORDS(0), WORDS(0));
     }
 }
 
@@ -554,6 +682,7 @@ JOB_TEST(a_root_argument_must_match_its_parameter)
             "no format");
     REFUSED(rf_bind_root_view(bindings, 1, RF_DESC(rf_view, buffer, .counter = buffer), &error), "or counter");
 
+    static const rf_root_range appended = {RF_CLASS_SRV, .count = 1, .offset = UINT32_MAX};
     static const struct {
         rf_root_parameter parameter;
         rf_status status;
@@ -561,6 +690,7 @@ JOB_TEST(a_root_argument_must_match_its_parameter)
     } bad[] = {
         {{(rf_root_kind)5}, RF_ERR_ARGUMENT, "unknown kind 5"},
         {{RF_ROOT_TABLE, .count = 1}, RF_ERR_ARGUMENT, "they are NULL"},
+        {{RF_ROOT_TABLE, .count = 1, .ranges = &appended}, RF_ERR_ARGUMENT, "range 0 of root parameter 0 is appended"},
         {{RF_ROOT_CONSTANTS, .count = 1u << 30}, RF_ERR_LIMIT, "the limit is 16384"},
     };
     for (size_t i = 0; i < RF_COUNT(bad); i++) {
