@@ -93,7 +93,7 @@ typedef struct device_target {
     uint64_t offset, row_pitch, layer_pitch;
 } device_target;
 
-/* The next vertex goes to byte offset + filled. A buffer that is not bound takes nothing, and is never full. */
+/* The next vertex goes to byte offset + filled. Exactly the buffers that the pipeline uses have a resource. */
 typedef struct device_stream_target {
     rf_resource *resource;
     uint64_t offset, size;
