@@ -122,10 +122,21 @@ typedef struct device_draw {
     double elapsed_ms;          /* the device sets it */
 } device_draw;
 
+/* A rectangle, which is not empty, of some layers of a texture. */
+typedef struct device_clear {
+    device_target target;
+    uint32_t layers;
+    rf_rect rect;
+    uint8_t texel[16];
+    bool keep_depth, keep_stencil;
+} device_clear;
+
 typedef struct device_raster_ops {
     /* The result, like the state, lasts as long as the job. */
     void *(*create_program)(rf_job *job, rf_device *device, const raster_state *state);
     void (*draw)(rf_job *job, void *program, device_draw *draw);
+    /* May be NULL, or return false: the runtime then writes the bytes. */
+    bool (*clear)(rf_job *job, const device_clear *clear);
 } device_raster_ops;
 
 #endif

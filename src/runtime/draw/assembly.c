@@ -40,7 +40,8 @@ static void check_topology(rf_job *job, raster_state *state)
         [RF_PATCH_LIST] = 0,
     };
     rf_topology topology = state->desc.topology;
-    const rf_entry_info *hull = state_find_stage(state, RF_STAGE_HULL), *geometry = state_find_stage(state, RF_STAGE_GEOMETRY);
+    const rf_entry_info *hull = state_find_stage(state, RF_STAGE_HULL),
+                        *geometry = state_find_stage(state, RF_STAGE_GEOMETRY);
     if ((size_t)topology >= RF_COUNT(primitives))
         rf_fail(job, RF_ERR_ARGUMENT, "the topology, %u, is unknown", topology);
     if ((topology == RF_PATCH_LIST) != (hull != NULL))
@@ -71,7 +72,8 @@ static rf_vertex_attribute find_attribute(rf_job *job, const rf_graphics_desc *d
                 input->semantic, index);
     rf_vertex_attribute a = *found;
     const rf_format_info *format = rf_format_describe(a.format);
-    if (!format || format->is_compressed || format->is_depth || a.buffer >= desc->vertex_layout_count || a.offset >= RF_MAX_VERTEX_BYTES)
+    if (!format || format->is_compressed || format->is_depth || a.buffer >= desc->vertex_layout_count ||
+        a.offset >= RF_MAX_VERTEX_BYTES)
         rf_fail(job, RF_ERR_ARGUMENT, "the attribute %.100s%u has no valid format, buffer or offset", a.semantic,
                 index);
     if (ir_is_float(input->type) == format->is_integer)
@@ -98,8 +100,8 @@ static void match_attributes(rf_job *job, raster_state *state)
         for (uint32_t row = 0; e->system_value == RF_SEMANTIC_ARBITRARY && row < e->rows; row++) {
             if (state->input_count == RF_MAX_VERTEX_ATTRIBUTES)
                 rf_fail(job, RF_ERR_LIMIT, "the vertex shader takes more than %d attributes", RF_MAX_VERTEX_ATTRIBUTES);
-            state->inputs[state->input_count++] =
-                (raster_input){find_attribute(job, desc, e, e->semantic_index + row), (uint32_t)e->start_row + row, i, row};
+            state->inputs[state->input_count++] = (raster_input){find_attribute(job, desc, e, e->semantic_index + row),
+                                                                 (uint32_t)e->start_row + row, i, row};
         }
     }
 }
@@ -109,7 +111,8 @@ static void complete_steps(rf_job *job, raster_state *state)
     for (uint32_t i = 0; i < RF_MAX_VERTEX_BUFFERS; i++) {
         uint32_t *rate = &state->desc.step_rates[i];
         if (*rate && !state->layouts[i].per_instance)
-            rf_fail(job, RF_ERR_ARGUMENT, "step_rates[%u] is %u, but vertex layout %u is not per_instance", i, *rate, i);
+            rf_fail(job, RF_ERR_ARGUMENT, "step_rates[%u] is %u, but vertex layout %u is not per_instance", i, *rate,
+                    i);
         *rate = RF_MAX(*rate, 1u);
     }
 }

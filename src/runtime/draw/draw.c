@@ -31,8 +31,8 @@ static void check_buffer(rf_job *job, const launch *l, const char *field, const 
         rf_fail(job, RF_ERR_ARGUMENT, "the offset of %s is %" PRIu64 ", which is no multiple of %u", field, offset,
                 alignment);
     if (offset > buffer->desc.size || size > buffer->desc.size - offset)
-        rf_fail(job, RF_ERR_ARGUMENT, "%s is %" PRIu64 " bytes from offset %" PRIu64 " of %s, which has %" PRIu64, field,
-                size, offset, buffer->job.file, buffer->desc.size);
+        rf_fail(job, RF_ERR_ARGUMENT, "%s is %" PRIu64 " bytes from offset %" PRIu64 " of %s, which has %" PRIu64,
+                field, size, offset, buffer->job.file, buffer->desc.size);
 }
 
 static void *read_words(rf_job *job, const launch *l, const char *field, rf_resource *buffer, uint64_t offset,
@@ -146,7 +146,8 @@ static records read_records(rf_job *job, const launch *l)
     const uint32_t size = 4 * (state->mesh ? 3 : vertex_words);
     const uint32_t stride = desc->indirect_stride ? desc->indirect_stride : size;
     if (stride % 4 || stride < size)
-        rf_fail(job, RF_ERR_ARGUMENT, "indirect_stride is %u, but must be a multiple of 4 and at least %u", stride, size);
+        rf_fail(job, RF_ERR_ARGUMENT, "indirect_stride is %u, but must be a multiple of 4 and at least %u", stride,
+                size);
     uint32_t count = RF_MAX(desc->indirect_count, 1u);
     check_buffer(job, l, "indirect", desc->indirect, desc->indirect_offset, (count - 1ull) * stride + size, 4);
     if (desc->count_buffer) {

@@ -39,12 +39,11 @@ static bool is_distance(uint32_t semantic)
 }
 
 /* The other system values are made by the pipeline, or have a default. */
-static bool must_be_given(const raster_state *state, const rf_element_info *input)
+static bool must_be_given(const raster_state *state, const rf_entry_info *to, const rf_element_info *input)
 {
-    if (state->pixels_alone)
-        return false;
-    return input->system_value == RF_SEMANTIC_ARBITRARY || input->system_value == RF_SEMANTIC_POSITION ||
-           is_distance(input->system_value);
+    if (input->system_value == RF_SEMANTIC_POSITION)
+        return to->stage != RF_STAGE_PIXEL;
+    return input->system_value == RF_SEMANTIC_ARBITRARY || (is_distance(input->system_value) && !state->pixels_alone);
 }
 
 static raster_source link_row(rf_job *job, const raster_state *state, producer from, const rf_entry_info *to,
@@ -55,7 +54,7 @@ static raster_source link_row(rf_job *job, const raster_state *state, producer f
     raster_source source = find_in(from, patch ? signature : RF_SIGNATURE_OUTPUT, input->semantic, index);
     if (!source.given && from.entry->stage == RF_STAGE_MESH)
         source = find_in(from, RF_SIGNATURE_PATCH, input->semantic, index);
-    if (!source.given && must_be_given(state, input))
+    if (!source.given && must_be_given(state, to, input))
         rf_fail(job, RF_ERR_ARGUMENT, "the %s shader takes %.100s%u, which the %s shader does not give%s", taker,
                 input->semantic, index, giver, from.stream ? " in rasterized_stream" : "");
     if (!source.given)
@@ -190,7 +189,8 @@ void state_link_stream_output(rf_job *job, raster_state *state)
                     stride, buffer->bytes, RF_MAX_VERTEX_BYTES);
         if (!buffer->words.count)
             rf_fail(job, RF_ERR_ARGUMENT, "the stream_entries of buffer %u have only gaps", i);
-        state->stream_buffers[i] = (raster_stream_buffer){buffer->stream, stride, buffer->words.count, buffer->words.at};
+        state->stream_buffers[i] =
+            (raster_stream_buffer){buffer->stream, stride, buffer->words.count, buffer->words.at};
     }
 }
 

@@ -143,8 +143,9 @@ static void check_factor_is_given(rf_job *job, const raster_state *state, uint32
     const uint32_t output = second ? 1 : target;
     const uint32_t columns = color_columns(state, output);
     if (read >> columns)
-        rf_fail(job, RF_ERR_ARGUMENT, "blends[%u] reads component %c of SV_Target%u, which the pixel shader does not give",
-                target, "rgba"[columns + (uint32_t)__builtin_ctz(read >> columns)], output);
+        rf_fail(job, RF_ERR_ARGUMENT,
+                "blends[%u] reads component %c of SV_Target%u, which the pixel shader does not give", target,
+                "rgba"[columns + (uint32_t)__builtin_ctz(read >> columns)], output);
 }
 
 static void complete_blend(rf_job *job, raster_state *state, uint32_t target)
@@ -201,12 +202,12 @@ void state_complete_merger(rf_job *job, raster_state *state)
 {
     /* Bit 2 s + d of each is its result, so s is 0xc and d is 0xa. */
     static const uint8_t logic_tables[] = {
-        [RF_LOGIC_NONE] = 0xc,        [RF_LOGIC_CLEAR] = 0x0,         [RF_LOGIC_SET] = 0xf,
-        [RF_LOGIC_COPY] = 0xc,        [RF_LOGIC_COPY_INVERTED] = 0x3, [RF_LOGIC_NOOP] = 0xa,
-        [RF_LOGIC_INVERT] = 0x5,      [RF_LOGIC_AND] = 0x8,           [RF_LOGIC_NAND] = 0x7,
-        [RF_LOGIC_OR] = 0xe,          [RF_LOGIC_NOR] = 0x1,           [RF_LOGIC_XOR] = 0x6,
-        [RF_LOGIC_EQUIV] = 0x9,       [RF_LOGIC_AND_REVERSE] = 0x4,   [RF_LOGIC_AND_INVERTED] = 0x2,
-        [RF_LOGIC_OR_REVERSE] = 0xd,  [RF_LOGIC_OR_INVERTED] = 0xb,
+        [RF_LOGIC_NONE] = 0xc,       [RF_LOGIC_CLEAR] = 0x0,         [RF_LOGIC_SET] = 0xf,
+        [RF_LOGIC_COPY] = 0xc,       [RF_LOGIC_COPY_INVERTED] = 0x3, [RF_LOGIC_NOOP] = 0xa,
+        [RF_LOGIC_INVERT] = 0x5,     [RF_LOGIC_AND] = 0x8,           [RF_LOGIC_NAND] = 0x7,
+        [RF_LOGIC_OR] = 0xe,         [RF_LOGIC_NOR] = 0x1,           [RF_LOGIC_XOR] = 0x6,
+        [RF_LOGIC_EQUIV] = 0x9,      [RF_LOGIC_AND_REVERSE] = 0x4,   [RF_LOGIC_AND_INVERTED] = 0x2,
+        [RF_LOGIC_OR_REVERSE] = 0xd, [RF_LOGIC_OR_INVERTED] = 0xb,
     };
     rf_graphics_desc *desc = &state->desc;
     const rf_entry_info *pixel = state_find_stage(state, RF_STAGE_PIXEL);

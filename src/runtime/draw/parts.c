@@ -7,7 +7,8 @@ texture_part part_locate(rf_job *job, const char *field, rf_resource *texture, r
         rf_fail(job, RF_ERR_ARGUMENT, "%s is %s, but must be a texture", field, texture ? texture->job.file : "NULL");
     const rf_resource_desc *desc = &texture->desc;
     if (part.mip >= desc->mips)
-        rf_fail(job, RF_ERR_ARGUMENT, "%s is mip %u of %s, which has %u", field, part.mip, texture->job.file, desc->mips);
+        rf_fail(job, RF_ERR_ARGUMENT, "%s is mip %u of %s, which has %u", field, part.mip, texture->job.file,
+                desc->mips);
     if (part.first_layer >= desc->layers || part.layer_count > desc->layers - part.first_layer)
         rf_fail(job, RF_ERR_ARGUMENT, "%s is %u layers from layer %u of %s, which has %u", field,
                 RF_MAX(part.layer_count, 1u), part.first_layer, texture->job.file, desc->layers);
@@ -24,6 +25,11 @@ texture_part part_locate(rf_job *job, const char *field, rf_resource *texture, r
     found.at.row_pitch = (found.width + format->block_extent - 1) / format->block_extent * found.element_bytes;
     found.slice_pitch = texel_mip_bytes(desc, desc->format, part.mip) / found.depth;
     return found;
+}
+
+uint64_t part_span(const texture_part *part)
+{
+    return (part->layers - 1) * part->at.layer_pitch + part->depth * part->slice_pitch;
 }
 
 rf_rect rect_intersect(rf_rect a, rf_rect b)

@@ -15,6 +15,9 @@ typedef struct texture_part {
 /* Fails, naming `field`, unless the resource is a texture that has the part. */
 texture_part part_locate(rf_job *job, const char *field, rf_resource *texture, rf_subresources part);
 
+/* The bytes from the part's first to its last. */
+uint64_t part_span(const texture_part *part);
+
 /* What both have; all 0 if that is nothing. */
 rf_rect rect_intersect(rf_rect a, rf_rect b);
 

@@ -58,7 +58,8 @@ static const device_range *add_targets(rf_job *job, const device_kernel *kernel,
         const device_target *target = &draw->targets[i];
         if (target->resource)
             ranges[--own] = view_as_range(job, RF_DESC(rf_view, .resource = target->resource, .kind = RF_KIND_2D,
-                                                       .first_mip = target->mip, .mip_count = 1, .first_layer = target->first_layer));
+                                                       .first_mip = target->mip, .mip_count = 1,
+                                                       .first_layer = target->first_layer));
     }
     if (own)
         memcpy(ranges, draw->ranges, own * sizeof *ranges);

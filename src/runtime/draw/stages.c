@@ -1,8 +1,8 @@
 /* The shaders of a graphics pipeline: which may go together, and the limits of each. */
+#include "spec/stages.h"
 #include "passes/stages/pixels.h"
 #include "runtime/draw/state.h"
 #include "shader/shader.h"
-#include "spec/stages.h"
 
 enum {
     MOST_CONTROL_POINTS = 32,
@@ -50,7 +50,8 @@ static void check_declarations(rf_job *job, const rf_entry_info *e)
     if (e->stage == RF_STAGE_HULL) {
         check_range(job, e, "count of output control points", e->output_control_points, 0, MOST_CONTROL_POINTS);
         check_range(job, e, "partitioning", e->partitioning, RF_PARTITIONING_INTEGER, RF_PARTITIONING_FRACTIONAL_EVEN);
-        check_range(job, e, "output topology", e->output_primitive, RF_TESSELLATOR_POINTS, RF_TESSELLATOR_TRIANGLES_CCW);
+        check_range(job, e, "output topology", e->output_primitive, RF_TESSELLATOR_POINTS,
+                    RF_TESSELLATOR_TRIANGLES_CCW);
         if (e->output_primitive != RF_TESSELLATOR_POINTS &&
             (e->output_primitive == RF_TESSELLATOR_LINES) != (e->domain == RF_DOMAIN_ISOLINE))
             rf_fail(job, RF_ERR_MALFORMED, "the hull shader's output topology does not suit its domain");

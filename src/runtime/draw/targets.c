@@ -40,8 +40,11 @@ static void check_targets_differ(rf_job *job, const device_draw *draw)
 {
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
         const device_target *t = &draw->targets[i];
-        const rf_view view = {.resource = t->resource, .first_mip = t->mip, .mip_count = 1,
-                              .first_layer = t->first_layer, .layer_count = draw->layers};
+        const rf_view view = {.resource = t->resource,
+                              .first_mip = t->mip,
+                              .mip_count = 1,
+                              .first_layer = t->first_layer,
+                              .layer_count = draw->layers};
         for (uint32_t k = 0; k < i; k++)
             if (t->resource && view_meets_target(&view, &draw->targets[k], draw->layers))
                 rf_fail(job, RF_ERR_ARGUMENT, "%s is both target %u and target %u", t->resource->job.file, k, i);
@@ -60,7 +63,8 @@ void draw_check_not_a_target(rf_job *job, const raster_state *state, const devic
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++)
         if (view_meets_target(view, &draw->targets[i], draw->layers))
             role = rf_sprintf(job, "target %u", i);
-    if (state->desc.depth_compare && !state->desc.depth_read_only && view_meets_target(view, &draw->depth, draw->layers))
+    if (state->desc.depth_compare && !state->desc.depth_read_only &&
+        view_meets_target(view, &draw->depth, draw->layers))
         role = "the depth target, without depth_read_only";
     if (role)
         rf_fail(job, RF_ERR_ARGUMENT, "%s is %s, so the draw cannot also use it at %c%u, space %u",
