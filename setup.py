@@ -25,6 +25,9 @@ class BuildLibrary(build_ext):
         target = Path(self.get_ext_fullpath(ext.name))  # type: ignore[no-untyped-call]
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(Path(folder, "librefract.so"), target)
+        headers = target.parent / "include/refract"
+        headers.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / "include/refract/debug.hlsli", headers)
 
 
 setup(

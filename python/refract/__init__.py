@@ -2,8 +2,10 @@
 
 from ._binding import Value
 from ._check import CheckError, Finding, Side
-from ._device import Device, Resource, device_names
+from ._device import Device, Indirect, Resource, View, device_names
 from ._library import Error, Unsupported, version
+from ._rays.pipeline import HitGroup, RayPipeline, ShaderTable
+from ._rays.scene import Boxes, Instance, Scene, Triangles
 from ._reflection import Binding, BitField, Entry, Member, Scalars
 from ._shader import Shader, load
 from ._views import Buffer, Sampler, Texture
@@ -11,21 +13,30 @@ from ._views import Buffer, Sampler, Texture
 __all__ = [
     "Binding",
     "BitField",
+    "Boxes",
     "Buffer",
     "CheckError",
     "Device",
     "Entry",
     "Error",
     "Finding",
+    "HitGroup",
+    "Indirect",
+    "Instance",
     "Member",
+    "RayPipeline",
     "Resource",
     "Sampler",
     "Scalars",
+    "Scene",
     "Shader",
+    "ShaderTable",
     "Side",
     "Texture",
+    "Triangles",
     "Unsupported",
     "Value",
+    "View",
     "device_names",
     "load",
     "version",

@@ -9,10 +9,11 @@ import numpy as np
 
 from . import _structs as c
 from ._constants import fill
-from ._device import Device, Resource
+from ._device import Device, Resource, View
 from ._dtypes import check_numbers
 from ._library import Error, Handle, c_name, call, lib, text
 from ._memory import Use, place_arrays
+from ._rays.scene import Scene
 from ._reflection import CLASSES, Binding
 from ._views import (
     Array,
@@ -20,6 +21,7 @@ from ._views import (
     Sampler,
     Texture,
     check_counter,
+    describe_buffer,
     describe_sampler,
     describe_texture,
     describe_view,
@@ -27,23 +29,43 @@ from ._views import (
 )
 
 Value = Union[  # noqa: UP007 (forward references)
-    Array, Buffer, Texture, Sampler, Resource, bytes, float, np.generic, None, Sequence["Value"], Mapping[str, "Value"]
+    Array,
+    Buffer,
+    Texture,
+    Sampler,
+    Resource,
+    View,
+    Scene,
+    bytes,
+    float,
+    np.generic,
+    None,
+    Sequence["Value"],
+    Mapping[str, "Value"],
 ]
+
+
+def _bind_log(bindings: Handle, device: Device) -> Handle:
+    buffer = Handle(lib.rf_log_buffer_create, lib.rf_resource_destroy, device._handle)
+    call(lib.rf_log_buffer_bind, bindings, buffer)
+    return buffer
 
 
 class Bindings:
     """What one dispatch has bound. Arrays become resources, which last as long as this."""
 
     def __init__(
-        self, device: Device, binder: Handle, declared: Mapping[int, Binding], values: Mapping[str, Value]
+        self, device: Device, binders: Sequence[Handle], declared: Mapping[int, Binding], values: Mapping[str, Value]
     ) -> None:
         self.handle = Handle(lib.rf_bindings_create, lib.rf_bindings_destroy, device._handle)
-        self._binder = binder  # borrowed until this returns
+        self.log = _bind_log(self.handle, device) if any(binding._is_log for binding in declared.values()) else None
+        self._device = device
+        self._binder, *self._other_binders = binders  # borrowed until this returns; the first keeps all the claims
         self._declared = declared  # by their addresses
         self._key, self._c_key = "", b""  # the one in hand
         self._constants: dict[int | None, tuple[str, c.rf_place]] = {}  # by their addresses
         self._views: list[tuple[c.rf_place, c.rf_view, Use, Use | None]] = []  # each with its array and its counter
-        self._uploaded: list[Resource] = []
+        self._uploaded: list[Resource | Scene] = []
         try:
             for key, value in values.items():
                 self._key, self._c_key = key, c_name(key)
@@ -64,6 +86,9 @@ class Bindings:
 
     def _find(self, element: int) -> c.rf_place:
         place = c.rf_place()
+        for binder in self._other_binders:
+            if not lib.rf_binder_find(binder, self._c_key, element, byref(place), None):
+                return place
         call(lib.rf_binder_find, self._binder, self._c_key, element, byref(place))
         return place
 
@@ -92,6 +117,8 @@ class Bindings:
 
     def _bind_place(self, place: c.rf_place, value: Value, binding: Binding | None) -> None:
         call(lib.rf_binder_claim, self._binder, self._c_key, byref(place), None)
+        part = value if isinstance(value, View) else None
+        value = part.of if part else value
         if isinstance(value, bytes):
             if binding and (binding.kind == "typed_buffer" or is_texture(binding)):
                 raise Error("bytes could be 8-bit channels or the shader's own type; give an array of the one you mean")
@@ -102,15 +129,18 @@ class Bindings:
             self._bind_view(place, c.rf_view())
         elif isinstance(value, Resource):
             self._uploaded.append(value)
-            self._bind_view(place, value._describe_view(binding))
-        elif isinstance(value, np.ndarray) and binding and CLASSES[place.reg_class] == "b":
+            self._bind_view(place, value._describe_view(binding, part))
+        elif isinstance(value, Scene) and not part:
+            self._uploaded.append(value)
+            self._bind_view(place, c.rf_view(resource=value._on(self._device).pointer))
+        elif isinstance(value, np.ndarray) and binding and CLASSES[place.reg_class] == "b" and not part:
             check_numbers(value)
             size = -(-max(value.nbytes, binding.stride) // 16) * 16
             self._bind_bytes(place, value.tobytes().ljust(size, b"\0"), describe_view(Buffer(value), binding).scalar)
         elif isinstance(value, np.ndarray):
-            self._add_array(place, Texture(value) if binding and is_texture(binding) else Buffer(value), binding)
+            self._add_array(place, Texture(value) if binding and is_texture(binding) else Buffer(value), binding, part)
         elif isinstance(value, Buffer | Texture):
-            self._add_array(place, value, binding)
+            self._add_array(place, value, binding, part)
         else:
             raise Error(f"it takes an array, a Buffer, a Texture or a Resource, not {type(value).__name__}")
 
@@ -130,23 +160,29 @@ class Bindings:
     def _bind_view(self, place: c.rf_place, view: c.rf_view) -> None:
         call(lib.rf_bind, self.handle, place.reg_class, place.space, place.reg, byref(view))
 
-    def _add_array(self, place: c.rf_place, value: Buffer | Texture, binding: Binding | None) -> None:
+    def _add_array(
+        self, place: c.rf_place, value: Buffer | Texture, binding: Binding | None, part: View | None
+    ) -> None:
         check_numbers(value.array)
         name, in_heap = binding.name if binding else "", not binding
         written = in_heap or CLASSES[place.reg_class] == "u"
         use, counter = Use(self._key, name, value.array, written, in_heap), None
         if isinstance(value, Texture):
-            use.texture = describe_texture(value, binding)
-        elif value.counter is not None:
-            check_counter(value.counter)
-            counter = Use(self._key, name and f"the counter of {name}", value.counter, written, in_heap)
-        view = c.rf_view(format=use.texture.format) if use.texture else describe_view(value, binding)
+            use.texture = describe_texture(value, part._loosen(binding) if part else binding)
+        else:
+            use.tiled = None if value.mapped_tiles is None else describe_buffer(value)
+            if value.counter is not None:
+                check_counter(value.counter)
+                counter = Use(self._key, name and f"the counter of {name}", value.counter, written, in_heap)
+        view = part._describe(value, binding) if part else describe_view(value, binding)
+        if use.texture:
+            view.format = view.format or use.texture.format
         self._views.append((place, view, use, counter))
 
     def _bind_array(self, place: c.rf_place, view: c.rf_view, use: Use, counter: Use | None) -> None:
         view.resource = use.resource and use.resource.pointer
         if not use.texture:
-            view.offset, view.size = use.offset, use.array.nbytes
+            view.offset, view.size = use.offset + view.offset, view.size or use.array.nbytes - view.offset
         if counter:
             view.counter, view.counter_offset = counter.resource and counter.resource.pointer, counter.offset
         try:

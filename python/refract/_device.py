@@ -1,17 +1,32 @@
 """Devices, and the resources on them."""
 
+import contextlib
 import functools
 import itertools
 import os
+import threading
+from collections.abc import Iterator, Sequence
 from ctypes import byref
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
 from . import _structs as c
 from ._dtypes import check_numbers
-from ._library import Handle, c_text, call, lib, text, u32
+from ._library import Error, Handle, c_text, call, lib, text, u32
 from ._reflection import Binding
-from ._views import Array, Buffer, Texture, check_counter, describe_texture, describe_view
+from ._views import (
+    Array,
+    Buffer,
+    Texture,
+    check_counter,
+    describe_buffer,
+    describe_texture,
+    describe_view,
+    is_texture,
+    kind_number,
+    named_format,
+)
 
 
 def device_names() -> list[str]:
@@ -22,8 +37,18 @@ def device_names() -> list[str]:
 class Device:
     """An open device. Raises Unsupported if it is not there."""
 
-    def __init__(self, name: str = "cpu", *, arch: str | None = None, threads: int = 0) -> None:
+    def __init__(
+        self,
+        name: str = "cpu",
+        *,
+        arch: str | None = None,
+        threads: int = 0,
+        cache: bool = True,
+        validation_layer: bool = False,
+    ) -> None:
         desc = c.rf_device_desc(name=c_text(name), arch=c_text(arch), threads=u32(threads, "threads"))
+        desc.no_cache, desc.validate = not cache, validation_layer
+        self._users: list[tuple[int, bool]] = []  # each thread that is at work here, and whether it must be alone
         self._handle = Handle(lib.rf_device_open, lib.rf_device_close, byref(desc))
         info = lib.rf_device_describe(self._handle)[0]
         self.name = text(info.name)
@@ -40,6 +65,26 @@ class Device:
     def cancel(self) -> None:
         """Stops the dispatches that other threads are running. Those on cuda and hip run to their end."""
         lib.rf_device_cancel(self._handle)
+
+    def _sharing(self) -> contextlib.AbstractContextManager[None]:
+        """Around a dispatch."""
+        return self._using(alone=False)
+
+    def _alone(self) -> contextlib.AbstractContextManager[None]:
+        """Around what the library allows only while no dispatch is running."""
+        return self._using(alone=True)
+
+    @contextlib.contextmanager
+    def _using(self, alone: bool) -> Iterator[None]:
+        """It signs in before it looks, so of two that clash, one at least sees the other."""
+        me = threading.get_ident()
+        self._users.append((me, alone))
+        try:
+            if any(thread != me and (alone or other_alone) for thread, other_alone in self._users.copy()):
+                raise Error("another thread is using this device, which a check needs to itself")
+            yield
+        finally:
+            self._users.remove((me, alone))
 
 
 @functools.cache
@@ -61,7 +106,7 @@ class Resource:
     def __init__(self, device: Device, view: Buffer | Texture) -> None:
         check_numbers(view.array)
         packed = np.ascontiguousarray(view.array)
-        desc = describe_texture(view, None) if isinstance(view, Texture) else c.rf_resource_desc(size=packed.nbytes)
+        desc = describe_texture(view, None) if isinstance(view, Texture) else describe_buffer(view)
         desc.data = packed.ctypes.data
         self._view = view
         self._handle = create_resource(device, desc)
@@ -76,8 +121,73 @@ class Resource:
         call(lib.rf_resource_read, self._handle, 0, result.ctypes.data, result.nbytes)
         return result
 
-    def _describe_view(self, binding: Binding | None) -> c.rf_view:
-        view = describe_view(self._view, binding)
+    def read_counter(self) -> int:
+        """The counter of a Buffer that was uploaded with one."""
+        if not self._counter:
+            raise Error("the resource has no counter")
+        return int.from_bytes(self._counter.read().tobytes()[:4], "little")
+
+    def _describe_view(self, binding: Binding | None, part: "View | None" = None) -> c.rf_view:
+        view = part._describe(self._view, binding) if part else describe_view(self._view, binding)
         view.resource = self._handle.pointer
         view.counter = self._counter and self._counter._handle.pointer
         return view
+
+
+@dataclass(eq=False)
+class View:
+    """A part of a resource, or its bytes taken for another type. A count or a size of 0 means all the rest."""
+
+    of: Array | Buffer | Texture | Resource
+    _: KW_ONLY
+    format: str | None = None
+    kind: str | None = None  # of a texture; by default the shader's, or else the texture's own
+    first_mip: int = 0
+    mips: int = 0
+    first_layer: int = 0
+    layers: int = 0
+    offset: int = 0  # these three are a buffer's, in bytes
+    size: int = 0
+    stride: int = 0
+
+    def _loosen(self, binding: Binding | None) -> Binding | None:
+        """With a format, the array need not have the type that the shader reads."""
+        return replace(binding, dtype=None) if binding and self.format else binding
+
+    def _describe(self, whole: Buffer | Texture, binding: Binding | None) -> c.rf_view:
+        """All but the resource."""
+        view = c.rf_view() if self.format or self.stride else describe_view(whole, binding)
+        if self.format:
+            view.format = named_format(self.format).format
+        if isinstance(whole, Texture):
+            self._refuse(("offset", "size", "stride"), "texture")
+            kind = self.kind or (binding.kind if binding and is_texture(binding) else None)
+            view.kind = kind_number(kind) if kind else 0
+            view.first_mip, view.mip_count = u32(self.first_mip, "first_mip"), u32(self.mips, "mips")
+            view.first_layer, view.layer_count = u32(self.first_layer, "first_layer"), u32(self.layers, "layers")
+            return view
+        self._refuse(("kind", "first_mip", "mips", "first_layer", "layers"), "buffer")
+        if not 0 <= self.offset < self.offset + (self.size or 1) <= whole.array.nbytes:
+            raise Error(f"the view, at offset {self.offset}, does not lie within the {whole.array.nbytes} bytes")
+        view.offset, view.size = self.offset, self.size
+        view.stride = u32(self.stride, "stride") or view.stride
+        return view
+
+    def _refuse(self, names: Sequence[str], what: str) -> None:
+        for name in names:
+            if getattr(self, name):
+                raise Error(f"a view of a {what} has no {name}")
+
+
+@dataclass(eq=False)
+class Indirect:
+    """In place of the group counts: three uint32s of a buffer, from `offset` bytes on."""
+
+    buffer: Array | Resource
+    offset: int = 0
+
+    def _on(self, device: Device) -> Resource:
+        resource = self.buffer if isinstance(self.buffer, Resource) else device.upload(self.buffer)
+        if (dtype := resource._view.array.dtype).itemsize == 8 and not dtype.names:
+            raise Error(f"the group counts of an indirect dispatch are uint32, not {dtype}")
+        return resource

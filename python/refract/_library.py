@@ -4,7 +4,7 @@ import ctypes
 import operator
 import os
 import weakref
-from ctypes import POINTER, byref, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_version": (c_char_p,),
     "rf_blob_destroy": (None, _P),
     "rf_format_find": (POINTER(c.rf_format_info), c_char_p),
+    "rf_format_describe": (POINTER(c.rf_format_info), _U32),
     "rf_stage_name": (c_char_p, _U32),
     "rf_kind_describe": (POINTER(c.rf_kind_info), _U32),
     "rf_kind_name": (c_char_p, _U32),
@@ -58,6 +59,18 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_pipeline_create": (_STATUS, _P, _P, _P),
     "rf_pipeline_destroy": (None, _P),
     "rf_dispatch": (_STATUS, _P, _P),
+    "rf_blas_create": (_STATUS, _P, _P, _P),
+    "rf_tlas_create": (_STATUS, _P, _P, _P),
+    "rf_ray_pipeline_create": (_STATUS, _P, _P, _P),
+    "rf_dispatch_rays": (_STATUS, _P, _P),
+    "rf_dds_decode": (_STATUS, _P, c_size_t, c_char_p, _P),
+    "rf_dds_destroy": (None, _P),
+    "rf_dds_encode": (_STATUS, _P, _P),
+    "rf_binding_is_log": (c_bool, _P),
+    "rf_log_buffer_create": (_STATUS, _P, _P),
+    "rf_log_buffer_bind": (_STATUS, _P, _P),
+    "rf_log_read": (_STATUS, _P, _P),
+    "rf_log_destroy": (None, _P),
     "rf_checker_create": (_STATUS, _P, _P, _P),
     "rf_checker_destroy": (None, _P),
     "rf_checker_finding": (POINTER(c.rf_finding), _P, _U32),
@@ -80,8 +93,11 @@ class Unsupported(Error):
     """Valid, but not possible here: a missing device or DXC, or an op that the target lacks."""
 
 
+LIBRARY_PATH = os.environ.get("REFRACT_LIBRARY") or str(Path(__file__).with_name("librefract.so"))
+
+
 def _load() -> ctypes.CDLL:
-    library = ctypes.CDLL(os.environ.get("REFRACT_LIBRARY") or str(Path(__file__).with_name("librefract.so")))
+    library = ctypes.CDLL(LIBRARY_PATH)
     for name, (result, *parameters) in _FUNCTIONS.items():
         function = getattr(library, name)
         function.restype = ctypes.c_int if result is _STATUS else result
@@ -141,13 +157,23 @@ def call_for_blob(function: Any, *arguments: object) -> bytes:
 
 
 class Handle:
-    """An object of the library. Its arguments and `needs` live until it has been destroyed."""
+    """An object of the library. Its arguments and `needs` live until it has been destroyed, as `with` does."""
 
     def __init__(self, create: Any, destroy: Any, *arguments: object, needs: object = None) -> None:
         self._as_parameter_ = self.pointer = c_void_p()
         call(create, *arguments, byref(self.pointer))
-        finalizer = weakref.finalize(self, self._destroy, destroy, self.pointer, (arguments, needs))
-        finalizer.atexit = False  # another thread may still be using it
+        self._finalizer = weakref.finalize(self, self._destroy, destroy, self.pointer, (arguments, needs))
+        self._finalizer.atexit = False  # another thread may still be using it
+
+    def __enter__(self) -> "Handle":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._finalizer()
+
+    def view(self, pointer_type: Any) -> Any:
+        """For an object whose struct is public."""
+        return ctypes.cast(self.pointer, pointer_type)
 
     @staticmethod
     def _destroy(destroy: Any, pointer: c_void_p, _kept: object) -> None:

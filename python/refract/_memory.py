@@ -30,6 +30,7 @@ class Use:
     in_heap: bool = False  # where the shader decides whether it writes, which shows only afterwards
     unwritable: str = ""  # why a write to it cannot be kept
     texture: c.rf_resource_desc | None = None
+    tiled: c.rf_resource_desc | None = None  # of a buffer that is
     resource: Handle | None = None
     offset: int = 0
     start: int = field(init=False)  # the addresses of its lowest byte, and past its highest
@@ -75,7 +76,7 @@ def _byte_order(use: Use) -> tuple[object, ...]:
 def _form(use: Use) -> tuple[object, ...]:
     """Equal for two uses that can share the whole of a resource."""
     extents = [getattr(use.texture, name) or 1 for name in _EXTENTS] if use.texture else []
-    return _byte_order(use), *extents
+    return _byte_order(use), use.tiled and use.tiled.mapped_tiles, *extents
 
 
 def _clusters(uses: Sequence[Use]) -> Iterator[list[Use]]:
@@ -93,7 +94,7 @@ def _clusters(uses: Sequence[Use]) -> Iterator[list[Use]]:
 
 
 def _is_plain(use: Use) -> bool:
-    return use.texture is None and use.array.flags.c_contiguous
+    return use.texture is None and use.tiled is None and use.array.flags.c_contiguous
 
 
 class _Coverage:
@@ -162,9 +163,10 @@ class Memory:
             device.name in ("cpu", "ref")
             and first.array.flags.c_contiguous
             and first.start % 4 == 0
+            and not first.tiled
             and not any(use.unwritable for use in uses)
         )
-        desc = c.rf_resource_desc.from_buffer_copy(first.texture or c.rf_resource_desc())
+        desc = c.rf_resource_desc.from_buffer_copy(first.texture or first.tiled or c.rf_resource_desc())
         desc.name = c_text(first.name)
         if len(uses) > 1 and _is_plain(first):
             # In a copy too, each view is aligned as its array is, which 64-bit atomics need.

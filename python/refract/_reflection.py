@@ -74,6 +74,7 @@ class Binding:
     scalars: tuple[Scalars, ...] = ()
     in_heap: bool = False  # it is no range of registers, but one way in which IR text views a heap
     _address: int = field(default=0, repr=False, compare=False)  # of its rf_binding_info, while the shader lives
+    _is_log: bool = field(default=False, repr=False, compare=False)  # it is the buffer of refract/debug.hlsli
 
     def __hash__(self) -> int:
         return hash((self.name, self.register, self.space, self.stride))
@@ -139,4 +140,5 @@ def read_binding(info: Any) -> Binding:
         tuple(_scalars(info.scalars[i]) for i in range(info.scalars_count)),
         info.in_heap,
         addressof(info),
+        lib.rf_binding_is_log(byref(info)),
     )

@@ -1,35 +1,21 @@
 """Loading, translating and running shaders."""
 
-import math
-import numbers
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, byref, c_double, pointer
+from ctypes import POINTER, byref
 from pathlib import Path
 
 from . import _structs as c
 from ._binding import Bindings, Value
-from ._check import CheckError, Finding, read_findings
-from ._device import Device, find_device
-from ._dxc import compile_hlsl
-from ._library import Error, Handle, c_text, call, call_for_blob, choice, lib, text, u32
+from ._check import Finding, checked
+from ._device import Device, Indirect, find_device
+from ._hlsl.dxc import compile_hlsl
+from ._library import Handle, c_text, call, call_for_blob, choice, lib, text, u32
 from ._reflection import read_binding, read_entry
+from ._run import Size, run, three_counts
 
 _TARGETS = ("ir", "spirv", "cpu", "ptx", "amdgcn")
-
-
-def _group_counts(groups: int | Sequence[int]) -> tuple[int, ...]:
-    counts = [groups] if isinstance(groups, int | numbers.Integral) else list(groups)
-    if not 1 <= len(counts) <= 3:
-        raise Error(f"a dispatch takes one to three group counts, not {len(counts)}")
-    return tuple(u32(count, "a group count") for count in [*counts, 1, 1][:3])
-
-
-def _milliseconds(timeout: float) -> int:
-    if not 0 <= timeout < math.inf:
-        raise Error(f"a timeout is a number of seconds, or None, not {timeout}")
-    return u32(math.ceil(1000 * timeout), "the timeout in ms")
 
 
 class Shader:
@@ -82,7 +68,7 @@ class Shader:
 
     def dispatch(
         self,
-        groups: int | Sequence[int],
+        groups: Size | Indirect,
         bindings: Mapping[str, Value],
         *,
         device: str | Device = "cpu",
@@ -91,22 +77,19 @@ class Shader:
         timeout: float | None = None,
     ) -> float:
         """Runs a compute shader and updates the arrays that it may write. Returns its running time, in seconds."""
-        device = find_device(device)
-        pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
-        bound, elapsed_ms = self._bind(device, bindings), c_double()
-        desc = c.rf_dispatch_desc(
-            bindings=bound.handle.pointer,
-            groups=_group_counts(groups),
-            timeout_ms=_milliseconds(timeout or 0),
-            elapsed_ms=pointer(elapsed_ms),
-        )
-        call(lib.rf_dispatch, pipeline, byref(desc))
-        bound.write_back()
-        return elapsed_ms.value / 1000
+        device, desc = find_device(device), c.rf_dispatch_desc()
+        if isinstance(groups, Indirect):
+            counts = groups._on(device)
+            desc.indirect, desc.indirect_offset = counts._handle.pointer, u32(groups.offset, "the offset")
+        else:
+            desc.groups = three_counts(groups, "group")
+        with device._sharing():
+            pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
+            return run(lib.rf_dispatch, pipeline, desc, self._bind(device, bindings), timeout)
 
     def check(
         self,
-        groups: int | Sequence[int],
+        groups: Size | Indirect,
         bindings: Mapping[str, Value],
         *,
         entry: str | None = None,
@@ -114,26 +97,26 @@ class Shader:
         timeout: float | None = None,
         non_finite: bool = False,
         max_steps: int = 0,
+        trace: int | Sequence[int] | None = None,
+        device: Device | None = None,
     ) -> list[Finding]:
         """As dispatch, under the checker. Raises CheckError if it finds errors, and otherwise returns its notes."""
-        device = Device("ref")
-        desc = c.rf_checker_desc(
-            one_wave_size=bool(wave_size), non_finite=non_finite, max_steps=u32(max_steps, "max_steps")
-        )
-        checker = Handle(lib.rf_checker_create, lib.rf_checker_destroy, device._handle, byref(desc))
-        self.dispatch(groups, bindings, device=device, entry=entry, wave_size=wave_size, timeout=timeout)
-        findings = read_findings(checker)
-        if any(finding.is_error for finding in findings):
-            raise CheckError(findings)
-        return findings
+        with checked(device, wave_size, non_finite=non_finite, max_steps=max_steps, trace=trace) as session:
+            self.dispatch(groups, bindings, device=session.device, entry=entry, wave_size=wave_size, timeout=timeout)
+        return session.findings
 
-    def _bind(self, device: Device, values: Mapping[str, Value]) -> Bindings:
+    def _bind(self, device: Device, values: Mapping[str, Value], *others: "Shader") -> Bindings:
+        """`others` are further libraries, whose names count too."""
+        if others:  # new binders, since the first will remember the declarations of the rest
+            binders = [Handle(lib.rf_binder_create, lib.rf_binder_destroy, part._handle) for part in (self, *others)]
+            declared = {binding._address: binding for part in (self, *others) for binding in part.bindings}
+            return Bindings(device, binders, declared, values)
         try:
             binder = self._idle_binders.pop()
         except IndexError:
             binder = Handle(lib.rf_binder_create, lib.rf_binder_destroy, self._handle)
         try:
-            return Bindings(device, binder, self._declared, values)
+            return Bindings(device, [binder], self._declared, values)
         finally:
             lib.rf_binder_clear(binder)
             self._idle_binders.append(binder)

@@ -102,7 +102,9 @@ class rf_hlsl_desc(Description):
 
 
 class rf_device_desc(Description):
-    _fields_ = _fields((c_uint32, "struct_size"), (c_char_p, "name arch"), (c_uint32, "threads"))
+    _fields_ = _fields(
+        (c_uint32, "struct_size"), (c_char_p, "name arch"), (c_uint32, "threads"), (c_bool, "validate no_cache")
+    )
 
 
 class rf_device_info(ctypes.Structure):
@@ -116,6 +118,8 @@ class rf_resource_desc(Description):
         (c_uint64, "size"),
         (c_uint32, "kind format width height depth layers mips samples"),
         (c_void_p, "data memory"),
+        (c_bool, "reserved"),
+        (c_uint32, "mapped_tiles"),
     )
 
 
@@ -158,6 +162,89 @@ class rf_dispatch_desc(Description):
     )
 
 
+class rf_geometry(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_bool, "opaque"),
+        (c_void_p, "vertices"),
+        (c_uint32, "vertex_count vertex_stride vertex_format"),
+        (c_void_p, "indices"),
+        (c_uint32, "index_count index_format"),
+        (c_void_p, "transform boxes"),
+        (c_uint32, "box_count box_stride"),
+    )
+
+
+class rf_blas_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_char_p, "name"),
+        (c_uint32, "geometry_count"),
+        (POINTER(POINTER(rf_geometry)), "geometries"),
+    )
+
+
+class rf_instance(ctypes.Structure):
+    _fields_ = _fields((c_float * 12, "transform"), (c_uint32, "id mask hit_group_offset flags"), (c_void_p, "blas"))
+
+
+class rf_tlas_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"), (c_char_p, "name"), (c_uint32, "instance_count"), (POINTER(rf_instance), "instances")
+    )
+
+
+class rf_hit_group(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name closest_hit any_hit intersection"))
+
+
+class rf_ray_pipeline_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size library_count"),
+        (POINTER(c_void_p), "libraries"),
+        (c_uint32, "export_count"),
+        (POINTER(c_char_p), "exports"),
+        (c_uint32, "hit_group_count"),
+        (POINTER(rf_hit_group), "hit_groups"),
+        (c_uint32, "local_root_count"),
+        (c_void_p, "local_roots"),
+        (c_uint32, "max_recursion max_payload_size max_attribute_size flags wave_size"),
+    )
+
+
+class rf_shader_record(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name arguments"), (c_size_t, "size"))
+
+
+class rf_ray_dispatch_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "bindings"),
+        (c_uint32 * 3, "size"),
+        (rf_shader_record, "generation"),
+        (c_uint32, "miss_count hit_group_count callable_count"),
+        (POINTER(rf_shader_record), "misses hit_groups callables"),
+        (c_uint32, "timeout_ms"),
+        (POINTER(ctypes.c_double), "elapsed_ms"),
+    )
+
+
+class rf_dds(ctypes.Structure):
+    _fields_ = _fields((POINTER(rf_resource_desc), "texture"), (c_char_p, "typeless"))
+
+
+class rf_assertion(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "condition file"), (c_uint32, "line count"))
+
+
+class rf_log(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "text"),
+        (c_uint32, "message_count kept_count failure_count assertion_count"),
+        (POINTER(POINTER(rf_assertion)), "assertions"),
+    )
+
+
 class rf_numbers(ctypes.Structure):
     _fields_ = _fields((c_char_p, "data"), (c_size_t, "count"), (c_uint32, "type"), (c_bool, "is_signed"))
 
@@ -182,12 +269,21 @@ class rf_array_desc(Description):
     )
 
 
-class rf_checker_desc(Description):
-    _fields_ = _fields((c_uint32, "struct_size"), (c_bool, "one_wave_size non_finite"), (c_uint64, "max_steps"))
-
-
 class rf_site(ctypes.Structure):
     _fields_ = _fields((c_char_p, "shader instruction file"), (c_uint32, "line column"), (c_char_p, "source"))
+
+
+TRACE = ctypes.CFUNCTYPE(None, c_void_p, POINTER(rf_site), c_char_p)
+
+
+class rf_checker_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_bool, "one_wave_size non_finite"),
+        (c_uint64, "max_steps"),
+        (TRACE, "trace"),
+        (c_uint32 * 3, "trace_thread"),
+    )
 
 
 class rf_finding_side(ctypes.Structure):

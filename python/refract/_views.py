@@ -1,9 +1,12 @@
 """Buffers, textures and samplers, and how an array's type and shape describe a resource."""
 
 import itertools
+import math
+import os
 from collections.abc import Sequence
-from ctypes import byref, c_uint64
+from ctypes import POINTER, byref, c_uint64, string_at
 from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +14,7 @@ from numpy.typing import NDArray
 
 from . import _structs as c
 from ._dtypes import check_buffer, check_numbers, check_stride, is_raw, scalar_types
-from ._library import Error, c_text, call, choice, lib, text, u32
+from ._library import Error, Handle, c_text, call, call_for_blob, choice, lib, text, u32
 from ._reflection import Binding, DType, type_of
 
 Array = NDArray[Any]
@@ -41,6 +44,7 @@ class Buffer:
     _: KW_ONLY
     format: str | None = None  # of a typed buffer, such as "R10G10B10A2_UNORM"
     counter: Array | None = None  # one uint32
+    mapped_tiles: int | None = None  # makes it tiled, with memory for only its first tiles of 64 KiB
 
 
 @dataclass(eq=False)
@@ -53,6 +57,69 @@ class Texture:
     kind: str | None = None  # by default the shader's, or else "texture_2d"
     shape: Sequence[int] | None = None  # in place of the array's, which is then bytes laid out as in a DDS file
     mips: int = 1
+
+    @staticmethod
+    def from_mips(levels: Sequence[Array], *, format: str | None = None, kind: str = "texture_2d") -> "Texture":
+        """A copy of these arrays, the largest first."""
+        if not len(levels):
+            raise Error("a texture has at least one mip")
+        top = levels[0]
+        describe_texture(Texture(top, format=format, kind=kind), None)
+        size = sum(math.prod(shape) for shape in _mip_shapes(kind, top.shape, len(levels)))
+        texture = Texture(np.empty(size, top.dtype), format=format, kind=kind, shape=top.shape, mips=len(levels))
+        for index, level in enumerate(levels):
+            room = texture.mip(index)
+            if (level.shape, level.dtype) != (room.shape, room.dtype):
+                raise Error(f"mip {index} must be {room.shape} of {room.dtype}, not {level.shape} of {level.dtype}")
+            room[...] = level
+        return texture
+
+    @staticmethod
+    def from_dds(path: str | os.PathLike[str], *, format: str | None = None) -> "Texture":
+        """The bytes of a DDS file's texels. A typeless file needs a format."""
+        data = Path(path).read_bytes()
+        with Handle(lib.rf_dds_decode, lib.rf_dds_destroy, data, len(data), os.fsencode(path)) as handle:
+            dds = handle.view(POINTER(c.rf_dds))[0]
+            if dds.typeless and not format:
+                raise Error(f"{path} is {text(dds.typeless)}, which leaves the type open; name a format")
+            desc = dds.texture[0]
+            return Texture(
+                np.frombuffer(string_at(desc.data, desc.size), np.uint8).copy(),
+                format=format or text(lib.rf_format_describe(desc.format)[0].name),
+                kind=_KINDS[desc.kind],
+                shape=[getattr(desc, axis) for axis in _AXES[_KINDS[desc.kind]]],
+                mips=desc.mips,
+            )
+
+    def to_dds(self) -> bytes:
+        desc, packed = describe_texture(self, None), np.ascontiguousarray(self.array)
+        desc.data = packed.ctypes.data
+        return call_for_blob(lib.rf_dds_encode, byref(desc))
+
+    def mip(self, level: int) -> Array:
+        """One level, in the array's own memory. If a texel is several items, they are the last axis."""
+        if not 0 <= level < self.mips:
+            raise Error(f"the texture has {self.mips} mips, and so no mip {level}")
+        if not self.shape:
+            return self.array
+        if (self.format or "").upper().startswith("BC"):
+            raise Error("a compressed texture has blocks, and no array of texels")
+        kind = self.kind or "texture_2d"
+        shapes = _mip_shapes(kind, self.shape, self.mips)
+        items, rest = divmod(self.array.size, sum(map(math.prod, shapes)))
+        if rest or not items:
+            raise Error(f"{self.array.size} items are not {self.mips} mips of a {kind} of the shape {self.shape}")
+        layers = self.shape[0] if "layers" in _AXES[kind] else 1
+        sizes = [math.prod(shape) * items // layers for shape in shapes]
+        start = sum(sizes[:level])
+        texels = self.array.reshape(layers, -1)[:, start : start + sizes[level]]
+        return texels.reshape(shapes[level] + ((items,) if items > 1 else ()))
+
+
+def _mip_shapes(kind: str, top: Sequence[int], mips: int) -> list[tuple[int, ...]]:
+    kind_number(kind)
+    shrinking = [index for index, axis in enumerate(_AXES[kind]) if axis not in ("layers", "samples")]
+    return [tuple(max(n >> mip, 1) if i in shrinking else n for i, n in enumerate(top)) for mip in range(mips)]
 
 
 @dataclass(frozen=True)
@@ -92,6 +159,21 @@ def is_texture(binding: Binding) -> bool:
     return binding.kind in _AXES
 
 
+def kind_number(kind: str) -> int:
+    choice(kind, tuple(_AXES), "a texture's kind")
+    return _KINDS.index(kind)
+
+
+def named_format(name: str, array: Array | None = None) -> Any:
+    """Its rf_format_info. The array, if there is one, must be of its channels."""
+    info = lib.rf_format_find(c_text(name))
+    if not info:
+        raise Error(f"there is no format {name}")
+    if array is not None:
+        _check_channels(info[0], array, None)
+    return info[0]
+
+
 def _check_sign(format_name: str | None, dtype: DType, binding: Binding | None) -> None:
     wanted = binding.dtype if binding and not format_name else None
     if wanted is not None and {wanted.kind, dtype.kind} == {"i", "u"} and dtype != np.uint8:
@@ -115,17 +197,14 @@ def _check_channels(info: Any, array: Array, binding: Binding | None) -> None:
 def _format(name: str | None, array: Array, channels: int, binding: Binding | None) -> Any:
     """The named format, or the one for the array's type. Small integers are normalised if the shader reads floats."""
     _check_sign(name, array.dtype, binding)
-    found = name
-    if not name:
-        kind, bits = array.dtype.kind, 8 * array.dtype.itemsize
-        wanted = binding.dtype.kind if binding and binding.dtype is not None else None
-        encodings = {"u": "UNORM", "i": "SNORM"} if wanted == "f" else {"u": "UINT", "i": "SINT"}
-        encoding = "FLOAT" if kind == "f" and wanted in ("f", None) else encodings.get(kind)
-        found = "".join(f"{channel}{bits}" for channel in "RGBA"[:channels]) + f"_{encoding}"
-    info = lib.rf_format_find(c_text(found))
-    if name and not info:
-        raise Error(f"there is no format {name}")
-    if not name and (not info or not 1 <= channels <= 4):
+    if name:
+        return named_format(name)
+    kind, bits = array.dtype.kind, 8 * array.dtype.itemsize
+    wanted = binding.dtype.kind if binding and binding.dtype is not None else None
+    encodings = {"u": "UNORM", "i": "SNORM"} if wanted == "f" else {"u": "UINT", "i": "SINT"}
+    encoding = "FLOAT" if kind == "f" and wanted in ("f", None) else encodings.get(kind)
+    info = lib.rf_format_find(c_text("".join(f"{channel}{bits}" for channel in "RGBA"[:channels]) + f"_{encoding}"))
+    if not info or not 1 <= channels <= 4:
         reader = f" for a shader that takes {binding.dtype}" if binding else ""
         raise Error(f"no format has {channels} channels of {array.dtype}{reader}; convert the array, or name a format")
     return info[0]
@@ -133,7 +212,7 @@ def _format(name: str | None, array: Array, channels: int, binding: Binding | No
 
 def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource_desc:
     array, kind = texture.array, texture.kind or (binding.kind if binding and is_texture(binding) else "texture_2d")
-    choice(kind, tuple(_AXES), "a texture's kind")
+    number = kind_number(kind)
     axes, shape = _AXES[kind], tuple(texture.shape or array.shape)
     if len(shape) - len(axes) not in (0, 1) or 0 in shape:
         raise Error(f"a {kind} has the shape ({', '.join(axes)}[, channels]), not {shape}")
@@ -141,7 +220,7 @@ def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource
     if not texture.shape:
         _check_channels(info, array if len(shape) > len(axes) else array[..., None], binding)
     desc = c.rf_resource_desc(
-        kind=_KINDS.index(kind),
+        kind=number,
         format=info.format,
         mips=u32(texture.mips, "mips"),
         **{axis: u32(extent, axis) for axis, extent in zip(axes, shape, strict=False)},
@@ -151,6 +230,11 @@ def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource
     if size.value != array.nbytes:
         raise Error(f"the texture needs {size.value} bytes, but the array has {array.nbytes}")
     return desc
+
+
+def describe_buffer(buffer: Buffer) -> c.rf_resource_desc:
+    tiles = u32(buffer.mapped_tiles or 0, "mapped_tiles")
+    return c.rf_resource_desc(size=buffer.array.nbytes, reserved=buffer.mapped_tiles is not None, mapped_tiles=tiles)
 
 
 def check_counter(counter: Array) -> None:

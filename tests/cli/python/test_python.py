@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import ROOT, TESTS, need_device
+from conftest import COMMAND, ROOT, TESTS, need_device
 from package import DEVICES, rf
 
 PASSES = TESTS / "shaders/pipeline_passes.dxil"
@@ -53,7 +53,7 @@ def test_the_structs_match_the_headers():
         for field, c_type in struct._fields_ if name.startswith("rf_") else ():
             lines.append(f'_Static_assert(offsetof({name}, {field}) == {getattr(struct, field).offset}, "");')
             lines.append(f'_Static_assert(sizeof((({name} *)0)->{field}) == {ctypes.sizeof(c_type)}, "");')
-    for name in "rf_member_info", "rf_bit_field_info", "rf_scalars_info":  # these come in arrays
+    for name in "rf_member_info", "rf_bit_field_info", "rf_scalars_info", "rf_instance", "rf_hit_group":  # in arrays
         lines.append(f'_Static_assert(sizeof({name}) == {ctypes.sizeof(getattr(rf._structs, name))}, "");')
     assert len(lines) > 100
     command = ["cc", "-fsyntax-only", "-I", ROOT / "include", "-x", "c", "-"]
@@ -310,7 +310,8 @@ def test_dxc_gets_its_arguments_as_they_are(dxc, tmp_path, monkeypatch):
     shutil.copy(PASSES, f"{name}.dxil")
     rf.load(f"{name}.hlsl", entry="twice", defines={"A": "1 + 1", "B": True}, include=["x y"], dxc_args=["-Od"])
     arguments = dxc.with_suffix(".log").read_text().splitlines()
-    assert arguments[4:-3] == ["-E", "twice", "-D", "A=1 + 1", "-D", "B=1", "-I", "x y", "-Od"]
+    header = str(COMMAND.parent / "include")
+    assert arguments[4:-3] == ["-E", "twice", "-D", "A=1 + 1", "-D", "B=1", "-I", "x y", "-I", header, "-Od"]
     assert arguments[-1] == f"./{name}.hlsl" and not (tmp_path / "hacked").exists()
     with pytest.raises(rf.Unsupported, match="HLSL needs DXC"):
         rf.load(f"{name}.hlsl", dxc=tmp_path / "absent")

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from ctypes import POINTER, Array, byref, c_char_p
 from pathlib import Path
 
-from . import _structs as c
-from ._library import Error, Unsupported, blob_bytes, call, lib, text
+from .. import _structs as c
+from .._library import LIBRARY_PATH, Error, Unsupported, blob_bytes, call, lib, text
 
 Name = str | os.PathLike[str]
 
@@ -20,6 +20,12 @@ def _word(word: Name) -> bytes:
 
 def _words(words: Sequence[Name]) -> "Array[c_char_p]":
     return (c_char_p * len(words))(*map(_word, words))
+
+
+def _header_folders() -> list[Path]:
+    """Where <refract/debug.hlsli> is: beside the library, in the package or where that was built or installed."""
+    folders = (Path(LIBRARY_PATH).absolute().parent / name for name in ("include", "../include", "../../include"))
+    return [folder for folder in folders if (folder / "refract/debug.hlsli").is_file()][:1]
 
 
 def compile_hlsl(
@@ -42,7 +48,8 @@ def compile_hlsl(
         debug_info=True,
     )
     desc.defines, desc.define_count = _words(macros), len(macros)
-    desc.folders, desc.folder_count = _words(include), len(include)
+    folders = [*include, *_header_folders()]
+    desc.folders, desc.folder_count = _words(folders), len(folders)
     desc.arguments, desc.argument_count = _words(dxc_args), len(dxc_args)
     dxil, messages = POINTER(c.rf_blob)(), POINTER(c.rf_blob)()
     try:

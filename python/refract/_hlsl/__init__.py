@@ -1,0 +1,1 @@
+"""HLSL through DXC: shaders, and calls of single functions."""

@@ -1,0 +1,1 @@
+"""Ray tracing: scenes and pipelines."""
