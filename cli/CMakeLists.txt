@@ -3,7 +3,7 @@ find_package(PNG REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
 
-file(GLOB command_sources CONFIGURE_DEPENDS */*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS */*.c pipeline/*/*.c)
 add_library(refract_command STATIC ${command_sources})
 target_include_directories(refract_command PUBLIC .)
 target_include_directories(refract_command SYSTEM PRIVATE ${YAML_INCLUDE_DIR})

@@ -1,8 +1,8 @@
 /* refract init: prints a pipeline file that runs shaders as they are, from their reflection. */
 #include "commands/commands.h"
 #include "matching/placement.h"
+#include "matching/vertices.h"
 #include "output/quote.h"
-#include "session/session.h"
 #include "shaders/load.h"
 
 #include <string.h>
@@ -23,7 +23,9 @@ typedef struct declaration {
 
 typedef struct draft {
     task *task;
-    FILE *buffers, *samplers, *resources;
+    FILE *buffers, *samplers;
+    memory_stream *binds;
+    memory_stream *stage_binds[RF_STAGE_AMPLIFICATION + 1]; /* NULL until a stage needs its own */
     LIST(const rf_entry_info *) entries;
     LIST(declaration) declarations;
     const rf_root_signature *root;
@@ -55,14 +57,19 @@ static bool is_contested(const draft *d, const declaration *own)
     return false;
 }
 
+static bool has_own_name(const draft *d, const rf_binding_info *b)
+{
+    size_t namesakes = 0;
+    FOR_EACH (other, d->declarations)
+        namesakes += !strcmp(other->binding->name, b->name);
+    return *b->name && namesakes == 1;
+}
+
 /* The shader's name for it where that is unique; otherwise with its register, and its stage if others have that. */
 static const char *name_for(const draft *d, const declaration *own)
 {
     const rf_binding_info *b = own->binding;
-    size_t namesakes = 0;
-    FOR_EACH (other, d->declarations)
-        namesakes += !strcmp(other->binding->name, b->name);
-    if (*b->name && namesakes == 1)
+    if (has_own_name(d, b))
         return b->name;
     const char *name = text_of(d->task, "%s%s%c%u_space%u", b->name, *b->name ? "_" : "", register_letter(b->reg_class),
                                b->reg, b->space);
@@ -75,46 +82,66 @@ static void start_item(FILE *out, const char *start, const char *name)
     print_yaml_text(out, name);
 }
 
-/* `what` is the entry's first key. */
-static void print_entry(const draft *d, const rf_binding_info *b, const char *what, uint32_t reg, const char *more)
+static const char *register_key(const draft *d, const rf_binding_info *b, uint32_t reg)
 {
-    fprintf(d->resources, "      - { %s, Kind: %s,%s DirectXBinding: { Register: %u, Space: %u }%s }\n", what,
-            entry_kind_name(b->reg_class, b->kind), b->has_counter ? " HasCounter: true," : "", reg, b->space, more);
+    return text_of(d->task, "%c%u%s", register_letter(b->reg_class), reg,
+                   b->space ? text_of(d->task, ", space%u", b->space) : "");
 }
 
-static void add_for_stages(const draft *d, const declaration *own, const char *what, uint32_t reg)
+/* What a key of a Bind gets: a name some times over, and then null descriptors. */
+typedef struct bound {
+    const char *key, *name;
+    uint32_t times, nulls;
+} bound;
+
+static void print_bound(FILE *out, int indent, bound b)
 {
-    if (!is_contested(d, own)) {
-        print_entry(d, own->binding, what, reg, "");
-        return;
+    bool is_list = b.times > 1 || b.nulls;
+    fprintf(out, "%*s", indent, "");
+    print_yaml_text(out, b.key);
+    fputs(is_list ? ": [ " : ": ", out);
+    for (uint32_t i = 0; i < b.times; i++) {
+        fputs(i ? ", " : "", out);
+        print_yaml_text(out, b.name);
     }
-    for (const choice *c = stage_names; c->name; c++)
-        if (own->stages & stage_bit(c->value))
-            print_entry(d, own->binding, what, reg, text_of(d->task, ", Visibility: %s", c->name));
+    if (b.nulls)
+        fprintf(out, ", { NullDescriptors: %u }", b.nulls);
+    fputs(is_list ? " ]\n" : "\n", out);
 }
 
-static void add_entry(const draft *d, const declaration *own, const char *name, uint32_t reg)
+static void bind_for_stages(draft *d, uint32_t stages, bound b)
 {
-    memory_stream *key = stream_open(d->task);
-    start_item(key->file, "", name);
-    add_for_stages(d, own, (const char *)stream_bytes(d->task, key).data, reg);
+    for (const choice *c = stage_names; c->name; c++) {
+        if (!(stages & stage_bit(c->value)))
+            continue;
+        if (rf_stage_describe(c->value)->pipeline != RF_PIPELINE_RASTER) {
+            print_bound(d->binds->file, 6, b);
+            continue;
+        }
+        if (!d->stage_binds[c->value])
+            d->stage_binds[c->value] = stream_open(d->task);
+        print_bound(d->stage_binds[c->value]->file, 8, b);
+    }
 }
 
-/* For the rest of an array whose first `count` elements are bound. */
-static void add_nulls(const draft *d, const declaration *own, uint32_t count)
+/* The name fills the first `count` registers, `times` over. */
+static void bind_range(draft *d, const declaration *own, const char *name, uint32_t times, uint32_t count)
 {
     const rf_binding_info *b = own->binding;
     uint32_t end = b->count < MOST_NULLS ? b->count : MOST_NULLS;
     if (end > UINT32_MAX - b->reg)
         end = UINT32_MAX - b->reg;
-    if (end > count)
-        add_for_stages(d, own, text_of(d->task, "NullDescriptors: %u", end - count), b->reg + count);
+    bool by_name = has_own_name(d, b);
+    bound range = {by_name ? b->name : register_key(d, b, b->reg), name, times, end > count ? end - count : 0};
+    if (!by_name && is_contested(d, own))
+        bind_for_stages(d, own->stages, range);
+    else
+        print_bound(d->binds->file, 6, range);
 }
 
-static void add_heap(const draft *d, const char *kind, const char *heap)
+static void add_heap(const draft *d, const char *heap, const char *example)
 {
-    fprintf(d->resources, "      # %s: replace these by resources that have a HeapIndex.\n", heap);
-    fprintf(d->resources, "      - { NullDescriptors: %d, Kind: %s, HeapIndex: 0 }\n", MOST_NULLS, kind);
+    fprintf(d->binds->file, "      %s: [ { NullDescriptors: %d } ] # or such as %s\n", heap, MOST_NULLS, example);
 }
 
 static void start_member(const draft *d, const rf_binding_info *b, const char *name)
@@ -205,22 +232,30 @@ static void add_buffer(const draft *d, const rf_binding_info *b, const char *nam
     }
 }
 
-static void add_sampler(const draft *d, const declaration *own, const char *name, uint32_t count)
+static uint32_t stages_without_static_sampler(const draft *d, const declaration *own, uint32_t reg)
+{
+    uint32_t stages = own->stages;
+    for (const choice *c = stage_names; c->name; c++)
+        if (rf_root_locate(d->root, c->value, RF_CLASS_SAMPLER, own->binding->space, reg).static_sampler)
+            stages &= ~stage_bit(c->value);
+    return stages;
+}
+
+static void add_sampler(draft *d, const declaration *own, const char *name, uint32_t count)
 {
     const rf_binding_info *b = own->binding;
-    bool listed = false;
+    uint32_t in_some = 0, in_all = own->stages;
     for (uint32_t reg = b->reg; reg - b->reg < count; reg++) {
-        declaration left = *own;
-        for (const choice *c = stage_names; c->name; c++)
-            if (rf_root_locate(d->root, c->value, b->reg_class, b->space, reg).static_sampler)
-                left.stages &= ~stage_bit(c->value);
-        if (!left.stages)
-            continue;
-        add_entry(d, &left, name, reg);
-        listed = true;
+        in_some |= stages_without_static_sampler(d, own, reg);
+        in_all &= stages_without_static_sampler(d, own, reg);
     }
-    if (!listed)
+    if (!in_some)
         return;
+    if (in_all == own->stages)
+        bind_range(d, own, name, count, count);
+    else
+        for (uint32_t reg = b->reg; reg - b->reg < count; reg++)
+            bind_for_stages(d, stages_without_static_sampler(d, own, reg), (bound){register_key(d, b, reg), name, 1});
     start_item(d->samplers, "  - { ", name);
     fprintf(d->samplers, ", MinFilter: Linear, MagFilter: Linear, Address: Clamp%s }\n",
             b->comparison ? ", Kind: SamplerComparison, ComparisonOp: LessEqual" : "");
@@ -235,15 +270,13 @@ static void add_binding(draft *d, const declaration *own)
     uint32_t count = b->count == RF_UNBOUNDED ? 1 : b->count < LONGEST_ARRAY ? b->count : LONGEST_ARRAY;
     if (b->kind == RF_KIND_ACCELERATION_STRUCTURE) {
         d->needs_scene = true;
-        for (uint32_t i = 0; i < count; i++)
-            add_entry(d, own, "Scene", b->reg + i);
+        bind_range(d, own, "Scene", count, count);
     } else if (b->kind == RF_KIND_SAMPLER) {
         add_sampler(d, own, name, count);
     } else {
         add_buffer(d, b, name, count);
-        add_entry(d, own, name, b->reg);
+        bind_range(d, own, name, 1, count);
     }
-    add_nulls(d, own, count);
 }
 
 static const rf_entry_info *find_stage(const draft *d, rf_stage wanted)
@@ -322,27 +355,23 @@ static void add_shader(draft *d, const rf_shader_info *info, const char *entry_n
     }
 }
 
-/* The 32-bit format of an element's class. */
-static const char *wide_format(const rf_element_info *e)
+/* A buffer of zeros for the vertex shader's inputs, if it has any. */
+static void print_vertices(const draft *d, FILE *out, const rf_entry_info *vertex, uint32_t count)
 {
-    if (scalar_is_float(scalar_format_of_type(e->type, false)))
-        return "Float32";
-    return e->is_signed ? "Int32" : "UInt32";
-}
-
-/* Prints the vertex attributes, and returns the size of a vertex. */
-static uint32_t print_attributes(const draft *d, FILE *out, const rf_entry_info *vertex)
-{
-    uint32_t size = 0;
-    for (uint32_t i = 0; i < vertex->element_count[RF_SIGNATURE_INPUT]; i++) {
-        const rf_element_info *e = &vertex->elements[RF_SIGNATURE_INPUT][i];
-        for (uint32_t row = 0; !e->system_value && row < e->rows; row++, size += 4 * e->columns) {
-            fputs(size ? "" : "  VertexBuffer: Pipeline.vertices\n  VertexAttributes:\n", out);
-            start_item(out, "    - { ", text_of(d->task, "%s%u", e->semantic, e->semantic_index + row));
-            fprintf(out, ", Format: %s, Channels: %u, Offset: %u }\n", wide_format(e), e->columns, size);
-        }
+    attribute_list inputs = vertex_inputs(d->task, vertex);
+    if (!inputs.count) {
+        fprintf(out, "    VertexCount: %u\n", count);
+        return;
     }
-    return size;
+    const rf_vertex_attribute *last = &inputs.items[inputs.count - 1];
+    fputs("    VertexBuffers: Pipeline.vertices\n", out);
+    fprintf(d->buffers, "  - Name: Pipeline.vertices\n    Format: Float32\n    FillSize: %u\n    InputLayout:\n",
+            (last->offset + rf_format_describe(last->format)->bytes) * count);
+    FOR_EACH (a, inputs) {
+        fputs("      - { Semantic: ", d->buffers);
+        print_yaml_text(d->buffers, text_of(d->task, "%s%u", a->semantic, a->semantic_index));
+        fprintf(d->buffers, ", Format: %s }\n", rf_format_describe(a->format)->name);
+    }
 }
 
 /* The format of the target that a pixel shader's output goes to. */
@@ -354,14 +383,15 @@ static const char *target_format(const rf_entry_info *pixel, uint32_t index, uin
         if (e->system_value != RF_SEMANTIC_TARGET)
             continue;
         if (index - e->semantic_index < e->rows)
-            format = wide_format(e);
+            format = element_format(e)->name;
         if (e->semantic_index + e->rows > *count)
             *count = e->semantic_index + e->rows;
     }
     return format;
 }
 
-static void print_targets(const draft *d, FILE *out)
+/* Returns their names. */
+static const char *add_targets(const draft *d)
 {
     const rf_entry_info *pixel = find_stage(d, RF_STAGE_PIXEL);
     const char *names = "";
@@ -372,7 +402,31 @@ static void print_targets(const draft *d, FILE *out)
                 target_format(pixel, i, &count));
         names = text_of(d->task, "%s%s%s", names, i ? ", " : "", name);
     }
-    fprintf(out, count > 1 ? "Bindings:\n  RenderTarget: [ %s ]\n" : "Bindings:\n  RenderTarget: %s\n", names);
+    return names;
+}
+
+/* What Passes call a shader. The stages of a draw are often all 'main'. */
+static const char *shader_name(const draft *d, const rf_entry_info *own)
+{
+    FOR_EACH (other, d->entries)
+        if (*other != own && !strcmp((*other)->name, own->name))
+            return rf_stage_name(own->stage);
+    return own->name;
+}
+
+static void print_draw_start(const draft *d, FILE *out, bool has_depth)
+{
+    const char *targets = add_targets(d);
+    if (has_depth)
+        fputs("  - { Name: Pipeline.depth, Format: D32_FLOAT, OutputProps: { Width: 16, Height: 16 } }\n", d->buffers);
+    fprintf(out, "  - Clear: [ %s%s ]\n  - Draw: [", targets, has_depth ? ", Pipeline.depth" : "");
+    FOR_EACH (e, d->entries) {
+        fputs(e == d->entries.items ? " " : ", ", out);
+        print_yaml_text(out, shader_name(d, *e));
+    }
+    fprintf(out, " ]\n    RenderTargets: [ %s ]\n", targets);
+    if (has_depth)
+        fputs("    DepthStencil: Pipeline.depth\n    CullMode: None\n", out);
 }
 
 /* Draws one primitive. */
@@ -387,10 +441,13 @@ static void print_raster(const draft *d, FILE *out)
     };
     const rf_entry_info *vertex = find_stage(d, RF_STAGE_VERTEX), *hull = find_stage(d, RF_STAGE_HULL);
     const rf_entry_info *geometry = find_stage(d, RF_STAGE_GEOMETRY);
-    if (!vertex && !find_stage(d, RF_STAGE_MESH) && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
+    const rf_entry_info *mesh = find_stage(d, RF_STAGE_MESH);
+    if (!vertex && !mesh && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
         fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline",
              rf_stage_name(d->entries.items[0]->stage));
-    print_targets(d, out);
+    print_draw_start(d, out, vertex || mesh);
+    if (mesh)
+        fputs("    Groups: [ 1, 1, 1 ]\n", out);
     if (!vertex)
         return;
     bool is_named = geometry && rf_primitive_describe(geometry->input_primitive);
@@ -398,13 +455,8 @@ static void print_raster(const draft *d, FILE *out)
     choice primitive = {topologies[input], rf_primitive_describe(input)->vertices};
     if (hull)
         primitive = (choice){"PatchList", hull->input_control_points};
-    fprintf(out, "  Topology: %s\n", primitive.name);
-    if (hull)
-        fprintf(out, "  PatchControlPoints: %u\n", primitive.value);
-    uint32_t size = print_attributes(d, out, vertex);
-    if (size)
-        fprintf(d->buffers, "  - { Name: Pipeline.vertices, Format: Float32, FillSize: %u }\n", size * primitive.value);
-    fprintf(out, "DispatchParameters:\n  VertexCount: %u\n", primitive.value);
+    fprintf(out, "    Topology: %s\n", primitive.name);
+    print_vertices(d, out, vertex, primitive.value);
 }
 
 /* One table of the shader binding table: a record for each entry point of a stage, and then null records. */
@@ -448,7 +500,6 @@ static void print_rays(const draft *d, FILE *out)
 
 static void print_stages(const draft *d, FILE *out, size_t files)
 {
-    rf_pipeline_kind kind = rf_stage_describe(d->entries.items[0]->stage)->pipeline;
     fputs("Shaders:\n", out);
     FOR_EACH (e, d->entries) {
         if (files > 1 && rf_stage_describe((*e)->stage)->pipeline != RF_PIPELINE_RASTER)
@@ -457,13 +508,9 @@ static void print_stages(const draft *d, FILE *out, size_t files)
         fprintf(out, "  - Stage: %s\n    Entry: ", choice_name(stage_names, (*e)->stage));
         print_yaml_text(out, (*e)->name);
         fputc('\n', out);
+        if (shader_name(d, *e) != (*e)->name)
+            fprintf(out, "    Name: %s\n", shader_name(d, *e));
     }
-    if (kind == RF_PIPELINE_RASTER)
-        print_raster(d, out);
-    if (kind == RF_PIPELINE_RAYS)
-        print_rays(d, out);
-    if (kind != RF_PIPELINE_RASTER || find_stage(d, RF_STAGE_MESH))
-        fputs("DispatchParameters:\n  DispatchGroupCount: [ 1, 1, 1 ]\n", out);
 }
 
 static void print_section(task *t, FILE *out, const char *heading, memory_stream *items)
@@ -472,32 +519,57 @@ static void print_section(task *t, FILE *out, const char *heading, memory_stream
         fprintf(out, "%s\n%s", heading, items->data);
 }
 
+static void print_passes(const draft *d, FILE *out)
+{
+    const rf_entry_info *first = d->entries.items[0];
+    rf_pipeline_kind kind = rf_stage_describe(first->stage)->pipeline;
+    if (kind == RF_PIPELINE_RAYS)
+        print_rays(d, out);
+    fputs("Passes:\n", out);
+    if (kind == RF_PIPELINE_RASTER) {
+        print_raster(d, out);
+    } else if (kind == RF_PIPELINE_RAYS) {
+        fputs("  - DispatchRays: [ 1, 1, 1 ]\n", out);
+    } else {
+        fputs("  - Dispatch: ", out);
+        print_yaml_text(out, first->name);
+        fputs("\n    Groups: [ 1, 1, 1 ]\n", out);
+    }
+    print_section(d->task, out, "    Bind:", d->binds);
+    const char *heading = "    StageBind:\n";
+    for (const choice *c = stage_names; c->name; c++) {
+        if (!d->stage_binds[c->value])
+            continue;
+        print_section(d->task, out, text_of(d->task, "%s      %s:", heading, c->name), d->stage_binds[c->value]);
+        heading = "";
+    }
+}
+
 static int init(task *t, const arguments *args)
 {
     const char *path = option_text(args, "o");
     if (path && !name_suits_yaml(path))
         fail(t, RF_ERR_ARGUMENT, "%s would get a pipeline file, which is YAML; name it .yaml", path);
-    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *resources = stream_open(t),
+    memory_stream *buffers = stream_open(t), *samplers = stream_open(t), *passes = stream_open(t),
                   *whole = stream_open(t);
-    draft d = {t, buffers->file, samplers->file, resources->file};
+    draft d = {t, buffers->file, samplers->file, stream_open(t)};
     FOR_EACH (shader, args->files)
         add_shader(&d, shader_reflect(t, shader_load(t, args, *shader, false)), option_text(args, "entry"));
     FOR_EACH (own, d.declarations)
         add_binding(&d, own);
     if (d.uses_resource_heap)
-        add_heap(&d, "Buffer", "ResourceDescriptorHeap");
+        add_heap(&d, "ResourceDescriptorHeap", "{ Name: Map, Kind: Texture2D }");
     if (d.uses_sampler_heap)
-        add_heap(&d, "Sampler", "SamplerDescriptorHeap");
+        add_heap(&d, "SamplerDescriptorHeap", "the Name of one of Samplers");
 
     FILE *out = whole->file;
     print_stages(&d, out, args->files.count);
-    if (d.root)
-        fputs("RuntimeSettings:\n  DirectX:\n    BindByRegister: true\n", out);
+    print_passes(&d, passes->file);
     fputs(d.needs_scene ? scene_buffer : "", d.buffers);
     print_section(t, out, "Buffers:", buffers);
     print_section(t, out, "Samplers:", samplers);
     fputs(d.needs_scene ? scene : "", out);
-    print_section(t, out, "DescriptorSets:\n  - Resources:", resources);
+    fputs((const char *)stream_bytes(t, passes).data, out);
     fputs("# Results:\n#   - { Result: Check, Rule: BufferExact, Actual: NAME, Expected: NAME }\n", out);
 
     stream_write(t, whole, path ? path : "-");

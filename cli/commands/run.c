@@ -21,16 +21,33 @@ static const option run_options[] = {
     {0},
 };
 
-/* The first dispatch may compile for the formats bound, which counts as compiling. */
+static void print_time(const char *label, double ms)
+{
+    fprintf(stderr, "%s: best %.*f ms\n", label, ms < 1 ? 4 : 2, ms);
+}
+
+/* The first run may compile for the formats bound, which counts as compiling. */
 static void execute_timed(session *s, uint32_t repeat)
 {
-    double start = now_ms(), best = session_execute(s);
-    double compiling = s->compile_ms + fmax(now_ms() - start - best, 0);
+    const pipeline_file *file = s->file;
+    double *pass_best = NEW(s->task, double, file->passes.count);
+    double start = now_ms(), best = session_execute(s), unexplained = now_ms() - start;
+    for (size_t k = 0; k < file->passes.count; k++) {
+        pass_best[k] = s->pass_ms[k];
+        unexplained -= s->pass_ms[k];
+    }
     for (uint32_t i = 1; i < repeat; i++) {
         session_reset(s);
         best = fmin(best, session_execute(s));
+        for (size_t k = 0; k < file->passes.count; k++)
+            pass_best[k] = fmin(pass_best[k], s->pass_ms[k]);
     }
-    fprintf(stderr, "compile: %.2f ms\ndispatch: best %.*f ms\n", compiling, best < 1 ? 4 : 2, best);
+    fprintf(stderr, "compile: %.2f ms\n", s->compile_ms + fmax(unexplained, 0));
+    print_time("dispatch", best);
+    for (size_t k = 0; file->passes_key && file->passes.count > 1 && k < file->passes.count; k++) {
+        const pass *p = &file->passes.items[k];
+        print_time(text_of(s->task, "  %s on line %u", choice_name(pass_names, p->kind), p->at->line), pass_best[k]);
+    }
 }
 
 /* The file that the pipeline is saved to, or NULL. */

@@ -15,16 +15,11 @@ typedef struct given {
     bool placed;
 } given;
 
-/* Of one buffer. */
-typedef struct page {
-    LIST(given) values;
-    LIST(const rf_binding_info *) declarations; /* all that it was laid out for */
-} page;
-
-struct member_book {
+struct member_values {
     task *task;
-    size_t count;
-    page *pages; /* by buffer */
+    const node *at;
+    LIST(given) values;
+    LIST(member_source) declarations; /* all that it was laid out for */
 };
 
 typedef LIST(const node *) node_refs;
@@ -38,7 +33,7 @@ static bool holds_structs(const node *value)
     return value->kind == NODE_MAP;
 }
 
-static void add_values(task *t, page *p, const char *name, const node *value)
+static void add_values(task *t, member_values *p, const char *name, const node *value)
 {
     if (strlen(name) > LONGEST_NAME)
         fail_in(t, RF_ERR_LIMIT, place_of(t, value), "a member's name has more than %d characters", LONGEST_NAME);
@@ -53,18 +48,32 @@ static void add_values(task *t, page *p, const char *name, const node *value)
     }
 }
 
-member_book *member_book_create(task *t, const pipeline_file *file)
+member_values *members_read(task *t, const node *value)
 {
-    member_book *book = NEW(t, member_book, 1);
-    *book = (member_book){t, file->buffers.count, NEW(t, page, file->buffers.count)};
+    member_values *p = NEW(t, member_values, 1);
+    *p = (member_values){t, value};
+    add_values(t, p, "", value);
+    return p;
+}
+
+member_values **members_of_buffers(task *t, const pipeline_file *file)
+{
+    member_values **all = NEW(t, member_values *, file->buffers.count);
     FOR_EACH (b, file->buffers) {
         if (!b->members)
             continue;
         if (b->members->kind != NODE_MAP)
             fail_at(t, b->members, "the Members of '%s' must be a map from names to values", b->name);
-        add_values(t, &book->pages[b->index], "", b->members);
+        all[b->index] = members_read(t, b->members);
     }
-    return book;
+    return all;
+}
+
+static const char *full_name(task *t, const char *prefix, const given *g)
+{
+    if (!*prefix)
+        return g->name;
+    return text_of(t, "%s%s%s", prefix, *g->name && *g->name != '[' ? "." : "", g->name);
 }
 
 /* ---- Numbers ---- */
@@ -108,80 +117,84 @@ static rf_numbers read_bit_field(task *t, const rf_bit_field_info *f, const node
 
 /* ---- Laying out ---- */
 
-/* The library knows that a member is given twice, but not on which lines. */
-static void refuse_repeat(task *t, const page *p, const rf_constants *constants, const given *g)
-{
-    rf_constant own = rf_constants_find(constants, g->name);
-    for (const given *earlier = p->values.items; earlier < g; earlier++) {
-        rf_constant other = rf_constants_find(constants, earlier->name);
-        if (other.member == own.member && other.bit_field == own.bit_field)
-            fail_at(t, g->value, "member '%s' is given twice; it is also on line %u", g->name, earlier->value->line);
-    }
-}
+/* What has given a member or a bit field its value. */
+typedef struct setter {
+    const node *value;
+    uint8_t rank;
+} setter;
 
-static void set_declared_values(task *t, page *p, rf_constants *constants)
+/* `setters` has the declaration's members, and then its bit fields. */
+static void set_declared_values(task *t, const member_source *source, rf_constants *constants, setter *setters)
 {
-    FOR_EACH (g, p->values) {
-        rf_constant found = rf_constants_find(constants, g->name);
+    const rf_binding_info *declared = source->declared;
+    FOR_EACH (g, source->values->values) {
+        const char *name = full_name(t, source->prefix, g);
+        rf_constant found = rf_constants_find(constants, name);
         if (!found.member && !found.bit_field)
             continue;
+        g->placed = true;
         rf_numbers numbers =
             found.member ? read_member(t, found.member, g->value) : read_bit_field(t, found.bit_field, g->value);
-        rf_status status = rf_constants_set(constants, g->name, numbers, task_error(t));
-        if (status != RF_OK)
-            refuse_repeat(t, p, constants, g);
-        must_at(t, g->value, status);
-        g->placed = true;
+        setter *earlier = found.member ? &setters[found.member - declared->members]
+                                       : &setters[declared->member_count + (found.bit_field - declared->bit_fields)];
+        if (earlier->value && earlier->rank > source->rank)
+            continue;
+        if (earlier->value)
+            fail_at(t, g->value, "member '%s' is given twice; it is also on line %u", name, earlier->value->line);
+        must_at(t, g->value, rf_constants_set(constants, name, numbers, task_error(t)));
+        *earlier = (setter){g->value, source->rank};
     }
 }
 
-static void note_declaration(const member_book *book, page *p, const rf_binding_info *binding)
+static void note_declaration(const member_source *source)
 {
+    member_values *p = source->values;
     FOR_EACH (known, p->declarations)
-        if (*known == binding)
+        if (known->declared == source->declared)
             return;
-    *APPEND(book->task, p->declarations) = binding;
+    *APPEND(p->task, p->declarations) = *source;
 }
 
-const rf_constants *members_lay_out(task *t, member_book *book, const buffer *b, const rf_binding_info *const *declared,
-                                    size_t count)
+const rf_constants *members_lay_out(task *t, const member_source *sources, size_t count)
 {
-    page *p = &book->pages[b->index];
+    const node *at = sources->values->at;
     rf_constants *constants;
-    must_at(t, b->members, rf_constants_create(declared[0], &constants, task_error(t)));
+    must_at(t, at, rf_constants_create(sources->declared, &constants, task_error(t)));
     own_rf_constants(t, constants);
-    bool reflected = false;
-    for (size_t i = 0; i < count; i++) {
-        if (i > 0)
-            must_at(t, b->members, rf_constants_redeclare(constants, declared[i], task_error(t)));
-        set_declared_values(t, p, constants);
-        note_declaration(book, p, declared[i]);
-        reflected |= declared[i]->member_count > 0;
+    setter *setters = NULL;
+    for (const member_source *source = sources; source < sources + count; source++) {
+        const rf_binding_info *declared = source->declared;
+        bool is_another = source > sources && declared != source[-1].declared;
+        if (is_another)
+            must_at(t, at, rf_constants_redeclare(constants, declared, task_error(t)));
+        if (is_another || !setters)
+            setters = NEW(t, setter, (size_t)declared->member_count + declared->bit_field_count);
+        set_declared_values(t, source, constants, setters);
+        note_declaration(source);
     }
-    if (!reflected)
-        fail_at(t, b->members, "'%s' cannot be filled by name: the shader's reflection was stripped; use Data",
-                b->name);
     return constants;
 }
 
-static _Noreturn void fail_unknown(task *t, const page *p, const given *g)
+static _Noreturn void fail_unknown(task *t, const member_values *p, const given *g)
 {
-    rf_spelling guess = {g->name};
+    const member_source *first = p->declarations.items;
+    rf_spelling guess = {full_name(t, first->prefix, g)};
     FOR_EACH (declaration, p->declarations) {
-        const rf_binding_info *binding = *declaration;
+        const rf_binding_info *binding = declaration->declared;
         for (uint32_t i = 0; i < binding->member_count; i++)
             rf_spelling_offer(&guess, rf_member_name(binding, binding->members[i].name));
         for (uint32_t i = 0; i < binding->bit_field_count; i++)
             rf_spelling_offer(&guess, rf_member_name(binding, binding->bit_fields[i].name));
     }
-    fail_at(t, g->value, "constant buffer '%s' has no member '%s'%s", p->declarations.items[0]->name, g->name,
+    fail_at(t, g->value, "constant buffer '%s' has no member '%s'%s", first->declared->name, guess.word,
             spelling_hint(t, &guess));
 }
 
-void members_check_placed(const member_book *book)
+void members_check_placed(const member_values *values)
 {
-    for (const page *p = book->pages; p < book->pages + book->count; p++)
-        FOR_EACH (g, p->values)
-            if (!g->placed && p->declarations.count)
-                fail_unknown(book->task, p, g);
+    if (!values || !values->declarations.count)
+        return;
+    FOR_EACH (g, values->values)
+        if (!g->placed)
+            fail_unknown(values->task, values, g);
 }

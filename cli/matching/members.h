@@ -4,17 +4,27 @@
 
 #include "pipeline/pipeline.h"
 
-/* The Members of all of a file's buffers, and which of them some shader has had a place for. */
-typedef struct member_book member_book;
+/* Values by name, and which of them some shader has had a place for. */
+typedef struct member_values member_values;
 
-member_book *member_book_create(task *t, const pipeline_file *file);
+/* `value` is a map of members, or the value of one. */
+member_values *members_read(task *t, const node *value);
 
-/* The contents of a buffer for one dispatch or draw, which `t` owns. `declared` has its declaration in each stage that
- * sees it, of which there is at least one. */
-const rf_constants *members_lay_out(task *t, member_book *book, const buffer *b, const rf_binding_info *const *declared,
-                                    size_t count);
+/* By buffer: its Members, or NULL. */
+member_values **members_of_buffers(task *t, const pipeline_file *file);
 
-/* Once everything is bound: fails on a name that no stage of any dispatch declared. */
-void members_check_placed(const member_book *book);
+typedef struct member_source {
+    member_values *values;
+    const rf_binding_info *declared;
+    const char *prefix; /* the member that they are, or are in; "" for the whole buffer */
+    uint8_t rank;       /* a member keeps its value from a higher one */
+} member_source;
+
+/* The contents of a buffer for one dispatch or draw, which `t` owns. There is at least one source, and their ranks do
+ * not rise. */
+const rf_constants *members_lay_out(task *t, const member_source *sources, size_t count);
+
+/* Once everything is bound: fails on a name that no stage of any pass declared. */
+void members_check_placed(const member_values *values);
 
 #endif

@@ -31,7 +31,7 @@ typedef struct placer {
     placements claims, extras;
 } placer;
 
-static const char *address_name(task *t, rf_class reg_class, address at)
+const char *address_name(task *t, rf_class reg_class, address at)
 {
     if (at.space == RF_HEAP)
         return text_of(t, "slot %u of the %s heap", at.reg, reg_class == RF_CLASS_SAMPLER ? "sampler" : "resource");
@@ -249,15 +249,20 @@ static bool may_be_for_another(const placer *p, const placement *claim)
     return !claim->of_dispatch && p->stages.count < p->file->shaders.count;
 }
 
-/* A stage without a signature has the static samplers of the pipeline's. */
+bool has_static_sampler(stage_range stages, const stage *viewer, address at)
+{
+    const rf_root_signature *root = signature_of(viewer);
+    FOR_EACH (st, stages)
+        root = root ? root : signature_of(st);
+    return rf_root_locate(root, viewer->entry->stage, RF_CLASS_SAMPLER, at.space, at.reg).static_sampler != NULL;
+}
+
 static void leave_to_static_samplers(const placer *p, placement *claim)
 {
     uint32_t fixed = 0;
-    FOR_EACH (st, p->stages) {
-        const rf_root_signature *root = signature_of(st) ? signature_of(st) : p->root;
-        if (rf_root_locate(root, st->entry->stage, RF_CLASS_SAMPLER, claim->at.space, claim->at.reg).static_sampler)
+    FOR_EACH (st, p->stages)
+        if (has_static_sampler(p->stages, st, claim->at))
             fixed |= stage_bit(st->entry->stage);
-    }
     if (claim->stages && !(claim->stages & ~fixed) && !may_be_for_another(p, claim))
         fail_at(p->task, claim->entry->binding.at,
                 "the DirectXBinding of '%s' is %s, but the root signature has a static sampler there; remove one",
@@ -352,18 +357,20 @@ static bool any_has_signature(const pipeline_file *file, const stage *stages)
     return false;
 }
 
-stage_range dispatch_stages(const pipeline_file *file, const dispatch *d, const stage *file_stages)
+stage_range pass_stages(task *t, const pass *p, const stage *file_stages)
 {
-    if (file->kind == RF_PIPELINE_COMPUTE)
-        return (stage_range){&file_stages[d->shader], 1};
-    return (stage_range){file_stages, file->shaders.count};
+    stage_range stages = {0};
+    FOR_EACH (index, p->shaders)
+        *APPEND(t, stages) = file_stages[*index];
+    return stages;
 }
 
-placements placements_find(task *t, const pipeline_file *file, const dispatch *d, const stage *file_stages)
+placements placements_find(task *t, const pipeline_file *file, const pass *running, const stage *file_stages)
 {
-    placer p = {t, file, d, dispatch_stages(file, d, file_stages)};
+    const dispatch *d = running->dispatch;
+    placer p = {t, file, d, pass_stages(t, running, file_stages)};
     const stage *carrier = NULL;
-    bool uses_heap = file->kind == RF_PIPELINE_RAYS; /* local root arguments are heap slots */
+    bool uses_heap = running->kind == PASS_RAYS; /* local root arguments are heap slots */
     FOR_EACH (st, p.stages) {
         const rf_shader_info *info = rf_shader_reflect(st->shader);
         if (!carrier && info->root_signature)
@@ -378,7 +385,8 @@ placements placements_find(task *t, const pipeline_file *file, const dispatch *d
 
     const directx_settings *settings = d->settings.at ? &d->settings.directx : &file->settings.directx;
     p.root = carrier ? signature_of(carrier) : NULL;
-    if (carrier && !settings->by_register) {
+    bool by_register = settings->by_register || (pipeline_binds_by_name(file) && !settings->root_arguments.count);
+    if (carrier && !by_register) {
         FOR_EACH (st, p.stages)
             check_stage(&p, st, carrier);
         lay_root(&p, settings);

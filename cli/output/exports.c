@@ -59,11 +59,12 @@ exports exports_read(task *t, const arguments *args, const pipeline_file *file)
 }
 
 /* The parts of a resource array become further layers. */
-static rf_resource_desc as_texture(const buffer *b, const uint8_t *data)
+static rf_resource_desc as_texture(const session *s, const buffer *b)
 {
-    rf_kind kind = b->texture_kind ? b->texture_kind : b->extent.depth > 1 ? RF_KIND_3D : RF_KIND_2D;
+    rf_kind seen = name_book_uses(s->names)[b->index].texture_kind;
+    rf_kind kind = seen ? seen : b->extent.depth > 1 ? RF_KIND_3D : RF_KIND_2D;
     rf_resource_desc texture = buffer_describe(b, kind);
-    texture.data = data;
+    texture.data = s->contents[b->index].data;
     texture.layers *= b->array_size;
     texture.size *= b->array_size;
     return texture;
@@ -83,11 +84,12 @@ static bytes encode_dds(task *t, rf_resource_desc texture)
     return (bytes){(uint8_t *)file->data, file->size};
 }
 
-static bytes encode(task *t, const buffer_export *e, const uint8_t *data)
+static bytes encode(const session *s, const buffer_export *e)
 {
-    rf_resource_desc texture = as_texture(e->buffer, data);
+    task *t = s->task;
+    rf_resource_desc texture = as_texture(s, e->buffer);
     array_layout layout = buffer_layout(e->buffer);
-    bytes all = {(uint8_t *)data, texture.size};
+    bytes all = {(uint8_t *)texture.data, texture.size};
     switch (class_of(e)) {
     case FILE_PNG: return png_encode(t, &texture);
     case FILE_DDS: return encode_dds(t, texture);
@@ -102,7 +104,7 @@ void exports_write(const session *s, exports list)
 {
     bytes *files = NEW(s->task, bytes, list.count);
     for (size_t i = 0; i < list.count; i++)
-        files[i] = encode(s->task, &list.items[i], s->contents[list.items[i].buffer->index].data);
+        files[i] = encode(s, &list.items[i]);
     for (size_t i = 0; i < list.count; i++)
         file_write(s->task, list.items[i].path, files[i].data, files[i].size);
 }

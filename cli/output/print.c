@@ -1,5 +1,6 @@
 /* Prints a pipeline file by walking its schemas, so that keys come in their order and with their defaults. */
 #include "output/print.h"
+#include "formats/obj.h"
 #include "formats/scalars.h"
 #include "output/quote.h"
 
@@ -130,6 +131,27 @@ static void print_node(printer *p, const node *n)
     }
 }
 
+/* A mesh's own layout and stride must outlast its File, for the Passes that draw it. */
+static void print_input_layout(printer *p, const buffer *b)
+{
+    bool is_drawn_mesh = b->origin == FILE_OBJ && p->session && p->session->file->passes_key;
+    if (!b->input_layout_key && !is_drawn_mesh)
+        return;
+    if (is_drawn_mesh && !b->stride && b->channels == 1)
+        print_number(p, "Stride", sizeof(obj_corner), 0);
+    print_key(p, "InputLayout");
+    p->indent += 4;
+    FOR_EACH (a, b->input_layout) {
+        char semantic[256];
+        snprintf(semantic, sizeof semantic, "%.240s%u", a->semantic, a->semantic_index);
+        p->dash = true;
+        print_pair(p, "Semantic", semantic);
+        print_pair(p, "Format", rf_format_describe(a->format)->name);
+        print_number(p, "Offset", a->offset, ~a->offset);
+    }
+    p->indent -= 4;
+}
+
 static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
 {
     print_pair(p, "Name", b->name);
@@ -159,6 +181,7 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
             print_dash(p);
         print_numbers(p, b->scalar, now->data + part * b->size, b->size / b->scalar->size);
     }
+    print_input_layout(p, b);
     print_key(p, "OutputProps");
     p->indent += 2;
     print_number(p, "Height", b->extent.height, ~b->extent.height);
@@ -187,7 +210,7 @@ static void print_default(printer *p, const field *f)
     fputs(" ]", p->out);
 }
 
-/* The runner that draws has the schema of this section. */
+/* pipeline/passes/ has the schema of this section. */
 static void print_no_bindings(printer *p)
 {
     print_key(p, "Bindings");
@@ -216,6 +239,8 @@ static void print_records(printer *p, const schema *s, const node *list)
 /* Whether the map has another key in this one's place, so that both would be an error. */
 static bool is_replaced(const node *map, const char *key)
 {
+    if (node_find(map, "Passes"))
+        return true; /* a frame is not offloader's, and needs none of its defaults */
     return (!strcmp(key, "DispatchParameters") && node_find(map, "Dispatches")) ||
            (!strcmp(key, "DispatchGroupCount") && node_find(map, "Indirect"));
 }

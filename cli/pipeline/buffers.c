@@ -29,6 +29,7 @@ PUBLIC_SCHEMA(buffer_schema, buffer, "a buffer",
     {KEY(buffer, "FillValue", NODE, fill_value_key)},
     {KEY(buffer, "File", NODE, file_key)},
     {KEY(buffer, "Members", NODE, members)},
+    {KEY(buffer, "InputLayout", NODE, input_layout_key)},
     {KEY(buffer, "OutputProps", RECORD, extent), .schema = &extent_schema});
 /* clang-format on */
 
@@ -239,8 +240,20 @@ static void read_contents(task *t, buffer *b)
         fill(t, b, sources ? b->fill_size : extent_size(t, b));
 }
 
+static void lay_out_corners(task *t, buffer *b)
+{
+    static const rf_vertex_attribute corner[] = {
+        {"POSITION", 0, RF_FORMAT_R32G32B32_FLOAT, 0, offsetof(obj_corner, position)},
+        {"NORMAL", 0, RF_FORMAT_R32G32B32_FLOAT, 0, offsetof(obj_corner, normal)},
+        {"TEXCOORD", 0, RF_FORMAT_R32G32_FLOAT, 0, offsetof(obj_corner, uv)},
+    };
+    for (size_t i = 0; i < COUNT_OF(corner); i++)
+        *APPEND(t, b->input_layout) = corner[i];
+}
+
 void buffer_load(task *t, buffer *b)
 {
+    static const node words = {.text = "Hex32"}, floats = {.text = "Float32"};
     if (b->array_size < 1 || b->array_size > RF_MAX_DESCRIPTORS)
         fail_at(t, key_or_map(b->at, "ArraySize"), "buffer '%s' needs an ArraySize from 1 to %d", b->name,
                 RF_MAX_DESCRIPTORS);
@@ -249,18 +262,28 @@ void buffer_load(task *t, buffer *b)
     if (b->file_key)
         b->origin = file_type_of(node_path(t, b->file_key))->is;
     if (b->members && !b->format_key)
-        b->format_key = memcpy(NEW(t, node, 1), &(node){.text = "Hex32"}, sizeof(node));
+        b->format_key = &words;
+    if (b->origin == FILE_OBJ && !b->format_key)
+        b->format_key = &floats;
     if (b->format_key)
         read_format(t, b);
     else if (!(b->origin & FILE_PICTURE))
         fail_at(t, b->at, "buffer '%s' needs the key 'Format'", b->name);
     read_contents(t, b);
+    b->input_layout = input_layout_read(t, b->input_layout_key);
+    if (b->origin == FILE_OBJ && !b->input_layout_key)
+        lay_out_corners(t, b);
     if (b->counter_key || b->counters_key)
         b->counters = counters_read(t, b, b->counter_key ? b->counter_key : b->counters_key);
     if (b->extent.width && b->size != extent_size(t, b))
         fail_at(t, key_or_map(b->at, "OutputProps"),
                 "Buffer '%s' size (%zu) does not match OutputProps dimensions (%" PRIu64 ")", b->name, b->size,
                 extent_size(t, b));
+}
+
+uint32_t buffer_stride(const buffer *b)
+{
+    return b->channels > 1 ? b->element_size : b->stride;
 }
 
 rf_resource_desc buffer_describe(const buffer *b, rf_kind kind)

@@ -15,15 +15,15 @@ static const choice address_modes[] = {{"Clamp", RF_ADDRESS_CLAMP},
                                        {"Border", RF_ADDRESS_BORDER},
                                        {"MirrorOnce", RF_ADDRESS_MIRROR_ONCE},
                                        {0}};
-static const choice comparisons[] = {{"Never", RF_COMPARE_NEVER},
-                                     {"Less", RF_COMPARE_LESS},
-                                     {"Equal", RF_COMPARE_EQUAL},
-                                     {"LessEqual", RF_COMPARE_LESS_EQUAL},
-                                     {"Greater", RF_COMPARE_GREATER},
-                                     {"NotEqual", RF_COMPARE_NOT_EQUAL},
-                                     {"GreaterEqual", RF_COMPARE_GREATER_EQUAL},
-                                     {"Always", RF_COMPARE_ALWAYS},
-                                     {0}};
+const choice comparison_names[] = {{"Never", RF_COMPARE_NEVER},
+                                   {"Less", RF_COMPARE_LESS},
+                                   {"Equal", RF_COMPARE_EQUAL},
+                                   {"LessEqual", RF_COMPARE_LESS_EQUAL},
+                                   {"Greater", RF_COMPARE_GREATER},
+                                   {"NotEqual", RF_COMPARE_NOT_EQUAL},
+                                   {"GreaterEqual", RF_COMPARE_GREATER_EQUAL},
+                                   {"Always", RF_COMPARE_ALWAYS},
+                                   {0}};
 
 /* clang-format off */
 PUBLIC_SCHEMA(sampler_schema, sampler, "a sampler",
@@ -43,7 +43,7 @@ PUBLIC_SCHEMA(sampler_schema, sampler, "a sampler",
     {KEY(sampler, "MinLOD", F32, state.min_lod), .shown = true},
     {KEY(sampler, "MaxLOD", F32, state.max_lod), .fallback = "3.40282e+38", .shown = true},
     {KEY(sampler, "MipLODBias", F32, state.lod_bias), .shown = true},
-    {KEY(sampler, "ComparisonOp", CHOICE, state.compare), .choices = comparisons, .fallback = "Never", .shown = true});
+    {KEY(sampler, "ComparisonOp", CHOICE, state.compare), .choices = comparison_names, .fallback = "Never", .shown = true});
 /* clang-format on */
 
 void sampler_load(task *t, sampler *s)
@@ -126,6 +126,12 @@ SCHEMA(entry_schema, entry, "a resource",
     {KEY(entry, "Visibility", NODE, visibility_key)},
     {KEY(entry, "View", RECORD, view), .schema = &view_schema});
 
+SCHEMA(named_entry_schema, entry, "a resource of a Bind",
+    {KEY(entry, "Name", NODE, name)},
+    {KEY(entry, "NullDescriptors", U32, null_count)},
+    {KEY(entry, "Kind", CHOICE, kind_code), .choices = entry_kinds},
+    {KEY(entry, "HasCounter", BOOL, has_counter)});
+
 PUBLIC_SCHEMA(set_schema, descriptor_set, "a descriptor set",
     {KEY(descriptor_set, "Resources", LIST, entries), .schema = &entry_schema, .required = true});
 /* clang-format on */
@@ -148,7 +154,7 @@ PUBLIC_SCHEMA(settings_schema, runtime_settings, "RuntimeSettings",
 /* clang-format on */
 
 /* The kind of texture to make so that it can be viewed as `view`, and as what the buffer was viewed as before. */
-static rf_kind texture_kind_for(const buffer *b, rf_kind view)
+static rf_kind texture_kind_for(const buffer *b, rf_kind before, rf_kind view)
 {
     bool layered = b->extent.layers > 1;
     switch (view) {
@@ -157,8 +163,8 @@ static rf_kind texture_kind_for(const buffer *b, rf_kind view)
     case RF_KIND_CUBE: return b->extent.layers > 6 ? RF_KIND_CUBE_ARRAY : view;
     case RF_KIND_2D:
     case RF_KIND_2D_ARRAY:
-        if (rf_kind_describe(b->texture_kind)->is_cube)
-            return b->texture_kind;
+        if (rf_kind_describe(before)->is_cube)
+            return before;
         return layered ? RF_KIND_2D_ARRAY : view;
     default: return view;
     }
@@ -171,7 +177,6 @@ static void refuse_keys(task *t, const node *map, const char *const *keys, const
         if (node_find(map, *keys))
             fail_at(t, node_find(map, *keys), "%s %s has no %s", what, entry_kind_name(e->reg_class, e->kind), *keys);
 }
-#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static void check_range(task *t, const entry *e)
 {
@@ -191,7 +196,7 @@ static void check_range(task *t, const entry *e)
 }
 
 /* Tiles belong to the resource, so its entries must agree on them. */
-static void use_tiles(task *t, const entry *e, buffer *b)
+static void use_tiles(task *t, const entry *e, buffer_use *use)
 {
     const node *mapped = node_find(e->at, "TilesMapped");
     if (mapped && !e->reserved)
@@ -200,11 +205,11 @@ static void use_tiles(task *t, const entry *e, buffer *b)
         fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, mapped), "all the tiles of a texture are mapped");
     if (!e->reserved)
         return;
-    const entry *other = b->tiled;
+    const entry *other = use->tiled;
     if (other && (other->mapped_tiles != e->mapped_tiles || !node_find(other->at, "TilesMapped") != !mapped))
-        fail_at(t, e->at, "'%s' is one resource, but its entry on line %u has another TilesMapped", b->name,
+        fail_at(t, e->at, "'%s' is one resource, but its entry on line %u has another TilesMapped", e->buffer->name,
                 other->at->line);
-    b->tiled = e;
+    use->tiled = e;
 }
 
 /* As in Direct3D, any texel may be viewed as whole words. */
@@ -217,10 +222,10 @@ static void check_picture_view(task *t, const entry *e)
                 e->buffer->name, have->name, want->name);
 }
 
-static void use_buffer(task *t, entry *e, buffer *b)
+void entry_use_buffer(task *t, entry *e, buffer_use *use)
 {
     bool typed = e->kind == RF_KIND_TYPED_BUFFER, texture = rf_kind_describe(e->kind)->is_texture;
-    e->buffer = b;
+    const buffer *b = e->buffer;
     e->format = e->view.format_key ? texel_format_read(t, e->view.format_key, b->name)->format
                 : typed || texture ? b->texel
                                    : RF_FORMAT_NONE;
@@ -235,14 +240,11 @@ static void use_buffer(task *t, entry *e, buffer *b)
     check_range(t, e);
     if (e->view.format_key && b->origin & FILE_PICTURE)
         check_picture_view(t, e);
-    use_tiles(t, e, b);
-    e->part_count = b->array_size;
-    b->counted |= e->has_counter;
-    b->constant |= e->reg_class == RF_CLASS_CBV;
+    use_tiles(t, e, use);
+    use->counted |= e->has_counter;
+    use->constant |= e->reg_class == RF_CLASS_CBV;
     if (texture)
-        b->texture_kind = e->texture_kind = texture_kind_for(b, e->kind);
-    if (e->has_counter && !b->counters)
-        b->counters = NEW(t, uint32_t, b->array_size);
+        use->texture_kind = e->texture_kind = texture_kind_for(b, use->texture_kind, e->kind);
 }
 
 static void load_nulls(task *t, entry *e)
@@ -254,7 +256,7 @@ static void load_nulls(task *t, entry *e)
     e->part_count = e->null_count;
 }
 
-static void entry_load(task *t, pipeline_file *file, entry *e)
+static void entry_look_up(task *t, const pipeline_file *file, entry *e)
 {
     if (e->kind_code & VULKAN_ONLY)
         fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, e->at), "DXIL has no combined textures and samplers");
@@ -274,16 +276,65 @@ static void entry_load(task *t, pipeline_file *file, entry *e)
         e->tlas = tlas_find(t, &file->acceleration, e->name);
         e->part_count = e->tlas->array_size;
     } else {
-        use_buffer(t, e, &file->buffers.items[pipeline_buffer(t, file, e->name)->index]);
+        e->buffer = pipeline_buffer(t, file, e->name);
+        e->part_count = e->buffer->array_size;
     }
     if (!e->buffer)
         refuse_keys(t, e->at, KEYS("View", "TilesMapped"), "the kind", e);
 }
 
+static void entry_load(task *t, pipeline_file *file, entry *e)
+{
+    entry_look_up(t, file, e);
+    if (e->buffer)
+        entry_use_buffer(t, e, &file->buffers.items[e->buffer->index].use);
+}
+
+static void take_kind(task *t, entry *e, const rf_binding_info *declared, rf_class heap_class)
+{
+    const node *given = node_find(e->at, "Kind");
+    if (declared) {
+        if (given)
+            fail_at(t, given, "Kind is for a slot of a heap; a register's comes from the shader");
+        if (!entry_kind_name(declared->reg_class, declared->kind))
+            fail_in(t, RF_ERR_UNSUPPORTED, place_of(t, e->at), "a pipeline file cannot hold '%s', a %s", declared->name,
+                    rf_kind_name(declared->kind));
+        e->kind_code = declared->reg_class << CLASS_SHIFT | declared->kind;
+        e->has_counter |= declared->has_counter;
+    } else if (!given) {
+        if (heap_class != RF_CLASS_SAMPLER && !e->null_count)
+            fail_at(t, e->at, "nothing declares what a slot of the heap holds, so write { Name: ..., Kind: ... }");
+        e->kind_code = heap_class == RF_CLASS_SAMPLER ? CODE(SAMPLER, SAMPLER) : CODE(SRV, TYPED_BUFFER);
+    } else if (((e->kind_code & KIND_MASK) == RF_KIND_SAMPLER) != (heap_class == RF_CLASS_SAMPLER)) {
+        fail_at(t, given, "SamplerDescriptorHeap holds the samplers, and ResourceDescriptorHeap all else");
+    }
+}
+
+entry *entry_read_named(task *t, const pipeline_file *file, const node *value, const rf_binding_info *declared,
+                        rf_class heap_class)
+{
+    entry *e = NEW(t, entry, 1);
+    if (node_is_blank(value)) {
+        *e = (entry){.at = value, .null_count = 1};
+    } else {
+        const node *map = node_as_map(t, value, "Name");
+        schema_check_keys(t, SCHEMAS(&named_entry_schema, &view_schema), map);
+        schema_read_fields(t, &named_entry_schema, map, e);
+        for (const field *f = view_schema.fields; f->key && !e->view.at; f++)
+            if (node_find(map, f->key))
+                schema_read_fields(t, &view_schema, map, &e->view);
+    }
+    take_kind(t, e, declared, heap_class);
+    entry_look_up(t, file, e);
+    if (!e->buffer && e->view.at)
+        fail_at(t, value, "only one of the Buffers can have a view");
+    return e;
+}
+
 static rf_stage read_visibility(task *t, const pipeline_file *file, const entry *e)
 {
     rf_stage wanted = node_choice(t, e->visibility_key, stage_names);
-    if (file->kind != RF_PIPELINE_RASTER || !e->binding.at)
+    if ((file->kind != RF_PIPELINE_RASTER && !file->passes_key) || !e->binding.at)
         fail_at(t, e->visibility_key, "Visibility is for a register of a pipeline that draws");
     FOR_EACH (s, file->shaders)
         if (s->stage == wanted)

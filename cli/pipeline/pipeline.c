@@ -38,7 +38,7 @@ SCHEMA(shader_schema, shader_entry, "a shader",
     {KEY(shader_entry, "Profile", TEXT, profile)},
     {KEY(shader_entry, "DxcArgs", NODE, dxc_args)});
 
-SCHEMA(indirect_schema, indirect_arguments, "Indirect",
+PUBLIC_SCHEMA(indirect_schema, indirect_arguments, "Indirect",
     {KEY(indirect_arguments, "Buffer", NODE, name), .required = true},
     {KEY(indirect_arguments, "Offset", U64, offset)});
 /* clang-format on */
@@ -69,7 +69,7 @@ SCHEMA(rule_schema, rule, "a result",
     {KEY(rule, "ZeroTolerance", F64, zero_tolerance)});
 
 PUBLIC_SCHEMA(pipeline_schema, pipeline_file, "a pipeline file",
-    {KEY(pipeline_file, "Shaders", LIST, shaders), .schema = &shader_schema, .required = true},
+    {KEY(pipeline_file, "Shaders", LIST, shaders), .schema = &shader_schema},
     {KEY(pipeline_file, "DxcArgs", NODE, dxc_args)},
     {KEY(pipeline_file, "RuntimeSettings", RECORD, settings), .schema = &settings_schema, .shown = true},
     {KEY(pipeline_file, "Buffers", LIST, buffers), .schema = &buffer_schema},
@@ -83,7 +83,9 @@ PUBLIC_SCHEMA(pipeline_schema, pipeline_file, "a pipeline file",
     {KEY(pipeline_file, "HitGroups", LIST, hit_groups), .schema = &hit_group_schema},
     {KEY(pipeline_file, "ShaderBindingTable", RECORD, tables), .schema = &shader_tables_schema},
     {KEY(pipeline_file, "DispatchParameters", RECORD, parameters), .schema = &parameters_schema, .shown = true},
-    {KEY(pipeline_file, "Dispatches", LIST, dispatches), .schema = &dispatch_schema});
+    {KEY(pipeline_file, "Dispatches", LIST, dispatches), .schema = &dispatch_schema},
+    {KEY(pipeline_file, "Bind", NODE, bind_key)},
+    {KEY(pipeline_file, "Passes", NODE, passes_key)});
 /* clang-format on */
 
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name)
@@ -124,43 +126,54 @@ static void load_samplers(task *t, pipeline_file *file)
     names_complete(t, &file->sampler_names, "samplers");
 }
 
-static void load_shaders(task *t, pipeline_file *file)
+/* Without Passes, the shaders are one pipeline, or all compute shaders. */
+static void load_kind(task *t, pipeline_file *file)
 {
+    if (!node_find(file->at, "Shaders"))
+        fail_at(t, file->at, "a pipeline file needs the key 'Shaders'");
     if (!file->shaders.count)
         fail_at(t, key_or_map(file->at, "Shaders"), "Shaders is empty");
     const shader_entry *first = file->shaders.items;
     file->kind = rf_stage_describe(first->stage)->pipeline;
-    FOR_EACH (s, file->shaders) {
+    FOR_EACH (s, file->shaders)
         if (rf_stage_describe(s->stage)->pipeline != file->kind)
             fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
                     choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
-        if (!s->name && file->kind != RF_PIPELINE_RASTER) /* the stages of a draw are often all 'main' */
-            s->name = s->entry;
-        if (s->name)
-            names_add(t, &file->shader_names, s->name, s->at);
-    }
     if (file->kind == RF_PIPELINE_COMPUTE && file->shaders.count > 1 && !file->dispatches.count)
         fail_at(t, first[1].at, "several compute shaders need a list of Dispatches");
     if (file->kind != RF_PIPELINE_COMPUTE && file->dispatches.count)
         fail_at(t, key_or_map(file->at, "Dispatches"), "Dispatches is for compute shaders");
     if (file->kind == RF_PIPELINE_COMPUTE && file->parameters.vertex_count)
         fail_at(t, file->parameters.vertex_count, "a compute pipeline has no VertexCount");
+}
+
+static void load_shaders(task *t, pipeline_file *file)
+{
+    if (file->passes_key)
+        node_refuse_keys(t, file->at, KEYS("DispatchParameters", "Dispatches"), "cannot go with Passes");
+    else
+        load_kind(t, file);
+    FOR_EACH (s, file->shaders) {
+        file->has_rays |= rf_stage_describe(s->stage)->pipeline == RF_PIPELINE_RAYS;
+        if (!s->name && file->kind != RF_PIPELINE_RASTER) /* the stages of a draw are often all 'main' */
+            s->name = s->entry;
+        if (s->name)
+            names_add(t, &file->shader_names, s->name, s->at);
+    }
     const named *again = names_sort(&file->shader_names);
     if (again)
         fail_at(t, again->at, "several Shaders are called '%s'; the first is on line %u%s", again->name,
-                again[-1].at->line, file->kind == RF_PIPELINE_COMPUTE ? "; give each a Name" : "");
+                again[-1].at->line, file->kind == RF_PIPELINE_COMPUTE || file->passes_key ? "; give each a Name" : "");
 }
 
-static void load_indirect(task *t, pipeline_file *file, dispatch *d)
+void indirect_load(task *t, const pipeline_file *file, indirect_arguments *indirect)
 {
-    const buffer *b = pipeline_buffer(t, file, d->indirect.name);
-    if (file->kind != RF_PIPELINE_COMPUTE || node_find(d->at, "DispatchGroupCount"))
-        fail_at(t, d->indirect.at, "Indirect is for compute shaders, and takes the place of DispatchGroupCount");
-    buffer_need_plain(t, b, d->indirect.name);
-    if (d->indirect.offset % 4 || d->indirect.offset > b->size || b->size - d->indirect.offset < sizeof d->groups)
-        fail_at(t, d->indirect.at, "the three group counts must be 4-byte aligned and within the %zu bytes of '%s'",
+    const buffer *b = pipeline_buffer(t, file, indirect->name);
+    buffer_need_plain(t, b, indirect->name);
+    if (indirect->offset % 4 || indirect->offset > b->size || b->size - indirect->offset < 3 * sizeof(uint32_t))
+        fail_at(t, indirect->at, "the three group counts must be 4-byte aligned and within the %zu bytes of '%s'",
                 b->size, b->name);
-    d->indirect.buffer = b;
+    indirect->buffer = b;
 }
 
 static void load_dispatches(task *t, pipeline_file *file)
@@ -183,8 +196,11 @@ static void load_dispatches(task *t, pipeline_file *file)
         settings_load(t, file, &d->settings);
         FOR_EACH (set, d->sets)
             set_load(t, file, set);
-        if (d->indirect.at)
-            load_indirect(t, file, d);
+        if (!d->indirect.at)
+            continue;
+        if (file->kind != RF_PIPELINE_COMPUTE || node_find(d->at, "DispatchGroupCount"))
+            fail_at(t, d->indirect.at, "Indirect is for compute shaders, and takes the place of DispatchGroupCount");
+        indirect_load(t, file, &d->indirect);
     }
 }
 
@@ -230,15 +246,16 @@ static void load_rule(task *t, const pipeline_file *file, rule *r)
 {
     check_rule_keys(t, r);
     r->actual = pipeline_buffer(t, file, r->actual_key);
+    bool may_be_counted = r->actual->use.counted || pipeline_binds_by_name(file); /* then the shaders decide */
     if (r->kind == RULE_COUNTER) {
-        if (!r->actual->counted)
+        if (!may_be_counted)
             fail_at(t, r->actual_key, "'%s' has no counter; bind it with 'HasCounter: true'", r->actual->name);
         r->counters = counters_read(t, r->actual, r->expected_key);
         return;
     }
     r->expected = pipeline_buffer(t, file, r->expected_key);
     if (r->expected->counter_key || r->expected->counters_key) {
-        if (!r->actual->counted || r->actual->array_size != r->expected->array_size)
+        if (!may_be_counted || r->actual->array_size != r->expected->array_size)
             fail_at(t, r->at, "'%s' does not have the counters that '%s' expects", r->actual->name, r->expected->name);
         r->counters = r->expected->counters;
     }
@@ -268,8 +285,9 @@ const pipeline_file *pipeline_read(task *t, const char *path)
     FOR_EACH (set, file->sets)
         set_load(t, file, set);
     settings_load(t, file, &file->settings);
-    load_dispatches(t, file);
-    draw_load(t, file);
+    if (!file->passes_key)
+        load_dispatches(t, file);
+    passes_load(t, file);
     ray_pipeline_load(t, file);
     load_rules(t, file);
     return file;

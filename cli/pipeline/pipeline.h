@@ -5,15 +5,24 @@
 #include "common/registers.h"
 #include "files/types.h"
 #include "formats/arrays.h"
-#include "pipeline/draw.h"
+#include "pipeline/passes/draw.h"
 #include "pipeline/rays.h"
 
 /* ---- Buffers ---- */
+
+/* What its entries ask of a buffer. */
+typedef struct buffer_use {
+    bool constant;             /* it is bound as a constant buffer somewhere */
+    bool counted;              /* some entry gives it a counter */
+    rf_kind texture_kind;      /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
+    const struct entry *tiled; /* an entry that makes it reserved, or NULL */
+} buffer_use;
 
 typedef struct buffer {
     const node *at;
     const char *name;
     const node *format_key, *data_key, *file_key, *fill_value_key, *counter_key, *counters_key, *members;
+    const node *input_layout_key;
     uint64_t fill_size;
     uint32_t channels, stride, array_size;
     extent extent; /* OutputProps; the width is 0 without them */
@@ -21,16 +30,14 @@ typedef struct buffer {
     size_t index; /* in the file's list */
     const char *format_name;
     const scalar_format *scalar;
-    rf_format texel;           /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
-    uint32_t element_size;     /* the stride of a structured view */
-    size_t size;               /* in bytes, of each of array_size parts */
-    uint8_t *data;             /* the first contents of all the parts */
-    file_class origin;         /* of its File; 0 without one */
-    uint32_t *counters;        /* the first counter of each part, or NULL */
-    bool constant;             /* it is bound as a constant buffer somewhere */
-    rf_kind texture_kind;      /* the texture that serves all its entries; RF_KIND_NONE if none needs one */
-    bool counted;              /* some entry gives it a counter */
-    const struct entry *tiled; /* an entry that makes it reserved, or NULL */
+    rf_format texel;       /* as a typed buffer or a texture; RF_FORMAT_NONE if it cannot be one */
+    uint32_t element_size; /* the stride of a structured view */
+    size_t size;           /* in bytes, of each of array_size parts */
+    uint8_t *data;         /* the first contents of all the parts */
+    file_class origin;     /* of its File; 0 without one */
+    uint32_t *counters;    /* the first counter of each part, or NULL */
+    attribute_list input_layout;
+    buffer_use use; /* by the descriptor sets; a session adds what is bound by name */
 } buffer;
 
 extern const schema buffer_schema;
@@ -40,6 +47,9 @@ uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
 
 /* Works out the second half of the struct from the keys. */
 void buffer_load(task *t, buffer *b);
+
+/* The size of an element if its Stride or Channels give one, and otherwise 0. */
+uint32_t buffer_stride(const buffer *b);
 
 /* One part of the buffer as a texture of this kind, or as plain bytes for RF_KIND_NONE. */
 rf_resource_desc buffer_describe(const buffer *b, rf_kind kind);
@@ -131,6 +141,12 @@ void sampler_load(task *t, sampler *s);
 void set_load(task *t, struct pipeline_file *file, descriptor_set *set);
 void settings_load(task *t, struct pipeline_file *file, runtime_settings *settings);
 
+/* What a value of a Bind means at a register that is declared so, or for NULL in a heap of this class. The entry is
+ * fit to be bound after entry_use_buffer, if it has a buffer. */
+entry *entry_read_named(task *t, const struct pipeline_file *file, const node *value, const rf_binding_info *declared,
+                        rf_class heap_class);
+void entry_use_buffer(task *t, entry *e, buffer_use *use);
+
 /* The name of a resource's Kind, or NULL if the file has none for it. */
 const char *entry_kind_name(rf_class reg_class, rf_kind kind);
 
@@ -149,6 +165,9 @@ typedef struct indirect_arguments {
     uint64_t offset;
     const buffer *buffer;
 } indirect_arguments;
+
+extern const schema indirect_schema;
+void indirect_load(task *t, const struct pipeline_file *file, indirect_arguments *indirect);
 
 /* DispatchParameters, or an item of Dispatches. Its sets are bound after those of the whole file. */
 typedef struct dispatch {
@@ -177,11 +196,10 @@ typedef struct rule {
     const uint32_t *counters;        /* the expected counters, or NULL */
 } rule;
 
-extern const choice rule_names[], stage_names[];
+extern const choice rule_names[], stage_names[], comparison_names[];
 
 /* ---- The whole file ---- */
 
-/* RASTER is any pipeline that draws: one with a vertex, mesh or pixel shader. */
 typedef struct pipeline_file {
     const node *at;
     LIST(shader_entry) shaders;
@@ -191,24 +209,34 @@ typedef struct pipeline_file {
     LIST(rule) rules;
     LIST(descriptor_set) sets;
     dispatch parameters;
-    LIST(dispatch) dispatches; /* never empty: without the key, it holds `parameters` */
+    LIST(dispatch) dispatches; /* without the key it holds `parameters`, unless there are Passes */
     const node *dxc_args, *push_constants;
 
     const node *bindings; /* NULL if absent */
-    draw_bindings draw;
+    const node *passes_key, *bind_key;
+    LIST(pass) passes;
+    LIST(name_binding) name_bindings; /* of all the Binds */
+    name_range shared_names;          /* the file's own */
 
     acceleration_structures acceleration;
     ray_config ray_config;
     LIST(hit_group_entry) hit_groups;
     shader_tables tables;
 
-    rf_pipeline_kind kind;
+    rf_pipeline_kind kind; /* of all its shaders; RF_PIPELINE_NONE with Passes, which may mix them */
+    bool has_rays;
     name_list buffer_names, sampler_names, shader_names;
 } pipeline_file;
 
 extern const schema pipeline_schema;
 
 const pipeline_file *pipeline_read(task *t, const char *path);
+
+/* Then a shader also gets, unasked, whatever has the name of one of its resources. */
+static inline bool pipeline_binds_by_name(const pipeline_file *file)
+{
+    return file->passes_key || file->bind_key;
+}
 
 /* The buffer that a node names; failing that, a message with the nearest name. */
 const buffer *pipeline_buffer(task *t, const pipeline_file *file, const node *name);

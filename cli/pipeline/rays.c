@@ -77,13 +77,13 @@ static void load_tables(task *t, shader_tables *tables)
 void ray_pipeline_load(task *t, pipeline_file *file)
 {
     static const char *const keys[] = {"RayTracingPipelineConfig", "HitGroups", "ShaderBindingTable"};
-    for (size_t i = 0; file->kind != RF_PIPELINE_RAYS && i < COUNT_OF(keys); i++)
+    for (size_t i = 0; !file->has_rays && i < COUNT_OF(keys); i++)
         if (node_find(file->at, keys[i]))
             fail_at(t, key_or_map(file->at, keys[i]), "%s is only for a ray tracing pipeline", keys[i]);
-    if (file->kind == RF_PIPELINE_RAYS && !file->tables.generation.name)
+    if (file->has_rays && !file->tables.generation.name)
         fail_at(t, key_or_map(file->at, keys[2]),
                 "a ray tracing pipeline needs a ShaderBindingTable with a RayGen record");
-    if (file->kind == RF_PIPELINE_RAYS && file->parameters.vertex_count)
+    if (file->has_rays && file->parameters.vertex_count)
         fail_at(t, file->parameters.vertex_count, "a ray tracing pipeline has no VertexCount");
     name_list names = {0};
     FOR_EACH (e, file->hit_groups) {
@@ -93,6 +93,6 @@ void ray_pipeline_load(task *t, pipeline_file *file)
                     e->group.name);
     }
     names_complete(t, &names, "hit groups");
-    if (file->kind == RF_PIPELINE_RAYS)
+    if (file->has_rays)
         load_tables(t, &file->tables);
 }

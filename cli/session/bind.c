@@ -1,7 +1,9 @@
-/* Makes the views of a pipeline file's entries, and binds them where placement.c puts them. */
+/* Makes the views of a pipeline file's entries, and binds them where matching/ puts them. Only one pass has its
+ * bindings at a time, so that memory does not grow with the passes times the resources. */
 #include "formats/arrays.h"
-#include "matching/placement.h"
 #include "session/session.h"
+
+#include <string.h>
 
 OWNER(rf_bindings, rf_bindings_destroy)
 
@@ -17,9 +19,8 @@ static void set_buffer_range(const entry *e, rf_view *view)
 {
     const buffer *b = e->buffer;
     uint64_t size = e->view.size ? e->view.size : b->size - e->view.offset;
-    uint32_t stride = b->channels > 1 ? b->element_size : b->stride;
     if (e->kind == RF_KIND_STRUCTURED_BUFFER)
-        view->stride = e->view.stride ? e->view.stride : stride;
+        view->stride = e->view.stride ? e->view.stride : buffer_stride(b);
     if (e->kind == RF_KIND_CONSTANT_BUFFER) {
         view->size = e->view.size; /* by default, with the padding */
     } else {
@@ -73,18 +74,31 @@ static declarations declarations_of(const binder *b, const placement *p)
     return found;
 }
 
-static void bind_members(const binder *b, const placement *p)
+static void bind_constants(const binder *b, const placement *p, const rf_constants *packed)
 {
-    declarations declared = declarations_of(b, p);
-    if (!declared.count)
-        return;
-    task *packing = task_part(b->task); /* an array of buffers need not be in memory twice */
-    const rf_constants *packed =
-        members_lay_out(packing, b->session->members, p->entry->buffer, declared.items, declared.count);
     size_t size;
     const void *data = rf_constants_bytes(packed, &size);
     must_at(b->task, p->entry->at,
             rf_bind_constants(b->bindings, p->at.space, p->at.reg, data, size, task_error(b->task)));
+}
+
+static void bind_members(const binder *b, const placement *p)
+{
+    const buffer *filled = p->entry->buffer;
+    declarations declared = declarations_of(b, p);
+    if (!declared.count)
+        return;
+    task *packing = task_part(b->task); /* an array of buffers need not be in memory twice */
+    LIST(member_source) sources = {0};
+    bool reflected = false;
+    FOR_EACH (binding, declared) {
+        *APPEND(packing, sources) = (member_source){name_book_members(b->session->names, filled), *binding, ""};
+        reflected |= (*binding)->member_count > 0;
+    }
+    if (!reflected)
+        fail_at(b->task, filled->members,
+                "'%s' cannot be filled by name: the shader's reflection was stripped; use Data", filled->name);
+    bind_constants(b, p, members_lay_out(packing, sources.items, sources.count));
     task_clear(packing);
 }
 
@@ -118,7 +132,9 @@ static void bind_placement(const binder *b, const placement *p)
     rf_error *error = task_error(b->task);
     check_not_the_log(b, p);
     check_dtype(b, p);
-    if (entry_is_sampler(e)) {
+    if (p->constants) {
+        bind_constants(b, p, p->constants);
+    } else if (entry_is_sampler(e)) {
         const rf_sampler *state = e->null_count ? NULL : &e->sampler->state;
         must_at(b->task, e->at, rf_bind_sampler(b->bindings, p->at.space, p->at.reg, state, error));
     } else if (e->buffer && e->buffer->members) {
@@ -129,10 +145,12 @@ static void bind_placement(const binder *b, const placement *p)
     }
 }
 
-rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer)
+static rf_bindings *bind_stage(session *s, task *owner, const pass *running, rf_stage viewer)
 {
-    binder b = {s, owner, dispatch_stages(s->file, d, s->stages)};
-    placements all = placements_find(owner, s->file, d, s->stages);
+    binder b = {s, owner, pass_stages(owner, running, s->stages)};
+    placements all = placements_find(owner, s->file, running, s->stages);
+    if (pipeline_binds_by_name(s->file))
+        names_place(owner, s->names, running, viewer, &all);
     must(owner, rf_bindings_create(s->device, &b.bindings, task_error(owner)));
     own_rf_bindings(owner, b.bindings);
     FOR_EACH (p, all)
@@ -141,4 +159,63 @@ rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage v
     FOR_EACH (st, b.stages)
         log_bind(s, b.bindings, rf_shader_reflect(st->shader));
     return b.bindings;
+}
+
+/* The shaders that need bindings of their own: those of a ray tracing pipeline share the first one's. */
+static size_t viewer_count(const pass *p)
+{
+    return p->kind == PASS_RAYS ? 1 : p->shaders.count;
+}
+
+static rf_stage viewer_at(const session *s, const pass *p, size_t position)
+{
+    return s->stages[p->shaders.items[position]].entry->stage;
+}
+
+void session_survey(session *s, const pass *p)
+{
+    if (!pipeline_binds_by_name(s->file))
+        return;
+    task *scratch = task_part(s->task);
+    for (size_t i = 0; i < viewer_count(p); i++) {
+        placements all = placements_find(scratch, s->file, p, s->stages);
+        names_place(scratch, s->names, p, viewer_at(s, p, i), &all);
+    }
+    task_clear(scratch);
+}
+
+typedef struct binding_cache {
+    task *owner;
+    const pass *pass;
+    const rf_bindings *by_stage[RF_STAGE_AMPLIFICATION + 1];
+} binding_cache;
+
+static bool has_own_bindings(const pass *p)
+{
+    return p->dispatch->sets.count || p->dispatch->settings.at || p->names.count;
+}
+
+static bool bind_alike(const pass *a, const pass *b)
+{
+    if (a == b)
+        return true;
+    if (has_own_bindings(a) || has_own_bindings(b) || a->shaders.count != b->shaders.count)
+        return false;
+    return !memcmp(a->shaders.items, b->shaders.items, a->shaders.count * sizeof *a->shaders.items);
+}
+
+const rf_bindings *const *session_bind(session *s, const pass *p)
+{
+    if (!s->bound) {
+        s->bound = NEW(s->task, binding_cache, 1);
+        s->bound->owner = task_part(s->task);
+    }
+    binding_cache *cache = s->bound;
+    if (cache->pass && bind_alike(cache->pass, p))
+        return cache->by_stage;
+    task_clear(cache->owner);
+    *cache = (binding_cache){cache->owner, p};
+    for (size_t i = 0; i < viewer_count(p); i++)
+        cache->by_stage[viewer_at(s, p, i)] = bind_stage(s, cache->owner, p, viewer_at(s, p, i));
+    return cache->by_stage;
 }

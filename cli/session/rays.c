@@ -1,10 +1,10 @@
-/* The runner for ray tracing pipelines. */
+/* Traces rays. */
 #include "session/session.h"
 
 #include <string.h>
 
-/* The file's Shaders are the pipeline's exports. */
-static rf_pipeline *create_pipeline(session *s)
+/* The file's ray tracing shaders are the pipeline's exports. */
+static rf_pipeline *create_pipeline(session *s, const pass *p)
 {
     task *t = s->task;
     const pipeline_file *file = s->file;
@@ -18,7 +18,8 @@ static rf_pipeline *create_pipeline(session *s)
                  .wave_size = s->options.pipeline.wave_size);
     if (!desc.max_recursion && node_find(file->ray_config.at, "MaxTraceRecursionDepth"))
         desc.max_recursion = RF_NO_RECURSION;
-    for (const stage *st = s->stages; st < s->stages + file->shaders.count; st++) {
+    FOR_EACH (index, p->shaders) {
+        const stage *st = &s->stages[*index];
         uint32_t known = 0;
         while (known < desc.library_count && libraries[known] != st->shader)
             known++;
@@ -36,31 +37,23 @@ static rf_pipeline *create_pipeline(session *s)
     return pipeline;
 }
 
-typedef struct ray_step {
-    rf_pipeline *pipeline;
-    rf_ray_dispatch_desc desc;
-} ray_step;
-
-static void prepare(session *s)
+static void *prepare(session *s, const pass *p)
 {
-    task *t = s->task;
-    const dispatch *d = s->file->dispatches.items;
-    ray_step *step = s->state = NEW(t, ray_step, 1);
-    rf_ray_dispatch_desc *desc = &step->desc;
-    *desc = s->file->tables.records;
-    memcpy(desc->size, d->groups, sizeof desc->size);
-    desc->timeout_ms = s->options.dispatch.timeout_ms;
-    desc->bindings = session_bind(s, t, d, s->stages[0].entry->stage);
-    step->pipeline = create_pipeline(s);
+    rf_pipeline **pipeline = &s->pipelines[p->shaders.items[0]];
+    if (!*pipeline)
+        *pipeline = create_pipeline(s, p);
+    return *pipeline;
 }
 
-static double execute(session *s)
+static double execute(session *s, const pass *p, void *pipeline)
 {
-    const ray_step *step = s->state;
     double elapsed = 0;
-    rf_ray_dispatch_desc desc = step->desc;
+    rf_ray_dispatch_desc desc = s->file->tables.records;
+    memcpy(desc.size, p->dispatch->groups, sizeof desc.size);
+    desc.timeout_ms = s->options.dispatch.timeout_ms;
+    desc.bindings = session_bind(s, p)[s->stages[p->shaders.items[0]].entry->stage];
     desc.elapsed_ms = &elapsed;
-    must_suit(s->task, s->file->tables.at, rf_dispatch_rays(step->pipeline, &desc, task_error(s->task)));
+    must_suit(s->task, p->at, rf_dispatch_rays(pipeline, &desc, task_error(s->task)));
     return elapsed;
 }
 

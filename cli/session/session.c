@@ -61,15 +61,16 @@ static void write_part(session *s, const instance *to, size_t part)
 static instance *instance_create(session *s, const buffer *b, rf_kind kind, const node *at)
 {
     task *t = s->task;
+    const buffer_use *use = &name_book_uses(s->names)[b->index];
     instance *made = NEW(t, instance, 1);
     *made = (instance){b, s->instances[b->index], NEW(t, rf_resource *, b->array_size)};
     rf_resource_desc desc = buffer_describe(b, kind);
-    if (!kind && b->constant)
+    if (!kind && use->constant)
         desc.size += -desc.size % CONSTANT_BUFFER_ALIGNMENT;
-    if (!kind && b->tiled) {
+    if (!kind && use->tiled) {
         uint32_t all = (uint32_t)((desc.size + RF_TILE_BYTES - 1) / RF_TILE_BYTES);
         desc.reserved = true;
-        desc.mapped_tiles = node_find(b->tiled->at, "TilesMapped") ? b->tiled->mapped_tiles : all;
+        desc.mapped_tiles = node_find(use->tiled->at, "TilesMapped") ? use->tiled->mapped_tiles : all;
     }
     for (size_t part = 0; part < b->array_size; part++) {
         desc.data = desc.size == b->size ? b->data + part * b->size : NULL;
@@ -77,11 +78,12 @@ static instance *instance_create(session *s, const buffer *b, rf_kind kind, cons
         if (!desc.data)
             write_part(s, made, part);
     }
-    if (b->counted)
-        made->counters = session_resource(s,
-                                          RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
-                                                  .size = b->array_size * sizeof(uint32_t), .data = b->counters),
-                                          at);
+    if (use->counted)
+        made->counters =
+            session_resource(s,
+                             RF_DESC(rf_resource_desc, .name = text_of(t, "the counter of %s", b->name),
+                                     .size = b->array_size * sizeof(uint32_t), .data = s->first_counters[b->index]),
+                             at);
     return s->instances[b->index] = made;
 }
 
@@ -109,24 +111,33 @@ static instance *instance_for(session *s, const buffer *b, rf_kind kind, bool wr
             fail_at(s->task, at, "'%s' is one writable resource, so it cannot be both %s and %s", b->name,
                     instance_family(i), family);
     }
+    rf_kind for_all = name_book_uses(s->names)[b->index].texture_kind;
     if (!found)
-        found = instance_create(s, b, strcmp(family_of(b->texture_kind), family) ? kind : b->texture_kind, at);
+        found = instance_create(s, b, strcmp(family_of(for_all), family) ? kind : for_all, at);
     found->written |= written;
     return found;
 }
 
-rf_resource *session_buffer(session *s, const buffer *b, const node *at)
+rf_resource *session_buffer(session *s, const buffer *b, bool written, const node *at)
 {
     buffer_need_plain(s->task, b, at);
-    return instance_for(s, b, RF_KIND_NONE, false, at)->parts[0];
+    return instance_for(s, b, RF_KIND_NONE, written, at)->parts[0];
 }
 
-rf_resource *session_target(session *s, const buffer *b, const node *at)
+/* For a texture that no shader sees. */
+static rf_kind kind_of_extent(const extent *e)
 {
-    buffer_need_plain(s->task, b, at);
-    if (!b->texel || !b->extent.width)
-        fail_at(s->task, at, "'%s' is used as a texture, so it needs a texel format and OutputProps", b->name);
-    return instance_for(s, b, b->extent.layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D, true, at)->parts[0];
+    if (e->depth > 1)
+        return RF_KIND_3D;
+    if (e->samples > 1)
+        return e->layers > 1 ? RF_KIND_2D_MS_ARRAY : RF_KIND_2D_MS;
+    return e->layers > 1 ? RF_KIND_2D_ARRAY : RF_KIND_2D;
+}
+
+rf_resource *session_texture(session *s, const buffer *b, bool written, const node *at)
+{
+    rf_kind seen = name_book_uses(s->names)[b->index].texture_kind;
+    return instance_for(s, b, seen ? seen : kind_of_extent(&b->extent), written, at)->parts[0];
 }
 
 const instance *entry_instance(session *s, const entry *e)
@@ -152,8 +163,8 @@ void session_reset(session *s)
         for (size_t part = 0; part < b->array_size; part++)
             write_part(s, written, part);
         if (written->counters)
-            must(s->task, rf_resource_write(written->counters, 0, b->counters, b->array_size * sizeof(uint32_t),
-                                            task_error(s->task)));
+            must(s->task, rf_resource_write(written->counters, 0, s->first_counters[b->index],
+                                            b->array_size * sizeof(uint32_t), task_error(s->task)));
     }
 }
 
@@ -179,28 +190,61 @@ void session_read_back(session *s)
 /* ---- Sessions ---- */
 
 static const runner *const runners[] = {
-    [RF_PIPELINE_COMPUTE] = &compute_runner,
-    [RF_PIPELINE_RASTER] = &raster_runner,
-    [RF_PIPELINE_RAYS] = &ray_runner,
+    [PASS_DISPATCH] = &compute_runner, [PASS_DRAW] = &raster_runner, [PASS_RAYS] = &ray_runner,
+    [PASS_CLEAR] = &clear_runner,      [PASS_COPY] = &copy_runner,   [PASS_RESOLVE] = &resolve_runner,
 };
+
+static void take_first_contents(session *s)
+{
+    task *t = s->task;
+    const pipeline_file *file = s->file;
+    const buffer_use *uses = name_book_uses(s->names);
+    s->contents = NEW(t, contents, file->buffers.count);
+    s->first_counters = NEW(t, const uint32_t *, file->buffers.count);
+    FOR_EACH (b, file->buffers) {
+        const uint32_t *counters = b->counters;
+        if (!counters && uses[b->index].counted)
+            counters = NEW(t, uint32_t, b->array_size);
+        s->first_counters[b->index] = counters;
+        s->contents[b->index] = (contents){b->data, counters};
+    }
+    FOR_EACH (r, file->rules)
+        if (r->counters && !uses[r->actual->index].counted)
+            fail_at(t, r->actual_key, "'%s' has no counter: no shader uses one", r->actual->name);
+}
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options)
 {
     session *s = NEW(t, session, 1);
-    *s = (session){t, file, stages, options, .runner = runners[file->kind]};
+    *s = (session){t, file, stages, options};
     s->instances = NEW(t, instance *, file->buffers.count);
-    s->contents = NEW(t, contents, file->buffers.count);
-    FOR_EACH (b, file->buffers)
-        s->contents[b->index] = (contents){b->data, b->counters};
+    s->prepared = NEW(t, void *, file->passes.count);
+    s->pass_ms = NEW(t, double, file->passes.count);
+    s->pipelines = NEW(t, rf_pipeline *, file->shaders.count);
     must(t, rf_device_open(&s->options.device, &s->device, task_error(t)));
     own_rf_device(t, s->device);
-    s->members = member_book_create(t, file);
-    s->runner->prepare(s);
-    members_check_placed(s->members);
+    s->names = name_book_create(t, file, stages);
+    FOR_EACH (p, file->passes)
+        session_survey(s, p);
+    take_first_contents(s);
+
+    /* Binding each pass makes its resources, and finds the file's mistakes before anything runs. */
+    FOR_EACH (p, file->passes) {
+        if (p->shaders.count)
+            session_bind(s, p);
+        s->prepared[p - file->passes.items] = runners[p->kind]->prepare(s, p);
+    }
+    name_book_check(s->names);
     return s;
 }
 
 double session_execute(session *s)
 {
-    return s->runner->execute(s);
+    double total = 0;
+    for (size_t i = 0; i < s->file->passes.count; i++) {
+        const pass *p = &s->file->passes.items[i];
+        s->pass_ms[i] = runners[p->kind]->execute(s, p, s->prepared[i]);
+        total += p->shaders.count ? s->pass_ms[i] : 0;
+    }
+    return total;
 }

@@ -11,8 +11,7 @@
 #ifndef CLI_SESSION_SESSION_H
 #define CLI_SESSION_SESSION_H
 
-#include "matching/members.h"
-#include "matching/stages.h"
+#include "matching/by_name.h"
 
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
 extern const option device_options[];
@@ -47,27 +46,33 @@ typedef struct session {
     const stage *stages; /* one for each of the file's Shaders */
     session_options options;
     rf_device *device;
-    instance **instances; /* by buffer; NULL until it is used */
-    contents *contents;   /* by buffer */
-    member_book *members;
-    const struct runner *runner;
-    void *state;       /* the runner's own */
+    instance **instances;            /* by buffer; NULL until it is used */
+    contents *contents;              /* by buffer */
+    const uint32_t **first_counters; /* by buffer */
+    name_book *names;
+    struct binding_cache *bound;
+    void **prepared;         /* by pass: its runner's own */
+    double *pass_ms;         /* by pass: how long it took in the last run */
+    rf_pipeline **pipelines; /* by shader: its compute pipeline, or the ray tracing one that it leads */
+    const struct known_pipeline *draw_pipelines;
     void *scenes;      /* the acceleration structures, for the code that builds them */
     rf_resource *log;  /* what shaders print, or NULL */
     double compile_ms; /* spent in making pipelines; a runner adds to it */
 } session;
 
-/* Runs one rf_pipeline_kind. The table of them is in session.c. */
+/* Runs one pass_kind. The table of them is in session.c. */
 typedef struct runner {
-    /* Makes the pipelines, resources and bindings. */
-    void (*prepare)(session *s);
-    /* Dispatches or draws once, and returns the milliseconds that the shaders ran. */
-    double (*execute)(session *s);
+    /* Makes the pipeline and the resources, and gives what `execute` needs. */
+    void *(*prepare)(session *s, const pass *p);
+    /* Returns the milliseconds that it took, without compiling. */
+    double (*execute)(session *s, const pass *p, void *prepared);
 } runner;
 
-extern const runner compute_runner, raster_runner, ray_runner;
+extern const runner compute_runner, raster_runner, ray_runner, clear_runner, copy_runner, resolve_runner;
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options);
+
+/* Runs all the passes, and returns the milliseconds that the shaders ran. */
 double session_execute(session *s);
 void session_read_back(session *s);
 
@@ -76,9 +81,9 @@ void session_reset(session *s);
 
 /* ---- For runners ---- */
 
-/* A buffer as plain bytes to read, and as a render target. `at` is the place that asks for it. */
-rf_resource *session_buffer(session *s, const buffer *b, const node *at);
-rf_resource *session_target(session *s, const buffer *b, const node *at);
+/* A buffer as plain bytes, and as the texture that its OutputProps describe. `at` is the place that asks for it. */
+rf_resource *session_buffer(session *s, const buffer *b, bool written, const node *at);
+rf_resource *session_texture(session *s, const buffer *b, bool written, const node *at);
 
 const instance *entry_instance(session *s, const entry *e);
 
@@ -88,9 +93,11 @@ rf_resource *const *session_scenes(session *s, const tlas_entry *tlas);
 /* A resource that the session owns. */
 rf_resource *session_resource(session *s, const rf_resource_desc *desc, const node *at);
 
-/* The file's descriptor sets and root parameters, and then the dispatch's, as one of its stages sees them. The bindings
- * belong to `owner`, which is the session's task or a part of it. */
-rf_bindings *session_bind(session *s, task *owner, const dispatch *d, rf_stage viewer);
+/* Notes what a pass's names make of the buffers. It comes for all passes before any resource is made. */
+void session_survey(session *s, const pass *p);
+
+/* By rf_stage: what each stage of the pass sees. They last until another pass is bound. */
+const rf_bindings *const *session_bind(session *s, const pass *p);
 
 /* ---- What a run can get wrong ---- */
 

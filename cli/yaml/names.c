@@ -40,14 +40,18 @@ void names_complete(task *t, name_list *list, const char *plural)
                 again[-1].at->line);
 }
 
+const named *names_look_up(const name_list *list, const char *name)
+{
+    return list->count ? bsearch(&(named){name}, list->items, list->count, sizeof(named), compare_names) : NULL;
+}
+
 size_t names_find(task *t, const name_list *list, const node *name, const char *missing)
 {
-    const named wanted = {node_text(t, name)};
-    const named *found = list->count ? bsearch(&wanted, list->items, list->count, sizeof wanted, compare_names) : NULL;
+    const named *found = names_look_up(list, node_text(t, name));
     if (found)
         return found->index;
-    rf_spelling guess = {wanted.name};
+    rf_spelling guess = {name->text};
     FOR_EACH (item, *list)
         rf_spelling_offer(&guess, item->name);
-    fail_at(t, name, "%s '%s'%s", missing, wanted.name, spelling_hint(t, &guess));
+    fail_at(t, name, "%s '%s'%s", missing, name->text, spelling_hint(t, &guess));
 }

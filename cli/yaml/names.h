@@ -20,6 +20,9 @@ const named *names_sort(name_list *list);
 /* Sorts, and fails on a name that is given twice. `plural` is such as "buffers". */
 void names_complete(task *t, name_list *list, const char *plural);
 
+/* Of a sorted list; NULL if it lacks the name. */
+const named *names_look_up(const name_list *list, const char *name);
+
 /* The index of a name in a sorted list; failing that, "MISSING 'name'" with the nearest name. */
 size_t names_find(task *t, const name_list *list, const node *name, const char *missing);
 

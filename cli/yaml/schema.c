@@ -11,8 +11,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* A key with nothing after it stands for an empty list or map. */
-static bool is_blank(const node *n)
+bool node_is_blank(const node *n)
 {
     return n->kind == NODE_SCALAR && (!*n->text || !strcmp(n->text, "~") || !strcmp(n->text, "null"));
 }
@@ -46,9 +45,44 @@ const char *node_path(task *t, const node *n)
 
 const node *node_list(task *t, const node *n)
 {
-    if (n->kind != NODE_LIST && !is_blank(n))
+    if (n->kind != NODE_LIST && !node_is_blank(n))
         fail_expecting(t, n, "a list");
     return n;
+}
+
+const node *node_map(task *t, const node *n, const char *wanted)
+{
+    if (n->kind != NODE_MAP && !node_is_blank(n))
+        fail_expecting(t, n, wanted);
+    return n;
+}
+
+node_run node_one_or_many(const node *n)
+{
+    if (n && n->kind == NODE_LIST)
+        return (node_run){n->items, n->count};
+    return (node_run){n, n != NULL};
+}
+
+const node *node_as_map(task *t, const node *n, const char *key)
+{
+    if (n->kind != NODE_SCALAR)
+        return n;
+    node *map = NEW(t, node, 3);
+    map[0] = map[1] = map[2] = *n;
+    map->kind = NODE_MAP;
+    map->text = "";
+    map->count = 2;
+    map->items = &map[1];
+    map[1].text = key;
+    return map;
+}
+
+void node_refuse_keys(task *t, const node *map, const char *const *keys, const char *reason)
+{
+    for (; *keys; keys++)
+        if (node_find(map, *keys))
+            fail_at(t, node_find(map, *keys), "%s %s", *keys, reason);
 }
 
 uint64_t node_integer(task *t, const node *n, unsigned bits, bool is_signed)
@@ -171,31 +205,44 @@ static void read_field(task *t, const field *f, const node *value, char *out)
         read_value(t, f, !value ? &fallback : one_for_all ? value : &value->items[i], out + i * sizeof(uint32_t));
 }
 
-static void check_key(task *t, const schema *s, const node *key)
+static void check_key(task *t, const schema *const *schemas, const node *key)
 {
-    for (const field *f = s->fields; f->key; f++)
-        if (!strcmp(f->key, key->text))
-            return;
+    for (const schema *const *s = schemas; *s; s++)
+        for (const field *f = (*s)->fields; f->key; f++)
+            if (!strcmp(f->key, key->text))
+                return;
     /* Keys that the upstream format once had. */
     const char *word = !strcmp(key->text, "ZeroInitSize")   ? "FillSize"
                        : !strcmp(key->text, "DispatchSize") ? "DispatchGroupCount"
                                                             : key->text;
     rf_spelling guess = {word};
     const char *all = NULL;
-    for (const field *f = s->fields; f->key; f++) {
-        rf_spelling_offer(&guess, f->key);
-        all = all ? text_of(t, "%s, %s", all, f->key) : f->key;
+    for (const schema *const *s = schemas; *s; s++) {
+        for (const field *f = (*s)->fields; f->key; f++) {
+            rf_spelling_offer(&guess, f->key);
+            all = all ? text_of(t, "%s, %s", all, f->key) : f->key;
+        }
     }
-    fail_at(t, key, "unknown key '%.80s' in %s%s", key->text, s->what,
+    fail_at(t, key, "unknown key '%.80s' in %s%s", key->text, schemas[0]->what,
             guess.best ? spelling_hint(t, &guess) : text_of(t, "; its keys are %s", all));
+}
+
+void schema_check_keys(task *t, const schema *const *schemas, const node *map)
+{
+    if (map && map->kind != NODE_MAP && !node_is_blank(map))
+        fail_expecting(t, map, text_of(t, "the keys of %s", schemas[0]->what));
+    for (uint32_t i = 0; map && i < map->count; i += 2)
+        check_key(t, schemas, &map->items[i]);
 }
 
 void schema_read(task *t, const schema *s, const node *map, void *record)
 {
-    if (map && map->kind != NODE_MAP && !is_blank(map))
-        fail_expecting(t, map, text_of(t, "the keys of %s", s->what));
-    for (uint32_t i = 0; map && i < map->count; i += 2)
-        check_key(t, s, &map->items[i]);
+    schema_check_keys(t, SCHEMAS(s), map);
+    schema_read_fields(t, s, map, record);
+}
+
+void schema_read_fields(task *t, const schema *s, const node *map, void *record)
+{
     *(const node **)record = map;
     for (const field *f = s->fields; f->key; f++) {
         const node *value = node_find(map, f->key);

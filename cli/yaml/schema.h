@@ -50,6 +50,19 @@ bool node_bool(task *t, const node *n);
 uint32_t node_choice(task *t, const node *n, const choice *choices);
 const char *choice_name(const choice *choices, uint32_t value);
 
+/* Nothing, ~ or null, which also stand for an empty list or map. */
+bool node_is_blank(const node *n);
+const node *node_map(task *t, const node *n, const char *wanted);
+
+/* For short forms. A list gives its items, NULL none, and anything else itself. Text stands for a map with one key. */
+typedef LIST(const node) node_run;
+node_run node_one_or_many(const node *n);
+const node *node_as_map(task *t, const node *n, const char *key);
+
+/* Fails with "KEY REASON" if the map has one of the keys. */
+#define KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
+void node_refuse_keys(task *t, const node *map, const char *const *keys, const char *reason);
+
 typedef enum field_type {
     FIELD_TEXT,   /* const char * */
     FIELD_U32,    /* uint32_t, or an array of `count` */
@@ -92,6 +105,11 @@ typedef struct schema {
 
 /* An unknown or missing key is a failure. A NULL map gives the defaults. */
 void schema_read(task *t, const schema *s, const node *map, void *record);
+
+/* The two steps of schema_read, for a map whose keys are those of several schemas. */
+#define SCHEMAS(...) ((const schema *const[]){__VA_ARGS__, NULL})
+void schema_check_keys(task *t, const schema *const *schemas, const node *map);
+void schema_read_fields(task *t, const schema *s, const node *map, void *record);
 
 /* Reads a list of maps into a new array, with as many items as the list. */
 void *schema_read_list(task *t, const schema *s, const node *list);
