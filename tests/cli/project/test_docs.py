@@ -14,7 +14,15 @@ from conftest import COMMAND, ROOT, need_device
 
 @pytest.mark.parametrize(
     "page",
-    ["../README", "using/command", "using/pipeline-file", "using/check", "using/pixel-shaders", "targets/amdgcn"],
+    [
+        "../README",
+        "using/command",
+        "using/pipeline-file",
+        "using/frames",
+        "using/check",
+        "using/pixel-shaders",
+        "targets/amdgcn",
+    ],
 )
 def test_examples(tmp_path, page):
     need_device("cpu")
