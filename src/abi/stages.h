@@ -42,6 +42,14 @@ static inline uint32_t stage_offset(const stage_layout *layout, uint32_t element
     return layout->offsets[element] + 4 * (row * layout->elements[element].columns + column);
 }
 
+/* A word that a primitive has from the stage before the rasteriser. */
+typedef struct stage_source {
+    uint32_t record; /* that of the corner 0, 1 or 2, or STAGE_OF_PRIMITIVE */
+    uint32_t offset; /* STAGE_ABSENT if the stage does not write it */
+} stage_source;
+
+enum { STAGE_OF_PRIMITIVE = 3 };
+
 /* The vertex kernel's parameters. A group is one wave, and the arrays have room for whole waves. */
 typedef struct stage_vertex_call {
     const uint32_t *vertex_ids, *instance_ids; /* as the shader sees them */
@@ -50,7 +58,7 @@ typedef struct stage_vertex_call {
     uint32_t vertex_base; /* added to a vertex id, it gives the element of the buffers */
     uint32_t start_vertex, start_instance, view_id;
     uint64_t buffers[RF_MAX_VERTEX_BUFFERS];
-    uint64_t buffer_sizes[RF_MAX_VERTEX_BUFFERS];
+    uint32_t buffer_sizes[RF_MAX_VERTEX_BUFFERS]; /* at most RF_MAX_VIEW_BYTES */
 } stage_vertex_call;
 
 #endif

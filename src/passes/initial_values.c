@@ -70,6 +70,22 @@ void pass_initialise_shared(ir_module *module)
     ir_sweep(module, &module->functions.at[entry->function]);
 }
 
+static void initialise_private(rf_builder *b, uint32_t index, rf_variable_desc variable)
+{
+    initialise(b, index, variable, variable.size % 4 ? RF_I8 : RF_I32, rf_u32(b, 0), 1);
+}
+
+void pass_restart_variables(rf_builder *b, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const rf_variable_desc variable = ir_builder_module(b)->variables.at[i];
+        if (variable.space == RF_SPACE_PRIVATE && variable.initial)
+            initialise_private(b, i, variable);
+        else if (variable.space == RF_SPACE_PRIVATE || variable.space == RF_SPACE_LOCAL)
+            pass_clear_variable(b, i);
+    }
+}
+
 void pass_initialise_private(ir_module *module)
 {
     const uint32_t entry = module->entries.at[0].function;
@@ -81,7 +97,7 @@ void pass_initialise_private(ir_module *module)
             continue;
         if (!b)
             rf_begin_function(b = ir_builder_create(module), entry);
-        initialise(b, i, variable, variable.size % 4 ? RF_I8 : RF_I32, rf_u32(b, 0), 1);
+        initialise_private(b, i, variable);
         module->variables.at[i].initial = NULL;
     }
     if (b) {

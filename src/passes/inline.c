@@ -97,7 +97,7 @@ static void measure(inliner *inl, uint32_t function, uint32_t depth)
 }
 
 /* Each call starts with fresh local variables. */
-static void clear_local(rf_builder *b, uint32_t variable)
+void pass_clear_variable(rf_builder *b, uint32_t variable)
 {
     const uint32_t size = ir_builder_module(b)->variables.at[variable].size;
     const bool unrolled = size <= UNROLLED_CLEAR;
@@ -137,7 +137,7 @@ static void call(rf_builder *b, inliner *inl, uint32_t function, const rf_val *a
     }
     const rf_words *locals = &inl->callees[function].locals;
     for (uint32_t i = 0; i < locals->count; i++)
-        clear_local(b, locals->at[i]);
+        pass_clear_variable(b, locals->at[i]);
     ir_replay(b, &fn, inline_calls, &(frame){inl, function, args, block});
 }
 

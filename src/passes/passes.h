@@ -28,6 +28,11 @@ void pass_initialise_shared(ir_module *module);
 /* Likewise for private variables, which each thread fills by itself. */
 void pass_initialise_private(ir_module *module);
 
+/* For code that runs a function's body more than once. The first zeros a variable. The second makes the first `count`
+ * variables, where they are local or private, what they are when a thread starts. */
+void pass_clear_variable(rf_builder *b, uint32_t variable);
+void pass_restart_variables(rf_builder *b, uint32_t count);
+
 /* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
 void pass_link(ir_module *module, const ir_module *other);
 

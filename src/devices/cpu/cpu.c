@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "devices/cache.h"
+#include "raster/draw.h"
 
 /* A thread takes this share of its fair part of what is left: few large pieces first, small ones at the end. */
 enum { PIECES_PER_SHARE = 8 };
@@ -31,6 +32,7 @@ static void open_cpu(rf_job *job, rf_device *device)
     state->arch = cpu_find_arch(job, device->desc.arch, true);
     state->threads = device_thread_count(device);
     state->pool = pool_create(job, state->threads);
+    state->draw_memory = tiler_memory_create(job);
     const char *description =
         rf_sprintf(job, "%s code on %u thread%s", state->arch->name, state->threads, state->threads == 1 ? "" : "s");
     device->info = device_info("cpu", description, CPU_WAVE_SIZES);
@@ -152,5 +154,6 @@ static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispa
 }
 
 const device_ops cpu_device = {
-    "cpu", open_cpu, host_create_resource, host_write, host_read, create_kernel, launch_kernel, .takes_memory = true,
+    "cpu",         open_cpu,      host_create_resource,      host_write,           host_read,
+    create_kernel, launch_kernel, .raster = &cpu_raster_ops, .takes_memory = true,
 };

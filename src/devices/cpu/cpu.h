@@ -18,6 +18,13 @@ typedef struct cpu_program {
     kernel_layout layout;
 } cpu_program;
 
+extern const struct device_raster_ops cpu_raster_ops;
+
+static inline char *cpu_bytes_of(const rf_resource *resource)
+{
+    return (char *)(uintptr_t)resource->address;
+}
+
 /* Compiles a compute module, or finds it in the disk cache. The result lives in `owner`. */
 cpu_program *cpu_build(rf_job *job, rf_job *owner, const rf_device *device, ir_module *module,
                        const cpu_options *options);

@@ -1,22 +1,18 @@
-/* Pixel shaders without a rasterizer, and the triangle that stands in for their geometry.
- *
- * A pixel outside the targets, or a discarded one, is a helper if the shader could notice: it runs on for its quad,
- * writes nothing, and takes part in wave ops only with other helpers. Otherwise it simply ends. */
+/* Pixel shaders without a rasterizer, and the triangle that stands in for their geometry. A pixel outside the targets
+ * is a helper. */
 #include "passes/stages/pixels.h"
 
-#include "ir/emit.h"
+#include "passes/stages/helpers.h"
 #include "texel/format.h"
 
-/* Of the function's state, a variable: a word that is 1 in a helper, then four words for each target. */
-enum { HELPER_AT = 0, COLOURS_AT = 16, COLOUR_BYTES = 16 };
+/* The function's state is a variable with four words for each target. */
+enum { COLOUR_BYTES = 16 };
 
 typedef struct pixels {
     rf_builder *b;
     ir_entry entry;
-    bool has_helpers;
-    const bool *in_loop; /* by old instruction */
+    helper_lanes helpers;
     rf_val state, position[2], size[2];
-    rf_label body;
 } pixels;
 
 /* Column `column` of (u, v, 0, 1). */
@@ -80,34 +76,11 @@ static rf_val state_word(const pixels *p, uint32_t offset)
     return rf_load(p->b, p->state, rf_u32(p->b, offset), RF_WITH(.type = RF_I32));
 }
 
-static rf_val is_helper(const pixels *p)
-{
-    return p->has_helpers ? INT_OP(p->b, ine, state_word(p, HELPER_AT), 0) : imm_bool(p->b, false);
-}
-
-static void set_helper(const pixels *p, rf_val helper)
-{
-    rf_val word = rf_u2u(p->b, RF_I32, helper);
-    rf_store(p->b, p->state, rf_u32(p->b, HELPER_AT), &word, 1, NULL);
-}
-
 static void leave_if(const pixels *p, rf_val condition)
 {
     rf_if(p->b, condition);
     rf_return(p->b, NULL, 0);
     rf_end(p->b, NULL);
-}
-
-/* A loop may count on a discard to end it, so a quad that is discarded together leaves. */
-static void discard(const pixels *p, bool in_loop)
-{
-    rf_builder *b = p->b;
-    rf_val yes = imm_bool(b, true);
-    set_helper(p, yes);
-    if (!p->has_helpers)
-        leave_if(p, yes);
-    else if (in_loop)
-        leave_if(p, INT_OP(b, ieq, rf_wave_reduce(b, rf_u32(b, 1), RF_WITH(.op = RF_OP_iadd, .cluster = 4)), 4));
 }
 
 static void output(const pixels *p, const ir_inst *in, const rf_val *src)
@@ -124,7 +97,7 @@ static void output(const pixels *p, const ir_inst *in, const rf_val *src)
     /* The coverage is kept as one more target. */
     rf_val target =
         INT_OP(b, iadd, src[0], element->system_value == RF_SEMANTIC_TARGET ? element->semantic_index : RF_MAX_TARGETS);
-    rf_val offset = INT_OP(b, iadd, INT_OP(b, imul, target, COLOUR_BYTES), COLOURS_AT + 4 * IR_ATTR(in, component));
+    rf_val offset = INT_OP(b, iadd, INT_OP(b, imul, target, COLOUR_BYTES), 4 * IR_ATTR(in, component));
     rf_store(b, p->state, offset, &value, 1, NULL);
 }
 
@@ -133,30 +106,11 @@ static rf_val system_value(const pixels *p, const ir_inst *in)
     switch (IR_ATTR(in, sysval)) {
     case RF_SV_sample_count: return rf_u32(p->b, 1);
     case RF_SV_coverage:
-    case RF_SV_inner_coverage: return rf_u2u(p->b, RF_I32, rf_inot(p->b, is_helper(p)));
+    case RF_SV_inner_coverage: return rf_u2u(p->b, RF_I32, rf_inot(p->b, helpers_ask(&p->helpers)));
     case RF_SV_sample_index:
     case RF_SV_view_id:
     case RF_SV_primitive_id: return rf_u32(p->b, 0);
     default: return RF_NONE;
-    }
-}
-
-/* ---- Helpers ---- */
-
-/* Builds the instruction apart for pixels and for helpers. Unless `helpers_too`, helpers skip it and get zeros. */
-static void split(const pixels *p, const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out,
-                  bool helpers_too)
-{
-    rf_builder *b = p->b;
-    uint32_t count = ir_result_count(r->old, r->at);
-    rf_label done = rf_block(b);
-    rf_if(b, is_helper(p));
-    for (int helpers = 1; helpers >= 0; helpers--) {
-        rf_val first = helpers && !helpers_too ? RF_NONE : ir_build_like(b, in, src), values[4];
-        for (uint32_t k = 0; k < count; k++)
-            values[k] = first ? first + k : rf_imm(b, (rf_type)in[k].type, 0);
-        rf_break(b, done, values, count);
-        rf_end(b, out); /* the if, and then the block */
     }
 }
 
@@ -168,36 +122,11 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     case RF_OP_interpolate: *out = input(p, in, src); return true;
     case RF_OP_store_output: output(p, in, src); return true;
     case RF_OP_sysval: return (*out = system_value(p, in));
-    case RF_OP_is_helper: *out = is_helper(p); return true;
     case RF_OP_target_sample_position: out[0] = out[1] = rf_f32(p->b, 0); return true;
-    case RF_OP_demote: discard(p, p->in_loop[r->at]); return true;
-    case RF_OP_return: rf_break(p->b, p->body, NULL, 0); return true;
+    case RF_OP_return: rf_break(p->b, p->helpers.body, NULL, 0); return true;
     case RF_OP_call: ir_fail(p->b, RF_ERR_UNSUPPORTED, "a pixel shader that runs alone cannot keep its calls");
-    default: break;
+    default: return helpers_lower(&p->helpers, r, in, src, out);
     }
-    bool writes = ir_ops[in->op].flags & IR_WRITES && in->n_src && rf_type_of(p->b, src[0]) == RF_HANDLE;
-    bool in_wave = ir_is(in, IR_WAVE) && !p->entry.helpers_in_waves;
-    if (!p->has_helpers || !(writes || in_wave))
-        return false;
-    split(p, r, in, src, out, in_wave);
-    return true;
-}
-
-static bool notices_helpers(const ir_inst *in)
-{
-    return in->op == RF_OP_is_helper || (ir_needs_quad(in) && in->op != RF_OP_interpolate);
-}
-
-static const bool *find_loops(rf_job *job, const ir_function *fn)
-{
-    const uint32_t *match = ir_match_scopes(job, fn);
-    bool *in_loop = RF_NEW(job, bool, fn->n_insts);
-    for (uint32_t i = 1, end = 0; i < fn->n_insts; i++) {
-        if (fn->insts[i].op == RF_OP_loop)
-            end = RF_MAX(end, match[i]);
-        in_loop[i] = i < end;
-    }
-    return in_loop;
 }
 
 /* ---- The compute shader ---- */
@@ -227,14 +156,14 @@ static rf_val add_target(const pixels *p, uint32_t target, rf_format format)
 
 static void begin_pixel(pixels *p, rf_val target)
 {
-    enum { STATE_BYTES = COLOURS_AT + (RF_MAX_TARGETS + 1) * COLOUR_BYTES };
+    enum { STATE_BYTES = (RF_MAX_TARGETS + 1) * COLOUR_BYTES };
     rf_builder *b = p->b;
     uint32_t state = rf_add_variable(b, RF_DESC(rf_variable_desc, .name = "pixel", .size = STATE_BYTES));
     p->state = rf_variable(b, RF_WITH(.index = state));
     const rf_val zero = rf_u32(b, 0), zeros[4] = {zero, zero, zero, zero};
     for (uint32_t target_index = 0; target_index < RF_MAX_TARGETS; target_index++)
         if (find_output(p, RF_SEMANTIC_TARGET, target_index))
-            rf_store(b, p->state, rf_u32(b, COLOURS_AT + target_index * COLOUR_BYTES), zeros, 4, NULL);
+            rf_store(b, p->state, rf_u32(b, target_index * COLOUR_BYTES), zeros, 4, NULL);
 
     rf_val size = rf_tex_size(b, &(rf_tex_args){.texture = target}, NULL);
     rf_val outside = imm_bool(b, false);
@@ -244,8 +173,8 @@ static void begin_pixel(pixels *p, rf_val target)
         outside = rf_ior(b, outside, rf_ule(b, p->size[i], p->position[i]));
     }
     /* A quad is outside if its top left pixel is. */
-    leave_if(p, p->has_helpers ? rf_quad_read(b, outside, zero, NULL) : outside);
-    set_helper(p, outside);
+    leave_if(p, p->helpers.are_noticed ? rf_quad_read(b, outside, zero, NULL) : outside);
+    helpers_set(&p->helpers, outside);
 }
 
 /* A pixel has its inputs from the start, wherever the shader loads them. The builder will find these values again. */
@@ -267,16 +196,16 @@ static void compute_inputs(const pixels *p, const ir_function *old)
 static void end_pixel(const pixels *p, const rf_val targets[RF_MAX_TARGETS])
 {
     rf_builder *b = p->b;
-    leave_if(p, is_helper(p));
+    leave_if(p, helpers_ask(&p->helpers));
     if (find_output(p, RF_SEMANTIC_COVERAGE, 0))
-        leave_if(p, INT_OP(b, ieq, INT_OP(b, iand, state_word(p, COLOURS_AT + RF_MAX_TARGETS * COLOUR_BYTES), 1), 0));
+        leave_if(p, INT_OP(b, ieq, INT_OP(b, iand, state_word(p, RF_MAX_TARGETS * COLOUR_BYTES), 1), 0));
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++) {
         const rf_element_info *element = find_output(p, RF_SEMANTIC_TARGET, i);
         if (!targets[i] || !element)
             continue;
         rf_tex_args args = {.texture = targets[i], .coord = {p->position[0], p->position[1]}};
         for (uint32_t k = 0; k < 4; k++) {
-            rf_val word = state_word(p, COLOURS_AT + i * COLOUR_BYTES + 4 * k);
+            rf_val word = state_word(p, i * COLOUR_BYTES + 4 * k);
             args.value[k] = ir_is_float(element->type) ? as_f32(b, word) : word;
         }
         rf_tex_store(b, &args, NULL);
@@ -287,22 +216,22 @@ void pass_pixels_to_compute(ir_module *module, const rf_format formats[RF_MAX_TA
 {
     const ir_entry entry = module->entries.at[0];
     const ir_function old = module->functions.at[entry.function];
-    pixels p = {ir_builder_create(module), entry, entry.helpers_in_waves || ir_module_has(module, notices_helpers),
-                find_loops(module->job, &old)};
+    pixels p = {.b = ir_builder_create(module), .entry = entry};
     module->entries.at[0] = (ir_entry){
         .info = {sizeof entry.info, entry.info.name, RF_STAGE_COMPUTE, {PIXEL_TILE, PIXEL_TILE, 1}},
         .function = entry.function,
         .quad_2d = true,
     };
     rf_begin_function(p.b, entry.function);
+    p.helpers = helpers_begin(p.b, &entry, &old);
     rf_val targets[RF_MAX_TARGETS] = {0}, any = RF_NONE;
     for (uint32_t i = 0; i < RF_MAX_TARGETS; i++)
         if (formats[i])
             any = targets[i] = add_target(&p, i, formats[i]);
     begin_pixel(&p, any);
-    if (p.has_helpers)
+    if (p.helpers.are_noticed)
         compute_inputs(&p, &old);
-    p.body = rf_block(p.b);
+    p.helpers.body = rf_block(p.b);
     ir_replay(p.b, &old, lower, &p);
     rf_end(p.b, NULL);
     end_pixel(&p, targets);

@@ -43,6 +43,11 @@ cpu_stage *cpu_stage_create(rf_job *job, rf_device *device, const raster_state *
     return stage;
 }
 
+uint32_t cpu_stage_lanes(const cpu_stage *stage)
+{
+    return stage->kernel.wave_size;
+}
+
 stage_kernel cpu_stage_bind(rf_job *job, const cpu_stage *stage, const device_draw *draw)
 {
     const device_kernel *kernel = &stage->kernel;

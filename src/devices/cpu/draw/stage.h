@@ -16,6 +16,7 @@ uint32_t cpu_stage_width(rf_job *job, const rf_device *device, const raster_stat
 cpu_stage *cpu_stage_create(rf_job *job, rf_device *device, const raster_state *state, uint32_t index,
                             const ir_module *wrapped, uint32_t width);
 
+uint32_t cpu_stage_lanes(const cpu_stage *stage);
 stage_kernel cpu_stage_bind(rf_job *job, const cpu_stage *stage, const device_draw *draw);
 
 static inline const rf_entry_info *cpu_stage_entry(const raster_state *state, uint32_t index)

@@ -83,6 +83,17 @@ texel_view texel_view_open(const descriptor *d, uint32_t access)
     return view;
 }
 
+texel_view texel_view_of_format(rf_builder *b, resource_tables *tables, rf_format format, rf_val address)
+{
+    rf_job *job = ir_builder_module(b)->job;
+    binding_facts *facts = RF_NEW(job, binding_facts, 1);
+    facts->formats[format / 64] = (uint64_t)1 << format % 64;
+    const descriptor d = {.b = b, .tables = tables, .facts = facts};
+    texel_view view = {.b = b, .descriptor = rf_memdup(job, &d, sizeof d), .address = address};
+    open_layout(&view);
+    return view;
+}
+
 texel_mip texel_view_mip(const texel_view *view, rf_val level)
 {
     rf_builder *b = view->b;

@@ -27,6 +27,9 @@ typedef struct texel_mip {
 
 texel_view texel_view_open(const descriptor *d, uint32_t access);
 
+/* Texels of one format that no descriptor describes, for all but texel_view_mip and texel_offset. */
+texel_view texel_view_of_format(rf_builder *b, resource_tables *tables, rf_format format, rf_val address);
+
 /* Any level is safe to ask for. */
 texel_mip texel_view_mip(const texel_view *view, rf_val level);
 

@@ -1,0 +1,161 @@
+/* One thread's tile. cover.c and lines.c queue the quads that each primitive covers, unless occlusion.c finds them
+ * hidden. queue.c has the kernels test and shade them, in a copy of the targets that cells.c loads as it is needed. */
+#ifndef RF_RASTER_TILES_TILE_H
+#define RF_RASTER_TILES_TILE_H
+
+#include "raster/lanes.h"
+#include "raster/worker.h"
+
+/* A tile is loaded, and its depth is bounded, in square cells. A set of them has a bit for each, row by row. */
+enum { CELL_SIDE = 16, CELLS_ACROSS = PIXEL_TILE_SIDE / CELL_SIDE, CELLS = CELLS_ACROSS * CELLS_ACROSS };
+
+enum {
+    QUEUE_STEP = 256,  /* the quads that gather before a kernel runs; with their tile they fit the first cache */
+    QUEUE_HELD = 4096, /* the opaque quads that may wait, in case later ones hide them */
+    QUEUE_ROOM = QUEUE_HELD + QUEUE_STEP + CELL_SIDE * CELL_SIDE + RF_MAX_WAVE_SIZE / 4,
+};
+
+/* Where a pixel is tested against an edge, and the coverage that it gets if it is inside all three. */
+typedef struct probe {
+    int32_t x, y;
+    int4 bits;
+} probe;
+
+/* Depths here are multiplied by `sign`, so that greater is always farther. */
+typedef struct occlusion {
+    float sign;   /* 0 if depths cannot be bounded */
+    float margin; /* beyond which two depths are sure to be stored apart */
+    bool covers_tighten, looks_ahead;
+    uint32_t measured; /* the cells whose bounds have taken in what the tile holds */
+    float farthest[CELLS];
+} occlusion;
+
+typedef struct tile {
+    tiler_worker *worker;
+    const tiler_draw *draw;
+    const pixel_plan *plan;
+    const char *chunks;
+    uint32_t probe_count;
+    probe probes[RF_MAX_SAMPLES];
+    int4 whole_pixels; /* the coverage of a quad that is wholly inside */
+    bool is_coarse;
+
+    rf_rect rect; /* within the targets */
+    uint32_t layer;
+    uint32_t touched, untested; /* the cells in which quads have been queued, and since the last early tests */
+    uint32_t loaded_colors, loaded_depth;
+    occlusion occlusion;
+
+    uint32_t count, tested; /* of the queue */
+    pixel_call call;
+    _Alignas(64) pixel_quad quads[QUEUE_ROOM];
+    _Alignas(64) int4 coverage[QUEUE_ROOM];
+    _Alignas(64) int4 hidden[PIXEL_TILE_QUADS]; /* zeros, outside queue.c */
+    _Alignas(64) char regions[];
+} tile;
+
+static inline rf_rect rect_meet(rf_rect a, rf_rect b)
+{
+    return (rf_rect){RF_MAX(a.left, b.left), RF_MAX(a.top, b.top), RF_MIN(a.right, b.right),
+                     RF_MIN(a.bottom, b.bottom)};
+}
+
+static inline bool rect_is_empty(rf_rect r)
+{
+    return r.left >= r.right || r.top >= r.bottom;
+}
+
+/* The pixels of the tile that the primitive may cover; there are some. */
+static inline rf_rect tile_bounds(const tile *t, const pixel_primitive *p)
+{
+    return rect_meet(t->rect, (rf_rect){p->left, p->top, p->right, p->bottom});
+}
+
+static inline rf_rect tile_cell(const tile *t, uint32_t cell)
+{
+    const int32_t left = t->rect.left + (int32_t)(cell % CELLS_ACROSS * CELL_SIDE);
+    const int32_t top = t->rect.top + (int32_t)(cell / CELLS_ACROSS * CELL_SIDE);
+    return rect_meet(t->rect, (rf_rect){left, top, left + CELL_SIDE, top + CELL_SIDE});
+}
+
+/* The cells that some pixels of a tile lie in. */
+static inline uint32_t cells_of(rf_rect r)
+{
+    const uint32_t left = (uint32_t)r.left / CELL_SIDE % CELLS_ACROSS, top = (uint32_t)r.top / CELL_SIDE % CELLS_ACROSS;
+    const uint32_t right = (r.right - 1u) / CELL_SIDE % CELLS_ACROSS,
+                   bottom = (r.bottom - 1u) / CELL_SIDE % CELLS_ACROSS;
+    const uint32_t rows = (16u << bottom * CELLS_ACROSS) - (1u << top * CELLS_ACROSS);
+    return ((2u << right) - (1u << left)) * 0x1111 & rows;
+}
+
+/* The pixel_quad, as a vector, that holds a pixel. */
+static inline int4 quad_at(uint32_t record, int32_t x, int32_t y)
+{
+    const int32_t place = (y & (PIXEL_TILE_SIDE - 2)) * (PIXEL_QUADS_ACROSS / 2) + (x & (PIXEL_TILE_SIDE - 2)) / 2;
+    return (int4){(int32_t)record, place, (x & ~1) * PIXEL_SUB, (y & ~1) * PIXEL_SUB};
+}
+
+static inline const pixel_primitive *tile_primitive(const tile *t, uint32_t record)
+{
+    return (const pixel_primitive *)(const void *)(t->chunks + record);
+}
+
+static inline const bin_run *tile_next_run(const tile *t, const bin_run *run)
+{
+    return run->next ? (const void *)(t->chunks + run->next) : NULL;
+}
+
+/* ---- cover.c ---- */
+
+void cover_begin(tile *t);
+
+/* Queues the quads of some primitives of the tile's layer. Returns how many that was: it stops at another layer's. */
+uint32_t cover_primitives(tile *t, const uint32_t *records, uint32_t count);
+
+/* The cells in which a triangle covers every sample. */
+uint32_t cover_whole_cells(const tile *t, const pixel_primitive *p);
+
+/* ---- lines.c and coarse.c. The rectangle lies in one cell. ---- */
+
+void cover_line(tile *t, uint32_t record, rf_rect r);
+
+/* Turns the fine quads from `first` on, which one primitive has there, into those of its shading rate. */
+void coarsen_quads(tile *t, uint32_t first, uint32_t record, rf_rect r);
+
+/* ---- queue.c ---- */
+
+/* Makes room for one cell's quads. */
+void queue_drain(tile *t);
+
+static inline void queue_make_room(tile *t)
+{
+    if (t->count - t->tested >= QUEUE_STEP)
+        queue_drain(t);
+}
+
+/* Draws all that is queued. */
+void queue_finish(tile *t);
+
+/* ---- cells.c ---- */
+
+void cells_load_depth(tile *t, uint32_t cells);
+void cells_load_colors(tile *t, uint32_t cells);
+
+/* Writes back what has been loaded, and forgets it. */
+void cells_store(tile *t);
+
+/* ---- occlusion.c ---- */
+
+void occlusion_begin(tile *t);
+void occlusion_reset(tile *t);
+
+/* Takes in the primitives of a bin before any is drawn. */
+void occlusion_look_ahead(tile *t, const bin_run *first);
+
+/* Whether nothing of a primitive in that part of a cell can show. */
+bool occlusion_hides(tile *t, const pixel_primitive *p, uint32_t cell, rf_rect r);
+
+/* Takes in a triangle that covers the whole cell. */
+void occlusion_cover(tile *t, const pixel_primitive *p, uint32_t cell);
+
+#endif
