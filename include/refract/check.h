@@ -31,7 +31,8 @@ typedef struct rf_finding_side {
     const char *action;  /* such as "write" */
     const rf_site *site; /* NULL where no instruction is to blame */
     uint32_t thread[3];  /* SV_DispatchThreadID, or the pixel, or the ray's index */
-    uint32_t group[3];
+    uint32_t group[3];   /* docs/using/check.md says what these two hold in a draw */
+    rf_stage stage;      /* of a draw's shader; otherwise RF_STAGE_COMPUTE */
 } rf_finding_side;
 
 /* What happened at one site, or pair of sites, described by its first occurrence. */
@@ -47,6 +48,27 @@ typedef struct rf_finding {
     uint64_t count; /* of threads that met it at that wave size, each as often as it did */
 } rf_finding;
 
+/* Why a sample that a primitive covers was not drawn, in the order of the tests. */
+typedef enum rf_sample_fate {
+    RF_SAMPLE_PASSED,
+    RF_SAMPLE_CULLED,    /* for the way that it faces */
+    RF_SAMPLE_SCISSORED, /* or outside the viewport */
+    RF_SAMPLE_MASKED,    /* by disabled_samples */
+    RF_SAMPLE_DISCARDED,
+    RF_SAMPLE_UNCOVERED, /* by SV_Coverage, or by alpha to coverage */
+    RF_SAMPLE_DEPTH_BOUNDS_FAILED,
+    RF_SAMPLE_STENCIL_FAILED,
+    RF_SAMPLE_DEPTH_FAILED,
+} rf_sample_fate;
+
+/* One step of a pixel's history. */
+typedef struct rf_pixel_event {
+    uint32_t instance, primitive; /* in a mesh pipeline: how many groups ran before, and the index in the group */
+    uint32_t layer, sample;
+    rf_sample_fate fate;
+    const char *message; /* such as "failed the depth test: 0.75 against 0.5" */
+} rf_pixel_event;
+
 typedef struct rf_checker_desc {
     uint32_t struct_size;
     bool one_wave_size; /* only the pipeline's own; otherwise also each other that the shader allows and could notice */
@@ -61,6 +83,11 @@ typedef struct rf_checker_desc {
     /* If set, called many times a second while a dispatch runs. */
     void (*progress)(void *context, uint32_t wave_size, uint64_t groups_done, uint64_t groups);
     void *context;
+
+    /* If set, called for each sample of history_pixel that a primitive covers. The event lasts until it returns. */
+    void (*history)(void *context, const rf_pixel_event *event);
+    uint32_t history_pixel[2];
+    rf_stage trace_stage; /* whose thread trace_thread is in a draw; 0 is the pixel shader */
 } rf_checker_desc;
 
 /* From now until the checker is destroyed, the device, which must be a ref device with no other checker and no running

@@ -50,6 +50,7 @@ typedef struct device_shader {
     const rf_root_signature *root_signature; /* may be NULL */
     rf_stage stage;                          /* as the root signature sees it, even if a pass has made it a kernel */
     ir_usage usage;
+    const char *name; /* of its file; may be NULL */
 } device_shader;
 
 #define DEVICE_ANY_CALL_DEPTH UINT32_MAX

@@ -65,6 +65,7 @@ typedef struct raster_state {
     rf_graphics_desc desc;
     uint32_t stage_count, input_count;
     device_shader stages[RASTER_MOST_STAGES]; /* after pass_select_entry, in the order in which they run */
+    uint32_t wave_sizes[RASTER_MOST_STAGES];  /* on a device other than vulkan */
     raster_links links[RASTER_MOST_STAGES];   /* of each stage but the first */
     raster_input inputs[RF_MAX_VERTEX_ATTRIBUTES];
     rf_vertex_layout layouts[RF_MAX_VERTEX_BUFFERS];

@@ -44,7 +44,7 @@ static void create_objects(machine *m)
     m->objects = RF_NEW(m->job, interp_object, m->module->variables.count);
     for (uint32_t i = 0; i < m->module->variables.count; i++) {
         const rf_variable_desc *desc = &m->module->variables.at[i];
-        if (desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT)
+        if (interp_is_of_group(desc->space))
             m->objects[i] = interp_create_object(m, desc);
     }
 }

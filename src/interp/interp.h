@@ -21,6 +21,7 @@ typedef struct interp_launch {
     void (*poll)(rf_job *job, void *context); /* called every few thousand instructions; it may fail the job */
     void *context;
     const interp_observer *observers; /* a list; may be NULL */
+    const char *name;                 /* of the shader, if it is not the job's file */
 } interp_launch;
 
 /* A machine has the registers and variables of one group. It lasts as long as the job, as must the launch. */

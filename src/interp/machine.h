@@ -115,6 +115,7 @@ typedef struct interp_frame {
 typedef struct interp_wave {
     uint32_t index;
     lane_mask threads, active;
+    lane_mask helpers;       /* of a pixel shader: they write no resource, and wave ops leave them out */
     interp_frame *frame;     /* NULL once it has finished */
     interp_object *privates; /* of the running shader */
     bool waiting;            /* at a barrier */
@@ -217,6 +218,12 @@ size_t interp_descriptor_size(const machine *m, uint32_t binding);
 const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane);
 
 /* ---- Objects ---- */
+
+/* Whether all threads of a group have one instance of such a variable. */
+static inline bool interp_is_of_group(rf_space space)
+{
+    return space == RF_SPACE_SHARED || space == RF_SPACE_CONSTANT || space == RF_SPACE_MESH_PAYLOAD;
+}
 
 /* The description must outlive the machine. The object must be reset before each use. */
 interp_object interp_create_object(machine *m, const rf_variable_desc *desc);

@@ -7,7 +7,7 @@ enum { MOST_VARIABLE_BYTES = 1 << 28 };
 
 interp_object interp_create_object(machine *m, const rf_variable_desc *desc)
 {
-    bool one = desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT;
+    bool one = interp_is_of_group(desc->space);
     size_t size = desc->space == RF_SPACE_RAY_QUERY ? desc->size * sizeof(interp_query) : desc->size;
     size_t stride = (size_t)rf_align_up(size, 8), copies = one ? 1 : m->width;
     m->variable_bytes += copies * stride;

@@ -4,6 +4,7 @@
 #ifndef RF_INTERP_OBSERVER_H
 #define RF_INTERP_OBSERVER_H
 
+#include "interp/events.h"
 #include "interp/machine.h"
 
 #define INTERP_CONSTANT_ROW UINT32_MAX
@@ -45,6 +46,14 @@ struct interp_observer {
      * is NULL. */
     void (*fill)(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
                  uint32_t size);
+
+    /* In a draw. Every stage's observers hear of a sample, for which their machines are idle. */
+    void (*transfer)(void *context, const machine *m, const ir_inst *in, const interp_transfer *transfer);
+    void (*fault)(void *context, const machine *m, const interp_fault *fault);
+    void (*sample)(void *context, const machine *m, const interp_sample *sample);
+
+    /* Whether an operand that is about to become an output is undefined. The next stage then finds it unset. */
+    bool (*doubts)(void *context, const machine *m, rf_val value, unsigned lane);
 };
 
 /* INTERP_TELL(m, before, in) calls `before` of each observer that has one. */

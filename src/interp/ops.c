@@ -20,6 +20,13 @@ static void give_true(machine *m, const ir_inst *in)
     give(m, 1);
 }
 
+static void is_helper(machine *m, const ir_inst *in)
+{
+    (void)in;
+    FOR_LANES (m, lane)
+        interp_result(m, 0)[lane] = has_lane(m->wave->helpers, lane);
+}
+
 /* It is there for observers to see. */
 static void unknown_id(machine *m, const ir_inst *in)
 {
@@ -60,7 +67,7 @@ static void sysval(machine *m, const ir_inst *in)
 interp_handler *const interp_handlers[IR_OP_COUNT] = {
     [RF_OP_uninit] = give_zero,
     [RF_OP_opaque_true] = give_true,
-    [RF_OP_is_helper] = give_zero,
+    [RF_OP_is_helper] = is_helper,
     [RF_OP_clock] = read_clock,
     [RF_OP_sysval] = sysval,
     [RF_OP_convert] = interp_convert,

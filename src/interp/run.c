@@ -311,6 +311,33 @@ static void operate(machine *m, const ir_inst *in)
     advance(m, serve_quads(m, in));
 }
 
+static bool parts_helpers(const machine *m, const ir_inst *in)
+{
+    if (ir_is(in, IR_WAVE))
+        return !m->module->entries.at[0].helpers_in_waves;
+    return ir_is(in, IR_WRITES) && in->op != RF_OP_call && in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
+}
+
+/* Helpers skip a write to a resource and get zeros from it, and have a wave op to themselves. Observers see only what
+ * the other lanes do, and that the helpers have got results. */
+static void operate_apart(machine *m, const ir_inst *in)
+{
+    const lane_mask active = m->active, helpers = active & m->wave->helpers;
+    if (active != helpers) {
+        activate(m, active & ~helpers);
+        INTERP_TELL(m, before, in);
+        execute(m, in);
+        INTERP_TELL(m, after, in);
+    }
+    activate(m, helpers);
+    for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
+        move(m, cell_of(m, m->frame, m->frame->pc + k), cell_of(m, m->frame, RF_NONE));
+    if (ir_is(in, IR_WAVE))
+        execute(m, in);
+    activate(m, active);
+    advance(m, 0);
+}
+
 static void step(machine *m)
 {
     interp_frame *frame = m->frame;
@@ -324,6 +351,10 @@ static void step(machine *m)
         return;
     }
     m->wave->steps++;
+    if (m->wave->helpers & m->active && parts_helpers(m, in)) {
+        operate_apart(m, in);
+        return;
+    }
     INTERP_TELL(m, before, in);
     if (ir_ops[in->op].flags & IR_FLOW) {
         if (frame->code->steps[frame->pc].errand)

@@ -12,7 +12,7 @@ typedef struct interp_thread {
 } interp_thread;
 
 struct interp_stage {
-    uint64_t groups;
+    uint64_t groups; /* 0 in a draw, which makes them as it goes, and needs each one's results at once */
     uint32_t group_threads;
 
     /* Gives a new machine's stage_state. It may be NULL. */

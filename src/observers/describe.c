@@ -54,7 +54,7 @@ const rf_site *describe_site(rf_job *job, const machine *m, const char *const *i
     const interp_code *code = code_at_site(m->program, site);
     const ir_location *at = nearest_location(m->program, site);
     rf_site *out = RF_NEW(job, rf_site, 1);
-    out->shader = rf_strdup(job, m->job->file ? m->job->file : "");
+    out->shader = rf_strdup(job, shader_file(m) ? shader_file(m) : "");
     out->instruction = rf_sprintf(job, "%s: %s", code->fn->desc.name, instructions[site]);
     if (at) {
         const ir_file *file = &m->module->files.at[at->file];

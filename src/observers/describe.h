@@ -13,6 +13,12 @@ static inline uint32_t current_site(const machine *m)
     return m->frame->code->first_site + m->frame->pc;
 }
 
+/* May be NULL. */
+static inline const char *shader_file(const machine *m)
+{
+    return m->launch->name ? m->launch->name : m->job->file;
+}
+
 const ir_inst *inst_at_site(const interp_program *program, uint32_t site);
 
 /* NULL if it has no line. The second then guesses one. */

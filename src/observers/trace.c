@@ -23,7 +23,14 @@ static void find_thread(void *context, const machine *m)
     tracer *t = context;
     const interp_stage *stage = m->launch->stage;
     t->position = NO_THREAD;
+    if (t->dispatch->draw)
+        t->line = 0; /* a pixel is shaded anew for each primitive */
+    if (t->dispatch->draw && observed_stage(t->dispatch) != t->desc->trace_stage)
+        return;
     for (uint32_t position = 0; position < m->group_threads; position++) {
+        const interp_wave *wave = &m->waves[position / m->width];
+        if (!has_lane(wave->threads & ~wave->helpers, position % m->width))
+            continue;
         const interp_thread thread = stage->name_thread(stage, m->group_index, position);
         if (!memcmp(thread.id, t->desc->trace_thread, sizeof thread.id))
             t->position = position;
@@ -94,6 +101,10 @@ static void trace_before(void *context, const machine *m, const ir_inst *in)
         emit_event(t, m, "branch on %s", show_value(interp_type(m, in->src[0]), interp_row(m, in->src[0])[lane]).text);
     else if (in->op == RF_OP_barrier)
         emit(t, m, IR_ATTR(in, exec_scope) >= RF_SCOPE_GROUP ? "barrier" : "fence");
+    else if (in->op == RF_OP_demote)
+        emit(t, m, "discard");
+    else if (in->op == RF_OP_emit_vertex)
+        emit(t, m, "append");
 }
 
 /* The results of what trace_access does not see. */
@@ -104,7 +115,7 @@ static void trace_after(void *context, const machine *m, const ir_inst *in)
     bool sampled = interp_handlers[in->op] == interp_tex_filter;
     if (!traced_lane(t, m, &lane) || !(sampled || in->op == RF_OP_buf_counter || ir_ops[in->op].flags & IR_CONVERGENT))
         return;
-    if (in->type == RF_VOID)
+    if (in->type == RF_VOID || in->op == RF_OP_interpolate)
         return;
     follow_line(t, m); /* a shader that it invoked has been elsewhere */
     char values[400] = "";
@@ -149,6 +160,18 @@ static void trace_access(void *context, const machine *m, const ir_inst *in, con
                    show_bytes(m, in, access, access->written ? access->written : access->address).text);
 }
 
+static void trace_transfer(void *context, const machine *m, const ir_inst *in, const interp_transfer *transfer)
+{
+    tracer *t = context;
+    unsigned lane;
+    if (!traced_lane(t, m, &lane) || lane != transfer->lane)
+        return;
+    const bool stores = in->op == RF_OP_store_output;
+    const rf_val value = stores ? in->src[2] : m->frame->pc;
+    emit_event(t, m, "%s %s = %s%s", stores ? "output" : "input", interp_name_port(transfer->port).text,
+               show_value(interp_type(m, value), interp_row(m, value)[lane]).text, transfer->is_unset ? ", unset" : "");
+}
+
 static interp_observer begin(rf_job *job, void *desc, const observed_dispatch *dispatch)
 {
     tracer *t = RF_NEW(job, tracer, 1);
@@ -160,6 +183,7 @@ static interp_observer begin(rf_job *job, void *desc, const observed_dispatch *d
         .after = trace_after,
         .access = trace_access,
         .call = trace_call,
+        .transfer = trace_transfer,
     };
 }
 

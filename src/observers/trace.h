@@ -6,7 +6,7 @@
 
 #include <refract/check.h>
 
-/* It uses the description's trace, trace_thread and context, which must outlive it. */
+/* It uses the description's trace, trace_thread, trace_stage and context, which must outlive it. */
 observer trace_observer(rf_checker_desc *desc);
 
 #endif

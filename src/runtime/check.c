@@ -2,6 +2,7 @@
 #include "observers/check/check.h"
 #include "base/arguments.h"
 #include "devices/ref/ref.h"
+#include "observers/history.h"
 #include "observers/trace.h"
 #include "runtime/runtime.h"
 
@@ -31,6 +32,7 @@ static void detach(void *object)
 {
     rf_checker *checker = object;
     ref_detach(checker->device, &checker->trace);
+    ref_detach(checker->device, &checker->history);
     ref_detach(checker->device, &checker->checks);
     ((ref_state *)checker->device->state)->checker = NULL;
 }
@@ -52,6 +54,9 @@ static void create(rf_job *job, void *arg)
     checker->checks = check_observer(checker);
     if (checker->desc.trace)
         ref_attach(c->device, &checker->trace);
+    checker->history = history_observer(&checker->desc);
+    if (checker->desc.history)
+        ref_attach(c->device, &checker->history);
     ref_attach(c->device, &checker->checks);
     ((ref_state *)c->device->state)->checker = checker;
     rf_defer(job, detach, checker);

@@ -21,6 +21,7 @@ device_shader pipeline_shader(rf_job *job, const ir_module *module, const rf_roo
         .root_signature = root,
         .stage = module->entries.at[0].info.stage,
         .usage = ir_find_usage(job, module),
+        .name = job->file,
     };
 }
 

@@ -67,19 +67,18 @@ static observed_slot describe_slot(rf_job *job, memories *all, const device_slot
     return out;
 }
 
-static observed_dispatch describe_bindings(rf_job *job, const device_shader *shader, const device_dispatch *dispatch)
+static observed_binding *describe_bindings(rf_job *job, memories *all, const device_shader *shader,
+                                           const device_range *ranges)
 {
     const ir_module *module = shader->module;
     observed_binding *bindings = RF_NEW(job, observed_binding, module->bindings.count);
-    memories all = {0};
     for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const device_range *range = &dispatch->ranges[i];
-        observed_slot *slots = RF_NEW(job, observed_slot, range->count);
-        for (uint32_t k = 0; k < range->count; k++)
-            slots[k] = describe_slot(job, &all, &range->slots[k]);
-        bindings[i] = (observed_binding){slots, range->in_root};
+        observed_slot *slots = RF_NEW(job, observed_slot, ranges[i].count);
+        for (uint32_t k = 0; k < ranges[i].count; k++)
+            slots[k] = describe_slot(job, all, &ranges[i].slots[k]);
+        bindings[i] = (observed_binding){slots, ranges[i].in_root};
     }
-    return (observed_dispatch){.memory_count = all.list.count, .memories = all.list.at, .bindings = bindings};
+    return bindings;
 }
 
 /* ---- A dispatch ---- */
@@ -103,21 +102,140 @@ static const interp_observer *begin_all(rf_job *job, const observer *first, cons
     return watchers;
 }
 
+static void end_all(const observer *o, const interp_observer *watchers)
+{
+    for (const interp_observer *watcher = watchers; watcher; watcher = watcher->next, o = o->next)
+        if (o->end)
+            o->end(watcher->context);
+}
+
+/* Locks the device until the job ends, and gives its observers. */
+static const observer *lock_observers(rf_job *job, rf_device *device)
+{
+    ref_state *state = device->state;
+    device_lock(device, &state->lock);
+    rf_defer(job, unlock, device);
+    return state->observers;
+}
+
+static void repeat_dispatch(rf_job *job, const observed_dispatch *dispatch, const interp_launch *launch)
+{
+    interp_run(job, dispatch->program, launch);
+}
+
 void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,
                       const interp_program *program, const interp_launch *launch)
 {
-    ref_state *state = device->state;
-    observed_dispatch observed = describe_bindings(job, shader, dispatch);
-    observed.program = program;
-    observed.launch = launch;
-    device_lock(device, &state->lock);
-    rf_defer(job, unlock, device);
+    memories all = {0};
+    observed_dispatch observed = {.program = program, .launch = launch, .repeat = repeat_dispatch};
+    observed.bindings = describe_bindings(job, &all, shader, dispatch->ranges);
+    observed.memory_count = all.list.count;
+    observed.memories = all.list.at;
 
+    const observer *observers = lock_observers(job, device);
     interp_launch watched = *launch;
-    watched.observers = begin_all(job, state->observers, &observed);
+    watched.observers = begin_all(job, observers, &observed);
     interp_run(job, program, &watched);
-    const observer *o = state->observers;
-    for (const interp_observer *watcher = watched.observers; watcher; watcher = watcher->next, o = o->next)
-        if (o->end)
-            o->end(watcher->context);
+    end_all(observers, watched.observers);
+}
+
+/* ---- A draw ---- */
+
+typedef struct watched_draw {
+    observed_draw observed; /* first, so that a stage's `draw` leads here */
+    const ref_drawing *drawing;
+    device_draw before; /* as it was before stream output moved on */
+    observed_dispatch stages[RASTER_MOST_STAGES];
+} watched_draw;
+
+static void repeat_draw(rf_job *job, const observed_dispatch *stage, const interp_launch *launch)
+{
+    const watched_draw *w = (const watched_draw *)stage->draw;
+    ref_drawing drawing = *w->drawing;
+    device_draw draw = w->before;
+    drawing.launches[stage - w->stages] = *launch;
+    draw_run(job, drawing.program, &draw, drawing.launches);
+}
+
+static void mark_drawn(memories *all, uint32_t memory)
+{
+    if (memory)
+        all->list.at[memory - 1].drawn = true;
+}
+
+static bool writes_stencil(const rf_stencil_face *face)
+{
+    return face->kept_bits != UINT8_MAX && (face->fail || face->depth_fail || face->pass);
+}
+
+static bool writes_target(const rf_graphics_desc *desc, uint32_t index)
+{
+    if (index < RF_MAX_TARGETS)
+        return true;
+    return (desc->depth_compare != RF_COMPARE_NONE && !desc->depth_read_only) || writes_stencil(&desc->stencil_front) ||
+           writes_stencil(&desc->stencil_back);
+}
+
+static void describe_targets(rf_job *job, memories *all, watched_draw *w)
+{
+    const device_draw *draw = &w->before;
+    for (uint32_t i = 0; i <= RF_MAX_TARGETS; i++) {
+        const device_target *target = i < RF_MAX_TARGETS ? &draw->targets[i] : &draw->depth;
+        if (!target->resource)
+            continue;
+        w->observed.targets[i] = (observed_target){
+            .memory = memory_of(job, all, target->resource),
+            .address = target->resource->address + target->offset,
+            .layer_pitch = target->layer_pitch,
+            .layers = draw->layers,
+            .is_written = writes_target(&w->drawing->state->desc, i),
+        };
+        mark_drawn(all, w->observed.targets[i].memory);
+    }
+    for (uint32_t i = 0; i < RF_MAX_STREAMS; i++)
+        mark_drawn(all, memory_of(job, all, draw->stream_targets[i].resource));
+}
+
+static void describe_stages(rf_job *job, memories *all, watched_draw *w)
+{
+    const raster_state *state = w->drawing->state;
+    const device_range *ranges = w->before.ranges;
+    for (uint32_t i = 0; i < state->stage_count; i++) {
+        const device_shader *shader = &state->stages[i];
+        const observed_binding *bindings = describe_bindings(job, all, shader, ranges);
+        for (uint32_t k = 0; k < shader->module->bindings.count; k++)
+            for (uint32_t slot = 0; shader->usage.written[k] && slot < ranges[k].count; slot++) {
+                mark_drawn(all, bindings[k].slots[slot].memory);
+                mark_drawn(all, bindings[k].slots[slot].counter);
+            }
+        w->stages[i] = (observed_dispatch){
+            .program = draw_code(w->drawing->program, i),
+            .launch = &w->drawing->launches[i],
+            .bindings = bindings,
+            .draw = &w->observed,
+            .repeat = repeat_draw,
+        };
+        ranges += shader->module->bindings.count;
+    }
+}
+
+void ref_draw_observed(rf_job *job, rf_device *device, const ref_drawing *drawing, device_draw *draw)
+{
+    const uint32_t stages = drawing->state->stage_count;
+    watched_draw w = {.observed.first_stage = drawing->state->stages[0].stage, .drawing = drawing, .before = *draw};
+    memories all = {0};
+    describe_stages(job, &all, &w);
+    describe_targets(job, &all, &w);
+
+    const observer *observers = lock_observers(job, device);
+    ref_drawing watched = *drawing;
+    for (uint32_t i = 0; i < stages; i++) {
+        w.stages[i].memory_count = all.list.count;
+        w.stages[i].memories = all.list.at;
+        watched.launches[i].observers = begin_all(job, observers, &w.stages[i]);
+    }
+    if (!draw_run(job, watched.program, draw, watched.launches))
+        return; /* a repeat would not stop where this run has */
+    for (uint32_t i = 0; i < stages; i++)
+        end_all(observers, watched.launches[i].observers);
 }

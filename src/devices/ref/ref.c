@@ -109,7 +109,48 @@ static void dispatch_rays(rf_job *job, void *code, device_dispatch *work, const 
 
 static const device_ray_ops ray_ops = {.create_program = create_ray_program, .dispatch = dispatch_rays};
 
+/* ---- Draws ---- */
+
+typedef struct ref_raster {
+    rf_device *device;
+    const raster_state *state;
+    const draw_program *program;
+} ref_raster;
+
+static void *create_raster_program(rf_job *job, rf_device *device, const raster_state *state)
+{
+    return rf_memdup(job, &(ref_raster){device, state, draw_prepare(job, state)}, sizeof(ref_raster));
+}
+
+static void draw(rf_job *job, void *code, device_draw *work)
+{
+    const ref_raster *raster = code;
+    const bool observed = ((const ref_state *)raster->device->state)->observers;
+    device_watch watch = device_watch_start(raster->device, work->desc.timeout_ms);
+    ref_drawing drawing = {.state = raster->state, .program = raster->program};
+    device_dispatch bound = {.groups = {1, 1, 1}, .ranges = work->ranges};
+    for (uint32_t i = 0; i < raster->state->stage_count; i++) {
+        const device_shader *shader = &raster->state->stages[i];
+        drawing.launches[i] = (interp_launch){
+            .stage = draw_create_stage(job, raster->program, i, observed),
+            .wave_size = raster->state->wave_sizes[i],
+            .arguments = linear_host_arguments(job, shader->module, &bound),
+            .poll = poll_watch,
+            .context = &watch,
+            .name = shader->name,
+        };
+        bound.ranges += shader->module->bindings.count;
+    }
+    if (observed)
+        ref_draw_observed(job, raster->device, &drawing, work);
+    else
+        draw_run(job, raster->program, work, drawing.launches);
+    work->elapsed_ms = device_now_ms() - watch.start_ms;
+}
+
+static const device_raster_ops raster_ops = {.create_program = create_raster_program, .draw = draw};
+
 const device_ops ref_device = {
-    "ref",         open_ref,      host_create_resource, host_write,           host_read,
-    create_kernel, launch_kernel, .rays = &ray_ops,     .takes_memory = true,
+    "ref",         open_ref,         host_create_resource,  host_write,           host_read, create_kernel,
+    launch_kernel, .rays = &ray_ops, .raster = &raster_ops, .takes_memory = true,
 };

@@ -3,6 +3,7 @@
 #define RF_DEVICES_REF_REF_H
 
 #include "devices/device.h"
+#include "interp/draw/draw.h"
 #include "observers/observer.h"
 
 #include <refract/check.h>
@@ -25,5 +26,15 @@ bool ref_has_checker(const rf_device *device);
 /* As interp_run, under the device's observers. */
 void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,
                       const interp_program *program, const interp_launch *launch);
+
+/* A draw that is ready to run. */
+typedef struct ref_drawing {
+    const raster_state *state;
+    const draw_program *program;
+    interp_launch launches[RASTER_MOST_STAGES];
+} ref_drawing;
+
+/* As draw_run, likewise. */
+void ref_draw_observed(rf_job *job, rf_device *device, const ref_drawing *drawing, device_draw *draw);
 
 #endif

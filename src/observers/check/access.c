@@ -123,6 +123,12 @@ static inline bool precedes(const visit *v, record earlier)
            has_returned(v->c, earlier) || order_holds(v->c, v->order, earlier.when);
 }
 
+static inline bool in_raster_order(const visit *v, record earlier)
+{
+    return v->c->dispatch->draw && v->access->view &&
+           is_in_raster_order(v->c, v->in, earlier.when.thread, v->now.when.thread);
+}
+
 static party party_of(const visit *v, record r)
 {
     const ir_inst *in = inst_at_site(v->c->m->program, r.site);
@@ -152,10 +158,12 @@ static void report_race(const visit *v, record earlier)
     if (!finding)
         return;
     spot_name name = name_access(v->c->m, v->c->dispatch, v->in, v->access);
-    explain(v->c, finding, &name, race_advice(v, earlier),
+    const char *of_draw = v->c->dispatch->draw ? draw_race_advice(v->c, v->in) : NULL;
+    const char *who = earlier.when.thread < v->c->first_thread ? "another group" : "another thread of the group";
+    explain(v->c, finding, &name, of_draw ? of_draw : race_advice(v, earlier),
             "data race on %s%s%s: nothing orders this %s and %s %s by %s", v->access->object ? "groupshared " : "",
             name.resource, name.element, side.action, is_atomic(earlier) ? "an" : "a", other.action,
-            earlier.when.thread < v->c->first_thread ? "another group" : "another thread of the group");
+            of_draw ? "another thread" : who);
 }
 
 static void check_coherence(const visit *v, record write)
@@ -181,7 +189,7 @@ static void find_races(visit *v)
 {
     record write = recall(v, 0);
     rf_map *repeats = &v->c->repeats;
-    if (conflict(write, v->now)) {
+    if (conflict(write, v->now) && !in_raster_order(v, write)) {
         if (precedes(v, write)) {
             check_coherence(v, write);
         } else if (write.use == WRITE && v->now.use == WRITE && v->same_bytes) {
@@ -195,7 +203,7 @@ static void find_races(visit *v)
     for (int i = 1; i < RECORDS; i++) {
         record other = recall(v, i);
         bool harmless = other.use == REPEAT && (is_read(v->now) || v->same_bytes);
-        if (!harmless && conflict(other, v->now) && !precedes(v, other))
+        if (!harmless && conflict(other, v->now) && !precedes(v, other) && !in_raster_order(v, other))
             report_race(v, other);
     }
 }
@@ -371,7 +379,9 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
     const interp_object *object = access->object;
     if (!access->written && !ir_is(in, IR_TEXTURE) && !result_is_used(m, access->component))
         return;
-    if (access->miss == MISS_BOUNDS || access->miss == MISS_STRIDE)
+    if (!object && has_lane(m->wave->helpers, access->lane)) /* its inputs lie outside the primitive */
+        return;
+    if ((access->miss == MISS_BOUNDS || access->miss == MISS_STRIDE) && !has_lane(m->wave->helpers, access->lane))
         report_bounds(c, in, access);
     if (access->view && !ir_is(in, IR_TEXTURE))
         check_alignment(c, in, access);

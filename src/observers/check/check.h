@@ -18,7 +18,7 @@ struct rf_checker {
     rf_job job;
     rf_device *device;
     rf_checker_desc desc;
-    observer checks, trace;
+    observer checks, trace, history;
     RF_ARRAY(check_entry *) entries;
     rf_map by_place; /* a hash of the kind and the source places, to 1 + a position in entries */
     bool seen_non_finite;

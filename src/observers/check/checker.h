@@ -5,7 +5,7 @@
  *   hooks.c    barriers, descriptors, loops, NaNs           access.c   bounds, alignment and races
  *   order.c    which accesses happen before which           sweep.c    the runs at other wave sizes
  *   quads.c    derivatives in split quads                   queries.c  the states of ray queries
- *   report.c   findings and their places */
+ *   report.c   findings and their places                    draws.c    stages and targets */
 #ifndef RF_OBSERVERS_CHECK_CHECKER_H
 #define RF_OBSERVERS_CHECK_CHECKER_H
 
@@ -25,7 +25,7 @@ typedef struct site_facts {
     bool from_atomic;     /* it depends on an atomic's result, and so on the order of threads */
     bool conditional;     /* it is in a loop, or a branch decides whether it runs */
     bool unrolled;        /* of such a first copy: there are more */
-    bool everywhere;      /* it is a system value, or the same in a whole quad: idle lanes have it too */
+    bool everywhere;      /* it is a system value or an input, or the same in a whole quad: idle lanes have it too */
 } site_facts;
 
 typedef struct survey {
@@ -156,6 +156,12 @@ bool is_doubted(const checker *c, rf_val value, unsigned lane);
 /* Makes the running instruction's results undefined in a lane. `detail` is for the explanation. */
 void doubt_results(checker *c, rf_finding_kind kind, unsigned lane, uint32_t detail);
 
+/* Likewise for an input that the stage before left unset. */
+void doubt_input(checker *c, unsigned lane, interp_port port);
+
+/* Reports a value where it is undefined in these lanes: "... reaches `sink`". */
+void check_sink_in(checker *c, rf_val value, lane_mask lanes, const char *action, const char *sink);
+
 void quads_before_branch(const checker *c);
 void check_derivatives(checker *c, const ir_inst *in);
 
@@ -163,6 +169,20 @@ void check_query(checker *c, const ir_inst *in);
 
 /* For a `detail` of queries.c: "before TraceRayInline()". */
 const char *query_misuse_text(uint32_t detail);
+
+/* ---- Draws ---- */
+
+void check_transfer(void *context, const machine *m, const ir_inst *in, const interp_transfer *transfer);
+bool doubts_output(void *context, const machine *m, rf_val value, unsigned lane);
+void check_fault(void *context, const machine *m, const interp_fault *fault);
+void watch_sample(void *context, const machine *m, const interp_sample *sample);
+
+/* Returns whether the lane's view, which is of this memory, is apart from what the draw writes. */
+bool check_not_a_target(checker *c, const ir_inst *in, rf_val handle, unsigned lane, uint32_t memory);
+
+/* For an access to a resource. The advice is NULL if the stage has groups like a compute shader's. */
+bool is_in_raster_order(const checker *c, const ir_inst *in, uint32_t earlier, uint32_t now);
+const char *draw_race_advice(const checker *c, const ir_inst *in);
 
 /* ---- Reports ---- */
 

@@ -145,7 +145,7 @@ static bool check_descriptor(checker *c, const ir_inst *in, rf_val handle, unsig
     const bool is_null = held.bound && held.kind == RF_KIND_NONE;
     const bool defined = is_null && binding->reg_class != RF_CLASS_SAMPLER;
     if (is_null ? defined && ir_ops[in->op].flags & IR_PURE : ir_find_misfit(binding, need, &held) == IR_FITS)
-        return true;
+        return check_not_a_target(c, in, handle, lane, slot ? slot->memory : 0);
     rf_finding *finding = report(c, RF_FINDING_DESCRIPTOR, !defined, this_party(c, "use", lane), (party){0});
     if (!finding)
         return false;
@@ -228,7 +228,8 @@ static bool is_inherited(const checker *c, const ir_inst *in, unsigned lane, dou
             return true;
     }
     const bool is_of_ray = in->op == RF_OP_ray_t_current || ir_is_sysval(in, IR_SV_OF_TRACE);
-    return is_of_ray || in->op == RF_OP_load || interp_handlers[in->op] == interp_shuffle || ir_is(in, IR_QUERY);
+    return is_of_ray || in->op == RF_OP_load_input || in->op == RF_OP_interpolate || in->op == RF_OP_load ||
+           interp_handlers[in->op] == interp_shuffle || ir_is(in, IR_QUERY);
 }
 
 static void explain_non_finite(const checker *c, rf_finding *finding, const ir_inst *in, unsigned lane, double result)
@@ -251,7 +252,8 @@ static void check_finite(checker *c, const ir_inst *in)
     for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
         FOR_LANES (m, lane) {
             double result = real_of(m, m->frame->pc + k, lane);
-            if (isfinite(result) || !result_is_used(m, k) || is_inherited(c, in, lane, result))
+            if (isfinite(result) || has_lane(m->wave->helpers, lane) || !result_is_used(m, k) ||
+                is_inherited(c, in, lane, result))
                 continue;
             rf_finding *finding = report(c, RF_FINDING_NON_FINITE, true, this_party(c, "result", lane), (party){0});
             if (finding)
@@ -314,7 +316,7 @@ static void tell_progress(void *context, const machine *m)
 {
     const rf_checker_desc *desc = &((const checker *)context)->log->desc;
     if (desc->progress)
-        desc->progress(desc->context, m->width, m->group_index, m->launch->stage->groups);
+        desc->progress(desc->context, m->width, m->group_index, RF_MAX(m->launch->stage->groups, m->group_index + 1));
 }
 
 interp_observer checker_hooks(checker *c)
@@ -334,5 +336,9 @@ interp_observer checker_hooks(checker *c)
         .move = doubts_move,
         .reset = doubts_reset,
         .fill = doubts_fill,
+        .transfer = check_transfer,
+        .fault = check_fault,
+        .sample = c->watches ? watch_sample : NULL,
+        .doubts = doubts_output,
     };
 }

@@ -12,8 +12,8 @@ static uint64_t hash_place(const machine *m, uint32_t site)
     const ir_location *at = site ? nearest_location(m->program, site) : NULL;
     const char *name = at ? m->module->files.at[at->file].name : m->module->entries.at[0].info.name;
     uint64_t hash = rf_hash_step(0, at ? (uint64_t)at->line << 32 | at->column : site);
-    if (!at && m->job->file)
-        hash = rf_hash_bytes(hash, m->job->file, strlen(m->job->file));
+    if (!at && shader_file(m))
+        hash = rf_hash_bytes(hash, shader_file(m), strlen(shader_file(m)));
     return site ? rf_hash_bytes(hash, name, strlen(name)) : 0;
 }
 
@@ -25,6 +25,7 @@ static const rf_finding_side *describe_party(checker *c, party p)
         return NULL;
     rf_finding_side *side = RF_NEW(job, rf_finding_side, 1);
     side->action = p.action;
+    side->stage = observed_stage(c->dispatch);
     if (p.site && !c->instructions)
         c->instructions = ir_print_instructions(m->job, m->module);
     side->site = p.site ? describe_site(job, m, c->instructions, p.site) : NULL;

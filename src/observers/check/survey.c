@@ -148,10 +148,14 @@ static void note_waves(survey *s, const interp_code *code, uint32_t at)
     s->wave_sensitive |= s->first_observer || ir_is_fence(in) || promises_uniform;
 }
 
-/* The branch by which passes/stages/pixels.c drops the quads outside its targets is no part of the shader. */
-static bool tests_whole_quad(const ir_function *fn, uint32_t branch)
+static bool is_given_to_all(const ir_function *fn, const ir_inst *in)
 {
-    return fn->insts[fn->insts[branch].src[0]].op == RF_OP_quad_read;
+    if (in->op != RF_OP_load_input && in->op != RF_OP_interpolate)
+        return in->op == RF_OP_sysval;
+    for (uint32_t k = 0; k < in->n_src; k++)
+        if (in->src[k] && fn->insts[in->src[k]].op != RF_OP_constant)
+            return false;
+    return true;
 }
 
 static void note_quads(rf_job *job, const ir_function *fn, const uint32_t *branch, site_facts *sites)
@@ -162,8 +166,8 @@ static void note_quads(rf_job *job, const ir_function *fn, const uint32_t *branc
     for (uint32_t i = 1; i < fn->n_insts; i++) {
         if (fn->insts[i].op == RF_OP_loop)
             loop_end = RF_MAX(loop_end, match[i]);
-        sites[i].conditional = (branch[i] && !tests_whole_quad(fn, branch[i])) || i < loop_end;
-        sites[i].everywhere = uniform[i] || fn->insts[i].op == RF_OP_sysval;
+        sites[i].conditional = branch[i] || i < loop_end;
+        sites[i].everywhere = uniform[i] || is_given_to_all(fn, &fn->insts[i]);
     }
 }
 
@@ -190,6 +194,8 @@ static bool *find_written(rf_job *job, const observed_dispatch *dispatch, const 
     for (uint32_t i = 0; i < module->bindings.count; i++)
         for (uint32_t k = 0; writes[i] && k < ranges[i].count; k++)
             written[dispatch->bindings[i].slots[k].memory] = written[dispatch->bindings[i].slots[k].counter] = true;
+    for (uint32_t i = 0; i < dispatch->memory_count; i++)
+        written[1 + i] |= dispatch->memories[i].drawn;
     return written + 1;
 }
 

@@ -34,7 +34,7 @@ static bool run_at(const sweep *s, uint32_t wave_size, watch *watches)
     interp_launch launch = *s->dispatch->launch;
     launch.wave_size = wave_size;
     launch.observers = &hooks;
-    interp_run(s->job, s->dispatch->program, &launch);
+    s->dispatch->repeat(s->job, s->dispatch, &launch);
     return !c.endless;
 }
 

@@ -19,6 +19,7 @@ typedef struct origin {
     const rf_variable_desc *variable; /* of a load, */
     uint32_t size;                    /* and its size */
     spot_name constant;               /* of the latest load past a declaration, whose size is `size` */
+    interp_port port;                 /* of an unset input */
     lane_mask lanes;
     uint32_t thread[RF_MAX_WAVE_SIZE];
     uint32_t detail[RF_MAX_WAVE_SIZE]; /* a byte offset, the lane that was inactive, or a query's misuse */
@@ -83,6 +84,13 @@ void doubt_results(checker *c, rf_finding_kind kind, unsigned lane, uint32_t det
     add_to_results(c, raise_doubt(c, kind, lane, detail));
 }
 
+void doubt_input(checker *c, unsigned lane, interp_port port)
+{
+    const lane_doubt doubt = raise_doubt(c, RF_FINDING_UNWRITTEN_OUTPUT, lane, 0);
+    c->origins.at[doubt.origin - 1]->port = port;
+    add_to_results(c, doubt);
+}
+
 /* ---- Where they matter ---- */
 
 static void explain_doubt(const checker *c, rf_finding *finding, const origin *o, unsigned lane, const char *sink)
@@ -104,6 +112,9 @@ static void explain_doubt(const checker *c, rf_finding *finding, const origin *o
                 "Read a candidate only while Proceed() is true, and each hit only as CandidateType() or "
                 "CommittedStatus() allows.",
                 "a value that was read from a ray query %s reaches %s", query_misuse_text(o->detail[lane]), sink);
+    } else if (o->kind == RF_FINDING_UNWRITTEN_OUTPUT) {
+        explain(c, finding, NULL, "On a GPU it holds whatever was there before. Set the output on every path.",
+                "the input %s, which an earlier stage left unset, reaches %s", interp_name_port(o->port).text, sink);
     } else if (o->kind == RF_FINDING_OUT_OF_BOUNDS) {
         spot_name name = o->constant;
         snprintf(name.element, sizeof name.element, " at byte %u", o->detail[lane]);
@@ -123,10 +134,10 @@ static void explain_doubt(const checker *c, rf_finding *finding, const origin *o
     }
 }
 
-static void check_sink(checker *c, rf_val value, const char *action, const char *sink)
+void check_sink_in(checker *c, rf_val value, lane_mask lanes, const char *action, const char *sink)
 {
     lane_doubt doubt = active_doubt(c, value);
-    for (lane_mask rest = doubt.lanes; rest; rest &= rest - 1) {
+    for (lane_mask rest = doubt.lanes & lanes & ~c->m->wave->helpers; rest; rest &= rest - 1) {
         const origin *o = c->origins.at[doubt.origin - 1];
         unsigned lane = lowest_lane(rest), source = has_lane(o->lanes, lane) ? lane : lowest_lane(o->lanes);
         bool placed = o->kind != RF_FINDING_UNINITIALIZED || o->size;
@@ -135,6 +146,11 @@ static void check_sink(checker *c, rf_val value, const char *action, const char 
         if (finding)
             explain_doubt(c, finding, o, source, sink);
     }
+}
+
+static void check_sink(checker *c, rf_val value, const char *action, const char *sink)
+{
+    check_sink_in(c, value, c->m->active, action, sink);
 }
 
 /* A typed store ignores the channels that the shader or the format lacks, and a compiler may leave those undefined. */
@@ -250,7 +266,7 @@ static lane_doubt spread(checker *c, const ir_inst *in)
     if (ir_takes_derivatives(in)) {
         check_derivatives(c, in);
         spread_in_quads(c, in, &doubt);
-    } else if (doubt.lanes && ir_ops[in->op].flags & IR_CONVERGENT && !ir_is(in, IR_TEXTURE)) {
+    } else if (doubt.lanes && ir_is(in, IR_CONVERGENT) && !ir_is(in, IR_TEXTURE) && in->op != RF_OP_interpolate) {
         bool prefix =
             in->op == RF_OP_wave_prefix || in->op == RF_OP_wave_prefix_count || in->op == RF_OP_wave_multi_prefix;
         doubt.lanes = m->active & (prefix ? -(lane_bit(lowest_lane(doubt.lanes)) << 1) : m->active);

@@ -54,8 +54,11 @@ static void complete_rasterizer(rf_job *job, raster_state *state)
 static void *build_natively(rf_job *job, const rf_pipeline *pipeline, const device_shader *stages)
 {
     raster_state *state = rf_memdup(job, pipeline->raster, sizeof *state);
-    for (uint32_t i = 0; i < state->stage_count; i++)
+    for (uint32_t i = 0; i < state->stage_count; i++) {
         state->stages[i] = stages[i];
+        if (!pipeline->device->has_driver)
+            state->wave_sizes[i] = pipeline_choose_wave_size(job, pipeline, &stages[i]);
+    }
     return pipeline->device->ops->raster->create_program(job, pipeline->device, state);
 }
 
@@ -73,7 +76,7 @@ static void create(rf_job *job, void *arg)
     state_load_stages(job, c->device, state);
     const device_raster_ops *raster = c->device->ops->raster;
     if (!raster && !state->pixels_alone)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; the vulkan device can",
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; ref and vulkan can",
                 c->device->info.name);
     state_link_stages(job, state);
     state_complete_assembly(job, state);

@@ -52,7 +52,7 @@ def test_correct_lock_free_code_is_clean(name):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_the_cases_have_no_errors(case):
-    found = findings(case / "pipeline.yaml", case / "shader.dxil")
+    found = findings(case / "pipeline.yaml", *case.glob("shader.dxil"))
     assert [f["message"] for f in found if f["severity"] == "error"] == []
 
 

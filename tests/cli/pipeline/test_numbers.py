@@ -111,10 +111,10 @@ def test_a_pipeline_saved_elsewhere_runs_there(tmp_path):
     assert "[ 4, 8 ]" in run("run", "elsewhere/p.yaml", "--device", "ref", cwd=tmp_path).stdout
 
 
-@pytest.mark.parametrize("case", sorted((TESTS / "cases").rglob("pipeline.yaml")), ids=lambda path: path.parent.name)
+@pytest.mark.parametrize("case", sorted((TESTS / "cases").rglob("shader.dxil")), ids=lambda path: path.parent.name)
 def test_whatever_is_saved_is_read_again(refract, case):
     """The second run starts from the first one's results, so its rules may fail."""
-    line = case.parent / "shader.dxil", "--device", "ref", "--quiet"
-    refract("run", case, *line, "-o", "saved.yaml")
+    line = case, "--device", "ref", "--quiet"
+    refract("run", case.parent / "pipeline.yaml", *line, "-o", "saved.yaml")
     done = refract("run", "saved.yaml", *line, status=None)
     assert done.returncode == 0 or "Test failed" in done.stderr, done.stderr

@@ -6,9 +6,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import TESTS, need_device, run
+from conftest import DRAWING_DEVICES, TESTS, need_device, run
 
-CASES = sorted(path.parent for path in (TESTS / "cases").rglob("pipeline.yaml"))
+CASES = sorted(path.parent for path in (TESTS / "cases").rglob("shader.dxil"))
+DRAWS = sorted((TESTS / "cases/draw").iterdir())
 WAVES = [4, 8, 16, 32, 64, 128]
 
 
@@ -63,6 +64,14 @@ def test_case(device, case):
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         failures = list(filter(None, pool.map(failure, sorted(command_lines(device, case)))))
     assert not failures, "\n".join(failures)
+
+
+@pytest.mark.parametrize("case", DRAWS, ids=lambda case: case.name)
+@pytest.mark.parametrize("device", DRAWING_DEVICES)
+def test_draw(device, case):
+    need_device(device)
+    for flags in [["--validation-layer"]] if device == "vulkan" else [["--wave-size", wave] for wave in WAVES]:
+        run("run", "--quiet", "--device", device, *flags, case / "pipeline.yaml")
 
 
 # What lavapipe cannot do, as docs/targets/vulkan.md lists it.

@@ -367,7 +367,9 @@ class RandomProgram:
             bias = self.random.choice(["", " bias=1.0"])
             return self.emit(f"tex_sample texture=%t sampler=%s x={u} y={v}{bias}", ":f32")
         if kind == 2:
-            return self.emit(f"load_input 0, _ index=0 component={self.random.randrange(2)}", ":f32")
+            # Not the input itself: a kernel has that from its start, so it would not count as carried by a scope.
+            loaded = self.emit(f"load_input 0, _ index=0 component={self.random.randrange(2)}", ":f32")
+            return self.emit(f"fmax {loaded}, {x}")
         result = self.emit(f"{self.random.choice(['fadd', 'fsub', 'fmul'])} {x}, {y}")
         for step in ("fabs {}", "fmin {}, 99.0", "fround {}"):
             result = self.emit(step.format(result))

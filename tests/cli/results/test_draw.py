@@ -1,4 +1,4 @@
-"""Draws with tessellation, geometry and mesh shaders on vulkan, and compares every pixel with a rasterizer written
+"""Draws with tessellation, geometry and mesh shaders, and compares every pixel with a rasterizer written
 here from Direct3D's rules."""
 
 import re
@@ -6,7 +6,7 @@ import struct
 import zlib
 
 import pytest
-from conftest import TESTS, need_device
+from conftest import DRAWING_DEVICES, TESTS, need_device
 
 SHADERS = TESTS / "shaders/draw"
 SIZE = 48
@@ -61,9 +61,9 @@ Bindings:
     return text + rest
 
 
-@pytest.fixture
-def draw(refract, tmp_path):
-    def run(name, stages, rest="", points=(), flags=(), status=0, device="vulkan"):
+@pytest.fixture(params=DRAWING_DEVICES)
+def draw(refract, tmp_path, request):
+    def run(name, stages, rest="", points=(), flags=(), status=0, device=request.param):
         need_device(device)
         (tmp_path / "pipeline.yaml").write_text(pipeline_text(stages, rest, points))
         files = [SHADERS / f"{name}.{entry}.dxil" for entry in stages.values()]
@@ -214,7 +214,7 @@ def test_a_target_is_written_as_png(draw, tmp_path):
 
 
 def test_other_devices_refuse_by_name(draw):
-    assert "the ref device cannot run raster" in draw("mesh", MESH_STAGES, device="ref", status=3).stderr
+    assert "cuda-model device cannot run raster" in draw("mesh", MESH_STAGES, device="cuda-model", status=3).stderr
 
 
 @pytest.mark.parametrize(

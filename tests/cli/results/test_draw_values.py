@@ -1,9 +1,9 @@
-"""The system values of a draw on vulkan, and stages that leave their limits. The target is a pixel in two layers."""
+"""The system values of a draw, and stages that leave their limits. The target is a pixel in two layers."""
 
 import re
 
 import pytest
-from conftest import need_device
+from conftest import DRAWING_DEVICES, need_device
 
 POSITION = 'output "SV_Position" system_value=3 interpolation=4 type=f32 columns=4'
 LAYER = '"SV_RenderTargetArrayIndex" system_value=4 interpolation=1 type=i32'
@@ -70,11 +70,11 @@ def pixel(element=VALUE, body=""):
     return shader(entry, f"%value:i32 = load_input 0, _ index=0\n{body}\n{store}")
 
 
-@pytest.fixture
-def draw(refract, tmp_path):
+@pytest.fixture(params=DRAWING_DEVICES)
+def draw(refract, tmp_path, request):
     def run(stages, *flags, may_fail=None):
         """The pixel in each layer, or None if the draw fails with a message that matches `may_fail`."""
-        need_device("vulkan")
+        need_device(request.param)
         for stage, text in stages.items():
             (tmp_path / f"{stage}.rfir").write_text(text)
         (tmp_path / "p.yaml").write_text(f"""
@@ -85,7 +85,7 @@ Buffers: [{{Name: Out, Format: Float32, OutputProps: {{Width: 1, Height: 1, Arra
 DescriptorSets: []
 """)
         files = [f"{stage}.rfir" for stage in stages]
-        done = refract("run", "p.yaml", *files, "--device", "vulkan", "--validation-layer", *flags, status=None)
+        done = refract("run", "p.yaml", *files, "--device", request.param, "--validation-layer", *flags, status=None)
         if may_fail and done.returncode in (1, 3) and re.search(may_fail, done.stderr):
             return None
         assert done.returncode == 0, done.stderr
