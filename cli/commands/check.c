@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 OWNER(rf_checker, rf_checker_destroy)
@@ -18,6 +19,8 @@ static const option check_options[] = {
     {"sarif", NULL, "write the findings as SARIF 2.1.0"},
     {"o", "FILE", "where the findings go; .json and .sarif choose the form (default: standard output)"},
     {"trace", "X,Y,Z", "print the lines, loads and stores of this thread, pixel or ray"},
+    {"trace-stage", "STAGE", "whose thread that is in a draw: vertex, mesh and so on (default: pixel)"},
+    {"history", "X,Y", "print each primitive that covers this pixel, and why it passes or fails"},
     {"non-finite", NULL, "also report the first NaN or infinity"},
     {"max-steps", "N", "instructions after which a wave's loop counts as endless (default: 30000000)"},
     {"timeout", "SECONDS", "stop a dispatch that takes longer"},
@@ -79,10 +82,20 @@ static void show_trace(void *context, const rf_site *site, const char *event)
     fputc('\n', o->trace);
 }
 
-static void read_thread(task *t, const char *text, uint32_t id[3])
+static void show_history(void *context, const rf_pixel_event *event)
+{
+    observer *o = context;
+    erase_progress(o);
+    o->traced = true;
+    fprintf(o->trace, "primitive %u, instance %u, layer %u, sample %u: %s\n", event->primitive, event->instance,
+            event->layer, event->sample, event->message);
+}
+
+/* Returns whether the text is from one to `most` numbers with commas between. */
+static bool read_numbers(const char *text, uint32_t *id, int most)
 {
     const char *at = text;
-    for (int axis = 0; axis < 3 && isdigit((unsigned char)*at); axis++) {
+    for (int axis = 0; axis < most && isdigit((unsigned char)*at); axis++) {
         char *end;
         errno = 0;
         unsigned long long number = strtoull(at, &end, 10);
@@ -90,10 +103,37 @@ static void read_thread(task *t, const char *text, uint32_t id[3])
             break;
         id[axis] = (uint32_t)number;
         if (!*end)
-            return;
+            return true;
         at = end + 1;
     }
-    fail(t, RF_ERR_ARGUMENT, "--trace takes a thread's id as X, X,Y or X,Y,Z, not '%s'", text);
+    return false;
+}
+
+static rf_stage read_stage(task *t, const char *name)
+{
+    for (rf_stage each = 0; rf_stage_describe(each); each++)
+        if (rf_stage_describe(each)->pipeline == RF_PIPELINE_RASTER && !strcasecmp(name, rf_stage_name(each)))
+            return each;
+    fail(t, RF_ERR_ARGUMENT, "--trace-stage is vertex, hull, domain, geometry, amplification, mesh or pixel, not '%s'",
+         name);
+}
+
+/* A pixel that is traced has its history told too. */
+static void read_watched(task *t, const arguments *args, rf_checker_desc *desc)
+{
+    const char *thread = option_text(args, "trace"), *stage_name = option_text(args, "trace-stage");
+    const char *pixel = option_text(args, "history");
+    if (thread && !read_numbers(thread, desc->trace_thread, 3))
+        fail(t, RF_ERR_ARGUMENT, "--trace takes a thread's id as X, X,Y or X,Y,Z, not '%s'", thread);
+    if (pixel && !read_numbers(pixel, desc->history_pixel, 2))
+        fail(t, RF_ERR_ARGUMENT, "--history takes a pixel as X,Y, not '%s'", pixel);
+    if (stage_name && !thread)
+        fail(t, RF_ERR_ARGUMENT, "--trace-stage needs --trace");
+    desc->trace_stage = stage_name ? read_stage(t, stage_name) : RF_STAGE_PIXEL;
+    if (!pixel)
+        memcpy(desc->history_pixel, desc->trace_thread, sizeof desc->history_pixel);
+    if (pixel || (thread && desc->trace_stage == RF_STAGE_PIXEL))
+        desc->history = show_history;
 }
 
 static void write_findings(task *t, const observer *o)
@@ -139,8 +179,7 @@ static int check(task *t, const arguments *args)
         rf_checker_desc, .one_wave_size = options.pipeline.wave_size, .non_finite = option_text(args, "non-finite"),
         .max_steps = option_number(args, "max-steps", 1, UINT32_MAX, 0), .trace = thread ? show_trace : NULL,
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .context = o);
-    if (thread)
-        read_thread(t, thread, desc->trace_thread);
+    read_watched(t, args, desc);
 
     const pipeline_file *file = pipeline_read(t, args->files.items[0]);
     const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, true);
@@ -155,6 +194,8 @@ static int check(task *t, const arguments *args)
     erase_progress(o);
     if (thread && !o->traced && !findings_count(&o->found, true))
         fail(t, RF_ERR_ARGUMENT, "--trace %s: no dispatch has such a thread, or it does nothing", thread);
+    if (option_text(args, "history") && !o->traced)
+        fprintf(o->trace, "no primitive covers pixel (%u, %u)\n", desc->history_pixel[0], desc->history_pixel[1]);
 
     session_read_back(s);
     o->found.failures = rules_evaluate(s);

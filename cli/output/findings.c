@@ -34,10 +34,27 @@ static const char *site_place(task *t, const rf_site *site)
     return printable(t, site->file ? text_of(t, "%s:%u:%u", site->file, site->line, site->column) : site->shader);
 }
 
+static const char *thread_title(task *t, const rf_finding_side *side)
+{
+    const uint32_t *id = side->thread, *group = side->group;
+    const char *name = rf_stage_name(side->stage);
+    switch (side->stage) {
+    case RF_STAGE_VERTEX: return text_of(t, "vertex %u of instance %u", id[0], id[1]);
+    case RF_STAGE_HULL:
+    case RF_STAGE_DOMAIN:
+    case RF_STAGE_GEOMETRY: return text_of(t, "%s thread %u of primitive %u, instance %u", name, id[1], id[0], id[2]);
+    case RF_STAGE_PIXEL:
+        return text_of(t, "pixel (%u, %u, %u) of primitive %u, instance %u", id[0], id[1], id[2], group[0], group[1]);
+    default:
+        return text_of(t, "%sthread (%u, %u, %u) of group (%u, %u, %u)",
+                       side->stage == RF_STAGE_COMPUTE ? "" : text_of(t, "%s ", name), id[0], id[1], id[2], group[0],
+                       group[1], group[2]);
+    }
+}
+
 static const char *side_title(task *t, const rf_finding_side *side)
 {
-    return text_of(t, "%s in thread (%u, %u, %u) of group (%u, %u, %u)", side->action, side->thread[0], side->thread[1],
-                   side->thread[2], side->group[0], side->group[1], side->group[2]);
+    return text_of(t, "%s in %s", side->action, thread_title(t, side));
 }
 
 /* ---- Text ---- */
@@ -110,6 +127,8 @@ static void json_side(report *r, const rf_finding_side *side)
     const rf_site *site = side->site;
     report_open(r, NULL, '{');
     report_text(r, "action", side->action);
+    if (side->stage != RF_STAGE_COMPUTE)
+        report_text(r, "stage", rf_stage_name(side->stage));
     report_raw(r, "thread", "[%u, %u, %u]", side->thread[0], side->thread[1], side->thread[2]);
     report_raw(r, "group", "[%u, %u, %u]", side->group[0], side->group[1], side->group[2]);
     if (site) {

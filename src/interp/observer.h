@@ -54,6 +54,10 @@ struct interp_observer {
 
     /* Whether an operand that is about to become an output is undefined. The next stage then finds it unset. */
     bool (*doubts)(void *context, const machine *m, rf_val value, unsigned lane);
+
+    /* The same for a byte of a mesh payload, by its offset in the object's bytes; and the next stage's word of it. */
+    bool (*doubts_byte)(void *context, const machine *m, const interp_object *object, size_t offset);
+    void (*unset_byte)(void *context, const machine *m, const interp_object *object, size_t offset);
 };
 
 /* INTERP_TELL(m, before, in) calls `before` of each observer that has one. */

@@ -20,6 +20,7 @@ typedef struct mesh_group {
     mesh_indices *indices;
 
     uint8_t *payload;
+    bool *is_unset; /* for each of its bytes */
     uint32_t payload_size;
     const interp_object *shared_payload; /* to be read when the group has ended */
 } mesh_group;
@@ -211,13 +212,20 @@ static void start_amplification(draw_unit *unit)
     uint32_t largest = 0;
     for (uint32_t i = 0; i < unit->m->module->variables.count; i++)
         largest = RF_MAX(largest, unit->m->module->variables.at[i].size);
-    g->payload = rf_alloc(unit->p->job, RF_MIN(largest, (uint32_t)RF_MAX_SHARED_BYTES));
+    largest = RF_MIN(largest, (uint32_t)RF_MAX_SHARED_BYTES);
+    g->payload = rf_alloc(unit->p->job, largest);
+    g->is_unset = RF_NEW(unit->p->job, bool, largest);
 }
 
-static void keep_payload(mesh_group *g, const interp_object *object, unsigned lane)
+static void keep_payload(draw_unit *unit, const interp_object *object, unsigned lane)
 {
+    mesh_group *g = unit->own;
+    const size_t start = lane * object->lane_stride;
     g->payload_size = RF_MIN(object->desc->size, (uint32_t)RF_MAX_SHARED_BYTES);
-    memcpy(g->payload, object->bytes + lane * object->lane_stride, g->payload_size);
+    memcpy(g->payload, object->bytes + start, g->payload_size);
+    for (const interp_observer *watcher = unit->m->observers; watcher; watcher = watcher->next)
+        for (uint32_t i = 0; watcher->doubts_byte && i < g->payload_size; i++)
+            g->is_unset[i] = watcher->doubts_byte(watcher->context, unit->m, object, start + i);
 }
 
 /* The call waits for the whole group, whose other waves may yet write a groupshared payload. */
@@ -237,18 +245,23 @@ static void dispatch_mesh(draw_unit *unit, const ir_inst *in)
     g->payload_size = 0;
     g->shared_payload = payload && !payload->lane_stride ? payload : NULL;
     if (payload && payload->lane_stride)
-        keep_payload(g, payload, lane);
+        keep_payload(unit, payload, lane);
 }
 
 const draw_kind draw_amplification_kind = {.start = start_amplification, .value = value, .op = dispatch_mesh};
 
 static void give_payload(const machine *mesh, const mesh_group *parent)
 {
-    for (uint32_t i = 0; i < mesh->module->variables.count; i++)
-        if (mesh->module->variables.at[i].space == RF_SPACE_MESH_PAYLOAD) {
-            interp_reset_object(mesh, &mesh->objects[i]);
-            interp_write_object(mesh, &mesh->objects[i], 0, parent->payload, parent->payload_size);
-        }
+    for (uint32_t i = 0; i < mesh->module->variables.count; i++) {
+        if (mesh->module->variables.at[i].space != RF_SPACE_MESH_PAYLOAD)
+            continue;
+        const interp_object *object = &mesh->objects[i];
+        interp_reset_object(mesh, object);
+        interp_write_object(mesh, object, 0, parent->payload, parent->payload_size);
+        for (uint32_t k = 0; mesh->observers && k < RF_MIN(parent->payload_size, object->size); k++)
+            if (parent->is_unset[k])
+                INTERP_TELL(mesh, unset_byte, object, k);
+    }
 }
 
 void draw_meshes(draw_pipeline *p)
@@ -265,7 +278,7 @@ void draw_meshes(draw_pipeline *p)
         if (!g->is_valid)
             continue;
         if (g->shared_payload)
-            keep_payload(g, g->shared_payload, 0);
+            keep_payload(amplification, g->shared_payload, 0);
         give_payload(mesh->m, g);
         run_meshes(mesh, g->counts);
     }

@@ -147,6 +147,8 @@ void doubts_move(void *context, const machine *m, uint32_t to, uint32_t from);
 void doubts_reset(void *context, const machine *m, const interp_object *object);
 void doubts_fill(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
                  uint32_t size);
+bool doubts_byte(void *context, const machine *m, const interp_object *object, size_t offset);
+void doubts_unset_byte(void *context, const machine *m, const interp_object *object, size_t offset);
 void doubts_before(checker *c, const ir_inst *in);
 void doubts_after(checker *c, const ir_inst *in);
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access);

@@ -8,6 +8,7 @@
 /* An unset input is an undefined value like any other, which matters only where it is used. */
 void check_transfer(void *context, const machine *m, const ir_inst *in, const interp_transfer *transfer)
 {
+    (void)m;
     checker *c = context;
     if (transfer->is_unset)
         doubt_input(c, transfer->lane, transfer->port);
@@ -16,7 +17,6 @@ void check_transfer(void *context, const machine *m, const ir_inst *in, const in
     char sink[sizeof(port_name) + 16];
     snprintf(sink, sizeof sink, "the output %s", interp_name_port(transfer->port).text);
     check_sink_in(c, in->src[2], lane_bit(transfer->lane), "output", sink);
-    (void)m;
 }
 
 bool doubts_output(void *context, const machine *m, rf_val value, unsigned lane)
@@ -88,6 +88,7 @@ static uint32_t wave_dependent_output(const checker *c)
 /* A primitive is drawn before its stage runs another group, so the latest one has made the sample. */
 void watch_sample(void *context, const machine *m, const interp_sample *sample)
 {
+    (void)m;
     const checker *c = context;
     const bool is_own = observed_stage(c->dispatch) == RF_STAGE_PIXEL;
     for (uint32_t i = 0; i <= RF_MAX_TARGETS; i++) {
@@ -108,7 +109,6 @@ void watch_sample(void *context, const machine *m, const interp_sample *sample)
         snprintf(w->name.resource, sizeof w->name.resource, i < RF_MAX_TARGETS ? "SV_Target%u" : "SV_Depth", i);
         snprintf(w->name.element, sizeof w->name.element, "[%u, %u]", sample->x, sample->y);
     }
-    (void)m;
 }
 
 /* ---- Races ---- */

@@ -340,5 +340,7 @@ interp_observer checker_hooks(checker *c)
         .fault = check_fault,
         .sample = c->watches ? watch_sample : NULL,
         .doubts = doubts_output,
+        .doubts_byte = doubts_byte,
+        .unset_byte = doubts_unset_byte,
     };
 }

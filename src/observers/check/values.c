@@ -140,7 +140,8 @@ void check_sink_in(checker *c, rf_val value, lane_mask lanes, const char *action
     for (lane_mask rest = doubt.lanes & lanes & ~c->m->wave->helpers; rest; rest &= rest - 1) {
         const origin *o = c->origins.at[doubt.origin - 1];
         unsigned lane = lowest_lane(rest), source = has_lane(o->lanes, lane) ? lane : lowest_lane(o->lanes);
-        bool placed = o->kind != RF_FINDING_UNINITIALIZED || o->size;
+        /* DXC gives the load of an input the line of any one use. */
+        bool placed = o->kind == RF_FINDING_UNINITIALIZED ? o->size : o->kind != RF_FINDING_UNWRITTEN_OUTPUT;
         party other = {o->kind == RF_FINDING_BROKEN_QUAD ? "derivative" : "read", o->site, o->thread[source]};
         rf_finding *finding = report(c, o->kind, true, this_party(c, action, lane), placed ? other : (party){0});
         if (finding)
@@ -317,6 +318,19 @@ void doubts_fill(void *context, const machine *m, const interp_object *to, unsig
     const uint16_t *given = from ? c->byte_doubts.at[from->number] : NULL;
     for (uint32_t i = 0; i < size; i++)
         bytes[i] = given ? given[lane * from->lane_stride + i] : 0;
+}
+
+bool doubts_byte(void *context, const machine *m, const interp_object *object, size_t offset)
+{
+    (void)m;
+    const uint16_t *bytes = ((const checker *)context)->byte_doubts.at[object->number];
+    return bytes && bytes[offset];
+}
+
+void doubts_unset_byte(void *context, const machine *m, const interp_object *object, size_t offset)
+{
+    (void)m;
+    ((const checker *)context)->byte_doubts.at[object->number][offset] = NEVER_WRITTEN;
 }
 
 /* 11.3 functional spec, 7.5: any data may come from between the declared end and that of the view. */

@@ -224,4 +224,5 @@ def test_each_barrier_of_a_benchmark_is_needed(tmp_path, name):
 def test_every_kind_of_finding_has_a_faulty_shader():
     log = json.loads(run("check", "--sarif", *files_of("sound_append")).stdout)
     marked = {kind for name in FAULTY for kind, _ in marked_lines(name)}
+    marked |= {kind for path in FOLDER.glob("draws/*.hlsl") for kind in re.findall(r"// <- (\S+)", path.read_text())}
     assert marked == {rule["id"] for rule in log["runs"][0]["tool"]["driver"]["rules"]}
