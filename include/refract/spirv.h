@@ -3,7 +3,7 @@
 #ifndef REFRACT_SPIRV_H
 #define REFRACT_SPIRV_H
 
-#include "shader.h"
+#include "graphics.h"
 
 typedef enum rf_spirv_feature {
 #define RF_SPIRV_FEATURE(name, ...) RF_SPIRV_##name,
@@ -109,6 +109,12 @@ typedef struct rf_spirv_desc {
     const rf_entry_info *previous_stage;
     bool dual_source;      /* SV_Target1 is the second source of target 0 */
     uint32_t sample_count; /* of the render targets: the default of specialization constant 0; 0 means 1 */
+
+    /* Stream output, as in rf_graphics_desc, for the last stage before the rasteriser. It becomes transform feedback.
+     */
+    const rf_stream_entry *stream_entries;
+    uint32_t stream_entry_count;
+    uint32_t stream_strides[RF_MAX_STREAMS];
 } rf_spirv_desc;
 
 /* ---- The result ---- */

@@ -4,18 +4,17 @@
 #define RF_DEVICES_RASTER_H
 
 #include "devices/device.h"
+#include "spec/outputs.h"
 
 #include <refract/graphics.h>
 
 enum { RASTER_MOST_STAGES = 5, RASTER_MOST_DISTANCES = 8 };
 
-/* A row of an element that a stage writes, as store_output names it. */
-typedef struct raster_source {
-    bool given;             /* if not, the rest is 0 */
-    rf_signature signature; /* OUTPUT, or PATCH for a patch constant or what a mesh shader gives for each primitive */
-    uint32_t element, row;
-    uint32_t component; /* where the source is a single one */
-} raster_source;
+static inline bool raster_is_strip(rf_topology topology)
+{
+    return topology == RF_TRIANGLE_STRIP || topology == RF_LINE_STRIP || topology == RF_TRIANGLE_STRIP_ADJACENCY ||
+           topology == RF_LINE_STRIP_ADJACENCY;
+}
 
 /* An attribute that the vertex shader reads, and the row of its input signature that receives it. */
 typedef struct raster_input {
@@ -43,20 +42,8 @@ typedef struct raster_results {
     raster_source colors[RF_MAX_TARGETS], depth, coverage, stencil_reference; /* depth: SV_Depth of any kind */
 } raster_results;
 
-/* One word of each vertex of a stream-output buffer. The words that no entry names keep their values. */
-typedef struct raster_stream_word {
-    raster_source source;
-    uint32_t offset; /* in bytes from the vertex's start */
-} raster_stream_word;
-
-typedef struct raster_stream_buffer {
-    uint32_t stream, stride; /* the stride is 0 if the pipeline does not use the buffer */
-    uint32_t word_count;
-    const raster_stream_word *words;
-} raster_stream_buffer;
-
 typedef struct raster_state {
-    /* With its defaults filled in; what it points to is replaced by the arrays below. Also:
+    /* With its defaults filled in; its stages, attributes and layouts are replaced by the arrays below. Also:
      * - strip_cut is NEVER or ALWAYS, step_rates are at least 1, and so is view_instance_count
      * - a stencil face that is off is ALWAYS and KEEP
      * - a blend has both ops or neither; alpha's factors are of alpha only, and those of MIN and MAX are ONE

@@ -22,6 +22,12 @@ typedef struct vk_flag {
     VkBool32 on;
 } vk_flag;
 
+typedef struct vk_bias_features {
+    VkStructureType sType;
+    void *pNext;
+    VkBool32 control, force_unorm, as_float, exact;
+} vk_bias_features;
+
 /* All that the driver has is turned on. A missing extension's features are false. */
 typedef struct vk_features {
     VkPhysicalDeviceFeatures2 core;
@@ -40,6 +46,10 @@ typedef struct vk_properties {
     VkPhysicalDeviceVulkan13Properties v13;
     VkPhysicalDeviceAccelerationStructurePropertiesKHR scenes;
     VkPhysicalDeviceRayTracingPipelinePropertiesKHR rays;
+    VkPhysicalDeviceTransformFeedbackPropertiesEXT streams;
+    VkPhysicalDeviceVertexAttributeDivisorPropertiesEXT divisors;
+    VkPhysicalDeviceConservativeRasterizationPropertiesEXT conservative;
+    VkPhysicalDeviceFragmentShadingRatePropertiesKHR shading_rate;
 } vk_properties;
 
 typedef struct vk_context {
@@ -87,6 +97,7 @@ const char *vk_read_features(rf_job *job, vk_context *vk);
 /* Fails with RF_ERR_UNSUPPORTED, naming the feature or the limit. */
 void vk_need(rf_job *job, const vk_context *vk, bool present, const char *feature);
 void vk_limit(rf_job *job, const vk_context *vk, uint64_t wanted, uint64_t most, const char *limit);
+#define VK_NEED(job, vk, features, feature) vk_need(job, vk, (features).feature, #feature)
 #define VK_LIMIT(job, vk, wanted, properties, limit) vk_limit(job, vk, wanted, (properties)->limit, #limit)
 
 /* Sets `has` and `lacks`. */

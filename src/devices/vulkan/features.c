@@ -43,6 +43,14 @@ static void read_properties(vk_context *vk)
         chain(p, &p->scenes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR);
     if (vk->has.rays.rayTracingPipeline)
         chain(p, &p->rays, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_RAY_TRACING_PIPELINE_PROPERTIES_KHR);
+    if (vk->has.streams.transformFeedback)
+        chain(p, &p->streams, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_TRANSFORM_FEEDBACK_PROPERTIES_EXT);
+    if (vk->has.divisors.vertexAttributeInstanceRateDivisor)
+        chain(p, &p->divisors, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VERTEX_ATTRIBUTE_DIVISOR_PROPERTIES_EXT);
+    if (vk->has.conservative)
+        chain(p, &p->conservative, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_CONSERVATIVE_RASTERIZATION_PROPERTIES_EXT);
+    if (vk->has.shading_rate.pipelineFragmentShadingRate)
+        chain(p, &p->shading_rate, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FRAGMENT_SHADING_RATE_PROPERTIES_KHR);
     vk->GetPhysicalDeviceProperties2(vk->physical, &p->core);
     vk->name = p->core.properties.deviceName;
     vk->limits = &p->core.properties.limits;
@@ -136,6 +144,7 @@ void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc)
             has->interlock.fragmentShaderPixelInterlock && has->interlock.fragmentShaderSampleInterlock,
         [RF_SPIRV_stencil_export] = has->stencil_export,
         [RF_SPIRV_shading_rate] = has->shading_rate.primitiveFragmentShadingRate,
+        [RF_SPIRV_inner_coverage] = vk->properties.conservative.fullyCoveredFragmentShaderInputVariable,
         [RF_SPIRV_mesh] = has->mesh.meshShader && has->mesh.taskShader,
         [RF_SPIRV_ray_query] = has->ray_query.rayQuery,
         [RF_SPIRV_ray_tracing] = has->rays.rayTracingPipeline,
@@ -174,6 +183,8 @@ static const struct {
     NEEDS(StorageImageArrayNonUniformIndexing, v12.shaderStorageImageArrayNonUniformIndexing),
     NEEDS(StorageBufferArrayNonUniformIndexing, v12.shaderStorageBufferArrayNonUniformIndexing),
     NEEDS(UniformBufferArrayNonUniformIndexing, v12.shaderUniformBufferArrayNonUniformIndexing),
+    NEEDS(TransformFeedback, streams.transformFeedback),
+    NEEDS(GeometryStreams, streams.geometryStreams),
     NEEDS(RayTraversalPrimitiveCullingKHR, rays.rayTraversalPrimitiveCulling),
 };
 
@@ -187,7 +198,6 @@ void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_tra
             if (capability_features[k].capability == capability)
                 vk_need(job, vk, *(const VkBool32 *)((const char *)&vk->has + capability_features[k].offset),
                         strrchr(capability_features[k].path, '.') + 1);
-        vk_need(job, vk, capability != SpvCapabilityGeometryStreams, "geometry streams, which need stream output");
         /* The subgroup feature bits are in the order of these capabilities. */
         if (capability >= SpvCapabilityGroupNonUniform && capability <= SpvCapabilityGroupNonUniformQuad) {
             vk_need(job, vk, waves->subgroupSupportedOperations >> (capability - SpvCapabilityGroupNonUniform) & 1,

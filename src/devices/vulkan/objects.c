@@ -96,6 +96,8 @@ VkBuffer vk_unbound_buffer(rf_job *job, vk_context *vk, uint64_t size, VkBufferC
                       VK_BUFFER_USAGE_ACCELERATION_STRUCTURE_STORAGE_BIT_KHR;
     if (vk->has.rays.rayTracingPipeline)
         info.usage |= VK_BUFFER_USAGE_SHADER_BINDING_TABLE_BIT_KHR;
+    if (vk->has.streams.transformFeedback)
+        info.usage |= VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_BUFFER_BIT_EXT;
     VK_LIMIT(job, vk, size, &vk->properties.v13, maxBufferSize);
     return vk_create_Buffer(job, vk, &info);
 }

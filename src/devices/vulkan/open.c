@@ -41,6 +41,9 @@ static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT sev
 {
     (void)type;
     vk_context *vk = context;
+    /* An output with no target is harmless, and usual in Direct3D. */
+    if (data->pMessageIdName && strstr(data->pMessageIdName, "ShaderOutputNotConsumed"))
+        return false;
     pthread_mutex_lock(&vk->report_lock);
     if (!vk->report.status) {
         vk->report.status = RF_ERR_DEVICE;

@@ -1,5 +1,6 @@
 /* The variants of a program: their SPIR-V, their layout, and the cache of them. */
 #include "devices/vulkan/adapt/control.h"
+#include "devices/vulkan/draw/draw.h"
 #include "targets/spirv/spirv.h"
 
 #include <stdlib.h>
@@ -63,8 +64,10 @@ static rf_spirv_translation translate(rf_job *job, const vk_variant *variant, co
                      vk_control_binding(variant->program)};
     rf_spirv_desc desc = {sizeof desc, .bind = place_resource, .context = &t,
                           .sample_count = variant->program->sample_count};
-    if (variant->program->bind_point == VK_PIPELINE_BIND_POINT_GRAPHICS)
+    if (variant->program->raster) {
         desc.previous_stage = previous;
+        vk_describe_stage(job, variant->program, stage, &desc);
+    }
     vk_describe_features(variant->program->device->state, &desc);
     return spirv_translate(job, adapted, &desc, false);
 }

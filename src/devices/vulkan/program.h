@@ -145,7 +145,7 @@ VkSampler vk_sampler(rf_job *owner, vk_context *vk, vk_sampler_pool *pool, const
 /* The pool that a heap of samplers keeps, with all of them and that for NULL. */
 vk_sampler_pool *vk_heap_samplers(rf_job *job, const rf_heap *heap);
 
-/* ---- compute.c, raster.c, rays.c and scenes.c ---- */
+/* ---- compute.c, draw/, rays.c and scenes.c ---- */
 
 void vk_create_kernel(rf_job *job, device_kernel *kernel);
 void vk_launch(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);

@@ -33,6 +33,8 @@ static void run_slice(rf_job *job, void *arg)
     vk_start_clock(&batch);
     s->work->record(&batch, s->work, s->first, s->count);
     s->work->elapsed_ms += vk_finish(&batch);
+    if (s->work->collect)
+        s->work->collect(&batch, s->work);
 }
 
 /* Whole rows, and whole planes, where they fit. */
@@ -48,6 +50,8 @@ static void choose_slice_size(const vk_program *program, const vk_work *work, ui
         step[axis] = (uint32_t)RF_MIN(RF_MAX(items, UINT64_C(1)), (uint64_t)work->parameters.size[axis]);
         items /= work->parameters.size[axis];
     }
+    if (work->granule && step[0] < work->parameters.size[0])
+        step[0] = RF_MAX(step[0] - step[0] % work->granule, work->granule);
 }
 
 /* Returns false after the last slice. */

@@ -117,19 +117,13 @@ static void complete_steps(rf_job *job, raster_state *state)
     }
 }
 
-static bool is_strip(rf_topology topology)
-{
-    return topology == RF_TRIANGLE_STRIP || topology == RF_LINE_STRIP || topology == RF_TRIANGLE_STRIP_ADJACENCY ||
-           topology == RF_LINE_STRIP_ADJACENCY;
-}
-
 void state_complete_assembly(rf_job *job, raster_state *state)
 {
     rf_graphics_desc *desc = &state->desc;
     check_topology(job, state);
     state_check_enum(job, "strip_cut", desc->strip_cut, RF_CUT_ALWAYS);
     if (desc->strip_cut == RF_CUT_IN_STRIPS)
-        desc->strip_cut = is_strip(desc->topology) ? RF_CUT_ALWAYS : RF_CUT_NEVER;
+        desc->strip_cut = raster_is_strip(desc->topology) ? RF_CUT_ALWAYS : RF_CUT_NEVER;
     match_attributes(job, state);
     complete_steps(job, state);
 }

@@ -1,10 +1,6 @@
 /* Who takes what a stage puts out: the next stage, stream output and the rasteriser. All match by semantic. */
 #include "runtime/draw/state.h"
 
-#include <strings.h>
-
-enum { MOST_STREAMED_WORDS = 128 }; /* of one stream's vertex (D3D11.3, 14.1) */
-
 /* One stream of a stage's outputs. */
 typedef struct producer {
     const rf_entry_info *entry;
@@ -14,16 +10,6 @@ typedef struct producer {
 static const rf_element_info *element_of(producer from, raster_source source)
 {
     return &from.entry->elements[source.signature][source.element];
-}
-
-static raster_source find_in(producer from, rf_signature signature, const char *semantic, uint32_t index)
-{
-    for (uint32_t i = 0; i < from.entry->element_count[signature]; i++) {
-        const rf_element_info *e = &from.entry->elements[signature][i];
-        if (e->stream == from.stream && index - e->semantic_index < e->rows && !strcasecmp(e->semantic, semantic))
-            return (raster_source){true, signature, i, index - e->semantic_index};
-    }
-    return (raster_source){0};
 }
 
 static producer rasterized(const raster_state *state)
@@ -51,9 +37,10 @@ static raster_source link_row(rf_job *job, const raster_state *state, producer f
 {
     const char *taker = rf_stage_name(to->stage), *giver = rf_stage_name(from.entry->stage);
     const bool patch = signature == RF_SIGNATURE_PATCH;
-    raster_source source = find_in(from, patch ? signature : RF_SIGNATURE_OUTPUT, input->semantic, index);
+    raster_source source =
+        outputs_find(from.entry, patch ? signature : RF_SIGNATURE_OUTPUT, from.stream, input->semantic, index);
     if (!source.given && from.entry->stage == RF_STAGE_MESH)
-        source = find_in(from, RF_SIGNATURE_PATCH, input->semantic, index);
+        source = outputs_find(from.entry, RF_SIGNATURE_PATCH, 0, input->semantic, index);
     if (!source.given && must_be_given(state, to, input))
         rf_fail(job, RF_ERR_ARGUMENT, "the %s shader takes %.100s%u, which the %s shader does not give%s", taker,
                 input->semantic, index, giver, from.stream ? " in rasterized_stream" : "");
@@ -115,83 +102,21 @@ void state_link_stages(rf_job *job, raster_state *state)
 
 /* ---- Stream output ---- */
 
-typedef struct stream_buffer {
-    RF_ARRAY(raster_stream_word) words;
-    uint32_t stream, bytes;
-} stream_buffer;
-
-static uint32_t add_streamed_words(rf_job *job, const raster_state *state, uint32_t number, stream_buffer *buffer)
-{
-    const rf_stream_entry *e = &state->desc.stream_entries[number];
-    const producer from = {rasterized(state).entry, e->stream};
-    raster_source source = find_in(from, RF_SIGNATURE_OUTPUT, e->semantic, e->semantic_index);
-    if (!source.given)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] is %.100s%u, which the %s shader does not give in stream %u",
-                number, e->semantic, e->semantic_index, rf_stage_name(from.entry->stage), e->stream);
-    const rf_element_info *output = element_of(from, source);
-    if (e->first_component >= output->columns || e->component_count > output->columns - e->first_component)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] takes %u components from number %u of %.100s%u, which has %u",
-                number, e->component_count, e->first_component, e->semantic, e->semantic_index, output->columns);
-    if (output->type != RF_F32 && output->type != RF_I32)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] is %.100s%u, of %s, but stream output takes 32-bit values",
-                number, e->semantic, e->semantic_index, rf_type_name(output->type));
-    const uint32_t count = e->component_count ? e->component_count : output->columns - e->first_component;
-    for (uint32_t i = 0; i < count; i++) {
-        source.component = e->first_component + i;
-        RF_PUSH(job, &buffer->words, (raster_stream_word){source, buffer->bytes + 4 * i});
-    }
-    return count;
-}
-
-static void add_stream_entry(rf_job *job, const raster_state *state, uint32_t number, stream_buffer *buffers,
-                             uint32_t *stream_words)
-{
-    const rf_stream_entry *e = &state->desc.stream_entries[number];
-    if (e->stream >= RF_MAX_STREAMS || e->buffer >= RF_MAX_STREAMS)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] has stream %u and buffer %u; there are %d of each", number,
-                e->stream, e->buffer, RF_MAX_STREAMS);
-    stream_buffer *buffer = &buffers[e->buffer];
-    if (buffer->bytes && buffer->stream != e->stream)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] sends stream %u to buffer %u, which takes stream %u", number,
-                e->stream, e->buffer, buffer->stream);
-    const uint32_t count = e->semantic ? add_streamed_words(job, state, number, buffer) : e->component_count;
-    if (!count)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries[%u] has neither a semantic nor a component_count", number);
-    if (count > MOST_STREAMED_WORDS - stream_words[e->stream])
-        rf_fail(job, RF_ERR_LIMIT, "with stream_entries[%u], stream %u has more than %d words in a vertex", number,
-                e->stream, MOST_STREAMED_WORDS);
-    stream_words[e->stream] += count;
-    buffer->stream = e->stream;
-    buffer->bytes += 4 * count;
-}
-
 void state_link_stream_output(rf_job *job, raster_state *state)
 {
-    const rf_graphics_desc *desc = &state->desc;
+    rf_graphics_desc *desc = &state->desc;
     state->streams_out = desc->stream_entry_count;
-    if (!state->streams_out)
-        return;
-    if (!desc->stream_entries)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entry_count is %u, but stream_entries is NULL", desc->stream_entry_count);
-    if (state->mesh || state->pixels_alone)
-        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries need a pipeline with a vertex shader");
-    stream_buffer buffers[RF_MAX_STREAMS] = {0};
-    uint32_t stream_words[RF_MAX_STREAMS] = {0};
-    for (uint32_t i = 0; i < desc->stream_entry_count; i++)
-        add_stream_entry(job, state, i, buffers, stream_words);
-    for (uint32_t i = 0; i < RF_MAX_STREAMS; i++) {
-        const stream_buffer *buffer = &buffers[i];
-        if (!buffer->bytes)
-            continue;
-        const uint32_t stride = desc->stream_strides[i] ? desc->stream_strides[i] : buffer->bytes;
-        if (stride % 4 || stride < buffer->bytes || stride > RF_MAX_VERTEX_BYTES)
-            rf_fail(job, RF_ERR_ARGUMENT, "stream_strides[%u] is %u, but must be a multiple of 4 from %u to %d", i,
-                    stride, buffer->bytes, RF_MAX_VERTEX_BYTES);
-        if (!buffer->words.count)
-            rf_fail(job, RF_ERR_ARGUMENT, "the stream_entries of buffer %u have only gaps", i);
-        state->stream_buffers[i] =
-            (raster_stream_buffer){buffer->stream, stride, buffer->words.count, buffer->words.at};
+    if (state->streams_out && state->pixels_alone)
+        rf_fail(job, RF_ERR_ARGUMENT, "stream_entries are set, but a pixel shader has no stream output");
+    outputs_lay_out_streams(job, rasterized(state).entry, desc->stream_entries, desc->stream_entry_count,
+                            desc->stream_strides, state->stream_buffers);
+    rf_stream_entry *entries = RF_NEW(job, rf_stream_entry, desc->stream_entry_count);
+    for (uint32_t i = 0; i < desc->stream_entry_count; i++) {
+        entries[i] = desc->stream_entries[i];
+        if (entries[i].semantic)
+            entries[i].semantic = rf_strdup(job, entries[i].semantic);
     }
+    desc->stream_entries = entries;
 }
 
 /* ---- The rasteriser ---- */

@@ -52,6 +52,12 @@ typedef struct spirv_variable {
     const ir_function *owner; /* in which a local one was declared */
 } spirv_variable;
 
+/* A component of an output that stream output takes, and the variable of its own through which it does. */
+typedef struct spirv_captured {
+    uint32_t row, column;
+    SpvId id;
+} spirv_captured;
+
 typedef struct spirv_element {
     const rf_element_info *info;
     rf_signature signature;
@@ -64,6 +70,7 @@ typedef struct spirv_element {
     bool is_signed, is_built_in;
     SpvId id, copy;   /* `copy` passes a built-in's value to a stage that cannot read the built-in */
     SpvId sources[2]; /* the outputs to which its first rows go, if it is an array of dual-source targets */
+    RF_ARRAY(spirv_captured) captured;
 } spirv_element;
 
 enum { SPIRV_WRITTEN = 1, SPIRV_RESULT_USED = 2 };

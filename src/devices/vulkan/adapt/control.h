@@ -14,6 +14,8 @@ typedef struct vk_parameters {
     uint32_t size[3];        /* of the whole run, of which this may be a slice; see vk_work */
     uint32_t first_instance; /* of the slice, counted from the draw's first */
     uint32_t layers;
+    uint32_t view_id;
+    rf_view_instance view;
     uint32_t records[RAY_TABLE_COUNT];
     uint32_t probe_steps; /* see lavapipe.c */
 } vk_parameters;
@@ -44,8 +46,10 @@ typedef struct vk_adapting {
     const ir_inst **exits; /* for each loop of the function in hand, the nearest break out of it, or NULL */
     rf_label body;         /* if the function ends with a probe, the block that stands for all before that */
 
-    uint32_t *stored_from;      /* for each binding; see vk_find_stores */
-    uint32_t layer, layer_copy; /* 1 + the output elements, or 0; see adapt/raster.c */
+    uint32_t *stored_from; /* for each binding; see vk_find_stores */
+    struct {
+        uint32_t element, copy; /* 1 + the output elements, or 0 */
+    } indices[2];               /* the layer and the viewport; see adapt/raster.c */
     uint32_t *query_states;     /* for each variable of ray queries, 1 + the variable of their states, or 0 */
     rf_val calls;               /* see adapt/rays.c */
 } vk_adapting;
@@ -81,9 +85,11 @@ typedef struct vk_work {
     device_watch watch;       /* started before anything is compiled, so that no cancellation is lost */
     vk_parameters parameters; /* but for `first_instance` and `probe_steps` */
     uint64_t item_threads;    /* 0 if it cannot be sliced */
+    uint32_t granule;         /* unless 0, slices start at its multiples on the first axis */
     /* With the variant bound, records the items from `first` on. With a `count` of zeros, it records the least
      * that makes a driver compile, which changes nothing while the shaders are stopped. */
     void (*record)(const vk_batch *batch, const struct vk_work *work, const uint32_t first[3], const uint32_t count[3]);
+    void (*collect)(const vk_batch *batch, const struct vk_work *work); /* if set, after each slice has run */
     const void *context;
 
     double elapsed_ms; /* vk_run sets these two */

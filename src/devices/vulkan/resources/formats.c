@@ -77,6 +77,14 @@ VkImageAspectFlags vk_aspects(rf_format format)
     return VK_IMAGE_ASPECT_DEPTH_BIT | (texel_format(format)->stencil_bits ? VK_IMAGE_ASPECT_STENCIL_BIT : 0);
 }
 
+rf_format vk_integer_format(rf_format format)
+{
+    static const rf_format integers[] = {
+        [1] = RF_FORMAT_R8_UINT,     [2] = RF_FORMAT_R16_UINT,        [4] = RF_FORMAT_R32_UINT,
+        [8] = RF_FORMAT_R32G32_UINT, [12] = RF_FORMAT_R32G32B32_UINT, [16] = RF_FORMAT_R32G32B32A32_UINT};
+    return integers[texel_format(format)->bytes];
+}
+
 rf_format vk_colour_format(rf_format format)
 {
     return format == RF_FORMAT_D32_FLOAT   ? RF_FORMAT_R32_FLOAT

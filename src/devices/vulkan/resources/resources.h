@@ -23,6 +23,9 @@ VkFormatFeatureFlags2 vk_format_features(const vk_context *vk, VkFormat format, 
 
 VkImageAspectFlags vk_aspects(rf_format format);
 
+/* The UINT format whose texels are as large. */
+rf_format vk_integer_format(rf_format format);
+
 /* The format with the same texels that is not a depth format, or else `format`. */
 rf_format vk_colour_format(rf_format format);
 

@@ -52,14 +52,11 @@ static ir_module *build_copy(rf_job *job, const rf_resource_desc *desc, uint32_t
 
 void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, bool to_texture)
 {
-    static const rf_format integers[] = {
-        [1] = RF_FORMAT_R8_UINT,     [2] = RF_FORMAT_R16_UINT,        [4] = RF_FORMAT_R32_UINT,
-        [8] = RF_FORMAT_R32G32_UINT, [12] = RF_FORMAT_R32G32B32_UINT, [16] = RF_FORMAT_R32G32B32A32_UINT};
     const rf_resource_desc *desc = &texture->desc;
     if (texel_format(desc->format)->is_depth)
         rf_fail(job, RF_ERR_UNSUPPORTED, "vulkan: only a shader can read a multisampled depth texture");
     uint32_t sample_bytes = rf_format_describe(desc->format)->bytes;
-    rf_format format = integers[sample_bytes];
+    rf_format format = vk_integer_format(desc->format);
 
     rf_resource buffer = {.device = texture->device, .desc.size = bytes->size, .state = &(vk_resource){*bytes}};
     rf_view views[] = {

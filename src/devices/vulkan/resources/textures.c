@@ -29,6 +29,9 @@ static VkImageCreateInfo describe_image(rf_job *job, const vk_context *vk, const
         info.usage |= VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     if (dimensions == 2 && features & VK_FORMAT_FEATURE_2_DEPTH_STENCIL_ATTACHMENT_BIT)
         info.usage |= VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
+    if (desc->kind == RF_KIND_2D && desc->format == RF_FORMAT_R8_UINT &&
+        vk->has.shading_rate.attachmentFragmentShadingRate)
+        info.usage |= VK_IMAGE_USAGE_FRAGMENT_SHADING_RATE_ATTACHMENT_BIT_KHR;
     return info;
 }
 

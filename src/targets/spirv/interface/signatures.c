@@ -1,5 +1,6 @@
 /* The signatures of the raster stages. An element is one variable of 32-bit components, whose location and component
  * are its register's row and column, so stages that Direct3D would link also link here, however they were compiled. */
+#include "spec/outputs.h"
 #include "targets/spirv/writer.h"
 
 #include <strings.h>
@@ -374,11 +375,45 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     return element;
 }
 
+/* Vulkan captures whole variables, each once, and Direct3D any components. So each word gets an output of its own,
+ * after all the others. The words of one location are of one stream. */
+static void declare_stream_output(spirv_writer *w)
+{
+    const rf_spirv_desc *desc = w->desc;
+    raster_stream_buffer buffers[RF_MAX_STREAMS] = {0};
+    outputs_lay_out_streams(w->job, &w->entry->info, desc->stream_entries, desc->stream_entry_count,
+                            desc->stream_strides, buffers);
+    SPV_REQUIRE(w, TransformFeedback);
+    SPV_MODE(w, SpvExecutionModeXfb);
+    uint32_t row = rows_before(&w->entry->info, RF_SIGNATURE_OUTPUT, RF_MAX_STREAMS);
+    for (uint32_t i = 0; i < RF_MAX_STREAMS; i++) {
+        const raster_stream_buffer *buffer = &buffers[i];
+        for (uint32_t k = 0; k < buffer->word_count; k++) {
+            const raster_source source = buffer->words[k].source;
+            SpvId id = spirv_declare_variable(w, SpvStorageClassOutput, w->u32, 0, NULL);
+            SPV_DECORATE(w, id, Location, row + k / 4);
+            SPV_DECORATE(w, id, Component, k % 4);
+            SPV_DECORATE(w, id, XfbBuffer, i);
+            SPV_DECORATE(w, id, XfbStride, buffer->stride);
+            SPV_DECORATE(w, id, Offset, buffer->words[k].offset);
+            if (buffer->stream) {
+                SPV_REQUIRE(w, GeometryStreams);
+                SPV_DECORATE(w, id, Stream, buffer->stream);
+            }
+            spirv_element *element = spirv_element_of(w, RF_SIGNATURE_OUTPUT, source.element);
+            RF_PUSH(w->job, &element->captured, (spirv_captured){source.row, source.component, id});
+        }
+        row += (buffer->word_count + 3) / 4;
+    }
+}
+
 /* An output is declared even if it is never written, since the next stage may read it; an input only if it is read, or
  * makes the shader run for each sample. */
 void spirv_declare_signatures(spirv_writer *w)
 {
     const rf_entry_info *entry = &w->entry->info;
+    if (w->desc->stream_entry_count)
+        declare_stream_output(w);
     if (!(SPIRV_RASTER_STAGES >> w->stage & 1))
         return;
     for (uint32_t i = 0; w->stage == RF_STAGE_PIXEL && i < entry->element_count[RF_SIGNATURE_INPUT]; i++) {
@@ -447,6 +482,22 @@ static void copy_sources(spirv_writer *w, const spirv_element *element)
     }
 }
 
+static void copy_captured(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
+{
+    for (uint32_t i = 0; i < element->captured.count; i++) {
+        const spirv_captured *word = &element->captured.at[i];
+        if (word->column != IR_ATTR(in, component))
+            continue;
+        SpvId bits = element->type == RF_F32 ? SPV_OP(w, Bitcast, w->u32, value) : value;
+        if (element->info->rows > 1) {
+            SpvId row = spirv_clamped_index(w, in->src[0], element->info->rows, 1, 0);
+            SpvId is_row = SPV_OP(w, IEqual, w->boolean, row, spirv_u32(w, word->row));
+            bits = SPV_OP(w, Select, w->u32, is_row, bits, SPV_OP(w, Load, w->u32, word->id));
+        }
+        SPV_DO(w, Store, word->id, bits);
+    }
+}
+
 void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
 {
     const spirv_element *element = declare_element(w, (rf_signature)IR_ATTR(in, signature), IR_ATTR(in, index));
@@ -479,6 +530,7 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
     if (element->copy)
         SPV_DO(w, Store, element->copy, value);
     copy_sources(w, element);
+    copy_captured(w, in, element, value);
 }
 
 void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
