@@ -399,3 +399,25 @@ JOB_TEST(derivatives_move_as_the_places_of_the_bindings_allow)
     assert_int_equal(count_implicit_samples(job, chosen, NULL), 1);
     assert_int_equal(count_implicit_samples(job, chosen, &root), 0);
 }
+
+JOB_TEST(stream_output_becomes_transform_feedback)
+{
+    const rf_shader *shader = load(job, "shaders/draw/features.two_streams.dxil");
+    rf_stream_entry entries[] = {
+        {NULL, .component_count = 2}, {"NUMBER"}, {"COLOR", 0, 1, 2, .stream = 1, .buffer = 3}};
+    const rf_spirv_desc *desc =
+        RF_DESC(rf_spirv_desc, .stream_entries = entries, .stream_entry_count = 3, .stream_strides = {32});
+    const rf_spirv_translation *spirv = translate(job, shader, desc);
+    RF_ARRAY(uint32_t) got = {0};
+    for (const uint32_t *op = spirv->words + 5; op < spirv->words + spirv->word_count; op += *op >> SpvWordCountShift)
+        if ((*op & SpvOpCodeMask) == SpvOpDecorate && op[2] >= SpvDecorationOffset && op[2] <= SpvDecorationXfbStride)
+            RF_PUSH(job, &got, op[3]);
+    const uint32_t want[][3] = {{0, 32, 8}, {3, 8, 0}, {3, 8, 4}}; /* buffer, stride and offset */
+    assert_int_equal(got.count, 9);
+    assert_memory_equal(got.at, want, sizeof want);
+
+    check_refused(load(job, "shaders/draw/plain.pixel.dxil"), desc, RF_ERR_ARGUMENT,
+                  "pixel shader has no stream output");
+    entries[2].stream = 0;
+    check_refused(shader, desc, RF_ERR_ARGUMENT, "COLOR0, which the geometry shader does not give in stream 0");
+}
