@@ -67,6 +67,13 @@ const rf_element_info *wrap_element(const wrapper *w, const ir_inst *in)
     return &info->elements[signature][index];
 }
 
+void wrap_require_signature(const wrapper *w, const ir_inst *in, rf_signature signature)
+{
+    if (IR_ATTR(in, signature) != signature)
+        ir_fail(w->b, RF_ERR_MALFORMED, "a %s shader has no %s of that signature", rf_stage_name(w->entry.info.stage),
+                ir_ops[in->op].name);
+}
+
 rf_val wrap_to_word(rf_builder *b, const rf_element_info *element, rf_val value)
 {
     const rf_type type = rf_type_of(b, value);
@@ -99,10 +106,15 @@ wrap_outputs wrap_outputs_begin(const wrapper *w, rf_signature signature, uint32
     const uint32_t size = RF_MAX(outputs.layout.stride, 4u);
     const uint32_t index = rf_add_variable(b, RF_DESC(rf_variable_desc, .name = "outputs", .size = size));
     outputs.variable = rf_variable(b, RF_WITH(.index = index));
-    const rf_val zero = rf_u32(b, 0);
-    for (uint32_t at = 0; at < size; at += 4)
-        rf_store(b, outputs.variable, rf_u32(b, at), &zero, 1, NULL);
+    wrap_outputs_clear(w, &outputs);
     return outputs;
+}
+
+void wrap_outputs_clear(const wrapper *w, const wrap_outputs *outputs)
+{
+    const rf_val zero = rf_u32(w->b, 0);
+    for (uint32_t at = 0; at < outputs->layout.stride; at += 4)
+        rf_store(w->b, outputs->variable, rf_u32(w->b, at), &zero, 1, NULL);
 }
 
 void wrap_outputs_store(const wrapper *w, const wrap_outputs *outputs, const ir_inst *in, const rf_val *src)
@@ -115,6 +127,16 @@ void wrap_outputs_store(const wrapper *w, const wrap_outputs *outputs, const ir_
     rf_if(b, INT_OP(b, ult, src[0], element->rows));
     rf_store(b, outputs->variable, offset, &word, 1, NULL);
     rf_end(b, NULL);
+}
+
+rf_val wrap_outputs_load(const wrapper *w, const wrap_outputs *outputs, const ir_inst *in, const rf_val *src)
+{
+    rf_builder *b = w->b;
+    const rf_element_info *element = wrap_element(w, in);
+    const uint32_t first = stage_offset(&outputs->layout, IR_ATTR(in, index), 0, IR_ATTR(in, component));
+    const rf_val offset = scaled_sum(b, src[0], 4 * (uint64_t)element->columns, rf_u32(b, first));
+    const rf_val word = rf_load(b, outputs->variable, offset, RF_WITH(.type = RF_I32));
+    return wrap_from_word(b, (rf_type)in->type, zero_unless(b, INT_OP(b, ult, src[0], element->rows), word));
 }
 
 rf_val wrap_outputs_word(const wrapper *w, const wrap_outputs *outputs, uint32_t offset)

@@ -35,6 +35,7 @@ rf_val wrap_parameter(const wrapper *w, rf_type type, size_t offset);
 
 /* The element that a load_input, store_output or interpolate names. It fails unless its column exists. */
 const rf_element_info *wrap_element(const wrapper *w, const ir_inst *in);
+void wrap_require_signature(const wrapper *w, const ir_inst *in, rf_signature signature);
 
 /* Between a component of an element and its word in a record. */
 rf_val wrap_to_word(rf_builder *b, const rf_element_info *element, rf_val value);
@@ -50,9 +51,13 @@ typedef struct wrap_outputs {
 } wrap_outputs;
 
 wrap_outputs wrap_outputs_begin(const wrapper *w, rf_signature signature, uint32_t stream);
+void wrap_outputs_clear(const wrapper *w, const wrap_outputs *outputs);
 
 /* Does a store_output, unless its row is out of range. */
 void wrap_outputs_store(const wrapper *w, const wrap_outputs *outputs, const ir_inst *in, const rf_val *src);
+
+/* Does a load_input that reads an output back. */
+rf_val wrap_outputs_load(const wrapper *w, const wrap_outputs *outputs, const ir_inst *in, const rf_val *src);
 
 /* The word at a byte offset. */
 rf_val wrap_outputs_word(const wrapper *w, const wrap_outputs *outputs, uint32_t offset);
