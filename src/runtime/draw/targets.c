@@ -66,6 +66,12 @@ void draw_check_not_a_target(rf_job *job, const raster_state *state, const devic
     if (state->desc.depth_compare && !state->desc.depth_read_only &&
         view_meets_target(view, &draw->depth, draw->layers))
         role = "the depth target, without depth_read_only";
+    for (uint32_t i = 0; i < RF_MAX_STREAMS; i++) {
+        const device_stream_target *t = &draw->stream_targets[i];
+        if (view->resource == t->resource && view->offset < t->offset + t->size &&
+            t->offset < view->offset + view->size)
+            role = rf_sprintf(job, "stream_targets[%u]", i);
+    }
     if (role)
         rf_fail(job, RF_ERR_ARGUMENT, "%s is %s, so the draw cannot also use it at %c%u, space %u",
                 view->resource->job.file, role, ir_register_letter(binding->reg_class), binding->reg, binding->space);

@@ -25,6 +25,11 @@
 // dxc -T gs_6_0 -E neighbours -Fo features.neighbours.dxil
 // dxc -T hs_6_0 -E hull -Fo features.hull.dxil
 // dxc -T ds_6_0 -E domain -Fo features.domain.dxil
+// dxc -T vs_6_8 -E numbered -Fo features.numbered.dxil
+// dxc -T hs_6_0 -E dense_hull -Fo features.dense_hull.dxil
+// dxc -T ds_6_0 -E dense_domain -Fo features.dense_domain.dxil
+// dxc -T ps_6_0 -E patch_id -Fo features.patch_id.dxil
+// dxc -T gs_6_0 -E relabel -Fo features.relabel.dxil
 // dxc -T as_6_5 -E amplify -Fo features.amplify.dxil
 // dxc -T ms_6_5 -E squares -Fo features.squares.dxil
 // dxc -T ps_6_0 -E wider -Fo features.wider.dxil
@@ -237,6 +242,50 @@ Shaded hull(InputPatch<Shaded, 2> patch, uint i : SV_OutputControlPointID)
 {
     Shaded s = {lerp(patch[0].position, patch[1].position, uv.x), (1 + uv.x * f.edges[1]).xxxx};
     return s;
+}
+
+[maxvertexcount(1)] void relabel(point Shaded s[1], uint id : SV_PrimitiveID, inout PointStream<Shaded> points)
+{
+    s[0].color = 1 + id;
+    points.Append(s[0]);
+}
+
+// Patch x of instance y fills pixel (x, y) of a target of 32 x 2 with the most triangles that there can be.
+Shaded numbered(uint id : SV_VertexID, uint instance : SV_InstanceID, int start : SV_StartVertexLocation)
+{
+    Shaded s = {float4(0, instance, 0, 1), float4(id, start, 0, 0)};
+    return s;
+}
+
+struct Dense {
+    float edges[4] : SV_TessFactor;
+    float inside[2] : SV_InsideTessFactor;
+    uint id : PATCH;
+};
+
+Dense dense(uint id : SV_PrimitiveID)
+{
+    Dense d = {64, 64, 64, 64, 64, 64, id};
+    return d;
+}
+
+[domain("quad")] [partitioning("integer")] [outputtopology("triangle_cw")] [outputcontrolpoints(1)]
+[patchconstantfunc("dense")]
+Shaded dense_hull(InputPatch<Shaded, 2> patch)
+{
+    return patch[1];
+}
+
+[domain("quad")]
+Shaded dense_domain(Dense d, float2 uv : SV_DomainLocation, const OutputPatch<Shaded, 1> patch, uint id : SV_PrimitiveID)
+{
+    Shaded s = {float4((id + uv.x) / 16 - 1, 1 - patch[0].position.y - uv.y, 0, 1), float4(patch[0].color.xy, d.id, 0)};
+    return s;
+}
+
+float4 patch_id(Shaded s, uint id : SV_PrimitiveID) : SV_Target
+{
+    return float4(s.color.xyz, id);
 }
 
 struct Payload {

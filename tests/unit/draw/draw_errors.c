@@ -172,8 +172,14 @@ JOB_TEST(a_shader_may_read_only_other_parts_of_a_target)
 JOB_TEST(a_device_without_a_rasteriser_names_the_state_that_it_lacks)
 {
     test_scene *s = test_new_scene(job, "cuda-model");
-    test_stage(s, "plain.pixel");
-    test_add_target(s, 0, RF_FORMAT_R32_FLOAT);
+    test_stage(s, "features.ids");
+    s->width = 2;
+    s->height = 1;
+    s->layers = s->mips = 2;
+    rf_resource *target = test_add_target(s, 0, RF_FORMAT_R32_FLOAT);
+    s->draw.target_parts[0] = (rf_subresources){1, 1};
+    test_draw(s);
+    CHECK_PICTURE(s, target, ".....1");
     REFUSED_AS(RF_ERR_UNSUPPORTED, "cannot draw with blends", state->blends[0].color.op = RF_BLEND_OP_MAX);
     REFUSED_AS(RF_ERR_UNSUPPORTED, "cannot draw with blends", state->blends[0].kept_channels = 1);
     REFUSED_AS(RF_ERR_UNSUPPORTED, "cannot draw with scissors", draw->scissor_count = 1,

@@ -172,6 +172,7 @@ static void adapt_function(vk_adapting *a, uint32_t function)
     if (looks_first)
         rf_if(b, rf_inot(b, is_stopped(a, RF_ACCESS_CAN_REORDER)));
     vk_read_call_state(a);
+    vk_pass_patch_id(a);
     ir_replay_scopes(b, &old, adapt_op, has_time_out ? before_scope : NULL, a);
     if (looks_first)
         rf_end(b, NULL);

@@ -13,6 +13,8 @@
 typedef struct vk_parameters {
     uint32_t size[3];        /* of the whole run, of which this may be a slice; see vk_work */
     uint32_t first_instance; /* of the slice, counted from the draw's first */
+    uint32_t first_patch;    /* likewise, of a part of an instance; see vk_most_patches */
+    uint32_t first_vertex;   /* that patch's, or 0 with indices */
     uint32_t layers;
     uint32_t view_id;
     rf_view_instance view;
@@ -50,6 +52,7 @@ typedef struct vk_adapting {
     struct {
         uint32_t element, copy; /* 1 + the output elements, or 0 */
     } indices[2];               /* the layer and the viewport; see adapt/raster.c */
+    uint32_t patch_id;          /* 1 + the element that passes it on from a domain shader, or 0; likewise */
     uint32_t *query_states;     /* for each variable of ray queries, 1 + the variable of their states, or 0 */
     rf_val calls;               /* see adapt/rays.c */
 } vk_adapting;
@@ -66,10 +69,11 @@ ir_lowering vk_adapt_buffer_op, vk_adapt_query_op, vk_adapt_raster_op, vk_adapt_
 /* For each binding, the position in the function from which a store to its buffer may have run, or 0. */
 uint32_t *vk_find_stores(const ir_module *module, const ir_function *fn);
 
-/* These two come before the code is built, and the third at the start of each function. */
+/* These two come before the code is built, and the others at the start of each function. */
 void vk_adapt_signatures(vk_adapting *a);
 void vk_adapt_payloads(vk_adapting *a);
 void vk_read_call_state(vk_adapting *a);
+void vk_pass_patch_id(const vk_adapting *a);
 
 /* The most bytes that a ray tracing shader takes or passes on as a payload or an argument, in whole words. */
 uint32_t vk_largest_payload(const ir_module *module);
@@ -104,6 +108,9 @@ void vk_run(rf_job *job, const vk_variant *variant, vk_work *work);
 /* Refuse what lavapipe would compile wrongly, or overflow its stack with. */
 void vk_check_nesting(rf_job *job, const vk_context *vk, const rf_spirv_translation *spirv);
 void vk_check_stack(rf_job *job, const vk_context *vk, const vk_program *program);
+
+/* How many patches the driver can tessellate in one draw, or 0 if there is no limit. */
+uint32_t vk_most_patches(const vk_context *vk, const raster_state *state);
 
 enum { VK_PROBE_STEPS = 2 };
 

@@ -187,3 +187,17 @@ void vk_check_loops(rf_job *job, const vk_program *program, const vk_work *work,
                 "26.2 has no such limit",
                 vk->name, MOST_ITERATIONS);
 }
+
+/* ---- Tessellation ---- */
+
+/* Lavapipe numbers the points of all the patches of an instance with 16 bits. */
+uint32_t vk_most_patches(const vk_context *vk, const raster_state *state)
+{
+    enum { MOST_POINTS = 65535, MOST_FACTOR = 64 };
+    if (!vk_is_lavapipe(vk) || !state->patch_control_points)
+        return 0;
+    const float declared = state->stages[1].module->entries.at[0].info.max_tess_factor;
+    const uint32_t factor =
+        declared > 0 && declared < MOST_FACTOR ? (uint32_t)declared + 2 : MOST_FACTOR; /* rounded up */
+    return MOST_POINTS / ((factor + 1) * (factor + 1));
+}

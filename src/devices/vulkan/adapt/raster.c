@@ -21,8 +21,6 @@ static const rf_entry_info *entry_of(const vk_stage *stage)
 
 static rf_signature index_signature(const rf_entry_info *entry)
 {
-    if (entry->stage == RF_STAGE_PIXEL)
-        return RF_SIGNATURE_INPUT;
     return entry->stage == RF_STAGE_MESH ? RF_SIGNATURE_PATCH : RF_SIGNATURE_OUTPUT;
 }
 
@@ -67,11 +65,10 @@ static rf_element_info *own_elements(const vk_adapting *a, rf_signature signatur
     return elements;
 }
 
-/* Puts the copy in place of an element of the index's signature, or after the last. */
-static void declare_copy(const vk_adapting *a, const char *semantic, uint32_t index)
+/* Puts a flat word in place of an element of the signature, or after the last. */
+static void declare_copy(const vk_adapting *a, rf_signature signature, const char *semantic, uint32_t index)
 {
     rf_entry_info *entry = &a->module->entries.at[0].info;
-    const rf_signature signature = index_signature(entry);
     const int32_t row = (int32_t)row_count(entry, signature, 0);
     own_elements(a, signature)[index] = (rf_element_info){.semantic = semantic,
                                                           .system_value = RF_SEMANTIC_ARBITRARY,
@@ -95,6 +92,52 @@ static void renumber_streams(const vk_adapting *a, const raster_state *state)
         entry->stream_mask |= (mask >> i & 1) << vk_stream(state, i);
 }
 
+static bool reads_primitive_id(const ir_module *module)
+{
+    for (uint32_t i = 0; i < module->functions.count; i++) {
+        const ir_function *fn = &module->functions.at[i];
+        for (uint32_t at = 1; at < fn->n_insts; at++)
+            if (fn->insts[at].op == RF_OP_sysval && IR_ATTR(&fn->insts[at], sysval) == RF_SV_primitive_id)
+                return true;
+    }
+    return false;
+}
+
+/* The stage after the domain shader sees the patch's SV_PrimitiveID (D3D11.3, 11.7.9). Lavapipe gives it another, so
+ * the domain shader passes its own on. Returns whether it does. */
+static bool declare_patch_id(vk_adapting *a, const vk_program *program)
+{
+    enum { DOMAIN_STAGE = 2 };
+    static const char semantic[] = "id of the patch";
+    if (!program->raster->patch_control_points || program->stages.count == DOMAIN_STAGE + 1)
+        return false;
+    const vk_stage *domain = &program->stages.at[DOMAIN_STAGE], *next = domain + 1;
+    uint32_t input = find_input(entry_of(next), RF_SEMANTIC_PRIMITIVE_ID);
+    if (entry_of(next)->stage == RF_STAGE_GEOMETRY)
+        input = reads_primitive_id(next->module) ? 1 + entry_of(next)->element_count[RF_SIGNATURE_INPUT] : 0;
+    if (input && a->stage == domain) {
+        a->patch_id = 1 + a->entry->element_count[RF_SIGNATURE_OUTPUT];
+        declare_copy(a, RF_SIGNATURE_OUTPUT, semantic, a->patch_id - 1);
+        const vk_context *vk = program->device->state;
+        VK_LIMIT(a->module->job, vk, 4ull * row_count(a->entry, RF_SIGNATURE_OUTPUT, 0), vk->limits,
+                 maxTessellationEvaluationOutputComponents);
+    } else if (input && a->stage == next) {
+        a->patch_id = input;
+        declare_copy(a, RF_SIGNATURE_INPUT, semantic, input - 1);
+    }
+    return input;
+}
+
+void vk_pass_patch_id(const vk_adapting *a)
+{
+    if (!a->patch_id || a->entry->stage != RF_STAGE_DOMAIN)
+        return;
+    rf_val in_part = rf_sysval(a->b, RF_WITH(.sysval = RF_SV_primitive_id));
+    rf_val id = rf_iadd(a->b, in_part, VK_PARAMETER(a, first_patch));
+    rf_store_output(a->b, rf_u32(a->b, 0), RF_NONE, id,
+                    RF_WITH(.signature = RF_SIGNATURE_OUTPUT, .index = a->patch_id - 1));
+}
+
 void vk_adapt_signatures(vk_adapting *a)
 {
     const vk_program *program = a->variant->program;
@@ -107,7 +150,8 @@ void vk_adapt_signatures(vk_adapting *a)
     const vk_stage *last = &program->stages.at[program->stages.count - 1];
     const raster_source written[INDICES] = {state->outputs.layer, state->outputs.viewport};
     const uint32_t most_rows = ((const vk_context *)program->device->state)->limits->maxVertexOutputComponents / 4;
-    uint32_t rows = output_rows(state);
+    const bool passes_id = declare_patch_id(a, program);
+    uint32_t rows = output_rows(state) + (passes_id && entry_of(writer)->stage == RF_STAGE_DOMAIN);
     if (a->stage == writer && state->streams_out)
         vk_limit(a->module->job, program->device->state, rows, most_rows,
                  "output locations, of which stream output takes its own,");
@@ -120,9 +164,9 @@ void vk_adapt_signatures(vk_adapting *a)
             a->indices[i].element = 1 + written[i].element;
         if (copies && a->stage == writer) {
             a->indices[i].copy = 1 + a->entry->element_count[index_signature(a->entry)];
-            declare_copy(a, indices[i].copy, a->indices[i].copy - 1);
+            declare_copy(a, index_signature(a->entry), indices[i].copy, a->indices[i].copy - 1);
         } else if (copies && a->stage == last) {
-            declare_copy(a, indices[i].copy, input - 1);
+            declare_copy(a, RF_SIGNATURE_INPUT, indices[i].copy, input - 1);
         }
     }
 }
@@ -212,20 +256,50 @@ static void dispatch_mesh(rf_builder *b, const ir_inst *in, const rf_val *src)
 
 /* ---- System values ---- */
 
-static bool reads_instance(const vk_adapting *a, const ir_inst *in)
+static rf_val read_from(const vk_adapting *a, const ir_inst *in, const rf_val *src, size_t first)
 {
-    uint32_t index = IR_ATTR(in, index);
-    return a->entry->stage == RF_STAGE_VERTEX && in->type == RF_I32 && IR_ATTR(in, signature) == RF_SIGNATURE_INPUT &&
-           index < a->entry->element_count[RF_SIGNATURE_INPUT] &&
-           a->entry->elements[RF_SIGNATURE_INPUT][index].system_value == RF_SEMANTIC_INSTANCE_ID;
+    rf_val in_part = ir_build_like(a->b, in, src);
+    return rf_iadd(a->b, in_part, vk_parameter(a, first));
 }
 
-/* Each view instance is a draw of its own. */
-static bool read_view_id(const vk_adapting *a, const ir_inst *in, rf_val *out)
+/* The driver counts from the start of the part of the draw that it is given.
+ */
+static bool read_id(const vk_adapting *a, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    if (IR_ATTR(in, sysval) != RF_SV_view_id)
+    const raster_state *state = a->variant->program->raster;
+    const uint32_t index = IR_ATTR(in, index);
+    if (!state || in->type != RF_I32 || IR_ATTR(in, signature) != RF_SIGNATURE_INPUT ||
+        index >= a->entry->element_count[RF_SIGNATURE_INPUT])
         return false;
-    *out = VK_PARAMETER(a, view_id);
+    const rf_semantic semantic = a->entry->elements[RF_SIGNATURE_INPUT][index].system_value;
+    const rf_stage stage = a->entry->stage;
+    if (stage == RF_STAGE_VERTEX && semantic == RF_SEMANTIC_INSTANCE_ID)
+        *out = read_from(a, in, src, offsetof(vk_parameters, first_instance));
+    else if (stage == RF_STAGE_VERTEX && semantic == RF_SEMANTIC_VERTEX_ID && state->patch_control_points)
+        *out = read_from(a, in, src, offsetof(vk_parameters, first_vertex));
+    else
+        return false;
+    return true;
+}
+
+static bool read_sysval(const vk_adapting *a, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    const raster_state *state = a->variant->program->raster;
+    const bool has_patches = state && state->patch_control_points;
+    const uint32_t sysval = IR_ATTR(in, sysval);
+    if (sysval == RF_SV_view_id) {
+        *out = VK_PARAMETER(a, view_id); /* each view instance is a draw of its own */
+    } else if (sysval == RF_SV_primitive_id && a->patch_id && a->entry->stage == RF_STAGE_GEOMETRY) {
+        rf_val zero = rf_u32(a->b, 0);
+        *out = rf_load_input(a->b, zero, zero, RF_WITH(.type = RF_I32, .index = a->patch_id - 1));
+    } else if (has_patches && sysval == RF_SV_primitive_id && a->entry->stage != RF_STAGE_PIXEL) {
+        *out = read_from(a, in, src, offsetof(vk_parameters, first_patch));
+    } else if (has_patches && sysval == RF_SV_start_vertex) {
+        rf_val of_part = ir_build_like(a->b, in, src);
+        *out = rf_isub(a->b, of_part, VK_PARAMETER(a, first_vertex));
+    } else {
+        return false;
+    }
     return true;
 }
 
@@ -233,7 +307,7 @@ bool vk_adapt_raster_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
 {
     const vk_adapting *a = r->context;
     switch (in->op) {
-    case RF_OP_sysval: return read_view_id(a, in, out);
+    case RF_OP_sysval: return read_sysval(a, in, src, out);
     case RF_OP_store_output:
         return store_index(a, in, src, LAYER) || store_index(a, in, src, VIEWPORT) || store_depth(a, in, src);
     case RF_OP_emit_vertex:
@@ -245,12 +319,7 @@ bool vk_adapt_raster_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     case RF_OP_set_mesh_counts: set_counts(a, in, src); return true;
     case RF_OP_set_mesh_indices: set_indices(a, in, src); return true;
     case RF_OP_dispatch_mesh: dispatch_mesh(r->b, in, src); return true;
-    case RF_OP_load_input:
-        if (!reads_instance(a, in))
-            return false;
-        *out = ir_build_like(r->b, in, src);
-        *out = rf_iadd(r->b, *out, VK_PARAMETER(a, first_instance));
-        return true;
+    case RF_OP_load_input: return read_id(a, in, src, out);
     default: return false;
     }
 }

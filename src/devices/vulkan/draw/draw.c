@@ -185,10 +185,34 @@ static void draw_vertices(const vk_batch *batch, const raster_state *state, cons
 }
 
 typedef struct drawing {
+    const vk_variant *variant;
     const raster_state *state;
     const device_draw *draw;
     vk_capture *capture;
 } drawing;
+
+/* For a driver that takes only `most` patches at a time. */
+static void draw_patches(const vk_batch *batch, const vk_work *work, const rf_draw_desc *whole, uint32_t most)
+{
+    const drawing *d = work->context;
+    const uint32_t points = d->state->patch_control_points, patches = whole->vertex_count / points;
+    vk_need(batch->job, batch->vk, !whole->index_buffer || d->state->desc.strip_cut == RF_CUT_NEVER,
+            rf_sprintf(batch->job, "a strip_cut with more than %u such patches", most));
+    vk_parameters parameters = work->parameters;
+    rf_draw_desc part = *whole;
+    part.instance_count = 1;
+    for (uint32_t i = 0; i < whole->instance_count; i++, parameters.first_instance++) {
+        for (uint64_t first = 0; first < patches; first += most) {
+            parameters.first_patch = (uint32_t)first;
+            parameters.first_vertex = whole->index_buffer ? 0 : parameters.first_patch * points;
+            part.first_vertex = whole->first_vertex + parameters.first_patch * points;
+            part.vertex_count = RF_MIN(most, patches - parameters.first_patch) * points;
+            batch->vk->CmdPushConstants(batch->commands, d->variant->layout, VK_SHADER_STAGE_ALL, 0, sizeof parameters,
+                                        &parameters);
+            draw_vertices(batch, d->state, &part, parameters.first_instance);
+        }
+    }
+}
 
 /* The items of a draw are its instances. One of meshes has a single item. */
 static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
@@ -196,6 +220,7 @@ static void record(const vk_batch *batch, const vk_work *work, const uint32_t fi
     enum { LARGEST_PRIMITIVE = 32 }; /* a patch */
     const drawing *d = work->context;
     const bool captures = d->state->streams_out && count[0];
+    const uint32_t most_patches = vk_most_patches(batch->vk, d->state);
     rf_draw_desc desc = d->draw->desc;
     desc.instance_count = count[0];
     if (!count[0]) {
@@ -212,6 +237,8 @@ static void record(const vk_batch *batch, const vk_work *work, const uint32_t fi
         vk_begin_capture(batch, d->capture);
     if (d->state->mesh)
         batch->vk->CmdDrawMeshTasksEXT(batch->commands, desc.groups[0], desc.groups[1], desc.groups[2]);
+    else if (most_patches && desc.vertex_count / d->state->patch_control_points > most_patches)
+        draw_patches(batch, work, &desc, most_patches);
     else
         draw_vertices(batch, d->state, &desc, first[0]);
     if (captures)
@@ -243,9 +270,11 @@ static void draw(rf_job *job, void *created, device_draw *d)
     enum { INSTANCE_THREADS = 256 }; /* what it costs to start an instance, as so many vertices */
     vk_program *program = created;
     const raster_state *state = program->raster;
+    const device_watch watch = device_watch_start(program->device, d->desc.timeout_ms);
+    const vk_variant *variant = vk_find_variant(job, program, d->ranges, d->desc.timeout_ms);
     vk_work work = {
         .ranges = d->ranges,
-        .watch = device_watch_start(program->device, d->desc.timeout_ms),
+        .watch = watch,
         .parameters = {.size = {state->mesh ? 1 : d->desc.instance_count, 1, 1},
                        .layers = d->layers,
                        .view_id = d->view_id,
@@ -254,9 +283,9 @@ static void draw(rf_job *job, void *created, device_draw *d)
         .granule = step_period(state),
         .record = record,
         .collect = collect,
-        .context = &(drawing){state, d, &(vk_capture){state, d}},
+        .context = &(drawing){variant, state, d, &(vk_capture){state, d}},
     };
-    vk_run(job, vk_find_variant(job, program, d->ranges, d->desc.timeout_ms), &work);
+    vk_run(job, variant, &work);
     d->elapsed_ms = work.elapsed_ms;
 }
 
