@@ -24,6 +24,7 @@ static const option compile_options[] = {
     {"entry", "NAME", "translate only this entry point of a library"},
     {"arch", "ARCH", "the processor, such as avx2, sm_75 or gfx1100"},
     {"wave-size", "N", "lanes in a wave (default: the shader's, or the target's)"},
+    {"min-precision", "16|32", "the bits in which min16float is computed (default: 32)"},
     {"S", NULL, "write assembly in place of an object"},
     {"g", NULL, "keep names and HLSL lines"},
     {"j", "N", "translate N files at once (default: one for each core)"},
@@ -249,6 +250,7 @@ static int compile(task *t, const arguments *args)
                       .entry = option_text(args, "entry"), .arch = option_text(args, "arch"),
                       .wave_size = option_wave_size(args), .assembly = option_text(args, "S"),
                       .debug_info = option_text(args, "g"), .spirv = spirv_desc_from(t, args));
+    b.desc.min_precision = option_min_precision(args);
     b.desc.linear_textures = option_text(args, "linear-textures");
     if (option_text(args, "stats"))
         return print_stats(t, args, &b.desc);

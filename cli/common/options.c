@@ -113,6 +113,11 @@ uint32_t option_wave_size(const arguments *args)
     return size;
 }
 
+uint32_t option_min_precision(const arguments *args)
+{
+    return option_text(args, "min-precision") ? 16u << option_choice(args, "min-precision", 0) : 0;
+}
+
 uint32_t option_choice(const arguments *args, const char *name, uint32_t fallback)
 {
     const given_option *given = last_given(args, name);

@@ -12,6 +12,7 @@ const option device_options[] = {
     {"device", "NAME", "where to run; 'refract devices' lists them (default: cpu)"},
     {"arch", "ARCH", "on cpu, avx2 or avx512 in place of the host's best; on a model device, the chip"},
     {"wave-size", "N", "lanes in a wave, 4 to 128 (default: the shader's, or the device's)"},
+    {"min-precision", "16|32", "the bits in which min16float is computed (default: 32)"},
     {"threads", "N", "threads on cpu (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
     {"no-cache", NULL, "neither read nor write compiled code on disk"},
@@ -36,7 +37,7 @@ session_options session_options_read(const arguments *args)
     return (session_options){
         *RF_DESC(rf_device_desc, .name = option_text(args, "device"), .arch = option_text(args, "arch"),
                  .threads = option_number(args, "threads", 0, 4096, 0), .no_cache = option_text(args, "no-cache"),
-                 .validate = option_text(args, "validation-layer")),
+                 .validate = option_text(args, "validation-layer"), .min_precision = option_min_precision(args)),
         *RF_DESC(rf_pipeline_desc, .wave_size = option_wave_size(args)),
         *RF_DESC(rf_dispatch_desc, .timeout_ms = timeout_ms(args)),
     };

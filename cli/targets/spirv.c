@@ -25,6 +25,7 @@ const option spirv_options[] = {
     {"features", "LIST", "SPIR-V: how the device differs from the default, such as +quad_control,-float64"},
     {"previous-stage", "SHADER", "SPIR-V: match inputs with this shader's outputs by semantic, as after a mesh shader"},
     {"dual-source", NULL, "SPIR-V: SV_Target1 is the second source of target 0"},
+    {"relaxed-precision", NULL, "SPIR-V: mark min16float as RelaxedPrecision"},
     {"samples", "N", "SPIR-V: the render targets' sample count (default: 1)"},
     {0},
 };
@@ -95,6 +96,7 @@ const rf_spirv_desc *spirv_desc_from(task *t, const arguments *args)
             read_features(t, given->value, desc);
     desc->previous_stage = only_entry_in(t, option_text(args, "previous-stage"));
     desc->dual_source = option_text(args, "dual-source");
+    desc->relaxed_precision = option_text(args, "relaxed-precision");
     desc->sample_count = option_number(args, "samples", 1, 64, 0);
     return desc;
 }

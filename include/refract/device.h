@@ -24,6 +24,7 @@ typedef struct rf_device_desc {
     uint32_t threads; /* 0: one for each core */
     bool validate;    /* on vulkan, turn the validation layer on, and fail where it complains */
     bool no_cache;    /* neither read nor write compiled code on disk */
+    uint32_t min_precision; /* the bits in which min16float is computed: 16, or 0 or 32 */
 } rf_device_desc;
 
 typedef struct rf_device_info {

@@ -245,6 +245,7 @@ typedef struct rf_compile_desc {
     const char *symbol;   /* for RF_TARGET_CPU, the C identifier that the object's names start with; NULL: "shader" */
     bool header;          /* for RF_TARGET_CPU, the C header that declares the object, in place of the object */
     bool linear_textures; /* for RF_TARGET_AMDGCN, sample plain memory in software, with no image instructions */
+    uint64_t min_precision; /* the bits in which min16float is computed: 16, or 0 or 32 */
 } rf_compile_desc;
 
 RF_API rf_status rf_compile(const rf_shader *shader, const rf_compile_desc *desc, rf_blob **output, rf_error *error);

@@ -110,6 +110,8 @@ typedef struct rf_spirv_desc {
     bool dual_source;      /* SV_Target1 is the second source of target 0 */
     uint32_t sample_count; /* of the render targets: the default of specialization constant 0; 0 means 1 */
 
+    bool relaxed_precision; /* min16float is marked RelaxedPrecision, so that the driver may compute it in 16 bits */
+
     /* Stream output, as in rf_graphics_desc, for the last stage before the rasteriser. It becomes transform feedback.
      */
     const rf_stream_entry *stream_entries;

@@ -17,6 +17,7 @@ const interp_stage *interp_compute_stage(rf_job *job, const interp_program *prog
 typedef struct interp_launch {
     const interp_stage *stage; /* of the kind that the program was prepared for */
     uint32_t wave_size;
+    bool rounds_relaxed; /* `relax` rounds a float to a half */
     rf_arguments *arguments;
     void (*poll)(rf_job *job, void *context); /* called every few thousand instructions; it may fail the job */
     void *context;

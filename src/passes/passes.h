@@ -44,6 +44,10 @@ typedef struct pass_op_set {
  * unpack_half. */
 void pass_lower_maths(ir_module *module, const pass_op_set *ops);
 
+/* For the min_precision of a description, which the first validates: at 16 bits, each `relax` of a float rounds. */
+void pass_check_min_precision(rf_job *job, uint64_t bits);
+void pass_set_min_precision(ir_module *module, uint64_t bits);
+
 /* Makes f32 arithmetic flush denormals on a target that keeps them. */
 void pass_flush_denormals(ir_module *module);
 void pass_flush_function(ir_module *module, uint32_t function);

@@ -1,6 +1,7 @@
 /* Opening devices, and the table of them. */
 #include "base/arguments.h"
 #include "base/fork.h"
+#include "passes/passes.h"
 #include "runtime/runtime.h"
 
 #include <string.h>
@@ -58,6 +59,7 @@ static void open_device(rf_job *job, void *desc)
         device->desc.arch = rf_strdup(job, device->desc.arch);
     if (device->desc.threads > MOST_THREADS)
         rf_fail(job, RF_ERR_LIMIT, "%u threads are asked for; the limit is %d", device->desc.threads, MOST_THREADS);
+    pass_check_min_precision(job, device->desc.min_precision);
     pthread_mutex_init(&device->heaps_lock, NULL);
     rf_defer(job, destroy_lock, &device->heaps_lock);
     device->ops->open(job, device);

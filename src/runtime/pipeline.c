@@ -33,6 +33,7 @@ device_shader pipeline_lower(rf_job *job, const rf_device *device, const rf_shad
     ir_module *module = shader_lower_entry(job, shader, entry, true, &index);
     module->marks_unknown_ids = pipeline_may_be_checked(device);
     pass_select_entry(module, index);
+    pass_set_min_precision(module, device->desc.min_precision);
     return pipeline_shader(job, module, rf_shader_reflect(shader)->root_signature);
 }
 

@@ -166,9 +166,16 @@ static void set_location(lowering *l, const dxil_inst *in)
     ir_set_location(l->b, at->line ? l->ir->locations.count : 0);
 }
 
+/* Whatever gives a half, a load or a sample too, may round it. */
+static rf_val relax_result(lowering *l, const dxil_inst *in, rf_val result)
+{
+    return l->module->types[in->type].scalar == RF_F16 ? rf_relax(l->b, result) : result;
+}
+
 void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
 {
     const bool located = l->locations && l->function->locations;
+    const bool relaxes = l->has_min_floats;
     for (const dxil_inst *in = first;; in++) {
         l->place.inst = in;
         if (located)
@@ -179,7 +186,7 @@ void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
             return;
         rf_val result = dispatch(l, in);
         if (in->result != DXIL_NONE)
-            l->values[in->result].val = result;
+            l->values[in->result].val = relaxes ? relax_result(l, in, result) : result;
     }
 }
 
@@ -339,6 +346,8 @@ static void prepare(lowering *l)
     if (!module->native_16_bit) {
         l->computed[RF_F16] = l->stored[RF_F16] = RF_F32;
         l->stored[RF_I16] = RF_I32;
+        for (uint32_t i = 0; i < module->type_count; i++)
+            l->has_min_floats |= module->types[i].scalar == RF_F16;
     }
     size_t most_values = 0;
     for (uint32_t f = 0; f < module->function_count; f++)

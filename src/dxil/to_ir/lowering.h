@@ -1,6 +1,7 @@
 /* What the lower_*.c files share. The builder checks types and visibility, so they check only what it cannot see.
  *
  * Without native 16-bit types, a half is computed as f32 and an i16 in 16 bits, and each takes four bytes.
+ * Each such half that is made or computed with, and each i16 that may overflow, goes through a `relax`.
  * An odd integer is zero-extended to its `scalar`, or if it is wide to two i64 leaves, the low one first. */
 #ifndef RF_DXIL_TO_IR_LOWERING_H
 #define RF_DXIL_TO_IR_LOWERING_H
@@ -59,6 +60,7 @@ typedef struct lowering {
     const dxil_module *module;
     ir_module *ir;
     bool locations, precise;
+    bool has_min_floats;
     bool initializing;                                /* an expression in a global's initialiser is being folded */
     bool folding;                                     /* the parts of a constant are being made */
     rf_type computed[RF_REF + 1], stored[RF_REF + 1]; /* for each of DXIL's scalar types */
@@ -198,6 +200,12 @@ rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in);
 /* Between the type that a scalar is computed in and the type that it is stored as. */
 rf_val lower_from_stored(lowering *l, rf_type scalar, rf_val val);
 rf_val lower_to_stored(lowering *l, rf_type scalar, rf_val val, bool is_signed);
+
+/* Marks a scalar of DXIL's type `scalar` if that has minimum precision. */
+static inline rf_val lower_relax(lowering *l, rf_type scalar, rf_val val)
+{
+    return l->stored[scalar] == scalar || ir_bits(scalar) != 16 ? val : rf_relax(l->b, val);
+}
 
 /* ---- ops/maths.c ---- */
 

@@ -331,7 +331,7 @@ ALWAYS_INLINE rf_val build_counted_alu(rf_builder *b, unsigned op, rf_type type,
         src[1] = operands[0];
     }
     const rf_type last = insts[src[count - 1]].type;
-    const bool on_floats = ir_is_float(last), precise = b->precise && on_floats;
+    const bool on_floats = ir_is_float(last), precise = b->precise && on_floats && op != RF_OP_relax;
     /* Most float arithmetic is of this kind, and nothing about it folds. */
     if (!on_floats || count != 2 || insts[src[0]].op == RF_OP_constant) {
         rf_val folded = ir_fold(b, op, type, src, count);

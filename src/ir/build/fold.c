@@ -64,6 +64,7 @@ static rf_val fold_unary(rf_builder *b, unsigned op, rf_type type, rf_val x)
     case RF_OP_inot:
     case RF_OP_fneg: return in.op == op ? in.src[0] : RF_NONE;
     case RF_OP_bitcast: return in.type == type ? x : in.op == op ? rf_bitcast(b, type, in.src[0]) : RF_NONE;
+    case RF_OP_relax: return in.op == op ? x : RF_NONE;
     case RF_OP_f2f: return in.type == type ? x : RF_NONE;
     case RF_OP_u2u:
     case RF_OP_i2i: return in.type == type ? x : in.op == RF_OP_make_u64 && type == RF_I32 ? in.src[0] : RF_NONE;

@@ -48,6 +48,7 @@ static void create(rf_job *job, void *arg)
     rf_pipeline *pipeline = (rf_pipeline *)job;
     device_refuse_orphan(job, c->device);
     const ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device));
+    pass_set_min_precision(linked->module, c->device->desc.min_precision);
     const bool native = c->device->ops->rays;
     const device_shader shader =
         pipeline_shader(job, native ? linked->module : as_compute(job, linked), &linked->samplers);

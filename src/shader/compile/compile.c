@@ -14,12 +14,13 @@ static rf_blob *compile_ir(rf_job *job, const rf_shader *shader, const rf_compil
                                     : shader_lower_all(job, shader, desc->debug_info);
     if (!desc->entry && shader_dxil(shader))
         ir_sweep_module(module);
+    pass_set_min_precision(module, desc->min_precision);
     rf_text text = {0};
     ir_print(job, module, &text);
     return rf_blob_create(job, text.at, text.count);
 }
 
-ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
+static ir_module *lower_kernel(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
 {
     uint32_t index;
     ir_module *module = shader_lower_entry(job, shader, desc->entry, false, &index);
@@ -35,6 +36,13 @@ ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s target compiles compute shaders, not a %s shader", target,
                 rf_stage_name(stage));
     pass_select_entry(module, index);
+    return module;
+}
+
+ir_module *lower_compute(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc, const char *target)
+{
+    ir_module *module = lower_kernel(job, shader, desc, target);
+    pass_set_min_precision(module, desc->min_precision);
     return module;
 }
 
@@ -54,6 +62,7 @@ static void compile(rf_job *job, void *arg)
     const compilation *c = arg;
     if ((size_t)c->desc.target >= RF_COUNT(targets))
         rf_fail(job, RF_ERR_ARGUMENT, "%u is not a target", c->desc.target);
+    pass_check_min_precision(job, c->desc.min_precision);
     *c->output = targets[c->desc.target](job, c->shader, &c->desc);
 }
 

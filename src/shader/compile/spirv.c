@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "base/object.h"
+#include "passes/passes.h"
 #include "shader/compile/targets.h"
 #include "shader/shader.h"
 
@@ -18,6 +19,8 @@ static ir_module *prepare(rf_job *job, const rf_shader *shader, const rf_compile
     uint32_t index;
     ir_module *module = shader_lower_entry(job, shader, desc->entry, desc->debug_info, &index);
     module->entries.at[0] = module->entries.at[index];
+    pass_check_min_precision(job, desc->min_precision);
+    pass_set_min_precision(module, desc->min_precision);
     return module;
 }
 

@@ -217,6 +217,7 @@ static LLVMValueRef special(const llvm_unit *u, unsigned op, rf_type type, rf_ty
     case RF_OP_f2i: return float_to_int(u, x, src_type, type, op == RF_OP_f2i);
     case RF_OP_f2f: return float_to_float(u, x, src_type, type);
     case RF_OP_bitcast: return convert(u, LLVMBitCast, x, type);
+    case RF_OP_relax: return x;
     case RF_OP_unpack_half:
         return convert(u, LLVMFPExt, convert(u, LLVMBitCast, convert(u, LLVMTrunc, x, RF_I16), RF_F16), RF_F32);
     default: rf_fail(u->job, RF_ERR_UNSUPPORTED, "this target has no %s of %s", ir_ops[op].name, rf_type_name(type));

@@ -160,6 +160,7 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
     RF_RESERVE(w->job, &w->code, (size_t)fn->n_insts * WORDS_PER_INSTRUCTION + 64);
     w->fn = fn;
     w->counters = (rf_map){0};
+    w->users = NULL;
     const uint8_t *needed = w->needed = outline->needed;
     w->ids = RF_NEW(w->job, SpvId, fn->n_insts);
     spirv_plan_flow(w, outline);

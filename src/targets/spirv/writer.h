@@ -121,6 +121,7 @@ typedef struct spirv_writer {
     const uint8_t *needed;
     rf_words locals, code;
     SpvId *ids; /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
+    uint32_t *users; /* of each value, counted when first needed */
     uint32_t at;
     SpvId label;     /* of the open block; 0 after a terminator */
     rf_map counters; /* a loop parameter to 1 + its upper bound */

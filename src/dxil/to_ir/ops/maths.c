@@ -18,7 +18,7 @@ rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y
     return build_binary(b, ops[which], x, y);
 }
 
-static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
+static inline __attribute__((always_inline)) rf_val plain_binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
                                                            rf_val y)
 {
     static const uint16_t on_floats[DXIL_XOR + 1] = {[DXIL_ADD] = RF_OP_fadd,
@@ -37,6 +37,25 @@ static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_bin
         return lower_integer_binary(b, which, x, y);
     rf_val wide_x = rf_u2u(b, RF_I32, x), wide_y = rf_u2u(b, RF_I32, y);
     return low_bit(b, lower_integer_binary(b, which, wide_x, wide_y));
+}
+
+static __attribute__((noinline)) rf_val binary_of_16_bits(lowering *l, dxil_binary which, rf_type type, rf_val x,
+                                                          rf_val y)
+{
+    if (type == RF_F16) {
+        x = lower_relax(l, type, x);
+        y = lower_relax(l, type, y);
+    }
+    const bool may_overflow = which == DXIL_ADD || which == DXIL_SUB || which == DXIL_MUL || which == DXIL_SHL;
+    const rf_val result = plain_binary(l, which, type, x, y);
+    return type == RF_F16 || may_overflow ? lower_relax(l, type, result) : result;
+}
+
+static inline __attribute__((always_inline)) rf_val binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
+                                                           rf_val y)
+{
+    return type == RF_F16 || type == RF_I16 ? binary_of_16_bits(l, which, type, x, y)
+                                            : plain_binary(l, which, type, x, y);
 }
 
 static rf_val compare_floats(rf_builder *b, unsigned outcomes, rf_val x, rf_val y)
@@ -105,7 +124,8 @@ static rf_val cast(lowering *l, dxil_cast which, rf_type from, rf_type to, rf_va
         return reinterpret(l, from, to, x);
     if (to == RF_BOOL)
         return low_bit(l->b, which == DXIL_TRUNC ? x : convert[which](l->b, RF_I32, x));
-    return convert[which](l->b, l->computed[to], x);
+    x = convert[which](l->b, l->computed[to], x);
+    return to == RF_F16 ? lower_relax(l, to, x) : x;
 }
 
 /* `from` is the type of the first operand. */
@@ -186,12 +206,18 @@ rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in)
 
 /* ---- dx.ops ---- */
 
+static rf_val arithmetic_arg(lowering *l, const dxil_inst *in, uint32_t i)
+{
+    const rf_val x = lower_arg(l, in, i);
+    return in->overload == RF_F16 ? lower_relax(l, RF_F16, x) : x;
+}
+
 /* what: the IR op that does the same. */
 LOWER_OP(direct)
 {
     rf_val x[3];
     for (uint32_t i = 0; i < in->count; i++)
-        x[i] = lower_arg(l, in, i);
+        x[i] = arithmetic_arg(l, in, i);
     return rf_build(l->b, (rf_op)rule->what, x, in->count, NULL, 0, NULL);
 }
 
@@ -235,7 +261,12 @@ LOWER_OP(fraction)
     uint64_t one = 0;
     lower_is_constant(l, rf_imm_float(b, rf_type_of(b, x), 1), &one);
     rf_val below_one = imm_like(b, x, one - 1);
-    return rf_select(b, rf_flt(b, below_one, rest), below_one, rest);
+    rest = rf_select(b, rf_flt(b, below_one, rest), below_one, rest);
+    if (in->overload == l->computed[in->overload])
+        return rest;
+    rest = rf_relax(b, rest); /* which may round up to 1 again */
+    const rf_val half_below_one = rf_imm_float(b, RF_F32, 1 - 0x1p-11);
+    return rf_select(b, rf_flt(b, below_one, rest), half_below_one, rest);
 }
 
 /* Counts from the top bit. how: whether to look for the first bit that differs from the sign. */
@@ -259,19 +290,18 @@ LOWER_OP(two_results)
     return lower_struct(l, in, members, 2);
 }
 
-/* what, how: the product's op and the sum's. */
 LOWER_OP(multiply_add)
 {
-    rf_val x = lower_arg(l, in, 0), product = build_binary(l->b, rule->what, x, lower_arg(l, in, 1));
-    return build_binary(l->b, rule->how, product, lower_arg(l, in, 2));
+    const rf_val x = lower_arg(l, in, 0), product = binary(l, DXIL_MUL, in->overload, x, lower_arg(l, in, 1));
+    return binary(l, DXIL_ADD, in->overload, product, lower_arg(l, in, 2));
 }
 
 LOWER_OP(dot)
 {
     rf_val sum = RF_NONE;
     for (uint32_t i = 0, n = in->count / 2; i < n; i++) {
-        rf_val x = lower_arg(l, in, i), product = rf_fmul(l->b, x, lower_arg(l, in, n + i));
-        sum = sum ? rf_fadd(l->b, sum, product) : product;
+        const rf_val x = lower_arg(l, in, i), product = binary(l, DXIL_MUL, in->overload, x, lower_arg(l, in, n + i));
+        sum = sum ? binary(l, DXIL_ADD, in->overload, sum, product) : product;
     }
     return sum;
 }
@@ -437,9 +467,9 @@ const lower_rule lower_maths_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_UDiv] = {two_results, RF_OP_udiv, RF_OP_urem},
     [DXIL_OP_UAddc] = {two_results, RF_OP_iadd, RF_OP_ult},
     [DXIL_OP_USubb] = {two_results, RF_OP_isub, RF_OP_ult},
-    [DXIL_OP_FMad] = {multiply_add, RF_OP_fmul, RF_OP_fadd},
-    [DXIL_OP_IMad] = {multiply_add, RF_OP_imul, RF_OP_iadd},
-    [DXIL_OP_UMad] = {multiply_add, RF_OP_imul, RF_OP_iadd},
+    [DXIL_OP_FMad] = {multiply_add},
+    [DXIL_OP_IMad] = {multiply_add},
+    [DXIL_OP_UMad] = {multiply_add},
     [DXIL_OP_Msad] = {masked_sad},
     [DXIL_OP_Ibfe] = {extract_field, .how = true},
     [DXIL_OP_Ubfe] = {extract_field},

@@ -228,6 +228,43 @@ static SpvId unpack_half(spirv_writer *w, const alu_row *row, const operands *o)
     return SPV_OP(w, CompositeExtract, o->type, SPV_GLSL(w, UnpackHalf2x16, spirv_vector_type(w, RF_F32, 2), o->x), 0);
 }
 
+static uint32_t count_users(spirv_writer *w, rf_val value)
+{
+    if (!w->users) {
+        w->users = RF_NEW(w->job, uint32_t, w->fn->n_insts);
+        for (const ir_inst *in = w->fn->insts; in < w->fn->insts + w->fn->n_insts; in++)
+            for (uint32_t k = 0; k < in->n_src; k++)
+                w->users[in->src[k]]++;
+    }
+    return w->users[value];
+}
+
+/* Whether a value is arithmetic on halves that only a `relax` uses, and not a full float that one converts. */
+static bool is_relaxed_arithmetic(spirv_writer *w, rf_val value)
+{
+    const ir_inst *in = &w->fn->insts[value];
+    if (!ir_is_alu(in->op) || ir_is(in, IR_CONVERTS) || in->flags & IR_PRECISE || count_users(w, value) != 1)
+        return false;
+    for (uint32_t k = 0; k < in->n_src; k++) {
+        const ir_inst *operand = &w->fn->insts[in->src[k]];
+        const double number = operand->op == RF_OP_constant ? rf_bits_float((uint32_t)operand->bits) : NAN;
+        const bool is_half = rf_half_to_float(rf_double_to_half(number, false)) == number;
+        if (operand->op != RF_OP_relax && !is_half)
+            return false;
+    }
+    return true;
+}
+
+/* An integer has 16 bits already. */
+static SpvId relax(spirv_writer *w, const alu_row *row, const operands *o)
+{
+    if (!w->desc->relaxed_precision || o->to != RF_F32)
+        return o->x;
+    const SpvId result = is_relaxed_arithmetic(w, o->in->src[0]) ? o->x : spirv_op(w, row->op, SPV_LIST(o->type, o->x));
+    SPV_DECORATE(w, result, RelaxedPrecision);
+    return result;
+}
+
 #define CORE(name, spirv, ...) [RF_OP_##name] = {.op = SpvOp##spirv, __VA_ARGS__}
 #define GLSL(name, spirv, ...) [RF_OP_##name] = {.glsl = GLSLstd450##spirv, __VA_ARGS__}
 
@@ -306,6 +343,7 @@ static const alu_row rows[RF_ALU_END] = {
     CORE(bitcast, Bitcast, .expand = convert),
     GLSL(pack_half, PackHalf2x16, .expand = pack_half),
     GLSL(unpack_half, UnpackHalf2x16, .expand = unpack_half),
+    CORE(relax, CopyObject, .expand = relax),
 };
 
 bool spirv_has_alu(rf_op op)
