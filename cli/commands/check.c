@@ -15,6 +15,10 @@ OWNER(rf_checker, rf_checker_destroy)
 
 static const option check_options[] = {
     {"wave-size", "N", "check at this wave size alone (default: at each that the shader allows and could notice)"},
+    {"min-precision", "16|32", "check with min16float at this width alone (default: at both)"},
+    {"suppressions", "FILE", "accept the findings that this file lists by kind and place"},
+    {"baseline", "FILE", "accept the findings that this file has recorded, and fail only on new ones"},
+    {"update-baseline", NULL, "record the findings in that file"},
     {"json", NULL, "write the findings as JSON"},
     {"sarif", NULL, "write the findings as SARIF 2.1.0"},
     {"o", "FILE", "where the findings go; .json and .sarif choose the form (default: standard output)"},
@@ -148,7 +152,8 @@ static void write_early_findings(task *t, void *context)
 {
     observer *o = context;
     erase_progress(o);
-    if (rf_checker_finding(o->found.checker, 0))
+    o->found.is_cut_short = true;
+    if (findings_at(&o->found, 0))
         write_findings(t, o);
 }
 
@@ -161,6 +166,39 @@ static findings_writer *choose_writer(task *t, const arguments *args, const char
     if (sarif)
         return findings_as_sarif;
     return json || has_extension(path, ".json") ? findings_as_json : findings_as_text;
+}
+
+static const rf_checker_file *read_accepted(task *t, const char *path)
+{
+    if (!path)
+        return NULL;
+    const bytes text = file_read(t, path, NULL);
+    rf_checker_file *file = NEW(t, rf_checker_file, 1);
+    *file = (rf_checker_file){path, text.data, text.size};
+    return file;
+}
+
+/* One that is to be updated is read too, so that no other kind of file is overwritten. */
+static const rf_checker_file *read_baseline(task *t, const arguments *args)
+{
+    const char *path = option_text(args, "baseline");
+    const bool updates = option_text(args, "update-baseline");
+    if (updates && (!path || is_special_file(path)))
+        fail(t, RF_ERR_ARGUMENT, "--update-baseline needs --baseline and the name of a file");
+    if (!path || !strcmp(path, "-") || !access(path, F_OK))
+        return read_accepted(t, path);
+    if (!updates)
+        fail_in(t, RF_ERR_ARGUMENT, path, "there is no such baseline; --update-baseline makes one");
+    return NULL;
+}
+
+static void update_baseline(task *t, observer *o, const char *path)
+{
+    rf_blob *text;
+    must(t, rf_checker_baseline(o->found.checker, &text, task_error(t)));
+    own_rf_blob(t, text);
+    file_write(t, path, text->data, text->size);
+    o->found.recorded_in = path;
 }
 
 static int check(task *t, const arguments *args)
@@ -179,6 +217,9 @@ static int check(task *t, const arguments *args)
         rf_checker_desc, .one_wave_size = options.pipeline.wave_size, .non_finite = option_text(args, "non-finite"),
         .max_steps = option_number(args, "max-steps", 1, UINT32_MAX, 0), .trace = thread ? show_trace : NULL,
         .progress = isatty(STDERR_FILENO) ? show_progress : NULL, .context = o);
+    desc->one_precision = options.device.min_precision;
+    desc->suppressions = read_accepted(t, option_text(args, "suppressions"));
+    desc->baseline = read_baseline(t, args);
     read_watched(t, args, desc);
 
     const pipeline_file *file = pipeline_read(t, args->files.items[0]);
@@ -200,8 +241,11 @@ static int check(task *t, const arguments *args)
     session_read_back(s);
     o->found.failures = rules_evaluate(s);
     log_add_failures(s, &o->found.failures);
+    if (option_text(args, "update-baseline"))
+        update_baseline(t, o, option_text(args, "baseline"));
     write_findings(t, o);
-    return findings_count(&o->found, true) ? EXIT_WRONG : EXIT_FINE;
+    const size_t errors = o->found.recorded_in ? o->found.failures.count : findings_count(&o->found, true);
+    return errors ? EXIT_WRONG : EXIT_FINE;
 }
 
 const command check_command = {
@@ -210,9 +254,8 @@ const command check_command = {
     "find races, undefined values and other faults that only some GPUs show",
     "Runs the pipeline as 'run' does, on the reference interpreter, and reports data races, uninitialized values, "
     "accesses out of bounds, bad descriptors, divergent barriers, reads of inactive lanes, results that depend on the "
-    "wave size, endless loops, and Results and assertions that do not hold. It exits with 1 if it finds an error; "
-    "notes alone leave "
-    "the exit code 0.",
+    "wave size or on minimum precision, endless loops, and Results and assertions that do not hold. It exits with 1 if "
+    "it finds an error that no comment, suppression or baseline accepts; notes alone leave the exit code 0.",
     1,
     SIZE_MAX,
     {check_options, hlsl_options},

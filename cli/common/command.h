@@ -46,7 +46,7 @@ arguments arguments_parse(task *t, const command *cmd, int argc, char **argv);
 const char *option_text(const arguments *args, const char *name);
 uint32_t option_number(const arguments *args, const char *name, uint32_t min, uint32_t max, uint32_t fallback);
 
-uint32_t option_wave_size(const arguments *args); /* 0 if none is given */
+uint32_t option_wave_size(const arguments *args);     /* 0 if none is given */
 uint32_t option_min_precision(const arguments *args); /* likewise */
 
 /* The position of the value among the option's choices. */

@@ -14,11 +14,42 @@ static const struct {
     [FAILED_ASSERTION] = {"assertion", "An assert of the shader does not hold."},
 };
 
+static bool is_unused_suppression(const rf_finding *f)
+{
+    return f->kind == RF_FINDING_UNUSED_SUPPRESSION;
+}
+
+/* The unused suppressions come last, and the baseline's last of those. */
+const rf_finding *findings_at(const findings *all, uint32_t index)
+{
+    const rf_finding *f = rf_checker_finding(all->checker, index);
+    if (!f || !is_unused_suppression(f))
+        return f;
+    const bool is_outdated = all->recorded_in && !strcmp(f->side->site->file, all->recorded_in);
+    return all->is_cut_short || is_outdated ? NULL : f;
+}
+
+static uint32_t count_accepted(const findings *all)
+{
+    uint32_t count = 0;
+    while (rf_checker_accepted(all->checker, count))
+        count++;
+    return count;
+}
+
+/* Of a race: "" for any other finding. */
+static const char *values_text(const rf_finding *f)
+{
+    if (f->kind != RF_FINDING_DATA_RACE)
+        return "";
+    return f->values_differ ? "The two values differed. " : "The two values were the same, with this input. ";
+}
+
 size_t findings_count(const findings *all, bool errors)
 {
     size_t count = errors ? all->failures.count : 0;
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++)
+    for (uint32_t i = 0; (f = findings_at(all, i)); i++)
         count += f->is_error == errors;
     return count;
 }
@@ -31,6 +62,8 @@ static const char *severity(const rf_finding *f)
 /* "blur.hlsl:7:12", or the shader's name without debug info. */
 static const char *site_place(task *t, const rf_site *site)
 {
+    if (site->file && !site->column)
+        return printable(t, text_of(t, "%s:%u", site->file, site->line));
     return printable(t, site->file ? text_of(t, "%s:%u:%u", site->file, site->line, site->column) : site->shader);
 }
 
@@ -73,10 +106,10 @@ static void print_source(FILE *out, const rf_site *site)
         fprintf(out, "        | %*s^\n", (int)(column - first), "");
 }
 
-static void print_side(task *t, FILE *out, const rf_finding_side *side)
+static void print_side(task *t, FILE *out, const char *lead, const rf_finding_side *side)
 {
     const rf_site *site = side->site;
-    fprintf(out, "  %s%s%s\n", side_title(t, side), site && site->file ? ", at " : "",
+    fprintf(out, "  %s%s%s%s\n", lead, side_title(t, side), site && site->file ? ", at " : "",
             site && site->file ? site_place(t, site) : "");
     if (site && site->source)
         print_source(out, site);
@@ -98,34 +131,92 @@ static void print_failure(task *t, FILE *out, const run_failure *f)
     fputc('\n', out);
 }
 
+static void print_finding(task *t, FILE *out, const rf_finding *f)
+{
+    fprintf(out, "%s: %s: %s [%s]\n", site_place(t, f->side->site), severity(f), printable(t, f->message),
+            rf_finding_name(f->kind));
+    if (is_unused_suppression(f)) {
+        print_source(out, f->side->site);
+        fprintf(out, "  %s\n", f->advice);
+        return;
+    }
+    print_side(t, out, "", f->side);
+    if (f->other)
+        print_side(t, out, "", f->other);
+    if (f->use)
+        print_side(t, out, "its value is used by a ", f->use);
+    const bool compares = f->kind == RF_FINDING_WAVE_SIZE || (f->kind == RF_FINDING_MIN_PRECISION && !f->other);
+    fprintf(out, "  %s%s\n  %s at wave size %u\n", values_text(f), f->advice,
+            counted(t, f->count, compares ? "differing value" : "time"), f->wave_size);
+}
+
+static void print_follower(task *t, FILE *out, const rf_finding *f)
+{
+    const rf_site *other = f->other ? f->other->site : NULL;
+    fprintf(out, "  also at %s: %s", site_place(t, f->side->site), printable(t, f->message));
+    if (other && other->file)
+        fprintf(out, " (%s at %s)", f->other->action, site_place(t, other));
+    fputc('\n', out);
+}
+
+/* For each finding, the index of the next with the same cause, or 0. */
+static uint32_t *link_causes(task *t, const findings *all, uint32_t count)
+{
+    uint32_t *next = NEW(t, uint32_t, count + 1);
+    for (uint32_t i = count; i--;) {
+        const uint32_t cause = findings_at(all, i)->cause;
+        if (cause == i)
+            continue;
+        next[i] = next[cause];
+        next[cause] = i;
+    }
+    return next;
+}
+
+static void print_totals(task *t, FILE *out, const findings *all, size_t followers)
+{
+    const size_t errors = findings_count(all, true), notes = findings_count(all, false);
+    fprintf(out, "%s, %s", counted(t, errors, "error"), counted(t, notes, "note"));
+    if (followers)
+        fprintf(out, ", from %s", counted(t, errors + notes - followers, "cause"));
+    if (count_accepted(all))
+        fprintf(out, "; %u more accepted", count_accepted(all));
+    fputc('\n', out);
+    if (all->recorded_in)
+        fprintf(out, "The checker's findings are now in the baseline %s.\n", printable(t, all->recorded_in));
+}
+
 void findings_as_text(task *t, FILE *out, const findings *all)
 {
     bool lacks_lines = false;
-    const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
-        fprintf(out, "%s: %s: %s [%s]\n", site_place(t, f->side->site), severity(f), printable(t, f->message),
-                rf_finding_name(f->kind));
-        print_side(t, out, f->side);
-        if (f->other)
-            print_side(t, out, f->other);
-        fprintf(out, "  %s\n  %s at wave size %u\n\n", f->advice,
-                counted(t, f->count, f->kind == RF_FINDING_WAVE_SIZE ? "differing value" : "time"), f->wave_size);
+    uint32_t count = 0;
+    size_t followers = 0;
+    while (findings_at(all, count))
+        count++;
+    const uint32_t *next = link_causes(t, all, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const rf_finding *f = findings_at(all, i);
         lacks_lines |= !f->side->site->file;
+        if (f->cause != i)
+            continue;
+        print_finding(t, out, f);
+        for (uint32_t k = next[i]; k; k = next[k], followers++)
+            print_follower(t, out, findings_at(all, k));
+        fputc('\n', out);
     }
     FOR_EACH (failure, all->failures)
         print_failure(t, out, failure);
     if (lacks_lines)
         fputs("For source lines, compile with -Zi -Qembed_debug, or check the .hlsl file itself.\n", out);
-    fprintf(out, "%s, %s\n", counted(t, findings_count(all, true), "error"),
-            counted(t, findings_count(all, false), "note"));
+    print_totals(t, out, all, followers);
 }
 
 /* ---- JSON ---- */
 
-static void json_side(report *r, const rf_finding_side *side)
+static void json_side(report *r, const char *key, const rf_finding_side *side)
 {
     const rf_site *site = side->site;
-    report_open(r, NULL, '{');
+    report_open(r, key, '{');
     report_text(r, "action", side->action);
     if (side->stage != RF_STAGE_COMPUTE)
         report_text(r, "stage", rf_stage_name(side->stage));
@@ -145,13 +236,40 @@ static void json_side(report *r, const rf_finding_side *side)
     report_close(r, '}');
 }
 
+static void json_finding(report *r, const rf_finding *f)
+{
+    report_open(r, NULL, '{');
+    report_text(r, "kind", rf_finding_name(f->kind));
+    report_text(r, "severity", severity(f));
+    report_text(r, "message", f->message);
+    report_text(r, "advice", f->advice);
+    report_text(r, "resource", f->resource);
+    report_text(r, "element", f->element);
+    report_number(r, "wave_size", f->wave_size);
+    report_raw(r, "count", "%" PRIu64, f->count);
+    if (f->accepted_by)
+        report_text(r, "accepted_by", f->accepted_by);
+    else
+        report_number(r, "cause", f->cause);
+    if (f->kind == RF_FINDING_DATA_RACE)
+        report_raw(r, "values_differ", "%s", f->values_differ ? "true" : "false");
+    report_open(r, "sides", '[');
+    json_side(r, NULL, f->side);
+    if (f->other)
+        json_side(r, NULL, f->other);
+    report_close(r, ']');
+    if (f->use)
+        json_side(r, "use", f->use);
+    report_close(r, '}');
+}
+
 static const char *first_detail(const run_failure *f)
 {
     return f->details.count ? f->details.items[0] : "";
 }
 
 /* It has the keys of any finding, and a place of its own since no thread is a side of it. */
-static void json_failure(report *r, const run_failure *f, uint32_t wave_size)
+static void json_failure(report *r, const run_failure *f, uint32_t wave_size, uint32_t index)
 {
     report_open(r, NULL, '{');
     report_text(r, "kind", failure_kinds[f->kind].name);
@@ -162,6 +280,7 @@ static void json_failure(report *r, const run_failure *f, uint32_t wave_size)
     report_text(r, "element", "");
     report_number(r, "wave_size", wave_size);
     report_raw(r, "count", "%zu", f->count);
+    report_number(r, "cause", index);
     report_raw(r, "sides", "[]");
     report_text(r, "file", f->place.path);
     report_number(r, "line", f->place.line);
@@ -177,25 +296,15 @@ void findings_as_json(task *t, FILE *out, const findings *all)
     report_raw(&r, "notes", "%zu", findings_count(all, false));
     report_open(&r, "findings", '[');
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
-        report_open(&r, NULL, '{');
-        report_text(&r, "kind", rf_finding_name(f->kind));
-        report_text(&r, "severity", severity(f));
-        report_text(&r, "message", f->message);
-        report_text(&r, "advice", f->advice);
-        report_text(&r, "resource", f->resource);
-        report_text(&r, "element", f->element);
-        report_number(&r, "wave_size", f->wave_size);
-        report_raw(&r, "count", "%" PRIu64, f->count);
-        report_open(&r, "sides", '[');
-        json_side(&r, f->side);
-        if (f->other)
-            json_side(&r, f->other);
-        report_close(&r, ']');
-        report_close(&r, '}');
-    }
+    uint32_t index = 0;
+    for (; (f = findings_at(all, index)); index++)
+        json_finding(&r, f);
     FOR_EACH (failure, all->failures)
-        json_failure(&r, failure, all->wave_size);
+        json_failure(&r, failure, all->wave_size, index++);
+    report_close(&r, ']');
+    report_open(&r, "accepted", '[');
+    for (uint32_t i = 0; (f = rf_checker_accepted(all->checker, i)); i++)
+        json_finding(&r, f);
     report_close(&r, ']');
     report_close(&r, '}');
 }
@@ -249,8 +358,9 @@ static void sarif_locations(report *r, const char *key, const rf_finding_side *s
     const rf_site *site = side->site;
     report_open(r, key, '[');
     report_open(r, NULL, '{');
-    sarif_message(r, site && !site->file ? text_of(r->task, "%s: %s", side_title(r->task, side), site->instruction)
-                                         : side_title(r->task, side));
+    if (!site || *site->instruction) /* a suppression has no thread */
+        sarif_message(r, site && !site->file ? text_of(r->task, "%s: %s", side_title(r->task, side), site->instruction)
+                                             : side_title(r->task, side));
     if (site)
         sarif_place(r, site->file ? site->file : site->shader, site->file ? site->line : 1, site->column);
     report_close(r, '}');
@@ -307,12 +417,13 @@ void findings_as_sarif(task *t, FILE *out, const findings *all)
     sarif_tool(&r, all);
     report_open(&r, "results", '[');
     const rf_finding *f;
-    for (uint32_t i = 0; (f = rf_checker_finding(all->checker, i)); i++) {
+    for (uint32_t i = 0; (f = findings_at(all, i)); i++) {
         report_open(&r, NULL, '{');
         report_text(&r, "ruleId", rf_finding_name(f->kind));
         report_number(&r, "ruleIndex", f->kind);
         report_text(&r, "level", severity(f));
-        sarif_message(&r, text_of(t, "%s (at wave size %u). %s", f->message, f->wave_size, f->advice));
+        const char *when = f->wave_size ? text_of(t, " (at wave size %u)", f->wave_size) : "";
+        sarif_message(&r, text_of(t, "%s%s. %s%s", f->message, when, values_text(f), f->advice));
         report_raw(&r, "occurrenceCount", "%" PRIu64, f->count);
         sarif_locations(&r, "locations", f->side);
         if (f->other)

@@ -46,6 +46,11 @@ typedef struct rf_finding {
     const rf_finding_side *other;   /* what it conflicts with or comes from; may be NULL */
     uint32_t wave_size;
     uint64_t count; /* of threads that met it at that wave size, each as often as it did */
+
+    const rf_finding_side *use; /* where the value of a racing or out-of-bounds read came to matter; may be NULL */
+    const char *accepted_by;    /* the file and line of the suppression or the baseline that accepts it, or NULL */
+    uint32_t cause;             /* the index of the first finding that has the same cause; often its own */
+    bool values_differ;         /* of a data race: at least once, the write changed the value */
 } rf_finding;
 
 /* Why a sample that a primitive covers was not drawn, in the order of the tests. */
@@ -69,6 +74,13 @@ typedef struct rf_pixel_event {
     const char *message; /* such as "failed the depth test: 0.75 against 0.5" */
 } rf_pixel_event;
 
+/* The contents of a text file, in UTF-8 or UTF-16. They are not needed after rf_checker_create. */
+typedef struct rf_checker_file {
+    const char *name; /* for messages */
+    const void *data;
+    size_t size;
+} rf_checker_file;
+
 typedef struct rf_checker_desc {
     uint32_t struct_size;
     bool one_wave_size; /* only the pipeline's own; otherwise also each other that the shader allows and could notice */
@@ -88,6 +100,11 @@ typedef struct rf_checker_desc {
     void (*history)(void *context, const rf_pixel_event *event);
     uint32_t history_pixel[2];
     rf_stage trace_stage; /* whose thread trace_thread is in a draw; 0 is the pixel shader */
+
+    /* Findings that are accepted, beside those of comments in the shaders' source. Either may be NULL. */
+    const rf_checker_file *suppressions, *baseline;
+
+    bool one_precision; /* only the device's min_precision; otherwise also what other GPUs make of those types */
 } rf_checker_desc;
 
 /* From now until the checker is destroyed, the device, which must be a ref device with no other checker and no running
@@ -97,7 +114,14 @@ RF_API rf_status rf_checker_create(rf_device *device, const rf_checker_desc *des
                                    rf_error *error);
 RF_API void rf_checker_destroy(rf_checker *checker);
 
-/* The findings in the order of their discovery, from index 0 until NULL. Not to be called during a dispatch. */
+/* The findings that are not accepted, from index 0 until NULL: in the order of their discovery, and then the
+ * suppressions that are still unused. This and the next two are not to be called during a dispatch. */
 RF_API const rf_finding *rf_checker_finding(const rf_checker *checker, uint32_t index);
+
+/* Likewise, those that a suppression or the baseline accepts. */
+RF_API const rf_finding *rf_checker_accepted(const rf_checker *checker, uint32_t index);
+
+/* The text of a baseline that accepts all the findings so far, but for those that are suppressed. */
+RF_API rf_status rf_checker_baseline(const rf_checker *checker, rf_blob **text, rf_error *error);
 
 #endif

@@ -21,9 +21,9 @@ typedef struct rf_device_desc {
     /* On cpu, "avx2" or "avx512" in place of the host's best; on a model device, the chip; on vulkan, a part of the
      * name of the GPU to use. */
     const char *arch;
-    uint32_t threads; /* 0: one for each core */
-    bool validate;    /* on vulkan, turn the validation layer on, and fail where it complains */
-    bool no_cache;    /* neither read nor write compiled code on disk */
+    uint32_t threads;       /* 0: one for each core */
+    bool validate;          /* on vulkan, turn the validation layer on, and fail where it complains */
+    bool no_cache;          /* neither read nor write compiled code on disk */
     uint32_t min_precision; /* the bits in which min16float is computed: 16, or 0 or 32 */
 } rf_device_desc;
 

@@ -242,9 +242,9 @@ typedef struct rf_compile_desc {
     bool assembly;                     /* text in place of an object */
     bool debug_info;                   /* keep names and HLSL lines */
     const struct rf_spirv_desc *spirv; /* see spirv.h; NULL: the defaults */
-    const char *symbol;   /* for RF_TARGET_CPU, the C identifier that the object's names start with; NULL: "shader" */
-    bool header;          /* for RF_TARGET_CPU, the C header that declares the object, in place of the object */
-    bool linear_textures; /* for RF_TARGET_AMDGCN, sample plain memory in software, with no image instructions */
+    const char *symbol;     /* for RF_TARGET_CPU, the C identifier that the object's names start with; NULL: "shader" */
+    bool header;            /* for RF_TARGET_CPU, the C header that declares the object, in place of the object */
+    bool linear_textures;   /* for RF_TARGET_AMDGCN, sample plain memory in software, with no image instructions */
     uint64_t min_precision; /* the bits in which min16float is computed: 16, or 0 or 32 */
 } rf_compile_desc;
 

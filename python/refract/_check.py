@@ -2,14 +2,16 @@
 
 import contextlib
 import itertools
+import os
 from collections.abc import Iterator, Sequence
-from ctypes import byref
+from ctypes import byref, pointer
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from . import _structs as c
 from ._device import Device
-from ._library import Error, Handle, lib, text, u32
+from ._library import Error, Handle, c_text, call_for_blob, lib, text, u32
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,7 @@ class Side:
     """One party to a finding."""
 
     action: str  # such as "write"
-    thread: tuple[int, ...]  # SV_DispatchThreadID, or the ray's index; () for an assertion
+    thread: tuple[int, ...]  # SV_DispatchThreadID, or the ray's index; () for an assertion or a suppression
     group: tuple[int, ...]
     file: str = ""  # without debug info, the shader's name; "" where no instruction is to blame
     line: int = 0  # 0 without debug info
@@ -41,10 +43,15 @@ class Finding:
     sides: tuple[Side, ...]  # where it showed, then what it conflicts with or comes from
     wave_size: int
     count: int
+    use: Side | None = None  # where the value of a racing or out-of-bounds read came to matter
+    cause: int | None = None  # equal for the checker's findings that have one cause
+    values_differ: bool | None = None  # of a data race
 
     def __str__(self) -> str:
         title = f"{'error' if self.is_error else 'note'}: {self.message} [{self.kind}]"
-        return "\n  ".join(filter(None, [title, *map(str, self.sides), self.advice]))
+        use = f"its value is used by a {self.use}" if self.use else ""
+        values = {None: "", True: "The two values differed.", False: "The two values were the same, with this input."}
+        return "\n  ".join(filter(None, [title, *map(str, self.sides), use, values[self.values_differ], self.advice]))
 
 
 class CheckError(AssertionError):
@@ -55,11 +62,16 @@ class CheckError(AssertionError):
         self.findings = list(findings)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.findings))
+        by_cause: dict[object, list[str]] = {}
+        for finding in self.findings:
+            texts = by_cause.setdefault(object() if finding.cause is None else finding.cause, [])
+            texts.append(f"  also: {finding.sides[0]}" if texts else str(finding))
+        return "\n".join(itertools.chain.from_iterable(by_cause.values()))
 
 
 def _side(side: Any) -> Side:
-    who = text(side.action), tuple(side.thread), tuple(side.group)
+    action = text(side.action)
+    who = (action, (), ()) if action == "suppression" else (action, tuple(side.thread), tuple(side.group))
     if not side.site:
         return Side(*who)
     site = side.site[0]
@@ -70,12 +82,15 @@ def _side(side: Any) -> Side:
 def _finding(f: Any) -> Finding:
     kind, sides = text(lib.rf_finding_name(f.kind)), tuple(_side(side[0]) for side in (f.side, f.other) if side)
     message, advice, resource, element = map(text, (f.message, f.advice, f.resource, f.element))
-    return Finding(kind, f.is_error, message, advice, resource, element, sides, f.wave_size, f.count)
+    use, differ = _side(f.use[0]) if f.use else None, f.values_differ if kind == "data-race" else None
+    return Finding(
+        kind, f.is_error, message, advice, resource, element, sides, f.wave_size, f.count, use, f.cause, differ
+    )
 
 
 def read_findings(checker: Handle) -> list[Finding]:
-    pointers = (lib.rf_checker_finding(checker, index) for index in itertools.count())
-    return [_finding(pointer[0]) for pointer in itertools.takewhile(bool, pointers)]
+    found = (lib.rf_checker_finding(checker, index) for index in itertools.count())
+    return [_finding(finding[0]) for finding in itertools.takewhile(bool, found)]
 
 
 @dataclass
@@ -97,6 +112,17 @@ def _trace_into(lines: list[str], thread: int | Sequence[int], desc: c.rf_checke
     desc.trace = c.TRACE(lambda _, site, event: lines.append(_trace_line(site[0], event)))
 
 
+def _read_file(path: str | os.PathLike[str]) -> Any:
+    data = Path(path).read_bytes()
+    return pointer(c.rf_checker_file(c_text(os.fspath(path)), data, len(data)))
+
+
+def _write_baseline(checker: Handle, path: Path) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.write_bytes(call_for_blob(lib.rf_checker_baseline, checker))
+    draft.replace(path)
+
+
 @contextlib.contextmanager
 def checked(
     device: Device | None,
@@ -105,6 +131,9 @@ def checked(
     non_finite: bool = False,
     max_steps: int = 0,
     trace: int | Sequence[int] | None = None,
+    suppressions: str | os.PathLike[str] | None = None,
+    baseline: str | os.PathLike[str] | None = None,
+    update_baseline: bool = False,
 ) -> Iterator[Session]:
     """Checks what the block runs on the session's device, and then raises CheckError if there are errors."""
     if not isinstance(device, Device | None):
@@ -113,6 +142,13 @@ def checked(
     desc = c.rf_checker_desc(
         one_wave_size=bool(wave_size), non_finite=non_finite, max_steps=u32(max_steps, "max_steps")
     )
+    desc.one_precision = bool(session.device._min_precision)
+    if suppressions:
+        desc.suppressions = _read_file(suppressions)
+    if update_baseline and not baseline:
+        raise Error("update_baseline needs a baseline's path")
+    if baseline and (not update_baseline or os.path.exists(baseline)):  # so no other kind of file is overwritten
+        desc.baseline = _read_file(baseline)
     if trace is not None:
         _trace_into(traced, trace, desc)
     with (
@@ -125,12 +161,16 @@ def checked(
             session.findings = assertions.findings
         except Error as error:  # what was found before a fault or a time-out may well explain it
             for finding in read_findings(checker):
-                error.add_note(str(finding))
+                if finding.kind != "unused-suppression":
+                    error.add_note(str(finding))
             raise
         finally:
             for line in traced:
                 print(line)
-        session.findings[:0] = read_findings(checker)
+        if baseline and update_baseline:
+            _write_baseline(checker, Path(baseline).resolve())
+        else:
+            session.findings[:0] = read_findings(checker)
     if any(finding.is_error for finding in session.findings):
         raise CheckError(session.findings)
     if trace is not None and not traced:

@@ -45,9 +45,11 @@ class Device:
         threads: int = 0,
         cache: bool = True,
         validation_layer: bool = False,
+        min_precision: int = 0,
     ) -> None:
         desc = c.rf_device_desc(name=c_text(name), arch=c_text(arch), threads=u32(threads, "threads"))
         desc.no_cache, desc.validate = not cache, validation_layer
+        desc.min_precision = self._min_precision = u32(min_precision, "min_precision")
         self._users: list[tuple[int, bool]] = []  # each thread that is at work here, and whether it must be alone
         self._handle = Handle(lib.rf_device_open, lib.rf_device_close, byref(desc))
         info = lib.rf_device_describe(self._handle)[0]

@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Mapping, Sequence
-from ctypes import POINTER, byref
+from ctypes import addressof, POINTER, byref
 from pathlib import Path
 
 from . import _structs as c
@@ -53,8 +53,11 @@ class Shader:
         wave_size: int = 0,
         assembly: bool = False,
         debug_info: bool = False,
+        min_precision: int = 0,
+        relaxed_precision: bool = False,
     ) -> bytes:
         """The shader as "spirv", "ptx", "amdgcn", "cpu" or "ir"."""
+        spirv = c.rf_spirv_desc(relaxed_precision=relaxed_precision)
         desc = c.rf_compile_desc(
             target=choice(target, _TARGETS, "the target"),
             entry=c_text(entry or self.entry),
@@ -62,6 +65,8 @@ class Shader:
             wave_size=u32(wave_size, "wave_size"),
             assembly=assembly,
             debug_info=debug_info,
+            spirv=addressof(spirv),
+            min_precision=u32(min_precision, "min_precision"),
         )
         call(lib.rf_shader_verify, self._handle)
         return call_for_blob(lib.rf_compile, self._handle, byref(desc))
@@ -99,9 +104,21 @@ class Shader:
         max_steps: int = 0,
         trace: int | Sequence[int] | None = None,
         device: Device | None = None,
+        suppressions: str | os.PathLike[str] | None = None,
+        baseline: str | os.PathLike[str] | None = None,
+        update_baseline: bool = False,
     ) -> list[Finding]:
         """As dispatch, under the checker. Raises CheckError if it finds errors, and otherwise returns its notes."""
-        with checked(device, wave_size, non_finite=non_finite, max_steps=max_steps, trace=trace) as session:
+        with checked(
+            device,
+            wave_size,
+            non_finite=non_finite,
+            max_steps=max_steps,
+            trace=trace,
+            suppressions=suppressions,
+            baseline=baseline,
+            update_baseline=update_baseline,
+        ) as session:
             self.dispatch(groups, bindings, device=session.device, entry=entry, wave_size=wave_size, timeout=timeout)
         return session.findings
 

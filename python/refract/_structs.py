@@ -88,6 +88,26 @@ class rf_compile_desc(Description):
         (c_char_p, "entry arch"),
         (c_uint32, "wave_size"),
         (c_bool, "assembly debug_info"),
+        (c_void_p, "spirv symbol"),
+        (c_bool, "header linear_textures"),
+        (c_uint64, "min_precision"),
+    )
+
+
+class rf_spirv_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_uint64, "has lacks"),
+        (c_void_p, "bind context root_signature local_root_signature"),
+        (c_bool, "ignore_root_signature shifted"),
+        (c_uint32 * 5, "shifts"),
+        (c_uint32, "heap_set"),
+        (c_bool, "root_in_buffer"),
+        (c_uint32, "root_set root_binding"),
+        (c_void_p, "previous_stage"),
+        (c_bool, "dual_source"),
+        (c_uint32, "sample_count"),
+        (c_bool, "relaxed_precision"),
     )
 
 
@@ -103,7 +123,11 @@ class rf_hlsl_desc(Description):
 
 class rf_device_desc(Description):
     _fields_ = _fields(
-        (c_uint32, "struct_size"), (c_char_p, "name arch"), (c_uint32, "threads"), (c_bool, "validate no_cache")
+        (c_uint32, "struct_size"),
+        (c_char_p, "name arch"),
+        (c_uint32, "threads"),
+        (c_bool, "validate no_cache"),
+        (c_uint32, "min_precision"),
     )
 
 
@@ -276,6 +300,10 @@ class rf_site(ctypes.Structure):
 TRACE = ctypes.CFUNCTYPE(None, c_void_p, POINTER(rf_site), c_char_p)
 
 
+class rf_checker_file(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "name data"), (ctypes.c_size_t, "size"))
+
+
 class rf_checker_desc(Description):
     _fields_ = _fields(
         (c_uint32, "struct_size"),
@@ -283,6 +311,11 @@ class rf_checker_desc(Description):
         (c_uint64, "max_steps"),
         (TRACE, "trace"),
         (c_uint32 * 3, "trace_thread"),
+        (c_void_p, "progress context history"),
+        (c_uint32 * 2, "history_pixel"),
+        (c_uint32, "trace_stage"),
+        (POINTER(rf_checker_file), "suppressions baseline"),
+        (c_bool, "one_precision"),
     )
 
 
@@ -298,4 +331,8 @@ class rf_finding(ctypes.Structure):
         (POINTER(rf_finding_side), "side other"),
         (c_uint32, "wave_size"),
         (c_uint64, "count"),
+        (POINTER(rf_finding_side), "use"),
+        (c_char_p, "accepted_by"),
+        (c_uint32, "cause"),
+        (c_bool, "values_differ"),
     )

@@ -36,6 +36,8 @@ bool interp_run_group(machine *m, uint64_t group_index)
         for (uint32_t i = 0; i < m->wave_count; i++)
             interp_take_turn(m, &m->waves[i]);
     INTERP_TELL(m, group_end);
+    for (const interp_observer *watcher = m->observers; watcher; watcher = watcher->next)
+        m->stopped |= watcher->has_seen_enough && watcher->has_seen_enough(watcher->context, m);
     return !m->stopped;
 }
 

@@ -27,11 +27,17 @@ struct interp_observer {
     /* After a load, but before a store or an atomic. */
     void (*access)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
+    /* Each texel that a sample or a gather takes into its result. */
+    void (*texel)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
+
     /* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
     void (*barrier)(void *context, const machine *m);
 
     /* A loop of the running wave is about to repeat. Returns whether to stop the machine. */
     bool (*iteration)(void *context, const machine *m);
+
+    /* After each group: whether to stop the machine. */
+    bool (*has_seen_enough)(void *context, const machine *m);
 
     /* The active lanes are about to run a function or a shader in this frame. */
     void (*call)(void *context, const machine *m, const interp_frame *callee);

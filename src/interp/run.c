@@ -253,7 +253,8 @@ static void compute(machine *m, const ir_inst *in)
 static void round_to_half(machine *m, const ir_inst *in)
 {
     FOR_LANES (m, lane) {
-        const uint64_t half = ir_evaluate(RF_OP_f2f, RF_F16, RF_F32, (uint64_t[3]){interp_row(m, in->src[0])[lane]}, m->flush);
+        const uint64_t half =
+            ir_evaluate(RF_OP_f2f, RF_F16, RF_F32, (uint64_t[3]){interp_row(m, in->src[0])[lane]}, m->flush);
         interp_result(m, 0)[lane] = ir_evaluate(RF_OP_f2f, RF_F32, RF_F16, (uint64_t[3]){half}, m->flush);
     }
 }

@@ -2,6 +2,7 @@
 #include "observers/describe.h"
 
 #include "base/number.h"
+#include "interp/textures/sampler.h"
 #include "texel/format.h"
 
 #include <inttypes.h>
@@ -139,20 +140,48 @@ static void name_texel(const machine *m, const ir_inst *in, unsigned lane, spot_
         APPEND(name->element, " %s %d", multisampled ? "sample" : "mip", signed_word(m, args.level, lane));
 }
 
+/* A sample's operands do not say which texel it reads. */
+static void name_sampled_texel(const interp_access *access, spot_name *name)
+{
+    const rf_view_descriptor *view = access->view;
+    const uint64_t offset = (uintptr_t)access->address - view->address - view->mip_offset[0];
+    const uint64_t layer = view->layers > 1 ? offset / view->layer_bytes : 0;
+    const uint64_t within = offset - layer * view->layer_bytes + view->mip_offset[0];
+    uint32_t mip = 0, extents[3];
+    while (mip + 1 < view->mips && view->mip_offset[mip + 1] <= within)
+        mip++;
+    mip_extents(view, mip, extents);
+    uint64_t texel = (within - view->mip_offset[mip]) / access->size;
+    for (unsigned i = 0; i < rf_kind_describe((rf_kind)view->kind)->dimensions; texel /= extents[i++])
+        APPEND(name->element, "%s%" PRIu64, i ? ", " : "[", texel % extents[i]);
+    if (view->layers > 1)
+        APPEND(name->element, ", %" PRIu64, layer);
+    APPEND(name->element, "]");
+    if (mip)
+        APPEND(name->element, " mip %u", mip);
+}
+
+int64_t access_offset(const machine *m, const ir_inst *in, const interp_access *access)
+{
+    return signed_word(m, interp_operands(m, in).offset, access->lane) + (int64_t)access->component * access->size;
+}
+
 spot_name name_access(const machine *m, const observed_dispatch *dispatch, const ir_inst *in,
                       const interp_access *access)
 {
     unsigned lane = access->lane;
-    const ir_access given = interp_operands(m, in);
-    int64_t further = (int64_t)access->component * access->size;
     if (access->object)
-        return name_variable(access->object->desc, signed_word(m, given.offset, lane) + further, access->size);
+        return name_variable(access->object->desc, access_offset(m, in, access), access->size);
     spot_name name = name_binding(m, dispatch, in->src[0], lane);
     if (ir_is(in, IR_TEXTURE)) {
-        name_texel(m, in, lane, &name);
+        if (ir_is(in, IR_ACCESS))
+            name_texel(m, in, lane, &name);
+        else
+            name_sampled_texel(access, &name);
         return name;
     }
-    int64_t offset = signed_word(m, given.offset, lane) + further;
+    const ir_access given = interp_operands(m, in);
+    const int64_t offset = access_offset(m, in, access);
     if (given.element)
         APPEND(name.element, "[%d]", signed_word(m, given.element, lane));
     if (!given.element || offset || interp_binding(m, given.base)->stride > access->size)

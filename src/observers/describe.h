@@ -46,6 +46,9 @@ typedef struct spot_name {
     char resource[112], element[96];
 } spot_name;
 
+/* In bytes, as the shader has computed it. */
+int64_t access_offset(const machine *m, const ir_inst *in, const interp_access *access);
+
 spot_name name_binding(const machine *m, const observed_dispatch *dispatch, rf_val handle, unsigned lane);
 spot_name name_variable(const rf_variable_desc *desc, int64_t offset, uint32_t size);
 spot_name name_access(const machine *m, const observed_dispatch *dispatch, const ir_inst *in,

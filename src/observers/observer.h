@@ -14,6 +14,7 @@ typedef struct observed_memory {
     rf_format format;         /* of a texture */
     uint32_t texel_alignment; /* of a buffer: 4, or less if a view has smaller texels or an odd offset */
     bool drawn;               /* a draw may write it: as a target, by stream output, or in any of its stages */
+    bool has_counters;
 } observed_memory;
 
 /* What a descriptor does not tell of what was bound. */

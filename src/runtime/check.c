@@ -37,6 +37,11 @@ static void detach(void *object)
     ((ref_state *)checker->device->state)->checker = NULL;
 }
 
+static void destroy_lock(void *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
 static void create(rf_job *job, void *arg)
 {
     enum { DEFAULT_STEPS = 30000000 };
@@ -49,6 +54,9 @@ static void create(rf_job *job, void *arg)
     RF_READ_DESC(job, rf_checker_desc, &checker->desc, c->desc);
     if (!checker->desc.max_steps)
         checker->desc.max_steps = DEFAULT_STEPS;
+    pthread_mutex_init(&checker->listing, NULL);
+    rf_defer(job, destroy_lock, &checker->listing);
+    check_read_files(checker);
     checker->device = c->device;
     checker->trace = trace_observer(&checker->desc);
     checker->checks = check_observer(checker);
@@ -76,7 +84,41 @@ void rf_checker_destroy(rf_checker *checker)
     object_destroy(checker);
 }
 
+/* The lists are made when they are first read, which several threads may do at once. */
+static const rf_finding *read_list(rf_checker *checker, const finding_list *list, uint32_t index)
+{
+    pthread_mutex_lock(&checker->listing);
+    check_list_findings(checker);
+    pthread_mutex_unlock(&checker->listing);
+    return index < list->count ? list->room.at[index] : NULL;
+}
+
 const rf_finding *rf_checker_finding(const rf_checker *checker, uint32_t index)
 {
-    return checker && index < checker->entries.count ? &checker->entries.at[index]->finding : NULL;
+    return checker ? read_list((rf_checker *)checker, &checker->open, index) : NULL;
+}
+
+const rf_finding *rf_checker_accepted(const rf_checker *checker, uint32_t index)
+{
+    return checker ? read_list((rf_checker *)checker, &checker->accepted, index) : NULL;
+}
+
+typedef struct writing {
+    const rf_checker *checker;
+    rf_blob **text;
+} writing;
+
+static void write_baseline(rf_job *job, void *arg)
+{
+    const writing *w = arg;
+    rf_text text = {0};
+    check_write_baseline(job, w->checker, &text);
+    *w->text = rf_blob_create(job, text.at, text.count);
+}
+
+rf_status rf_checker_baseline(const rf_checker *checker, rf_blob **text, rf_error *error)
+{
+    if (NO_RESULT(error, text) || MISSING(error, checker))
+        return RF_ERR_ARGUMENT;
+    return rf_run_job(NULL, error, write_baseline, &(writing){checker, text});
 }

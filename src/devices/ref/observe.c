@@ -61,6 +61,8 @@ static observed_slot describe_slot(rf_job *job, memories *all, const device_slot
         return (observed_slot){.held = device_slot_held(slot)};
     observed_slot out = {.held = device_slot_held(slot), .memory = memory_of(job, all, view->resource)};
     out.counter = memory_of(job, all, view->counter);
+    if (out.counter)
+        all->list.at[out.counter - 1].has_counters = true;
     uint32_t *alignment = &all->list.at[out.memory - 1].texel_alignment;
     uint32_t sizes = *alignment | (uint32_t)view->offset | (view->format ? rf_format_describe(view->format)->bytes : 0);
     *alignment = sizes & -sizes;

@@ -185,6 +185,12 @@ static bool passes(uint32_t compare, float reference, float texel)
     }
 }
 
+static void tell_tap(const lookup *l, const tap *t, unsigned result)
+{
+    if (l->tell && t->texel)
+        l->tell(l->listener, t->texel, result);
+}
+
 static void read_tap(const lookup *l, const tap *t, uint32_t words[4])
 {
     if (t->texel)
@@ -237,9 +243,12 @@ static void add_mip(const lookup *l, const spot *s, uint32_t mip, bool linear, d
     uint32_t words[8][4], reduction = l->sampler->reduction;
     unsigned count = find_taps(l, s, mip, linear, taps);
     read_taps(l, taps, count, words);
-    for (unsigned t = 0; t < count; t++)
-        if (taps[t].weight != 0 && !(taps[t].missing && reduction != RF_REDUCE_AVERAGE))
-            add_texel(b, reduction, words[t], weight * taps[t].weight);
+    for (unsigned t = 0; t < count; t++) {
+        if (taps[t].weight == 0 || (taps[t].missing && reduction != RF_REDUCE_AVERAGE))
+            continue;
+        add_texel(b, reduction, words[t], weight * taps[t].weight);
+        tell_tap(l, &taps[t], 0);
+    }
 }
 
 /* ---- The level of detail ---- */
@@ -337,12 +346,14 @@ static const unsigned gather_order[4] = {2, 3, 1, 0};
 
 void lookup_gather(const lookup *l, unsigned component, uint32_t words[4])
 {
-    tap taps[8];
+    tap taps[8] = {0};
     uint32_t texels[8][4] = {0}, mip = (uint32_t)floorf(clamp_to_view(l, l->level) + 0.5f);
     spot s = find_spot(l, l->coord);
     read_taps(l, taps, find_taps(l, &s, mip, true, taps), texels);
-    for (int i = 0; i < 4; i++)
+    for (unsigned i = 0; i < 4; i++) {
         words[i] = texels[gather_order[i]][component];
+        tell_tap(l, &taps[gather_order[i]], i);
+    }
 }
 
 void lookup_gather_raw(const lookup *l, uint64_t bits[4])
@@ -350,8 +361,9 @@ void lookup_gather_raw(const lookup *l, uint64_t bits[4])
     tap taps[8] = {0};
     spot s = find_spot(l, l->coord);
     find_taps(l, &s, 0, true, taps);
-    for (int i = 0; i < 4; i++) {
+    for (unsigned i = 0; i < 4; i++) {
         bits[i] = 0;
+        tell_tap(l, &taps[gather_order[i]], i);
         if (taps[gather_order[i]].texel)
             memcpy(&bits[i], taps[gather_order[i]].texel, RF_MIN(l->format->bytes, sizeof *bits));
     }

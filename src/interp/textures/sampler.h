@@ -18,6 +18,10 @@ typedef struct lookup {
     bool compares;
     float reference;
     bool integer; /* the shader asks for integers */
+
+    /* Unless it is NULL, it hears of each texel that counts; of a gather, with the number of its result. */
+    void (*tell)(const void *listener, const uint8_t *texel, unsigned result);
+    const void *listener;
 } lookup;
 
 /* Results are texels, as in texel/format.h. */

@@ -215,12 +215,43 @@ static bool read_lookup(const machine *m, const ir_inst *in, const rf_tex_args *
     return true;
 }
 
+typedef struct sampling {
+    const machine *m;
+    const ir_inst *in;
+    const lookup *lookup;
+    unsigned lane;
+} sampling;
+
+static void tell_texel(const void *listener, const uint8_t *texel, unsigned result)
+{
+    const sampling *s = listener;
+    const interp_access access = {
+        .lane = s->lane,
+        .component = result,
+        .view = s->lookup->view,
+        .address = (uint8_t *)texel,
+        .size = s->lookup->format->bytes,
+    };
+    INTERP_TELL(s->m, texel, s->in, &access);
+}
+
+static bool texels_are_watched(const machine *m)
+{
+    const interp_observer *watcher = m->observers;
+    while (watcher && !watcher->texel)
+        watcher = watcher->next;
+    return watcher;
+}
+
 void interp_tex_filter(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
     FOR_LANES (m, lane) {
         lookup l;
         bool present = read_lookup(m, in, &args, lane, &l);
+        const sampling listener = {m, in, &l, lane};
+        l.tell = texels_are_watched(m) ? tell_texel : NULL;
+        l.listener = &listener;
         uint32_t words[4] = {0};
         if (in->op == RF_OP_tex_lod) {
             interp_result(m, 0)[lane] = present ? rf_float_bits(lookup_lod(&l, IR_ATTR(in, clamped))) : 0;

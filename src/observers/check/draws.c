@@ -12,7 +12,9 @@ void check_transfer(void *context, const machine *m, const ir_inst *in, const in
     checker *c = context;
     if (transfer->is_unset)
         doubt_input(c, transfer->lane, transfer->port);
-    if (!transfer->is_final || !c->origins.count || !is_doubted(c, in->src[2], transfer->lane))
+    /* A trial does not watch the next stage, so there all that is handed on counts as used. */
+    const bool counts = transfer->is_final || (c->judges && in->op == RF_OP_store_output);
+    if (!counts || !c->doubts.count || !is_doubted(c, in->src[2], transfer->lane))
         return;
     char sink[sizeof(port_name) + 16];
     snprintf(sink, sizeof sink, "the output %s", interp_name_port(transfer->port).text);
@@ -23,7 +25,7 @@ bool doubts_output(void *context, const machine *m, rf_val value, unsigned lane)
 {
     (void)m;
     const checker *c = context;
-    return c->origins.count && is_doubted(c, value, lane);
+    return c->doubts.count && is_doubted(c, value, lane);
 }
 
 void check_fault(void *context, const machine *m, const interp_fault *fault)
@@ -103,6 +105,7 @@ void watch_sample(void *context, const machine *m, const interp_sample *sample)
             .address = w->address,
             .site = wave_dependent_output(c),
             .thread = c->first_thread + (is_own ? sample->position : 0),
+            .format = sample->formats[i],
             .size = size,
             .start = texel,
         };

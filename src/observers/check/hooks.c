@@ -3,21 +3,33 @@
 #include "observers/check/checker.h"
 
 #include "base/number.h"
+#include "observers/check/accept/accept.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 /* ---- Groups and barriers ---- */
 
+static void add_rows(checker *c)
+{
+    doubts_add_rows(c, c->m->row_count);
+    if (c->follows_integers)
+        integers_add_rows(c, c->m->row_count);
+}
+
 static void start_run(void *context, const machine *m)
 {
     checker *c = context;
     c->m = m;
-    lend_unwinding(c->log, m->job);
-    doubts_add_rows(c, m->row_count);
+    lend_unwinding(&c->log->job, m->job);
+    if (c->trial)
+        lend_unwinding(&c->trial->job, m->job);
+    comments_find(c->log, m->job, m->module);
+    c->follows_integers = c->survey->has_min_integers && !c->log->desc.one_precision;
+    add_rows(c);
     c->waves = RF_NEW(m->job, wave_facts, m->wave_count);
     c->verified = rf_zalloc(m->job, m->program->sites, sizeof *c->verified);
-    c->shadows = shadows_create(c);
+    races_start(c);
     for (int i = 0; i < ORDERS; i++)
         c->orders[i] = order_create(m, i);
 }
@@ -33,10 +45,31 @@ static void check_group_start(void *context, const machine *m)
 {
     checker *c = context;
     c->first_thread = (uint32_t)m->group_index * m->group_threads;
+    c->synced_by = 0;
     rf_map_clear(&c->repeats);
+    races_forget_shared(c);
     tick(c);
     for (int i = 0; i < ORDERS; i++)
         order_start_group(c, c->orders[i]);
+}
+
+static void note_atomic(checker *c)
+{
+    const machine *m = c->m;
+    atomic_history *history = &c->atomics[c->survey->sites[current_site(m)].atomic];
+    FOR_LANES (m, lane) {
+        const uint64_t got = rf_hash_step(rf_hash_step(current_site(m), m->group_index), interp_result(m, 0)[lane]);
+        history->of_group += got;
+        history->of_threads += rf_hash_step(got, thread_of(c, lane));
+        history->count++;
+    }
+}
+
+/* Where one thread acts for its group, it does not matter which. */
+static void close_atomic_histories(checker *c)
+{
+    for (atomic_history *h = c->atomics; h < c->atomics + RF_COUNT(c->atomics); h++)
+        *h = (atomic_history){.all = h->all + (h->count == 1 ? h->of_group : h->of_threads)};
 }
 
 static void check_group_end(void *context, const machine *m)
@@ -44,6 +77,8 @@ static void check_group_end(void *context, const machine *m)
     checker *c = context;
     for (int i = 0; i < ORDERS; i++)
         order_end_group(m, c->orders[i]);
+    if (c->survey->uses_atomic_results && c->survey->first_observer)
+        close_atomic_histories(c);
 }
 
 static bool fences(const ir_inst *barrier, int which)
@@ -96,6 +131,9 @@ static void check_barrier(void *context, const machine *m)
     const ir_inst *in = inst_at_site(m->program, arrived.site);
     tick(c);
     c->synced_at = c->clock;
+    c->synced_by = arrived.site;
+    if (fences(in, SHARED_ORDER))
+        races_forget_shared(c);
     for (int i = 0; i < ORDERS; i++)
         order_barrier(c, c->orders[i], fences(in, i), IR_ATTR(in, memory_scope) == RF_SCOPE_DEVICE);
 }
@@ -242,8 +280,9 @@ static void explain_non_finite(const checker *c, rf_finding *finding, const ir_i
     bool loaded = in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
     spot_name name = loaded ? name_binding(m, c->dispatch, in->src[0], lane) : (spot_name){0};
     explain(c, finding, &name, loaded ? "It was in the resource already." : "Later ones may only follow from this one.",
-            "the first %s comes from %s%s%s%s", isnan(result) ? "NaN" : "infinity", ir_ops[in->op].name,
-            operands.count ? operands.at : "", loaded ? " of " : "", name.resource);
+            "the first %s comes from %s%s%s%s", isnan(result) ? "NaN" : "infinity",
+            in->op == RF_OP_relax ? "the rounding" : ir_ops[in->op].name, operands.count ? operands.at : "",
+            loaded ? " of " : "", name.resource);
 }
 
 static void check_finite(checker *c, const ir_inst *in)
@@ -273,7 +312,9 @@ static uint32_t declared_bytes(const rf_binding_info *binding)
 static void check_before(void *context, const machine *m, const ir_inst *in)
 {
     checker *c = context;
-    if (c->origins.count)
+    if (c->follows_integers)
+        integers_before(c, in);
+    if (c->doubts.count)
         doubts_before(c, in);
     if (ir_is_branch(in) && c->survey->takes_derivatives)
         quads_before_branch(c);
@@ -298,18 +339,39 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
 
 static void check_after(void *context, const machine *m, const ir_inst *in)
 {
-    (void)m;
     checker *c = context;
-    if (c->origins.count || !ir_is_alu(in->op))
+    if (c->doubts.count || !ir_is_alu(in->op))
         doubts_after(c, in);
-    if (c->log->desc.non_finite && !c->log->seen_non_finite && ir_is_float((rf_type)in->type))
+    if (c->follows_integers)
+        integers_after(c, in);
+    if (gives_ticket(in) && c->survey->first_observer && result_is_used(m, 0))
+        note_atomic(c);
+    if (c->log->desc.non_finite && !c->judges && !c->log->seen_non_finite && ir_is_float((rf_type)in->type))
         check_finite(c, in);
 }
 
 static void enter_frame(void *context, const machine *m, const interp_frame *callee)
 {
+    (void)m;
     (void)callee;
-    doubts_add_rows(context, m->row_count);
+    add_rows(context);
+}
+
+static void follow_move(void *context, const machine *m, uint32_t to, uint32_t from)
+{
+    (void)m;
+    checker *c = context;
+    if (c->doubts.count)
+        doubts_move(c, to, from);
+    if (c->follows_integers)
+        integers_move(c, to, from);
+}
+
+static bool has_judged(void *context, const machine *m)
+{
+    (void)m;
+    const checker *c = context;
+    return c->judges && !c->trial->undecided;
 }
 
 static void tell_progress(void *context, const machine *m)
@@ -330,10 +392,12 @@ interp_observer checker_hooks(checker *c)
         .before = check_before,
         .after = check_after,
         .access = check_access,
+        .texel = c->survey->writes_textures ? check_texel : NULL,
         .barrier = check_barrier,
         .iteration = check_iteration,
         .call = enter_frame,
-        .move = doubts_move,
+        .move = follow_move,
+        .has_seen_enough = has_judged,
         .reset = doubts_reset,
         .fill = doubts_fill,
         .transfer = check_transfer,

@@ -6,16 +6,26 @@
  * space that grows with the square of the number of groups.
  *
  * A node is younger than its parents, so one descending scan marks all that a node reaches, and the scan need only go
- * back to the time of the access in question. */
+ * back to the time of the access in question.
+ *
+ * An atomic is no fence (Direct3D 11.3, 7.14.2), so a wave has two nodes: all that it has learned, and what it had
+ * learned by its latest fence. */
 #include "observers/check/checker.h"
 
 #include <string.h>
 
 enum { WHOLE_GROUP = UINT16_MAX };
 
+typedef enum level { LEARNED, FENCED, LEVELS } level;
+
+/* All that the root reaches above the cursor has the mark. */
+typedef struct scan {
+    uint32_t root, mark, cursor;
+} scan;
+
 typedef struct node {
     uint32_t time, parents[2];
-    uint32_t mark;
+    uint32_t marks[LEVELS];
     /* A fact, unless `until` is 0: these lanes of a wave, or the whole group, have completed what they did before. */
     uint32_t until, earlier_fact; /* of the same group */
     uint16_t wave;
@@ -26,13 +36,13 @@ typedef struct node {
 struct order {
     bool lasting; /* device memory outlives its group */
     uint32_t barrier_time;
-    uint32_t *known; /* by wave; node 0 is no knowledge */
+    uint32_t *known, *fenced; /* by wave; node 0 is no knowledge */
     RF_ARRAY(node) nodes;
     uint32_t first_node, latest_fact; /* of the running group */
     rf_map near, far;                 /* address to node: for this group alone, and for all */
     bool published;                   /* the running group has added to `far` */
     rf_map latest_facts;              /* of earlier groups */
-    uint32_t root, mark, cursor;      /* the scan: all that root reaches above the cursor has the mark */
+    scan scans[LEVELS];
 };
 
 order *order_create(const machine *m, int which)
@@ -40,6 +50,7 @@ order *order_create(const machine *m, int which)
     order *o = RF_NEW(m->job, order, 1);
     o->lasting = which == DEVICE_ORDER;
     o->known = RF_NEW(m->job, uint32_t, m->wave_count);
+    o->fenced = RF_NEW(m->job, uint32_t, m->wave_count);
     o->first_node = 1 + RF_PUSH(m->job, &o->nodes, (node){0});
     return o;
 }
@@ -66,7 +77,8 @@ static void forget(const checker *c, order *o)
 {
     o->barrier_time = c->clock;
     o->nodes.count = o->first_node;
-    o->latest_fact = o->root = 0;
+    o->latest_fact = o->scans[LEARNED].root = o->scans[FENCED].root = 0;
+    memset(o->fenced, 0, c->m->wave_count * sizeof *o->fenced);
     memset(o->known, 0, c->m->wave_count * sizeof *o->known);
     rf_map_clear(&o->near);
 }
@@ -93,6 +105,15 @@ void order_fence(const checker *c, order *o, bool device_wide)
         *known = add_fact(c, o, *known, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
     *known =
         add_fact(c, o, *known, (node){.until = c->clock, .wave = (uint16_t)m->wave->index, device_wide, m->active});
+    o->fenced[m->wave->index] = *known;
+}
+
+static uint32_t join_waves(const checker *c, order *o, const uint32_t *roots)
+{
+    uint32_t all = 0;
+    for (uint32_t i = 0; i < c->m->wave_count; i++)
+        all = i && roots[i] == roots[i - 1] ? all : join(c, o, all, roots[i]);
+    return all;
 }
 
 void order_barrier(const checker *c, order *o, bool fence, bool device_wide)
@@ -101,15 +122,16 @@ void order_barrier(const checker *c, order *o, bool fence, bool device_wide)
         forget(c, o);
         return;
     }
-    uint32_t all = 0;
-    for (uint32_t i = 0; i < c->m->wave_count; i++)
-        all = i && o->known[i] == o->known[i - 1] ? all : join(c, o, all, o->known[i]);
+    uint32_t all = join_waves(c, o, o->known);
     if (fence)
         o->barrier_time = c->clock;
     if (fence && device_wide)
         all = add_fact(c, o, all, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
-    for (uint32_t i = 0; i < c->m->wave_count; i++)
+    const uint32_t fenced = fence ? all : join_waves(c, o, o->fenced);
+    for (uint32_t i = 0; i < c->m->wave_count; i++) {
         o->known[i] = all;
+        o->fenced[i] = fenced;
+    }
 }
 
 static rf_map *words_for(order *o, const interp_access *access)
@@ -145,22 +167,26 @@ bool order_by_barrier(const checker *c, const order *o, moment earlier)
     return earlier.time < o->barrier_time && (!o->lasting || in_this_group(c, earlier.thread));
 }
 
-static void scan(order *o, uint32_t root, uint32_t time)
+static void mark_back_to(order *o, level which, uint32_t root, uint32_t time)
 {
     node *nodes = o->nodes.at;
-    if (root != o->root) {
-        o->root = o->cursor = root;
-        nodes[root].mark = ++o->mark;
+    scan *s = &o->scans[which];
+    if (root != s->root) {
+        s->root = s->cursor = root;
+        nodes[root].marks[which] = ++s->mark;
     }
-    for (; o->cursor && nodes[o->cursor].time > time; o->cursor--)
-        if (nodes[o->cursor].mark == o->mark)
-            nodes[nodes[o->cursor].parents[0]].mark = nodes[nodes[o->cursor].parents[1]].mark = o->mark;
+    for (; s->cursor && nodes[s->cursor].time > time; s->cursor--) {
+        const node *at = &nodes[s->cursor];
+        if (at->marks[which] == s->mark)
+            nodes[at->parents[0]].marks[which] = nodes[at->parents[1]].marks[which] = s->mark;
+    }
 }
 
-bool order_holds(const checker *c, order *o, moment earlier)
+static bool knows(const checker *c, order *o, level which, moment earlier)
 {
     const machine *m = c->m;
-    uint32_t root = o->known[m->wave->index], position = earlier.thread % m->group_threads;
+    const uint32_t root = (which == FENCED ? o->fenced : o->known)[m->wave->index];
+    const uint32_t position = earlier.thread % m->group_threads;
     if (order_by_barrier(c, o, earlier))
         return true;
     if (!root)
@@ -173,9 +199,20 @@ bool order_holds(const checker *c, order *o, moment earlier)
                       (fact->wave == position / m->width && has_lane(fact->lanes, position % m->width));
         if (at > root || !covers || fact->until <= earlier.time || !(near || fact->device_wide))
             continue;
-        scan(o, root, fact->time - 1);
-        if (fact->mark == o->mark)
+        mark_back_to(o, which, root, fact->time - 1);
+        if (fact->marks[which] == o->scans[which].mark)
             return true;
     }
     return false;
+}
+
+bool order_holds(const checker *c, order *o, moment earlier)
+{
+    return knows(c, o, LEARNED, earlier);
+}
+
+bool order_is_fenced(const checker *c, order *o, moment earlier)
+{
+    const uint32_t wave = c->m->wave->index;
+    return o->fenced[wave] == o->known[wave] || knows(c, o, FENCED, earlier);
 }

@@ -2,6 +2,7 @@
 #include "observers/check/checker.h"
 
 #include "ir/text/text.h"
+#include "observers/check/accept/accept.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,7 @@ static uint64_t hash_place(const machine *m, uint32_t site)
     return site ? rf_hash_bytes(hash, name, strlen(name)) : 0;
 }
 
-static const rf_finding_side *describe_party(checker *c, party p)
+const rf_finding_side *describe_party(checker *c, party p)
 {
     const machine *m = c->m;
     rf_job *job = &c->log->job;
@@ -36,6 +37,12 @@ static const rf_finding_side *describe_party(checker *c, party p)
     return side;
 }
 
+void describe_parties(checker *c, rf_finding *finding, party side, party other)
+{
+    finding->side = describe_party(c, side);
+    finding->other = describe_party(c, other);
+}
+
 /* A thread counts once for an instruction, however many components that has. */
 static void count(const machine *m, check_entry *entry, uint32_t thread)
 {
@@ -48,41 +55,105 @@ static void count(const machine *m, check_entry *entry, uint32_t thread)
     entry->counted_lanes |= lane_bit(lane);
 }
 
-rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other)
+static uint32_t add_entry(checker *c, rf_finding_kind kind, bool is_error, party side, party other)
+{
+    rf_checker *log = c->log;
+    check_entry *entry = RF_NEW(&log->job, check_entry, 1);
+    entry->finding = (rf_finding){kind, is_error, "", "", "", "", .wave_size = c->m->width};
+    describe_parties(c, &entry->finding, side, other);
+    list_make_room(log);
+    return RF_PUSH(&log->job, &log->entries, entry);
+}
+
+check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new)
 {
     const machine *m = c->m;
     rf_checker *log = c->log;
-    rf_finding *fresh = NULL;
-    if (c->watches)
-        return NULL;
     uint64_t sort = 2 * (uint64_t)kind + is_error;
     uint32_t *known = rf_map_slot(m->job, &c->entries, sort << 56 | (uint64_t)side.site << 28 | other.site);
     if (!*known) {
         uint64_t key = rf_hash_step(hash_place(m, side.site) + hash_place(m, other.site), sort);
         uint32_t *position = rf_map_slot(&log->job, &log->by_place, key);
-        if (!*position) {
-            check_entry *entry = RF_NEW(&log->job, check_entry, 1);
-            fresh = &entry->finding;
-            *fresh = (rf_finding){kind,    is_error, "", "", "", "", describe_party(c, side), describe_party(c, other),
-                                  m->width};
-            *position = 1 + RF_PUSH(&log->job, &log->entries, entry);
-        }
+        if (!*position)
+            *position = 1 + add_entry(c, kind, is_error, side, other);
         *known = *position;
     }
-    count(m, log->entries.at[*known - 1], side.thread);
-    return fresh;
+    check_entry *entry = log->entries.at[*known - 1];
+    *is_new = !entry->record || entry->withdrawn;
+    if (entry->withdrawn) {
+        entry->withdrawn = entry->finding.values_differ = log->is_listed = false;
+        entry->finding.wave_size = m->width;
+        entry->finding.count = 0;
+        entry->counted_lanes = 0;
+    }
+    count(m, entry, side.thread);
+    return entry;
+}
+
+rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other)
+{
+    if (c->watches || c->judges)
+        return NULL;
+    bool is_new;
+    check_entry *entry = count_finding(c, kind, is_error, side, other, &is_new);
+    return is_new ? &entry->finding : NULL;
+}
+
+/* ---- Causes ---- */
+
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return rf_hash_bytes(hash, text, strlen(text));
+}
+
+static uint64_t hash_line(uint64_t hash, const rf_site *site)
+{
+    return site->file ? hash_text(rf_hash_step(hash, site->line), site->file) : hash_text(hash, site->instruction);
+}
+
+/* Equal for the findings that one change is likely to cure. */
+static uint64_t hash_cause(const checker *c, const rf_finding *f)
+{
+    const rf_site *site = f->side->site, *source = f->other && f->other->site ? f->other->site : site;
+    const uint64_t hash = hash_text(rf_hash_step(f->kind, f->is_error), site ? site->shader : "");
+    const bool is_named = *f->resource && strcmp(f->resource, "local") != 0;
+    if (f->kind == RF_FINDING_DATA_RACE) { /* a barrier is missing after the latest one */
+        const bool in_one_group = !memcmp(f->side->group, f->other->group, sizeof f->side->group);
+        return rf_hash_step(hash_text(hash, f->resource), in_one_group ? 1 + hash_place(c->m, c->synced_by) : 0);
+    }
+    if (f->kind == RF_FINDING_DIVERGENT_BARRIER) /* one thread has gone its own way */
+        return rf_hash_bytes(hash, f->other->thread, sizeof f->other->thread);
+    if (is_named && f->kind != RF_FINDING_WAVE_SIZE)
+        return hash_text(hash, f->resource);
+    return source ? hash_line(hash, source) : hash_text(hash, f->message);
+}
+
+/* A new entry is the last. */
+static void find_cause(const checker *c, check_entry *entry)
+{
+    rf_checker *log = c->log;
+    uint32_t *first = rf_map_slot(&log->job, &log->by_cause, hash_cause(c, &entry->finding));
+    if (!*first && RF_LAST(&log->entries) == entry)
+        *first = log->entries.count;
+    entry->first_of_cause = *first ? log->entries.at[*first - 1] : entry;
 }
 
 void explain(const checker *c, rf_finding *finding, const spot_name *name, const char *advice, const char *format, ...)
 {
     rf_job *job = &c->log->job;
+    check_entry *entry = (check_entry *)finding;
     char message[640];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    finding->message = rf_strdup(job, message);
+    finding->message =
+        rf_sprintf(job, "%s%s", c->m->launch->rounds_relaxed ? "with min16float at 16 bits, " : "", message);
     finding->advice = advice;
     finding->resource = name ? rf_strdup(job, name->resource) : "";
     finding->element = name ? rf_strdup(job, name->element + (*name->element == ' ')) : "";
+    if (!entry->first_of_cause)
+        find_cause(c, entry);
+    entry->record = baseline_record(job, finding);
+    c->log->is_listed = false;
 }

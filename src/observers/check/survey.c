@@ -6,8 +6,14 @@
 #include "ir/quads.h"
 #include "ir/usage.h"
 
-/* All that is passed by reference, such as payloads, counts as one variable. */
-enum { PASSED_OBJECT = 1, FIRST_VARIABLE, BINDING_OBJECT = 1u << 30 };
+/* All that is passed by reference, such as payloads, counts as one object. The variables and the bindings take turns.
+ */
+enum { PASSED_OBJECT = 1, FIRST_VARIABLE, FIRST_BINDING, OBJECT_STEP = 2 };
+
+static uint32_t variable_object(const ir_inst *variable)
+{
+    return FIRST_VARIABLE + OBJECT_STEP * IR_ATTR(variable, index);
+}
 
 /* The variable or binding that a memory op uses, as a number; 0 if that is not known. */
 static uint32_t object_of(const ir_function *fn, const ir_inst *in)
@@ -18,10 +24,10 @@ static uint32_t object_of(const ir_function *fn, const ir_inst *in)
         return 0;
     const ir_inst *base = &fn->insts[in->src[0]];
     if (base->type == RF_HANDLE)
-        return BINDING_OBJECT + IR_ATTR(base, index);
+        return FIRST_BINDING + OBJECT_STEP * IR_ATTR(base, index);
     if (base->op == RF_OP_param && base->type == RF_REF)
         return PASSED_OBJECT;
-    return base->op == RF_OP_variable ? FIRST_VARIABLE + IR_ATTR(base, index) : 0;
+    return base->op == RF_OP_variable ? variable_object(base) : 0;
 }
 
 /* The first of the values that a jump or a loop's start fills with its operands, or 0. */
@@ -83,7 +89,7 @@ static void follow_backward(const interp_code *code, const uint32_t *branch, sit
 
 static void inherit(site_facts *user, const site_facts *source)
 {
-    user->from_atomic |= source->from_atomic;
+    user->atomics |= source->atomics;
     user->wave_origin = user->wave_origin ? user->wave_origin : source->wave_origin;
 }
 
@@ -93,7 +99,7 @@ static void pass_references(const ir_function *fn, const ir_inst *in, site_facts
         const ir_inst *operand = &fn->insts[in->src[k]];
         if (operand->op != RF_OP_variable)
             continue;
-        site_facts *passed = &variables[FIRST_VARIABLE + IR_ATTR(operand, index)];
+        site_facts *passed = &variables[variable_object(operand)];
         inherit(&variables[PASSED_OBJECT], passed);
         inherit(passed, &variables[PASSED_OBJECT]);
     }
@@ -115,10 +121,11 @@ static void follow_forward(const interp_code *code, const uint32_t *branch, site
             inherit(&sites[to ? to + k : i], &sites[branch[i]]);
         if (in->op == RF_OP_result)
             inherit(&sites[i], &sites[i - 1]);
-        sites[i].from_atomic |= (ir_is(in, IR_ATOMIC) || in->op == RF_OP_buf_counter) && code->steps[i].used;
-        if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_WRITES)
+        if (gives_ticket(in) && code->steps[i].used)
+            sites[i].atomics |= (uint64_t)1 << sites[i].atomic;
+        if (object && ir_ops[in->op].flags & IR_WRITES)
             inherit(&variables[object], &sites[i]);
-        if (object && object < BINDING_OBJECT && ir_ops[in->op].flags & IR_READS)
+        if (object && ir_ops[in->op].flags & IR_READS)
             inherit(&sites[i], &variables[object]);
         if (ir_is(in, IR_INVOKES))
             pass_references(fn, in, variables);
@@ -146,6 +153,29 @@ static void note_waves(survey *s, const interp_code *code, uint32_t at)
     bool promises_uniform = in->op == RF_OP_handle && code->fn->insts[in->src[0]].op != RF_OP_constant &&
                             !(IR_ATTR(in, access) & RF_ACCESS_NONUNIFORM);
     s->wave_sensitive |= s->first_observer || ir_is_fence(in) || promises_uniform;
+}
+
+/* The reader extends an i16 for a variable without knowing its sign, and for a buffer it may mask the extension. */
+static void note_precision(survey *s, const interp_code *code, uint32_t at)
+{
+    const ir_inst *in = &code->fn->insts[at];
+    s->has_min_floats |= in->op == RF_OP_relax && in->type == RF_F32;
+    s->has_min_integers |= in->op == RF_OP_relax && in->type == RF_I16;
+    for (uint32_t k = 0; k < in->n_src; k++) {
+        const unsigned extension = code->fn->insts[in->src[k]].op;
+        if ((in->op == RF_OP_store && k > 1 && extension == RF_OP_u2u) ||
+            (in->op == RF_OP_iand && extension == RF_OP_i2i))
+            s->sites[code->first_site + in->src[k]].sign_unknown = true;
+    }
+}
+
+static void number_atomics(const interp_program *program, site_facts *sites)
+{
+    uint32_t count = 0;
+    for (const interp_code *code = program->codes; code < program->codes + program->module->functions.count; code++)
+        for (uint32_t i = 1; i < code->fn->n_insts; i++)
+            if (gives_ticket(&code->fn->insts[i]) && code->steps[i].used)
+                sites[code->first_site + i].atomic = count++ % 64;
 }
 
 static bool is_given_to_all(const ir_function *fn, const ir_inst *in)
@@ -215,7 +245,10 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
     survey s = {.sites = RF_NEW(job, site_facts, program->sites), .granule = 4};
     const ir_usage usage = ir_find_usage(job, module);
     s.takes_derivatives = usage.takes_derivatives;
-    site_facts *variables = RF_NEW(job, site_facts, FIRST_VARIABLE + module->variables.count);
+    const size_t objects =
+        FIRST_BINDING + OBJECT_STEP * (size_t)RF_MAX(module->variables.count, module->bindings.count);
+    site_facts *variables = RF_NEW(job, site_facts, objects);
+    number_atomics(program, s.sites);
     if (module->entries.count > 1)
         follow_between_shaders(job, program, s.sites, variables);
     for (uint32_t f = 0; f < module->functions.count; f++) {
@@ -234,9 +267,15 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
         for (uint32_t i = 1; i < code->fn->n_insts; i++) {
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);
-            s.uses_atomic_results |= s.sites[code->first_site + i].from_atomic;
+            note_precision(&s, code, i);
+            s.uses_atomic_results |= s.sites[code->first_site + i].atomics != 0;
         }
     }
+    s.may_race = usage.groupshared;
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        s.may_race |= usage.written[i];
     s.written = find_written(job, dispatch, usage.written);
+    for (uint32_t i = 0; i < dispatch->memory_count; i++)
+        s.writes_textures |= s.written[i] && dispatch->memories[i].format;
     return s;
 }

@@ -1,152 +1,99 @@
-/* Follows undefined values: those that were never set, that come from an inactive lane, that are derivatives in a
- * broken quad, that a ray query does not have, or that lie past a constant buffer's declaration. Correct code makes
- * such values and drops them, so they are reported only where they come to matter: at a branch, in an address, in a
- * ray, or in a store to a resource. */
+/* Follows undefined values: those that were never set, that are read out of bounds or in a race, that come from an
+ * inactive lane, that are derivatives in a broken quad, or that a ray query does not have. Correct code makes such
+ * values and drops them, so they are reported only where they come to matter: at a branch, in an address, in a ray, or
+ * in a store to a resource. */
 #include "observers/check/checker.h"
 
 #include "base/number.h"
 #include "ir/quads.h"
 
-#include <stdio.h>
 #include <string.h>
-
-enum { NEVER_WRITTEN = UINT16_MAX }; /* as a byte's doubt */
-
-/* A site that makes undefined values, and the latest time that it did in each lane. */
-typedef struct origin {
-    rf_finding_kind kind;
-    uint32_t site;
-    const rf_variable_desc *variable; /* of a load, */
-    uint32_t size;                    /* and its size */
-    spot_name constant;               /* of the latest load past a declaration, whose size is `size` */
-    interp_port port;                 /* of an unset input */
-    lane_mask lanes;
-    uint32_t thread[RF_MAX_WAVE_SIZE];
-    uint32_t detail[RF_MAX_WAVE_SIZE]; /* a byte offset, the lane that was inactive, or a query's misuse */
-} origin;
 
 void doubts_add_rows(checker *c, uint32_t count)
 {
-    while (c->row_doubts.count < count)
-        RF_PUSH(c->m->job, &c->row_doubts, (lane_doubt){0});
+    const machine *m = c->m;
+    while (c->doubted_lanes.count < count) {
+        RF_RESERVE(m->job, &c->lane_doubts, m->width);
+        c->lane_doubts.count += m->width;
+        RF_PUSH(m->job, &c->doubted_lanes, 0);
+    }
 }
 
-static lane_doubt *doubt_of(const checker *c, rf_val value)
+/* INTERP_CONSTANT_ROW for a constant. */
+static uint32_t row_of(const checker *c, rf_val value)
 {
-    int32_t row = c->m->frame->code->steps[value].row;
-    return row < 0 ? NULL : &c->row_doubts.at[c->m->frame->first_row + (uint32_t)row];
+    const int32_t row = c->m->frame->code->steps[value].row;
+    return row < 0 ? INTERP_CONSTANT_ROW : c->m->frame->first_row + (uint32_t)row;
 }
 
-static lane_doubt active_doubt(const checker *c, rf_val value)
+static lane_mask lanes_in_row(const checker *c, uint32_t row)
 {
-    const lane_doubt *doubt = doubt_of(c, value);
-    return doubt ? (lane_doubt){doubt->lanes & c->m->active, doubt->origin} : (lane_doubt){0};
+    return row == INTERP_CONSTANT_ROW ? 0 : c->doubted_lanes.at[row];
+}
+
+static doubt *in_row(const checker *c, uint32_t row, unsigned lane)
+{
+    return &c->lane_doubts.at[(size_t)row * c->m->width + lane];
+}
+
+static lane_mask doubted_lanes(const checker *c, rf_val value)
+{
+    return lanes_in_row(c, row_of(c, value)) & c->m->active;
+}
+
+static doubt doubt_of(const checker *c, rf_val value, unsigned lane)
+{
+    const uint32_t row = row_of(c, value);
+    return has_lane(lanes_in_row(c, row), lane) ? *in_row(c, row, lane) : 0;
 }
 
 bool is_doubted(const checker *c, rf_val value, unsigned lane)
 {
-    return has_lane(active_doubt(c, value).lanes, lane);
+    return has_lane(doubted_lanes(c, value), lane);
 }
 
-static void add_doubt(lane_doubt *to, lane_doubt more)
+void doubt_value(checker *c, rf_val value, unsigned lane, doubt why)
 {
-    if (more.lanes && (!to->lanes || lowest_lane(more.lanes) < lowest_lane(to->lanes)))
-        to->origin = more.origin;
-    to->lanes |= more.lanes;
+    if (!why)
+        return;
+    const uint32_t row = row_of(c, value);
+    const doubt all = doubt_union(c, doubt_of(c, value, lane), why);
+    *in_row(c, row, lane) = all;
+    c->doubted_lanes.at[row] |= lane_bit(lane);
 }
 
-/* An origin's number is 1 + its position. Once the numbers run out, the last one serves. */
-static lane_doubt raise_doubt(checker *c, rf_finding_kind kind, unsigned lane, uint32_t detail)
-{
-    const machine *m = c->m;
-    uint32_t *number = rf_map_slot(m->job, &c->origin_of_site, current_site(m));
-    if (!*number && c->origins.count < NEVER_WRITTEN - 1)
-        RF_PUSH(m->job, &c->origins, RF_NEW(m->job, origin, 1));
-    *number = *number ? *number : c->origins.count;
-    origin *o = c->origins.at[*number - 1];
-    o->kind = kind;
-    o->site = current_site(m);
-    o->lanes |= lane_bit(lane);
-    o->thread[lane] = thread_of(c, lane);
-    o->detail[lane] = detail;
-    return (lane_doubt){lane_bit(lane), (uint16_t)*number};
-}
-
-static void add_to_results(const checker *c, lane_doubt doubt)
+static void add_to_results(checker *c, unsigned lane, doubt why)
 {
     const machine *m = c->m;
-    for (uint32_t k = 0; doubt.lanes && k < m->frame->code->steps[m->frame->pc].results; k++)
-        add_doubt(doubt_of(c, m->frame->pc + k), doubt);
+    for (uint32_t k = 0; why && k < m->frame->code->steps[m->frame->pc].results; k++)
+        doubt_value(c, m->frame->pc + k, lane, why);
 }
 
 void doubt_results(checker *c, rf_finding_kind kind, unsigned lane, uint32_t detail)
 {
-    add_to_results(c, raise_doubt(c, kind, lane, detail));
+    add_to_results(c, lane, doubt_raise(c, (origin){.kind = kind}, lane, detail));
 }
 
 void doubt_input(checker *c, unsigned lane, interp_port port)
 {
-    const lane_doubt doubt = raise_doubt(c, RF_FINDING_UNWRITTEN_OUTPUT, lane, 0);
-    c->origins.at[doubt.origin - 1]->port = port;
-    add_to_results(c, doubt);
+    add_to_results(c, lane, doubt_raise(c, (origin){.kind = RF_FINDING_UNWRITTEN_OUTPUT, .port = port}, lane, 0));
+}
+
+void doubt_access(checker *c, const ir_inst *in, const interp_access *access, origin o, uint32_t detail)
+{
+    const doubt why = doubt_raise_at(c, o, in, access, detail);
+    if (in->op == RF_OP_tex_load || in->op == RF_OP_tex_sample) /* each result is of the whole texel */
+        add_to_results(c, access->lane, why);
+    else
+        doubt_value(c, c->m->frame->pc + access->component, access->lane, why);
 }
 
 /* ---- Where they matter ---- */
 
-static void explain_doubt(const checker *c, rf_finding *finding, const origin *o, unsigned lane, const char *sink)
-{
-    if (o->kind == RF_FINDING_INACTIVE_LANE) {
-        bool missing = o->detail[lane] >= c->m->width;
-        explain(c, finding, NULL,
-                "Read the lane before the branch that turns it off, and stay below WaveGetLaneCount().",
-                "a value from lane %u, which %s, reaches %s", o->detail[lane],
-                missing ? "the wave does not have" : "is inactive", sink);
-    } else if (o->kind == RF_FINDING_BROKEN_QUAD) {
-        explain(c, finding, NULL,
-                "Compute the operand before the branch. If the source does, the compiler has moved it; SampleGrad is "
-                "safe from that.",
-                "a derivative of a value that lane %u of its quad has not computed reaches %s", o->detail[lane] % 4,
-                sink);
-    } else if (o->kind == RF_FINDING_RAY_QUERY) {
-        explain(c, finding, NULL,
-                "Read a candidate only while Proceed() is true, and each hit only as CandidateType() or "
-                "CommittedStatus() allows.",
-                "a value that was read from a ray query %s reaches %s", query_misuse_text(o->detail[lane]), sink);
-    } else if (o->kind == RF_FINDING_UNWRITTEN_OUTPUT) {
-        explain(c, finding, NULL, "On a GPU it holds whatever was there before. Set the output on every path.",
-                "the input %s, which an earlier stage left unset, reaches %s", interp_name_port(o->port).text, sink);
-    } else if (o->kind == RF_FINDING_OUT_OF_BOUNDS) {
-        spot_name name = o->constant;
-        snprintf(name.element, sizeof name.element, " at byte %u", o->detail[lane]);
-        explain(c, finding, &name, "Past its declared size, a constant buffer may give any data, whatever is bound.",
-                "the value of %s%s, past the %u bytes that the shader declares, reaches %s", name.resource,
-                name.element, o->size, sink);
-    } else if (o->size) {
-        spot_name name = name_variable(o->variable, o->detail[lane], o->size);
-        bool shared = o->variable->space == RF_SPACE_SHARED;
-        explain(c, finding, &name,
-                "On a GPU it holds whatever was there before. Set it on every path before it is read.",
-                "the uninitialized value of %s%s%s reaches %s", shared ? "groupshared " : "", name.resource,
-                name.element, sink);
-    } else {
-        explain(c, finding, NULL, "Give the variable a value on every path.", "an uninitialized value reaches %s",
-                sink);
-    }
-}
-
 void check_sink_in(checker *c, rf_val value, lane_mask lanes, const char *action, const char *sink)
 {
-    lane_doubt doubt = active_doubt(c, value);
-    for (lane_mask rest = doubt.lanes & lanes & ~c->m->wave->helpers; rest; rest &= rest - 1) {
-        const origin *o = c->origins.at[doubt.origin - 1];
-        unsigned lane = lowest_lane(rest), source = has_lane(o->lanes, lane) ? lane : lowest_lane(o->lanes);
-        /* DXC gives the load of an input the line of any one use. */
-        bool placed = o->kind == RF_FINDING_UNINITIALIZED ? o->size : o->kind != RF_FINDING_UNWRITTEN_OUTPUT;
-        party other = {o->kind == RF_FINDING_BROKEN_QUAD ? "derivative" : "read", o->site, o->thread[source]};
-        rf_finding *finding = report(c, o->kind, true, this_party(c, action, lane), placed ? other : (party){0});
-        if (finding)
-            explain_doubt(c, finding, o, source, sink);
-    }
+    FOR_MASK (doubted_lanes(c, value) & lanes & ~c->m->wave->helpers, lane)
+        doubt_matters(c, doubt_of(c, value, lane), lane, action, sink);
 }
 
 static void check_sink(checker *c, rf_val value, const char *action, const char *sink)
@@ -196,7 +143,7 @@ void doubts_before(checker *c, const ir_inst *in)
             check_sink(c, in->src[k], "write", "a store");
     }
     for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
-        doubt_of(c, m->frame->pc + k)->lanes = 0;
+        c->doubted_lanes.at[row_of(c, m->frame->pc + k)] = 0;
 }
 
 /* ---- How they spread ---- */
@@ -217,80 +164,103 @@ static lane_mask ignored_lanes(const checker *c, const ir_inst *in, uint32_t k)
     if (in->op != RF_OP_iand && in->op != RF_OP_imul && in->op != RF_OP_ior)
         return 0;
     uint64_t absorbing = in->op == RF_OP_ior ? rf_low_bits(ir_bits((rf_type)in->type)) : 0;
-    return lanes_equal(c->m, in->src[1 - k], absorbing) & ~active_doubt(c, in->src[1 - k]).lanes;
+    return lanes_equal(c->m, in->src[1 - k], absorbing) & ~doubted_lanes(c, in->src[1 - k]);
 }
 
-static lane_doubt spread_by_shuffle(checker *c, const ir_inst *in)
+static void spread_by_shuffle(checker *c, const ir_inst *in)
 {
     const machine *m = c->m;
-    lane_doubt given = active_doubt(c, in->src[0]), doubt = active_doubt(c, in->n_src > 1 ? in->src[1] : RF_NONE);
     FOR_LANES (m, lane) {
-        uint32_t source = interp_source_lane(m, in, lane);
+        const uint32_t source = interp_source_lane(m, in, lane);
         if (source >= m->width || !has_lane(m->active, source))
-            add_doubt(&doubt, raise_doubt(c, RF_FINDING_INACTIVE_LANE, lane, source));
-        else if (has_lane(given.lanes, source))
-            add_doubt(&doubt, (lane_doubt){lane_bit(lane), given.origin});
+            doubt_results(c, RF_FINDING_INACTIVE_LANE, lane, source);
+        else if (c->doubts.count)
+            add_to_results(c, lane, doubt_of(c, in->src[0], source));
     }
-    return doubt;
+    FOR_MASK (in->n_src > 1 ? doubted_lanes(c, in->src[1]) : 0, lane)
+        add_to_results(c, lane, doubt_of(c, in->src[1], lane));
 }
 
 /* An undefined operand spoils the derivatives of its whole quad, even from an idle lane. */
-static void spread_in_quads(const checker *c, const ir_inst *in, lane_doubt *doubt)
+static void spread_in_quads(checker *c, const ir_inst *in)
 {
     const ir_differenced operands = ir_get_differenced(in);
     for (uint32_t k = 0; k < operands.count; k++) {
-        const lane_doubt *given = doubt_of(c, operands.at[k]);
-        const lane_mask lanes = given ? given->lanes & interp_holders_of(c->m, operands.at[k]).computed : 0;
-        if (lanes)
-            add_doubt(doubt, (lane_doubt){quads_of(lanes) & c->m->active, given->origin});
+        const rf_val value = operands.at[k];
+        const lane_mask given = lanes_in_row(c, row_of(c, value));
+        FOR_MASK (given ? given &interp_holders_of(c->m, value).computed : 0, source)
+            FOR_MASK (quads_of(lane_bit(source)) & c->m->active, lane)
+                add_to_results(c, lane, doubt_of(c, value, source));
     }
 }
 
-static lane_doubt spread(checker *c, const ir_inst *in)
+static doubt doubt_of_operands(checker *c, const ir_inst *in, unsigned lane)
+{
+    doubt all = 0;
+    for (uint32_t k = 0; k < in->n_src; k++)
+        all = doubt_union(c, all, doubt_of(c, in->src[k], lane));
+    return all;
+}
+
+static void spread_in_wave(checker *c, const ir_inst *in)
 {
     const machine *m = c->m;
-    lane_doubt doubt = {0};
-    if (interp_handlers[in->op] == interp_shuffle)
-        return spread_by_shuffle(c, in);
-    if (ir_is(in, IR_INVOKES)) /* its operands have been reported */
-        return doubt;
-    if (in->op == RF_OP_uninit)
-        FOR_LANES (m, lane)
-            add_doubt(&doubt, raise_doubt(c, RF_FINDING_UNINITIALIZED, lane, 0));
-    for (uint32_t k = 0; c->origins.count && !address_operands(c->m, in) && k < in->n_src; k++) {
-        lane_doubt given = active_doubt(c, in->src[k]);
-        if (given.lanes)
-            add_doubt(&doubt, (lane_doubt){given.lanes & ~ignored_lanes(c, in, k), given.origin});
+    const bool prefix =
+        in->op == RF_OP_wave_prefix || in->op == RF_OP_wave_prefix_count || in->op == RF_OP_wave_multi_prefix;
+    lane_mask given = 0;
+    for (uint32_t k = 0; k < in->n_src; k++)
+        given |= doubted_lanes(c, in->src[k]);
+    if (!given)
+        return;
+    doubt so_far = 0;
+    FOR_LANES (m, lane) {
+        if (prefix)
+            add_to_results(c, lane, so_far);
+        so_far = doubt_union(c, so_far, doubt_of_operands(c, in, lane));
     }
-    if (ir_is_alu(in->op))
-        return doubt;
-    if (ir_takes_derivatives(in)) {
-        check_derivatives(c, in);
-        spread_in_quads(c, in, &doubt);
-    } else if (doubt.lanes && ir_is(in, IR_CONVERGENT) && !ir_is(in, IR_TEXTURE) && in->op != RF_OP_interpolate) {
-        bool prefix =
-            in->op == RF_OP_wave_prefix || in->op == RF_OP_wave_prefix_count || in->op == RF_OP_wave_multi_prefix;
-        doubt.lanes = m->active & (prefix ? -(lane_bit(lowest_lane(doubt.lanes)) << 1) : m->active);
+    FOR_MASK (prefix ? 0 : m->active, lane)
+        add_to_results(c, lane, so_far);
+}
+
+static void spread_in_lanes(checker *c, const ir_inst *in)
+{
+    for (uint32_t k = 0; k < in->n_src; k++) {
+        const lane_mask given = doubted_lanes(c, in->src[k]);
+        FOR_MASK (given ? given & ~ignored_lanes(c, in, k) : 0, lane)
+            add_to_results(c, lane, doubt_of(c, in->src[k], lane));
     }
-    return doubt;
 }
 
 void doubts_after(checker *c, const ir_inst *in)
 {
-    add_to_results(c, spread(c, in));
+    const machine *m = c->m;
+    if (ir_is_alu(in->op)) {
+        spread_in_lanes(c, in);
+    } else if (interp_handlers[in->op] == interp_shuffle) {
+        spread_by_shuffle(c, in);
+    } else if (in->op == RF_OP_uninit) {
+        const doubt why = doubt_from_nowhere(c);
+        FOR_LANES (m, lane)
+            add_to_results(c, lane, why);
+    } else if (ir_takes_derivatives(in)) {
+        check_derivatives(c, in);
+        spread_in_lanes(c, in);
+        spread_in_quads(c, in);
+    } else if (!c->doubts.count || ir_is(in, IR_INVOKES) || address_operands(m, in)) {
+        return; /* the operands of these have been reported */
+    } else if (ir_is(in, IR_CONVERGENT) && !ir_is(in, IR_TEXTURE) && in->op != RF_OP_interpolate) {
+        spread_in_wave(c, in);
+    } else {
+        spread_in_lanes(c, in);
+    }
 }
 
-void doubts_move(void *context, const machine *m, uint32_t to, uint32_t from)
+void doubts_move(checker *c, uint32_t to, uint32_t from)
 {
-    const checker *c = context;
-    if (!c->origins.count)
-        return;
-    const lane_doubt given = from == INTERP_CONSTANT_ROW ? (lane_doubt){0} : c->row_doubts.at[from];
-    const lane_mask doubted = given.lanes & m->active;
-    lane_doubt *kept = &c->row_doubts.at[to];
-    kept->lanes = (kept->lanes & ~m->active) | doubted;
-    if (doubted)
-        kept->origin = given.origin;
+    const lane_mask doubted = lanes_in_row(c, from) & c->m->active;
+    c->doubted_lanes.at[to] = (c->doubted_lanes.at[to] & ~c->m->active) | doubted;
+    FOR_MASK (doubted, lane)
+        *in_row(c, to, lane) = *in_row(c, from, lane);
 }
 
 /* ---- In memory ---- */
@@ -302,7 +272,7 @@ void doubts_reset(void *context, const machine *m, const interp_object *object)
         RF_PUSH(m->job, &c->byte_doubts, NULL);
     if (object->desc->space == RF_SPACE_CONSTANT || object->desc->space == RF_SPACE_RAY_QUERY)
         return;
-    uint16_t **bytes = &c->byte_doubts.at[object->number];
+    doubt **bytes = &c->byte_doubts.at[object->number];
     const size_t size = interp_object_bytes(m, object) * sizeof **bytes;
     if (!*bytes)
         *bytes = rf_alloc(m->job, size);
@@ -314,16 +284,20 @@ void doubts_fill(void *context, const machine *m, const interp_object *to, unsig
 {
     (void)m;
     const checker *c = context;
-    uint16_t *bytes = c->byte_doubts.at[to->number] + lane * to->lane_stride;
-    const uint16_t *given = from ? c->byte_doubts.at[from->number] : NULL;
+    doubt *bytes = c->byte_doubts.at[to->number] + lane * to->lane_stride;
+    const doubt *given = from ? c->byte_doubts.at[from->number] : NULL;
     for (uint32_t i = 0; i < size; i++)
         bytes[i] = given ? given[lane * from->lane_stride + i] : 0;
 }
 
+/* The next stage is not watched in a trial. */
 bool doubts_byte(void *context, const machine *m, const interp_object *object, size_t offset)
 {
     (void)m;
-    const uint16_t *bytes = ((const checker *)context)->byte_doubts.at[object->number];
+    checker *c = context;
+    const doubt *bytes = c->byte_doubts.at[object->number];
+    if (c->judges && bytes && bytes[offset] && bytes[offset] != NEVER_WRITTEN)
+        c->trial->is_void = true;
     return bytes && bytes[offset];
 }
 
@@ -333,47 +307,29 @@ void doubts_unset_byte(void *context, const machine *m, const interp_object *obj
     ((const checker *)context)->byte_doubts.at[object->number][offset] = NEVER_WRITTEN;
 }
 
-/* 11.3 functional spec, 7.5: any data may come from between the declared end and that of the view. */
-void doubts_buffer_load(checker *c, const ir_inst *in, const interp_access *access)
+static doubt load_doubt(checker *c, const ir_inst *in, const interp_access *access, const doubt *bytes)
 {
-    const machine *m = c->m;
-    const uint64_t offset = (uintptr_t)access->address - access->view->address;
-    if (offset + access->size <= c->declared_bytes)
-        return;
-    const lane_doubt doubt = raise_doubt(c, RF_FINDING_OUT_OF_BOUNDS, access->lane, (uint32_t)offset);
-    origin *o = c->origins.at[doubt.origin - 1];
-    o->constant = name_binding(m, c->dispatch, in->src[0], access->lane);
-    o->size = c->declared_bytes;
-    add_doubt(doubt_of(c, m->frame->pc + access->component), doubt);
-}
-
-static uint16_t load_doubt(checker *c, const interp_access *access, const uint16_t *bytes)
-{
-    const interp_object *object = access->object;
-    uint16_t found = 0;
+    doubt found = 0;
     for (uint32_t i = 0; i < access->size && !found; i++)
         found = bytes[i];
-    if (found == NEVER_WRITTEN) {
-        uint32_t offset = (uint32_t)(access->address - object->bytes - access->lane * object->lane_stride);
-        found = raise_doubt(c, RF_FINDING_UNINITIALIZED, access->lane, offset).origin;
-        c->origins.at[found - 1]->variable = object->desc;
-        c->origins.at[found - 1]->size = access->size;
-    }
+    if (found == NEVER_WRITTEN)
+        found = doubt_raise_at(c, (origin){.kind = RF_FINDING_UNINITIALIZED}, in, access, 0);
     if (found)
-        add_doubt(doubt_of(c, c->m->frame->pc + access->component), (lane_doubt){lane_bit(access->lane), found});
+        doubt_value(c, c->m->frame->pc + access->component, access->lane, found);
     return found;
 }
 
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access)
 {
-    uint16_t *bytes = c->byte_doubts.at[access->object->number] + (access->address - access->object->bytes);
-    uint16_t old = in->op == RF_OP_store ? 0 : load_doubt(c, access, bytes);
+    doubt *bytes = c->byte_doubts.at[access->object->number] + (access->address - access->object->bytes);
+    const doubt old = in->op == RF_OP_store ? 0 : load_doubt(c, in, access, bytes);
     if (!access->written)
         return;
-    lane_doubt given = active_doubt(c, in->src[2 + access->component]);
-    uint16_t now = has_lane(given.lanes, access->lane)         ? given.origin
-                   : IR_ATTR(in, atomic) == RF_ATOMIC_EXCHANGE ? 0
-                                                               : old;
+    doubt now = c->doubts.count ? doubt_of(c, in->src[2 + access->component], access->lane) : 0;
+    if (in->op != RF_OP_store && c->doubts.count) {
+        now = doubt_union(c, now, doubt_of(c, interp_operands(c->m, in).expected, access->lane));
+        now = doubt_union(c, now, IR_ATTR(in, atomic) == RF_ATOMIC_EXCHANGE ? 0 : old);
+    }
     for (uint32_t i = 0; i < access->size; i++)
         bytes[i] = now;
 }

@@ -120,7 +120,7 @@ typedef struct spirv_writer {
     const ir_function *fn;
     const uint8_t *needed;
     rf_words locals, code;
-    SpvId *ids; /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
+    SpvId *ids;      /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
     uint32_t *users; /* of each value, counted when first needed */
     uint32_t at;
     SpvId label;     /* of the open block; 0 after a terminator */

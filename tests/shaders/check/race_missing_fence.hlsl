@@ -7,6 +7,7 @@
     uint total = 1, ready = group == 0, old;
     while (!ready)
         InterlockedOr(Flags[group - 1], 0, ready);
+    DeviceMemoryBarrier();
     if (group > 0)
         total += Values[group - 1]; // <- data-race
     Values[group] = total; // <- data-race

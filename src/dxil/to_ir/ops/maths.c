@@ -19,7 +19,7 @@ rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y
 }
 
 static inline __attribute__((always_inline)) rf_val plain_binary(lowering *l, dxil_binary which, rf_type type, rf_val x,
-                                                           rf_val y)
+                                                                 rf_val y)
 {
     static const uint16_t on_floats[DXIL_XOR + 1] = {[DXIL_ADD] = RF_OP_fadd,
                                                      [DXIL_SUB] = RF_OP_fsub,

@@ -1,0 +1,440 @@
+/* Finds the accesses that conflict, and that nothing orders.
+ *
+ * Each granule of memory that may be written has three records: its latest write, and two other accesses that a later
+ * one might conflict with. Pages of records are made when first needed, each of the three apart. Where more threads
+ * than that use a granule, the records that make way go to a list, its crowd. */
+#include "observers/check/checker.h"
+
+#include <string.h>
+
+enum { PAGE = 64, RECORDS = 3 };
+
+/* Of one order. It bounds the memory of a dispatch in which every thread reads all that is writable. */
+enum { MOST_IN_CROWDS = 1 << 20 };
+
+typedef enum use {
+    UNUSED,
+    READ,
+    PEEK, /* a read that is meant to meet atomics: a coherent load, or one that only prepares an atomic */
+    POLL, /* a read that is also meant to meet coherent stores: an atomic that changes nothing, or a flag's load */
+    WRITE,
+    REPEAT, /* a write of the value that another thread, in no order with it, has just written */
+    UPDATE, /* an atomic whose result is not used */
+    FETCH,  /* an atomic whose result is */
+} use;
+
+typedef struct record {
+    moment when;
+    uint32_t site : 27, use : 3, coherent : 1;
+    uint32_t changed : 1; /* it is a write of another value than was there */
+} record;
+
+typedef struct page {
+    record *records[RECORDS];
+    uint64_t *crowds; /* the number of each granule's latest member */
+} page;
+
+/* The same access by consecutive threads. */
+typedef struct member {
+    record first;
+    uint32_t threads;
+    uint32_t earlier; /* 1 + a position, or 0 */
+} member;
+
+/* The members of all granules. Those of groupshared memory are forgotten at each barrier, and their numbers go on. */
+typedef struct crowd {
+    RF_ARRAY(member) members;
+    uint64_t forgotten;
+} crowd;
+
+typedef struct shadow {
+    rf_map index; /* a page's number to 1 + its position */
+    RF_ARRAY(page *) pages;
+    uint64_t last_number;
+    page *last_page;
+} shadow;
+
+void races_start(checker *c)
+{
+    c->shadows = RF_NEW(c->m->job, shadow, c->dispatch->memory_count + c->m->object_count);
+    c->crowds = RF_NEW(c->m->job, crowd, ORDERS);
+}
+
+void races_forget_shared(const checker *c)
+{
+    crowd *all = &c->crowds[SHARED_ORDER];
+    all->forgotten += all->members.count;
+    all->members.count = 0;
+}
+
+static page *page_of(const machine *m, shadow *s, uint64_t number)
+{
+    if (s->last_page && s->last_number == number)
+        return s->last_page;
+    uint32_t *position = rf_map_slot(m->job, &s->index, number);
+    if (!*position)
+        *position = 1 + RF_PUSH(m->job, &s->pages, RF_NEW(m->job, page, 1));
+    s->last_number = number;
+    return s->last_page = s->pages.at[*position - 1];
+}
+
+/* One access to one granule. */
+typedef struct visit {
+    checker *c;
+    const ir_inst *in;
+    const interp_access *access;
+    order *order;
+    crowd *crowd;
+    page *page;
+    uint32_t at;
+    uint32_t place; /* of its shadow */
+    uint64_t index; /* of the granule */
+    record now;
+    bool same_bytes; /* it writes what is there */
+} visit;
+
+static record recall(const visit *v, int which)
+{
+    return v->page->records[which] ? v->page->records[which][v->at] : (record){0};
+}
+
+static inline void remember(const visit *v, int which, record r)
+{
+    if (!v->page->records[which] && r.use == UNUSED)
+        return;
+    if (!v->page->records[which])
+        v->page->records[which] = RF_NEW(v->c->m->job, record, PAGE);
+    v->page->records[which][v->at] = r;
+}
+
+static uint32_t latest_member(const visit *v)
+{
+    const uint64_t number = v->page->crowds ? v->page->crowds[v->at] : 0;
+    return number > v->crowd->forgotten ? (uint32_t)(number - v->crowd->forgotten) : 0;
+}
+
+static bool is_same_access(record a, record b)
+{
+    return a.site == b.site && a.when.time == b.when.time && a.use == b.use;
+}
+
+static void join_crowd(const visit *v, record r)
+{
+    rf_job *job = v->c->m->job;
+    const uint32_t latest = latest_member(v);
+    member *last = latest ? &v->crowd->members.at[latest - 1] : NULL;
+    if (last && is_same_access(last->first, r) && r.when.thread - last->first.when.thread <= last->threads) {
+        last->threads += r.when.thread - last->first.when.thread == last->threads;
+        return;
+    }
+    if (v->crowd->members.count == MOST_IN_CROWDS)
+        return;
+    if (!v->page->crowds)
+        v->page->crowds = RF_NEW(job, uint64_t, PAGE);
+    v->page->crowds[v->at] = v->crowd->forgotten + 1 + RF_PUSH(job, &v->crowd->members, (member){r, 1, latest});
+}
+
+static uint64_t hash_granule(const visit *v)
+{
+    return rf_hash_step(rf_hash_step(0, v->place), v->index);
+}
+
+/* ---- Races ---- */
+
+static bool is_read(record r)
+{
+    return r.use >= READ && r.use <= POLL;
+}
+
+static bool is_store(record r)
+{
+    return r.use == WRITE || r.use == REPEAT;
+}
+
+static bool is_atomic(record r)
+{
+    return r.use >= UPDATE;
+}
+
+static inline bool conflicts(record a, record b)
+{
+    if (a.use == UNUSED || (is_read(a) && is_read(b)) || (is_atomic(a) && is_atomic(b)))
+        return false;
+    if (!is_read(a) && !is_read(b))
+        return true;
+    record read = is_read(a) ? a : b, write = is_read(a) ? b : a;
+    return is_atomic(write) ? read.use == READ : read.use != POLL || !write.coherent;
+}
+
+/* A read, or an atomic whose result is used, is over once its thread has met the running one, with or without a fence.
+ */
+static bool has_returned(const checker *c, record earlier)
+{
+    if ((!is_read(earlier) && earlier.use != FETCH) || earlier.when.thread < c->first_thread)
+        return false;
+    const wave_facts *wave = &c->waves[c->m->wave->index];
+    uint32_t lane = earlier.when.thread - thread_of(c, 0);
+    return earlier.when.time < c->synced_at ||
+           (lane < c->m->width && has_lane(wave->met, lane) && earlier.when.time < wave->met_at);
+}
+
+static inline bool precedes(const visit *v, record earlier)
+{
+    return earlier.when.thread == v->now.when.thread || order_by_barrier(v->c, v->order, earlier.when) ||
+           has_returned(v->c, earlier) || order_holds(v->c, v->order, earlier.when);
+}
+
+static inline bool in_raster_order(const visit *v, record earlier)
+{
+    return v->c->dispatch->draw && v->access->view &&
+           is_in_raster_order(v->c, v->in, earlier.when.thread, v->now.when.thread);
+}
+
+static party party_of(const visit *v, record r)
+{
+    return (party){action_at(v->c->m, r.site), r.site, r.when.thread};
+}
+
+static bool only_reads(const visit *v, record r)
+{
+    return is_read(r) && !ir_is(inst_at_site(v->c->m->program, r.site), IR_WRITES);
+}
+
+static const char *race_advice(const visit *v, record earlier)
+{
+    const checker *c = v->c;
+    const ir_inst *read = inst_at_site(c->m->program, is_read(earlier) ? earlier.site : v->now.site);
+    if (!ir_is(read, IR_ACCESS))
+        return "A texture cannot be sampled where it is being written. Write another mip, or another texture.";
+    if (c->dispatch->draw && draw_race_advice(c, v->in))
+        return draw_race_advice(c, v->in);
+    if (earlier.when.thread < c->first_thread)
+        return "Groups run in any order. Use atomics, a second dispatch, or DeviceMemoryBarrier() and then a flag.";
+    if (earlier.site == v->now.site && earlier.when.time == v->now.when.time)
+        return "One instruction writes different values. Give each thread its own element, or use an atomic.";
+    if (v->access->object)
+        return "Put GroupMemoryBarrierWithGroupSync() between the two.";
+    if (earlier.when.time < c->synced_at)
+        return "The barrier between them does not cover device memory. Use AllMemoryBarrierWithGroupSync().";
+    return "Put DeviceMemoryBarrierWithGroupSync() between the two.";
+}
+
+void explain_conflict(const checker *c, rf_finding *finding, const spot_name *name, const conflict *found)
+{
+    const char *space = found->in_variable ? "groupshared " : "";
+    const char *who = found->across_groups ? "another group" : "another thread of the group";
+    if (!rf_stage_describe(observed_stage(c->dispatch))->has_groups)
+        who = "another thread";
+    if (finding->kind == RF_FINDING_DATA_RACE)
+        explain(c, finding, name, found->advice, "data race on %s%s%s: nothing orders this %s and %s %s by %s", space,
+                name->resource, name->element, found->side.action, *found->other.action == 'a' ? "an" : "a",
+                found->other.action, who);
+    else if (finding->kind == RF_FINDING_NOT_COHERENT)
+        explain(c, finding, name, found->advice, "%s%s was written by %s, and a cache may still hold the old value",
+                name->resource, name->element, who);
+    else
+        explain(c, finding, name, found->advice,
+                "%s%s%s was written by %s, and no fence lies between the wait for that and this read", space,
+                name->resource, name->element, who);
+}
+
+static rf_finding *report_conflict(const visit *v, rf_finding_kind kind, record earlier, const char *advice)
+{
+    checker *c = v->c;
+    const conflict found = {
+        .side = party_of(v, v->now),
+        .other = party_of(v, earlier),
+        .advice = advice,
+        .reads_first = only_reads(v, earlier),
+        .in_variable = v->access->object,
+        .across_groups = earlier.when.thread < c->first_thread,
+    };
+    const moment *read = found.reads_first ? &earlier.when : only_reads(v, v->now) ? &v->now.when : NULL;
+    bool is_new;
+    check_entry *entry = count_finding(c, kind, kind != RF_FINDING_MISSING_FENCE, found.side, found.other, &is_new);
+    /* What was withdrawn is explained again only if it comes to stand. */
+    if (is_new && (!entry->record || !read)) {
+        const spot_name name = name_access(c->m, c->dispatch, v->in, v->access);
+        if (entry->record)
+            describe_parties(c, &entry->finding, found.side, found.other);
+        explain_conflict(c, &entry->finding, &name, &found);
+    }
+    trial_note(c, entry, is_new, &found, read, hash_granule(v));
+    return &entry->finding;
+}
+
+static __attribute__((noinline)) void report_race(const visit *v, record earlier)
+{
+    rf_finding *finding = report_conflict(v, RF_FINDING_DATA_RACE, earlier, race_advice(v, earlier));
+    finding->values_differ |= is_read(v->now) ? earlier.changed : v->now.changed || is_atomic(earlier);
+}
+
+/* Of a read, or an atomic, that comes after a write in the right order. */
+static void check_handover(const visit *v, record write)
+{
+    const checker *c = v->c;
+    if (is_store(v->now) || write.when.thread == v->now.when.thread || order_by_barrier(c, v->order, write.when))
+        return;
+    const bool across_groups = !v->access->object && write.when.thread < c->first_thread;
+    if (across_groups && write.use == WRITE && !(write.coherent && v->now.coherent))
+        report_conflict(v, RF_FINDING_NOT_COHERENT, write, "Declare the resource globallycoherent.");
+    else if (!v->access->written && !has_returned(c, write) && !order_is_fenced(c, v->order, write.when))
+        report_conflict(
+            v, RF_FINDING_MISSING_FENCE, write,
+            v->access->object
+                ? "An atomic is no fence, so the read may be made early. Put GroupMemoryBarrier() before it."
+                : "An atomic is no fence, so the read may be made early. Put DeviceMemoryBarrier() before it.");
+}
+
+static void check_aside(const visit *v, record other)
+{
+    const bool harmless = other.use == REPEAT && (is_read(v->now) || v->same_bytes);
+    if (!harmless && conflicts(other, v->now) && !precedes(v, other) && !in_raster_order(v, other))
+        report_race(v, other);
+}
+
+/* A crowd is checked once, against the first access that could conflict with it, so that the time stays linear. */
+static void check_crowd(const visit *v)
+{
+    uint32_t at = latest_member(v);
+    if (!at || (v->now.use != WRITE && !conflicts(v->crowd->members.at[at - 1].first, v->now)))
+        return;
+    v->page->crowds[v->at] = 0;
+    for (; at; at = v->crowd->members.at[at - 1].earlier) {
+        member m = v->crowd->members.at[at - 1];
+        for (; m.threads; m.threads--, m.first.when.thread++)
+            check_aside(v, m.first);
+    }
+}
+
+/* A thread that has itself stored the value reads it in any order. */
+static uint64_t repeat_key(const visit *v)
+{
+    return rf_hash_step(rf_hash_step(0, (uintptr_t)v->page), (uint64_t)v->at << 32 | v->now.when.thread);
+}
+
+static void find_races(visit *v)
+{
+    record write = recall(v, 0);
+    rf_map *repeats = &v->c->repeats;
+    if (conflicts(write, v->now) && !in_raster_order(v, write)) {
+        if (precedes(v, write)) {
+            check_handover(v, write);
+        } else if (write.use == WRITE && v->now.use == WRITE && v->same_bytes) {
+            v->now.use = REPEAT;
+            *rf_map_slot(v->c->m->job, repeats, repeat_key(v)) = 1 + write.when.time;
+            return;
+        } else if (!is_read(v->now) || rf_map_get(repeats, repeat_key(v)) != 1 + write.when.time) {
+            report_race(v, write);
+        }
+    }
+    for (int i = 1; i < RECORDS; i++)
+        check_aside(v, recall(v, i));
+    if (v->page->crowds)
+        check_crowd(v);
+}
+
+/* Whether all that comes later is ordered after it. */
+static bool is_over(const visit *v, record r)
+{
+    return r.use == UNUSED || (v->access->object && order_by_barrier(v->c, v->order, r.when));
+}
+
+/* Takes the place of a record that it makes needless; failing that, keeps the oldest, which is the least likely to be
+ * ordered with what comes later, and itself. */
+static void keep_aside(const visit *v, record r)
+{
+    const record first = recall(v, 1);
+    if (is_over(v, first)) {
+        remember(v, 1, r);
+        return;
+    }
+    const bool is_outdone =
+        first.use == r.use && (first.when.thread == r.when.thread || order_by_barrier(v->c, v->order, first.when));
+    const int which = is_outdone ? 1 : 2;
+    const record old = recall(v, which);
+    if (!is_over(v, old) && !(is_same_access(old, r) && old.when.thread == r.when.thread))
+        join_crowd(v, old);
+    remember(v, which, r);
+}
+
+static void record_visit(const visit *v)
+{
+    record write = recall(v, 0);
+    if (is_read(v->now) || v->now.use == REPEAT) {
+        keep_aside(v, v->now);
+        return;
+    }
+    /* An atomic's result tells its thread that the earlier atomics are done. */
+    for (int i = 1; i < RECORDS; i++)
+        if ((v->now.use == WRITE && !v->same_bytes) || (v->now.use == FETCH && is_atomic(recall(v, i))))
+            remember(v, i, (record){0});
+    if (v->now.use == FETCH && latest_member(v) && is_atomic(v->crowd->members.at[latest_member(v) - 1].first))
+        v->page->crowds[v->at] = 0;
+    if (is_atomic(v->now) && (write.use == WRITE ||
+                              (v->now.use == UPDATE && write.use != UNUSED && write.when.thread != v->now.when.thread)))
+        keep_aside(v, write);
+    record now = v->now;
+    now.changed |= write.changed && !order_by_barrier(v->c, v->order, write.when);
+    remember(v, 0, now);
+}
+
+static use use_of(const checker *c, const ir_inst *in, const interp_access *access, bool coherent)
+{
+    const site_facts *facts = &c->survey->sites[current_site(c->m)];
+    if (!access->written)
+        return coherent && facts->steers ? POLL : coherent || facts->peeks ? PEEK : READ;
+    if (in->type == RF_VOID)
+        return WRITE;
+    return !memcmp(access->written, access->address, access->size) ? POLL : result_is_used(c->m, 0) ? FETCH : UPDATE;
+}
+
+static void synchronise(const checker *c, const interp_access *access, record now)
+{
+    bool learns = (now.use == POLL || now.use == FETCH) && result_is_used(c->m, access->component);
+    bool tells = now.coherent && access->written && (now.use != POLL || !learns);
+    for (int i = 0; i < ORDERS; i++) {
+        if (learns)
+            order_acquire(c, c->orders[i], access);
+        if (tells)
+            order_release(c, c->orders[i], access);
+    }
+}
+
+/* The interpreter's zeros stand for any value where groupshared memory is undefined. */
+static bool is_undefined(const checker *c, const interp_access *access, uint64_t offset)
+{
+    return access->object && c->byte_doubts.at[access->object->number][offset];
+}
+
+void check_races(checker *c, const ir_inst *in, const interp_access *access, uint32_t place, uint64_t offset,
+                 uint32_t granule)
+{
+    const int which = access->object ? SHARED_ORDER : DEVICE_ORDER;
+    visit v = {c, in, access, c->orders[which], &c->crowds[which], .place = place, .index = offset / granule};
+    if (c->judges) {
+        for (uint32_t done = 0; !access->written && done < access->size; done += granule, v.index++)
+            trial_read(c, in, access, hash_granule(&v));
+        return;
+    }
+    bool atomic = access->written && in->type != RF_VOID;
+    bool coherent = atomic || (!access->object && IR_ATTR(in, access) & RF_ACCESS_COHERENT);
+    const record now = {{thread_of(c, access->lane), c->clock},
+                        current_site(c->m) & 0x7ffffff,
+                        use_of(c, in, access, coherent) & 7,
+                        coherent};
+    if (coherent)
+        synchronise(c, access, now);
+    for (uint32_t done = 0; done < access->size; done += granule, v.index++) {
+        v.page = page_of(c->m, &c->shadows[place], v.index / PAGE);
+        v.at = v.index % PAGE;
+        v.now = now;
+        if (access->written) {
+            v.same_bytes = !memcmp((const uint8_t *)access->written + done, access->address + done,
+                                   RF_MIN(granule, access->size - done));
+            v.now.changed = !v.same_bytes || is_undefined(c, access, offset + done);
+        }
+        find_races(&v);
+        record_visit(&v);
+    }
+}
