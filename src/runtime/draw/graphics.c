@@ -76,7 +76,7 @@ static void create(rf_job *job, void *arg)
     state_load_stages(job, c->device, state);
     const device_raster_ops *raster = c->device->ops->raster;
     if (!raster && !state->pixels_alone)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; ref and vulkan can",
+        rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot run raster or mesh pipelines; cpu, ref and vulkan can",
                 c->device->info.name);
     state_link_stages(job, state);
     state_complete_assembly(job, state);

@@ -346,16 +346,30 @@ static void resolve_texel(const rf_format_info *format, rf_resolve_mode mode, co
         texel[stencil_byte(format)] = (uint8_t)stencil;
 }
 
+/* The usual case needs no floats. Halves round up, as Direct3D's conversion to UNORM does. */
+static inline void average_bytes(const uint8_t *samples, uint32_t count, size_t bytes, uint8_t *texel)
+{
+    for (size_t i = 0; i < bytes; i++) {
+        uint32_t sum = count / 2;
+        for (uint32_t s = 0; s < count; s++)
+            sum += samples[s * bytes + i];
+        texel[i] = (uint8_t)(sum >> __builtin_ctz(count));
+    }
+}
+
 /* The samples of most texels are equal. `bytes` is a constant where this is inlined, and then nothing is called. */
 static inline void resolve_layer(const rf_format_info *format, rf_resolve_mode mode, uint32_t samples, size_t bytes,
                                  size_t texels, const uint8_t *from, uint8_t *to)
 {
+    const bool of_bytes = mode == RF_RESOLVE_AVERAGE && format->encoding == RF_ENCODING_UNORM && format->bits[0] == 8;
     for (size_t i = 0; i < texels; i++, from += samples * bytes, to += bytes) {
         uint32_t equal = 1;
         while (equal < samples && !memcmp(from, from + equal * bytes, bytes))
             equal++;
         if (equal == samples)
             memcpy(to, from, bytes);
+        else if (of_bytes)
+            average_bytes(from, samples, bytes, to);
         else
             resolve_texel(format, mode, from, samples, to);
     }

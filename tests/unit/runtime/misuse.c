@@ -43,6 +43,9 @@ TEST(a_missing_object)
     REFUSED(rf_bind_constants(NULL, 0, 0, &word, 4, &error));
     REFUSED(rf_amdgcn_measure(NULL, NULL, &word, 1, &error));
     REFUSED(rf_draw(NULL, NULL, &error));
+    REFUSED(rf_clear(NULL, &error));
+    REFUSED(rf_copy_region(NULL, &error));
+    REFUSED(rf_resolve(NULL, &error));
     REFUSED(rf_dispatch_rays(NULL, NULL, &error));
     REFUSED(rf_any_write(NULL, 0, NULL, NULL, &error));
     REFUSED(rf_format_decode(RF_FORMAT_R8_UNORM, 1, 1, NULL, NULL, &error));
@@ -172,6 +175,9 @@ JOB_TEST(a_struct_size_that_was_left_out)
     UNSIZED(rf_checker_desc, rf_checker_create(device, desc, &checker, &error));
     UNSIZED(rf_graphics_desc, rf_graphics_pipeline_create(device, desc, &made, &error));
     UNSIZED(rf_draw_desc, rf_draw(pipeline, desc, &error));
+    UNSIZED(rf_clear_desc, rf_clear(desc, &error));
+    UNSIZED(rf_copy_region_desc, rf_copy_region(desc, &error));
+    UNSIZED(rf_resolve_desc, rf_resolve(desc, &error));
     UNSIZED(rf_blas_desc, rf_blas_create(device, desc, &resource, &error));
     UNSIZED(rf_tlas_desc, rf_tlas_create(device, desc, &resource, &error));
     UNSIZED(rf_ray_pipeline_desc, rf_ray_pipeline_create(device, desc, &made, &error));

@@ -418,6 +418,55 @@ JOB_TEST(preparing_to_trace_rays)
     fail_everywhere(trace, &library);
 }
 
+/* Clears, draws a pixel shader alone, resolves, and copies within the result. */
+static rf_status draw_frame(const void *pixel_shader, uint64_t *digest, rf_error *error)
+{
+    const input *in = pixel_shader;
+    const rf_format format = RF_FORMAT_R16_FLOAT;
+    rf_device *device;
+    rf_resource *samples = NULL, *picture = NULL;
+    rf_shader *shader = NULL;
+    rf_pipeline *pipeline = NULL;
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, error);
+    if (status == RF_OK)
+        status = rf_resource_create(
+            device, RF_DESC(rf_resource_desc, .kind = RF_KIND_2D_MS, .format = format, .width = 4, .samples = 2),
+            &samples, error);
+    if (status == RF_OK)
+        status = rf_resource_create(device, RF_DESC(rf_resource_desc, .kind = RF_KIND_2D, .format = format, .width = 4),
+                                    &picture, error);
+    if (status == RF_OK)
+        status = rf_shader_load(in->data, in->size, NULL, &shader, error);
+    if (status == RF_OK)
+        status = rf_graphics_pipeline_create(device,
+                                             RF_DESC(rf_graphics_desc, .stage_count = 1,
+                                                     .stages = &(rf_graphics_stage){shader}, .target_formats = {format},
+                                                     .samples = 2, .disabled_samples = 1),
+                                             &pipeline, error);
+    if (status == RF_OK)
+        status = rf_clear(RF_DESC(rf_clear_desc, samples, .color = {8}), error);
+    if (status == RF_OK)
+        status = rf_draw(pipeline, RF_DESC(rf_draw_desc, .targets = {samples}), error);
+    if (status == RF_OK)
+        status = rf_resolve(RF_DESC(rf_resolve_desc, samples, picture), error);
+    if (status == RF_OK)
+        status = rf_copy_region(RF_DESC(rf_copy_region_desc, {picture, .x = 1}, {picture}), error);
+    if (status == RF_OK)
+        status = rf_resource_read(picture, 0, digest, sizeof *digest, error);
+    rf_pipeline_destroy(pipeline);
+    rf_shader_destroy(shader);
+    rf_resource_destroy(picture);
+    rf_resource_destroy(samples);
+    rf_device_close(device);
+    return status;
+}
+
+JOB_TEST(drawing_a_frame)
+{
+    const input pixel_shader = read_input(job, "shaders/draw/features.ids.dxil", RF_TARGET_IR);
+    fail_everywhere(draw_frame, &pixel_shader);
+}
+
 static rf_status run_dxc(const void *folder, uint64_t *digest, rf_error *error)
 {
     const rf_hlsl_desc *desc =
