@@ -7,6 +7,8 @@
 // dxc -T as_6_5 -E amplify_once -Fo many.amplify_once.dxil
 // dxc -T ms_6_5 -E mesh -Fo many.mesh.dxil
 // dxc -T ms_6_5 -E lone_mesh -Fo many.lone_mesh.dxil
+// dxc -T ms_6_5 -E unruly -Fo many.unruly.dxil
+// dxc -T gs_6_5 -E endless -Fo many.endless.dxil
 // dxc -T ps_6_5 -E pixel -Fo many.pixel.dxil
 // For tests/unit/draw/draw_stages.c, which computes the same hashes. Threads differ in how much they put out.
 uint mix(uint x, uint y)
@@ -92,6 +94,14 @@ void streams(point Word given[1], inout PointStream<Word> narrow, inout PointStr
     }
 }
 
+[maxvertexcount(2)]
+void endless(point Word given[1], uint id : SV_PrimitiveID, inout PointStream<Word> stream)
+{
+    do
+        stream.Append(given[0]);
+    while (id == 5);
+}
+
 // ---- Each primitive covers one pixel of 64 by 64, which its hash picks ----
 
 struct Payload { uint words[70]; };
@@ -159,6 +169,21 @@ void lone_mesh(uint3 group : SV_GroupID, uint3 thread : SV_DispatchThreadID, out
 {
     uint hash = mix(group.x | group.y << 8, group.z << 16);
     PUT_OUT(hash)
+}
+
+// Groups 1 and 2 count too much. Of the others' primitives, 0 has a bad index, 1 has none, and 3 is written far away.
+[numthreads(4, 1, 1)] [outputtopology("triangle")]
+void unruly(uint group : SV_GroupID, uint i : SV_GroupIndex, out vertices Corner corners[15],
+            out indices uint3 triangles[4], out primitives Face faces[4])
+{
+    SetMeshOutputCounts(group == 1 ? 16 : 12, group == 2 ? -1 : 4);
+    uint at = i == 3 ? 0x10000000 + group : i;
+    Face f = {(4 * group + i) << 8 | 1, false};
+    faces[at] = f;
+    if (i != 1)
+        triangles[at] = 3 * i + uint3(0, 1, i ? 2 : 12);
+    for (uint k = 0; k < 3; k++)
+        corners[3 * at + k] = corner(f.word, k);
 }
 
 // Each pixel keeps a hash of all its primitives, in their order.

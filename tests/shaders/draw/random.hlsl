@@ -8,6 +8,9 @@
 // dxc -T ps_6_4 -E samples -Fo random.samples.dxil
 // dxc -T ps_6_4 -E counted -Fo random.counted.dxil
 // dxc -T ps_6_4 -E early -Fo random.early.dxil
+// dxc -T ps_6_4 -E ordered -Fo random.ordered.dxil
+// dxc -T ps_6_4 -E inner -Fo random.inner.dxil
+// dxc -T ps_6_4 -E pulled -Fo random.pulled.dxil
 // dxc -T ps_6_4 -E dual -Fo random.dual.dxil
 // dxc -T ps_6_4 -E integers -Fo random.integers.dxil
 // For tests/unit/draw/random_draws.c. Whatever decides coverage is exact: only red, green and blue are interpolated.
@@ -108,6 +111,31 @@ float4 early(Shaded s) : SV_Target
     if (place(s) % 5 == 0)
         discard;
     return counted(s, 0);
+}
+
+RasterizerOrderedStructuredBuffer<uint> history : register(u0);
+
+// Adding 1 hides whether a tiny depth was flushed.
+float4 ordered(Shaded s) : SV_Target
+{
+    uint at = uint(s.position.y) * 256 + uint(s.position.x);
+    history[at] = mix(history[at] + s.bits, asuint(s.position.z + 1));
+    return plain(s);
+}
+
+Tagged inner(Shaded s, uint whole : SV_InnerCoverage)
+{
+    Tagged t = {plain(s), s.bits << 1 | whole};
+    return t;
+}
+
+float4 pulled(Shaded s, float3 weights : SV_Barycentrics) : SV_Target
+{
+    int2 offset = int2(s.bits, s.bits << 4) >> 28;
+    s.red = EvaluateAttributeSnapped(s.red, offset);
+    s.green = EvaluateAttributeCentroid(s.green);
+    s.blue = weights.y + weights.z / 2;
+    return plain(s);
 }
 
 void dual(Shaded s, out float4 first : SV_Target0, out float4 second : SV_Target1)

@@ -148,6 +148,17 @@ STAGE_TEST(streams_share_maxvertexcount)
     assert_int_equal(s->draw.stream_counts[1].needed, wide.count / 2);
 }
 
+/* Later items wait for their turn at the buffer, behind the one that never ends. */
+STAGE_TEST(a_time_out_ends_a_stream)
+{
+    rf_error error;
+    begin_streaming(s, RF_POINT_LIST, 100000, 1);
+    test_stage(s, "many.endless");
+    bind_stream(s, 0, 100000);
+    s->draw.timeout_ms = 20;
+    CHECK_FAILS(test_try_draw(s, &error), error, RF_ERR_CANCELLED, "20 ms");
+}
+
 /* ---- Tessellation ---- */
 
 /* Some patches are culled, neighbours have the same factors, and a few are as large as can be. */
@@ -245,6 +256,13 @@ STAGE_TEST(mesh_groups_retire_with_x_fastest)
         add_mesh(mix(i % 23 | i / 23 % 7 << 8, i / 23 / 7 << 16), want);
     test_stage(s, "many.lone_mesh");
     draw_meshes(s, (uint32_t[]){23, 7, 3}, want);
+}
+
+STAGE_TEST(what_a_mesh_gets_wrong_is_not_drawn)
+{
+    uint32_t want[SIDE * SIDE] = {[2] = mix(0, 2 << 8 | 1), [14] = mix(0, 14 << 8 | 1)};
+    test_stage(s, "many.unruly");
+    draw_meshes(s, (uint32_t[]){4, 1, 1}, want);
 }
 
 static uint32_t draw_amplified(test_scene *s, const char *shader)

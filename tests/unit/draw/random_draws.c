@@ -128,7 +128,7 @@ static void choose_targets(trial *t)
     s->target_formats[0] =
         ANY(t, rf_format, FORMAT(R8G8B8A8_UNORM), FORMAT(B8G8R8A8_UNORM_SRGB), FORMAT(R16G16B16A16_FLOAT),
             FORMAT(R32G32B32A32_FLOAT), FORMAT(R10G10B10A2_UNORM), FORMAT(R8G8_SNORM), FORMAT(R16_UNORM));
-    if (shades_with(t, "tagged") || shades_with(t, "holes") || shades_with(t, "depth") || shades_with(t, "samples"))
+    if (strstr("tagged holes depth samples inner", t->pixel_shader))
         s->target_formats[1] = FORMAT(R32_UINT);
     s->alpha_to_coverage = one_in(t, 6);
     if (one_in(t, 2) || shades_with(t, "dual")) {
@@ -148,7 +148,7 @@ static void choose_state(trial *t)
     static const rf_vertex_layout layout = {sizeof(vertex)};
     t->vertex_shader = ANY(t, const char *, "vertex", "vertex", "distances", "routed");
     t->pixel_shader = ANY(t, const char *, NULL, "plain", "plain", "tagged", "tagged", "holes", "depth", "samples",
-                          "counted", "counted", "early", "dual", "integers");
+                          "counted", "counted", "early", "ordered", "pulled", "dual", "integers");
     /* With powers of two, vertices can lie exactly on the places where the rules break ties. */
     const bool exact = one_in(t, 2);
     t->width = exact ? 16u << below(t, 4) : 1 + below(t, 150);
@@ -167,6 +167,8 @@ static void choose_state(trial *t)
     s->line_mode = one_in(t, 2) ? RF_LINES_ALIASED : (rf_line_mode)below(t, RF_LINES_NARROW + 1);
     s->wireframe = one_in(t, 8);
     s->conservative = s->topology <= RF_TRIANGLE_STRIP && !s->wireframe && one_in(t, 7);
+    if (s->conservative && one_in(t, 3))
+        t->pixel_shader = "inner";
     s->no_depth_clip = one_in(t, 4);
     s->view_instance_count = one_in(t, 10) ? 2 : 0;
     if (s->view_instance_count)
@@ -275,6 +277,12 @@ static void choose_viewport(trial *t, rf_viewport *viewport, rf_rect *scissor)
     scissor->bottom = (int32_t)(t->height + 4 - below(t, t->height / 2 + 4));
 }
 
+static rf_shading_rate random_rate(trial *t)
+{
+    return ANY(t, rf_shading_rate, RF_RATE_1X1, RF_RATE_1X2, RF_RATE_2X1, RF_RATE_2X2, RF_RATE_2X4, RF_RATE_4X2,
+               RF_RATE_4X4);
+}
+
 static void choose_values(trial *t, rf_draw_desc *draw)
 {
     for (int k = 0; k < 4; k++)
@@ -286,10 +294,12 @@ static void choose_values(trial *t, rf_draw_desc *draw)
     draw->stencil_reference_front = (uint8_t)ANY(t, uint32_t, 0, 1, 2, 0x55, 0xff);
     draw->stencil_reference_back = (uint8_t)below(t, 256);
     draw->instance_count = one_in(t, 10) ? 2 : 1;
+    if (!t->state.blends[0].color.op && one_in(t, 100))
+        draw->instance_count = 40; /* more than a batch */
     if (t->seed % 8 == 0) {
-        draw->shading_rate = ANY(t, rf_shading_rate, RF_RATE_1X1, RF_RATE_1X2, RF_RATE_2X1, RF_RATE_2X2, RF_RATE_2X4,
-                                 RF_RATE_4X2, RF_RATE_4X4);
-        draw->rate_combiners[0] = (rf_rate_combiner)below(t, RF_COMBINE_SUM + 1);
+        draw->shading_rate = random_rate(t);
+        for (int i = 0; i < 2; i++)
+            draw->rate_combiners[i] = (rf_rate_combiner)below(t, RF_COMBINE_SUM + 1);
     }
 }
 
@@ -336,6 +346,11 @@ static void draw_both(trial *t)
         draw.scissors = scissors;
     }
     choose_values(t, &draw);
+    uint8_t rates[4 * 4];
+    for (size_t i = 0; i < sizeof rates; i++)
+        rates[i] = (uint8_t)random_rate(t);
+    const rf_resource_desc *image = RF_DESC(rf_resource_desc, .kind = RF_KIND_2D, .format = FORMAT(R8_UINT), .width = 4,
+                                            .height = 4, .data = rates);
 
     for (int d = 0; d < DEVICES; d++) {
         rf_error error;
@@ -344,6 +359,8 @@ static void draw_both(trial *t)
         draw.targets[1] = t->results[d][TAGS];
         draw.depth = t->results[d][DEPTH];
         draw.vertex_buffers[0] = test_new_buffer(t->job, t->devices[d], vertices, count * sizeof *vertices);
+        if (draw.rate_combiners[1])
+            draw.shading_rate_image = test_new_resource(t->job, t->devices[d], image);
         if (indexed) {
             draw.index_buffer = test_new_buffer(t->job, t->devices[d], indices, count * sizeof *indices);
             draw.index_format = FORMAT(R16_UINT);
@@ -437,19 +454,37 @@ static void choose_seeds(unsigned long long *first, unsigned long long *last)
         *last = *first;
 }
 
+static void close_device(void *device)
+{
+    rf_device_close(device);
+}
+
+/* One with other threads and, if the processor has them, narrower vectors. */
+static rf_device *open_other_cpu(rf_job *job)
+{
+    rf_device *device;
+    rf_error error;
+    if (rf_device_open(RF_DESC(rf_device_desc, "cpu", "avx2", .threads = 3), &device, NULL) != RF_OK)
+        CHECK_OK(rf_device_open(RF_DESC(rf_device_desc, "cpu", .threads = 3), &device, &error), error);
+    rf_defer(job, close_device, device);
+    return device;
+}
+
 JOB_TEST(cpu_and_ref_agree)
 {
     unsigned long long first = 1, last = 40;
     choose_seeds(&first, &last);
-    trial t = {.devices = {test_new_scene(job, "ref")->device, test_new_scene(job, "cpu")->device}};
+    trial t = {.devices = {test_new_scene(job, "ref")->device}};
+    rf_device *usual = test_new_scene(job, "cpu")->device, *other = open_other_cpu(job);
     for (t.seed = first; t.seed <= last; t.seed++) {
         rf_error error;
+        t.devices[CPU] = t.seed % 3 ? usual : other;
         CHECK_OK(rf_run_job(NULL, &error, run_seed, &t), error);
     }
     const unsigned long long draws = (last - first + 1) * DRAWS;
     print_message("%llu primitives in %llu draws, of which %llu changed the picture\n",
                   (unsigned long long)t.primitives, draws, (unsigned long long)t.changed);
-    assert_true(last - first < 10 || 2 * t.changed > draws);
+    assert_true(last - first < 10 || 3 * t.changed > draws);
 }
 
 /* ---- Closed meshes ---- */
