@@ -32,7 +32,10 @@ def serve(pipe, devices):
         pipe.send(CannotStart(str(error)))
         return
     while True:
-        program, trial, checks = pipe.recv()
+        try:
+            program, trial, checks = pipe.recv()
+        except EOFError:
+            return
         if program:
             comparison = compare.Comparison(program, lambda *stage: pipe.send(stage))
         pipe.send(comparison.failures(trial, checks))
