@@ -101,6 +101,9 @@ static void start_mesh(draw_unit *unit)
     g->indices = RF_NEW(unit->p->job, mesh_indices, info->max_primitives);
     draw_create_outputs(unit, RF_SIGNATURE_OUTPUT, info->max_vertices);
     draw_create_outputs(unit, RF_SIGNATURE_PATCH, info->max_primitives);
+    for (uint32_t i = 0; i < unit->m->module->variables.count; i++)
+        if (unit->m->module->variables.at[i].space == RF_SPACE_MESH_PAYLOAD)
+            interp_reset_object(unit->m, &unit->m->objects[i]); /* there may be no stage to fill it */
 }
 
 static void set_counts(draw_unit *unit, const ir_inst *in)

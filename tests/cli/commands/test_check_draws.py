@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from conftest import TESTS
+from conftest import TESTS, need_device
 
 FOLDER = TESTS / "shaders/check/draws"
 STAGES = {
@@ -26,7 +26,7 @@ def marks(name):
 
 @pytest.fixture
 def check(refract, tmp_path):
-    def run(name, fault, *flags, status=None):
+    def run(name, fault, *flags, status=None, command="check"):
         (tmp_path / "p.yaml").write_text(f"""
 Shaders: [{", ".join(f"{{Stage: {stage}, Entry: {entry}}}" for stage, entry in STAGES[name].items())}]
 DispatchParameters: {{{"DispatchGroupCount: [1, 1, 1]" if name == "mesh" else "VertexCount: 6"}}}
@@ -43,7 +43,7 @@ DescriptorSets:
     - {{Name: Ordered, Kind: RWStructuredBuffer, DirectXBinding: {{Register: 1, Space: 0}}}}
 """)
         files = [FOLDER / f"{name}.{entry}.dxil" for entry in STAGES[name].values()]
-        return refract("check", "p.yaml", *files, *flags, status=status)
+        return refract(command, "p.yaml", *files, *flags, status=status)
 
     return run
 
@@ -102,6 +102,17 @@ def test_a_history_lists_the_primitives(check):
         "primitive 1, instance 0, layer 0, sample 0: passed at depth 0.25; target 0 is now 0.25, 0, 0, 1",
     ]
     assert "no primitive covers pixel (7, 7)" in check("stages", 0, "--history", "7,7", status=0).stdout
+
+
+@pytest.mark.parametrize("name", STAGES)
+def test_diff_finds_cpu_and_ref_alike(check, name):
+    need_device("cpu")
+    check(name, 0, "--device", "cpu", "--device", "ref", "--ulp", 8, command="diff", status=0)
+
+
+def test_diff_finds_a_target_that_depends_on_the_wave_size(check):
+    done = check("stages", 8, "--device", "ref", "--wave-size", 4, "--wave-size", 8, command="diff", status=1)
+    assert "Out: 36 of " in done.stdout
 
 
 @pytest.mark.parametrize(

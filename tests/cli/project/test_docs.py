@@ -20,6 +20,7 @@ from conftest import COMMAND, ROOT, need_device
         "using/pipeline-file",
         "using/frames",
         "using/check",
+        "using/checking-draws",
         "using/pixel-shaders",
         "targets/amdgcn",
     ],
