@@ -41,7 +41,7 @@ static clip_vertex cut(const clip_vertex *in, const clip_vertex *out, plane p)
     clip_vertex v = {0};
     for (int i = 0; i < NUMBERS; i++)
         v.numbers[i] = in->numbers[i] + t * (out->numbers[i] - in->numbers[i]);
-    v.numbers[p.which] = p.reach ? -p.sign * p.reach * v.numbers[W] : 0;
+    v.numbers[p.which] = p.reach > 0 ? -p.sign * p.reach * v.numbers[W] : 0;
     return v;
 }
 

@@ -293,7 +293,7 @@ static float depth_step(const draw_shape *s)
 static float depth_bias(const draw_shape *s)
 {
     const rf_graphics_desc *desc = &s->job->p->state->desc;
-    if (!desc->depth_bias && !desc->slope_scaled_depth_bias)
+    if (desc->depth_bias == 0 && desc->slope_scaled_depth_bias == 0)
         return 0;
     const float slope = fmaxf(fabsf(s->dzdx), fabsf(s->dzdy));
     const float bias = desc->depth_bias * depth_step(s) + desc->slope_scaled_depth_bias * slope;

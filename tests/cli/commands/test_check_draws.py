@@ -51,7 +51,9 @@ DescriptorSets:
 @pytest.mark.parametrize("name, fault", [(name, fault) for name in STAGES for fault in sorted(marks(name))])
 def test_a_fault_is_reported_at_its_lines(check, name, fault):
     is_error = fault and (name, fault) != ("stages", 3)
-    found = json.loads(check(name, fault, "--json", status=1 if is_error else 0).stdout)["findings"]
+    found = json.loads(check(name, fault, "--json", "--max-steps", 10000, status=1 if is_error else 0).stdout)[
+        "findings"
+    ]
     assert {(f["kind"], side["line"]) for f in found for side in f["sides"]} == marks(name)[fault]
 
 

@@ -44,6 +44,8 @@ float4 pixel(Corner c) : SV_Target {
         InterlockedAdd(Plain[0], 1, before);
         colour.z = ddx(float(before)); // <- broken-quad 7
     }
+    for (uint seen = 0; Fault == 9 && !seen;) // <- endless-loop 9
+        InterlockedOr(Plain[1], 0, seen);
     if (Fault == 8)
         colour.w = WaveGetLaneCount(); // <- wave-size 8
     Ordered[1 + 8 * at.y + at.x] += 1;
