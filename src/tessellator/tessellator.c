@@ -33,7 +33,7 @@ static uint16_t add_point(tess_pattern *out, uint32_t u, uint32_t v)
 /* ---- Rings ---- */
 
 /* A point that has come `along` from the start of a side, which lies `depth` inside the patch. */
-static uint16_t add_side_point(const patch *p, uint32_t side, uint32_t along, uint32_t depth)
+static inline uint16_t add_side_point(const patch *p, uint32_t side, uint32_t along, uint32_t depth)
 {
     uint32_t back = TESS_ONE - along;
     if (p->sides == 4) {
@@ -74,12 +74,12 @@ static void make_ring(const patch *p, uint32_t level, ring *r)
     /* A quad's last ring may be a line, which it walks there and back. */
     bool is_line = r->start[1] == 0 || r->start[1] == r->start[2];
     uint32_t distinct = is_line ? length / 2 + 1 : length;
-    for (uint32_t i = 0, side = 0; i < distinct; i++) {
-        while (i == r->start[side + 1])
-            side++;
-        uint32_t place = along[side]->at[level + i - r->start[side]];
+    for (uint32_t side = 0; side < p->sides; side++) {
         uint32_t depth = level ? inside_along(p, side + 1)->at[level] : 0;
-        r->points[i] = add_side_point(p, side, place, depth);
+        uint32_t end = RF_MIN(r->start[side + 1], distinct);
+        const uint32_t *place = &along[side]->at[level];
+        for (uint32_t i = r->start[side]; i < end; i++)
+            r->points[i] = add_side_point(p, side, *place++, depth);
     }
     for (uint32_t i = distinct; i <= length; i++)
         r->points[i] = r->points[length - i];
