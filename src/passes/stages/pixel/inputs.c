@@ -202,7 +202,8 @@ static attribute find_attribute(const pixel_inputs *inputs, uint32_t index, uint
     const rf_element_info *element = &k->w.entry.info.elements[RF_SIGNATURE_INPUT][index];
     const stage_source source = k->pipeline->sources[index][row];
     const rf_val *position = declared_position(inputs, element);
-    rf_val word = system_word(inputs, element->system_value);
+    const bool facing_is_given = element->system_value == RF_SEMANTIC_FRONT_FACE && source.offset != STAGE_ABSENT;
+    rf_val word = facing_is_given ? RF_NONE : system_word(inputs, element->system_value);
     if (element->system_value == RF_SEMANTIC_POSITION)
         word = bits_of(b, position_component(inputs, position, column));
     attribute a = {0};
