@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).resolve().parent.parent
-DRAWING_DEVICES = ["ref", "vulkan"]
+DRAWING_DEVICES = ["ref", "cpu", "vulkan"]
 ROOT = TESTS.parent
 COMMAND = Path(os.environ.get("REFRACT", ROOT / "build/refract")).resolve()
 GPUS = ["cuda", "hip"]  # no tool can stand in for these
