@@ -3,6 +3,9 @@
 from ._binding import Value
 from ._check import CheckError, Finding, Side
 from ._device import Device, Indirect, Resource, View, device_names
+from ._draw.pipeline import GraphicsPipeline
+from ._draw.state import Blend, Stencil, StreamEntry
+from ._draw.transfers import clear, resolve
 from ._library import Error, Unsupported, version
 from ._rays.pipeline import HitGroup, RayPipeline, ShaderTable
 from ._rays.scene import Boxes, Instance, Scene, Triangles
@@ -13,6 +16,7 @@ from ._views import Buffer, Sampler, Texture
 __all__ = [
     "Binding",
     "BitField",
+    "Blend",
     "Boxes",
     "Buffer",
     "CheckError",
@@ -20,6 +24,7 @@ __all__ = [
     "Entry",
     "Error",
     "Finding",
+    "GraphicsPipeline",
     "HitGroup",
     "Indirect",
     "Instance",
@@ -32,12 +37,16 @@ __all__ = [
     "Shader",
     "ShaderTable",
     "Side",
+    "Stencil",
+    "StreamEntry",
     "Texture",
     "Triangles",
     "Unsupported",
     "Value",
     "View",
+    "clear",
     "device_names",
     "load",
+    "resolve",
     "version",
 ]

@@ -76,7 +76,16 @@ class Bindings:
                 self._bind_bytes(place, string_at(packed, size.value))
         except Error as error:
             raise error.about(self._key) from None
-        self._memories = place_arrays(device, [use for _, _, *uses in self._views for use in uses if use])
+        self._place()
+
+    def _place(self) -> None:
+        self._memories = place_arrays(self._device, self._uses())
+        self._bind_arrays()
+
+    def _uses(self) -> list[Use]:
+        return [use for _, _, *uses in self._views for use in uses if use]
+
+    def _bind_arrays(self) -> None:
         for place, view, use, counter in self._views:
             self._bind_array(place, view, use, counter)
 

@@ -110,7 +110,7 @@ class Resource:
         packed = np.ascontiguousarray(view.array)
         desc = describe_texture(view, None) if isinstance(view, Texture) else describe_buffer(view)
         desc.data = packed.ctypes.data
-        self._view = view
+        self._device, self._view = device, view
         self._handle = create_resource(device, desc)
         self._counter = None
         if isinstance(view, Buffer) and view.counter is not None:

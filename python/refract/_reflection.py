@@ -21,6 +21,10 @@ class Entry:
     name: str
     stage: str  # such as "compute"
     group_size: tuple[int, ...]
+    _stage: int = field(default=0, repr=False, compare=False)
+    # The type of each semantic and index, in capitals:
+    _inputs: dict[tuple[str, int], DType] = field(default_factory=dict, repr=False, compare=False)
+    _outputs: dict[tuple[str, int], DType] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -120,8 +124,15 @@ def _scalars(info: Any) -> Scalars:
     return Scalars(text(info.name), info.offset, info.count, dtypes)
 
 
+def _signature(entry: Any, which: int) -> dict[tuple[str, int], DType]:
+    elements = entry.elements[which][: entry.element_count[which]] if entry.element_count[which] else []
+    rows = ((element, row) for element in elements for row in range(element.rows))
+    return {(text(e.semantic).upper(), e.semantic_index + row): np.dtype(dtype_of(e)) for e, row in rows}
+
+
 def read_entry(info: Any) -> Entry:
-    return Entry(text(info.name), text(lib.rf_stage_name(info.stage)), tuple(info.group_size))
+    name, stage = text(info.name), text(lib.rf_stage_name(info.stage))
+    return Entry(name, stage, tuple(info.group_size), info.stage, _signature(info, 0), _signature(info, 1))
 
 
 def read_binding(info: Any) -> Binding:

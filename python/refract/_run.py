@@ -5,14 +5,24 @@ import numbers
 import sys
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, byref, c_double, pointer
-from typing import Any
+from typing import Any, Protocol
 
 from . import _structs as c
-from ._binding import Bindings
 from ._check import CheckError, Finding, Side
 from ._library import Error, Handle, call, lib, text, u32
 
 Size = int | Sequence[int]
+
+
+class Bound(Protocol):
+    """The bindings of a run."""
+
+    log: Handle | None
+
+    @property
+    def handle(self) -> Handle: ...
+
+    def write_back(self) -> None: ...
 
 
 def three_counts(size: Size, what: str) -> tuple[int, ...]:
@@ -52,7 +62,7 @@ def _print_log(buffer: Handle) -> list[Finding]:
         return failures
 
 
-def run(function: Callable[..., int], pipeline: Handle, desc: Any, bound: Bindings, timeout: float | None) -> float:
+def run(function: Callable[..., int], pipeline: Handle, desc: Any, bound: Bound, timeout: float | None) -> float:
     """Completes the description for rf_dispatch or its like, and runs it. Returns the seconds that the shaders ran."""
     elapsed_ms = c_double()
     desc.bindings = bound.handle.pointer

@@ -26,7 +26,12 @@ class rf_blob(ctypes.Structure):
 
 class rf_format_info(ctypes.Structure):
     _fields_ = _fields(
-        (c_char_p, "name"), (c_uint32, "format bytes encoding"), (c_char_p, "channels"), (c_uint8 * 4, "bits")
+        (c_char_p, "name"),
+        (c_uint32, "format bytes encoding"),
+        (c_char_p, "channels"),
+        (c_uint8 * 4, "bits"),
+        (c_size_t, "block_extent"),
+        (c_bool, "is_compressed is_integer is_depth"),
     )
 
 
@@ -69,8 +74,29 @@ class rf_binding_info(ctypes.Structure):
     )
 
 
+class rf_element_info(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "semantic"),
+        (c_uint32, "semantic_index system_value interpolation stream type"),
+        (c_bool, "is_signed"),
+        (c_uint32, "rows columns start_row start_column"),
+    )
+
+
 class rf_entry_info(ctypes.Structure):
-    _fields_ = _fields((c_uint32, "struct_size"), (c_char_p, "name"), (c_uint32, "stage"), (c_uint32 * 3, "group_size"))
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_char_p, "name"),
+        (c_uint32, "stage"),
+        (c_uint32 * 3, "group_size"),
+        (c_uint32, "wave_min wave_max wave_preferred payload_size attribute_size input_primitive output_topology"),
+        (c_uint32, "max_vertices max_primitives instances stream_mask domain partitioning output_primitive"),
+        (c_uint32, "input_control_points output_control_points"),
+        (c_float, "max_tess_factor"),
+        (c_bool, "early_depth_stencil"),
+        (c_uint32 * 3, "element_count"),
+        (POINTER(rf_element_info) * 3, "elements"),
+    )
 
 
 class rf_shader_info(ctypes.Structure):
@@ -266,6 +292,147 @@ class rf_log(ctypes.Structure):
         (c_char_p, "text"),
         (c_uint32, "message_count kept_count failure_count assertion_count"),
         (POINTER(POINTER(rf_assertion)), "assertions"),
+    )
+
+
+MAX_TARGETS, MAX_VERTEX_BUFFERS, MAX_VIEW_INSTANCES, MAX_STREAMS, _RASTER_STAGES = 8, 16, 4, 4, 15
+
+
+class rf_graphics_stage(ctypes.Structure):
+    _fields_ = _fields((c_void_p, "shader"), (c_char_p, "entry"))
+
+
+class rf_vertex_attribute(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "semantic"), (c_uint32, "semantic_index format buffer offset"))
+
+
+class rf_vertex_layout(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "stride"), (c_bool, "per_instance"))
+
+
+class rf_stream_entry(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "semantic"), (c_uint32, "semantic_index first_component component_count stream buffer")
+    )
+
+
+class rf_view_instance(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "viewport layer"))
+
+
+class rf_viewport(ctypes.Structure):
+    _fields_ = _fields((c_float, "x y width height min_depth max_depth"))
+
+
+class rf_rect(ctypes.Structure):
+    _fields_ = _fields((ctypes.c_int32, "left top right bottom"))
+
+
+class rf_stencil_face(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "compare fail depth_fail pass"), (c_uint8, "ignored_bits kept_bits"))
+
+
+class rf_blend_equation(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "op source dest"))
+
+
+class rf_blend(ctypes.Structure):
+    _fields_ = _fields((rf_blend_equation, "color alpha"), (c_uint32, "kept_channels"))
+
+
+class rf_graphics_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size stage_count attribute_count vertex_layout_count"),
+        (POINTER(rf_graphics_stage), "stages"),
+        (POINTER(rf_vertex_attribute), "attributes"),
+        (POINTER(rf_vertex_layout), "vertex_layouts"),
+        (c_uint32, "topology cull"),
+        (c_bool, "front_counter_clockwise"),
+        (c_uint32 * MAX_TARGETS, "target_formats"),
+        (c_uint32, "depth_format depth_compare"),
+        (c_bool, "depth_read_only"),
+        (c_uint32, "samples wave_size strip_cut"),
+        (c_uint32 * MAX_VERTEX_BUFFERS, "step_rates"),
+        (POINTER(rf_stream_entry), "stream_entries"),
+        (c_uint32, "stream_entry_count"),
+        (c_uint32 * MAX_STREAMS, "stream_strides"),
+        (c_uint32, "rasterized_stream line_mode"),
+        (c_bool, "wireframe conservative no_depth_clip"),
+        (c_float, "depth_bias slope_scaled_depth_bias depth_bias_clamp"),
+        (c_uint32, "view_instance_count"),
+        (rf_view_instance * MAX_VIEW_INSTANCES, "view_instances"),
+        (c_bool, "depth_bounds_test alpha_to_coverage"),
+        (c_uint32, "disabled_samples"),
+        (rf_stencil_face, "stencil_front stencil_back"),
+        (rf_blend * MAX_TARGETS, "blends"),
+        (c_uint32, "logic_op"),
+    )
+
+
+class rf_subresources(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "mip first_layer layer_count"))
+
+
+class rf_stream_target(ctypes.Structure):
+    _fields_ = _fields((c_void_p, "buffer counter"), (c_uint64, "offset size counter_offset"))
+
+
+class rf_draw_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "bindings"),
+        (c_void_p * MAX_TARGETS, "targets"),
+        (c_void_p, "depth"),
+        (c_void_p * MAX_VERTEX_BUFFERS, "vertex_buffers"),
+        (c_void_p, "index_buffer"),
+        (c_uint32, "index_format vertex_count first_vertex"),
+        (ctypes.c_int32, "base_vertex"),
+        (c_uint32, "instance_count first_instance"),
+        (c_uint32 * 3, "groups"),
+        (POINTER(ctypes.c_double), "elapsed_ms"),
+        (c_uint32, "timeout_ms"),
+        (c_void_p * _RASTER_STAGES, "stage_bindings"),
+        (c_uint64 * MAX_VERTEX_BUFFERS, "vertex_offsets"),
+        (c_uint64, "index_offset"),
+        (rf_subresources * MAX_TARGETS, "target_parts"),
+        (rf_subresources, "depth_part"),
+        (c_uint32, "viewport_count scissor_count"),
+        (POINTER(rf_viewport), "viewports"),
+        (POINTER(rf_rect), "scissors"),
+        (c_float * 4, "blend_constant"),
+        (c_float * 2, "depth_bounds"),
+        (c_uint8, "stencil_reference_front stencil_reference_back"),
+        (c_uint32, "disabled_view_instances shading_rate"),
+        (c_uint32 * 2, "rate_combiners"),
+        (c_void_p, "shading_rate_image"),
+        (rf_stream_target * MAX_STREAMS, "stream_targets"),
+        (c_void_p, "stream_counts indirect"),
+        (c_uint64, "indirect_offset"),
+        (c_uint32, "indirect_count indirect_stride"),
+        (c_void_p, "count_buffer"),
+        (c_uint64, "count_offset"),
+    )
+
+
+class rf_clear_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "texture"),
+        (rf_subresources, "part"),
+        (POINTER(rf_rect), "rect"),
+        (ctypes.c_double * 4, "color"),
+        (c_float, "depth"),
+        (c_uint8, "stencil"),
+        (c_bool, "keep_depth keep_stencil"),
+    )
+
+
+class rf_resolve_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size"),
+        (c_void_p, "source dest"),
+        (rf_subresources, "source_part dest_part"),
+        (c_uint32, "mode"),
     )
 
 

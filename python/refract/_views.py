@@ -33,7 +33,7 @@ _AXES = {text(info.name): _axes(info) for info in _KIND_INFOS if info.is_texture
 _ENCODING_KINDS = "uiuiffuf"  # the kind of dtype for each rf_encoding
 _FILTERS = ("point", "linear")
 _ADDRESS_MODES = ("wrap", "mirror", "clamp", "border", "mirror_once")
-_COMPARISONS = (None, "never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always")
+COMPARISONS = (None, "never", "less", "equal", "less_equal", "greater", "not_equal", "greater_equal", "always")
 
 
 @dataclass(eq=False)
@@ -146,7 +146,7 @@ def describe_sampler(sampler: Sampler) -> c.rf_sampler:
         **{name: choice(value, _FILTERS, "a filter") for name, value in filters.items()},
         reduction=choice(sampler.reduction, ("average", "min", "max"), "reduction"),
         address=tuple(choice(mode, _ADDRESS_MODES, "an address mode") for mode in address),
-        compare=choice(sampler.compare, _COMPARISONS, "compare"),
+        compare=choice(sampler.compare, COMPARISONS, "compare"),
         max_anisotropy=u32(sampler.max_anisotropy, "max_anisotropy"),
         lod_bias=sampler.lod_bias,
         min_lod=sampler.min_lod,
@@ -194,7 +194,7 @@ def _check_channels(info: Any, array: Array, binding: Binding | None) -> None:
             raise Error(f"the array is {dtype}, which {text(info.name)} does not hold; convert it, or give its bytes")
 
 
-def _format(name: str | None, array: Array, channels: int, binding: Binding | None) -> Any:
+def array_format(name: str | None, array: Array, channels: int, binding: Binding | None) -> Any:
     """The named format, or the one for the array's type. Small integers are normalised if the shader reads floats."""
     _check_sign(name, array.dtype, binding)
     if name:
@@ -216,7 +216,7 @@ def describe_texture(texture: Texture, binding: Binding | None) -> c.rf_resource
     axes, shape = _AXES[kind], tuple(texture.shape or array.shape)
     if len(shape) - len(axes) not in (0, 1) or 0 in shape:
         raise Error(f"a {kind} has the shape ({', '.join(axes)}[, channels]), not {shape}")
-    info = _format(texture.format, array, shape[-1] if len(shape) > len(axes) else 1, binding)
+    info = array_format(texture.format, array, shape[-1] if len(shape) > len(axes) else 1, binding)
     if not texture.shape:
         _check_channels(info, array if len(shape) > len(axes) else array[..., None], binding)
     desc = c.rf_resource_desc(
@@ -263,7 +263,7 @@ def describe_view(value: Buffer | Texture, binding: Binding | None) -> c.rf_view
         return c.rf_view()
     if value.format or (binding and binding.kind == "typed_buffer"):
         channels = array.shape[-1] if array.ndim > 1 else binding.channels if binding else 1
-        info = _format(value.format, array, channels, binding)
+        info = array_format(value.format, array, channels, binding)
         _check_channels(info, array, binding)
         check_stride(array, info.bytes, f"the size of {text(info.name)}")
         return c.rf_view(format=info.format)

@@ -1,0 +1,1 @@
+"""Drawing: state, targets, vertices and pipelines."""
