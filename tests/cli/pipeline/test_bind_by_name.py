@@ -102,7 +102,7 @@ def test_a_file_without_passes_binds_by_name_only_if_it_has_a_bind(tmp_path):
     file = frame({"Numbers": uints(1)}, {"Dispatch": "plus"})
     del file["Passes"]
     assert contents(tmp_path, file | {"Bind": {"add": 2}}, "Numbers", "u4").tolist() == [3]
-    assert "register" in refusal(tmp_path, file)[0]
+    assert "nothing is bound to u0" in refusal(tmp_path, file)[0]
 
 
 def test_rays_share_a_frame_with_other_passes(tmp_path):

@@ -18,7 +18,7 @@ from conftest import COMMAND, ROOT, need_device
         "../README",
         "using/command",
         "using/pipeline-file",
-        "using/frames",
+        "using/frames", "using/drawing",
         "using/check",
         "using/checking-draws",
         "using/pixel-shaders",

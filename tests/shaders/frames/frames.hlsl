@@ -1,15 +1,19 @@
-// dxc -T vs_6_0 -E place -Fo frames.place.dxil
-// dxc -T ps_6_0 -E tinted -Fo frames.tinted.dxil
-// dxc -T ps_6_0 -E tinted -Qstrip_reflect -Fo frames.stripped.dxil
-// dxc -T lib_6_6 -Fo frames.dxil
-// For the tests of frames. Place and Material share a register.
+// dxc -T vs_6_6 -E place -Fo frames.place.dxil
+// dxc -T ps_6_6 -E tinted -Fo frames.tinted.dxil
+// dxc -T ps_6_6 -E tinted -Qstrip_reflect -Fo frames.stripped.dxil
+// dxc -T lib_6_6 -DMATERIAL=b1 -Fo frames.dxil
+// For the tests of frames. Place and Material share a register, which a library does not allow.
+#ifndef MATERIAL
+#define MATERIAL b0
+#endif
+
 struct Shaded {
     float4 position : SV_Position;
     float4 color : COLOR;
 };
 
 cbuffer Place : register(b0) { float2 shift; float depth; };
-cbuffer Material : register(b0) { float4 tint; float4 glow; };
+cbuffer Material : register(MATERIAL) { float4 tint; float4 glow; };
 Texture2D<float> Depths : register(t0);
 StructuredBuffer<uint> Maps[4] : register(t1);
 RWStructuredBuffer<uint> Out : register(u0);
