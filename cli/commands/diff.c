@@ -37,11 +37,13 @@ static arguments first_run_arguments(task *t, const arguments *args)
 }
 
 static session *run_side(task *t, const arguments *args, const pipeline_file *file, const char *const *paths,
-                         size_t count)
+                         size_t count, const bool *chosen)
 {
     session *s = session_create(t, file, stages_load(t, args, file, paths, count, false), session_options_read(args));
     session_execute(s);
-    session_read_back(s);
+    FOR_EACH (b, file->buffers)
+        if (!chosen || chosen[b->index])
+            session_read_buffer(s, b);
     return s;
 }
 
@@ -186,8 +188,8 @@ static int diff(task *t, const arguments *args)
     if (!same_shaders && (!count || count % 2))
         fail(t, RF_ERR_ARGUMENT, "diff needs two shaders, or an option such as --device given twice");
     size_t each = same_shaders ? count : count / 2;
-    const session *first = run_side(t, &first_args, file, paths, each);
-    const session *second = run_side(t, args, file, paths + count - each, each);
+    const session *first = run_side(t, &first_args, file, paths, each, chosen);
+    const session *second = run_side(t, args, file, paths + count - each, each, chosen);
 
     bool any = false;
     FOR_EACH (b, file->buffers) {

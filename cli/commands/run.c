@@ -61,6 +61,17 @@ static const char *saved_path(task *t, const arguments *args)
     return path;
 }
 
+static void read_what_is_used(session *s, exports list)
+{
+    FOR_EACH (e, list)
+        session_read_buffer(s, e->buffer);
+    FOR_EACH (r, s->file->rules) {
+        session_read_buffer(s, r->actual);
+        if (r->expected)
+            session_read_buffer(s, r->expected);
+    }
+}
+
 static int run(task *t, const arguments *args)
 {
     session_options options = session_options_read(args);
@@ -78,14 +89,18 @@ static int run(task *t, const arguments *args)
         execute_timed(s, repeat);
     else
         session_execute(s);
-    session_read_back(s);
+    bool prints = !saved && !list.count && !option_text(args, "quiet");
+    if (prints || saved)
+        session_read_back(s);
+    else
+        read_what_is_used(s, list);
 
     bool passed = log_print(s);
     passed &= rules_check(s);
     exports_write(s, list);
     if (passed && saved)
         save_pipeline(s, saved);
-    else if (passed && !list.count && !option_text(args, "quiet"))
+    else if (passed && prints)
         print_pipeline(stdout, s);
     return passed ? EXIT_FINE : EXIT_WRONG;
 }

@@ -48,6 +48,12 @@ uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
 /* Works out the second half of the struct from the keys. */
 void buffer_load(task *t, buffer *b);
 
+/* The file gives it no contents, so it holds zeros. */
+static inline bool buffer_starts_blank(const buffer *b)
+{
+    return !b->data_key && !b->file_key && !b->fill_value_key;
+}
+
 /* The size of an element if its Stride or Channels give one, and otherwise 0. */
 uint32_t buffer_stride(const buffer *b);
 

@@ -161,31 +161,43 @@ void session_reset(session *s)
         const instance *written = written_instance(s, b);
         if (!written)
             continue;
-        for (size_t part = 0; part < b->array_size; part++)
-            write_part(s, written, part);
+        /* Some devices can only clear a multisampled depth texture. */
+        bool is_cleared =
+            b->extent.samples > 1 && rf_resource_describe(written->parts[0])->kind && buffer_starts_blank(b);
+        for (size_t part = 0; part < b->array_size; part++) {
+            if (is_cleared)
+                must(s->task, rf_clear(RF_DESC(rf_clear_desc, written->parts[part]), task_error(s->task)));
+            else
+                write_part(s, written, part);
+        }
         if (written->counters)
             must(s->task, rf_resource_write(written->counters, 0, s->first_counters[b->index],
                                             b->array_size * sizeof(uint32_t), task_error(s->task)));
     }
 }
 
-void session_read_back(session *s)
+void session_read_buffer(session *s, const buffer *b)
 {
     task *t = s->task;
-    FOR_EACH (b, s->file->buffers) {
-        const instance *written = written_instance(s, b);
-        if (!written)
-            continue;
-        uint8_t *data = allocate(t, b->array_size, b->size);
-        for (size_t part = 0; part < b->array_size; part++)
-            must(t, rf_resource_read(written->parts[part], 0, data + part * b->size, b->size, task_error(t)));
-        s->contents[b->index].data = data;
-        if (written->counters) {
-            uint32_t *counters = NEW(t, uint32_t, b->array_size);
-            must(t, rf_resource_read(written->counters, 0, counters, b->array_size * sizeof *counters, task_error(t)));
-            s->contents[b->index].counters = counters;
-        }
+    const instance *written = written_instance(s, b);
+    contents *now = &s->contents[b->index];
+    if (!written || now->data != b->data)
+        return;
+    uint8_t *data = allocate(t, b->array_size, b->size);
+    for (size_t part = 0; part < b->array_size; part++)
+        must_at(t, b->at, rf_resource_read(written->parts[part], 0, data + part * b->size, b->size, task_error(t)));
+    now->data = data;
+    if (written->counters) {
+        uint32_t *counters = NEW(t, uint32_t, b->array_size);
+        must(t, rf_resource_read(written->counters, 0, counters, b->array_size * sizeof *counters, task_error(t)));
+        now->counters = counters;
     }
+}
+
+void session_read_back(session *s)
+{
+    FOR_EACH (b, s->file->buffers)
+        session_read_buffer(s, b);
 }
 
 /* ---- Sessions ---- */

@@ -74,7 +74,10 @@ session *session_create(task *t, const pipeline_file *file, const stage *stages,
 
 /* Runs all the passes, and returns the milliseconds that the shaders ran. */
 double session_execute(session *s);
+
+/* Once, after the last run: brings the contents of all buffers, or of one, up to date. */
 void session_read_back(session *s);
+void session_read_buffer(session *s, const buffer *b);
 
 /* Puts the first contents back into all that was written. */
 void session_reset(session *s);

@@ -166,7 +166,7 @@ static void check_depths_cleared(task *t, const pipeline_file *file)
         const buffer *b = p->draw ? p->draw->depth.buffer : NULL;
         if (!b)
             continue;
-        bool is_zeros = !written[b->index] && !b->data_key && !b->file_key && !b->fill_value_key;
+        bool is_zeros = !written[b->index] && buffer_starts_blank(b);
         rf_compare compare = p->draw->state.depth_compare;
         if (is_zeros && (compare == RF_COMPARE_LESS || compare == RF_COMPARE_LESS_EQUAL))
             fail_at(t, p->draw->depth.at,

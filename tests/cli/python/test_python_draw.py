@@ -1,8 +1,10 @@
 """Drawing from Python."""
 
+import re
+
 import numpy as np
 import pytest
-from conftest import TESTS, need_device
+from conftest import ROOT, TESTS, need_device
 from package import rf
 
 VERTEX, PIXEL, INTEGERS, TWO = (
@@ -136,6 +138,22 @@ def test_stream_output():
     pipeline.draw(vertices=vertices, streams=[rf.Buffer(out, counter=filled)], stream_counts=counts, device="ref")
     assert (out[:6, :2] == vertices["POSITION"][:6, :2]).all() and out[:, 2].tolist() == [0.75] * 6 + [0]
     assert filled[0] == 72 and counts[0].tolist() == [2, 4]
+
+
+def test_an_uploaded_multisampled_depth_target(device):
+    opened, samples = rf.Device(device), np.zeros((1, 4, 4, 4), "f4")
+    depth = opened.upload(rf.Texture(np.zeros((1, 4, 4), "f4"), format="D32_FLOAT", kind="texture_2d_ms"))
+    rf.clear(depth, depth=0.5)
+    vertices = columns(depths=[0.25, 0.75, 0.75, 0.25])
+    rf.GraphicsPipeline(VERTEX, PIXEL, samples=4).draw(targets=samples, depth=depth, vertices=vertices, device=opened)
+    assert marks(samples.max(axis=2)) == "x..x"
+
+
+def test_the_manual_s_examples(monkeypatch):
+    need_device("cpu")
+    monkeypatch.chdir(ROOT)
+    page = (ROOT / "docs/embedding/python-drawing.md").read_text()
+    exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
 
 
 def test_the_checker():
