@@ -15,7 +15,6 @@ const option device_options[] = {
     {"min-precision", "16|32", "the bits in which min16float is computed (default: 32)"},
     {"threads", "N", "threads on cpu (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
-    {"no-cache", NULL, "neither read nor write compiled code on disk"},
     {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},
     {0},
 };

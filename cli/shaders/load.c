@@ -16,6 +16,7 @@ const option hlsl_options[] = {
     {"D", "NAME=VALUE", "HLSL: define a macro; may be repeated"},
     {"I", "FOLDER", "HLSL: look here for included files; may be repeated"},
     {"Xdxc", "ARGUMENT", "HLSL: pass this to DXC as it is; may be repeated"},
+    {"no-cache", NULL, "neither read nor write compiled code on disk"},
     {0},
 };
 
@@ -109,7 +110,7 @@ bytes source_read(task *t, const arguments *args, const shader_source *source)
     const rf_hlsl_desc *desc =
         RF_DESC(rf_hlsl_desc, .path = source->path, .profile = source->profile, .entry = source->entry,
                 .dxc = option_text(args, "dxc"), .debug_info = source->debug, .arguments = source->dxc_args.items,
-                .argument_count = (uint32_t)source->dxc_args.count);
+                .argument_count = (uint32_t)source->dxc_args.count, .no_cache = option_text(args, "no-cache"));
     input_note(t, source->path, source->place);
     bytes code = compile_hlsl(t, desc, source->place);
     if (outputs_replace_files())

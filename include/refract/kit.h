@@ -139,15 +139,58 @@ typedef struct rf_hlsl_desc {
     const char *const *defines;   /* "NAME" or "NAME=VALUE" */
     const char *const *folders;   /* where #include looks */
     const char *const *arguments; /* for DXC as they are; they come last, and so override the rest */
+    /* The HLSL itself. `path`, where there need be no file, is then its name, and its #includes are looked for beside
+     * that. DXC runs in another folder, so any path in `arguments` but one of -I must be absolute. */
+    const char *source;
+    bool no_cache; /* neither read nor write DXC's output on disk */
 } rf_hlsl_desc;
 
-/* Runs DXC as a child process, never through a shell. It is RF_ERR_UNSUPPORTED if DXC cannot be started, and
- * RF_ERR_MALFORMED if it refuses the source. `messages`, unless NULL, gets what DXC printed, or NULL if that is
- * nothing; unlike other results, it must be destroyed after a failure too. */
+/* Runs DXC as a child process, never through a shell, or finds its output in the cache. It is RF_ERR_UNSUPPORTED if DXC
+ * cannot be started, and RF_ERR_MALFORMED if it refuses the source. `messages`, unless NULL, gets what DXC printed, or
+ * NULL if that is nothing; unlike other results, it must be destroyed after a failure too. */
 RF_API rf_status rf_hlsl_compile(const rf_hlsl_desc *desc, rf_blob **dxil, rf_blob **messages, rf_error *error);
 
 /* The files that the source includes, at any depth, from another run of DXC. A zero byte ends each path. */
 RF_API rf_status rf_hlsl_list_includes(const rf_hlsl_desc *desc, rf_blob **paths, rf_error *error);
+
+/* ---- Calling one HLSL function ---- */
+
+/* A parameter, a result or a field. In a buffer it is laid out as in C, and a bool takes four bytes. */
+typedef struct rf_hlsl_value {
+    const char *name;
+    rf_type type; /* of its numbers; RF_VOID for a struct, and RF_HANDLE for a resource or a sampler */
+    bool is_signed;
+    bool is_input, is_output, has_default; /* of a parameter */
+    uint32_t offset, size;                 /* in bytes; the size is that of all its elements */
+    uint32_t rank, field_count;
+    const uint32_t *shape; /* the axes of an array, then a matrix's rows, then its columns or a vector's numbers */
+    const struct rf_hlsl_value *const *fields;
+} rf_hlsl_value;
+
+typedef struct rf_hlsl_function {
+    const char *signature;       /* such as "shade(Light, out float3)" */
+    const char *obstacle;        /* NULL, or why it cannot be called; the rest is then zero */
+    const rf_hlsl_value *result; /* NULL for void */
+    uint32_t parameter_count;
+    const rf_hlsl_value *const *parameters; /* a method's first is its object, which is inout */
+} rf_hlsl_function;
+
+typedef struct rf_hlsl_overloads rf_hlsl_overloads;
+
+/* The functions of a name such as "shade", "brdf::ggx", "Random::next" or "lerp3<float2>"; RF_ERR_ARGUMENT if there are
+ * none. Otherwise as rf_hlsl_compile, but that the source needs no entry point. */
+RF_API rf_status rf_hlsl_find_overloads(const rf_hlsl_desc *desc, const char *name, rf_hlsl_overloads **overloads,
+                                        rf_blob **messages, rf_error *error);
+RF_API void rf_hlsl_overloads_destroy(rf_hlsl_overloads *overloads);
+
+/* From index 0 until NULL. */
+RF_API const rf_hlsl_function *rf_hlsl_overload(const rf_hlsl_overloads *overloads, uint32_t index);
+
+/* As rf_hlsl_compile, for a compute shader whose threads each call one of those functions with its first
+ * `argument_count` parameters. docs/embedding/kit.md has the names that the shader gives its buffers. */
+RF_API rf_status rf_hlsl_compile_call(const rf_hlsl_desc *desc, const rf_hlsl_function *function,
+                                      uint32_t argument_count, uint32_t group_size, rf_blob **dxil, rf_blob **messages,
+                                      rf_error *error);
 
 /* ---- DDS files ---- */
 

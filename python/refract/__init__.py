@@ -6,6 +6,7 @@ from ._device import Device, Indirect, Resource, View, device_names
 from ._draw.pipeline import GraphicsPipeline
 from ._draw.state import Blend, Stencil, StreamEntry
 from ._draw.transfers import clear, resolve
+from ._hlsl.functions import Function, Functions, functions
 from ._library import Error, Unsupported, version
 from ._rays.pipeline import HitGroup, RayPipeline, ShaderTable
 from ._rays.scene import Boxes, Instance, Scene, Triangles
@@ -24,6 +25,8 @@ __all__ = [
     "Entry",
     "Error",
     "Finding",
+    "Function",
+    "Functions",
     "GraphicsPipeline",
     "HitGroup",
     "Indirect",
@@ -46,6 +49,7 @@ __all__ = [
     "View",
     "clear",
     "device_names",
+    "functions",
     "load",
     "resolve",
     "version",

@@ -37,6 +37,8 @@ def device_names() -> list[str]:
 class Device:
     """An open device. Raises Unsupported if it is not there."""
 
+    _counts_lines = False  # then HLSL is compiled for it without optimisation
+
     def __init__(
         self,
         name: str = "cpu",

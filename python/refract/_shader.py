@@ -1,17 +1,18 @@
 """Loading, translating and running shaders."""
 
+import functools
 import os
 import weakref
-from collections.abc import Mapping, Sequence
-from ctypes import addressof, POINTER, byref
+from collections.abc import Callable, Mapping, Sequence
+from ctypes import POINTER, addressof, byref
 from pathlib import Path
 
 from . import _structs as c
 from ._binding import Bindings, Value
 from ._check import Finding, checked
 from ._device import Device, Indirect, find_device
-from ._hlsl.dxc import compile_hlsl
-from ._library import Handle, c_text, call, call_for_blob, choice, lib, text, u32
+from ._hlsl.dxc import Source, run_dxc
+from ._library import Error, Handle, c_text, call, call_for_blob, choice, lib, text, u32
 from ._reflection import read_binding, read_entry
 from ._run import Size, run, three_counts
 
@@ -33,6 +34,7 @@ class Shader:
         self.bindings = [read_binding(info.bindings[i][0]) for i in range(info.binding_count)]
         self._declared = {binding._address: binding for binding in self.bindings}
         self._idle_binders: list[Handle] = []  # kept for their index of the names; each thread needs its own
+        self._unoptimised: Callable[[], Shader] | None = None  # if it came from HLSL
 
     def __repr__(self) -> str:
         return f"<refract.Shader {self.name}>"
@@ -88,9 +90,10 @@ class Shader:
             desc.indirect, desc.indirect_offset = counts._handle.pointer, u32(groups.offset, "the offset")
         else:
             desc.groups = three_counts(groups, "group")
+        shader = self._for(device)
         with device._sharing():
-            pipeline = self._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
-            return run(lib.rf_dispatch, pipeline, desc, self._bind(device, bindings), timeout)
+            pipeline = shader._pipeline(device, entry or self.entry, u32(wave_size, "wave_size"))
+            return run(lib.rf_dispatch, pipeline, desc, shader._bind(device, bindings), timeout)
 
     def check(
         self,
@@ -122,6 +125,10 @@ class Shader:
             self.dispatch(groups, bindings, device=session.device, entry=entry, wave_size=wave_size, timeout=timeout)
         return session.findings
 
+    def _for(self, device: Device) -> "Shader":
+        """The one that stands in for it there."""
+        return self._unoptimised() if self._unoptimised and device._counts_lines else self
+
     def _bind(self, device: Device, values: Mapping[str, Value], *others: "Shader") -> Bindings:
         """`others` are further libraries, whose names count too."""
         if others:  # new binders, since the first will remember the declarations of the rest
@@ -149,7 +156,7 @@ class Shader:
 
 
 def load(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | None = None,
     *,
     entry: str | None = None,
     profile: str | None = None,
@@ -157,18 +164,21 @@ def load(
     include: Sequence[str | os.PathLike[str]] = (),
     dxc: str | os.PathLike[str] | None = None,
     dxc_args: Sequence[str] = (),
+    source: str | None = None,
+    cache: bool = True,
 ) -> Shader:
-    """Loads DXIL, IR text, or HLSL. The options after `entry` are for HLSL, which DXC compiles with debug info."""
-    file = Path(path)
-    if file.suffix.lower() not in (".hlsl", ".hlsli", ".fx"):
+    """Loads DXIL, IR text, or HLSL. The options after `entry` are for HLSL, which DXC compiles with debug info.
+    `source` is the HLSL itself, which `path` then only names."""
+    if path is None and source is None:
+        raise Error("give the path of a shader, or the text of HLSL as source=")
+    file = Path("shader.hlsl" if path is None else path)
+    if source is None and file.suffix.lower() not in (".hlsl", ".hlsli", ".fx"):
         return Shader(file.read_bytes(), str(file), entry=entry)
-    dxil = compile_hlsl(
-        file,
-        entry=entry,
-        profile=profile,
-        defines=defines or {},
-        include=list(include),
-        dxc=dxc,
-        dxc_args=list(dxc_args),
-    )
-    return Shader(dxil, str(file), entry=entry)
+    hlsl = Source(file, source, profile, dict(defines or {}), list(include), dxc, list(dxc_args), cache)
+
+    def compile_it(optimise: bool) -> Shader:
+        return Shader(run_dxc(lib.rf_hlsl_compile, hlsl.describe(entry, optimise)), str(file), entry=entry)
+
+    shader = compile_it(True)
+    shader._unoptimised = functools.cache(lambda: compile_it(False))
+    return shader

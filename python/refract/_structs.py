@@ -144,6 +144,31 @@ class rf_hlsl_desc(Description):
         (c_bool, "debug_info"),
         (c_uint32, "define_count folder_count argument_count"),
         (POINTER(c_char_p), "defines folders arguments"),
+        (c_char_p, "source"),
+        (c_bool, "no_cache"),
+    )
+
+
+class rf_hlsl_value(ctypes.Structure):
+    pass
+
+
+rf_hlsl_value._fields_ = _fields(
+    (c_char_p, "name"),
+    (c_uint32, "type"),
+    (c_bool, "is_signed is_input is_output has_default"),
+    (c_uint32, "offset size rank field_count"),
+    (POINTER(c_uint32), "shape"),
+    (POINTER(POINTER(rf_hlsl_value)), "fields"),
+)
+
+
+class rf_hlsl_function(ctypes.Structure):
+    _fields_ = _fields(
+        (c_char_p, "signature obstacle"),
+        (POINTER(rf_hlsl_value), "result"),
+        (c_uint32, "parameter_count"),
+        (POINTER(POINTER(rf_hlsl_value)), "parameters"),
     )
 
 

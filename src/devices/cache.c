@@ -1,27 +1,16 @@
-/* A key is this build's id, the device, its settings, the binding facts and the whole module. An entry holds its key
- * and a checksum, so a file that is damaged, or another's with the same hash, is just a miss. Entries are written under
- * a temporary name and renamed. There are BUCKETS possible names and an entry has a largest size, which bounds the
- * folder with no bookkeeping: a new entry replaces the one that it collides with. */
+/* A key is this build's id, the device, its settings, the binding facts and the whole module. */
 #include "devices/cache.h"
 
-#include "base/map.h"
+#include "base/store.h"
 #include "ir/text/syntax.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { SMALL_ENTRY = 128 << 10, SMALL_BUCKETS = 2048, LARGE_ENTRY = 4 << 20, LARGE_BUCKETS = 64 };
-
-/* The code and the symbol follow, each with its zero byte, and then the key. */
+/* The code and the symbol follow, each with its zero byte. */
 typedef struct header {
-    uint64_t checksum; /* of all that follows it */
-    uint32_t code_size, symbol_size, key_size;
+    uint32_t code_size;
     kernel_layout layout;
 } header;
 
@@ -111,31 +100,13 @@ static void append_module(rf_job *job, rf_text *key, const ir_module *module)
         append_function(job, key, &module->functions.at[i]);
 }
 
-/* Makes the folder if need be. It holds code that we will run, so nobody else may be able to write there. */
-static const char *cache_folder(rf_job *job)
-{
-    const char *folder = secure_getenv("REFRACT_CACHE"), *base = secure_getenv("XDG_CACHE_HOME"),
-               *home = secure_getenv("HOME");
-    if (!folder) {
-        base = base && *base == '/' ? base : home ? rf_sprintf(job, "%s/.cache", home) : NULL;
-        if (!base)
-            return NULL;
-        mkdir(base, 0700);
-        folder = rf_sprintf(job, "%s/refract", base);
-    }
-    mkdir(folder, 0700);
-    struct stat status;
-    return !stat(folder, &status) && status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? folder
-                                                                                                           : NULL;
-}
-
 cache_place cache_locate(rf_job *job, const rf_device *device, const ir_module *module, const binding_facts *facts,
                          const char *settings)
 {
     build_id build = {0};
     if (!device->desc.no_cache)
         dl_iterate_phdr(find_build_id, &build);
-    cache_place place = {.folder = build.size ? cache_folder(job) : NULL};
+    cache_place place = {.folder = build.size ? store_folder(job) : NULL};
     if (!place.folder)
         return place;
     rf_append(job, &place.key, build.bytes, build.size);
@@ -148,73 +119,28 @@ cache_place cache_locate(rf_job *job, const rf_device *device, const ir_module *
 
 /* ---- Entries ---- */
 
-static const char *entry_path(rf_job *job, const cache_place *place, bool large)
-{
-    uint64_t hash = rf_hash_bytes(0, place->key.at, place->key.count);
-    return rf_sprintf(job, "%s/%s-%03x", place->folder, large ? "large" : "small",
-                      (unsigned)(hash % (large ? LARGE_BUCKETS : SMALL_BUCKETS)));
-}
-
-static uint64_t checksum(const char *entry, size_t size)
-{
-    return rf_hash_bytes(1, entry + sizeof(uint64_t), size - sizeof(uint64_t));
-}
-
-static bool read_entry(rf_job *job, const char *path, const rf_text *key, kernel_image *image)
-{
-    struct stat status;
-    if (stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size > LARGE_ENTRY ||
-        (size_t)status.st_size < sizeof(header))
-        return false;
-    const size_t size = (size_t)status.st_size;
-    char *entry = rf_alloc(job, size);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool whole = read(file, entry, size) == (ssize_t)size;
-    close(file);
-    const header *h = (const void *)entry;
-    if (!whole || h->checksum != checksum(entry, size) || h->key_size != key->count)
-        return false;
-    const uint64_t symbol_at = sizeof *h + (uint64_t)h->code_size + 1;
-    const uint64_t key_at = symbol_at + h->symbol_size + 1;
-    if (key_at + h->key_size != size || memcmp(entry + key_at, key->at, key->count) != 0)
-        return false;
-    *image = (kernel_image){
-        .code = entry + sizeof *h, .size = h->code_size, .symbol = entry + symbol_at, .layout = h->layout};
-    return true;
-}
-
 bool cache_read(rf_job *job, const cache_place *place, kernel_image *image)
 {
-    return place->folder && (read_entry(job, entry_path(job, place, false), &place->key, image) ||
-                             read_entry(job, entry_path(job, place, true), &place->key, image));
+    rf_text entry;
+    if (!place->folder || !store_read(job, place->folder, &place->key, &entry) || entry.count < sizeof(header))
+        return false;
+    const header *h = (const void *)entry.at;
+    if (h->code_size >= entry.count - sizeof *h)
+        return false;
+    const char *code = entry.at + sizeof *h;
+    *image = (kernel_image){
+        .code = code, .size = h->code_size, .symbol = code + h->code_size + 1, .layout = h->layout};
+    return true;
 }
 
 void cache_write(rf_job *job, const cache_place *place, const kernel_image *image)
 {
     if (!place->folder)
         return;
-    const header h = {
-        .code_size = image->size,
-        .symbol_size = (uint32_t)strlen(image->symbol),
-        .key_size = place->key.count,
-        .layout = image->layout,
-    };
+    const header h = {.code_size = image->size, .layout = image->layout};
     rf_text entry = {0};
     rf_append(job, &entry, &h, sizeof h);
     rf_append(job, &entry, image->code, image->size + (size_t)1);
     append_string(job, &entry, image->symbol);
-    rf_append(job, &entry, place->key.at, place->key.count);
-    if (entry.count > LARGE_ENTRY)
-        return;
-    ((header *)(void *)entry.at)->checksum = checksum(entry.at, entry.count);
-    const char *path = entry_path(job, place, entry.count > SMALL_ENTRY);
-    char *temporary = rf_sprintf(job, "%s.XXXXXX", path);
-    int file = mkostemp(temporary, O_CLOEXEC);
-    if (file < 0)
-        return;
-    bool whole = write(file, entry.at, entry.count) == (ssize_t)entry.count;
-    if (close(file) || !whole || rename(temporary, path))
-        unlink(temporary);
+    store_write(job, place->folder, &place->key, &entry);
 }

@@ -110,7 +110,7 @@ class RayPipeline:
         desc.misses, desc.miss_count = misses, len(misses)
         desc.hit_groups, desc.hit_group_count = hit_groups, len(hit_groups)
         desc.callables, desc.callable_count = callables, len(callables)
-        first, *others = self._libraries
+        first, *others = (library._for(device) for library in self._libraries)
         with device._sharing():
             pipeline = self._pipeline(device, u32(wave_size, "wave_size"))
             return run(lib.rf_dispatch_rays, pipeline, desc, first._bind(device, bindings, *others), timeout)
@@ -134,7 +134,7 @@ class RayPipeline:
     def _pipeline(self, device: Device, wave_size: int) -> Handle:
         pipelines = self._pipelines.setdefault(device, {})
         if wave_size not in pipelines:
-            handles = [library._handle for library in self._libraries]
+            handles = [library._for(device)._handle for library in self._libraries]
             pointers = (c_void_p * len(handles))(*(handle.pointer for handle in handles))
             desc = c.rf_ray_pipeline_desc(
                 library_count=len(handles), libraries=pointers, wave_size=wave_size, **self._fields
