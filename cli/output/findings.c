@@ -144,7 +144,7 @@ static void print_finding(task *t, FILE *out, const rf_finding *f)
     if (f->other)
         print_side(t, out, "", f->other);
     if (f->use)
-        print_side(t, out, "its value is used by a ", f->use);
+        print_side(t, out, "its value reaches this ", f->use);
     const bool compares = f->kind == RF_FINDING_WAVE_SIZE || (f->kind == RF_FINDING_MIN_PRECISION && !f->other);
     fprintf(out, "  %s%s\n  %s at wave size %u\n", values_text(f), f->advice,
             counted(t, f->count, compares ? "differing value" : "time"), f->wave_size);

@@ -49,7 +49,7 @@ class Finding:
 
     def __str__(self) -> str:
         title = f"{'error' if self.is_error else 'note'}: {self.message} [{self.kind}]"
-        use = f"its value is used by a {self.use}" if self.use else ""
+        use = f"its value reaches this {self.use}" if self.use else ""
         values = {None: "", True: "The two values differed.", False: "The two values were the same, with this input."}
         return "\n  ".join(filter(None, [title, *map(str, self.sides), use, values[self.values_differ], self.advice]))
 

@@ -79,7 +79,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_log_buffer_bind": (_STATUS, _P, _P),
     "rf_log_read": (_STATUS, _P, _P),
     "rf_log_destroy": (None, _P),
-    "rf_checker_baseline": (_STATUS, _P, _P, _P),
+    "rf_checker_baseline": (_STATUS, _P, _P),
     "rf_checker_create": (_STATUS, _P, _P, _P),
     "rf_checker_destroy": (None, _P),
     "rf_checker_finding": (POINTER(c.rf_finding), _P, _U32),

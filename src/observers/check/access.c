@@ -185,6 +185,8 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         return;
     if (c->declared_bytes && in->op == RF_OP_buf_load)
         check_declared_size(c, in, access);
+    if (access->view && access->written && c->doubts.count)
+        doubts_store(c, in, access);
     if (access->view)
         check_resource_access(c, in, access);
     if (!object || !c->byte_doubts.at[object->number])

@@ -281,6 +281,7 @@ bool doubts_byte(void *context, const machine *m, const interp_object *object, s
 void doubts_unset_byte(void *context, const machine *m, const interp_object *object, size_t offset);
 void doubts_before(checker *c, const ir_inst *in);
 void doubts_after(checker *c, const ir_inst *in);
+void doubts_store(checker *c, const ir_inst *in, const interp_access *access); /* to a resource, and in bounds */
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access);
 bool is_doubted(const checker *c, rf_val value, unsigned lane);
 

@@ -123,6 +123,8 @@ static uint64_t hash_cause(const checker *c, const rf_finding *f)
     }
     if (f->kind == RF_FINDING_DIVERGENT_BARRIER) /* one thread has gone its own way */
         return rf_hash_bytes(hash, f->other->thread, sizeof f->other->thread);
+    if (f->kind == RF_FINDING_MIN_PRECISION && !f->other)
+        return hash;
     if (is_named && f->kind != RF_FINDING_WAVE_SIZE)
         return hash_text(hash, f->resource);
     return source ? hash_line(hash, source) : hash_text(hash, f->message);

@@ -101,15 +101,6 @@ static void check_sink(checker *c, rf_val value, const char *action, const char 
     check_sink_in(c, value, c->m->active, action, sink);
 }
 
-/* A typed store ignores the channels that the shader or the format lacks, and a compiler may leave those undefined. */
-static bool is_stored(const machine *m, const ir_inst *in, uint32_t k)
-{
-    if (in->op != RF_OP_tex_store)
-        return k >= 32 || !(IR_ATTR(in, skip_mask) >> k & 1);
-    uint32_t channels = interp_binding(m, in->src[0])->channels;
-    return !channels || k < channels;
-}
-
 /* How many of a memory op's first operands say where it goes; 0 for any other op. */
 static uint32_t address_operands(const machine *m, const ir_inst *in)
 {
@@ -136,14 +127,21 @@ void doubts_before(checker *c, const ir_inst *in)
         return;
     check_ray_sinks(c, in);
     uint32_t addressing = address_operands(m, in);
-    for (uint32_t k = 0; addressing && k < in->n_src; k++) {
-        if (k < addressing)
-            check_sink(c, in->src[k], "access", "an address");
-        else if (interp_type(m, in->src[0]) == RF_HANDLE && is_stored(m, in, k - addressing))
-            check_sink(c, in->src[k], "write", "a store");
-    }
+    for (uint32_t k = 0; k < addressing; k++)
+        check_sink(c, in->src[k], "access", "an address");
     for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
         c->doubted_lanes.at[row_of(c, m->frame->pc + k)] = 0;
+}
+
+/* A typed store ignores the channels that the shader or the format lacks, and a compiler may leave those undefined. */
+void doubts_store(checker *c, const ir_inst *in, const interp_access *access)
+{
+    const ir_access given = interp_operands(c->m, in);
+    const lane_mask lane = lane_bit(access->lane);
+    const uint32_t channels = in->op == RF_OP_tex_store ? interp_binding(c->m, given.base)->channels : 1;
+    for (uint32_t k = 0; k < (channels ? channels : given.count); k++)
+        check_sink_in(c, given.values[access->component + k], lane, "write", "a store");
+    check_sink_in(c, given.expected, lane, "write", "a store");
 }
 
 /* ---- How they spread ---- */

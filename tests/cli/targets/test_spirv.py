@@ -53,7 +53,7 @@ def places(*args):
     [
         [],
         ["-g", "--features", "-robust_buffers,-nan_preserve,+maximal_reconvergence,+quad_control,+fma"],
-        ["--no-root-signature", "--heap-set", "2"],
+        ["--no-root-signature", "--heap-set", "2", "--relaxed-precision"],
     ],
     ids=["default", "other device", "by registers"],
 )
