@@ -43,6 +43,9 @@ target_compile_definitions(refract_core PRIVATE _GNU_SOURCE RF_VERSION="${PROJEC
 # Folding and the interpreter define results, so the C compiler may not fuse their arithmetic.
 target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=off -fno-math-errno
     -fno-semantic-interposition)
+# The rasteriser has its own vectors. GCC would also gather its counters into some, which costs more than it saves.
+file(GLOB_RECURSE raster_sources src/raster/*.c)
+set_source_files_properties(${raster_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 # The cache of compiled code is keyed on the build id of whatever holds the library.
 target_link_options(refract_core INTERFACE LINKER:--build-id)

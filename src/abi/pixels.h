@@ -28,7 +28,8 @@ typedef struct pixel_planes {
     float w_scale; /* w is this over the first value */
 } pixel_planes;
 
-enum { PIXEL_FACES_BACK = 1, PIXEL_IS_LINE = 2, PIXEL_RATE_SHIFT = 4 };
+/* A small triangle is neither conservative nor wider or higher than PIXEL_SMALL_SIDE. */
+enum { PIXEL_FACES_BACK = 1, PIXEL_IS_LINE = 2, PIXEL_IS_SMALL = 4, PIXEL_RATE_SHIFT = 4, PIXEL_SMALL_SIDE = 12 };
 
 /* A triangle or an aliased line, after set-up. The record holds as much of this as is read, and then copied rows. */
 typedef struct pixel_primitive {
@@ -36,8 +37,8 @@ typedef struct pixel_primitive {
     float z;
     uint32_t flags;
     float dzdx, dzdy, min_depth, max_depth;
-    int32_t others[2][2];              /* the other corners, clockwise */
-    uint16_t left, top, right, bottom; /* the pixels that it may cover, within the scissor */
+    int32_t others[2][2]; /* the other corners, clockwise */
+    uint16_t bounds[4];   /* left, top, right and bottom of the pixels that it may cover, within the scissor */
     uint32_t layer, id;
     pixel_planes perspective, linear;
 } pixel_primitive;

@@ -77,25 +77,36 @@ static void find_places(const assembly *a, shape s, uint32_t i, bool is_last, ui
 
 /* ---- Vertices ---- */
 
-/* Turns places into indices of the batch's vertices, of which those from `first_own` on are this instance's. An item of
- * the cache is believed only if the vertex that it names has the right id, so the cache needs no clearing. */
-ALWAYS_INLINE void list_vertices(const void *indices, uint32_t bytes, assembly_batch *batch, uint32_t first_own,
-                                 uint32_t *places, uint32_t count)
+/* Turns places into indices of the batch's vertices, of which those from `first_own` on are this instance's. With
+ * `in_order` the places are not read: they count up from `first`. */
+ALWAYS_INLINE void list_vertices(const void *indices, uint32_t bytes, bool in_order, uint32_t first,
+                                 assembly_batch *batch, uint32_t first_own, uint32_t *places, uint32_t count)
 {
-    uint32_t *restrict ids = batch->vertex_ids;
-    uint16_t *restrict cache = batch->cache;
-    uint32_t listed = batch->vertex_count;
+    uint32_t *ids = batch->vertex_ids;
+    struct cached_vertex *cache = batch->cache->at;
+    const uint32_t base = batch->cache->listed + 1, oldest = base + first_own;
+    uint32_t next = base + batch->vertex_count;
     for (uint32_t i = 0; i < count; i++) {
-        const uint32_t id = index_at(indices, bytes, places[i]);
-        uint32_t slot = cache[id % ASSEMBLY_CACHE];
-        ids[listed] = id;
-        slot = slot - first_own < listed - first_own ? slot : listed;
-        slot = ids[slot] == id ? slot : listed;
-        listed += slot == listed;
-        cache[id % ASSEMBLY_CACHE] = (uint16_t)slot;
-        places[i] = slot;
+        const uint32_t id = index_at(indices, bytes, in_order ? first + i : places[i]);
+        struct cached_vertex *cached = &cache[id % ASSEMBLY_CACHE];
+        if (cached->id != id || cached->number < oldest) {
+            *cached = (struct cached_vertex){id, next};
+            ids[next++ - base] = id;
+        }
+        places[i] = cached->number - base;
     }
-    batch->vertex_count = listed;
+    batch->vertex_count = next - base;
+}
+
+ALWAYS_INLINE void list_any_vertices(const assembly *a, bool in_order, uint32_t first, assembly_batch *batch,
+                                     uint32_t first_own, uint32_t *places, uint32_t count)
+{
+    if (!a->indices)
+        list_vertices(NULL, 0, in_order, first, batch, first_own, places, count);
+    else if (a->index_bytes == sizeof(uint16_t))
+        list_vertices(a->indices, sizeof(uint16_t), in_order, first, batch, first_own, places, count);
+    else
+        list_vertices(a->indices, sizeof(uint32_t), in_order, first, batch, first_own, places, count);
 }
 
 static void list_primitives(const assembly *a, const assembly_cursor *at, uint32_t count, uint32_t total,
@@ -105,8 +116,7 @@ static void list_primitives(const assembly *a, const assembly_cursor *at, uint32
     const uint32_t corners = assembly_corners(a), first_new = batch->vertex_count;
     uint32_t *places = batch->indices + (size_t)batch->primitive_count * corners;
     if (corners == s.step && corners == s.size) {
-        for (uint32_t i = 0; i < count * corners; i++)
-            places[i] = at->begin + at->done * corners + i;
+        list_any_vertices(a, true, at->begin + at->done * corners, batch, first_own, places, count * corners);
     } else {
         for (uint32_t i = 0; i < count; i++) {
             uint32_t own[MOST_CORNERS];
@@ -114,13 +124,8 @@ static void list_primitives(const assembly *a, const assembly_cursor *at, uint32
             for (uint32_t k = 0; k < corners; k++)
                 places[i * corners + k] = at->begin + own[k];
         }
+        list_any_vertices(a, false, 0, batch, first_own, places, count * corners);
     }
-    if (!a->indices)
-        list_vertices(NULL, 0, batch, first_own, places, count * corners);
-    else if (a->index_bytes == sizeof(uint16_t))
-        list_vertices(a->indices, sizeof(uint16_t), batch, first_own, places, count * corners);
-    else
-        list_vertices(a->indices, sizeof(uint32_t), batch, first_own, places, count * corners);
     for (uint32_t i = first_new; i < batch->vertex_count; i++)
         batch->instance_ids[i] = at->instance;
     for (uint32_t i = 0; i < count; i++)
@@ -158,6 +163,8 @@ bool assembly_advance(const assembly *a, assembly_cursor *cursor, uint32_t most,
         next_strip(a, cursor);
     if (cursor->instance == a->instances)
         return false;
+    if (batch && batch->cache->listed > INT32_MAX)
+        memset(batch->cache, 0, sizeof *batch->cache);
     uint32_t first_own = 0;
     for (uint32_t strips = 0; most && strips < MOST_STRIPS && cursor->instance < a->instances; strips++) {
         const uint32_t length = cursor->end - cursor->begin;
@@ -174,5 +181,7 @@ bool assembly_advance(const assembly *a, assembly_cursor *cursor, uint32_t most,
         if (batch && !cursor->begin)
             first_own = batch->vertex_count;
     }
+    if (batch)
+        batch->cache->listed += batch->vertex_count;
     return true;
 }

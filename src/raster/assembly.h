@@ -26,14 +26,22 @@ typedef struct assembly_cursor {
     bool has_begun;
 } assembly_cursor;
 
-enum { ASSEMBLY_CACHE = 4096 };
+enum { ASSEMBLY_CACHE = 2048 };
+
+/* The vertices that a thread has listed lately, numbered through all its batches. Zeros are an empty one. */
+typedef struct assembly_cache {
+    uint32_t listed;
+    struct cached_vertex {
+        uint32_t id, number;
+    } at[ASSEMBLY_CACHE];
+} assembly_cache;
 
 /* The caller provides the arrays. A vertex that is used twice is listed once, unless the cache has lost it. */
 typedef struct assembly_batch {
     uint32_t vertex_count, primitive_count;
     uint32_t *vertex_ids, *instance_ids;
     uint32_t *indices, *primitive_ids;
-    uint16_t *cache; /* ASSEMBLY_CACHE items, of any values */
+    assembly_cache *cache;
 } assembly_batch;
 
 /* Moves over at most `most` primitives, and lists them unless the batch is NULL. It may stop sooner, even with none, so

@@ -15,6 +15,10 @@
 typedef int32_t int4 __attribute__((vector_size(16)));
 typedef float float4 __attribute__((vector_size(16)));
 
+typedef uint32_t uint4 __attribute__((vector_size(16)));
+typedef int16_t short8 __attribute__((vector_size(16)));
+typedef double double2 __attribute__((vector_size(16)));
+
 static inline int4 int4_load(const void *from)
 {
     int4 x;
@@ -44,6 +48,8 @@ static inline float4 float4_of(float x)
 #define SHUFFLE(x, y, ...) __builtin_shuffle(x, y, (int4){__VA_ARGS__})
 #endif
 
+#define SPREAD(x, lane) SHUFFLE(x, x, lane, lane, lane, lane)
+
 /* A bit for each lane that is negative. */
 static inline uint32_t int4_signs(int4 x)
 {
@@ -51,6 +57,62 @@ static inline uint32_t int4_signs(int4 x)
     return (uint32_t)_mm_movemask_ps((__m128)x);
 #else
     return (uint32_t)((x[0] < 0) | (x[1] < 0) << 1 | (x[2] < 0) << 2 | (x[3] < 0) << 3);
+#endif
+}
+
+/* Each lane as two signed halves: the sum of their products. */
+static inline int4 int4_dot(int4 x, int4 y)
+{
+#ifdef __SSE2__
+    return (int4)_mm_madd_epi16((__m128i)x, (__m128i)y);
+#else
+    const short8 a = (short8)x, b = (short8)y;
+    int4 sums;
+    for (int i = 0; i < 4; i++)
+        sums[i] = a[2 * i] * b[2 * i] + a[2 * i + 1] * b[2 * i + 1];
+    return sums;
+#endif
+}
+
+/* The lanes of x and then y, which must fit. */
+static inline short8 int4_narrow(int4 x, int4 y)
+{
+#ifdef __SSE2__
+    return (short8)_mm_packs_epi32((__m128i)x, (__m128i)y);
+#else
+    short8 halves;
+    for (int i = 0; i < 8; i++)
+        halves[i] = (int16_t)(i < 4 ? x[i] : y[i - 4]);
+    return halves;
+#endif
+}
+
+static inline float4 float4_from(int4 x)
+{
+    return __builtin_convertvector(x, float4);
+}
+
+static inline int4 float4_truncate(float4 x)
+{
+    return __builtin_convertvector(x, int4);
+}
+
+/* Of the first two lanes. */
+static inline double2 float4_widen(float4 x)
+{
+#ifdef __SSE2__
+    return _mm_cvtps_pd(x);
+#else
+    return (double2){x[0], x[1]};
+#endif
+}
+
+static inline float4 float4_narrow(double2 x)
+{
+#ifdef __SSE2__
+    return _mm_cvtpd_ps(x);
+#else
+    return (float4){(float)x[0], (float)x[1], 0, 0};
 #endif
 }
 

@@ -10,24 +10,28 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
-    PASS_CHUNKS = 48,      /* enough that a pass finds some work in each tile that it loads */
-    CHUNKS_PER_THREAD = 4, /* more in a pass, and as many again for the items that run beside it */
-    MOST_CHUNKS = 2048,
+    PASS_CHUNKS = 192,     /* at most, */
+    CHUNKS_PER_THREAD = 4, /* with these more, and as many again for the items that run beside it */
+    MOST_CHUNKS = 1024,
+    PASS_BYTES_PER_THREAD = 2 << 20, /* at least */
+    RECORD_BYTES_PER_TILE_BYTE = 4,
     LAYERED_BINS = 1 << 14,
     PAGE = 4096,
+    HUGE_PAGE = 2 << 20,
 };
 
 #define NO_ITEM UINT64_MAX
 
 typedef struct filled_chunk {
     uint64_t item;
-    uint32_t offset, runs, run_count;
+    uint32_t offset, size, run_count;
 } filled_chunk;
 
 typedef struct bin {
-    uint32_t first, last; /* runs; the first is 0 unless it waits in the pass */
+    uint32_t end, count; /* of its runs in the pass; the count is 0 unless it waits there */
 } bin;
 
 /* The offsets of a thread's own parts. */
@@ -53,6 +57,7 @@ typedef struct schedule {
     uint32_t free_count, filled_count, in_pass, pass_chunks;
 
     bin *bins;
+    bin_run *runs;       /* of the pass, by bin */
     uint32_t *busy_bins; /* of the pass */
     uint32_t busy_count, started, finished;
 } schedule;
@@ -83,24 +88,28 @@ static uint64_t oldest_item(const schedule *s)
     return oldest;
 }
 
-static bin_run *run_at(const schedule *s, uint32_t offset)
+static const bin_run *runs_of(const schedule *s, const filled_chunk *chunk)
 {
-    return (bin_run *)(void *)(s->tiler.chunks + offset);
+    return (const void *)(s->tiler.chunks + chunk->offset + chunk->size);
 }
 
-static void link_runs(schedule *s, const filled_chunk *chunk)
+/* Puts each bin's runs together, so that whoever draws it can fetch ahead. Returns how many bins have any. It needs no
+ * lock: the chunks of the pass stay where they are in the list. */
+static uint32_t sort_runs(schedule *s, uint32_t chunks)
 {
-    for (uint32_t i = 0; i < chunk->run_count; i++) {
-        const uint32_t offset = chunk->runs + i * (uint32_t)sizeof(bin_run), index = run_at(s, offset)->bin;
-        bin *b = &s->bins[index];
-        if (b->first) {
-            run_at(s, b->last)->next = offset;
-        } else {
-            b->first = offset;
-            s->busy_bins[s->busy_count++] = index;
-        }
-        b->last = offset;
+    uint32_t busy = 0, total = 0;
+    for (const filled_chunk *chunk = s->filled; chunk < s->filled + chunks; chunk++)
+        for (const bin_run *run = runs_of(s, chunk), *end = run + chunk->run_count; run < end; run++)
+            if (!s->bins[run->bin].count++)
+                s->busy_bins[busy++] = run->bin;
+    for (uint32_t i = 0; i < busy; i++) {
+        s->bins[s->busy_bins[i]].end = total;
+        total += s->bins[s->busy_bins[i]].count;
     }
+    for (const filled_chunk *chunk = s->filled; chunk < s->filled + chunks; chunk++)
+        for (const bin_run *run = runs_of(s, chunk), *end = run + chunk->run_count; run < end; run++)
+            s->runs[s->bins[run->bin].end++] = *run;
+    return busy;
 }
 
 static void end_pass(schedule *s)
@@ -113,6 +122,19 @@ static void end_pass(schedule *s)
     pthread_cond_broadcast(&s->changed);
 }
 
+/* A small pass finds its records in the cache, but each pass loads the tiles that it touches. So the more tiles a chunk
+ * reaches, the more records a pass waits for. */
+static bool is_worth_a_pass(const schedule *s, uint32_t chunks)
+{
+    uint64_t bytes = 0, most_runs = 0;
+    for (uint32_t i = 0; i < chunks; i++) {
+        bytes += s->filled[i].size;
+        most_runs = RF_MAX(most_runs, s->filled[i].run_count);
+    }
+    const uint64_t for_tiles = most_runs * s->tiler.draw->plan->tile_bytes * RECORD_BYTES_PER_TILE_BYTE;
+    return chunks >= s->pass_chunks || bytes >= RF_MAX(for_tiles, (uint64_t)PASS_BYTES_PER_THREAD * s->worker_count);
+}
+
 static bool start_pass(schedule *s)
 {
     if (s->in_pass)
@@ -122,12 +144,14 @@ static bool start_pass(schedule *s)
     while (ready < s->filled_count && s->filled[ready].item <= oldest)
         ready++;
     const bool is_last = s->has_no_more_items && oldest == NO_ITEM;
-    if (!ready || (ready < s->pass_chunks && !s->starving && !is_last))
+    if (!ready || !(s->starving || is_last || is_worth_a_pass(s, ready)))
         return false;
     s->in_pass = ready;
-    for (uint32_t i = 0; i < ready; i++)
-        link_runs(s, &s->filled[i]);
-    if (!s->busy_count)
+    pthread_mutex_unlock(&s->lock);
+    const uint32_t busy = sort_runs(s, ready);
+    pthread_mutex_lock(&s->lock);
+    s->busy_count = busy;
+    if (!busy)
         end_pass(s);
     pthread_cond_broadcast(&s->changed);
     return true;
@@ -140,10 +164,10 @@ static bool help(tiler_worker *worker)
     if (s->started == s->busy_count)
         return start_pass(s);
     bin *b = &s->bins[s->busy_bins[s->started++]];
-    const bin_run *first = run_at(s, b->first);
-    b->first = 0;
+    const bin taken = *b;
+    b->count = 0;
     pthread_mutex_unlock(&s->lock);
-    tile_draw_bin(worker, first);
+    tile_draw_bin(worker, s->runs + taken.end - taken.count, taken.count);
     pthread_mutex_lock(&s->lock);
     if (++s->finished == s->busy_count)
         end_pass(s);
@@ -177,14 +201,14 @@ uint32_t schedule_take_chunk(tiler_worker *worker)
     return chunk;
 }
 
-void schedule_commit_chunk(tiler_worker *worker, uint32_t chunk, uint32_t runs, uint32_t run_count)
+void schedule_commit_chunk(tiler_worker *worker, uint32_t chunk, uint32_t size, uint32_t run_count)
 {
     schedule *s = worker->schedule;
     pthread_mutex_lock(&s->lock);
     uint32_t at = s->filled_count++;
     for (; at && s->filled[at - 1].item > worker->item; at--)
         s->filled[at] = s->filled[at - 1];
-    s->filled[at] = (filled_chunk){worker->item, chunk, runs, run_count};
+    s->filled[at] = (filled_chunk){worker->item, chunk, size, run_count};
     pthread_cond_broadcast(&s->changed);
     pthread_mutex_unlock(&s->lock);
 }
@@ -279,9 +303,13 @@ static size_t *borrow_block(rf_job *job, tiler_memory *memory, size_t size)
     if (block && *block >= size)
         return block;
     free(block);
-    block = aligned_alloc(PAGE, size);
+    size = rf_align_up(size, HUGE_PAGE);
+    block = aligned_alloc(HUGE_PAGE, size);
     if (!block)
         rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes to draw in", size);
+    /* Small draws stay in the first chunks, and would only pay to have a huge page cleared. */
+    if (size > HUGE_PAGE)
+        madvise((char *)block + HUGE_PAGE, size - HUGE_PAGE, MADV_HUGEPAGE);
     *block = size;
     return block;
 }
@@ -337,7 +365,10 @@ bool tiler_run(rf_job *job, const tiler_draw *draw, pool *threads, uint32_t thre
         s.workers[i] = (tiler_worker){.tiler = &s.tiler, .schedule = &s, .item = NO_ITEM};
 
     const size_t chunks_end = PAGE + (size_t)s.free_count * TILER_CHUNK_BYTES;
-    size_t *block = borrow_block(job, memory, chunks_end + thread_count * s.parts.size);
+    const size_t threads_end = chunks_end + thread_count * s.parts.size;
+    const size_t most_runs = (size_t)s.free_count * RF_MIN(s.tiler.bin_count, TILER_CHUNK_BYTES / sizeof(bin_run));
+    size_t *block = borrow_block(job, memory, threads_end + most_runs * sizeof(bin_run));
+    s.runs = (void *)((char *)block + threads_end);
     s.tiler.chunks = (char *)block;
     s.threads_memory = s.tiler.chunks + chunks_end;
     pthread_mutex_init(&s.lock, NULL);

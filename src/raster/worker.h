@@ -15,7 +15,6 @@ enum { TILER_CHUNK_BYTES = 256 << 10 };
 typedef struct bin_run {
     uint32_t bin;
     uint32_t list, count; /* the offsets of their records, in order */
-    uint32_t next;        /* in a pass, the bin's next run, or 0 */
 } bin_run;
 
 /* What all threads know of the draw. */
@@ -43,8 +42,8 @@ struct tiler_worker {
 /* The offset of a free chunk for the worker's item, or 0 once the draw has stopped. It may draw tiles meanwhile. */
 uint32_t schedule_take_chunk(tiler_worker *worker);
 
-/* Hands a chunk back with its runs. */
-void schedule_commit_chunk(tiler_worker *worker, uint32_t chunk, uint32_t runs, uint32_t run_count);
+/* Hands a chunk back. Its runs follow `size` bytes of records. */
+void schedule_commit_chunk(tiler_worker *worker, uint32_t chunk, uint32_t size, uint32_t run_count);
 
 /* ---- front/ and tiles/. A thread keeps its state for each in memory of that size, aligned to 64 bytes. ---- */
 
@@ -54,7 +53,7 @@ void front_end_item(tiler_worker *worker);
 
 size_t tile_size(const tiler *t);
 void tile_begin(tiler_worker *worker);
-void tile_draw_bin(tiler_worker *worker, const bin_run *first);
+void tile_draw_bin(tiler_worker *worker, const bin_run *runs, uint32_t count);
 
 /* ---- rates.c ---- */
 

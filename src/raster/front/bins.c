@@ -24,7 +24,7 @@ static void commit(front *f)
     }
     for (uint32_t i = 0; i < f->run_count; i++)
         f->counts[f->run_bins[i]] = 0;
-    schedule_commit_chunk(f->worker, f->chunk, first_run, f->run_count);
+    schedule_commit_chunk(f->worker, f->chunk, f->used, f->run_count);
     f->chunk = f->used = f->room = f->entry_count = f->run_count = 0;
 }
 
@@ -68,8 +68,8 @@ static uint32_t move_to_next_chunk(front *f, uint32_t record)
 void front_file_widely(front *f, uint32_t first_bin, const pixel_primitive *record)
 {
     const edge edges[] = {edge_of(record, 0), edge_of(record, 1), edge_of(record, 2)};
-    const uint32_t left = record->left / PIXEL_TILE_SIDE, right = (record->right - 1u) / PIXEL_TILE_SIDE;
-    const uint32_t top = record->top / PIXEL_TILE_SIDE, bottom = (record->bottom - 1u) / PIXEL_TILE_SIDE;
+    const uint32_t left = record->bounds[0] / PIXEL_TILE_SIDE, right = (record->bounds[2] - 1u) / PIXEL_TILE_SIDE;
+    const uint32_t top = record->bounds[1] / PIXEL_TILE_SIDE, bottom = (record->bounds[3] - 1u) / PIXEL_TILE_SIDE;
     uint32_t offset = front_keep_record(f);
     for (uint32_t y = top; y <= bottom; y++) {
         for (uint32_t x = left; x <= right; x++) {

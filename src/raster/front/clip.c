@@ -98,8 +98,8 @@ static corner_weights weights_of(const vertex *v, const double corner_w[3])
 {
     corner_weights weights;
     for (uint32_t i = 0; i < 2; i++) {
-        weights.perspective[i] = (float)v->values[WEIGHTS + i];
-        weights.linear[i] = (float)(v->values[WEIGHTS + i] * corner_w[1 + i] / v->values[W]);
+        weights.perspective[i] = v->values[WEIGHTS + i];
+        weights.linear[i] = v->values[WEIGHTS + i] * corner_w[1 + i] / v->values[W];
     }
     return weights;
 }
@@ -111,8 +111,8 @@ static void set_up_fan(front *f, const primitive *p, const polygon *shape, const
         uint32_t own_edges = (uint32_t)shape->at[i].starts_own_edge << 1;
         own_edges |= i == 1 && shape->at[0].starts_own_edge;
         own_edges |= (uint32_t)(i + 2 == shape->count && shape->at[i + 1].starts_own_edge) << 2;
-        front_triangle(f, p, (const screen_point *[]){points, &points[i], &points[i + 1]},
-                       (const corner_weights *[]){weights, &weights[i], &weights[i + 1]}, own_edges);
+        front_triangle(f, p, (screen_point[]){points[0], points[i], points[i + 1]},
+                       (corner_weights[]){weights[0], weights[i], weights[i + 1]}, own_edges);
     }
 }
 
@@ -151,5 +151,5 @@ void front_clip(front *f, const primitive *p, uint32_t corners)
     else if (corners == 2)
         front_line(f, p, points, weights);
     else
-        front_point(f, p, points);
+        front_point(f, p, points[0]);
 }

@@ -6,22 +6,23 @@
 #include "raster/lanes.h"
 #include "raster/worker.h"
 
-/* A vertex on the screen. */
-typedef struct screen_point {
-    int32_t x, y; /* snapped */
-    float z, w;
-} screen_point;
+/* An outcode has a bit for each plane that a vertex is outside: x, y and z from below and then from above, a clip
+ * distance or a cull distance. One that is ODD is left to the clipper. */
+enum { ABOVE_SHIFT = 4, CLIP_SHIFT = 8, ODD = 1 << 16, NEEDS_CLIPPING = 2 * ODD - 1, CULL_SHIFT = 17 };
+
+/* A vertex on the screen: x and y snapped, in 256ths of a pixel, which a float holds exactly; z; and w. */
+typedef float4 screen_point;
 
 /* How much of the primitive's corners 1 and 2 a point has: in clip space, and on the screen. */
 typedef struct corner_weights {
-    float perspective[2], linear[2];
+    double perspective[2], linear[2];
 } corner_weights;
 
 typedef struct viewport {
     float4 scale, offset;
+    float4 depth_range;              /* the least and the most */
+    float4 scissor_from, scissor_to; /* its top left and its bottom right, each twice */
     float guard_band;
-    float min_depth, max_depth;
-    rf_rect scissor;
 } viewport;
 
 /* What all the pieces of a primitive share. */
@@ -44,8 +45,8 @@ typedef struct front {
     const rf_graphics_desc *state;
     const pixel_plan *plan;
     viewport viewports[RF_MAX_VIEWPORTS];
-    int32_t first_sample, last_sample; /* how far into a pixel a primitive can cover it, on either axis */
-    bool culls[2];                     /* front faces, and back faces */
+    float4 reach;  /* see front_reach */
+    bool culls[2]; /* front faces, and back faces */
     bool is_biased;
 
     /* The chunk in hand, if that is not 0. `room` is what its records, lists and runs will leave. */
@@ -65,7 +66,28 @@ static inline screen_point front_project(const viewport *v, float4 position)
     const float4 normalized = position / float4_of(position[3]) * (float4){1, -1, 1, 0} + (float4){1, 1, 0, 0};
     const float4 screen = normalized * v->scale + v->offset;
     const int4 snapped = float4_round(float4_min(float4_max(screen, -limit), limit) * float4_of(PIXEL_SUB));
-    return (screen_point){snapped[0], snapped[1], screen[2], position[3]};
+    return SHUFFLE(float4_from(snapped), SHUFFLE(screen, position, 2, 2, 7, 7), 0, 1, 4, 6);
+}
+
+/* For a primitive that covers a pixel only from `first` to `last` of the way into it: what moves the top left and the
+ * bottom right of its corners into its first pixel, and into the one after its last. */
+static inline float4 front_reach(int32_t first, int32_t last)
+{
+    return float4_from(PIXEL_SUB - 1 - (int4){last, last, first, first});
+}
+
+/* Finds a batch's primitive, and gives the indices of its corners. */
+static inline void front_find_primitive(const tiler_outputs *outputs, const tiler_batch *batch, uint32_t corners,
+                                        size_t i, primitive *p, uint32_t indices[3])
+{
+#pragma GCC unroll 3
+    for (uint32_t k = 0; k < 3; k++) {
+        indices[k] = batch->indices[i * corners + (k < corners ? k : 0)];
+        p->records[k] = batch->vertices + (size_t)indices[k] * outputs->vertex_stride;
+    }
+    p->id = batch->primitive_ids ? batch->primitive_ids[i] : batch->primitive_id;
+    if (batch->primitives)
+        p->records[STAGE_OF_PRIMITIVE] = batch->primitives + i * outputs->primitive_stride;
 }
 
 static inline float front_read_float(const char *record, uint32_t offset)
@@ -85,15 +107,15 @@ void front_clip(front *f, const primitive *p, uint32_t corners);
 extern const corner_weights unclipped_weights[3];
 
 /* Bit i of `own_edges` says that the edge from corner i is part of the primitive's own. */
-void front_triangle(front *f, const primitive *p, const screen_point *const corners[3],
-                    const corner_weights *const weights[3], uint32_t own_edges);
+void front_triangle(front *f, const primitive *p, const screen_point corners[3], const corner_weights weights[3],
+                    uint32_t own_edges);
 
-/* The same for a triangle that was not clipped. */
-void front_whole_triangle(front *f, const primitive *p, const screen_point *a, const screen_point *b,
-                          const screen_point *c);
+/* Sets up a batch's triangles from `first` on, as long as they need no clipping, and returns where that ends. They must
+ * have no state of their own. */
+uint32_t front_plain_triangles(front *f, const primitive *common, const tiler_batch *batch, uint32_t first);
 
 void front_line(front *f, const primitive *p, const screen_point ends[2], const corner_weights weights[2]);
-void front_point(front *f, const primitive *p, const screen_point *center);
+void front_point(front *f, const primitive *p, screen_point center);
 
 /* ---- bins.c ---- */
 

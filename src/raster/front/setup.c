@@ -5,226 +5,242 @@
 
 const corner_weights unclipped_weights[3] = {{{0, 0}, {0, 0}}, {{1, 0}, {1, 0}}, {{0, 1}, {0, 1}}};
 
-/* A triangle or an aliased line. A value's slope on an axis is the sum of its changes from corner 0 to the other two,
- * each times its factor, all times `scale`. */
+/* A triangle or an aliased line. A value's slopes in x and y are its changes from corner 0 to the other two, each times
+ * that corner's factors, summed and divided by the area. */
 typedef struct piece {
-    const screen_point *corners[3];
-    const corner_weights *weights[3];
-    int64_t area; /* twice that; positive if it is clockwise */
-    int32_t factors[2][2];
-    double scale;
+    screen_point corners[3];
+    const corner_weights *weights;
+    float4 factors[2];
+    double area; /* twice that, and exact; positive if it is clockwise */
     uint32_t flags;
-    rf_rect bounds;
+    int4 bounds;
 } piece;
 
-ALWAYS_INLINE piece triangle_of(const screen_point *const c[3], const corner_weights *const weights[3], uint32_t flags)
+ALWAYS_INLINE piece triangle_of(screen_point a, screen_point b, screen_point c, const corner_weights weights[3],
+                                uint32_t flags)
 {
-    const int32_t x1 = c[1]->x - c[0]->x, y1 = c[1]->y - c[0]->y, x2 = c[2]->x - c[0]->x, y2 = c[2]->y - c[0]->y;
-    return (piece){
-        .corners = {c[0], c[1], c[2]},
-        .weights = {weights[0], weights[1], weights[2]},
-        .area = (int64_t)x1 * y2 - (int64_t)x2 * y1,
-        .factors = {{y2, -y1}, {-x2, x1}},
-        .flags = flags,
-    };
+    const float4 first = b - a, second = c - a;
+    piece t = {.corners = {a, b, c}, .weights = weights, .flags = flags};
+    t.factors[0] = SHUFFLE(second, second, 1, 0, 1, 0) * (float4){1, -1, 0, 0};
+    t.factors[1] = SHUFFLE(first, first, 1, 0, 1, 0) * (float4){-1, 1, 0, 0};
+    const double2 products = float4_widen(first) * float4_widen(t.factors[0]);
+    t.area = products[0] + products[1];
+    return t;
 }
 
-/* Returns whether it may cover any pixel. It does so only from `first` to `last` of the way into one. */
-ALWAYS_INLINE bool find_bounds(piece *t, const rf_rect *scissor, int32_t first, int32_t last)
+/* Returns whether it may cover any pixel. */
+ALWAYS_INLINE bool find_bounds(piece *t, const viewport *v, float4 reach, bool may_be_small)
 {
-    const screen_point *a = t->corners[0], *b = t->corners[1], *c = t->corners[2];
-    const int32_t left = RF_MIN(RF_MIN(a->x, b->x), c->x), right = RF_MAX(RF_MAX(a->x, b->x), c->x);
-    const int32_t top = RF_MIN(RF_MIN(a->y, b->y), c->y), bottom = RF_MAX(RF_MAX(a->y, b->y), c->y);
-    t->bounds.left = RF_MAX((left - last + PIXEL_SUB - 1) >> PIXEL_SUB_BITS, scissor->left);
-    t->bounds.top = RF_MAX((top - last + PIXEL_SUB - 1) >> PIXEL_SUB_BITS, scissor->top);
-    t->bounds.right = RF_MIN((right - first + PIXEL_SUB - 1) >> PIXEL_SUB_BITS, scissor->right);
-    t->bounds.bottom = RF_MIN((bottom - first + PIXEL_SUB - 1) >> PIXEL_SUB_BITS, scissor->bottom);
-    return (t->bounds.left < t->bounds.right) & (t->bounds.top < t->bounds.bottom);
+    const float4 least = float4_min(float4_min(t->corners[0], t->corners[1]), t->corners[2]);
+    const float4 most = float4_max(float4_max(t->corners[0], t->corners[1]), t->corners[2]);
+    const float4 pixels = (SHUFFLE(least, most, 0, 1, 4, 5) + reach) * (1.0f / PIXEL_SUB);
+    t->bounds = float4_truncate(float4_min(float4_max(pixels, v->scissor_from), v->scissor_to));
+    const bool is_small = (int4_signs(most - least <= PIXEL_SMALL_SIDE * PIXEL_SUB) & 3) == 3;
+    t->flags |= (uint32_t)(may_be_small & is_small) * PIXEL_IS_SMALL;
+    return int4_signs(t->bounds < SHUFFLE(t->bounds, t->bounds, 2, 3, 2, 3)) == 3;
 }
 
 /* ---- Depth ---- */
 
-ALWAYS_INLINE void find_depth_slopes(piece *t, float slopes[2])
+ALWAYS_INLINE double inverse_area(const piece *t)
 {
-    const double z0 = t->corners[0]->z, z1 = t->corners[1]->z - z0, z2 = t->corners[2]->z - z0;
-    t->scale = t->area ? 1 / (double)t->area : 0;
-    for (uint32_t axis = 0; axis < 2; axis++)
-        slopes[axis] = t->area ? (float)((z1 * t->factors[axis][0] + z2 * t->factors[axis][1]) * t->scale) : 0;
+    return t->area != 0 ? 1 / t->area : 0;
 }
 
-static float depth_step(const rf_graphics_desc *state, const piece *t)
+ALWAYS_INLINE float4 depth_slopes(const piece *t)
+{
+    const double2 z0 = float4_widen(SPREAD(t->corners[0], 2));
+    const double2 first = (float4_widen(SPREAD(t->corners[1], 2)) - z0) * float4_widen(t->factors[0]);
+    const double2 second = (float4_widen(SPREAD(t->corners[2], 2)) - z0) * float4_widen(t->factors[1]);
+    return t->area != 0 ? float4_narrow((first + second) * inverse_area(t)) : float4_of(0);
+}
+
+static float depth_step(const rf_graphics_desc *state, float4 depths)
 {
     const rf_format_info *format = rf_format_describe(state->depth_format);
     if (format && format->encoding == RF_ENCODING_UNORM)
         return 1 / (float)rf_low_bits(format->bits[0]);
-    const float largest = fmaxf(fmaxf(fabsf(t->corners[0]->z), fabsf(t->corners[1]->z)), fabsf(t->corners[2]->z));
+    const float largest = fmaxf(fmaxf(fabsf(depths[0]), fabsf(depths[1])), fabsf(depths[2]));
     return rf_bits_float(rf_float_bits(largest) & 0x7f800000) * 0x1p-23f;
 }
 
 /* Direct3D 11.3, 15.10. */
-static float depth_bias(const rf_graphics_desc *state, const piece *t, const float slopes[2])
+static float depth_bias(const rf_graphics_desc *state, float4 depths, float4 slopes)
 {
     const float steepest = fmaxf(fabsf(slopes[0]), fabsf(slopes[1])) * PIXEL_SUB;
-    const float bias = state->depth_bias * depth_step(state, t) + state->slope_scaled_depth_bias * steepest;
+    const float bias = state->depth_bias * depth_step(state, depths) + state->slope_scaled_depth_bias * steepest;
     if (state->depth_bias_clamp == 0)
         return bias;
     return state->depth_bias_clamp > 0 ? fminf(bias, state->depth_bias_clamp) : fmaxf(bias, state->depth_bias_clamp);
 }
 
+ALWAYS_INLINE float bias_of(const front *f, const piece *t, float4 slopes)
+{
+    return depth_bias(f->state, (float4){t->corners[0][2], t->corners[1][2], t->corners[2][2], 0}, slopes);
+}
+
 /* ---- Records ---- */
 
-/* The last lane of the values is 0. */
-ALWAYS_INLINE void write_planes(const piece *t, const float4 values[3], uint32_t origin, float w_scale,
-                                pixel_planes *planes)
+ALWAYS_INLINE int4 with_last(float4 x, int4 last)
 {
-    const float4 first = values[1] - values[0], second = values[2] - values[0], scale = float4_of((float)t->scale);
-    float4 slopes[2];
-    for (uint32_t axis = 0; axis < 2; axis++) {
-        const float4 along = first * float4_of((float)t->factors[axis][0]);
-        slopes[axis] = (along + second * float4_of((float)t->factors[axis][1])) * scale;
-    }
-    int4_store(planes, (int4)values[origin]);
-    int4_store((char *)planes + offsetof(pixel_planes, dx), (int4)slopes[0]);
-    int4_store((char *)planes + offsetof(pixel_planes, dy), (int4)slopes[1]);
-    planes->origin_x = t->corners[origin]->x;
-    planes->origin_y = t->corners[origin]->y;
-    planes->w_scale = w_scale;
+    const int4 first_three = {-1, -1, -1, 0};
+    return ((int4)x & first_three) | (last & ~first_three);
 }
 
-/* 1/w is scaled to at most 1, so that nothing underflows. The planes start at the farthest corner, where it is least:
- * from any other, distant pixels would get the small difference of two large numbers. */
-ALWAYS_INLINE void write_perspective(const piece *t, pixel_planes *planes)
+/* For a small triangle that was not clipped, floats do. 1/w is scaled to at most 1, so that nothing underflows. */
+ALWAYS_INLINE void write_small_planes(const piece *t, pixel_planes *planes)
 {
-    const float4 w = {t->corners[0]->w, t->corners[1]->w, t->corners[2]->w, 1};
-    const float nearest = RF_MIN(RF_MIN(w[0], w[1]), w[2]), farthest = RF_MAX(RF_MAX(w[0], w[1]), w[2]);
-    const float4 over_w = float4_of(nearest) / w;
-    float4 values[3];
+    const screen_point *c = t->corners;
+    const float4 w = SHUFFLE(SHUFFLE(c[0], c[1], 2, 6, 3, 7), c[2], 2, 3, 7, 7);
+    const float4 nearest = SPREAD(float4_min(float4_min(c[0], c[1]), c[2]), 3), over_w = nearest / w;
+    const float4 at_origin = over_w * (float4){1, 0, 0, 0}, scale = float4_of((float)inverse_area(t));
+    const float4 first = (SPREAD(over_w, 1) * (float4){1, 1, 0, 0} - at_origin) * scale;
+    const float4 second = (SPREAD(over_w, 2) * (float4){1, 0, 1, 0} - at_origin) * scale;
+    const float4 dx = first * SPREAD(t->factors[0], 0) + second * SPREAD(t->factors[1], 0);
+    const float4 dy = first * SPREAD(t->factors[0], 1) + second * SPREAD(t->factors[1], 1);
+    const int4 origin = float4_truncate(SHUFFLE(c[0], c[0], 0, 1, 0, 1));
+    int4_store(planes, with_last(at_origin, SPREAD(origin, 0)));
+    int4_store((char *)planes + offsetof(pixel_planes, dx), with_last(dx, origin));
+    int4_store((char *)planes + offsetof(pixel_planes, dy), with_last(dy, (int4)nearest));
+}
+
+/* A kernel loses the digits of a value that is small beside those at the origin. So that is the point of the bounds
+ * which is nearest to the farthest corner, where 1/w is least. */
+static void write_planes(const screen_point c[3], const corner_weights weights[3], const float4 factors[2],
+                         double scale, int4 bounds, bool in_perspective, pixel_planes *planes)
+{
+    const float nearest = RF_MIN(RF_MIN(c[0][3], c[1][3]), c[2][3]);
+    screen_point farthest = c[0];
+    double values[3][3], from_first[2];
     for (uint32_t i = 0; i < 3; i++) {
-        const float *weights = t->weights[i]->perspective;
-        values[i] = (float4){1, weights[0], weights[1], 0} * float4_of(over_w[i]);
+        const double *own = in_perspective ? weights[i].perspective : weights[i].linear;
+        values[0][i] = in_perspective ? (double)nearest / c[i][3] : 1;
+        values[1][i] = values[0][i] * own[0];
+        values[2][i] = values[0][i] * own[1];
+        farthest = c[i][3] > farthest[3] ? c[i] : farthest;
     }
-    /* A piece without area has the values of its first corner. */
-    const uint32_t at_farthest = int4_signs(w == float4_of(farthest)) | !t->area;
-    write_planes(t, values, (uint32_t)__builtin_ctz(at_farthest), nearest, planes);
+    planes->w_scale = nearest;
+    planes->origin_x = RF_MIN(RF_MAX((int32_t)farthest[0], bounds[0] * PIXEL_SUB), bounds[2] * PIXEL_SUB);
+    planes->origin_y = RF_MIN(RF_MAX((int32_t)farthest[1], bounds[1] * PIXEL_SUB), bounds[3] * PIXEL_SUB);
+    from_first[0] = planes->origin_x - (double)c[0][0];
+    from_first[1] = planes->origin_y - (double)c[0][1];
+    for (uint32_t k = 0; k < 3; k++) {
+        const double first = values[k][1] - values[k][0], second = values[k][2] - values[k][0];
+        const double dx = (first * factors[0][0] + second * factors[1][0]) * scale;
+        const double dy = (first * factors[0][1] + second * factors[1][1]) * scale;
+        planes->at_origin[k] = (float)(values[k][0] + dx * from_first[0] + dy * from_first[1]);
+        planes->dx[k] = (float)dx;
+        planes->dy[k] = (float)dy;
+    }
 }
 
-static void write_linear(const piece *t, pixel_planes *planes)
+/* The copies keep the piece itself in registers. */
+ALWAYS_INLINE void write_any_planes(const piece *t, bool in_perspective, pixel_planes *planes)
 {
-    float4 values[3];
-    for (uint32_t i = 0; i < 3; i++)
-        values[i] = (float4){1, t->weights[i]->linear[0], t->weights[i]->linear[1], 0};
-    write_planes(t, values, 0, 1, planes);
+    if (in_perspective && t->flags & PIXEL_IS_SMALL && t->weights == unclipped_weights)
+        write_small_planes(t, planes);
+    else
+        write_planes((screen_point[]){t->corners[0], t->corners[1], t->corners[2]}, t->weights,
+                     (float4[]){t->factors[0], t->factors[1]}, inverse_area(t), t->bounds, in_perspective, planes);
 }
 
-ALWAYS_INLINE void write_record(front *f, const primitive *p, const piece *t, float z, const float slopes[2])
+ALWAYS_INLINE void write_record(front *f, const primitive *p, const piece *t, float z, float4 slopes)
 {
     pixel_primitive *record = front_new_record(f);
     if (!record)
         return;
     const pixel_plan *plan = f->plan;
-    const bool turns = t->area < 0;
-    record->x = t->corners[0]->x;
-    record->y = t->corners[0]->y;
+    const int4 others = float4_truncate(SHUFFLE(t->corners[1], t->corners[2], 0, 1, 4, 5));
+    const int4 turns = int4_of(-(t->area < 0));
+    const short8 bounds = int4_narrow(t->bounds + INT16_MIN, t->bounds + INT16_MIN) ^ INT16_MIN;
+    int4_store(record, float4_truncate(SHUFFLE(t->corners[0], t->corners[0], 0, 1, 0, 1)));
     record->z = z;
     record->flags = t->flags;
-    record->dzdx = slopes[0];
-    record->dzdy = slopes[1];
-    record->min_depth = p->viewport->min_depth;
-    record->max_depth = p->viewport->max_depth;
-    memcpy(record->others[turns], t->corners[1], sizeof record->others[0]);
-    memcpy(record->others[!turns], t->corners[2], sizeof record->others[0]);
-    record->left = (uint16_t)t->bounds.left;
-    record->top = (uint16_t)t->bounds.top;
-    record->right = (uint16_t)t->bounds.right;
-    record->bottom = (uint16_t)t->bounds.bottom;
+    int4_store((char *)record + offsetof(pixel_primitive, dzdx),
+               (int4)SHUFFLE(slopes, p->viewport->depth_range, 0, 1, 4, 5));
+    int4_store(record->others, others ^ ((others ^ SHUFFLE(others, others, 2, 3, 0, 1)) & turns));
+    memcpy(record->bounds, &bounds, sizeof record->bounds);
     record->layer = p->layer;
     record->id = p->id;
     if (plan->primitive_bytes > offsetof(pixel_primitive, perspective))
-        write_perspective(t, &record->perspective);
+        write_any_planes(t, true, &record->perspective);
     if (plan->primitive_bytes > offsetof(pixel_primitive, linear))
-        write_linear(t, &record->linear);
+        write_any_planes(t, false, &record->linear);
     char *row = (char *)record + plan->primitive_bytes;
     for (const stage_source *copy = plan->copies, *end = copy + plan->copy_count; copy < end; copy++, row += STAGE_ROW)
         int4_store(row, int4_load(p->records[copy->record] + copy->offset));
 
-    const uint32_t left = (uint32_t)t->bounds.left, top = (uint32_t)t->bounds.top;
-    if (((left ^ (t->bounds.right - 1u)) | (top ^ (t->bounds.bottom - 1u))) >= PIXEL_TILE_SIDE) {
+    const int4 tiles = (t->bounds - (int4){0, 0, 1, 1}) >> __builtin_ctz(PIXEL_TILE_SIDE);
+    if (int4_signs(tiles == SHUFFLE(tiles, tiles, 2, 3, 0, 1)) == 15)
+        front_file(f, p->first_bin + (uint32_t)tiles[1] * f->tiler->tiles_across + (uint32_t)tiles[0],
+                   front_keep_record(f));
+    else
         front_file_widely(f, p->first_bin, record);
-        return;
-    }
-    const uint32_t tile = top / PIXEL_TILE_SIDE * f->tiler->tiles_across + left / PIXEL_TILE_SIDE;
-    front_file(f, p->first_bin + tile, front_keep_record(f));
 }
 
 /* ---- Points and lines ---- */
 
-/* The corners of a parallelogram come as a strip does. */
-static void set_up_parallelogram(front *f, const primitive *p, const screen_point corners[4],
-                                 const corner_weights *const weights[4])
+/* Its corners come as those of a strip do. The first two have the weights of one end, and the others the other's. */
+static void set_up_parallelogram(front *f, const primitive *p, const screen_point corners[4], corner_weights from,
+                                 corner_weights to)
 {
     static const uint8_t halves[2][3] = {{0, 1, 2}, {1, 3, 2}};
     for (uint32_t i = 0; i < 2; i++) {
         const uint8_t *half = halves[i];
-        piece t =
-            triangle_of((const screen_point *[]){&corners[half[0]], &corners[half[1]], &corners[half[2]]},
-                        (const corner_weights *[]){weights[half[0]], weights[half[1]], weights[half[2]]}, p->flags);
-        if (!t.area || !find_bounds(&t, &p->viewport->scissor, f->first_sample, f->last_sample))
-            continue;
-        float slopes[2];
-        find_depth_slopes(&t, slopes);
-        write_record(f, p, &t, t.corners[0]->z, slopes);
+        const corner_weights weights[] = {from, i ? to : from, to};
+        piece t = triangle_of(corners[half[0]], corners[half[1]], corners[half[2]], weights, p->flags);
+        if (t.area != 0 && find_bounds(&t, p->viewport, f->reach, !f->state->conservative))
+            write_record(f, p, &t, t.corners[0][2], depth_slopes(&t));
     }
 }
 
-static screen_point moved(const screen_point *from, int32_t x, int32_t y)
+static screen_point moved(screen_point from, float x, float y)
 {
-    return (screen_point){from->x + x, from->y + y, from->z, from->w};
+    return (screen_point){from[0] + x, from[1] + y, from[2], from[3]};
 }
 
-void front_point(front *f, const primitive *p, const screen_point *center)
+void front_point(front *f, const primitive *p, screen_point center)
 {
-    enum { HALF = PIXEL_SUB / 2 };
-    const screen_point corners[] = {moved(center, -HALF, -HALF), moved(center, HALF, -HALF), moved(center, -HALF, HALF),
-                                    moved(center, HALF, HALF)};
-    const corner_weights *w = unclipped_weights;
-    set_up_parallelogram(f, p, corners, (const corner_weights *[]){w, w, w, w});
+    const float half = PIXEL_SUB / 2.0f;
+    const screen_point corners[] = {moved(center, -half, -half), moved(center, half, -half), moved(center, -half, half),
+                                    moved(center, half, half)};
+    set_up_parallelogram(f, p, corners, unclipped_weights[0], unclipped_weights[0]);
 }
 
 static void set_up_wide_line(front *f, const primitive *p, const screen_point ends[2], const corner_weights weights[2])
 {
-    const double dx = ends[1].x - ends[0].x, dy = ends[1].y - ends[0].y;
+    const double dx = ends[1][0] - ends[0][0], dy = ends[1][1] - ends[0][1];
     const double width = f->state->line_mode == RF_LINES_WIDE ? 1.4 : 1;
     const double scale = PIXEL_SUB / 2.0 * width / sqrt(dx * dx + dy * dy);
-    const int32_t x = (int32_t)rint(-dy * scale), y = (int32_t)rint(dx * scale);
-    const screen_point corners[] = {moved(&ends[0], x, y), moved(&ends[0], -x, -y), moved(&ends[1], x, y),
-                                    moved(&ends[1], -x, -y)};
-    set_up_parallelogram(f, p, corners, (const corner_weights *[]){weights, weights, weights + 1, weights + 1});
+    const float x = (float)rint(-dy * scale), y = (float)rint(dx * scale);
+    const screen_point corners[] = {moved(ends[0], x, y), moved(ends[0], -x, -y), moved(ends[1], x, y),
+                                    moved(ends[1], -x, -y)};
+    set_up_parallelogram(f, p, corners, weights[0], weights[1]);
 }
 
 /* Its values change along its longer axis alone. */
 static void set_up_aliased_line(front *f, const primitive *p, const screen_point ends[2],
                                 const corner_weights weights[2])
 {
-    const int32_t dx = ends[1].x - ends[0].x, dy = ends[1].y - ends[0].y;
-    const bool is_steep = abs(dy) > abs(dx);
+    const float4 change = ends[1] - ends[0];
+    const bool is_steep = fabsf(change[1]) > fabsf(change[0]);
     piece t = {
-        .corners = {ends, ends + 1, ends + 1},
-        .weights = {weights, weights + 1, weights + 1},
-        .area = is_steep ? dy : dx,
+        .corners = {ends[0], ends[1], ends[1]},
+        .weights = (corner_weights[]){weights[0], weights[1], weights[1]},
+        .factors = {{!is_steep, is_steep}},
+        .area = change[is_steep],
         .flags = p->flags | PIXEL_IS_LINE,
     };
-    if (!find_bounds(&t, &p->viewport->scissor, -1, PIXEL_SUB))
+    if (!find_bounds(&t, p->viewport, front_reach(-1, PIXEL_SUB), false))
         return;
-    float slopes[2] = {0};
-    slopes[is_steep] = (float)(((double)ends[1].z - ends[0].z) / (double)t.area);
-    t.factors[is_steep][0] = 1;
-    t.scale = 1 / (double)t.area;
-    write_record(f, p, &t, ends[0].z, slopes);
+    float4 slopes = {0};
+    slopes[is_steep] = (float)(((double)ends[1][2] - ends[0][2]) / t.area);
+    write_record(f, p, &t, ends[0][2], slopes);
 }
 
 void front_line(front *f, const primitive *p, const screen_point ends[2], const corner_weights weights[2])
 {
-    if (ends[0].x == ends[1].x && ends[0].y == ends[1].y)
+    if (ends[0][0] == ends[1][0] && ends[0][1] == ends[1][1])
         return;
     if (f->state->line_mode == RF_LINES_ALIASED)
         set_up_aliased_line(f, p, ends, weights);
@@ -234,54 +250,58 @@ void front_line(front *f, const primitive *p, const screen_point ends[2], const 
 
 /* ---- Triangles ---- */
 
-static void set_up_wireframe(front *f, const primitive *p, piece t, uint32_t own_edges)
+static void set_up_wireframe(front *f, const primitive *p, const screen_point corners[3],
+                             const corner_weights weights[3], uint32_t flags, uint32_t own_edges)
 {
-    float slopes[2];
-    find_depth_slopes(&t, slopes);
-    const float bias = f->is_biased ? depth_bias(f->state, &t, slopes) : 0;
+    const piece t = triangle_of(corners[0], corners[1], corners[2], weights, flags);
+    const float bias = f->is_biased ? bias_of(f, &t, depth_slopes(&t)) : 0;
     primitive lines = *p;
-    lines.flags = t.flags;
+    lines.flags = flags;
     for (uint32_t i = 0; i < 3; i++) {
         if (!(own_edges >> i & 1))
             continue;
-        screen_point ends[] = {*t.corners[i], *t.corners[(i + 1) % 3]};
-        ends[0].z += bias;
-        ends[1].z += bias;
-        front_line(f, &lines, ends, (corner_weights[]){*t.weights[i], *t.weights[(i + 1) % 3]});
+        screen_point ends[] = {corners[i], corners[(i + 1) % 3]};
+        ends[0][2] += bias;
+        ends[1][2] += bias;
+        front_line(f, &lines, ends, (corner_weights[]){weights[i], weights[(i + 1) % 3]});
     }
 }
 
-ALWAYS_INLINE void set_up_triangle(front *f, const primitive *p, const screen_point *const corners[3],
-                                   const corner_weights *const weights[3], uint32_t own_edges)
+ALWAYS_INLINE void set_up_triangle(front *f, const primitive *p, screen_point a, screen_point b, screen_point c,
+                                   const corner_weights weights[3], uint32_t own_edges)
 {
     const rf_graphics_desc *state = f->state;
-    piece t = triangle_of(corners, weights, p->flags);
+    piece t = triangle_of(a, b, c, weights, p->flags);
     const bool faces_back = state->front_counter_clockwise ? t.area >= 0 : t.area <= 0;
     if (f->culls[faces_back])
         return;
-    t.flags |= faces_back ? PIXEL_FACES_BACK : 0;
+    t.flags |= (uint32_t)faces_back * PIXEL_FACES_BACK;
     if (state->wireframe) {
-        set_up_wireframe(f, p, t, own_edges);
+        set_up_wireframe(f, p, (screen_point[]){a, b, c}, weights, t.flags, own_edges);
         return;
     }
-    if (!find_bounds(&t, &p->viewport->scissor, f->first_sample, f->last_sample) || !(t.area || state->conservative))
+    if (!find_bounds(&t, p->viewport, f->reach, !state->conservative) || (t.area == 0 && !state->conservative))
         return;
-    float slopes[2], z = corners[0]->z;
-    find_depth_slopes(&t, slopes);
-    if (f->is_biased)
-        z += depth_bias(state, &t, slopes);
-    write_record(f, p, &t, z, slopes);
+    const float4 slopes = depth_slopes(&t);
+    write_record(f, p, &t, f->is_biased ? a[2] + bias_of(f, &t, slopes) : a[2], slopes);
 }
 
-void front_triangle(front *f, const primitive *p, const screen_point *const corners[3],
-                    const corner_weights *const weights[3], uint32_t own_edges)
+void front_triangle(front *f, const primitive *p, const screen_point corners[3], const corner_weights weights[3],
+                    uint32_t own_edges)
 {
-    set_up_triangle(f, p, corners, weights, own_edges);
+    set_up_triangle(f, p, corners[0], corners[1], corners[2], weights, own_edges);
 }
 
-void front_whole_triangle(front *f, const primitive *p, const screen_point *a, const screen_point *b,
-                          const screen_point *c)
+uint32_t front_plain_triangles(front *f, const primitive *common, const tiler_batch *batch, uint32_t first)
 {
-    const corner_weights *w = unclipped_weights;
-    set_up_triangle(f, p, (const screen_point *[]){a, b, c}, (const corner_weights *[]){w, w + 1, w + 2}, 7);
+    const tiler_outputs *outputs = &f->tiler->draw->outputs;
+    primitive p = *common;
+    for (uint32_t i = first; i < batch->primitive_count; i++) {
+        uint32_t at[3];
+        front_find_primitive(outputs, batch, 3, i, &p, at);
+        if (f->outcodes[at[0]] | f->outcodes[at[1]] | f->outcodes[at[2]])
+            return i;
+        set_up_triangle(f, &p, f->points[at[0]], f->points[at[1]], f->points[at[2]], unclipped_weights, 7);
+    }
+    return batch->primitive_count;
 }

@@ -5,10 +5,6 @@
 
 #include <float.h>
 
-/* An outcode has a bit for each plane that a vertex is outside: x, y and z from below and then from above, a clip
- * distance or a cull distance. One that is ODD is left to the clipper. */
-enum { ABOVE_SHIFT = 4, CLIP_SHIFT = 8, ODD = 1 << 16, NEEDS_CLIPPING = 2 * ODD - 1, CULL_SHIFT = 17 };
-
 /* ---- The draw's state ---- */
 
 static bool fits_guard_band(double start, double size, double band)
@@ -25,9 +21,9 @@ static viewport make_viewport(const rf_viewport *v, rf_rect scissor)
         .scale = {v->width * 0.5f, v->height * 0.5f, v->max_depth - v->min_depth, 0},
         .offset = {v->x, v->y, v->min_depth, 0},
         .guard_band = band,
-        .min_depth = fminf(v->min_depth, v->max_depth),
-        .max_depth = fmaxf(v->min_depth, v->max_depth),
-        .scissor = scissor,
+        .depth_range = {fminf(v->min_depth, v->max_depth), fmaxf(v->min_depth, v->max_depth)},
+        .scissor_from = float4_from((int4){scissor.left, scissor.top, scissor.left, scissor.top}),
+        .scissor_to = float4_from((int4){scissor.right, scissor.bottom, scissor.right, scissor.bottom}),
     };
 }
 
@@ -40,8 +36,11 @@ static void find_sample_range(front *f)
         least = RF_MIN(least, RF_MIN(position[0], position[1]) * (PIXEL_SUB / 16));
         most = RF_MAX(most, RF_MAX(position[0], position[1]) * (PIXEL_SUB / 16));
     }
-    f->first_sample = PIXEL_SUB / 2 + (f->state->conservative ? -CONSERVATIVE_REACH : least);
-    f->last_sample = PIXEL_SUB / 2 + (f->state->conservative ? CONSERVATIVE_REACH - 1 : most);
+    if (f->state->conservative) {
+        least = -CONSERVATIVE_REACH;
+        most = CONSERVATIVE_REACH - 1;
+    }
+    f->reach = front_reach(PIXEL_SUB / 2 + least, PIXEL_SUB / 2 + most);
 }
 
 /* The counts are followed by room for one record. */
@@ -134,7 +133,7 @@ static bool read_state(const front *f, primitive *p, const tiler_outputs *output
     return !word_of(p, outputs->is_culled, 0);
 }
 
-ALWAYS_INLINE void set_up(front *f, const primitive *p, uint32_t corners, const screen_point *const points[3],
+ALWAYS_INLINE void set_up(front *f, const primitive *p, uint32_t corners, const screen_point points[3],
                           const uint32_t codes[3])
 {
     if (codes[0] & codes[1] & codes[2] & ~(uint32_t)ODD)
@@ -142,9 +141,9 @@ ALWAYS_INLINE void set_up(front *f, const primitive *p, uint32_t corners, const 
     if ((codes[0] | codes[1] | codes[2]) & NEEDS_CLIPPING)
         front_clip(f, p, corners);
     else if (corners == 3)
-        front_whole_triangle(f, p, points[0], points[1], points[2]);
+        front_triangle(f, p, points, unclipped_weights, 7);
     else if (corners == 2)
-        front_line(f, p, (screen_point[]){*points[0], *points[1]}, unclipped_weights);
+        front_line(f, p, (screen_point[]){points[0], points[1]}, unclipped_weights);
     else
         front_point(f, p, points[0]);
 }
@@ -156,7 +155,7 @@ static void set_up_in_own_viewport(front *f, const primitive *p, uint32_t corner
     uint32_t codes[3];
     for (uint32_t i = 0; i < 3; i++)
         codes[i] = place_vertex(f, &f->tiler->draw->outputs, p->viewport, p->records[i], &points[i]);
-    set_up(f, p, corners, (const screen_point *[]){points, points + 1, points + 2}, codes);
+    set_up(f, p, corners, points, codes);
 }
 
 void tiler_submit(tiler_worker *worker, const tiler_batch *batch)
@@ -175,22 +174,18 @@ void tiler_submit(tiler_worker *worker, const tiler_batch *batch)
     }
 
     const bool reads_state = has_own_state(&outputs);
-    const uint32_t corners = batch->corners, second = corners > 1, third = corners > 2 ? 2 : 0;
-    const uint32_t *indices = batch->indices;
-    for (uint32_t i = 0; i < batch->primitive_count; i++, indices += corners) {
-        const uint32_t a = indices[0], b = indices[second], c = indices[third];
-        p.records[0] = batch->vertices + (size_t)a * outputs.vertex_stride;
-        p.records[1] = batch->vertices + (size_t)b * outputs.vertex_stride;
-        p.records[2] = batch->vertices + (size_t)c * outputs.vertex_stride;
-        p.id = batch->primitive_ids ? batch->primitive_ids[i] : batch->primitive_id;
-        if (batch->primitives)
-            p.records[STAGE_OF_PRIMITIVE] = batch->primitives + (size_t)i * outputs.primitive_stride;
+    for (uint32_t i = 0; i < batch->primitive_count; i++) {
+        if (batch->corners == 3 && !reads_state &&
+            (i = front_plain_triangles(f, &p, batch, i)) == batch->primitive_count)
+            break;
+        uint32_t at[3];
+        front_find_primitive(&outputs, batch, batch->corners, i, &p, at);
         if (reads_state && !read_state(f, &p, &outputs))
             continue;
         if (p.viewport == usual)
-            set_up(f, &p, corners, (const screen_point *[]){&f->points[a], &f->points[b], &f->points[c]},
-                   (uint32_t[]){f->outcodes[a], f->outcodes[b], f->outcodes[c]});
+            set_up(f, &p, batch->corners, (screen_point[]){f->points[at[0]], f->points[at[1]], f->points[at[2]]},
+                   (uint32_t[]){f->outcodes[at[0]], f->outcodes[at[1]], f->outcodes[at[2]]});
         else
-            set_up_in_own_viewport(f, &p, corners);
+            set_up_in_own_viewport(f, &p, batch->corners);
     }
 }

@@ -109,32 +109,50 @@ ALWAYS_INLINE void move(const transfer *m, bool stores)
         move_vectors(*m, words, stores);
 }
 
-/* Cells that are side by side move together. */
-static void move_cells(tile *t, uint32_t index, uint32_t cells, bool stores)
+/* Takes from a set its first cell, and those that follow it side by side. */
+static transfer next_transfer(const tile *t, uint32_t index, uint32_t *cells)
 {
     const pixel_region *region = &t->plan->regions[index];
     const tiler_image *target = &t->draw->targets[index];
-    const uint32_t samples = t->draw->state->samples;
-    while (cells && region->texel_bytes) {
-        const uint32_t first = (uint32_t)__builtin_ctz(cells);
-        const uint32_t count = RF_MIN((uint32_t)__builtin_ctz(~(cells >> first)), CELLS_ACROSS - first % CELLS_ACROSS);
-        cells &= ~0u << (first + count);
-        const rf_rect r = tile_cell(t, first);
-        const size_t in_row = (size_t)r.left * samples * region->texel_bytes;
-        const transfer m = {
-            .image = target->texels + t->layer * target->layer_pitch + (size_t)r.top * target->row_pitch + in_row,
-            .quads = t->regions + region->offset + (size_t)quad_at(0, r.left, r.top)[1] * region->quad_bytes,
-            .row_pitch = target->row_pitch,
-            .quad_bytes = region->quad_bytes,
-            .width = (uint32_t)(tile_cell(t, first + count - 1).right - r.left),
-            .height = (uint32_t)(r.bottom - r.top),
-            .texel_bytes = region->texel_bytes,
-            .samples = samples,
-        };
+    const uint32_t samples = t->draw->state->samples, first = (uint32_t)__builtin_ctz(*cells);
+    const uint32_t count = RF_MIN((uint32_t)__builtin_ctz(~(*cells >> first)), CELLS_ACROSS - first % CELLS_ACROSS);
+    *cells &= ~0u << (first + count);
+    const rf_rect r = tile_cell(t, first);
+    const size_t in_row = (size_t)r.left * samples * region->texel_bytes;
+    return (transfer){
+        .image = target->texels + t->layer * target->layer_pitch + (size_t)r.top * target->row_pitch + in_row,
+        .quads = t->call.tile + region->offset + (size_t)quad_at(0, r.left, r.top)[1] * region->quad_bytes,
+        .row_pitch = target->row_pitch,
+        .quad_bytes = region->quad_bytes,
+        .width = (uint32_t)(tile_cell(t, first + count - 1).right - r.left),
+        .height = (uint32_t)(r.bottom - r.top),
+        .texel_bytes = region->texel_bytes,
+        .samples = samples,
+    };
+}
+
+static void move_cells(tile *t, uint32_t index, uint32_t cells, bool stores)
+{
+    while (cells && t->plan->regions[index].texel_bytes) {
+        const transfer m = next_transfer(t, index, &cells);
         if (stores)
             move(&m, true);
         else
             move(&m, false);
+    }
+}
+
+/* A cell's rows are too short for the processor to see them coming. */
+void cells_prefetch(const tile *t, uint32_t cells)
+{
+    enum { LINE = 64 };
+    for (uint32_t index = PIXEL_DEPTH_REGION + 1; cells && index-- > 0;) {
+        for (uint32_t left = t->plan->regions[index].texel_bytes ? cells : 0; left;) {
+            const transfer m = next_transfer(t, index, &left);
+            for (size_t y = 0; y < m.height; y++)
+                for (size_t at = 0; at < (size_t)m.width * m.texel_bytes * m.samples; at += LINE)
+                    __builtin_prefetch(m.image + y * m.row_pitch + at, 0, 2);
+        }
     }
 }
 

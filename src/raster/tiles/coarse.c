@@ -5,7 +5,7 @@ _Static_assert((int)CELL_SIDE == (int)RF_SHADING_RATE_TILE, "a cell has one rate
 
 void coarsen_quads(tile *t, uint32_t first, uint32_t record, rf_rect r)
 {
-    enum { ACROSS = CELL_SIDE / 2 };
+    enum { ACROSS = CELL_QUADS_ACROSS };
     const uint32_t rate = rates_at(t->draw, tile_primitive(t, record)->flags >> PIXEL_RATE_SHIFT, r.left, r.top);
     if (!rate)
         return;

@@ -37,20 +37,23 @@ void occlusion_begin(tile *t)
 void occlusion_reset(tile *t)
 {
     t->occlusion.measured = 0;
-    for (uint32_t i = 0; i < CELLS; i++)
-        t->occlusion.farthest[i] = INFINITY;
+    for (uint32_t i = 0; i < CELLS_ACROSS; i++)
+        t->occlusion.farthest[i] = float4_of(INFINITY);
 }
 
-/* A primitive's depth at the corners of some pixels, as the kernels compute it. Rounding keeps that monotonic on each
- * axis, so the samples' depths lie between these. Returns false if they are not all finite. */
-static bool corner_depths(const occlusion *o, const pixel_primitive *p, rf_rect r, float4 *depths)
+/* A triangle's nearest or farthest depth in each cell. It is computed as the kernels do, at a corner: rounding keeps
+ * depth monotonic on each axis, so no sample lies beyond that. Returns false if the slopes are too steep to trust. */
+static bool extreme_depths(const tile *t, const pixel_primitive *p, bool farthest, float4 depths[CELLS_ACROSS])
 {
-    const int4 x = (int4){r.left, r.right, r.left, r.right} * PIXEL_SUB - p->x;
-    const int4 y = (int4){r.top, r.top, r.bottom, r.bottom} * PIXEL_SUB - p->y;
-    const float4 z =
-        (p->z + p->dzdx * __builtin_convertvector(x, float4)) + p->dzdy * __builtin_convertvector(y, float4);
-    *depths = float4_min(float4_max(z, float4_of(p->min_depth)), float4_of(p->max_depth)) * o->sign;
-    return int4_signs(z * 0 == 0) == 15;
+    const float sign = t->occlusion.sign, toward = farthest ? sign : -sign;
+    const int4 starts = (int4){0, 1, 2, 3} * CELL_SIDE;
+    const int4 x = (starts + t->rect.left + (p->dzdx * toward > 0 ? CELL_SIDE : 0)) * PIXEL_SUB - p->x;
+    const int4 y = (starts + t->rect.top + (p->dzdy * toward > 0 ? CELL_SIDE : 0)) * PIXEL_SUB - p->y;
+    const float4 across = p->z + p->dzdx * float4_from(x), down = p->dzdy * float4_from(y);
+    for (uint32_t row = 0; row < CELLS_ACROSS; row++)
+        depths[row] =
+            float4_min(float4_max(across + down[row], float4_of(p->min_depth)), float4_of(p->max_depth)) * sign;
+    return fabsf(p->z) + fabsf(p->dzdx) + fabsf(p->dzdy) < 0x1p64f;
 }
 
 static float largest(float4 x)
@@ -70,60 +73,74 @@ static void measure(tile *t, uint32_t cell)
     const size_t step = region->quad_bytes / t->draw->state->samples;
     const rf_rect r = tile_cell(t, cell);
     const size_t row_bytes = (size_t)(r.right - r.left + 1) / 2 * region->quad_bytes;
-    cells_load_depth(t, 1u << cell);
     float4 farthest = float4_of(-INFINITY);
     for (int32_t y = r.top; y < r.bottom; y += 2) {
         const char *row = t->regions + region->offset + (size_t)quad_at(0, r.left, y)[1] * region->quad_bytes;
         float4 in_row = float4_of(-INFINITY);
         for (size_t at = 0; at < row_bytes; at += step) {
             const int4 words = int4_load(row + at);
-            const float4 z = is_unorm ? __builtin_convertvector(words & most, float4) : (float4)words;
+            const float4 z = is_unorm ? float4_from(words & most) : (float4)words;
             in_row = float4_max(z * o->sign, in_row);
         }
         farthest = float4_max(in_row, farthest);
     }
-    o->farthest[cell] = RF_MIN(o->farthest[cell], largest(farthest) / (float)most);
+    float4 *bounds = &o->farthest[cell / CELLS_ACROSS];
+    (*bounds)[cell % CELLS_ACROSS] = RF_MIN((*bounds)[cell % CELLS_ACROSS], largest(farthest) / (float)most);
     o->measured |= 1u << cell;
 }
 
-bool occlusion_hides(tile *t, const pixel_primitive *p, uint32_t cell, rf_rect r)
+static uint32_t cells_not_beyond(const occlusion *o, const float4 nearest[CELLS_ACROSS])
 {
-    occlusion *o = &t->occlusion;
-    float4 depths;
-    if (o->sign == 0 || !corner_depths(o, p, r, &depths))
-        return false;
-    const float nearest = -largest(-depths) - o->margin;
-    const bool is_worth_measuring = (r.right - r.left) * (r.bottom - r.top) >= CELL_SIDE * CELL_SIDE / 2;
-    if (nearest <= o->farthest[cell] && is_worth_measuring && !(o->measured >> cell & 1))
-        measure(t, cell);
-    return nearest > o->farthest[cell];
+    uint32_t cells = 0;
+    for (uint32_t row = 0; row < CELLS_ACROSS; row++)
+        cells |= int4_signs(nearest[row] - o->margin <= o->farthest[row]) << row * CELLS_ACROSS;
+    return cells;
 }
 
-void occlusion_cover(tile *t, const pixel_primitive *p, uint32_t cell)
+uint32_t occlusion_visible(tile *t, const pixel_primitive *p, uint32_t cells, bool measures)
 {
-    occlusion *o = &t->occlusion;
-    float4 depths;
-    if (o->covers_tighten && corner_depths(o, p, tile_cell(t, cell), &depths))
-        o->farthest[cell] = RF_MIN(o->farthest[cell], largest(depths));
+    const occlusion *o = &t->occlusion;
+    float4 nearest[CELLS_ACROSS];
+    if (o->sign == 0 || !extreme_depths(t, p, false, nearest))
+        return cells;
+    cells &= cells_not_beyond(o, nearest);
+    if (!measures || !(cells & ~o->measured))
+        return cells;
+    cells_load_depth(t, cells);
+    for (uint32_t left = cells & ~o->measured; left; left &= left - 1)
+        measure(t, (uint32_t)__builtin_ctz(left));
+    return cells & cells_not_beyond(o, nearest);
 }
 
-/* Only in a bin of few primitives: reading many records twice would cost more than it is likely to save. */
-void occlusion_look_ahead(tile *t, const bin_run *first)
+void occlusion_cover(tile *t, const pixel_primitive *p, uint32_t cells)
 {
-    enum { MOST_PRIMITIVES = 512 };
-    uint32_t count = 0;
-    for (const bin_run *run = first; run && t->occlusion.looks_ahead; run = tile_next_run(t, run))
-        count += run->count;
-    if (count < 2 || count > MOST_PRIMITIVES)
+    occlusion *o = &t->occlusion;
+    float4 farthest[CELLS_ACROSS];
+    if (!cells || !o->covers_tighten || !extreme_depths(t, p, true, farthest))
         return;
-    for (const bin_run *run = first; run; run = tile_next_run(t, run)) {
-        const uint32_t *records = (const void *)(t->chunks + run->list);
+    for (uint32_t row = 0; row < CELLS_ACROSS; row++) {
+        const int4 is_covered = (int4_of((int32_t)(cells >> row * CELLS_ACROSS)) & (int4){1, 2, 4, 8}) != 0;
+        const int4 tighter = (int4)float4_min(farthest[row], o->farthest[row]);
+        o->farthest[row] = (float4)((tighter & is_covered) | ((int4)o->farthest[row] & ~is_covered));
+    }
+}
+
+/* It gives up on a mesh of small triangles, whose records are not worth reading twice. */
+void occlusion_look_ahead(tile *t, const bin_run *runs, uint32_t count)
+{
+    enum { MOST_SMALL = 8 };
+    if (!t->occlusion.looks_ahead || (count == 1 && runs->count == 1))
+        return;
+    uint32_t small = 0;
+    for (const bin_run *run = runs; run < runs + count; run++) {
+        const uint32_t *records = tile_records(t, run);
         for (uint32_t i = 0; i < run->count; i++) {
             const pixel_primitive *p = tile_primitive(t, records[i]);
-            if (p->flags & PIXEL_IS_LINE || p->right - p->left < CELL_SIDE || p->bottom - p->top < CELL_SIDE)
-                continue;
-            for (uint32_t cells = cover_whole_cells(t, p); cells; cells &= cells - 1)
-                occlusion_cover(t, p, (uint32_t)__builtin_ctz(cells));
+            if (p->flags & PIXEL_IS_SMALL && ++small > MOST_SMALL)
+                return;
+            const uint32_t cells = p->flags & PIXEL_IS_LINE ? 0 : cells_within(t, tile_bounds(t, p));
+            if (cells && occlusion_visible(t, p, cells, false))
+                occlusion_cover(t, p, cells & cover_whole_cells(t, p));
         }
     }
 }

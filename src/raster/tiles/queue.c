@@ -4,7 +4,7 @@
 
 static bool has_live_samples(int4 coverage)
 {
-    return int4_signs(coverage << PIXEL_RASTERISED_SHIFT == 0) != 15;
+    return int4_signs((coverage & PIXEL_LIVE_BITS) == 0) != 15;
 }
 
 /* Runs a kernel on the quads from `first` up to `end`. Those after them are lost, unless these fill their waves. */
@@ -22,6 +22,8 @@ static void run_kernel(tile *t, const stage_kernel *kernel, uint32_t width, uint
 
 static void test_early(tile *t)
 {
+    cells_prefetch(t, (t->untested | t->filled) & ~t->touched);
+    t->touched |= t->untested | t->filled;
     if (t->draw->early_tests.code && t->count > t->tested) {
         cells_load_depth(t, t->touched);
         run_kernel(t, &t->draw->early_tests, t->draw->early_width, t->tested, t->count);
@@ -37,7 +39,7 @@ static void test_early(tile *t)
     t->tested = t->count;
     if (t->plan->writes_depth)
         t->occlusion.measured &= ~t->untested;
-    t->untested = 0;
+    t->untested = t->filled = 0;
 }
 
 static void drop_front(tile *t, uint32_t count)

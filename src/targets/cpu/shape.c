@@ -6,8 +6,8 @@
 /* Past this many walks all that is unsettled is taken to vary, which keeps the time linear. */
 enum { MAX_WALKS = 16 };
 
-/* A load is done once for each run of equal addresses, up to this many in a wave. */
-enum { MAX_LOAD_RUNS = 4 };
+/* A load is done once for each run of equal addresses, up to this many in a wave; more if they are whole quads. */
+enum { MAX_LOAD_RUNS = 4, MAX_QUAD_RUNS = 8 };
 
 typedef struct open_scope {
     uint32_t at;
@@ -207,7 +207,7 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
     case RF_OP_wave_read_lane: return cpu_is_uniform(&a->out, in->src[1]) ? s : VARYING;
     case RF_OP_global_load:
         s = pointwise(a, in->src, 3);
-        return s.guess || (uint32_t)s.run * MAX_LOAD_RUNS < a->out.width ? VARYING : s;
+        return s.guess || (uint32_t)s.run * (s.run < 4 ? MAX_LOAD_RUNS : MAX_QUAD_RUNS) < a->out.width ? VARYING : s;
     default: return ir_ops[in->op].flags & IR_UNIFORM ? s : VARYING;
     }
 }

@@ -24,7 +24,7 @@ typedef struct vertex_scratch {
     _Alignas(64) uint32_t vertex_ids[ITEM_VERTICES + RF_MAX_WAVE_SIZE];
     uint32_t instance_ids[ITEM_VERTICES + RF_MAX_WAVE_SIZE];
     uint32_t indices[ITEM_VERTICES], primitive_ids[ITEM_PRIMITIVES];
-    uint16_t cache[ASSEMBLY_CACHE];
+    assembly_cache cache;
     _Alignas(64) char records[];
 } vertex_scratch;
 
@@ -66,7 +66,7 @@ static void run(void *context, void *scratch, tiler_worker *worker)
         .instance_ids = own->instance_ids,
         .indices = own->indices,
         .primitive_ids = own->primitive_ids,
-        .cache = own->cache,
+        .cache = &own->cache,
     };
     assembly_advance(&source->assembly, &own->start, source->sink.most_primitives, &listed);
 

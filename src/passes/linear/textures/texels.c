@@ -337,7 +337,9 @@ static rf_val scale_and_round(rf_builder *b, rf_val x, rf_val scale, rf_val half
 static rf_val encode_unorm(rf_builder *b, rf_val x, rf_val max)
 {
     rf_val unit = rf_fsat(b, x), scale = rf_i2f(b, RF_F32, max);
-    return rf_imin(b, scale_and_round(b, unit, scale, rf_f32(b, 0.5)), max);
+    rf_val code = scale_and_round(b, unit, scale, rf_f32(b, 0.5));
+    /* Only with 24 bits can the sum round up past the largest code. */
+    return known_to_be(b, INT_OP(b, ule, max, UINT16_MAX), true) ? code : rf_imin(b, code, max);
 }
 
 static rf_val linear_to_srgb(rf_builder *b, rf_val x)

@@ -65,8 +65,52 @@ static rf_val blend_channel(const blending *bl, const rf_blend_equation *equatio
     }
 }
 
+/* ---- UNORM targets, where no factor depends on them ---- */
+
+static bool reads_dest(rf_blend_factor factor)
+{
+    return factor >= RF_BLEND_DEST_ALPHA && factor <= RF_BLEND_SOURCE_ALPHA_SATURATE;
+}
+
+static bool is_linear_in_dest(const rf_blend_equation *equation)
+{
+    return equation->op == RF_BLEND_OP_ADD && !reads_dest(equation->source) && !reads_dest(equation->dest);
+}
+
+/* Whether the sum cannot pass 1: the dest is dropped, or its weight is what the source's term leaves. */
+static bool stays_in_range(const rf_blend_equation *equation, uint32_t channel)
+{
+    const rf_blend_factor dest = equation->dest;
+    if (dest == RF_BLEND_ZERO || equation->source == RF_BLEND_ZERO || dest == RF_BLEND_INV_SOURCE_COLOR)
+        return true;
+    return dest == RF_BLEND_INV_SOURCE_ALPHA && (channel == 3 || equation->source == RF_BLEND_SOURCE_ALPHA);
+}
+
+/* The stored codes are weighed as they are, so all else is done once for all the samples of a pixel. */
+static void blend_codes(const blending *bl, const texel_view *view, const rf_blend *how, const rf_val old[4],
+                        rf_val raw[4])
+{
+    rf_builder *b = bl->b;
+    raw[0] = raw[1] = raw[2] = raw[3] = rf_u32(b, 0);
+    for (uint32_t c = 0; c < 4; c++) {
+        const rf_channel channel = rf_format_channel(view->format, c);
+        if (!channel.bits)
+            continue;
+        const rf_blend_equation *equation = c < 3 ? &how->color : &how->alpha;
+        const uint32_t most = (1u << channel.bits) - 1;
+        rf_val source = FLOAT_OP(b, fadd, FLOAT_OP(b, fmul, weigh(bl, bl->source, equation->source, c), most), 0.5);
+        rf_val stored = rf_i2f(b, RF_F32, texel_code(view, old, c));
+        rf_val code = rf_f2i(b, RF_I32, rf_fadd(b, source, rf_fmul(b, stored, factor_of(bl, equation->dest, c))));
+        if (!stays_in_range(equation, c))
+            code = INT_OP(b, imin, code, most);
+        raw[channel.shift / 32] = rf_ior(b, raw[channel.shift / 32], INT_OP(b, ishl, code, channel.shift % 32));
+    }
+}
+
+/* ---- Targets ---- */
+
 static void blend(const pixel_kernel *k, const texel_view *view, const rf_blend *how, const rf_val old[4],
-                  const rf_val second[4], rf_val words[4])
+                  const rf_val first[4], const rf_val second[4], rf_val raw[4])
 {
     rf_builder *b = k->b;
     const rf_encoding encoding = view->format->encoding;
@@ -77,13 +121,19 @@ static void blend(const pixel_kernel *k, const texel_view *view, const rf_blend 
     texel_decode(view, old, bl.dest);
     for (size_t c = 0; c < 4; c++) {
         rf_val constant = wrap_parameter(&k->w, RF_I32, offsetof(pixel_call, blend_constant) + c * sizeof(float));
-        bl.source[c] = into_range(b, encoding, words[c]);
+        bl.source[c] = into_range(b, encoding, first[c]);
         bl.second[c] = into_range(b, encoding, second[c]);
         bl.constant[c] = into_range(b, encoding, constant);
         bl.dest[c] = as_f32(b, bl.dest[c]);
     }
+    if (encoding == RF_ENCODING_UNORM && is_linear_in_dest(&how->color) && is_linear_in_dest(&how->alpha)) {
+        blend_codes(&bl, view, how, old, raw);
+        return;
+    }
+    rf_val words[4];
     for (uint32_t c = 0; c < 4; c++)
         words[c] = bits_of(b, blend_channel(&bl, c < 3 ? &how->color : &how->alpha, c));
+    texel_encode(view, words, raw);
 }
 
 /* Bit 2 s + d of the table is the result for those two bits. */
@@ -109,12 +159,12 @@ void pixel_merge(pixel_kernel *k, uint32_t target, const pixel_spot *spot, rf_va
     if (!pixel_kept_bits(state, target, kept))
         return;
     const texel_view view = texel_view_of_format(b, &k->tables, state->target_formats[target], RF_NONE);
-    rf_val words[4] = {colors[target][0], colors[target][1], colors[target][2], colors[target][3]};
     rf_val old[4], raw[4];
     pixel_load(k, target, spot, old);
     if (state->blends[target].color.op)
-        blend(k, &view, &state->blends[target], old, colors[1], words);
-    texel_encode(&view, words, raw);
+        blend(k, &view, &state->blends[target], old, colors[target], colors[1], raw);
+    else
+        texel_encode(&view, colors[target], raw);
     for (uint32_t i = 0; i < 4; i++) {
         if (state->logic_op)
             raw[i] = logic_op(b, k->pipeline->logic_table, raw[i], old[i]);

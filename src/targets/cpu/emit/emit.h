@@ -129,6 +129,11 @@ void cpu_emit_alu(cpu_emitter *e, const ir_inst *in);
  * its uses: a running sum of many loads would then wait, in spills, until all were loaded. */
 void cpu_anchor_values(cpu_emitter *e);
 
+/* ---- ranges.c ---- */
+
+/* Whether a value is sure to be an f32 whose integer part fits an i32. */
+bool cpu_fits_word(const cpu_emitter *e, rf_val value);
+
 /* ---- flow.c ---- */
 
 /* Emits the function's code from the builder's position, and leaves the builder where all lanes have returned. Gives

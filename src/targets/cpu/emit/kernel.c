@@ -287,6 +287,9 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     zero_fill(u, e->context[CPU_SHARED], shared_size);
     if (e->epochs[e->fn->n_insts - 1]) {
         run_in_turns(e, threads, e->context[CPU_FRAME], entry);
+    } else if (e->waves == 1) {
+        e->context[CPU_WAVE] = llvm_i32(u, 0);
+        run_wave(e, threads, e->frame_size);
     } else {
         counted_loop waves = begin_count(u, llvm_i32(u, 0));
         e->context[CPU_WAVE] = waves.i;

@@ -232,7 +232,12 @@ static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
     if (in->op == RF_OP_frsq && in->type == RF_F32 && !(in->flags & IR_PRECISE) && e->plan->flush && arch->gathers &&
         e->width >= arch->lanes)
         return reciprocal_root(e, src[0]);
+    if (in->op == RF_OP_f2i && in->type == RF_I32 && cpu_fits_word(e, in->src[0]))
+        return llvm_cast(e->u, LLVMFPToSI, src[0], cpu_vector_type(e, RF_I32));
     LLVMValueRef result = llvm_alu(e->u, in->op, in->type, src_type, in->flags & IR_PRECISE, src);
+    /* Or LLVM would turn the minimum with 1 into a comparison, and a masked form of each product that takes it. */
+    if (in->op == RF_OP_fsat && in->type == RF_F32 && arch->mask_registers)
+        return cpu_opaque(e, result);
     return in->type == RF_BOOL ? cpu_to_mask(e, result) : result;
 }
 
