@@ -88,7 +88,8 @@ typedef struct rf_checker_desc {
     uint64_t max_steps; /* the instructions after which a wave's loop counts as endless; 0: 30 million */
 
     /* If set, called when trace_thread comes to another source line, with an event of NULL, and for what it does
-     * there, with an event such as "load In[3] = 1.5". The strings and the site last until it returns. */
+     * there, with an event such as "load In[3] = 1.5". The strings and the site last until it returns. Pipelines that
+     * are made after the checker also tell of variables, as in "light.range[1].x = 2". */
     void (*trace)(void *context, const rf_site *site, const char *event);
     uint32_t trace_thread[3];
 

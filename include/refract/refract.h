@@ -5,6 +5,7 @@
 
 #include "amdgcn.h"
 #include "check.h"
+#include "debugger.h"
 #include "device.h"
 #include "graphics.h"
 #include "heap.h"

@@ -14,7 +14,7 @@
  *   calls and returns fit their functions' types. Only a work graph's handle may be passed as another struct.
  * - A dx.op call has an opcode of ops.def, and the argument count, argument types and result shape of that row. Its
  *   overload is a scalar, unless the row takes a user's type.
- * - Calls of llvm.dbg.*, llvm.lifetime.* and llvm.donothing are dropped.
+ * - Calls of llvm.dbg.*, llvm.lifetime.* and llvm.donothing are dropped, or kept aside as notes.
  * - An entry point's function has a body; signature elements have 1 to 4 columns and 1 to 32 rows, and those with a
  *   register lie inside the 32 x 4; compute, mesh and amplification shaders have 1 to 1024 threads in a group.
  *
@@ -26,6 +26,7 @@
 
 #include "base/array.h"
 #include "dxil/ops.h"
+#include "ir/source.h"
 
 #include <refract/shader.h>
 
@@ -248,6 +249,7 @@ typedef struct dxil_global {
     uint32_t align;
     uint32_t resource; /* an index into resources if a library names one by this global, or DXIL_NONE */
     bool constant, internal;
+    source_note note; /* with DXIL_READ_VARIABLES, what it holds of a variable of the source, if any */
 } dxil_global;
 
 typedef struct dxil_block {
@@ -260,6 +262,20 @@ typedef struct dxil_location {
     uint32_t line, column;
     uint32_t call; /* tells the inlined calls of a function apart; 0 outside any */
 } dxil_location;
+
+/* A call of llvm.dbg.value or llvm.dbg.declare. Its value need not dominate it. */
+typedef struct dxil_note {
+    const source_variable *variable;
+    const source_place *place; /* may be NULL */
+    source_part *part;         /* its size is 0 if it is the whole */
+    uint32_t value;            /* or DXIL_NONE */
+    bool declares;
+} dxil_note;
+
+typedef struct dxil_debug {
+    const source_place *place; /* may be NULL */
+    uint32_t first_note;       /* those from here to the next instruction's first come just before this one */
+} dxil_debug;
 
 typedef enum dxil_denorm { DXIL_DENORM_ANY, DXIL_DENORM_PRESERVE, DXIL_DENORM_FLUSH } dxil_denorm;
 
@@ -275,6 +291,8 @@ typedef struct dxil_function {
     const dxil_inst *insts;
     const dxil_block *blocks;       /* the first is the entry */
     const dxil_location *locations; /* one for each instruction, or NULL */
+    const dxil_debug *debug;        /* with DXIL_READ_VARIABLES, one for each instruction and one more; else NULL */
+    const dxil_note *notes;
 } dxil_function;
 
 /* ---- What the metadata and the other parts say ---- */
@@ -351,6 +369,8 @@ typedef struct dxil_module {
     const dxil_entry *entries;
     const dxil_subobject *subobjects;
     const dxil_file *files;
+    uint32_t variable_count; /* the source's globals, with DXIL_READ_VARIABLES */
+    const source_variable *const *variables;
 } dxil_module;
 
 static inline const dxil_value *dxil_value_at(const dxil_module *module, const dxil_function *function, uint32_t value)
@@ -424,7 +444,8 @@ enum {
     DXIL_READ_REFLECTION = 2, /* constant buffers' members, and resource names if only the STAT part has them */
     DXIL_READ_LINES = 4,      /* locations and files; the program then comes from the ILDB part, if there is one */
     DXIL_READ_ALL = 7,
-    DXIL_READ_PORTABLY = 8, /* without the instructions that only some processors have; the result is the same */
+    DXIL_READ_PORTABLY = 8,   /* without the instructions that only some processors have; the result is the same */
+    DXIL_READ_VARIABLES = 16, /* with DXIL_READ_LINES, all that a debugger needs */
 };
 
 dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flags);

@@ -25,9 +25,23 @@ static bool pass_barrier(machine *m)
     return waiting;
 }
 
+interp_attention interp_attend(machine *m)
+{
+    const interp_observer *only = m->launch->observers;
+    if (!only || only->next || !only->attend)
+        return INTERP_WATCH;
+    const interp_attention attention = only->attend(only->context, m);
+    m->unattended = attention == INTERP_IGNORE;
+    m->observers = m->unattended ? NULL : only;
+    return attention;
+}
+
 bool interp_run_group(machine *m, uint64_t group_index)
 {
     m->group_index = group_index;
+    m->unattended = false;
+    if (interp_attend(m) == INTERP_PUT_OFF)
+        return true;
     reset_objects(m, RF_SPACE_SHARED);
     INTERP_TELL(m, group_start);
     for (uint32_t i = 0; i < m->wave_count; i++)

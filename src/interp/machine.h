@@ -48,7 +48,8 @@ typedef struct interp_step {
     uint32_t results; /* how many */
     uint32_t resume;  /* where to go on if no lane is active after it: the next else, case or end of its scope */
     uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
-    uint32_t partner; /* a block's end; a local variable's position in its frame, or a private one's in its wave */
+    uint32_t partner; /* a block's end; a local variable's position in its frame, or a private one's in its wave; of a
+ note, the next instruction that does something */
     uint32_t early;   /* the split before which it is computed ahead of its turn, for a derivative, or 0 */
     uint32_t errand;  /* of a split: the first instruction that is so computed; of that one: the next; or 0 */
     bool used;
@@ -133,7 +134,8 @@ typedef struct machine {
     uint64_t variable_bytes; /* of all that have been made */
     unsigned width;
     bool flush;
-    bool stopped; /* by an observer */
+    bool stopped;    /* by an observer */
+    bool unattended; /* the observer ignores this group */
 
     void *stage_state;
     uint32_t group_threads, wave_count;

@@ -27,18 +27,18 @@ void interp_reset_object(const machine *m, const interp_object *object)
 {
     const void *initial = object->desc->initial;
     size_t copies = object->lane_stride ? m->width : 1;
+    INTERP_TELL(m, reset, object);
     memset(object->bytes, 0, interp_object_bytes(m, object));
     for (size_t i = 0; initial && i < copies; i++)
         memcpy(object->bytes + i * object->lane_stride, initial, object->size);
-    INTERP_TELL(m, reset, object);
 }
 
 static void fill(const machine *m, const interp_object *to, unsigned lane, const void *bytes, uint32_t size,
                  const interp_object *from)
 {
     size = RF_MIN(size, to->size);
-    memcpy(to->bytes + lane * to->lane_stride, bytes, size);
     INTERP_TELL(m, fill, to, lane, from, size);
+    memcpy(to->bytes + lane * to->lane_stride, bytes, size);
 }
 
 void interp_write_object(const machine *m, const interp_object *to, unsigned lane, const void *bytes, uint32_t size)

@@ -9,12 +9,21 @@
 
 #define INTERP_CONSTANT_ROW UINT32_MAX
 
+typedef enum interp_attention {
+    INTERP_WATCH,
+    INTERP_IGNORE, /* the group runs, and nothing is told of it */
+    INTERP_PUT_OFF /* the observer will see to it that the group runs */
+} interp_attention;
+
 struct interp_observer {
     void *context;
     const interp_observer *next;
 
     /* Before all the others. The machine stays where it is until its job ends. */
     void (*start)(void *context, const machine *m);
+    /* An observer that is alone is asked before each group, and every few thousand instructions of one that it ignores,
+     * whose rest it may then watch. */
+    interp_attention (*attend)(void *context, const machine *m);
     void (*group_start)(void *context, const machine *m);
     void (*group_end)(void *context, const machine *m);
     void (*progress)(void *context, const machine *m); /* every few thousand instructions */
@@ -23,6 +32,9 @@ struct interp_observer {
      * an op invokes run in between, and only the lanes that are left get an `after`. */
     void (*before)(void *context, const machine *m, const ir_inst *in);
     void (*after)(void *context, const machine *m, const ir_inst *in);
+
+    /* A `note` op, which the callbacks above do not see. */
+    void (*note)(void *context, const machine *m, const ir_inst *in);
 
     /* After a load, but before a store or an atomic. */
     void (*access)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
@@ -45,11 +57,11 @@ struct interp_observer {
     /* A jump or a call has moved the active lanes of one numbered row to another. `from` may be INTERP_CONSTANT_ROW. */
     void (*move)(void *context, const machine *m, uint32_t to, uint32_t from);
 
-    /* An object begins a life, with its initial value if it has one. */
+    /* An object is about to begin a life, with its initial value if it has one. */
     void (*reset)(void *context, const machine *m, const interp_object *object);
 
-    /* The stage has filled the start of a lane's part of an object: from another, or with values of its own if `from`
-     * is NULL. */
+    /* The stage is about to fill the start of a lane's part of an object: from another, or with values of its own if
+     * `from` is NULL. */
     void (*fill)(void *context, const machine *m, const interp_object *to, unsigned lane, const interp_object *from,
                  uint32_t size);
 
@@ -65,6 +77,9 @@ struct interp_observer {
     bool (*doubts_byte)(void *context, const machine *m, const interp_object *object, size_t offset);
     void (*unset_byte)(void *context, const machine *m, const interp_object *object, size_t offset);
 };
+
+/* Asks the observer, and has the machine tell it what it wants to know. */
+interp_attention interp_attend(machine *m);
 
 /* INTERP_TELL(m, before, in) calls `before` of each observer that has one. */
 #define INTERP_TELL(m, event, ...)                                                              \

@@ -129,6 +129,7 @@ bool interp_is_common(const ir_inst *in)
     switch (in->op) {
     case RF_OP_sysval: return ir_is_sysval(in, IR_SV_OF_WAVE);
     case RF_OP_nop:
+    case RF_OP_note:
     case RF_OP_constant:
     case RF_OP_result:
     case RF_OP_param:

@@ -7,10 +7,14 @@ static void link_scopes(rf_job *job, interp_code *code)
 {
     const ir_function *fn = code->fn;
     rf_words outer = {0};
-    uint32_t next = fn->n_insts;
+    uint32_t next = fn->n_insts, work = fn->n_insts;
     for (uint32_t i = fn->n_insts; i--;) {
         const ir_inst *in = &fn->insts[i];
         code->steps[i].resume = next;
+        if (in->op == RF_OP_note)
+            code->steps[i].partner = work;
+        else if (in->op != RF_OP_constant && in->op != RF_OP_nop)
+            work = i;
         if (in->op == RF_OP_end)
             RF_PUSH(job, &outer, next);
         code->steps[i].depth = outer.count - 1;
@@ -49,7 +53,7 @@ static uint32_t *find_deaths(rf_job *job, interp_code *code, const uint32_t *mat
             uint32_t loop = loop_after(&loops, in->src[k]);
             uint32_t needed = loop ? match[loop] : in->op == RF_OP_switch ? match[i] : i;
             death[in->src[k]] = RF_MAX(death[in->src[k]], needed);
-            code->steps[in->src[k]].used = true;
+            code->steps[in->src[k]].used |= in->op != RF_OP_note;
             if (fn->insts[in->src[k]].op == RF_OP_handle) { /* observers name it by its index */
                 rf_val element = fn->insts[in->src[k]].src[0];
                 death[element] = RF_MAX(death[element], needed);

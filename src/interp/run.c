@@ -363,6 +363,11 @@ static void step(machine *m)
         frame->pc++;
         return;
     }
+    if (in->op == RF_OP_note) {
+        INTERP_TELL(m, note, in);
+        frame->pc = m->observers ? frame->pc + 1 : frame->code->steps[frame->pc].partner;
+        return;
+    }
     m->wave->steps++;
     if (m->wave->helpers & m->active && parts_helpers(m, in)) {
         operate_apart(m, in);
@@ -389,6 +394,8 @@ void interp_poll(machine *m)
 {
     m->until_poll = SLICE;
     m->launch->poll(m->job, m->launch->context);
+    if (m->unattended)
+        interp_attend(m);
     INTERP_TELL(m, progress);
 }
 

@@ -17,6 +17,7 @@
 #define RF_IR_IR_H
 
 #include "base/array.h"
+#include "ir/source.h"
 
 #include <refract/ir.h>
 #include <stddef.h>
@@ -293,10 +294,6 @@ typedef struct ir_table {
     const uint32_t *functions;
 } ir_table;
 
-typedef struct ir_file {
-    const char *name, *text; /* text is NULL unless the shader embeds it */
-} ir_file;
-
 typedef struct ir_module {
     rf_job *job; /* where passes allocate, and how they fail */
     RF_ARRAY(ir_function) functions;
@@ -306,6 +303,8 @@ typedef struct ir_module {
     RF_ARRAY(ir_table) tables;
     RF_ARRAY(ir_location) locations;
     RF_ARRAY(ir_file) files;
+    RF_ARRAY(source_note) notes;               /* for a debugger, as are the globals */
+    RF_ARRAY(const source_variable *) globals; /* resources included */
     bool marks_unknown_ids; /* the inliner leaves an unknown_id where a call_table finds no function */
     bool free_gradients;    /* tex_lod, and a sample with a bias, may have gradients: see passes/derivatives.h */
 } ir_module;

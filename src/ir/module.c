@@ -27,6 +27,8 @@ ir_module *ir_module_copy(rf_job *job, const ir_module *module)
     UNSHARE(job, copy->tables);
     UNSHARE(job, copy->locations);
     UNSHARE(job, copy->files);
+    UNSHARE(job, copy->notes);
+    UNSHARE(job, copy->globals);
     return copy;
 }
 

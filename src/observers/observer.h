@@ -66,6 +66,7 @@ typedef struct observer {
     interp_observer (*begin)(rf_job *job, void *context, const observed_dispatch *dispatch);
     /* Unless it is NULL or the run has failed, it is called afterwards with the context of what `begin` gave. */
     void (*end)(void *run_context);
+    bool comes_last; /* it must hear of each event after the others have */
 } observer;
 
 #endif

@@ -1,7 +1,8 @@
-/* Tells the caller what one thread does: its source lines, its branches and barriers, and what it loads and stores. */
+/* Tells the caller what one thread does: its source lines, variables, branches, barriers, loads and stores. */
 #include "observers/trace.h"
 
 #include "ir/text/text.h"
+#include "observers/debug/debug.h"
 #include "observers/describe.h"
 
 #include <stdio.h>
@@ -15,7 +16,11 @@ typedef struct tracer {
     uint32_t position;   /* of the thread in the running group, or NO_THREAD */
     uint32_t file, line; /* that it was last seen at */
     const char **instructions;
-    const rf_site **sites; /* those that have been described */
+    const rf_site **sites;     /* those that have been described */
+    const source_place *place; /* of the latest line's note */
+    rf_map told;               /* a scalar of a variable, to 1 + a position in `values` */
+    RF_ARRAY(uint64_t) values;
+    rf_job scratch;
 } tracer;
 
 static void find_thread(void *context, const machine *m)
@@ -85,6 +90,7 @@ static void trace_call(void *context, const machine *m, const interp_frame *call
     unsigned lane;
     if (!callee->entry || !callee->caller || !traced_lane(t, m, &lane))
         return;
+    rf_map_clear(&t->told);
     follow_line(t, m);
     emit_event(t, m, "%s shader %.100s", rf_stage_name(callee->entry->info.stage), callee->entry->info.name);
 }
@@ -172,15 +178,75 @@ static void trace_transfer(void *context, const machine *m, const ir_inst *in, c
                show_value(interp_type(m, value), interp_row(m, value)[lane]).text, transfer->is_unset ? ", unset" : "");
 }
 
+typedef struct assignment {
+    tracer *t;
+    const machine *m;
+    const source_note *note;
+    rf_val value;
+    unsigned lane;
+    const char *text;
+} assignment;
+
+/* The parameters of an inlined function get their values while the caller runs. */
+static void describe_assignment(rf_job *job, void *arg)
+{
+    assignment *a = arg;
+    const source_place *here = a->t->place;
+    const source_scope *scope = a->note->variable->scope;
+    a->text = note_text(job, a->note, interp_type(a->m, a->value), interp_row(a->m, a->value)[a->lane]);
+    if (a->text && scope && a->note->place->call != (here ? here->call : NULL))
+        a->text = rf_sprintf(job, "%s (in %.100s)", a->text, scope->function);
+}
+
+/* DXC names a variable's value again wherever paths meet. */
+static bool is_news(tracer *t, const machine *m, const source_note *note, uint64_t bits)
+{
+    const uint64_t variable = rf_hash_step(0, (uintptr_t)note->variable);
+    const uint64_t key = rf_hash_step(rf_hash_step(variable, (uintptr_t)note->place->call), note->part->offset);
+    uint32_t *known = rf_map_slot(m->job, &t->told, key);
+    if (!*known)
+        *known = 1 + RF_PUSH(m->job, &t->values, ~bits);
+    const bool is_same = t->values.at[*known - 1] == bits;
+    t->values.at[*known - 1] = bits;
+    return !is_same;
+}
+
+static void trace_note(void *context, const machine *m, const ir_inst *in)
+{
+    tracer *t = context;
+    assignment a = {.t = t, .m = m, .note = &m->module->notes.at[IR_ATTR(in, index)]};
+    if (!traced_lane(t, m, &a.lane))
+        return;
+    if (!a.note->variable) {
+        t->place = a.note->place;
+        follow_line(t, m);
+    }
+    if (a.note->kind != NOTE_VALUE || !is_news(t, m, a.note, interp_row(m, in->src[0])[a.lane]))
+        return;
+    rf_error error;
+    a.value = in->src[0];
+    rf_job_free(&t->scratch);
+    rf_check(m->job, rf_try(&t->scratch, &error, describe_assignment, &a), &error);
+    if (a.text)
+        emit(t, m, a.text);
+}
+
+static void free_scratch(void *scratch)
+{
+    rf_job_free(scratch);
+}
+
 static interp_observer begin(rf_job *job, void *desc, const observed_dispatch *dispatch)
 {
     tracer *t = RF_NEW(job, tracer, 1);
     *t = (tracer){.desc = desc, .dispatch = dispatch};
+    rf_defer(job, free_scratch, &t->scratch);
     return (interp_observer){
         .context = t,
         .group_start = find_thread,
         .before = trace_before,
         .after = trace_after,
+        .note = trace_note,
         .access = trace_access,
         .call = trace_call,
         .transfer = trace_transfer,

@@ -15,7 +15,8 @@ typedef struct callee {
 typedef struct inliner {
     ir_module *module;
     callee *callees;
-    rf_map copies; /* a function and a local variable to 1 + the copy */
+    rf_map copies;             /* a function and a local variable to 1 + the copy */
+    const source_place *place; /* of the latest line's note */
 } inliner;
 
 /* One call. The function that is being rebuilt has no block. */
@@ -24,6 +25,8 @@ typedef struct frame {
     uint32_t function;
     const rf_val *args;
     rf_label block;
+    const source_place *call; /* for a debugger: where this call is, or NULL */
+    rf_map moved;             /* the callee's own calls, to 1 + the note that has each as inlined here */
 } frame;
 
 /* No target passes references. */
@@ -138,7 +141,10 @@ static void call(rf_builder *b, inliner *inl, uint32_t function, const rf_val *a
     const rf_words *locals = &inl->callees[function].locals;
     for (uint32_t i = 0; i < locals->count; i++)
         pass_clear_variable(b, locals->at[i]);
-    ir_replay(b, &fn, inline_calls, &(frame){inl, function, args, block});
+    const source_place *place = inl->place;
+    const source_place *own = place ? rf_memdup(inl->module->job, place, sizeof *place) : NULL;
+    ir_replay(b, &fn, inline_calls, &(frame){inl, function, args, block, own});
+    inl->place = place;
 }
 
 static void call_by_id(rf_builder *b, inliner *inl, ir_table table, const rf_val *src, rf_label block)
@@ -175,9 +181,44 @@ static void expand_call(ir_rewrite *r, inliner *inl, const ir_inst *in, const rf
     rf_end(r->b, out);
 }
 
+/* A place of the callee, as seen from the caller. */
+static const source_place *move_place(frame *f, const source_place *place)
+{
+    ir_module *module = f->inliner->module;
+    if (!place)
+        return f->call;
+    const uint32_t known = rf_map_get(&f->moved, (uintptr_t)place);
+    if (known)
+        return module->notes.at[known - 1].place;
+    source_place *moved = rf_memdup(module->job, place, sizeof *place);
+    moved->call = move_place(f, place->call);
+    moved->depth = moved->call ? moved->call->depth + 1 : 0;
+    const uint32_t note = RF_PUSH(module->job, &module->notes, (source_note){NOTE_LINE, moved});
+    *rf_map_slot(module->job, &f->moved, (uintptr_t)place) = note + 1;
+    return moved;
+}
+
+static void inline_note(ir_rewrite *r, frame *f, const ir_inst *in, const rf_val *src)
+{
+    uint32_t index = IR_ATTR(in, index);
+    source_note note = r->module->notes.at[index];
+    if (f->block && note.place) {
+        note.place = move_place(f, note.place);
+        note.kind = note.kind == NOTE_LEAVE ? NOTE_LINE : note.kind;
+        index = RF_PUSH(r->module->job, &r->module->notes, note);
+    }
+    if (!note.variable)
+        f->inliner->place = note.place;
+    rf_note(r->b, src, in->n_src, RF_WITH(.index = index));
+}
+
 static bool inline_calls(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    const frame *f = r->context;
+    frame *f = r->context;
+    if (in->op == RF_OP_note) {
+        inline_note(r, f, in, src);
+        return true;
+    }
     if (in->op == RF_OP_call || in->op == RF_OP_call_table) {
         expand_call(r, f->inliner, in, src, out);
         return true;

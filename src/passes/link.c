@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { FUNCTIONS, VARIABLES, BINDINGS, TABLES, LIST_COUNT, NO_LIST = LIST_COUNT };
+enum { FUNCTIONS, VARIABLES, BINDINGS, TABLES, NOTES, LIST_COUNT, NO_LIST = LIST_COUNT };
 
 /* Which of the module's lists the op's `index` points into. */
 static unsigned list_named_by(unsigned op)
@@ -13,6 +13,7 @@ static unsigned list_named_by(unsigned op)
     case RF_OP_call: return FUNCTIONS;
     case RF_OP_call_table: return TABLES;
     case RF_OP_variable: return VARIABLES;
+    case RF_OP_note: return NOTES;
     case RF_OP_handle:
     case RF_OP_handle_from_bits: return BINDINGS;
     default: return NO_LIST;
@@ -127,7 +128,8 @@ static void append_module(ir_module *module, const ir_module *other)
     const uint32_t first[LIST_COUNT] = {[FUNCTIONS] = module->functions.count,
                                         [VARIABLES] = module->variables.count,
                                         [BINDINGS] = module->bindings.count,
-                                        [TABLES] = module->tables.count};
+                                        [TABLES] = module->tables.count,
+                                        [NOTES] = module->notes.count};
     for (uint32_t i = 0; i < other->functions.count; i++) {
         RF_PUSH(job, &module->functions, other->functions.at[i]);
         relocate(job, &RF_LAST(&module->functions), first, module->locations.count);
@@ -150,6 +152,8 @@ static void append_module(ir_module *module, const ir_module *other)
         RF_LAST(&module->locations).file += module->files.count;
     }
     APPEND_ALL(job, module->files, other->files);
+    APPEND_ALL(job, module->notes, other->notes);
+    APPEND_ALL(job, module->globals, other->globals);
     APPEND_ALL(job, module->variables, other->variables);
     APPEND_ALL(job, module->bindings, other->bindings);
 }

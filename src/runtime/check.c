@@ -67,6 +67,7 @@ static void create(rf_job *job, void *arg)
         ref_attach(c->device, &checker->history);
     ref_attach(c->device, &checker->checks);
     ((ref_state *)c->device->state)->checker = checker;
+    ((ref_state *)c->device->state)->traces = checker->desc.trace;
     rf_defer(job, detach, checker);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/arguments.h"
 #include "devices/ref/ref.h"
+#include "observers/debug/debug.h"
 #include "passes/passes.h"
 #include "runtime/guard.h"
 #include "shader/shader.h"
@@ -12,6 +13,11 @@
 bool pipeline_may_be_checked(const rf_device *device)
 {
     return device->ops == &ref_device;
+}
+
+shader_detail pipeline_detail(const rf_device *device)
+{
+    return ref_wants_variables(device) ? SHADER_VARIABLES : SHADER_LINES;
 }
 
 device_shader pipeline_shader(rf_job *job, const ir_module *module, const rf_root_signature *root)
@@ -30,7 +36,7 @@ device_shader pipeline_lower(rf_job *job, const rf_device *device, const rf_shad
     device_refuse_orphan(job, device);
     shader_verify(job, shader);
     uint32_t index;
-    ir_module *module = shader_lower_entry(job, shader, entry, true, &index);
+    ir_module *module = shader_lower_entry(job, shader, entry, pipeline_detail(device), &index);
     module->marks_unknown_ids = pipeline_may_be_checked(device);
     pass_select_entry(module, index);
     pass_set_min_precision(module, device->desc.min_precision);
@@ -65,6 +71,9 @@ void pipeline_build(rf_pipeline *pipeline, pipeline_builder *build, const device
     pipeline->shaders = rf_memdup(job, shaders, count * sizeof *shaders);
     pipeline->build = build;
     pipeline->code = build(job, pipeline, pipeline->shaders);
+    rf_debugger *debugger = ref_debugger(pipeline->device);
+    for (uint32_t i = 0; debugger && i < count; i++)
+        debug_add_module(job, debugger, shaders[i].module);
 }
 
 /* ---- Compute pipelines ---- */

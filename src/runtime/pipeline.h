@@ -3,6 +3,7 @@
 #define RF_RUNTIME_PIPELINE_H
 
 #include "runtime/runtime.h"
+#include "shader/shader.h"
 
 /* Makes, in `job`, what runs `shaders` with the pipeline's state: kernels, or a program of a device that draws or
  * traces by itself. The shaders are the pipeline's own, or copies of them with guards, and are left as they are. */
@@ -24,6 +25,9 @@ struct rf_pipeline {
 
 /* Whether the checker can watch the device, whose code then keeps what only the checker needs. */
 bool pipeline_may_be_checked(const rf_device *device);
+
+/* What the device's observers want to know of the source. */
+shader_detail pipeline_detail(const rf_device *device);
 
 /* An entry point for a pipeline of the device: after pass_select_entry, with reflection and source lines. */
 device_shader pipeline_lower(rf_job *job, const rf_device *device, const rf_shader *shader, const char *entry);

@@ -18,7 +18,7 @@ static void link_shader(rf_builder *b, void *shader)
     shader_verify(module->job, shader);
     /* A lowered module points into its shader. Going through text makes a copy that owns every name and table. */
     rf_text text = {0};
-    ir_print(module->job, shader_lower_all(module->job, shader, true), &text);
+    ir_print(module->job, shader_lower_all(module->job, shader, SHADER_LINES), &text);
     module->job->file = own_name;
     pass_link(module, ir_parse(module->job, text.at, text.count));
 }

@@ -73,6 +73,7 @@ typedef struct linker {
     RF_ARRAY(ray_group) groups;
     rf_map copies; /* a shader and a local root signature to 1 + an entry of the module */
     ray_samplers samplers;
+    bool keeps_variables;
 } linker;
 
 static void add_static_samplers(linker *l, const rf_root_signature *signature)
@@ -86,7 +87,7 @@ static void add_library(linker *l, uint32_t library)
     const rf_shader *from = l->desc.libraries[library];
     l->job->file = shader_name(from);
     shader_verify(l->job, from);
-    ir_module *lowered = shader_lower_all(l->job, from, true);
+    ir_module *lowered = shader_lower_all(l->job, from, l->keeps_variables ? SHADER_VARIABLES : SHADER_LINES);
     uint32_t first = library ? l->module->entries.count : 0;
     if (library)
         pass_link(l->module, lowered);
@@ -443,9 +444,10 @@ ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const c
     return l.module;
 }
 
-ray_pipeline *ray_link(rf_job *job, const rf_ray_pipeline_desc *desc, bool marks_unknown_ids)
+ray_pipeline *ray_link(rf_job *job, const rf_ray_pipeline_desc *desc, bool marks_unknown_ids, shader_detail detail)
 {
     linker l = {job, marks_unknown_ids, *desc, RF_NEW(job, ray_pipeline, 1)};
+    l.keeps_variables = detail == SHADER_VARIABLES;
     link_libraries(&l, add_groups);
     l.made->module = l.module;
     l.made->samplers =

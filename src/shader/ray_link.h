@@ -5,6 +5,7 @@
 #include "abi/rays.h"
 #include "base/map.h"
 #include "ir/ir.h"
+#include "shader/shader.h"
 
 #include <refract/rays.h>
 
@@ -25,7 +26,7 @@ typedef struct ray_pipeline {
 } ray_pipeline;
 
 /* `marks_unknown_ids` is as in ir_module. */
-ray_pipeline *ray_link(rf_job *job, const rf_ray_pipeline_desc *desc, bool marks_unknown_ids);
+ray_pipeline *ray_link(rf_job *job, const rf_ray_pipeline_desc *desc, bool marks_unknown_ids, shader_detail detail);
 
 /* For rf_compile: all the ray tracing shaders of a library, numbered in its order, as a compute shader of this name. */
 ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const char *name);

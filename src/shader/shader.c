@@ -70,12 +70,26 @@ const dxil_module *shader_dxil(const rf_shader *shader)
     return shader->dxil;
 }
 
-/* With `detailed`, it has reflection and source lines, unless those are damaged. */
-static const dxil_module *choose_dxil(rf_job *job, const rf_shader *shader, bool detailed)
+typedef struct rereading {
+    const details *details;
+    const dxil_module *module;
+} rereading;
+
+static void read_variables(rf_job *job, void *arg)
+{
+    rereading *r = arg;
+    r->module = dxil_read(job, r->details->bytes, r->details->size, DXIL_READ_ALL | DXIL_READ_VARIABLES);
+}
+
+/* It has less detail than is asked for where the rest is damaged. */
+static const dxil_module *choose_dxil(rf_job *job, const rf_shader *shader, shader_detail detail)
 {
     rf_error error;
     error.status = RF_OK;
-    const dxil_module *module = detailed ? find_details(shader->details, &error) : NULL;
+    rereading again = {shader->details};
+    if (detail == SHADER_VARIABLES && rf_try(job, &error, read_variables, &again) == RF_OK)
+        return again.module;
+    const dxil_module *module = detail ? find_details(shader->details, &error) : NULL;
     if (error.status == RF_ERR_MEMORY)
         rf_check(job, error.status, &error);
     return module ? module : shader->dxil;
@@ -272,7 +286,7 @@ static void disassemble(rf_job *job, void *arg)
     if (d->shader->ir)
         ir_print(job, d->shader->ir, &text);
     else
-        dxil_disassemble(job, choose_dxil(job, d->shader, true), &text);
+        dxil_disassemble(job, choose_dxil(job, d->shader, SHADER_LINES), &text);
     *d->text = rf_blob_create(job, text.at, text.count);
 }
 
@@ -302,28 +316,29 @@ static uint32_t find_entry(rf_job *job, const rf_shader_info *info, const char *
     rf_fail(job, RF_ERR_ARGUMENT, "name one of the %u entry points: %s%s", info->entry_count, names.at, more);
 }
 
-ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, bool detailed)
+ir_module *shader_lower_all(rf_job *job, const rf_shader *shader, shader_detail detail)
 {
     if (shader->ir)
         return ir_module_copy(job, shader->ir);
-    return dxil_lower(job, choose_dxil(job, shader, detailed), DXIL_ALL_ENTRIES, detailed);
+    return dxil_lower(job, choose_dxil(job, shader, detail), DXIL_ALL_ENTRIES, detail);
 }
 
-ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *name, bool detailed, uint32_t *index)
+ir_module *shader_lower_entry(rf_job *job, const rf_shader *shader, const char *name, shader_detail detail,
+                              uint32_t *index)
 {
     if (shader->ir) {
         *index = find_entry(job, &shader->ir_info, name);
         return ir_module_copy(job, shader->ir);
     }
-    const dxil_module *dxil = choose_dxil(job, shader, detailed);
+    const dxil_module *dxil = choose_dxil(job, shader, detail);
     *index = 0;
-    return dxil_lower(job, dxil, find_entry(job, &dxil->info, name), detailed);
+    return dxil_lower(job, dxil, find_entry(job, &dxil->info, name), detail);
 }
 
-ir_module *shader_lower(rf_job *job, const rf_shader *shader, const char *name, bool detailed)
+ir_module *shader_lower(rf_job *job, const rf_shader *shader, const char *name, shader_detail detail)
 {
     uint32_t index;
-    ir_module *module = shader_lower_entry(job, shader, name, detailed, &index);
+    ir_module *module = shader_lower_entry(job, shader, name, detail, &index);
     pass_select_entry(module, index);
     return module;
 }

@@ -17,8 +17,11 @@ static observer **find_link(rf_device *device, const observer *wanted)
 
 void ref_attach(rf_device *device, observer *added)
 {
-    added->next = NULL;
-    *find_link(device, NULL) = added;
+    observer **link = &((ref_state *)device->state)->observers;
+    while (*link && !(*link)->comes_last)
+        link = &(*link)->next;
+    added->next = *link;
+    *link = added;
 }
 
 void ref_detach(rf_device *device, const observer *removed)
@@ -31,6 +34,16 @@ void ref_detach(rf_device *device, const observer *removed)
 bool ref_has_checker(const rf_device *device)
 {
     return device->ops == &ref_device && ((const ref_state *)device->state)->checker;
+}
+
+rf_debugger *ref_debugger(const rf_device *device)
+{
+    return device->ops == &ref_device ? ((const ref_state *)device->state)->debugger : NULL;
+}
+
+bool ref_wants_variables(const rf_device *device)
+{
+    return ref_debugger(device) || (ref_has_checker(device) && ((const ref_state *)device->state)->traces);
 }
 
 /* ---- What is bound ---- */

@@ -6,14 +6,16 @@
 #include "interp/draw/draw.h"
 #include "observers/observer.h"
 
-#include <refract/check.h>
+#include <refract/debugger.h>
 
 extern const device_ops ref_device;
 
 typedef struct ref_state {
     observer *observers;
-    pthread_mutex_t lock; /* held during a dispatch that they watch */
-    rf_checker *checker;  /* whose observers are among them, or NULL */
+    pthread_mutex_t lock;  /* held during a dispatch that they watch */
+    rf_checker *checker;   /* whose observers are among them, or NULL */
+    rf_debugger *debugger; /* likewise */
+    bool traces;           /* the checker does */
 } ref_state;
 
 /* Observers are told in the order in which they were attached. No dispatch may be running. */
@@ -22,6 +24,8 @@ void ref_detach(rf_device *device, const observer *removed);
 
 /* The device may be of any kind. */
 bool ref_has_checker(const rf_device *device);
+bool ref_wants_variables(const rf_device *device);
+rf_debugger *ref_debugger(const rf_device *device); /* or NULL */
 
 /* As interp_run, under the device's observers. */
 void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,

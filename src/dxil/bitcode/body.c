@@ -1,6 +1,6 @@
 /* Function bodies, decoded and type-checked in one pass. An operand that is defined later is noted with the type that
  * its use implies, and checked when the function ends. */
-#include "dxil/bitcode/reader.h"
+#include "dxil/bitcode/debug_info.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -60,6 +60,7 @@ typedef struct body {
     RF_ARRAY(dxil_location) locations;
     dxil_location location;
     bool latest_dropped;
+    dxil_body_notes notes; /* with DXIL_READ_VARIABLES */
     dxil_block *blocks;
     uint32_t block; /* the one being filled */
 
@@ -419,8 +420,11 @@ static uint32_t read_call(body *b)
     b->inst->callee = r->values.at[value].index;
     callee *target = &b->callees[b->inst->callee];
     const dxil_type *signature = type_at(b, r->functions.at[b->inst->callee].type);
-    if (target->role == CALLEE_DROPPED)
+    if (target->role == CALLEE_DROPPED) {
+        if (r->flags & DXIL_READ_VARIABLES)
+            dxil_note_call(r, &b->notes, r->functions.at[b->inst->callee].name, b->field, r->inst + b->dropped.count);
         return DXIL_NONE;
+    }
     if (b->last - b->field != signature->count)
         dxil_reject(r, "a call has %td arguments; expected %u", b->last - b->field, signature->count);
     if (target->role == CALLEE_OP)
@@ -562,6 +566,9 @@ static void read_location(body *b)
     dxil_reader *r = b->r;
     if (!(r->flags & DXIL_READ_LINES))
         return;
+    if (r->flags & DXIL_READ_VARIABLES)
+        dxil_note_location(r, &b->notes, r->stream.code == LOCATION, b->insts.count + b->dropped.count,
+                           b->latest_dropped);
     if (r->stream.code == LOCATION) {
         uint32_t file = dxil_scope_file(r, dxil_field(r, 2));
         b->location = (dxil_location){0};
@@ -596,9 +603,11 @@ static dxil_inst *inst_at(const body *b, uint64_t position)
 /* A record is an instruction and pairs of a kind and a node; one without the instruction is about the function. */
 static void read_attachments(body *b, dxil_span *block)
 {
-    const dxil_reader *r = b->r;
-    dxil_stream *s = &b->r->stream;
+    dxil_reader *r = b->r;
+    dxil_stream *s = &r->stream;
     while (dxil_next_record(s, block)) {
+        if (r->layout_kind)
+            dxil_note_attachments(r, &b->notes);
         dxil_inst *inst = s->count % 2 ? inst_at(b, s->fields[0]) : NULL;
         for (uint32_t i = 1; inst && i < s->count; i += 2) {
             if (s->fields[i] + 1 == r->precise_kind)
@@ -626,8 +635,10 @@ static void read_inner_block(body *b, dxil_span *block)
     dxil_enter(&r->stream, block);
     if (block->id == DXIL_BLOCK_CONSTANTS)
         dxil_read_constants(r, block, &r->locals);
-    else if (block->id == DXIL_BLOCK_ATTACHMENTS && (r->precise_kind || r->non_uniform_kind))
+    else if (block->id == DXIL_BLOCK_ATTACHMENTS && (r->precise_kind || r->non_uniform_kind || r->layout_kind))
         read_attachments(b, block);
+    else if (block->id == DXIL_BLOCK_METADATA && r->flags & DXIL_READ_VARIABLES)
+        dxil_note_local_values(r, &b->notes, block);
     r->stream.position = block->end;
     note_new_values(b);
 }
@@ -678,6 +689,8 @@ static void finish_body(body *b)
     function->inst_count = b->insts.count;
     function->blocks = b->blocks;
     function->locations = b->locations.at;
+    if (r->flags & DXIL_READ_VARIABLES)
+        dxil_finish_notes(r, &b->notes, function);
 }
 
 static void read_body(body *b, dxil_span *span)

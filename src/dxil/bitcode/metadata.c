@@ -1,5 +1,5 @@
 /* Metadata blocks, checked access to their nodes, and the source files that debug info names. */
-#include "dxil/bitcode/reader.h"
+#include "dxil/bitcode/debug_info.h"
 
 #include <string.h>
 
@@ -21,6 +21,7 @@ static const char *const names[DXIL_NAMED_COUNT] = {
     [DXIL_NAMED_MODEL] = "dx.shaderModel",       [DXIL_NAMED_RESOURCES] = "dx.resources",
     [DXIL_NAMED_ENTRIES] = "dx.entryPoints",     [DXIL_NAMED_ANNOTATIONS] = "dx.typeAnnotations",
     [DXIL_NAMED_SOURCES] = "dx.source.contents", [DXIL_NAMED_DEBUG_UNITS] = "llvm.dbg.cu",
+    [DXIL_NAMED_OPTIONS] = "dx.source.args",
 };
 
 static dxil_node read_list(const dxil_reader *r, uint32_t bias)
@@ -52,6 +53,14 @@ static dxil_node read_node(dxil_reader *r)
     }
 }
 
+static void keep_record(dxil_reader *r)
+{
+    const dxil_stream *s = &r->stream;
+    const uint32_t count = s->code == METADATA_STRING ? 0 : s->count;
+    RF_PUSH(r->job, &r->records,
+            (dxil_record){s->code, count, rf_memdup(r->job, s->fields, count * sizeof *s->fields)});
+}
+
 void dxil_read_metadata(dxil_reader *r, dxil_span *block)
 {
     dxil_stream *s = &r->stream;
@@ -69,6 +78,8 @@ void dxil_read_metadata(dxil_reader *r, dxil_span *block)
             if (is_first)
                 return;
         } else {
+            if (r->flags & DXIL_READ_VARIABLES)
+                keep_record(r);
             RF_PUSH(r->job, &r->nodes, read_node(r));
         }
     }
@@ -86,10 +97,12 @@ void dxil_read_kinds(dxil_reader *r)
             r->precise_kind = s->fields[0] + 1;
         else if (s->code == METADATA_KIND && dxil_record_is(s, 1, "dx.nonuniform"))
             r->non_uniform_kind = s->fields[0] + 1;
+        else if (s->code == METADATA_KIND && r->records.count && dxil_record_is(s, 1, "dx.dbg.varlayout"))
+            r->layout_kind = s->fields[0] + 1;
     }
 }
 
-static const dxil_node *node_at(const dxil_reader *r, uint64_t node)
+const dxil_node *dxil_node_at(const dxil_reader *r, uint64_t node)
 {
     if (node >= r->nodes.count)
         dxil_reject(r, "metadata node %u is used, but the module has %u", (uint32_t)node - 1, r->nodes.count - 1);
@@ -98,7 +111,7 @@ static const dxil_node *node_at(const dxil_reader *r, uint64_t node)
 
 const dxil_node *dxil_item_at(const dxil_reader *r, const dxil_node *list, uint32_t i)
 {
-    return node_at(r, i < list->count ? list->items[i] : 0);
+    return dxil_node_at(r, i < list->count ? list->items[i] : 0);
 }
 
 const dxil_node *dxil_list_at(const dxil_reader *r, const dxil_node *list, uint32_t i)
@@ -187,16 +200,29 @@ void dxil_read_sources(dxil_reader *r)
     r->subject = NULL;
 }
 
+uint32_t dxil_file_index(dxil_reader *r, uint64_t node)
+{
+    const dxil_node *file = dxil_node_at(r, node);
+    const dxil_node *name = dxil_node_at(r, file->kind == DXIL_NODE_FILE ? file->link : 0);
+    return name->kind == DXIL_NODE_STRING ? file_named(r, name->text) : DXIL_NONE;
+}
+
 uint32_t dxil_scope_file(dxil_reader *r, uint64_t scope)
 {
-    static const dxil_node_kind path[] = {DXIL_NODE_SCOPE, DXIL_NODE_FILE};
-    const dxil_node *node = node_at(r, scope);
-    for (size_t i = 0; i < RF_COUNT(path); i++) {
-        if (node->kind != path[i])
-            return DXIL_NONE;
-        node = node_at(r, node->link);
-    }
-    return node->kind == DXIL_NODE_STRING ? file_named(r, node->text) : DXIL_NONE;
+    const dxil_node *node = dxil_node_at(r, scope);
+    return node->kind == DXIL_NODE_SCOPE ? dxil_file_index(r, node->link) : DXIL_NONE;
+}
+
+const ir_file *dxil_source_file(dxil_reader *r, uint64_t node)
+{
+    const uint32_t index = dxil_file_index(r, node);
+    if (index == DXIL_NONE)
+        return NULL;
+    dxil_record *record = dxil_record_at(r, node);
+    if (!record->made[0])
+        record->made[0] =
+            rf_memdup(r->job, &(ir_file){r->files.at[index].name, r->files.at[index].text}, sizeof(ir_file));
+    return record->made[0];
 }
 
 dxil_annotations dxil_find_annotations(const dxil_reader *r)

@@ -1,6 +1,5 @@
 /* The module block: attributes, globals, function declarations and their names. Bodies are only located here. */
-#include "dxil/bitcode/reader.h"
-#include "ir/ir.h"
+#include "dxil/bitcode/debug_info.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -193,6 +192,8 @@ void dxil_read_module(dxil_reader *r)
     RF_RESERVE(r->job, &r->values, 64);
     RF_RESERVE(r->job, &r->nodes, 128);
     RF_PUSH(r->job, &r->nodes, (dxil_node){DXIL_NODE_NULL});
+    if (r->flags & DXIL_READ_VARIABLES)
+        RF_PUSH(r->job, &r->records, (dxil_record){0});
     dxil_enter(&r->stream, &module);
     for (dxil_item item; (item = dxil_next(&r->stream, &module, &inner)) != DXIL_ITEM_END;) {
         if (item == DXIL_ITEM_RECORD)

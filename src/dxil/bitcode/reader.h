@@ -54,10 +54,12 @@ typedef enum dxil_named {
     DXIL_NAMED_ANNOTATIONS,
     DXIL_NAMED_SOURCES,
     DXIL_NAMED_DEBUG_UNITS,
+    DXIL_NAMED_OPTIONS,
     DXIL_NAMED_COUNT
 } dxil_named;
 
 typedef RF_ARRAY(dxil_value) dxil_values;
+typedef RF_ARRAY(struct dxil_line) dxil_lines;
 
 typedef struct dxil_reader {
     rf_job *job;
@@ -81,6 +83,14 @@ typedef struct dxil_reader {
     const uint32_t *resource_types;          /* for each resource, its HLSL type without arrays, or DXIL_NONE */
     RF_ARRAY(dxil_file) files;
     rf_map file_by_name;
+
+    /* With DXIL_READ_VARIABLES; see debug_info.h. */
+    RF_ARRAY(struct dxil_record) records; /* by node */
+    uint64_t layout_kind;                 /* of an attachment, + 1 */
+    rf_map variable_by_name;
+    dxil_lines *lines; /* by file, once a type needs them */
+    uint32_t indexed_files;
+    unsigned option_order, pragma_order; /* dxil_order */
 
     /* For messages: the body being read, or the metadata being interpreted. */
     const dxil_function *function;
@@ -186,6 +196,7 @@ const dxil_value *dxil_constant_at(const dxil_reader *r, const dxil_node *list, 
 uint64_t dxil_bits_at(const dxil_reader *r, const dxil_node *list, uint32_t i);
 const char *dxil_text_at(const dxil_reader *r, const dxil_node *list, uint32_t i); /* null is "" */
 void dxil_read_sources(dxil_reader *r);
+uint32_t dxil_file_index(dxil_reader *r, uint64_t node);  /* DXIL_NONE unless the node is a file */
 uint32_t dxil_scope_file(dxil_reader *r, uint64_t scope); /* DXIL_NONE if it has none */
 
 static inline uint32_t dxil_number_at(const dxil_reader *r, const dxil_node *list, uint32_t i)

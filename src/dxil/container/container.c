@@ -1,5 +1,5 @@
 /* The container: finds its parts, and puts together what their readers give. Hosts are little-endian, as DXIL is. */
-#include "dxil/bitcode/reader.h"
+#include "dxil/bitcode/debug_info.h"
 #include "dxil/container/digest.h"
 
 #include <inttypes.h>
@@ -196,6 +196,8 @@ dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flag
                 r.longest_vector);
     if (flags & DXIL_READ_LINES)
         dxil_read_sources(&r);
+    if (flags & DXIL_READ_VARIABLES)
+        dxil_read_globals(&r);
     dxil_read_bodies(&r);
     dxil_resource *resources = dxil_read_resources(&r);
     dxil_read_entries(&r);

@@ -204,6 +204,7 @@ static void write_node(writer *w, uint32_t n, surroundings around)
         around = nowhere;
     }
     lower_insts(w->l, node->insts + node->phi_count, node->terminator);
+    lower_notes(w->l, node->terminator);
     around = open_blocks(w, node->followers, node->merge_count, around);
     if (!node->edge_count)
         write_return(w, node->terminator);
@@ -221,6 +222,7 @@ static void write_edge(writer *w, const flow_edge *edge, surroundings around)
     const flow_node *target = &w->graph.nodes[edge->to];
     lower_insts(l, w->graph.nodes[edge->from].terminator, w->graph.nodes[edge->from].terminator);
     if (target->placement == FLOW_RETURN) {
+        lower_notes(l, target->terminator);
         write_return(w, NULL);
         return;
     }

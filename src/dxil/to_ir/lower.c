@@ -184,6 +184,8 @@ void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
             rf_set_precise(l->b, l->precise = !l->precise);
         if (in == end)
             return;
+        if (located)
+            lower_notes(l, in);
         rf_val result = dispatch(l, in);
         if (in->result != DXIL_NONE)
             l->values[in->result].val = relaxes ? relax_result(l, in, result) : result;
@@ -272,7 +274,8 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
     memset(l->values + l->module->value_count, 0, source->value_count * sizeof *l->values);
     memset(l->extracted + l->module->value_count, 0, source->value_count);
     l->made_constants.count = l->leaves.count = l->queries = l->mesh_payload = 0;
-    l->temporaries = (rf_map){0};
+    l->temporaries = l->noted = (rf_map){0};
+    l->noted_place = NULL;
     memset(l->recent, 0, sizeof l->recent);
     RF_PUSH(l->job, &l->leaves, RF_NONE); /* no position is 0 */
 
@@ -365,6 +368,8 @@ static void prepare(lowering *l)
     }
     for (uint32_t i = 0; l->locations && i < module->file_count; i++)
         RF_PUSH(l->job, &l->ir->files, (ir_file){module->files[i].name, module->files[i].text});
+    for (uint32_t i = 0; i < module->variable_count; i++)
+        RF_PUSH(l->job, &l->ir->globals, module->variables[i]);
 }
 
 ir_module *dxil_lower(rf_job *job, const dxil_module *module, uint32_t entry, bool locations)

@@ -88,6 +88,10 @@ typedef struct lowering {
     } recent[16];                   /* IR handles and references, by a hash of what they were made from */
     rf_map temporaries;             /* the index of a TempReg op to 1 + its variable */
     uint32_t queries, mesh_payload; /* 1 + a variable */
+    rf_map noted;                   /* a part of a variable, to 1 + the value of its latest note */
+    const source_place *noted_place;
+    bool noted_in_block; /* that place is of the basic block in hand */
+    uint32_t prologue;   /* the instructions that have no line for a debugger */
 } lowering;
 
 #define LOWER_FAIL(l, status, ...) dxil_fail(&(l)->place, RF_ERR_##status, __VA_ARGS__)
@@ -277,6 +281,11 @@ void lower_check_queries(lowering *l);
 
 /* A rule. what: the IR op that does the same. how: the number of its results, if they are a struct. */
 rf_val lower_direct(lowering *l, const dxil_inst *in, const lower_rule *rule);
+
+/* ---- to_ir/notes.c. They do nothing unless the module was read with DXIL_READ_VARIABLES. ---- */
+
+void lower_notes(lowering *l, const dxil_inst *in); /* those that come just before it */
+void lower_note_memory(lowering *l, source_note note, lowered pointer);
 
 /* ---- to_ir/flow.c and lower.c ---- */
 

@@ -118,7 +118,9 @@ lowered lower_global(lowering *l, uint32_t index)
         return (lowered){rf_u32(l->b, 0), 0, FROM_BREAK};
     if (!l->variable_of[index])
         l->variable_of[index] = 1 + add_global(l, global);
-    return start_of(l, l->variable_of[index] - 1);
+    const lowered start = start_of(l, l->variable_of[index] - 1);
+    lower_note_memory(l, global->note, start);
+    return start;
 }
 
 /* ---- Pointers ---- */

@@ -16,6 +16,8 @@ typedef struct sweep {
 static bool has_effect(const ir_inst *in)
 {
     const unsigned flags = ir_ops[in->op].flags;
+    if (in->op == RF_OP_note)
+        return true;
     return flags & (IR_WRITES | IR_ENDS) || (flags & IR_READS && IR_ATTR(in, access) & RF_ACCESS_VOLATILE);
 }
 

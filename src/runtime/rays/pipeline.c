@@ -47,7 +47,8 @@ static void create(rf_job *job, void *arg)
     const creation *c = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
     device_refuse_orphan(job, c->device);
-    const ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device));
+    const ray_pipeline *linked =
+        ray_link(job, &c->desc, pipeline_may_be_checked(c->device), pipeline_detail(c->device));
     pass_set_min_precision(linked->module, c->device->desc.min_precision);
     const bool native = c->device->ops->rays;
     const device_shader shader =
