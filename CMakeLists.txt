@@ -3,7 +3,7 @@ project(refract VERSION 0.1.0 DESCRIPTION "Compile a Direct3D 12 shader once and
 
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 
-option(REFRACT_COMMAND "Build the command, which needs libyaml and libpng" ${top_level})
+option(REFRACT_COMMAND "Build the command, which needs libyaml, libpng and Jansson" ${top_level})
 option(REFRACT_INSTALL "Add the rules for installing and packaging" ${top_level})
 option(REFRACT_LLVM "Build the cpu, PTX and AMDGCN targets and their devices, if LLVM 22's headers are found" ON)
 option(REFRACT_VULKAN "Build the vulkan device, if Vulkan's headers are found" ON)

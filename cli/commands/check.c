@@ -22,7 +22,7 @@ static const option check_options[] = {
     {"json", NULL, "write the findings as JSON"},
     {"sarif", NULL, "write the findings as SARIF 2.1.0"},
     {"o", "FILE", "where the findings go; .json and .sarif choose the form (default: standard output)"},
-    {"trace", "X,Y,Z", "print the lines, loads and stores of this thread, pixel or ray"},
+    {"trace", "X,Y,Z", "print the lines, variables, loads and stores of this thread, pixel or ray"},
     {"trace-stage", "STAGE", "whose thread that is in a draw: vertex, mesh and so on (default: pixel)"},
     {"history", "X,Y", "print each primitive that covers this pixel, and why it passes or fails"},
     {"non-finite", NULL, "also report the first NaN or infinity"},
@@ -201,6 +201,17 @@ static void update_baseline(task *t, observer *o, const char *path)
     o->found.recorded_in = path;
 }
 
+/* Before the pipelines are made, which then keep their variables for a trace. */
+static void attach_checker(session *s, void *context)
+{
+    const rf_checker_desc *desc = context;
+    observer *o = desc->context;
+    rf_checker *checker;
+    must(s->task, rf_checker_create(s->device, desc, &checker, task_error(s->task)));
+    own_rf_checker(s->task, checker);
+    o->found = (findings){checker, .wave_size = s->options.pipeline.wave_size};
+}
+
 static int check(task *t, const arguments *args)
 {
     const char *thread = option_text(args, "trace"), *path = option_text(args, "o");
@@ -224,11 +235,9 @@ static int check(task *t, const arguments *args)
 
     const pipeline_file *file = pipeline_read(t, args->files.items[0]);
     const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, true);
+    options.on_open = attach_checker;
+    options.context = desc;
     session *s = session_create(t, file, stages, options);
-    rf_checker *checker;
-    must(t, rf_checker_create(s->device, desc, &checker, task_error(t)));
-    own_rf_checker(t, checker);
-    o->found = (findings){checker, .wave_size = options.pipeline.wave_size};
     task_on_failure(t, write_early_findings, o);
     session_execute(s);
     task_on_failure(t, NULL, NULL);

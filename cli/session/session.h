@@ -16,10 +16,15 @@
 /* --device, --arch, --threads, --wave-size, --timeout and so on. */
 extern const option device_options[];
 
+typedef struct session session;
+
 typedef struct session_options {
     rf_device_desc device;
     rf_pipeline_desc pipeline; /* what each compute pipeline starts from; has the wave size */
     rf_dispatch_desc dispatch; /* what each dispatch starts from; has the time-out */
+    /* If set, called once the device is open, for the observers that must be there before any pipeline. */
+    void (*on_open)(session *s, void *context);
+    void *context;
 } session_options;
 
 session_options session_options_read(const arguments *args);
@@ -40,7 +45,7 @@ typedef struct instance {
     bool written;          /* so it is read back, and restored by session_reset */
 } instance;
 
-typedef struct session {
+struct session {
     task *task;
     const pipeline_file *file;
     const stage *stages; /* one for each of the file's Shaders */
@@ -58,7 +63,7 @@ typedef struct session {
     void *scenes;      /* the acceleration structures, for the code that builds them */
     rf_resource *log;  /* what shaders print, or NULL */
     double compile_ms; /* spent in making pipelines; a runner adds to it */
-} session;
+};
 
 /* Runs one pass_kind. The table of them is in session.c. */
 typedef struct runner {

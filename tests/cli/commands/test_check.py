@@ -124,9 +124,11 @@ def test_a_trace_shows_one_threads_lines_and_values():
     text = run("check", "--trace", "70,0,0", *files_of("race_groups"), status=1).stdout
     events = [line.strip() for line in text.split(": error:")[0].splitlines() if line.startswith("    ")]
     assert events == [
+        "id = 70",
         "load In[70] = 70",
         "store Scratch[70] = 71",
         "barrier",
+        "other = 6",
         "load Scratch[6] = 7",
         "store Out[70] = 7",
     ]
