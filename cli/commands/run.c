@@ -109,7 +109,8 @@ const command run_command = {
     "run",
     "PIPELINE [SHADER...]",
     "run shaders as a pipeline file says, and check the results",
-    "PIPELINE is a YAML file of buffers, bindings and expected results, in the format of LLVM's offload-test-suite. "
+    "PIPELINE is a YAML file of buffers, bindings and expected results, "
+    "with one dispatch or draw in the format of LLVM's offload-test-suite, or a frame of Passes. "
     "Each SHADER is DXIL, HLSL or IR text, and pairs with an item of the file's Shaders; one may serve them all. "
     "If every rule holds, the pipeline is printed with its buffers as the shaders left them.",
     1,

@@ -132,15 +132,18 @@ static void offer_resources(matcher *m, const node *key, const node *value, rf_p
     }
 }
 
-/* A map for a constant buffer holds members, unless it names a buffer: no member's value is a name. */
-static bool gives_members(const pipeline_file *file, const rf_place *place, const node *value)
+/* A map for a constant buffer holds its members, unless it has a key of a resource that is no member. */
+static bool gives_members(const rf_place *place, const node *value)
 {
     if (place->constant)
         return true;
-    if (!place->binding || place->reg_class != RF_CLASS_CBV || value->kind != NODE_MAP)
+    const rf_binding_info *declared = place->binding;
+    if (!declared || place->reg_class != RF_CLASS_CBV || value->kind != NODE_MAP)
         return false;
-    const node *name = node_find(value, "Name");
-    return !(name && names_look_up(&file->buffer_names, name->text)) && !node_find(value, "NullDescriptors");
+    for (uint32_t i = 0; i < declared->member_count; i++)
+        if (!strcmp(rf_member_name(declared, declared->members[i].name), "Name"))
+            return true;
+    return !node_find(value, "Name") && !node_find(value, "NullDescriptors");
 }
 
 /* The library gives one status to a name that a shader lacks, which another may have, and to one that it refuses. */
@@ -162,10 +165,12 @@ static void offer_key(matcher *m, size_t index, rank level)
     }
     key_state *state = &book->keys[index];
     state->matched = true;
-    if (!gives_members(book->file, &place, given->value)) {
+    if (!gives_members(&place, given->value)) {
         offer_resources(m, given->key, given->value, place, level);
         return;
     }
+    if (place.reg_class != RF_CLASS_CBV)
+        fail_key(t, given->key, "only a cbuffer or a ConstantBuffer can be filled by name");
     if (!state->values)
         state->values = members_read(book->task, given->value);
     add_offer(m, (offer){.place = place, .rank = level, .at = given->key, .values = state->values});
@@ -255,8 +260,10 @@ static bool is_for_another(rivals all, const offer *o)
     const rf_binding_info *own = o->place.binding, *meant = all.items->place.binding;
     if (own && meant && o->rank < all.items->rank)
         return strcmp(own->name, meant->name) != 0;
+    if (!own || o->rank != RANK_NAMESAKE)
+        return false;
     FOR_EACH (other, all)
-        if (o->rank == RANK_NAMESAKE && own && other->place.binding && strcmp(own->name, other->place.binding->name))
+        if (other->place.binding && strcmp(own->name, other->place.binding->name))
             return true;
     return false;
 }
@@ -320,18 +327,28 @@ static void choose(const matcher *m, rivals all, placements *chosen)
     *APPEND(t, *chosen) = made;
 }
 
+typedef LIST(const rf_shader *) shader_set;
+
+static bool add_if_new(task *t, shader_set *set, const rf_shader *shader)
+{
+    FOR_EACH (known, *set)
+        if (*known == shader)
+            return false;
+    *APPEND(t, *set) = shader;
+    return true;
+}
+
 void names_place(task *t, name_book *book, const pass *p, rf_stage viewer, placements *all)
 {
     matcher m = {t, book, pass_stages(t, p, book->stages)};
-    const rf_shader *previous = NULL; /* a library serves several stages */
+    shader_set seen = {0}; /* a library serves several stages */
     FOR_EACH (index, p->shaders) {
         m.stage = &book->stages[*index];
         if (p->kind == PASS_DRAW && m.stage->entry->stage != viewer)
             continue;
         m.viewers |= stage_bit(m.stage->entry->stage);
-        if (m.stage->shader == previous)
+        if (!add_if_new(t, &seen, m.stage->shader))
             continue;
-        previous = m.stage->shader;
         m.binder = binder_of(book, *index);
         offer_namesakes(&m);
         offer_keys(&m, book->file->shared_names, RANK_FILE);

@@ -185,6 +185,8 @@ def plus(**bind):
         (plus(Numbers=["Numbers", "Bytes"]), "more resources than it has room for", "Numbers"),
         (plus(Numbers={"Name": "Numbers", "FirstMip": 1}), "has no FirstMip", "FirstMip"),
         (plus(Numbers={"Name": "Numbers", "Kind": "Buffer"}), "Kind is for a slot of a heap", "Kind"),
+        (plus(Params={"Name": "Byte"}), "Buffers has no 'Byte'", "Byte"),
+        (plus(**{"Flat.x": 1}), "only a cbuffer", "Flat.x"),
         (plus(Flat="Bytes"), "needs OutputProps", "Flat"),
         (plus(Sampler="Bytes"), "Samplers has no 'Bytes'", "Sampler"),
         (plus(ResourceDescriptorHeap="Bytes"), "write { Name: ..., Kind: ... }", "Heap"),
