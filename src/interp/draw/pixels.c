@@ -142,15 +142,16 @@ static draw_word interpolate(const draw_unit *unit, raster_source source, uint32
     return (draw_word){real_word(sum).bits, is_set ? WORD_SET : WORD_UNDEFINED};
 }
 
+/* The part of a coarse pixel that is scissored away has none (VariableRateShading.md). */
 static uint32_t inner_coverage(const draw_shape *shape, const fragment *f)
 {
+    const uint32_t samples = samples_of(shape);
     uint32_t inner = 0;
     for (uint32_t bit = 0; bit < bits_of(shape, f); bit++) {
         const draw_sample s = sample_at(shape, f, bit);
-        inner |= (uint32_t)shape_covers_wholly(shape, s.x, s.y) << bit;
+        const uint32_t of_pixel = f->coverage >> (bit - bit % samples) & ((1u << samples) - 1);
+        inner |= (uint32_t)(of_pixel && shape_covers_wholly(shape, s.x, s.y)) << bit;
     }
-    if (!f->coverage)
-        return 0;
     return f->rate == RF_RATE_1X1 ? inner & 1 : inner;
 }
 

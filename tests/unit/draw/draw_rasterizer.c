@@ -402,6 +402,23 @@ DRAW_TEST(a_coarse_pixel_is_shaded_once_at_its_centre)
     assert_memory_equal(test_texels(s, target) + 4 * 9, ((float[]){9, 2, 3}), 3 * sizeof(float));
 }
 
+/* The shader shows the lowest bit, which is the right-hand pixel's. */
+static void a_scissored_pixel_has_no_inner_coverage(test_scene *s)
+{
+    s->height = 1;
+    rf_resource *target = begin(s, "plain.vertex", "features.inner", RF_FORMAT_R32_FLOAT);
+    s->state.conservative = true;
+    s->draw.shading_rate = RF_RATE_2X1;
+    s->draw.scissors = &(const rf_rect){0, 0, 3, 1};
+    s->draw.scissor_count = 1;
+    add_corner(s, -4, -4, 32);
+    test_draw(s);
+    CHECK_PICTURE(s, target, "221.");
+}
+
+DRAW_TEST_ON(a_scissored_pixel_has_no_inner_coverage, ref)
+DRAW_TEST_ON(a_scissored_pixel_has_no_inner_coverage, cpu)
+
 DRAW_TEST(a_draws_rate_needs_the_feature)
 {
     rf_resource *target = begin_plain(s);
