@@ -16,6 +16,7 @@ typedef struct check_entry {
     uint32_t on_trial;  /* the number of the run whose trial may yet withdraw it, or 0; see runs/trial.c */
     uint32_t suspects;  /* of that trial */
     bool withdrawn;     /* all that it read has been dropped, so far */
+    bool suppressed;    /* by a comment or by the file */
     const char *record; /* its line in a baseline; NULL until it is explained */
 
     struct check_entry *first_of_cause;

@@ -165,7 +165,8 @@ struct checker {
     trial *trial;
     bool judges;    /* the run is only to decide the trial, and reports nothing else */
     watch *watches; /* by memory; if set, the run is only to fill these in, and reports nothing */
-    bool raced, endless;
+    bool raced;     /* so its results are not compared. A race that is meant, and suppressed, does not count. */
+    bool endless;
     atomic_history atomics[64];
 
     rf_map entries;            /* a kind and two sites to 1 + a position in log->entries */

@@ -156,6 +156,7 @@ void explain(const checker *c, rf_finding *finding, const spot_name *name, const
     finding->element = name ? rf_strdup(job, name->element + (*name->element == ' ')) : "";
     if (!entry->first_of_cause)
         find_cause(c, entry);
+    entry->suppressed = is_suppressed(c->log, finding);
     entry->record = baseline_record(job, finding);
     c->log->is_listed = false;
 }

@@ -125,6 +125,17 @@ def test_a_bad_file_is_named(saved, option, contents, cause):
     assert done.returncode and cause in done.stderr and not done.stdout
 
 
+def test_a_suppressed_race_hides_no_other_finding(tmp_path, saved):
+    shader = tmp_path / "shader.rfir"
+    shader.write_text(
+        "refract-ir 1\nbinding @Out class=uav kind=structured_buffer stride=4\nentry @main stage=compute group_size=2\n"
+        "function @main() {\n%id = sysval thread_id\n%lanes = sysval wave_size\n%out = handle @Out, 0\n"
+        "buf_store %out, 100, 0, %id\nbuf_store %out, %id, 0, %lanes\n}\n"
+    )
+    found = report("--suppressions", saved("data-race shader.rfir"), shader=shader, status=1)
+    assert [f["kind"] for f in found["findings"]] == ["wave-size"]
+
+
 # ---- The baseline ----
 
 
@@ -133,7 +144,9 @@ def test_a_baseline_is_written_without_what_is_suppressed(tmp_path, saved):
     assert "--update-baseline makes one" in run("check", "--baseline", baseline, PIPELINE, SHADER, status=2).stderr
     run("check", "--baseline", baseline, "--update-baseline", PIPELINE, SHADER)
     assert baseline.read_text() == BASELINE
-    done = run("check", "--baseline", baseline, "--update-baseline", "--suppressions", saved("* * Bytes"), PIPELINE, SHADER)
+    done = run(
+        "check", "--baseline", baseline, "--update-baseline", "--suppressions", saved("* * Bytes"), PIPELINE, SHADER
+    )
     assert baseline.read_text().splitlines() == BASELINE.splitlines()[:3] and "is gone" not in done.stdout
 
 

@@ -1,4 +1,4 @@
-"""Minimum precision on each device, and the checker's accepted findings, from Python."""
+"""Minimum precision on each device, random races, and the checker's accepted findings, from Python."""
 
 import struct
 
@@ -62,6 +62,34 @@ def test_spirv_relaxes_the_arithmetic_of_halves_alone():
     shader = rf.load(MIN_PRECISION)
     assert relaxed_opcodes(shader.translate("spirv")) == []
     assert sorted(relaxed_opcodes(shader.translate("spirv", relaxed_precision=True))) == [129, 133]  # FAdd, FMul
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_a_racing_read_is_an_error_exactly_if_it_is_kept(seed):
+    """Between two barriers, each word has at most one writer and many readers. Few of those that race are kept."""
+    rng = np.random.default_rng(seed)
+    threads, steps, words = 48, 4, 8
+    shape = (2, 2, threads, steps)  # groups, phases
+    word, writes, keeps = rng.integers(0, words, shape), np.zeros(shape, bool), np.zeros(shape, bool)
+    racing = set()
+    for group, phase in np.ndindex(2, 2):
+        writer = {w: (rng.integers(threads), rng.integers(steps)) for w in rng.choice(words, 3, replace=False)}
+        for w, (thread, step) in writer.items():
+            word[group, phase, thread, step], writes[group, phase, thread, step] = w, True
+        at, written = word[group, phase], writes[group, phase]
+        for thread, step in zip(*np.nonzero(~written), strict=True):
+            races = (np.delete(written & (at == at[thread, step]), thread, 0)).any()
+            repeated = (at[thread] == at[thread, step]).sum() > 1
+            keeps[group, phase, thread, step] = not repeated and rng.random() < (0.003 if races else 0.5)
+            if races and keeps[group, phase, thread, step]:
+                racing.add(group * threads + thread)
+    bindings = {"Plan": (word | writes << 8 | keeps << 9).astype("u4").ravel(), "Out": np.zeros(2 * threads, "u4")}
+    try:
+        found = rf.load(TESTS / "shaders/check/planned_accesses.dxil").check(2, bindings, wave_size=4 << seed % 6)
+    except rf.CheckError as error:
+        found = error.findings
+    readers = {side.thread[0] for finding in found for side in finding.sides if side.action == "read"}
+    assert bool(found) == bool(racing) and readers <= racing
 
 
 def check_races(**options):

@@ -84,6 +84,7 @@ static const example examples[] = {
     CONVERSION(bitcast, F32, I32, 0xbf800000, -1), CONVERSION(bitcast, I16, F16, 1, 0x3c00),
     CONVERSION(pack_half, F32, I32, 0x6400, 1024.75), CONVERSION(pack_half, F32, I32, 0x7bff, 100000),
     CONVERSION(pack_half, F32, I32, 0xfc00, -INFINITY), CONVERSION(pack_half, F32, I32, 1, 0x1p-24),
+    SAME(relax, F32, 1 + 0x1p-20, 1 + 0x1p-20), SAME(relax, I16, 40000, 40000),
     CONVERSION(unpack_half, I32, F32, -2, 0x1234c000), CONVERSION(unpack_half, I32, F32, 0x1p-24, 1),
 };
 /* clang-format on */

@@ -32,6 +32,7 @@ TEST(a_missing_object)
     REFUSED_WITHOUT(rf_resource, rf_blas_create(NULL, NULL, &made, &error));
     REFUSED_WITHOUT(rf_resource, rf_tlas_create(NULL, NULL, &made, &error));
     REFUSED_WITHOUT(rf_bindings, rf_bindings_create(NULL, &made, &error));
+    REFUSED_WITHOUT(rf_blob, rf_checker_baseline(NULL, &made, &error));
     REFUSED_WITHOUT(rf_checker, rf_checker_create(NULL, NULL, &made, &error));
     REFUSED_WITHOUT(rf_pipeline, rf_pipeline_create(NULL, NULL, &made, &error));
     REFUSED_WITHOUT(rf_pipeline, rf_graphics_pipeline_create(NULL, NULL, &made, &error));
@@ -58,6 +59,7 @@ TEST(a_missing_object)
     assert_null(rf_resource_describe(NULL));
     assert_int_equal(rf_resource_address(NULL), 0);
     assert_null(rf_checker_finding(NULL, 0));
+    assert_null(rf_checker_accepted(NULL, 0));
     assert_null(rf_format_find(NULL));
     rf_device_cancel(NULL);
 }

@@ -254,6 +254,56 @@ TEST(running)
     fail_everywhere(run, "cpu");
 }
 
+/* Two threads swap words with no barrier, so that a second run judges the reads. */
+static rf_status check_a_race(const void *arg, uint64_t *digest, rf_error *error)
+{
+    (void)arg;
+    static const char code[] =
+        "refract-ir 1\n"
+        "binding @Out class=uav kind=structured_buffer stride=4\n"
+        "entry @main stage=compute group_size=2\n"
+        "function @main() {\n%id = sysval thread_id\n%out = handle @Out, 0\n"
+        "%other = ixor %id, 1\n%x:i32 = buf_load %out, %other, 0\nbuf_store %out, %id, 0, %x\n}\n";
+    static const char rules[] = "wave-size *\n", known[] = "refract-baseline 1\nmisaligned error | Out\n";
+    const rf_checker_desc *desc =
+        RF_DESC(rf_checker_desc, .suppressions = &(rf_checker_file){"a", rules, strlen(rules)},
+                .baseline = &(rf_checker_file){"b", known, strlen(known)});
+    rf_device *device = NULL;
+    rf_checker *checker = NULL;
+    rf_shader *shader = NULL;
+    rf_pipeline *pipeline = NULL;
+    rf_resource *out = NULL;
+    rf_bindings *bindings = NULL;
+    rf_blob *baseline = NULL;
+    const bool failed = rf_device_open(RF_DESC(rf_device_desc, "ref"), &device, error) ||
+                        rf_checker_create(device, desc, &checker, error) ||
+                        rf_shader_load(code, strlen(code), "swap", &shader, error) ||
+                        rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, shader), &pipeline, error) ||
+                        rf_resource_create(device, RF_DESC(rf_resource_desc, .size = 8), &out, error) ||
+                        rf_bindings_create(device, &bindings, error) ||
+                        rf_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, .resource = out, .stride = 4), error) ||
+                        rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, bindings, {1, 1, 1}), error) ||
+                        rf_checker_baseline(checker, &baseline, error);
+    if (!failed) {
+        assert_int_equal(rf_checker_finding(checker, 0)->kind, RF_FINDING_DATA_RACE);
+        assert_int_equal(rf_checker_finding(checker, 2)->kind, RF_FINDING_UNUSED_SUPPRESSION);
+        *digest = rf_hash_bytes(0, baseline->data, baseline->size);
+    }
+    rf_blob_destroy(baseline);
+    rf_bindings_destroy(bindings);
+    rf_resource_destroy(out);
+    rf_pipeline_destroy(pipeline);
+    rf_shader_destroy(shader);
+    rf_checker_destroy(checker);
+    rf_device_close(device);
+    return failed ? error->status : RF_OK;
+}
+
+TEST(judging_and_accepting_findings)
+{
+    fail_everywhere(check_a_race, NULL);
+}
+
 /* The shader is new each time, so that reading its reflection fails too. */
 static rf_status bind_by_name(const void *arg, uint64_t *digest, rf_error *error)
 {

@@ -59,6 +59,7 @@ const char *base_name(const char *path);
 void comments_find(rf_checker *log, rf_job *scratch, const ir_module *module);
 void suppressions_read(rf_checker *log, const rf_checker_file *file);
 bool suppression_matches(const suppression *s, const rf_finding *finding);
+bool is_suppressed(const rf_checker *log, const rf_finding *finding);
 
 void baseline_read(rf_checker *log, const rf_checker_file *file);
 const char *baseline_record(rf_job *job, const rf_finding *finding);

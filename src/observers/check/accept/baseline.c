@@ -143,14 +143,6 @@ static int compare_records(const void *a, const void *b)
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-static bool is_suppressed(const rf_checker *log, const rf_finding *finding)
-{
-    for (uint32_t i = 0; i < log->suppressions.count; i++)
-        if (suppression_matches(log->suppressions.at[i], finding))
-            return true;
-    return false;
-}
-
 bool check_is_accepted(const rf_checker *log, const check_entry *entry)
 {
     return entry->record && (is_suppressed(log, &entry->finding) || baseline_find(log, entry->record));

@@ -146,3 +146,11 @@ bool suppression_matches(const suppression *s, const rf_finding *finding)
         return false;
     return covers(s, finding->side) || covers(s, finding->other);
 }
+
+bool is_suppressed(const rf_checker *log, const rf_finding *finding)
+{
+    for (uint32_t i = 0; i < log->suppressions.count; i++)
+        if (suppression_matches(log->suppressions.at[i], finding))
+            return true;
+    return false;
+}

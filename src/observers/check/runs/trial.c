@@ -42,7 +42,7 @@ static void let_stand(checker *c, check_entry *entry)
     if (c->trial && entry->on_trial == c->trial->number)
         c->trial->undecided--;
     entry->on_trial = 0;
-    c->raced |= entry->finding.kind == RF_FINDING_DATA_RACE;
+    c->raced |= entry->finding.kind == RF_FINDING_DATA_RACE && !entry->suppressed;
 }
 
 void trial_note(checker *c, check_entry *entry, bool is_new, const conflict *found, const moment *read,
