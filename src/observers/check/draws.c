@@ -75,13 +75,14 @@ bool check_not_a_target(checker *c, const ir_inst *in, rf_val handle, unsigned l
     return true;
 }
 
-/* The last of the stage's own ops with an effect that the wave size may reach. */
-static uint32_t wave_dependent_output(const checker *c)
+/* The last of the stage's own ops with an effect that the wave size, or in a run for it the precision, may reach. */
+static uint32_t suspect_output(const checker *c)
 {
     const interp_program *program = c->m->program;
+    const bool any_will_do = c->m->launch->rounds_relaxed || !c->survey->first_observer;
     for (uint32_t site = program->sites; --site;) {
         const ir_inst *in = inst_at_site(program, site);
-        if (c->survey->sites[site].wave_origin && ir_is(in, IR_WRITES) && !interp_is_common(in))
+        if ((any_will_do || c->survey->sites[site].wave_origin) && ir_is(in, IR_WRITES) && !interp_is_common(in))
             return site;
     }
     return c->survey->first_observer;
@@ -103,7 +104,7 @@ void watch_sample(void *context, const machine *m, const interp_sample *sample)
             continue;
         *w = (watch){
             .address = w->address,
-            .site = wave_dependent_output(c),
+            .site = suspect_output(c),
             .thread = c->first_thread + (is_own ? sample->position : 0),
             .format = sample->formats[i],
             .size = size,
