@@ -20,7 +20,8 @@ static void launch_lowered(rf_job *job, const device_kernel *kernel, device_disp
 {
     ir_module *module = ir_module_copy(job, kernel->shader.module);
     bool specialised = kernel->device == lowering[SPECIALISED].device;
-    pass_lower_resources(module, specialised ? linear_binding_facts(job, module, work) : NULL, test_lowered_keep);
+    const binding_facts *facts = specialised ? linear_binding_facts(job, module, work) : NULL;
+    pass_lower_resources(module, &(pass_target){.facts = facts, .keep = test_lowered_keep});
     pass_op_set all;
     for (size_t op = 0; op < RF_COUNT(all.has); op++)
         all.has[op] = true;

@@ -17,6 +17,7 @@ typedef struct pass_target {
     const pass_op_set *native; /* the maths that it has instructions for */
     pass_flush_mode flush_mode;
     bool ray_packets; /* neighbouring rays traverse together */
+    bool texel_pairs; /* a lane loads two neighbouring texels for less than two single ones */
     /* Runs just before pass_lower_resources, which takes `keep`: the two are how a target uses texture hardware. */
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
@@ -39,11 +40,10 @@ void pass_prepare_lanes(ir_module *module, pass_lanes lanes);
 /* ---- The passes ---- */
 
 /* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
- * the layout of abi/descriptor.h. `facts` is NULL or has one item for each binding. An op for which `keep` (which may
- * be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. The new code
- * holds APPROX ops, so pass_lower_maths comes later, and in a large shader calls of keep_call functions. */
-void pass_lower_resources(ir_module *module, const binding_facts *facts,
-                          bool (*keep)(const ir_module *, const ir_function *, const ir_inst *));
+ * the layout of abi/descriptor.h. The target's `facts` is NULL or has one item for each binding. An op for which `keep`
+ * (which may be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. The
+ * new code holds APPROX ops, so pass_lower_maths comes later, and in a large shader calls of keep_call functions. */
+void pass_lower_resources(ir_module *module, const pass_target *target);
 
 /* Leaves, of the system values of compute, only group_id and lane, and the op wave_index. `fused` groups that are
  * neighbours in x become one: the entry's group size grows, and a launch needs that many times fewer, rounded up. That

@@ -41,7 +41,7 @@ bool pass_prepare_ops(ir_module *module, const pass_target *target)
         pass_lower_ray_queries(module);
     if (target->lower_textures)
         target->lower_textures(module, target->facts);
-    pass_lower_resources(module, target->facts, target->keep);
+    pass_lower_resources(module, target);
     lower_maths(module, target->native);
     return lower_denormals(module, target->flush_mode);
 }

@@ -34,6 +34,7 @@ typedef struct shared_function {
 typedef struct resource_pass {
     const binding_facts *facts;
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+    bool texel_pairs;
     resource_tables tables;
     uint32_t descriptor_bytes; /* like those tables: for each binding, the size of its descriptors */
     uint32_t inlined[2];       /* of general code, and of specialised */
@@ -278,6 +279,7 @@ static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_va
     resource_pass *pass = r->context;
     rf_tex_args old = ir_get_tex_args(in->src);
     texture_op op = {(rf_op)in->op, ir_get_attrs(in), (rf_type)in->type, ir_get_tex_args(src)};
+    op.texel_pairs = pass->texel_pairs;
     op.texture = open_handle(r, old.texture);
     if (old.sampler)
         op.sampler = open_handle(r, old.sampler);
@@ -336,13 +338,12 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     return true;
 }
 
-void pass_lower_resources(ir_module *module, const binding_facts *facts,
-                          bool (*keep)(const ir_module *, const ir_function *, const ir_inst *))
+void pass_lower_resources(ir_module *module, const pass_target *target)
 {
     if (!ir_module_has(module, makes_handle))
         return;
     ir_refuse_cuda_objects(module->job, module);
-    resource_pass pass = {.facts = facts, .keep = keep};
+    resource_pass pass = {.facts = target->facts, .keep = target->keep, .texel_pairs = target->texel_pairs};
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)

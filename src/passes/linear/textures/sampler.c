@@ -180,12 +180,14 @@ typedef struct footprint {
     axis_taps axes[3];
     rf_val face;
     rf_val corner_share; /* a third of the weight of a cube's missing corner texel */
+    rf_val loaded[8][2]; /* the words of each tap, if they have been loaded in pairs */
 } footprint;
 
 typedef struct tap {
     rf_val offset, weight;
     rf_val counts;         /* its own weight is not zero */
     rf_val border, corner; /* it is not a texel of the texture */
+    const rf_val *loaded;  /* NULL, or its words */
 } tap;
 
 static footprint place_footprint(const sampling *s, const rf_val coord[3], rf_val level)
@@ -255,7 +257,43 @@ static tap place_tap(const footprint *f, rf_val which)
         t.border = any_outside;
     }
     t.offset = texel_offset(&s->view, &f->mip, texel, layer, RF_NONE);
+    uint64_t known;
+    if (f->loaded[0][0] && ir_get_constant(ir_builder_function(b), which, &known))
+        t.loaded = f->loaded[known];
     return t;
+}
+
+/* Loads all the taps of a linear filter ahead: the two of a row at once, except where an edge parts them. */
+static void load_in_pairs(footprint *f)
+{
+    const sampling *s = f->s;
+    rf_builder *b = s->b;
+    const uint32_t bytes = s->view.format ? s->view.format->bytes : 0, words = bytes / 4;
+    if (!s->op->texel_pairs || s->cube || !known_to_be(b, s->linear, true) || (bytes != 4 && bytes != 8))
+        return;
+    const uint32_t taps = 1u << s->view.dimensions;
+    rf_val adjacent = rf_ieq(b, f->axes[0].index[1], INT_OP(b, iadd, f->axes[0].index[0], 1));
+    rf_val apart[16], zeros[16];
+    for (size_t i = 0; i < RF_COUNT(zeros); i++)
+        zeros[i] = rf_u32(b, 0);
+    rf_label done = rf_block(b);
+    rf_if(b, rf_inot(b, adjacent));
+    for (uint32_t i = 0; i < taps; i++) {
+        rf_val raw[4];
+        texel_load(&s->view, place_tap(f, rf_u32(b, i)).offset, s->valid, raw);
+        memcpy(&apart[(size_t)i * words], raw, words * sizeof *raw);
+    }
+    rf_break(b, done, apart, taps * words);
+    rf_end(b, NULL);
+    rf_break(b, done, zeros, taps * words);
+    rf_end(b, apart);
+    for (uint32_t i = 0; i < taps; i += 2) {
+        rf_val offset = place_tap(f, rf_u32(b, i)).offset;
+        rf_val pair = rf_global_load(b, s->view.address, offset, rf_iand(b, s->valid, adjacent),
+                                     RF_WITH(.type = RF_I32, .count = 2 * words, .access = s->view.access));
+        for (uint32_t k = 0; k < 2 * words; k++)
+            f->loaded[i + k / words][k % words] = rf_select(b, adjacent, pair + k, apart[i * words + k]);
+    }
 }
 
 static rf_val compare(const sampling *s, rf_val texel)
@@ -278,7 +316,13 @@ static void read_tap(const sampling *s, const tap *t, rf_val wanted, rf_val valu
 {
     rf_builder *b = s->b;
     rf_val raw[4], words[4], border = rf_iand(b, wanted, t->border);
-    texel_load(&s->view, t->offset, and_not(b, rf_iand(b, s->valid, wanted), t->border), raw);
+    rf_val reads = and_not(b, rf_iand(b, s->valid, wanted), t->border);
+    if (t->loaded) {
+        for (unsigned i = 0; i < 4; i++)
+            raw[i] = i < s->view.format->bytes / 4 ? zero_unless(b, reads, t->loaded[i]) : rf_u32(b, 0);
+    } else {
+        texel_load(&s->view, t->offset, reads, raw);
+    }
     if (s->op->op == RF_OP_tex_gather_raw) {
         for (unsigned c = 0; c < 4; c++)
             values[c] = as_f32(b, raw[c]);
@@ -328,6 +372,7 @@ static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
             coord[i] = rf_select(b, spread, rf_fadd(b, coord[i], rf_fmul(b, along, s->major[i])), coord[i]);
     }
     footprint f = place_footprint(s, coord, rf_iadd(b, s->level, coarser));
+    load_in_pairs(&f);
     rf_val all_taps = rf_u32(b, 1u << s->view.dimensions), taps = rf_select(b, s->linear, all_taps, rf_u32(b, 1));
     rf_val values[4];
     start_sums(s, values);
@@ -484,6 +529,7 @@ static void gather_component(const sampling *s, unsigned component, rf_val out[4
     if (level)
         level = rf_f2i(b, RF_I32, FLOAT_OP(b, fadd, clamp_to_view(s, level), 0.5));
     gathering g = {place_footprint(s, s->op->args.coord, level), component};
+    load_in_pairs(&g.footprint);
     out[0] = out[1] = out[2] = out[3] = rf_f32(b, 0);
     repeat(b, rf_u32(b, 4), s->view.format != NULL, gather_tap, &g, out);
     if (!s->cube || !ir_is_float(s->op->type))

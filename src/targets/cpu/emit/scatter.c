@@ -131,6 +131,27 @@ static LLVMValueRef by_instruction(const cpu_emitter *e, const cpu_scatter *s, L
     return llvm_intrinsic(u, stored ? "llvm.masked.scatter" : "llvm.masked.gather", types, 2, args + !stored, 3);
 }
 
+/* Two words a lane. They come as doubles, which x86 loads straight into either half of a register. */
+static void load_pairs(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef spilled, LLVMValueRef values[2])
+{
+    const llvm_unit *u = e->u;
+    LLVMValueRef halves[2];
+    uint32_t indices[2][CPU_MAX_WIDTH];
+    for (uint32_t half = 0; half < 2; half++) {
+        LLVMValueRef pairs = llvm.ConstNull(llvm.VectorType(u->types[RF_F64], e->width / 2));
+        for (uint32_t i = 0; i < e->width / 2; i++) {
+            const uint32_t lane = i / 2 * 4 + 2 * half + i % 2; /* so that no word has to leave its four lanes */
+            LLVMValueRef pair = llvm_read(u, u->types[RF_F64], lane_pointer(e, s, spilled, llvm_i32(u, lane)), 1);
+            pairs = llvm.BuildInsertElement(u->builder, pairs, pair, llvm_i32(u, i), "");
+            indices[0][lane] = half * e->width + 2 * i;
+            indices[1][lane] = indices[0][lane] + 1;
+        }
+        halves[half] = cpu_opaque(e, llvm_cast(u, LLVMBitCast, pairs, cpu_vector_type(e, s->type)));
+    }
+    for (uint32_t k = 0; k < 2; k++)
+        values[k] = cpu_shuffle(e, halves[0], halves[1], indices[k], e->width);
+}
+
 static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
@@ -143,10 +164,12 @@ static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef
         safe.base = llvm_select(u, has_one_base(s) ? cpu_any(e, s->mask) : live, s->base, zeros);
     }
     LLVMValueRef spilled = spill_addresses(e, &safe), none = llvm.ConstNull(cpu_vector_type(e, s->type));
-    for (uint32_t lane = 0; lane < e->width; lane++)
+    for (uint32_t lane = 0; s->count != 2 && lane < e->width; lane++)
         pointers[lane] = lane_pointer(e, &safe, spilled, llvm_i32(u, lane));
     values[0] = none;
-    if (s->count > 1)
+    if (s->count == 2)
+        load_pairs(e, &safe, spilled, values);
+    if (s->count > 2)
         cpu_load_rows(e, pointers, s->type, s->count, values);
     for (uint32_t lane = 0; s->count == 1 && lane < e->width; lane++)
         values[0] = llvm.BuildInsertElement(u->builder, values[0], llvm_read(u, u->types[s->type], pointers[lane], 1),
