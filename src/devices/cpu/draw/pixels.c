@@ -77,14 +77,14 @@ static const stage_source *const *locate_inputs(rf_job *job, const records *r, c
 
 /* A shader is mostly one long chain of dependent ops, so two registers to a value hide latency: a tenth of the time of
  * one that samples. A tiny shader has no such chain, a large one would take too long to compile, and loops diverge. */
-static uint32_t shader_width(rf_job *job, const rf_device *device, const raster_state *state, uint32_t index)
+static uint32_t shader_width(const rf_device *device, const raster_state *state, uint32_t index)
 {
     enum { TINY = 64, LARGE = 1500 };
     const device_shader *shader = &state->stages[index];
     const uint32_t size = shader->module->functions.at[shader->module->entries.at[0].function].n_insts;
     const bool is_free = cpu_find_wave_needs(shader->module, &shader->usage) == CPU_NEEDS_NOTHING;
     const bool gains = (size > TINY || shader->usage.takes_derivatives) && size < LARGE && !shader->usage.loops;
-    return cpu_stage_width(job, device, state, index) * (is_free && gains ? 2 : 1);
+    return cpu_stage_width(device, state, index) * (is_free && gains ? 2 : 1);
 }
 
 cpu_pixels *cpu_pixels_create(rf_job *job, rf_device *device, const raster_state *state)
@@ -113,7 +113,7 @@ cpu_pixels *cpu_pixels_create(rf_job *job, rf_device *device, const raster_state
                 cpu_stage_create(job, device, state, 0, pass_early_tests(job, &variant), variant.width);
         if (!plan->shades)
             continue;
-        variant.width = shader_width(job, device, state, index);
+        variant.width = shader_width(device, state, index);
         pixels->shader[coarse] =
             cpu_stage_create(job, device, state, index, pass_wrap_pixel(job, &variant), variant.width);
     }

@@ -6,18 +6,12 @@ struct cpu_stage {
     uint32_t first_range; /* in device_draw.ranges */
 };
 
-uint32_t cpu_stage_width(rf_job *job, const rf_device *device, const raster_state *state, uint32_t index)
+uint32_t cpu_stage_width(const rf_device *device, const raster_state *state, uint32_t index)
 {
     const device_shader *shader = &state->stages[index];
-    const rf_entry_info *entry = cpu_stage_entry(state, index);
     const cpu_state *cpu = device->state;
-    const uint32_t asked = state->desc.wave_size;
-    if (asked && !ir_is_wave_size(asked))
-        rf_fail(job, RF_ERR_UNSUPPORTED, "the cpu device has no waves of %u lanes", asked);
-    if (cpu_find_wave_needs(shader->module, &shader->usage) == CPU_NEEDS_NOTHING)
-        return cpu->arch->lanes;
-    const uint32_t wanted = asked ? asked : device->info.wave_default;
-    return RF_MIN(RF_MAX(wanted, ir_least_wave_size(entry)), ir_most_wave_size(entry));
+    const bool can_tell = cpu_find_wave_needs(shader->module, &shader->usage) != CPU_NEEDS_NOTHING;
+    return can_tell ? state->wave_sizes[index] : cpu->arch->lanes;
 }
 
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,

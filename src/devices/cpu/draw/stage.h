@@ -9,7 +9,7 @@
 typedef struct cpu_stage cpu_stage;
 
 /* The lanes in a wave of state->stages[index]: the wave size if the shader can tell, and else what runs best. */
-uint32_t cpu_stage_width(rf_job *job, const rf_device *device, const raster_state *state, uint32_t index);
+uint32_t cpu_stage_width(const rf_device *device, const raster_state *state, uint32_t index);
 
 /* `wrapped` is a compute module that a pass has made of a copy of that stage's, with the same bindings. It is compiled
  * when a draw first needs it, with exactly that width, and its groups are never fused. */

@@ -44,7 +44,7 @@ cpu_stage *cpu_vertex_stage_create(rf_job *job, rf_device *device, const raster_
             .step_rate = state->layouts[buffer].per_instance ? state->desc.step_rates[buffer] : 0,
         };
     }
-    const uint32_t width = cpu_stage_width(job, device, state, 0);
+    const uint32_t width = cpu_stage_width(device, state, 0);
     ir_module *module = ir_module_copy(job, state->stages[0].module);
     pass_wrap_vertex(module, fetches, state->input_count, width);
     return cpu_stage_create(job, device, state, 0, module, width);

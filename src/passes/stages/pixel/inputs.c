@@ -204,6 +204,9 @@ static attribute find_attribute(const pixel_inputs *inputs, uint32_t index, uint
     const rf_val *position = declared_position(inputs, element);
     const bool facing_is_given = element->system_value == RF_SEMANTIC_FRONT_FACE && source.offset != STAGE_ABSENT;
     rf_val word = facing_is_given ? RF_NONE : system_word(inputs, element->system_value);
+    /* A geometry shader may say which face it is. */
+    if (element->system_value == RF_SEMANTIC_FRONT_FACE && source.offset != STAGE_ABSENT)
+        word = RF_NONE;
     if (element->system_value == RF_SEMANTIC_POSITION)
         word = bits_of(b, position_component(inputs, position, column));
     attribute a = {0};

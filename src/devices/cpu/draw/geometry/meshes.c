@@ -178,7 +178,7 @@ static cpu_stage *create_stage(rf_job *job, rf_device *device, chain_meshes *m, 
     ir_module *module = ir_module_copy(job, m->state->stages[index].module);
     const uint32_t payload_size = pass_wrap_mesh(module);
     m->payload_size = RF_MAX(m->payload_size, payload_size);
-    return cpu_stage_create(job, device, m->state, index, module, cpu_stage_width(job, device, m->state, index));
+    return cpu_stage_create(job, device, m->state, index, module, cpu_stage_width(device, m->state, index));
 }
 
 chain_meshes *chain_meshes_create(rf_job *job, rf_device *device, const raster_state *state)

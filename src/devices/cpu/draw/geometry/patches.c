@@ -141,8 +141,8 @@ chain_patches *chain_patches_create(rf_job *job, rf_device *device, const raster
 {
     chain_patches *p = RF_NEW(job, chain_patches, 1);
     p->entry = cpu_stage_entry(state, index);
-    p->hull_width = cpu_stage_width(job, device, state, index);
-    p->domain_width = cpu_stage_width(job, device, state, index + 1);
+    p->hull_width = cpu_stage_width(device, state, index);
+    p->domain_width = cpu_stage_width(device, state, index + 1);
     const stage_layout constant_layout = chain_layout(job, state, index, RF_SIGNATURE_PATCH, 0);
     find_factors(p, &constant_layout);
 

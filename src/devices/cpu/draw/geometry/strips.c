@@ -130,7 +130,7 @@ chain_strips *chain_strips_create(rf_job *job, rf_device *device, const raster_s
     *s = (chain_strips){
         .state = state,
         .entry = entry,
-        .width = cpu_stage_width(job, device, state, index),
+        .width = cpu_stage_width(device, state, index),
         .instances = RF_MAX(entry->instances, 1u),
         .makes_lists =
             entry->output_topology == RF_STREAM_LINE_LIST || entry->output_topology == RF_STREAM_TRIANGLE_LIST,
