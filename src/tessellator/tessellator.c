@@ -128,7 +128,11 @@ static inline void step_inner(seam *s, leader lead)
  * it split from (11.7.6.2). The ring lacks the inside factor's first slot, and the second half mirrors the first. */
 static void stitch_frame(seam s, uint32_t edge_segments, uint32_t inside_segments)
 {
-    for (uint32_t slot = 0; slot < TESS_SLOTS; slot++) {
+    /* The ruler's finer marks are empty on both rows. */
+    uint32_t spacing = TESS_SLOTS;
+    while (spacing * (RF_MAX(edge_segments, inside_segments) / 2) > TESS_SLOTS)
+        spacing /= 2;
+    for (uint32_t slot = 0; slot < TESS_SLOTS; slot += spacing) {
         if (slot && tess_slot_turn(slot) < inside_segments / 2)
             step_inner(&s, INNER_LEADS);
         if (tess_slot_turn(slot) < edge_segments / 2)
@@ -138,7 +142,8 @@ static void stitch_frame(seam s, uint32_t edge_segments, uint32_t inside_segment
         step_inner(&s, INNER_LEADS);
     if (edge_segments % 2)
         step_outer(&s, INNER_LEADS);
-    for (uint32_t slot = TESS_SLOTS; slot--;) {
+    for (uint32_t slot = TESS_SLOTS; slot;) {
+        slot -= spacing;
         if (tess_slot_turn(slot) < edge_segments / 2)
             step_outer(&s, OUTER_LEADS);
         if (slot && tess_slot_turn(slot) < inside_segments / 2)
