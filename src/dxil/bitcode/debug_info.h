@@ -25,6 +25,7 @@ typedef struct dxil_record {
     uint32_t code, count;
     const uint64_t *fields;
     const void *made[2]; /* what it has become; a type has one for each order of its matrices */
+    unsigned height;     /* of a type that is made: how deep others nest in it */
 } dxil_record;
 
 const dxil_node *dxil_node_at(const dxil_reader *r, uint64_t node);

@@ -89,7 +89,7 @@ typedef struct dxil_reader {
     uint64_t layout_kind;                 /* of an attachment, + 1 */
     rf_map variable_by_name;
     dxil_lines *lines; /* by file, once a type needs them */
-    uint32_t indexed_files;
+    uint32_t indexed_files, deepest_type;
     unsigned option_order, pragma_order; /* dxil_order */
 
     /* For messages: the body being read, or the metadata being interpreted. */

@@ -174,16 +174,20 @@ static const source_type *read_composite(dxil_reader *r, const dxil_record *reco
 static const source_type *read_type(dxil_reader *r, uint64_t node, dxil_order order, unsigned depth)
 {
     dxil_record *record = dxil_record_at(r, node);
-    if (++depth > DXIL_MAX_DEPTH)
+    if (++depth + record->height > DXIL_MAX_DEPTH)
         dxil_refuse(r, RF_ERR_LIMIT, "the types of the debug info nest more than %d deep", DXIL_MAX_DEPTH);
-    if (record->made[order] && record->code <= DI_COMPOSITE_TYPE && record->code >= DI_BASIC_TYPE)
-        return record->made[order];
-    switch (record->code) {
-    case DI_BASIC_TYPE: return record->made[order] = read_scalar(r, record);
-    case DI_DERIVED_TYPE: return record->made[order] = read_derived(r, record, order, depth);
-    case DI_COMPOSITE_TYPE: return record->made[order] = read_composite(r, record, order, depth);
-    default: return &unknown;
-    }
+    if (record->code != DI_BASIC_TYPE && record->code != DI_DERIVED_TYPE && record->code != DI_COMPOSITE_TYPE)
+        return &unknown;
+    const unsigned deepest = r->deepest_type;
+    r->deepest_type = depth + record->height;
+    if (!record->made[order] && record->code == DI_BASIC_TYPE)
+        record->made[order] = read_scalar(r, record);
+    else if (!record->made[order])
+        record->made[order] =
+            (record->code == DI_DERIVED_TYPE ? read_derived : read_composite)(r, record, order, depth);
+    record->height = r->deepest_type - depth;
+    r->deepest_type = RF_MAX(r->deepest_type, deepest);
+    return record->made[order];
 }
 
 const source_type *dxil_declared_type(dxil_reader *r, dxil_declaration declared)

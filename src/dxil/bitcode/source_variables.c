@@ -6,8 +6,9 @@
 
 enum { MAX_NESTING = 4096 };
 
-#define STATIC_PREFIX "global." /* DXC gives each function a local of this name for a static that it keeps in values \
-                                 */
+#define STATIC_PREFIX                                                                              \
+    "global." /* DXC gives each function a local of this name for a static that it keeps in values \
+               */
 
 static void check_nesting(const dxil_reader *r, unsigned depth)
 {
@@ -50,6 +51,7 @@ static const source_place *make_place(dxil_reader *r, source_place place, uint64
     if (!place.scope || is_ours(place.scope))
         return place.call;
     place.depth = place.call ? place.call->depth + 1 : 0;
+    check_nesting(r, place.depth);
     return rf_memdup(r->job, &place, sizeof place);
 }
 

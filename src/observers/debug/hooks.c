@@ -111,11 +111,12 @@ static void on_note(void *context, const machine *m, const ir_inst *in)
     const site *at = &a->code->sites[m->frame->pc];
     if (!at->note)
         return;
+    const source_note_kind kind = at->note->kind;
     if (!at->note->variable)
-        come_to_line(run, a, at->note->kind == NOTE_LEAVE);
-    else if (at->note->kind == NOTE_LOST)
+        come_to_line(run, a, kind == NOTE_LEAVE);
+    if (kind == NOTE_LOST || (kind == NOTE_MEMORY && !at->note->part->dimensions))
         empty_cells(run, a, at);
-    else
+    if (kind == NOTE_VALUE || kind == NOTE_MEMORY)
         fill_cell(run, a, at->cell, in->src[0]);
 }
 

@@ -32,6 +32,11 @@ debug_frame innermost_frame(debug_run *run, uint32_t thread)
     return frame_from(run, top && top->wave == wave ? top : NULL, thread % run->m->width);
 }
 
+bool has_ended(debug_run *run, uint32_t thread)
+{
+    return run->tops[thread / run->m->width] && !innermost_frame(run, thread).place;
+}
+
 debug_frame calling_frame(debug_frame frame)
 {
     if (!frame.place->call)
@@ -212,6 +217,8 @@ static bool stop_for(const debug_run *run, rf_stop_reason reason, lane_mask lane
 static bool stops_at_line(debug_run *run, const moment *now, rf_stop *stop)
 {
     rf_debugger_desc *desc = &run->debugger->desc;
+    if (is_stepping(run) && run->motion != RF_MOTION_STEP_BACK && has_ended(run, run->followed))
+        run->motion = RF_MOTION_CONTINUE;
     if (desc->stop_at_start && lanes_of_interest(run, now)) {
         desc->stop_at_start = false;
         return stop_for(run, RF_STOP_PAUSE, lanes_of_interest(run, now), stop);

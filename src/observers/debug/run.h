@@ -198,6 +198,7 @@ const source_place *place_of_lane(const debug_run *run, const activation *a, uns
 /* A thread's innermost frame, and the one that has called a frame. The place is NULL if there is none. */
 debug_frame innermost_frame(debug_run *run, uint32_t thread);
 debug_frame calling_frame(debug_frame frame);
+bool has_ended(debug_run *run, uint32_t thread);
 
 /* ---- sources.c ---- */
 

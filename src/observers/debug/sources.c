@@ -19,17 +19,24 @@ bool breaks_at(const rf_debugger *debugger, const debug_breakpoint *breakpoint, 
     return breakpoint->line == place->line && breakpoint->source == source_of_place(debugger, place);
 }
 
-static void add_line(rf_job *job, rf_debugger *d, const source_place *place)
+static uint32_t add_source(rf_job *job, rf_debugger *d, const ir_file *file)
 {
-    const ir_file *file = place->scope->file;
     uint32_t *index = rf_map_slot(job, &d->source_by_name, hash_name(file));
     if (!*index) {
         debug_source *added = RF_NEW(job, debug_source, 1);
         added->source = (rf_debug_source){rf_strdup(job, file->name), file->text ? rf_strdup(job, file->text) : NULL};
         *index = 1 + RF_PUSH(job, &d->sources, added);
     }
-    if (!(*rf_map_slot(job, &d->known_lines, (uint64_t)*index << 32 | place->line))++)
-        RF_PUSH(job, &d->sources.at[*index - 1]->lines, place->line);
+    return *index - 1;
+}
+
+static void add_line(rf_job *job, rf_debugger *d, const source_place *place)
+{
+    const uint32_t index = add_source(job, d, place->scope->file);
+    if (!(*rf_map_slot(job, &d->known_lines, (uint64_t)index << 32 | place->line))++)
+        RF_PUSH(job, &d->sources.at[index]->lines, place->line);
+    for (const source_place *call = place->call; call; call = call->call)
+        add_source(job, d, call->scope->file);
 }
 
 static void add_lines(rf_job *job, void *arg)

@@ -49,7 +49,7 @@ const rf_debug_thread *rf_debugger_thread(rf_debugger *debugger, uint32_t index)
     rf_debug_thread thread = {.wave = index / run->m->width, .lane = index % run->m->width};
     memcpy(thread.id, name.id, sizeof name.id);
     memcpy(thread.group, name.group, sizeof name.group);
-    thread.has_ended = name.id[0] == UINT32_MAX || (run->tops[thread.wave] && !innermost_frame(run, index).place);
+    thread.has_ended = name.id[0] == UINT32_MAX || has_ended(run, index);
     thread.is_helper = has_lane(run->m->waves[thread.wave].helpers, thread.lane);
     return hand_out(run, &thread, sizeof thread);
 }

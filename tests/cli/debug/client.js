@@ -50,15 +50,19 @@ class Session extends DebugClient {
     return response.body.breakpoints;
   }
 
-  /** Sends a request, and gives the next stop with its stack, or null if the run ends. */
-  async go(command, threadId = this.threadId) {
-    const next = new Promise((resolve) => {
+  nextStop() {
+    return new Promise((resolve) => {
       const settle = (event) => {
         this.off("stopped", settle).off("terminated", settle);
         resolve(event.body);
       };
       this.on("stopped", settle).on("terminated", settle);
     });
+  }
+
+  /** Sends a request, and gives the next stop with its stack, or null if the run ends. */
+  async go(command, threadId = this.threadId) {
+    const next = this.nextStop();
     await this.send(command, { threadId });
     const stop = await next;
     return stop ? { ...stop, ...(await this.select(stop.threadId)) } : null;

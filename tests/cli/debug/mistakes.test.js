@@ -3,7 +3,7 @@ const assert = require("node:assert/strict");
 const fs = require("node:fs");
 const path = require("node:path");
 const { test } = require("node:test");
-const { SHADERS, Session, lineOf, waves } = require("./client");
+const { SHADERS, Session, lineOf, particles, waves } = require("./client");
 
 const SOURCE = fs.readFileSync(path.join(SHADERS, "waves.hlsl"), "utf8");
 
@@ -89,6 +89,31 @@ for (const [what, text, message] of [
     assert.equal(source.path, s.output ? undefined : fs.realpathSync(path.join(s.folder, "waves.hlsl")));
     assert.equal((await s.sourceRequest({ source, sourceReference: source.sourceReference })).body.content, SOURCE);
   });
+
+test("damaged debug info never ends the session", async (t) => {
+  let seed = 11;
+  const below = (limit) => (seed = (seed * 48271) % 2147483647) % limit;
+  const intact = fs.readFileSync(path.join(SHADERS, "compute.dxil"));
+  const part = intact.indexOf("ILDB") + 8;
+  const s = new Session(t);
+  await s.setMaxListeners(0).configurationDoneRequest();
+  let stops = 0;
+  for (let round = 0; round < Number(process.env.REFRACT_DEBUG_ROUNDS ?? 30); round++) {
+    const bytes = Buffer.from(intact).fill(0, 4, 20); // no digest
+    bytes[part + below(intact.readUInt32LE(part - 4))] ^= 1 << below(8);
+    fs.writeFileSync(path.join(s.folder, "damaged.dxil"), bytes);
+    const first = s.nextStop();
+    if (!(await s.load(particles, [path.join(s.folder, "damaged.dxil")], { stopOnEntry: true }).catch(() => null))) continue;
+    let stop = await first;
+    for (let step = 0; stop && step < 30; step++, stops++) {
+      await s.select(stop.threadId);
+      if (step % 10 === 9 && s.frames.length) for (const name of ["Locals", "Globals", "Resources"]) await s.scope(name);
+      stop = await s.go("stepIn");
+    }
+    if (stop) await s.go("terminate");
+  }
+  assert.ok(stops > 0);
+});
 
 test("a shader without debug info still runs", async (t) => {
   const s = await new Session(t).load(waves(1), ["stripped.dxil"]);

@@ -104,6 +104,15 @@ test("threads of other waves can be looked at and followed", async (t) => {
   assert.equal(await s.show("triple"), `${3 * 69}`);
 });
 
+test("a step past a thread's end goes on to the next breakpoint", async (t) => {
+  const s = await new Session(t).load(waves(1), ["waves.dxil"]);
+  await s.breakAt("waves.hlsl", "Out[id.x]");
+  await s.run();
+  await s.go("next");
+  const stop = await s.go("next");
+  assert.deepEqual([stop.reason, stop.threadId], ["breakpoint", 33]);
+});
+
 test("data breakpoints on a local, groupshared memory and a buffer", async (t) => {
   const s = await new Session(t).load(waves(3), ["waves.dxil"], { stopOnEntry: true });
   await s.run();
