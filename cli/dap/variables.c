@@ -11,7 +11,7 @@ enum { MOST_VARIABLES = 10000 };
 json_int_t add_handle(server *s, handle added)
 {
     *APPEND(s->stop_task, s->handles) = added;
-    return (json_int_t)(s->retired_handles + s->handles.count);
+    return (json_int_t)s->retired_handles + (json_int_t)s->handles.count;
 }
 
 static handle *handle_field(const request *r, const char *name)
