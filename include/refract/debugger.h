@@ -67,7 +67,7 @@ typedef struct rf_debug_source {
 /* The files that those pipelines have code from, from index 0 until NULL. */
 RF_API const rf_debug_source *rf_debugger_source(const rf_debugger *debugger, uint32_t index);
 
-/* Moves *line on to one that has code. The condition is an expression, or NULL. */
+/* Moves *line on to one of its function that has code. The condition is an expression, or NULL. */
 RF_API rf_status rf_debugger_break(rf_debugger *debugger, uint32_t source, uint32_t *line, const char *condition,
                                    uint32_t *id, rf_error *error);
 RF_API void rf_debugger_remove(rf_debugger *debugger, uint32_t id);

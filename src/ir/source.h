@@ -46,6 +46,7 @@ typedef struct source_scope {
     const struct source_scope *outer; /* NULL for a function */
     const char *function;
     const ir_file *file;
+    uint32_t function_line; /* where that is declared */
 } source_scope;
 
 typedef struct source_place {

@@ -33,6 +33,7 @@ static const source_scope *read_scope(dxil_reader *r, uint64_t node, unsigned de
     if (!scope.file || (!is_function && !scope.outer))
         return NULL;
     scope.function = is_function ? di_text(r, record, 2) : scope.outer->function;
+    scope.function_line = is_function ? (uint32_t)di_number(record, 5) : scope.outer->function_line;
     return record->made[0] = rf_memdup(r->job, &scope, sizeof scope);
 }
 

@@ -7,9 +7,13 @@
 
 #include <refract/debugger.h>
 
+typedef struct debug_line {
+    uint32_t number, function_line;
+} debug_line;
+
 typedef struct debug_source {
     rf_debug_source source;
-    rf_words lines; /* that have code, in no order */
+    RF_ARRAY(debug_line) lines; /* that have code, in no order */
 } debug_source;
 
 typedef struct debug_breakpoint {

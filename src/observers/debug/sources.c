@@ -34,7 +34,7 @@ static void add_line(rf_job *job, rf_debugger *d, const source_place *place)
 {
     const uint32_t index = add_source(job, d, place->scope->file);
     if (!(*rf_map_slot(job, &d->known_lines, (uint64_t)index << 32 | place->line))++)
-        RF_PUSH(job, &d->sources.at[index]->lines, place->line);
+        RF_PUSH(job, &d->sources.at[index]->lines, (debug_line){place->line, place->scope->function_line});
     for (const source_place *call = place->call; call; call = call->call)
         add_source(job, d, call->scope->file);
 }
@@ -78,15 +78,16 @@ static void add_breakpoint(rf_job *job, void *arg)
     if (breakpoint->source >= d->sources.count)
         rf_fail(job, RF_ERR_ARGUMENT, "there is no source %u", breakpoint->source);
     const debug_source *source = d->sources.at[breakpoint->source];
-    uint64_t next = UINT64_MAX;
-    for (uint32_t i = 0; i < source->lines.count; i++)
-        if (source->lines.at[i] >= breakpoint->line)
-            next = RF_MIN(next, source->lines.at[i]);
-    if (next == UINT64_MAX)
-        rf_fail(job, RF_ERR_ARGUMENT, "%.200s has no code at or after line %u", source->source.name, breakpoint->line);
+    const debug_line *next = NULL;
+    for (const debug_line *line = source->lines.at; line && line < source->lines.at + source->lines.count; line++)
+        if (line->number >= breakpoint->line && (!next || line->number < next->number))
+            next = line;
+    if (!next || (next->number != breakpoint->line && next->function_line > breakpoint->line))
+        rf_fail(job, RF_ERR_ARGUMENT, "line %u of %.200s is in no function that the shaders use", breakpoint->line,
+                source->source.name);
     if (a->condition && a->condition[strspn(a->condition, " \t\r\n")])
         breakpoint->condition = parse_expression(job, a->condition);
-    breakpoint->line = (uint32_t)next;
+    breakpoint->line = next->number;
     breakpoint->id = ++d->last_id;
     RF_PUSH(job, &d->breakpoints, *breakpoint);
     d->version++;

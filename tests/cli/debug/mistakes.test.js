@@ -65,10 +65,10 @@ test("a launch that fails can be followed by another, which gets the earlier bre
 test("breakpoints that cannot be as they were given", async (t) => {
   const s = await new Session(t).load(waves(1), ["waves.dxil"]);
   assert.match((await s.breakAt("pixel.hlsl", "ddx"))[0].message, /no code from this file/);
-  const breakpoints = [{ line: 1, condition: "indx == 1" }, { line: 99 }, { line: 7, condition: "index ==" }];
+  const breakpoints = [{ line: 6, condition: "indx == 1" }, { line: 2 }, { line: 7, condition: "index ==" }];
   const [moved, late, broken] = (await s.setBreakpointsRequest({ source: { path: path.join(SHADERS, "waves.hlsl") }, breakpoints })).body.breakpoints;
   assert.deepEqual([moved.line, late.verified, broken.verified], [lineOf("waves.hlsl", "uint triple"), false, false]);
-  assert.match(late.message + broken.message, /no code at or after line 99expected a name/);
+  assert.match(late.message + broken.message, /line 2 of waves.hlsl is in no function that the shaders useexpected a name/);
   assert.match((await s.run()).text, /there is no 'indx'/);
 });
 
