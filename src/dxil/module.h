@@ -13,7 +13,7 @@
  *   stores fit their pointers, struct and extractvalue indices are constants in range, switch cases are constants,
  *   calls and returns fit their functions' types. Only a work graph's handle may be passed as another struct.
  * - A dx.op call has an opcode of ops.def, and the argument count, argument types and result shape of that row. Its
- *   overload is a scalar, unless the row takes a user's type.
+ *   overload is a scalar, unless the row takes vectors or a user's type.
  * - Calls of llvm.dbg.*, llvm.lifetime.* and llvm.donothing are dropped, or kept aside as notes.
  * - An entry point's function has a body; signature elements have 1 to 4 columns and 1 to 32 rows, and those with a
  *   register lie inside the 32 x 4; compute, mesh and amplification shaders have 1 to 1024 threads in a group.
@@ -33,7 +33,8 @@
 #define DXIL_NONE UINT32_MAX
 #define DXIL_MAX_DEPTH 64
 #define DXIL_MAX_INTEGER 128
-#define DXIL_MAX_VECTOR 16     /* a library may keep a matrix as one vector */
+#define DXIL_MAX_VECTOR 1024
+#define DXIL_LATEST_MODEL 9
 #define DXIL_UNLINKED_MODEL 15 /* the minor number of lib_6_x */
 
 /* ---- Types ---- */
@@ -85,6 +86,8 @@ static inline bool dxil_is_wide(const dxil_type *type)
 
 /* Whether it is the handle of a work graph's node or record. */
 bool dxil_is_node_handle(const dxil_type *type);
+
+bool dxil_is_hit_object(const dxil_type *type);
 
 /* ---- Instructions ---- */
 
@@ -196,7 +199,7 @@ enum {
 typedef struct dxil_inst {
     uint8_t code;     /* dxil_code */
     uint8_t flags;    /* DXIL_PRECISE, ... */
-    uint8_t overload; /* rf_type: what 'o' stands for in an OP's row, or RF_VOID */
+    uint8_t overload; /* rf_type: what 'o' stands for in an OP's row, or its element; or RF_VOID */
     uint16_t sub;
     uint32_t type;   /* of the result, which may be the void type */
     uint32_t result; /* its value number, or DXIL_NONE */
@@ -358,6 +361,7 @@ typedef struct dxil_module {
     uint64_t flags;      /* the shader flags of all entry points, and a library's own */
     bool native_16_bit;  /* otherwise half and i16 are minimum-precision types, and take 4 bytes in buffers */
     bool has_odd_integers;
+    uint32_t longest_vector; /* 0 if no type is a vector */
     uint32_t type_count, value_count, global_count, function_count;
     uint32_t resource_count, entry_count, subobject_count, file_count;
     const dxil_type *types;
@@ -381,6 +385,19 @@ static inline const dxil_value *dxil_value_at(const dxil_module *module, const d
 static inline const dxil_type *dxil_type_of(const dxil_module *module, const dxil_function *function, uint32_t value)
 {
     return &module->types[dxil_value_at(module, function, value)->type];
+}
+
+/* The vector that is the overload of a dx.op call, or NULL. */
+static inline const dxil_type *dxil_vector_overload(const dxil_module *module, const dxil_function *function,
+                                                    const dxil_inst *in)
+{
+    if (!module->longest_vector || !(dxil_ops[in->sub].flags & DXIL_OP_VECTORS))
+        return NULL;
+    const dxil_type *type =
+        in->sub == DXIL_OP_RawBufferVectorLoad
+            ? &module->types[module->types[in->type].members[0]]
+            : dxil_type_of(module, function, in->args[in->sub == DXIL_OP_RawBufferVectorStore ? 3 : 0]);
+    return type->kind == DXIL_TYPE_VECTOR ? type : NULL;
 }
 
 /* The constants that an expression or an aggregate is made of; other values have none. */

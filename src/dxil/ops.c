@@ -19,11 +19,12 @@ enum {
     INTERSECTION = STAGE(INTERSECTION),
     ANY_HIT = STAGE(ANY_HIT),
     MISS = STAGE(MISS),
+    RAY_GENERATION = STAGE(RAY_GENERATION),
     CALLABLE = STAGE(CALLABLE),
     RASTER = PS | VS | GS | HS | DS,
     GROUP = STAGES_WITH_GROUPS | NODE,
     HIT = INTERSECTION | ANY_HIT | STAGE(CLOSEST_HIT),
-    TRACER = STAGE(RAY_GENERATION) | STAGE(CLOSEST_HIT) | MISS,
+    TRACER = RAY_GENERATION | STAGE(CLOSEST_HIT) | MISS,
     RAY = STAGES_OF_RAYS,
     ALL = ALL_STAGES,
 
@@ -34,6 +35,7 @@ enum {
     GRADIENT = DXIL_OP_GRADIENT,
     BARRIER = DXIL_OP_BARRIER,
     NO_RETURN = DXIL_OP_NO_RETURN,
+    VECTORS = DXIL_OP_VECTORS,
 };
 
 const dxil_op_info dxil_ops[DXIL_OP_COUNT] = {
@@ -41,15 +43,6 @@ const dxil_op_info dxil_ops[DXIL_OP_COUNT] = {
     [number] = {#name, #family, operands, operand_names, overloads, result, model, flags, stages},
 #include "dxil/ops.def"
 };
-
-const char *dxil_later_op_name(uint32_t opcode)
-{
-    static const char *const names[] = {
-#define DXIL_LATER_OP(number, name) [(number)-DXIL_OP_COUNT] = #name,
-#include "dxil/ops.def"
-    };
-    return opcode - DXIL_OP_COUNT < sizeof names / sizeof *names ? names[opcode - DXIL_OP_COUNT] : NULL;
-}
 
 const char *dxil_operand_name(const dxil_op_info *op, uint32_t operand, int *length)
 {

@@ -18,6 +18,7 @@ enum {
     DXIL_OP_BARRIER = 16,   /* may wait for the group */
     DXIL_OP_NO_RETURN = 32, /* ends the shader */
     DXIL_OP_QUERY = 64,     /* allocates a ray query, or has one as its first operand */
+    DXIL_OP_VECTORS = 128,  /* from shader model 6.9, its overload may be a vector */
 };
 
 typedef struct dxil_op_info {
@@ -39,9 +40,6 @@ static inline char dxil_type_letter(rf_type scalar)
 {
     return "vpbsilhfdru"[scalar];
 }
-
-/* The name of an operation of a shader model after 6.8, or NULL. */
-const char *dxil_later_op_name(uint32_t opcode);
 
 /* The name of an operand, which is not terminated: `length` gets its length. */
 const char *dxil_operand_name(const dxil_op_info *op, uint32_t operand, int *length);

@@ -10,7 +10,7 @@ from .dxc import find_dxc
 from .generate import generate
 from .reduce import reduce
 from .reproducer import write_reproducer
-from .trials import LEVELS, VARIANTS, Trial, choose_trials
+from .trials import LEVELS, MODELS, VARIANTS, Trial, choose_trials
 from .worker import CannotStart, Worker
 
 PROGRESS_EVERY = 500
@@ -19,7 +19,7 @@ PROGRESS_EVERY = 500
 def failures_of(worker, program, options):
     """Those that do not resemble an earlier one."""
     found = []
-    for trial in choose_trials(program.seed, worker.variants, options.matrix):
+    for trial in choose_trials(program.seed, worker.variants, options.matrix, options.model):
         for failure in worker.run(program, trial, options.check):
             if not any(failure.resembles(other) for other in found):
                 found.append(failure)
@@ -79,7 +79,8 @@ def shrink(options):
 
 
 def write(options):
-    write_reproducer(options.folder, generate(options.seed), Trial("cpu", None, options.wave_size, LEVELS[0]))
+    trial = Trial("cpu", None, options.wave_size, LEVELS[0], options.model)
+    write_reproducer(options.folder, generate(options.seed), trial)
     return 0
 
 
@@ -102,7 +103,9 @@ def new_folder(text):
 
 
 def parse(arguments):
-    running = argparse.ArgumentParser(add_help=False)
+    compiling = argparse.ArgumentParser(add_help=False)
+    compiling.add_argument("--model", choices=MODELS, default=MODELS[0], help="the shader model to compile for")
+    running = argparse.ArgumentParser(add_help=False, parents=[compiling])
     running.add_argument(
         "--devices", type=device_list, default=list(VARIANTS), help="such as cpu,vulkan; by default all"
     )
@@ -121,7 +124,7 @@ def parse(arguments):
     commands.add_parser("reduce", parents=[saving, running], help="shrink a program that fails").set_defaults(
         action=shrink
     )
-    command = commands.add_parser("write", parents=[saving], help="write a program as it is")
+    command = commands.add_parser("write", parents=[saving, compiling], help="write a program as it is")
     command.add_argument("--wave-size", type=int, default=32, choices=[4, 8, 16, 32, 64, 128], help="of the results")
     command.set_defaults(action=write)
     return parser.parse_args(arguments)

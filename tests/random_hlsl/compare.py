@@ -20,9 +20,9 @@ open_device = functools.cache(lambda name, arch: refract.Device(name, arch=arch)
 open_dxc = functools.cache(lambda: Dxc(find_dxc()))
 
 
-def compile_program(program, level):
+def compile_program(program, trial):
     """DXC's optimiser narrows a few switches to a width that its own validator rejects. Refract reads those too."""
-    text, arguments = write_hlsl(program), [*DXC_ARGUMENTS, level]
+    text, arguments = write_hlsl(program), ["-T", trial.profile, *DXC_ARGUMENTS, trial.level]
     try:
         return open_dxc().compile(text, arguments)
     except DxcError as error:
@@ -86,10 +86,11 @@ class Comparison:
         self.stage = stage
         self.announce(stage, time.process_time())
 
-    def shader(self, level):
+    def shader(self, trial):
+        level = trial.level
         if level not in self.shaders:
             self.enter("dxc")
-            code = compile_program(self.program, level)
+            code = compile_program(self.program, trial)
             self.enter("load")
             self.shaders[level] = refract.Shader(code)
         return self.shaders[level]
@@ -107,7 +108,7 @@ class Comparison:
         if waves not in self.expected:
             self.enter("tree")
             self.expected[waves] = evaluate(self.program, trial.wave_size)
-        shader = self.shader(trial.level)
+        shader = self.shader(trial)
         if (trial.level, waves) not in self.references:
             reference = self.references[trial.level, waves] = self.dispatch(shader, "ref", None, trial.wave_size)
             yield difference(reference, self.expected[waves], "the tree")

@@ -25,7 +25,7 @@ from .tree import (
     walk,
 )
 
-DXC_ARGUMENTS = ["-T", "cs_6_6", "-HV", "2021", "-enable-16bit-types", "-no-warnings"]
+DXC_ARGUMENTS = ["-HV", "2021", "-enable-16bit-types", "-no-warnings"]
 
 
 def literal(type, value):

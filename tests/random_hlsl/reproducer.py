@@ -42,7 +42,7 @@ def pipeline(program, trial):
             results.append({"Result": name, "Rule": "BufferExact", "Actual": name, "Expected": f"{name}Expected"})
     return {
         "Shaders": [{"Stage": "Compute", "Entry": "main"}],
-        "DxcArgs": [*DXC_ARGUMENTS[2:], trial.level],
+        "DxcArgs": ["-T", trial.profile, *DXC_ARGUMENTS, trial.level],
         "DispatchParameters": {"DispatchGroupCount": program.groups},
         "Buffers": buffers,
         "Samplers": samplers,
@@ -65,7 +65,7 @@ def to_yaml(file):
 def write_reproducer(folder, program, trial, note=""):
     arch = f" --arch {trial.arch}" if trial.arch else ""
     heading = [
-        f"dxc {' '.join(DXC_ARGUMENTS)} {trial.level} -Fo shader.dxil shader.hlsl",
+        f"dxc -T {trial.profile} {' '.join(DXC_ARGUMENTS)} {trial.level} -Fo shader.dxil shader.hlsl",
         f"refract run --quiet --device {trial.device}{arch} --wave-size {trial.wave_size} pipeline.yaml shader.hlsl",
         *note.splitlines(),
     ]

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 LEVELS = ("-O3", "-Od")
+MODELS = ("6.6", "6.9")  # in the second, vectors stay vectors
 
 # Pairs of an architecture (None is the device's own) and a wave size (0 is the device's own).
 VARIANTS = {
@@ -20,9 +21,15 @@ class Trial:
     arch: str | None
     wave_size: int
     level: str
+    model: str = MODELS[0]
+
+    @property
+    def profile(self):
+        return f"cs_{self.model.replace('.', '_')}"
 
     def __str__(self):
-        return f"{self.device}{f' ({self.arch})' if self.arch else ''} at wave size {self.wave_size}, {self.level}"
+        arch = f" ({self.arch})" if self.arch else ""
+        return f"{self.device}{arch} at wave size {self.wave_size}, {self.profile} {self.level}"
 
 
 @dataclass(frozen=True)
@@ -44,9 +51,9 @@ class Failure:
         return f"{self.stage}: {self.kind}: {self.message} [{self.trial}]"
 
 
-def choose_trials(seed, variants, everything):
+def choose_trials(seed, variants, everything, model=MODELS[0]):
     """`variants` is the part of VARIANTS that runs here. Consecutive seeds take its choices in turn."""
     if everything:
-        return [Trial(device, *v, level) for level in LEVELS for device, own in variants.items() for v in own]
+        return [Trial(device, *v, level, model) for level in LEVELS for device, own in variants.items() for v in own]
     turn, level = divmod(seed, len(LEVELS))
-    return [Trial(device, *own[turn % len(own)], LEVELS[level]) for device, own in variants.items()]
+    return [Trial(device, *own[turn % len(own)], LEVELS[level], model) for device, own in variants.items()]

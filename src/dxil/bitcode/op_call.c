@@ -8,6 +8,7 @@ typedef struct matcher {
     const dxil_reader *r;
     const dxil_op_info *op;
     rf_type overload; /* set by the first 'o' */
+    uint32_t length;  /* of that, if it is a vector */
 } matcher;
 
 static bool matches(matcher *m, char letter, uint32_t number);
@@ -32,19 +33,27 @@ static bool is_constant_row(matcher *m, const dxil_type *type)
     return bits * type->count == 128 || (bits == 16 && type->count == 4);
 }
 
+static bool is_overload(matcher *m, const dxil_type *type)
+{
+    const uint32_t length = type->kind == DXIL_TYPE_VECTOR && m->op->flags & DXIL_OP_VECTORS ? type->count : 0;
+    const dxil_type *scalar = length ? &m->r->types.at[type->element] : type;
+    if (!m->overload && scalar->bits) {
+        m->overload = scalar->scalar;
+        m->length = length;
+    }
+    return scalar->bits && scalar->scalar == m->overload && length == m->length;
+}
+
 static bool matches(matcher *m, char letter, uint32_t number)
 {
     const dxil_type *type = &m->r->types.at[number];
-    if (type->kind == DXIL_TYPE_VECTOR)
-        dxil_refuse(m->r, RF_ERR_UNSUPPORTED, "%s on native vectors needs shader model 6.9; Refract runs up to 6.8",
-                    m->op->name);
     if (dxil_is_odd(type))
         return false;
     switch (letter | 0x20) {
-    case 'o':
-        if (!m->overload && type->bits)
-            m->overload = type->scalar;
-        return type->bits && type->scalar == m->overload;
+    case 'o': return is_overload(m, type);
+    case 'e': return m->length && type->bits && type->scalar == m->overload;
+    case 'j': return dxil_is_hit_object(type);
+    case '3': return has_members(m, type, "oi") || (has_members(m, type, "ooooi") && !m->length);
     case 'v': return type->kind == DXIL_TYPE_VOID;
     case 'r': return type->scalar == RF_HANDLE;
     case 'u': return type->kind == DXIL_TYPE_POINTER;
@@ -63,17 +72,22 @@ static bool matches(matcher *m, char letter, uint32_t number)
     }
 }
 
+static bool matches_result(matcher *m, uint32_t number)
+{
+    const dxil_type *type = &m->r->types.at[number];
+    if (!m->length || !strchr("pi", m->op->result))
+        return matches(m, m->op->result, number);
+    return type->kind == DXIL_TYPE_VECTOR && type->count == m->length && matches(m, m->op->result, type->element);
+}
+
 static const dxil_op_info *row_of(const dxil_reader *r, uint64_t opcode)
 {
     enum { PREVIEW_SHIFT = 31 };
     if (opcode < DXIL_OP_COUNT && dxil_ops[opcode].name)
         return &dxil_ops[opcode];
-    const char *later = dxil_later_op_name((uint32_t)opcode);
-    if (later)
-        dxil_refuse(r, RF_ERR_UNSUPPORTED, "%s needs shader model 6.9; Refract runs up to 6.8", later);
-    if (opcode >> PREVIEW_SHIFT || r->module->info.model_minor > 8)
-        dxil_refuse(r, RF_ERR_UNSUPPORTED, "%s (opcode %#" PRIx64 ") needs a shader model after 6.8", r->subject,
-                    opcode);
+    if (opcode >> PREVIEW_SHIFT || r->module->info.model_minor == DXIL_UNLINKED_MODEL)
+        dxil_refuse(r, RF_ERR_UNSUPPORTED, "%s (opcode %#" PRIx64 ") needs a shader model after 6.%d", r->subject,
+                    opcode, DXIL_LATEST_MODEL);
     dxil_reject(r, "%s is called with opcode %" PRIu64 ", which DXIL does not have", r->subject, opcode);
 }
 
@@ -91,7 +105,7 @@ rf_type dxil_check_op(const dxil_reader *r, uint64_t opcode, const dxil_type *fu
         dxil_reject(r, "operand %.*s of %s cannot have type %s", length, name, m.op->name,
                     dxil_type_name(r->job, r->module, function->members[i + 1]));
     }
-    if (!matches(&m, m.op->result, function->element))
+    if (!matches_result(&m, function->element))
         dxil_reject(r, "%s cannot return %s", m.op->name, dxil_type_name(r->job, r->module, function->element));
     return m.overload;
 }

@@ -69,7 +69,6 @@ typedef struct dxil_reader {
 
     RF_ARRAY(dxil_type) types;
     rf_map derived_types; /* those that instructions may imply, each as its number + 1 */
-    uint32_t longest_vector;
     dxil_values values, locals;
     RF_ARRAY(dxil_global) globals;
     RF_ARRAY(dxil_function) functions;

@@ -23,7 +23,7 @@ enum {
     TYPE_FUNCTION,
 };
 
-enum { MAX_SPACE = 255, MAX_VECTOR = 1 << 16 };
+enum { MAX_SPACE = 255 };
 
 void dxil_reject_type(const dxil_reader *r, const char *what, uint32_t found, const char *expected)
 {
@@ -206,12 +206,12 @@ static void read_members(const dxil_reader *r, dxil_type *type, uint32_t first)
 static dxil_type vector_type(dxil_reader *r)
 {
     dxil_type type = {DXIL_TYPE_VECTOR, .element = dxil_type_field(r, 1)};
-    type.count = bounded_field(r, 0, MAX_VECTOR, "a vector's length");
+    type.count = bounded_field(r, 0, DXIL_MAX_VECTOR, "a vector's length");
     if (!type.count || !r->types.at[type.element].bits)
         dxil_reject(r, "a vector type is empty, or is not of integers or floats");
     if (dxil_is_odd(&r->types.at[type.element]))
         dxil_refuse(r, RF_ERR_UNSUPPORTED, "a vector has integers of %u bits", r->types.at[type.element].bits);
-    r->longest_vector = RF_MAX(r->longest_vector, type.count);
+    r->module->longest_vector = RF_MAX(r->module->longest_vector, type.count);
     return type;
 }
 
@@ -280,6 +280,11 @@ void dxil_read_types(dxil_reader *r, dxil_span *block)
 bool dxil_is_node_handle(const dxil_type *type)
 {
     return !strcmp(type->name, "dx.types.NodeHandle") || !strcmp(type->name, "dx.types.NodeRecordHandle");
+}
+
+bool dxil_is_hit_object(const dxil_type *type)
+{
+    return !strcmp(type->name, "dx.types.HitObject");
 }
 
 uint32_t dxil_member_type(const dxil_reader *r, uint32_t aggregate, uint64_t index)

@@ -79,10 +79,19 @@ static container open_container(rf_job *job, const void *data, size_t size)
 
 enum { PROGRAM_MAGIC_AT = 8, BITCODE_OFFSET_AT = 16, BITCODE_SIZE_AT = 20 };
 
+static void refuse_newer_model(rf_job *job, uint32_t major, uint32_t minor)
+{
+    if (major > 6 || (major == 6 && minor > DXIL_LATEST_MODEL && minor != DXIL_UNLINKED_MODEL))
+        rf_fail(job, RF_ERR_UNSUPPORTED, "shader model %u.%u is newer than 6.%d, the latest that Refract knows", major,
+                minor, DXIL_LATEST_MODEL);
+}
+
 static void read_program(dxil_reader *r, rf_job *job, dxil_bytes part, unsigned flags)
 {
     if (!has_tag(part, PROGRAM_MAGIC_AT, "DXIL"))
         rf_fail(job, RF_ERR_MALFORMED, "%s: the program's header lacks the tag \"DXIL\"", part.name);
+    const uint32_t version = dxil_word(job, part, 0, "the program's header");
+    refuse_newer_model(job, version >> 4 & 0xf, version & 0xf); /* whose bitcode might be taken for malformed */
     uint64_t offset = dxil_word(job, part, BITCODE_OFFSET_AT, "the program's header");
     uint32_t size = dxil_word(job, part, BITCODE_SIZE_AT, "the program's header");
     dxil_bytes bitcode = dxil_slice(job, part, PROGRAM_MAGIC_AT + offset, size, "the bitcode");
@@ -110,6 +119,7 @@ static void read_model(dxil_reader *r)
     const char *profile = dxil_text_at(r, model, 0);
     info->model_major = dxil_number_at(r, model, 1);
     info->model_minor = dxil_number_at(r, model, 2);
+    refuse_newer_model(r->job, info->model_major, info->model_minor);
     if (!find_profile(profile, &info->stage) || info->model_major != 6)
         dxil_reject(r, "there is no profile %s_%u_%u", profile, info->model_major, info->model_minor);
     r->subject = NULL;
@@ -190,10 +200,6 @@ dxil_module *dxil_read(rf_job *job, const void *data, size_t size, unsigned flag
     read_program(&r, job, choose_program(job, &c, flags), flags);
     dxil_module *m = r.module;
     read_model(&r);
-    if (r.longest_vector >
-        (m->info.model_minor < 9 || m->info.model_minor == DXIL_UNLINKED_MODEL ? DXIL_MAX_VECTOR : 4))
-        rf_fail(job, RF_ERR_UNSUPPORTED, "long vectors (%u elements) need shader model 6.9; Refract runs up to 6.8",
-                r.longest_vector);
     if (flags & DXIL_READ_LINES)
         dxil_read_sources(&r);
     if (flags & DXIL_READ_VARIABLES)

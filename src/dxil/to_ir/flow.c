@@ -1,7 +1,7 @@
 /* Writes a function's control flow from the structurizer's tree, with a stack of steps in place of recursion.
  * Phi inputs, and values that outlive their loop, become the arguments of breaks and continues. */
-#include "dxil/to_ir/lowering.h"
 #include "dxil/to_ir/structurize.h"
+#include "dxil/to_ir/vectors.h"
 
 /* After this many ifs in the else arms of one another, the rest of the chain is written as a sequence. */
 enum { MAX_CHAIN = 8 };
@@ -53,6 +53,12 @@ static void pass(writer *w, uint32_t value, uint32_t target)
         RF_PUSH(l->job, &w->passed, lower_value(l, value));
         return;
     }
+    if (lower_is_long(l, lower_source(l, value)->type)) {
+        const rf_val *splat = lower_splat_of(l, target);
+        if (splat)
+            RF_PUSH(l->job, &w->passed, *splat);
+        return;
+    }
     lowered whole = lower_whole(l, value);
     /* Only a library that is still to be linked may choose between resources. */
     if (scalar && value != target && !l->values[target].origin && l->module->info.model_minor == DXIL_UNLINKED_MODEL)
@@ -69,6 +75,12 @@ static void pass(writer *w, uint32_t value, uint32_t target)
 static void receive(writer *w, uint32_t value, uint32_t *at)
 {
     lowering *l = w->l;
+    if (lower_is_long(l, lower_source(l, value)->type)) {
+        rf_val *splat = lower_splat_of(l, value);
+        if (splat && *at < w->passed.count)
+            *splat = w->passed.at[(*at)++];
+        return;
+    }
     bool has_leaves = lower_has_leaves(l, value);
     uint32_t type = lower_source(l, value)->type, count = has_leaves ? lower_layout_of(l, type)->leaf_count : 1;
     if (count > w->passed.count - *at)
@@ -90,7 +102,9 @@ static void write_return(writer *w, const dxil_inst *in)
     lowering *l = w->l;
     const rf_function_desc *desc = &ir_builder_function(l->b)->desc;
     w->passed.count = 0;
-    if (in && in->count)
+    if (in && in->count && lower_is_long(l, lower_source(l, in->args[0])->type))
+        lower_store_long(l, (lowered){rf_u32(l->b, 0), desc->param_count - 1, FROM_PARAMETER}, in->args[0], 0);
+    else if (in && in->count)
         lower_flatten(l, in->args[0], &w->passed);
     while (w->passed.count < desc->result_count)
         RF_PUSH(l->job, &w->passed, rf_uninit(l->b, RF_WITH(.type = desc->results[w->passed.count])));
@@ -226,6 +240,8 @@ static void write_edge(writer *w, const flow_edge *edge, surroundings around)
         write_return(w, NULL);
         return;
     }
+    if (l->has_long_vectors)
+        lower_long_phis(l, target->insts, edge->inputs, target->phi_count);
     w->passed.count = 0;
     for (uint32_t k = 0; k < target->phi_count; k++)
         pass(w, edge->inputs[k], target->insts[k].result);

@@ -1,8 +1,9 @@
 /* DXIL to IR: entry points, functions and calls, and the dispatch on instructions.
  *
  * A function's parameters and result are flattened into scalars, with a handle as its bits. A pointer becomes a
- * reference and a byte offset, except in an entry point, where it is a reference alone. */
-#include "dxil/to_ir/lowering.h"
+ * reference and a byte offset, except in an entry point, where it is a reference alone. A long value is passed
+ * as a pointer, and a long result is written through one that follows the parameters. */
+#include "dxil/to_ir/vectors.h"
 
 #include <string.h>
 
@@ -15,6 +16,11 @@ static void flatten_type(lowering *l, uint32_t type, type_list *list)
     const lower_leaf *leaves = lower_leaves_of_type(l, type);
     for (uint32_t i = 0; i < lower_layout_of(l, type)->leaf_count; i++)
         RF_PUSH(l->job, list, l->computed[leaves[i].type]);
+}
+
+static bool is_by_reference(lowering *l, uint32_t type)
+{
+    return l->module->types[type].kind == DXIL_TYPE_POINTER || lower_is_long(l, type);
 }
 
 static bool is_exported(const lowering *l, uint32_t function)
@@ -33,7 +39,7 @@ static uint32_t declare_function(lowering *l, uint32_t function)
     const dxil_type *type = &l->module->types[source->type];
     type_list params = {0}, results = {0};
     for (uint32_t i = 0; i < type->count; i++) {
-        if (l->module->types[type->members[i]].kind != DXIL_TYPE_POINTER) {
+        if (!is_by_reference(l, type->members[i])) {
             flatten_type(l, type->members[i], &params);
             continue;
         }
@@ -41,7 +47,10 @@ static uint32_t declare_function(lowering *l, uint32_t function)
         if (!callee->entry)
             RF_PUSH(l->job, &params, RF_I32);
     }
-    flatten_type(l, type->element, &results);
+    if (lower_is_long(l, type->element))
+        RF_PUSH(l->job, &params, RF_REF);
+    else
+        flatten_type(l, type->element, &results);
 
     static const rf_denormals modes[] = {
         [DXIL_DENORM_ANY] = RF_DENORMALS_ANY,
@@ -68,17 +77,21 @@ static rf_val lower_call(lowering *l, const dxil_inst *in)
 
     rf_words args = {0};
     for (uint32_t i = 0; i < in->count; i++) {
-        if (dxil_type_of(l->module, l->function, in->args[i])->kind != DXIL_TYPE_POINTER) {
+        const uint32_t type = lower_source(l, in->args[i])->type;
+        if (!is_by_reference(l, type)) {
             lower_flatten(l, in->args[i], &args);
             continue;
         }
-        lowered pointer = lower_in_variable(l, in->args[i]);
+        lowered pointer = lower_is_long(l, type) ? lower_long_place(l, in->args[i]) : lower_in_variable(l, in->args[i]);
         RF_PUSH(l->job, &args, lower_reference(l, pointer));
         RF_PUSH(l->job, &args, pointer.val);
     }
+    const bool gives_long = lower_is_long(l, in->type);
+    if (gives_long)
+        RF_PUSH(l->job, &args, lower_reference(l, lower_new_long(l, in->result, in->type)));
     uint32_t index = declare_function(l, in->callee), count = l->ir->functions.at[index].desc.result_count;
     rf_val first = rf_call(l->b, args.at, args.count, RF_WITH(.index = index));
-    if (in->result == DXIL_NONE)
+    if (in->result == DXIL_NONE || gives_long)
         return RF_NONE;
     rf_val *results = RF_NEW(l->job, rf_val, count);
     for (uint32_t k = 0; k < count; k++)
@@ -92,9 +105,13 @@ static void define_parameters(lowering *l)
     uint32_t next = 0;
     for (uint32_t i = 0; i < type->count; i++) {
         lowered *value = &l->values[l->module->value_count + i];
-        if (l->module->types[type->members[i]].kind == DXIL_TYPE_POINTER) {
-            *value = (lowered){.origin = FROM_PARAMETER, .index = next++};
-            value->val = l->self->entry ? rf_u32(l->b, 0) : rf_param(l->b, RF_WITH(.index = next++));
+        if (is_by_reference(l, type->members[i])) {
+            lowered pointer = {.origin = FROM_PARAMETER, .index = next++};
+            pointer.val = l->self->entry ? rf_u32(l->b, 0) : rf_param(l->b, RF_WITH(.index = next++));
+            if (lower_is_long(l, type->members[i]))
+                lower_long_parameter(l, l->module->value_count + i, pointer);
+            else
+                *value = pointer;
             continue;
         }
         rf_words scalars = {0};
@@ -106,7 +123,7 @@ static void define_parameters(lowering *l)
 
 /* ---- Instructions ---- */
 
-static rf_val lower_op(lowering *l, const dxil_inst *in)
+static inline __attribute__((always_inline)) rf_val by_rule(lowering *l, const dxil_inst *in)
 {
     static const lower_rule *const tables[] = {lower_maths_rules,   lower_buffer_rules, lower_stage_rules,
                                                lower_texture_rules, lower_wave_rules,   lower_memory_rules};
@@ -117,10 +134,21 @@ static rf_val lower_op(lowering *l, const dxil_inst *in)
         if (rule->lower)
             return rule->lower(l, in, rule);
     }
-    LOWER_FAIL(l, UNSUPPORTED, "work graphs are not supported");
+    LOWER_FAIL(l, UNSUPPORTED, "%s are not supported", op->model == 9 ? "hit objects" : "work graphs");
 }
 
-/* The usual extractvalue: of what a dx.op returned, whose members are all plain scalars. */
+rf_val lower_by_rule(lowering *l, const dxil_inst *in)
+{
+    return by_rule(l, in);
+}
+
+static rf_val lower_op(lowering *l, const dxil_inst *in)
+{
+    return dxil_vector_overload(l->module, l->function, in) ? lower_vector_op(l, in) : by_rule(l, in);
+}
+
+/* The usual extractvalue: of what a dx.op returned, whose members are all plain scalars unless the first is a vector.
+ */
 static bool is_member_of_results(const lowering *l, const dxil_inst *in)
 {
     const lowered *whole = &l->values[in->args[0]];
@@ -128,7 +156,7 @@ static bool is_member_of_results(const lowering *l, const dxil_inst *in)
     if (source->kind != DXIL_VALUE_INST || source->scalar || !whole->val || whole->origin)
         return false;
     const dxil_inst *maker = &l->function->insts[source->index];
-    return maker->code == DXIL_INST_OP && in->count == 2;
+    return maker->code == DXIL_INST_OP && maker->sub != DXIL_OP_RawBufferVectorLoad && in->count == 2;
 }
 
 static inline __attribute__((always_inline)) rf_val dispatch(lowering *l, const dxil_inst *in)
@@ -175,7 +203,7 @@ static rf_val relax_result(lowering *l, const dxil_inst *in, rf_val result)
 void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
 {
     const bool located = l->locations && l->function->locations;
-    const bool relaxes = l->has_min_floats;
+    const bool relaxes = l->has_min_floats, has_longs = l->has_long_vectors;
     for (const dxil_inst *in = first;; in++) {
         l->place.inst = in;
         if (located)
@@ -186,7 +214,7 @@ void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end)
             return;
         if (located)
             lower_notes(l, in);
-        rf_val result = dispatch(l, in);
+        rf_val result = has_longs && lower_has_long_part(l, in) ? lower_long_inst(l, in) : dispatch(l, in);
         if (in->result != DXIL_NONE)
             l->values[in->result].val = relaxes ? relax_result(l, in, result) : result;
     }
@@ -280,6 +308,8 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
     RF_PUSH(l->job, &l->leaves, RF_NONE); /* no position is 0 */
 
     survey_function(l);
+    if (l->has_long_vectors)
+        lower_survey_longs(l);
     rf_begin_function(l->b, l->self->index - 1);
     ir_reserve(l->b, source->inst_count + source->inst_count / 2 + 2 * source->block_count + 32);
     define_parameters(l);
@@ -352,6 +382,7 @@ static void prepare(lowering *l)
         for (uint32_t i = 0; i < module->type_count; i++)
             l->has_min_floats |= module->types[i].scalar == RF_F16;
     }
+    l->has_long_vectors = module->longest_vector > LOWER_MAX_SHORT;
     size_t most_values = 0;
     for (uint32_t f = 0; f < module->function_count; f++)
         most_values = RF_MAX(most_values, module->functions[f].value_count);

@@ -13,6 +13,9 @@
 /* The most scalars in a vector, struct or array that is used as one value. */
 #define LOWER_MAX_LEAVES 1024
 
+/* A vector of more elements is long: it is kept in a variable and computed by a loop, not split into scalars. */
+#define LOWER_MAX_SHORT 32
+
 /* The part of a pointer or a handle that is known at compile time. The rest is one scalar, which can cross scopes. */
 typedef enum lower_origin {
     FROM_NOTHING,
@@ -43,6 +46,7 @@ typedef struct lower_leaf {
 /* How a type lies in a variable, and as a list of scalars. Sizes and counts saturate at UINT32_MAX. */
 typedef struct lower_layout {
     uint32_t size, align, leaf_count;
+    bool is_long;                     /* it is a long vector, or holds one */
     uint32_t *offsets, *first_leaves; /* of a struct's members */
     const lower_leaf *leaves;         /* made by lower_leaves_of_type */
 } lower_layout;
@@ -60,7 +64,7 @@ typedef struct lowering {
     const dxil_module *module;
     ir_module *ir;
     bool locations, precise;
-    bool has_min_floats;
+    bool has_min_floats, has_long_vectors;
     bool initializing;                                /* an expression in a global's initialiser is being folded */
     bool folding;                                     /* the parts of a constant are being made */
     rf_type computed[RF_REF + 1], stored[RF_REF + 1]; /* for each of DXIL's scalar types */
@@ -86,6 +90,7 @@ typedef struct lowering {
         lowered from;
         rf_val made;
     } recent[16];                   /* IR handles and references, by a hash of what they were made from */
+    struct lower_longs *longs;      /* NULL unless the module has long vectors */
     rf_map temporaries;             /* the index of a TempReg op to 1 + its variable */
     uint32_t queries, mesh_payload; /* 1 + a variable */
     rf_map noted;                   /* a part of a variable, to 1 + the value of its latest note */
@@ -201,6 +206,9 @@ rf_val lower_join(lowering *l, lowered *into, lowered from);
 
 rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in);
 
+/* The element at an i32 position of a vector that is split into scalars. */
+rf_val lower_short_element(lowering *l, uint32_t value, rf_val position);
+
 /* Between the type that a scalar is computed in and the type that it is stored as. */
 rf_val lower_from_stored(lowering *l, rf_type scalar, rf_val val);
 rf_val lower_to_stored(lowering *l, rf_type scalar, rf_val val, bool is_signed);
@@ -215,7 +223,8 @@ static inline rf_val lower_relax(lowering *l, rf_type scalar, rf_val val)
 
 rf_val lower_arithmetic_inst(lowering *l, const dxil_inst *in);
 
-/* The same on scalars of the IR. */
+/* The same on scalars of the IR. `from` is the type of the first operand. */
+rf_val lower_scalar_inst(lowering *l, const dxil_inst *in, rf_type from, rf_type to, const rf_val *x);
 rf_val lower_integer_binary(rf_builder *b, dxil_binary which, rf_val x, rf_val y);
 rf_val lower_integer_compare(rf_builder *b, dxil_predicate predicate, rf_val x, rf_val y);
 
@@ -238,6 +247,16 @@ lowered lower_address(lowering *l, const dxil_inst *in); /* a GEP, or a cast of 
 rf_val lower_memory_inst(lowering *l, const dxil_inst *in);
 uint32_t lower_add_variable(lowering *l, const char *name, rf_space space, uint32_t size);
 rf_val lower_reference(lowering *l, lowered pointer);
+
+/* A pointer to a new constant variable that holds this constant. */
+lowered lower_constant_in_memory(lowering *l, uint32_t value);
+
+/* Of values that are not long. */
+lowered lower_load(lowering *l, lowered pointer, uint32_t type, uint32_t access);
+void lower_store(lowering *l, lowered pointer, uint32_t value, uint32_t access);
+
+/* Copies an object of this type, or with no source clears it. */
+void lower_copy(lowering *l, lowered to, const lowered *from, uint32_t type);
 
 /* The pointer as one into a variable: resources are first copied into one, as bits. */
 lowered lower_in_variable(lowering *l, uint32_t value);
@@ -293,6 +312,9 @@ void lower_body(lowering *l);
 
 /* Returns what becomes the result's `val`. */
 rf_val lower_inst(lowering *l, const dxil_inst *in);
+
+/* By the op's rule alone, which takes a vector overload for a scalar unless the op is one for vectors. */
+rf_val lower_by_rule(lowering *l, const dxil_inst *in);
 
 /* Lowers the instructions from `first` to just before `end`, and makes `end` the place. */
 void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end);

@@ -36,7 +36,7 @@ static void write_scalar(const lowering *l, rf_type scalar, uint64_t bits, uint8
 
 static void write_folded(lowering *l, uint32_t value, uint8_t *bytes)
 {
-    const lower_leaf *leaves = lower_leaves_of_type(l, l->module->values[value].type);
+    const lower_leaf *leaves = lower_leaves_of_type(l, lower_source(l, value)->type);
     l->initializing = true;
     const rf_words scalars = lower_folded(l, value);
     l->initializing = false;
@@ -51,7 +51,7 @@ static void write_folded(lowering *l, uint32_t value, uint8_t *bytes)
 /* The bytes start as zeros. */
 static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
 {
-    const dxil_value *source = &l->module->values[value];
+    const dxil_value *source = lower_source(l, value);
     const dxil_type *type = &l->module->types[source->type];
     const lower_layout *layout = lower_layout_of(l, source->type);
     if (!layout->size || source->kind == DXIL_VALUE_ZERO || source->kind == DXIL_VALUE_UNDEF ||
@@ -78,6 +78,18 @@ static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
     }
 }
 
+/* With DXIL_NONE, to zeros. */
+static void initialize(lowering *l, uint32_t variable, uint32_t value)
+{
+    const uint32_t size = l->ir->variables.at[variable].size;
+    if ((l->initial_bytes += size) > MAX_INITIAL_BYTES)
+        LOWER_FAIL(l, LIMIT, "the static variables' initialisers take more than %d bytes", MAX_INITIAL_BYTES);
+    uint8_t *bytes = RF_NEW(l->job, uint8_t, size);
+    if (value != DXIL_NONE)
+        write_constant(l, value, bytes);
+    l->ir->variables.at[variable].initial = bytes;
+}
+
 static rf_space space_of(lowering *l, const dxil_global *global, const char *name)
 {
     if (global->space == DXIL_SPACE_GROUPSHARED)
@@ -98,13 +110,16 @@ static uint32_t add_global(lowering *l, const dxil_global *global)
         global->initializer != DXIL_NONE && l->module->values[global->initializer].kind != DXIL_VALUE_UNDEF;
     if (!defined && space != RF_SPACE_CONSTANT)
         return variable;
-    if ((l->initial_bytes += size) > MAX_INITIAL_BYTES)
-        LOWER_FAIL(l, LIMIT, "the static variables' initialisers take more than %d bytes", MAX_INITIAL_BYTES);
-    uint8_t *bytes = RF_NEW(l->job, uint8_t, size);
-    if (defined)
-        write_constant(l, global->initializer, bytes);
-    l->ir->variables.at[variable].initial = bytes;
+    initialize(l, variable, global->initializer);
     return variable;
+}
+
+lowered lower_constant_in_memory(lowering *l, uint32_t value)
+{
+    const uint32_t size = lower_layout_of(l, lower_source(l, value)->type)->size;
+    const uint32_t variable = lower_add_variable(l, NULL, RF_SPACE_CONSTANT, size);
+    initialize(l, variable, value);
+    return start_of(l, variable);
 }
 
 lowered lower_global(lowering *l, uint32_t index)
@@ -200,7 +215,7 @@ static uint32_t run_length(const lowering *l, const lower_leaf *leaves, uint32_t
     return n;
 }
 
-static lowered load(lowering *l, lowered pointer, uint32_t type, uint32_t access)
+lowered lower_load(lowering *l, lowered pointer, uint32_t type, uint32_t access)
 {
     const lower_leaf *leaves = lower_leaves_of_type(l, type);
     const uint32_t count = l->layouts[type].leaf_count;
@@ -217,7 +232,7 @@ static lowered load(lowering *l, lowered pointer, uint32_t type, uint32_t access
     return lower_assemble(l, type, scalars);
 }
 
-static void store(lowering *l, lowered pointer, uint32_t value, uint32_t access)
+void lower_store(lowering *l, lowered pointer, uint32_t value, uint32_t access)
 {
     const uint32_t type = lower_source(l, value)->type;
     const lower_leaf *leaves = lower_leaves_of_type(l, type);
@@ -232,8 +247,8 @@ static void store(lowering *l, lowered pointer, uint32_t value, uint32_t access)
     }
 }
 
-/* Copies an object of this type, or with no source clears it. A loop keeps the code short, whatever its size. */
-static void copy(lowering *l, lowered to, const lowered *from, uint32_t type)
+/* A loop keeps the code short, whatever the object's size. */
+void lower_copy(lowering *l, lowered to, const lowered *from, uint32_t type)
 {
     rf_builder *b = l->b;
     const lower_layout *layout = lower_layout_of(l, type);
@@ -288,7 +303,7 @@ lowered lower_as_whole_variable(lowering *l, uint32_t value, bool may_be_shared)
         rf_barrier(l->b,
                    RF_WITH(.exec_scope = RF_SCOPE_GROUP, .memory_scope = RF_SCOPE_GROUP, .memory = RF_MEMORY_SHARED));
     const lowered local = new_local(l, size);
-    copy(l, local, &pointer, type);
+    lower_copy(l, local, &pointer, type);
     return local;
 }
 
@@ -296,7 +311,7 @@ void lower_copy_back(lowering *l, uint32_t value, lowered whole)
 {
     const lowered pointer = lower_whole(l, value);
     if (whole.origin != pointer.origin || whole.index != pointer.index)
-        copy(l, pointer, &whole, pointee_of(l, value));
+        lower_copy(l, pointer, &whole, pointee_of(l, value));
 }
 
 static rf_val load_inst(lowering *l, const dxil_inst *in)
@@ -312,7 +327,7 @@ static rf_val load_inst(lowering *l, const dxil_inst *in)
     /* The global is zero. Folded now, it could no longer keep the wave ops before a `break` inside their loop. */
     if (pointer.origin == FROM_BREAK && type->scalar == RF_I32)
         return rf_u2u(l->b, RF_I32, rf_inot(l->b, rf_opaque_true(l->b, NULL)));
-    return lower_define(l, in, load(l, pointer, in->type, access_of(in)));
+    return lower_define(l, in, lower_load(l, pointer, in->type, access_of(in)));
 }
 
 /* DXC marks the start and the end of an array's life by storing undef or zero to all of it. */
@@ -321,9 +336,9 @@ static void store_inst(lowering *l, const dxil_inst *in)
     const lowered pointer = lower_whole(l, in->args[0]);
     const dxil_value *source = lower_source(l, in->args[1]);
     if (source->kind == DXIL_VALUE_ZERO && lower_layout_of(l, source->type)->leaf_count > LOWER_MAX_LEAVES)
-        copy(l, pointer, NULL, source->type);
+        lower_copy(l, pointer, NULL, source->type);
     else if (source->kind != DXIL_VALUE_UNDEF)
-        store(l, pointer, in->args[1], access_of(in));
+        lower_store(l, pointer, in->args[1], access_of(in));
 }
 
 static rf_val atomic_inst(lowering *l, const dxil_inst *in)
@@ -384,12 +399,12 @@ static lowered register_address(lowering *l, const dxil_inst *in)
 
 LOWER_OP(load_register)
 {
-    return load(l, register_address(l, in), in->type, 0).val;
+    return lower_load(l, register_address(l, in), in->type, 0).val;
 }
 
 LOWER_OP(store_register)
 {
-    store(l, register_address(l, in), in->args[in->count - 1], 0);
+    lower_store(l, register_address(l, in), in->args[in->count - 1], 0);
     return RF_NONE;
 }
 

@@ -22,6 +22,7 @@ static void lay_out_struct(lowering *l, const dxil_type *type, lower_layout *lay
         layout->size = saturated((uint64_t)layout->offsets[i] + member->size);
         layout->leaf_count = saturated((uint64_t)layout->leaf_count + member->leaf_count);
         layout->align = RF_MAX(layout->align, member->align);
+        layout->is_long |= member->is_long;
     }
     layout->size = saturated(rf_align_up(layout->size, layout->align));
 }
@@ -44,6 +45,7 @@ const lower_layout *lower_layout_of(lowering *l, uint32_t index)
         layout->size = saturated((uint64_t)element->size * type->count);
         layout->leaf_count = saturated((uint64_t)element->leaf_count * type->count);
         layout->align = element->align;
+        layout->is_long = element->is_long || (type->kind == DXIL_TYPE_VECTOR && type->count > LOWER_MAX_SHORT);
     } else if (type->kind == DXIL_TYPE_STRUCT) {
         lay_out_struct(l, type, layout);
     }
@@ -58,6 +60,8 @@ const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index)
         return layout->leaves;
     if (dxil_is_node_handle(type))
         LOWER_FAIL(l, UNSUPPORTED, "it uses a node or its record, and work graphs are not supported");
+    if (dxil_is_hit_object(type))
+        LOWER_FAIL(l, UNSUPPORTED, "hit objects are not supported");
     if (type->kind == DXIL_TYPE_POINTER)
         LOWER_FAIL(l, UNSUPPORTED, "a pointer is stored, returned or put into a struct");
     if (layout->leaf_count > LOWER_MAX_LEAVES)
@@ -353,6 +357,20 @@ static rf_val is_position(lowering *l, rf_val position, uint32_t i)
     return rf_ieq(l->b, position, rf_imm(l->b, rf_type_of(l->b, position), i));
 }
 
+rf_val lower_short_element(lowering *l, uint32_t value, rf_val position)
+{
+    rf_val single;
+    const rf_val *scalars = scalars_of(l, value, &single);
+    const uint32_t count = dxil_type_of(l->module, l->function, value)->count;
+    uint64_t at;
+    if (lower_is_constant(l, position, &at))
+        return scalars[at < count ? at : 0];
+    rf_val result = scalars[0];
+    for (uint32_t i = 1; i < count; i++)
+        result = rf_select(l->b, is_position(l, position, i), scalars[i], result);
+    return result;
+}
+
 static rf_val shuffle(lowering *l, const dxil_inst *in, const rf_val *first, uint32_t count)
 {
     rf_val single, result[DXIL_MAX_VECTOR];
@@ -380,12 +398,7 @@ rf_val lower_aggregate_inst(lowering *l, const dxil_inst *in)
         memcpy(l->leaves.at + at + position, member, size * sizeof *member);
         return at;
     }
-    case DXIL_INST_EXTRACT_ELEMENT: {
-        rf_val position = lower_index(l, in->args[1]), result = scalars[0];
-        for (uint32_t i = 1; i < count; i++)
-            result = rf_select(l->b, is_position(l, position, i), scalars[i], result);
-        return result;
-    }
+    case DXIL_INST_EXTRACT_ELEMENT: return lower_short_element(l, in->args[0], lower_index(l, in->args[1]));
     case DXIL_INST_INSERT_ELEMENT: {
         rf_val element = lower_arg(l, in, 1), position = lower_index(l, in->args[2]), result[DXIL_MAX_VECTOR];
         for (uint32_t i = 0; i < count; i++)

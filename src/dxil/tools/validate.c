@@ -72,12 +72,15 @@ static void check_resources(const dxil_place *at)
 static void check_module(const dxil_place *at)
 {
     const dxil_module *m = at->module;
+    enum { MATRIX_ELEMENTS = 16 }; /* a library of any model may keep a matrix as one vector */
     uint32_t shared_limit = m->info.stage == RF_STAGE_MESH ? RF_MAX_MESH_SHARED_BYTES : RF_MAX_SHARED_BYTES;
-    if (m->info.stage != RF_STAGE_LIBRARY && m->info.model_minor < 10 && m->info.groupshared_size > shared_limit)
+    if (m->info.stage != RF_STAGE_LIBRARY && m->info.groupshared_size > shared_limit)
         DXIL_INVALID(at, "the shader has %u bytes of groupshared memory; the limit is %u", m->info.groupshared_size,
                      shared_limit);
     if (m->native_16_bit)
         dxil_need_model(at, 2, "a native 16-bit type");
+    if (m->longest_vector > MATRIX_ELEMENTS)
+        dxil_need_model(at, 9, "a long vector");
     for (uint32_t i = 0; i < m->entry_count; i++)
         check_entry(at, &m->entries[i]);
     check_resources(at);

@@ -52,6 +52,11 @@ static void check_callee(const dxil_place *at, const dxil_op_info *op)
     const char *suffix = overload == RF_BOOL ? "i1" : rf_type_name(overload);
     if (overload && !strchr(op->overloads, dxil_type_letter(overload)))
         DXIL_INVALID(at, "it has no overload for %s", suffix);
+    const dxil_type *vector = dxil_vector_overload(at->module, at->function, at->inst);
+    if (vector) {
+        dxil_need_model(at, 9, "an operation on vectors");
+        suffix = rf_sprintf(at->job, "v%u%s", vector->count, suffix);
+    }
     const char *name = at->module->functions[at->inst->callee].name, *rest = name;
     bool fits = skip_prefix(&rest, "dx.op.") && skip_prefix(&rest, op->family) && (!*rest || *rest++ == '.');
     if (!fits || (overload && !skip_prefix(&rest, suffix)))
@@ -91,6 +96,9 @@ static void check_selectors(const dxil_place *at)
         [DXIL_OP_QuadVote] = {{1, 2}},
         [DXIL_OP_Unpack4x8] = {{0, 2}},
         [DXIL_OP_Pack4x8] = {{0, 3}},
+        [DXIL_OP_AllocateRayQuery2] = {{1, 2}},
+        [DXIL_OP_HitObject_WorldRayOrigin... DXIL_OP_HitObject_ObjectRayDirection] = {{1, 3}},
+        [DXIL_OP_HitObject_ObjectToWorld3x4... DXIL_OP_HitObject_WorldToObject3x4] = {{1, 3}, {2, 4}},
     };
     const char *letters = dxil_ops[at->inst->sub].operands;
     for (uint32_t i = 0; letters[i]; i++)
@@ -206,10 +214,13 @@ static const uint32_t handle_kinds[DXIL_OP_COUNT][3] = {
     [DXIL_OP_BufferStore] = {BUFFERS | WRITTEN},
     [DXIL_OP_RawBufferLoad] = {UNTYPED},
     [DXIL_OP_RawBufferStore] = {UNTYPED | WRITTEN},
+    [DXIL_OP_RawBufferVectorLoad] = {UNTYPED},
+    [DXIL_OP_RawBufferVectorStore] = {UNTYPED | WRITTEN},
     [DXIL_OP_BufferUpdateCounter] = {KIND(STRUCTURED_BUFFER) | WRITTEN},
     [DXIL_OP_AtomicBinOp... DXIL_OP_AtomicCompareExchange] = {BUFFERS | TEXTURES | WRITTEN},
     [DXIL_OP_WriteSamplerFeedback... DXIL_OP_WriteSamplerFeedbackGrad] = {FEEDBACK, SAMPLED, KIND(SAMPLER)},
     [DXIL_OP_TraceRay] = {KIND(ACCELERATION_STRUCTURE)},
+    [DXIL_OP_HitObject_TraceRay] = {KIND(ACCELERATION_STRUCTURE)},
     [DXIL_OP_RayQuery_TraceRayInline] = {0, KIND(ACCELERATION_STRUCTURE)},
 };
 

@@ -238,7 +238,7 @@ static void note_ops(const dxil_module *module, unsigned first, unsigned last, b
                 seen[in->sub] = true;
 }
 
-/* Of a file that is refused, only the feedback ops count as seen. */
+/* Of a file that is refused, only the ops that it is refused for count as seen. */
 static void lower_file(rf_job *job, void *arg)
 {
     const lowering_of *file = arg;
@@ -246,6 +246,7 @@ static void lower_file(rf_job *job, void *arg)
     const void *bytes = test_read_file(job, file->path, &size);
     const dxil_module *module = dxil_read(job, bytes, size, DXIL_READ_ALL);
     note_ops(module, DXIL_OP_WriteSamplerFeedback, DXIL_OP_WriteSamplerFeedbackGrad, file->seen);
+    note_ops(module, DXIL_OP_AllocateRayQuery2, DXIL_OP_HitObject_Attributes, file->seen);
     ir_validate(dxil_lower(job, module, DXIL_ALL_ENTRIES, true));
     for (uint32_t entry = 0; entry < module->entry_count && !strstr(file->path, "import"); entry++) {
         ir_module *ir = dxil_lower(job, module, entry, false);
@@ -268,6 +269,8 @@ TEST(each_op_is_lowered_or_refused_by_name)
         rf_status status = rf_run_job(file.path, &error, lower_file, &file);
         if (strstr(file.path, "feedback"))
             CHECK_FAILS(status, error, RF_ERR_UNSUPPORTED, "sampler feedback");
+        else if (strstr(file.path, "hit_objects"))
+            CHECK_FAILS(status, error, RF_ERR_UNSUPPORTED, "are not supported");
         else
             CHECK_OK(status, error);
     }
@@ -295,6 +298,12 @@ TEST(a_work_graph_is_refused_by_name)
 {
     check_unsupported("shaders/reader/work_graph.dxil", "work graphs");
     check_unsupported("shaders/reader/node_record_in_call.dxil", "work graphs");
+}
+
+TEST(hit_objects_and_micromaps_are_refused_by_name)
+{
+    check_unsupported("shaders/reader/reorder.dxil", "(HitObject_MakeNop): hit objects are not supported");
+    check_unsupported("shaders/reader/micromaps.dxil", "(AllocateRayQuery2): opacity micromaps are not supported");
 }
 
 TEST(a_ray_query_that_dxc_lost_is_refused_by_name)

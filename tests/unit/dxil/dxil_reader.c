@@ -240,8 +240,7 @@ JOB_TEST(other_files_are_named_for_what_they_are)
         {{(uint8_t *)"void main() {}", 14}, RF_ERR_MALFORMED, "not a DXIL container"},
         {{NULL, 0}, RF_ERR_MALFORMED, "empty"},
         {cut, RF_ERR_MALFORMED, "truncated: it has 100 of its"},
-        {load(job, "long_vector"), RF_ERR_UNSUPPORTED, "long vectors (7 elements)"},
-        {load(job, "reorder"), RF_ERR_UNSUPPORTED, "HitObject_MakeNop needs shader model 6.9"},
+        {load(job, "newer_model"), RF_ERR_UNSUPPORTED, "shader model 6.10 is newer than 6.9"},
     };
     rf_error error;
     for (size_t i = 0; i < RF_COUNT(cases); i++)
@@ -252,7 +251,8 @@ JOB_TEST(other_files_are_named_for_what_they_are)
 JOB_TEST(every_valid_shader_reads_and_validates)
 {
     glob_t found;
-    assert_int_equal(glob(TEST_DIR "/{corpus/*,cases/*/*/*,shaders/reader/{matrices,work_graph,subobjects}}.dxil",
+    assert_int_equal(glob(TEST_DIR "/{corpus/*,cases/*/*/*,shaders/{lower/lib_*,vectors/*},"
+                                   "shaders/reader/{matrices,work_graph,subobjects,reorder,micromaps}}.dxil",
                           GLOB_BRACE, NULL, &found),
                      0);
     assert_true(found.gl_pathc > 90);

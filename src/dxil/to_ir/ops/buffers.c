@@ -1,6 +1,7 @@
 /* Handles, and the ops on raw, structured and constant buffers. An IR handle is made anew at each use, from the
  * element or the bits that the DXIL value stands for. */
-#include "dxil/to_ir/lowering.h"
+#include "dxil/to_ir/vectors.h"
+#include "ir/emit.h"
 
 enum { ROW_BYTES = 16, STATUS_MEMBER = 4 };
 
@@ -275,6 +276,55 @@ LOWER_OP(load_buffer)
     return lower_loaded(l, in, first, count);
 }
 
+/* A vector of several runs whose offset would wrap stays out of bounds. */
+static address vector_address(lowering *l, const lower_resource *buffer, const dxil_inst *in, uint32_t count)
+{
+    address at = address_in(l, buffer, in, 1);
+    if (count > LOWER_RUN)
+        at.offset = INT_OP(l->b, umin, at.offset, 0u - count * ir_bytes(l->stored[in->overload]));
+    return at;
+}
+
+static uint32_t vector_length(const lowering *l, const dxil_inst *in)
+{
+    const dxil_type *vector = dxil_vector_overload(l->module, l->function, in);
+    return vector ? vector->count : 1;
+}
+
+LOWER_OP(load_vector)
+{
+    rf_builder *b = l->b;
+    const lower_resource buffer = lower_resource_arg(l, in, 0);
+    const dxil_type *result = &l->module->types[in->type];
+    const uint32_t sparse = l->extracted[in->result] >> (result->count - 1) & 1 ? RF_ACCESS_SPARSE : 0;
+    const rf_type type = l->stored[in->overload];
+    lower_walk walk = {.count = vector_length(l, in), .carried_count = 1, .carried = {imm_bool(b, true)}};
+    const address at = vector_address(l, &buffer, in, walk.count);
+    lower_output output = lower_start_output(l, in->result, sparse ? in->type : result->members[0]);
+    while (lower_next_run(l, &walk)) {
+        const rf_val offset = scaled_sum(b, walk.at, ir_bytes(type), at.offset);
+        const rf_val first = rf_buf_load(b, buffer.handle, at.element, offset,
+                                         RF_WITH(.type = type, .count = walk.length, .access = buffer.access | sparse,
+                                                 .align = RF_MIN(ir_bytes(type), 4u)));
+        for (uint32_t k = 0; k < walk.length; k++)
+            lower_put(l, &output, in->overload, INT_OP(b, iadd, walk.at, k),
+                      lower_from_stored(l, in->overload, first + k));
+        if (sparse)
+            walk.carried[0] = rf_iand(b, walk.carried[0], first + walk.length);
+    }
+    const rf_val status = rf_u2u(b, RF_I32, walk.carried[0]);
+    if (output.place.origin) {
+        if (sparse)
+            rf_store(b, lower_reference(l, output.place), rf_u32(b, lower_layout_of(l, in->type)->offsets[1]), &status,
+                     1, NULL);
+        return RF_NONE;
+    }
+    while (output.scalars.count + 1 < lower_layout_of(l, in->type)->leaf_count) /* as in any load of one scalar */
+        RF_PUSH(l->job, &output.scalars, rf_imm(b, l->computed[in->overload], 0));
+    RF_PUSH(l->job, &output.scalars, status);
+    return lower_assemble(l, in->type, output.scalars.at).val;
+}
+
 /* ---- Stores and atomics ---- */
 
 /* With no reflection, nothing says whether a minimum-precision integer is signed, except how it was made. */
@@ -318,6 +368,37 @@ static rf_val widen_for_buffer(lowering *l, const lower_resource *buffer, rf_val
     return rf_iand(b, lower_to_stored(l, RF_I16, x, true), mask);
 }
 
+/* Makes what a buffer holds of consecutive values. */
+static void to_stored(lowering *l, const lower_resource *buffer, rf_type type, rf_val offset, rf_val *values,
+                      uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (type == RF_I16 && !l->module->native_16_bit)
+            values[i] = widen_for_buffer(l, buffer, rf_iadd(l->b, offset, rf_u32(l->b, 4 * i)), values[i]);
+        else
+            values[i] = lower_to_stored(l, type, values[i], false);
+    }
+}
+
+LOWER_OP(store_vector)
+{
+    enum { VALUE = 3 };
+    const lower_resource buffer = lower_resource_arg(l, in, 0);
+    const uint32_t bytes = ir_bytes(l->stored[in->overload]);
+    lower_walk walk = {.count = vector_length(l, in)};
+    const address at = vector_address(l, &buffer, in, walk.count);
+    while (lower_next_run(l, &walk)) {
+        rf_val values[LOWER_RUN];
+        for (uint32_t k = 0; k < walk.length; k++)
+            values[k] = lower_element(l, in->args[VALUE], INT_OP(l->b, iadd, walk.at, k));
+        const rf_val offset = scaled_sum(l->b, walk.at, bytes, at.offset);
+        to_stored(l, &buffer, in->overload, offset, values, walk.length);
+        rf_buf_store(l->b, buffer.handle, at.element, offset, values, walk.length,
+                     RF_WITH(.access = buffer.access, .align = RF_MIN(bytes, 4u)));
+    }
+    return RF_NONE;
+}
+
 LOWER_OP(store_buffer)
 {
     enum { FIRST_VALUE = 3, MASK = 7 };
@@ -333,12 +414,7 @@ LOWER_OP(store_buffer)
     for (uint32_t i = 0; i < count; i++)
         values[i] = lower_arg(l, in, FIRST_VALUE + i);
     const address at = address_in(l, &buffer, in, 1);
-    for (uint32_t i = 0; i < count; i++) {
-        if (in->overload == RF_I16 && !l->module->native_16_bit)
-            values[i] = widen_for_buffer(l, &buffer, rf_iadd(l->b, at.offset, rf_u32(l->b, 4 * i)), values[i]);
-        else
-            values[i] = lower_to_stored(l, in->overload, values[i], false);
-    }
+    to_stored(l, &buffer, in->overload, at.offset, values, count);
     return rf_buf_store(l->b, buffer.handle, at.element, at.offset, values, count,
                         RF_WITH(.access = buffer.access, .skip_mask = ~mask & ((1u << count) - 1),
                                 .align = RF_MIN(ir_bytes(l->stored[in->overload]), 4u)));
@@ -396,6 +472,8 @@ const lower_rule lower_buffer_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_RawBufferLoad] = {load_buffer},
     [DXIL_OP_BufferStore] = {store_buffer},
     [DXIL_OP_RawBufferStore] = {store_buffer},
+    [DXIL_OP_RawBufferVectorLoad] = {load_vector},
+    [DXIL_OP_RawBufferVectorStore] = {store_vector},
     [DXIL_OP_AtomicBinOp] = {atomic},
     [DXIL_OP_AtomicCompareExchange] = {atomic},
     [DXIL_OP_BufferUpdateCounter] = {update_counter},

@@ -1,6 +1,6 @@
 /* Arithmetic: LLVM's binary operators, casts, comparisons and selects, and the dx.ops that only compute. */
 #include "base/number.h"
-#include "dxil/to_ir/lowering.h"
+#include "dxil/to_ir/vectors.h"
 #include "ir/emit.h"
 
 /* ---- LLVM's instructions, on scalars ---- */
@@ -137,6 +137,11 @@ static rf_val scalar_inst(lowering *l, const dxil_inst *in, rf_type from, rf_typ
     case DXIL_INST_CAST: return cast(l, in->sub, from, to, x[0]);
     default: return rf_select(l->b, x[0], x[1], x[2]);
     }
+}
+
+rf_val lower_scalar_inst(lowering *l, const dxil_inst *in, rf_type from, rf_type to, const rf_val *x)
+{
+    return scalar_inst(l, in, from, to, x);
 }
 
 /* ---- On everything else ---- */
@@ -304,6 +309,31 @@ LOWER_OP(dot)
         sum = sum ? binary(l, DXIL_ADD, in->overload, sum, product) : product;
     }
     return sum;
+}
+
+LOWER_OP(dot_of_vectors)
+{
+    lower_walk walk = {.count = dxil_type_of(l->module, l->function, in->args[0])->count, .carried_count = 1};
+    rf_val *sum = walk.carried;
+    if (walk.count > LOWER_MAX_SHORT)
+        *sum = rf_imm_float(l->b, l->computed[in->overload], -0.0);
+    while (lower_next_element(l, &walk)) {
+        const rf_val x = lower_element(l, in->args[0], walk.at), y = lower_element(l, in->args[1], walk.at);
+        const rf_val product = binary(l, DXIL_MUL, in->overload, x, y);
+        *sum = *sum ? binary(l, DXIL_ADD, in->overload, *sum, product) : product;
+    }
+    return *sum;
+}
+
+/* what: the IR op, for which an element met twice changes nothing. */
+LOWER_OP(reduce_bits)
+{
+    lower_walk walk = {.count = dxil_type_of(l->module, l->function, in->args[0])->count, .carried_count = 1};
+    walk.carried[0] = lower_element(l, in->args[0], rf_u32(l->b, 0));
+    while (lower_next_element(l, &walk))
+        if (!known_to_be(l->b, walk.at, 0))
+            walk.carried[0] = build_binary(l->b, rule->what, walk.carried[0], lower_element(l, in->args[0], walk.at));
+    return walk.carried[0];
 }
 
 LOWER_OP(dot2_add_half)
@@ -477,6 +507,9 @@ const lower_rule lower_maths_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_Dot2] = {dot},
     [DXIL_OP_Dot3] = {dot},
     [DXIL_OP_Dot4] = {dot},
+    [DXIL_OP_FDot] = {dot_of_vectors},
+    [DXIL_OP_VectorReduceAnd] = {reduce_bits, RF_OP_iand},
+    [DXIL_OP_VectorReduceOr] = {reduce_bits, RF_OP_ior},
     [DXIL_OP_Dot2AddHalf] = {dot2_add_half},
     [DXIL_OP_Dot4AddI8Packed] = {dot4_add_packed, .how = true},
     [DXIL_OP_Dot4AddU8Packed] = {dot4_add_packed},

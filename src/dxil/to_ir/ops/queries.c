@@ -53,12 +53,17 @@ static void connect_values(origins *o, uint32_t value, uint32_t other)
     *rf_map_slot(o->l->job, &o->parent, joined) = kept + 1;
 }
 
+static bool allocates(const dxil_inst *in)
+{
+    return in->sub == DXIL_OP_AllocateRayQuery || in->sub == DXIL_OP_AllocateRayQuery2;
+}
+
 static void follow(origins *o, const dxil_inst *in)
 {
     const dxil_module *module = o->l->module;
     switch (in->code) {
     case DXIL_INST_OP:
-        if (in->sub == DXIL_OP_AllocateRayQuery)
+        if (allocates(in))
             note(o, in->result, ALLOCATED);
         break;
     case DXIL_INST_CALL: {
@@ -105,8 +110,7 @@ void lower_check_queries(lowering *l)
         l->place.inst = in;
         if (in->code != DXIL_INST_OP || !(dxil_ops[in->sub].flags & DXIL_OP_QUERY))
             continue;
-        const bool allocates = in->sub == DXIL_OP_AllocateRayQuery;
-        const uint32_t facts = rf_map_get(&o.facts, set_of(&o, allocates ? in->result : in->args[0]));
+        const uint32_t facts = rf_map_get(&o.facts, set_of(&o, allocates(in) ? in->result : in->args[0]));
         if (!facts)
             LOWER_FAIL(l, UNSUPPORTED,
                        "its ray query was never allocated: DXC loses a RayQuery that is a member of a struct, and its "

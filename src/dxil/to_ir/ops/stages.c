@@ -184,6 +184,8 @@ static uint32_t query_variable(lowering *l)
 
 LOWER_OP(allocate_query)
 {
+    if (in->sub == DXIL_OP_AllocateRayQuery2 && lower_immediate(l, in, 1, 2))
+        LOWER_FAIL(l, UNSUPPORTED, "opacity micromaps are not supported");
     const uint32_t flags = lower_immediate(l, in, 0, 1 << QUERY_SLOT_BITS), variable = query_variable(l);
     const uint32_t slot = l->ir->variables.at[variable].size++;
     if (slot >> QUERY_SLOT_BITS)
@@ -298,6 +300,7 @@ const lower_rule lower_stage_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_ReportHit] = {with_payload, RF_OP_report_hit},
 
     [DXIL_OP_AllocateRayQuery] = {allocate_query},
+    [DXIL_OP_AllocateRayQuery2] = {allocate_query},
     [DXIL_OP_RayQuery_TraceRayInline] = {begin_query},
     [DXIL_OP_RayQuery_Proceed] = {step_query, RF_OP_query_proceed},
     [DXIL_OP_RayQuery_Abort] = {step_query, RF_OP_query_abort},
