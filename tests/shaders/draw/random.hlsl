@@ -47,9 +47,10 @@ void routed(Vertex v, out Shaded s, out uint layer : SV_RenderTargetArrayIndex, 
     rate = v.bits >> 10 & 5;
 }
 
+// Just outside a primitive 1/w may pass through 0, where rounding decides a value's very sign. So it fades there.
 float4 plain(Shaded s) : SV_Target
 {
-    return float4(saturate(float3(s.red, s.green, s.blue)), s.alpha);
+    return float4(saturate(float3(s.red, s.green, s.blue)) * saturate(20 / abs(s.position.w)), s.alpha);
 }
 
 uint mix(uint x, uint y)

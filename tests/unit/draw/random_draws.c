@@ -228,7 +228,9 @@ static void choose_position(trial *t, const float centre[2], float reach, float 
     position[3] = one_in(t, 60) ? w * ANY(t, float, -1, -0.01f, 0) : w;
     if (one_in(t, 300)) {
         const float special = ANY(t, float, NAN, INFINITY, -INFINITY, 3e34f, -0.0f);
-        position[below(t, 4)] = special;
+        const uint32_t axis = below(t, 4);
+        /* A huge w alone makes depths so small that they may be flushed. */
+        position[axis] = axis == 3 && special == 3e34f ? 1e20f : special;
     }
 }
 
