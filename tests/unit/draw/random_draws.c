@@ -1,5 +1,5 @@
 /* Random primitives under random state: cpu and ref must agree exactly in all but interpolated and blended colours.
- * A seed is one pipeline and DRAWS draws. REFRACT_TEST_SEEDS=FIRST-LAST chooses others; a thousand have 140,000
+ * A seed is one pipeline and DRAWS draws. REFRACT_TEST_SEEDS=FIRST-LAST chooses others; a thousand have 170,000
  * primitives. */
 #include "support/draw.h"
 
