@@ -219,6 +219,7 @@ static int check(task *t, const arguments *args)
     findings_writer *writer = choose_writer(t, args, path);
     session_options options = session_options_read(args);
     options.device.name = "ref";
+    coverage_read_option(args, &options);
     observer *o = NEW(t, observer, 1);
     *o = (observer){.writer = writer,
                     .path = path,
@@ -247,6 +248,7 @@ static int check(task *t, const arguments *args)
     if (option_text(args, "history") && !o->traced)
         fprintf(o->trace, "no primitive covers pixel (%u, %u)\n", desc->history_pixel[0], desc->history_pixel[1]);
 
+    coverage_save_file(s);
     session_read_back(s);
     o->found.failures = rules_evaluate(s);
     log_add_failures(s, &o->found.failures);
@@ -267,6 +269,6 @@ const command check_command = {
     "it finds an error that no comment, suppression or baseline accepts; notes alone leave the exit code 0.",
     1,
     SIZE_MAX,
-    {check_options, hlsl_options},
+    {check_options, coverage_options, hlsl_options},
     check,
 };

@@ -77,18 +77,20 @@ static int run(task *t, const arguments *args)
     session_options options = session_options_read(args);
     if (option_choice(args, "api", 0) == 1 && !options.device.name)
         options.device.name = "vulkan";
+    coverage_read_option(args, &options);
     options.device.validate |= option_text(args, "debug-layer") != NULL;
     uint32_t repeat = option_number(args, "repeat", 1, UINT32_MAX, 0);
     const pipeline_file *file = pipeline_read(t, args->files.items[0]);
     exports list = exports_read(t, args, file);
     const char *saved = saved_path(t, args);
-    const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, false);
+    const stage *stages = stages_load(t, args, file, args->files.items + 1, args->files.count - 1, options.coverage);
 
     session *s = session_create(t, file, stages, options);
     if (repeat)
         execute_timed(s, repeat);
     else
         session_execute(s);
+    coverage_save_file(s);
     bool prints = !saved && !list.count && !option_text(args, "quiet");
     if (prints || saved)
         session_read_back(s);
@@ -115,7 +117,7 @@ const command run_command = {
     "If every rule holds, the pipeline is printed with its buffers as the shaders left them.",
     1,
     SIZE_MAX,
-    {device_options, run_options, hlsl_options},
+    {device_options, run_options, coverage_options, hlsl_options},
     run,
     FILE_TEXT | FILE_PICTURE | FILE_NPY | FILE_CSV,
 };

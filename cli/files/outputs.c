@@ -80,15 +80,16 @@ static const char *name_key(task *t, const char *path)
     return text_of(t, "%s/%s", inode_key(t, &folder), slash ? slash + 1 : target);
 }
 
-static void claim_named(task *t, const char *path)
+static void claim_named(task *t, const char *flag, const char *path)
 {
     struct stat status;
     bool exists = strcmp(path, "-") && !stat(path, &status);
     if (exists && !S_ISREG(status.st_mode))
         return;
-    const char *earlier = remember(t, &claims, strcmp(path, "-") ? name_key(t, path) : "-", path);
+    const char *given = text_of(t, "%s %s", flag, path);
+    const char *earlier = remember(t, &claims, strcmp(path, "-") ? name_key(t, path) : "-", given);
     if (earlier)
-        fail(t, RF_ERR_ARGUMENT, "-o %s and -o %s are the same file", earlier, path);
+        fail(t, RF_ERR_ARGUMENT, "%s and %s are the same file", earlier, given);
     if (exists)
         remember(t, &replaced, inode_key(t, &status), path);
 }
@@ -105,7 +106,9 @@ void outputs_announce(task *t, const arguments *args)
 {
     FOR_EACH (given, args->options)
         if (!strcmp(given->option->name, "o"))
-            claim_named(t, given->value);
+            claim_named(t, "-o", given->value);
+    if (option_text(args, "coverage"))
+        claim_named(t, "--coverage", option_text(args, "coverage"));
     FOR_EACH (path, args->files)
         input_note(t, *path, NULL);
     FOR_EACH (given, args->options)

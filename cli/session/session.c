@@ -235,6 +235,7 @@ session *session_create(task *t, const pipeline_file *file, const stage *stages,
     s->pipelines = NEW(t, rf_pipeline *, file->shaders.count);
     must(t, rf_device_open(&s->options.device, &s->device, task_error(t)));
     own_rf_device(t, s->device);
+    coverage_attach(s);
     if (options.on_open)
         options.on_open(s, options.context);
     s->names = name_book_create(t, file, stages);

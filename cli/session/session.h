@@ -25,6 +25,7 @@ typedef struct session_options {
     /* If set, called once the device is open, for the observers that must be there before any pipeline. */
     void (*on_open)(session *s, void *context);
     void *context;
+    const char *coverage; /* the LCOV file, or NULL */
 } session_options;
 
 session_options session_options_read(const arguments *args);
@@ -60,7 +61,8 @@ struct session {
     double *pass_ms;         /* by pass: how long it took in the last run */
     rf_pipeline **pipelines; /* by shader: its compute pipeline, or the ray tracing one that it leads */
     const struct known_pipeline *draw_pipelines;
-    void *scenes;      /* the acceleration structures, for the code that builds them */
+    void *scenes; /* the acceleration structures, for the code that builds them */
+    rf_coverage *coverage;
     rf_resource *log;  /* what shaders print, or NULL */
     double compile_ms; /* spent in making pipelines; a runner adds to it */
 };
@@ -133,6 +135,14 @@ const rf_log *log_read(const session *s);
 /* The first few that failed. log_add_failures also tells of those that the log had no room for. */
 run_failures log_assertions(task *t, const rf_log *log);
 void log_add_failures(const session *s, run_failures *list);
+
+/* ---- Coverage. Each of these does nothing without --coverage. ---- */
+
+extern const option coverage_options[];
+
+void coverage_read_option(const arguments *args, session_options *options);
+void coverage_attach(session *s);
+void coverage_save_file(const session *s);
 
 /* ---- Results ---- */
 

@@ -58,6 +58,8 @@ void source_add_options(task *t, const arguments *args, shader_source *source)
         source->profile = profile;
     if (profile && source->dxc_args.count) /* those may have a -T too, and the last one holds */
         add_pair(t, source, "-T", profile);
+    if (option_text(args, "coverage")) /* so that each line keeps its own code */
+        *APPEND(t, source->dxc_args) = "-Od";
     FOR_EACH (given, args->options) {
         const char *name = given->option->name;
         if (!strcmp(name, "D") || !strcmp(name, "I"))

@@ -5,6 +5,7 @@
 
 #include "amdgcn.h"
 #include "check.h"
+#include "coverage.h"
 #include "debugger.h"
 #include "device.h"
 #include "graphics.h"

@@ -2,6 +2,7 @@
 
 from ._binding import Value
 from ._check import CheckError, Finding, Side
+from ._coverage import Coverage, Line
 from ._device import Device, Indirect, Resource, View, device_names
 from ._draw.pipeline import GraphicsPipeline
 from ._draw.state import Blend, Stencil, StreamEntry
@@ -21,6 +22,7 @@ __all__ = [
     "Boxes",
     "Buffer",
     "CheckError",
+    "Coverage",
     "Device",
     "Entry",
     "Error",
@@ -31,6 +33,7 @@ __all__ = [
     "HitGroup",
     "Indirect",
     "Instance",
+    "Line",
     "Member",
     "RayPipeline",
     "Resource",

@@ -125,6 +125,15 @@ class Resource:
         call(lib.rf_resource_read, self._handle, 0, result.ctypes.data, result.nbytes)
         return result
 
+    def write(self, array: Array) -> None:
+        """Replaces the contents by an array of the type and shape of the one that was uploaded."""
+        check_numbers(array)
+        first = self._view.array
+        if (array.shape, array.dtype) != (first.shape, first.dtype):
+            raise Error(f"the resource holds {first.shape} of {first.dtype}, not {array.shape} of {array.dtype}")
+        packed = np.ascontiguousarray(array)
+        call(lib.rf_resource_write, self._handle, 0, packed.ctypes.data, packed.nbytes)
+
     def read_counter(self) -> int:
         """The counter of a Buffer that was uploaded with one."""
         if not self._counter:

@@ -528,3 +528,7 @@ class rf_finding(ctypes.Structure):
         (c_uint32, "cause"),
         (c_bool, "values_differ"),
     )
+
+
+class rf_covered_line(ctypes.Structure):
+    _fields_ = _fields((c_char_p, "file"), (c_uint32, "line"), (c_uint64, "count lanes"))

@@ -82,13 +82,15 @@ typedef enum source_note_kind {
     NOTE_VALUE,  /* the scalar that is now at the part's offset */
     NOTE_LOST,   /* none: nothing is known of the part any more */
     NOTE_MEMORY, /* a reference to the memory that holds the part from now on, and a byte offset */
+    NOTE_ARM,    /* none: the lanes have taken an arm of the branch at the place */
 } source_note_kind;
 
 typedef struct source_note {
     source_note_kind kind;
     const source_place *place;       /* NULL for a global that is always in memory */
-    const source_variable *variable; /* NULL for a line */
+    const source_variable *variable; /* NULL for a line or an arm */
     const source_part *part;
+    uint32_t arm; /* true and then false; or the default and then the cases */
 } source_note;
 
 #endif

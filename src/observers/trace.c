@@ -215,7 +215,7 @@ static void trace_note(void *context, const machine *m, const ir_inst *in)
 {
     tracer *t = context;
     assignment a = {.t = t, .m = m, .note = &m->module->notes.at[IR_ATTR(in, index)]};
-    if (!traced_lane(t, m, &a.lane))
+    if (a.note->kind == NOTE_ARM || !traced_lane(t, m, &a.lane))
         return;
     if (!a.note->variable) {
         t->place = a.note->place;

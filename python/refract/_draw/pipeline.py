@@ -60,7 +60,7 @@ class GraphicsPipeline:
             arrays = Arrays(device)
             plan = Plan(self._state, self._entries, draw, arrays)
             pipeline = self._pipeline(device, plan, u32(wave_size, "wave_size"))
-            shaders = [shader for shader, _ in self._stages]
+            shaders = [shader._for(device) for shader, _ in self._stages]
             arrays.bind(shaders, bindings or {}, [own.get(entry.stage, {}) for _, entry in self._stages])
             for (_, entry), bound in zip(self._stages, arrays.place(), strict=True):
                 plan.desc.stage_bindings[entry._stage] = bound.pointer
@@ -84,7 +84,8 @@ class GraphicsPipeline:
     def _pipeline(self, device: Device, plan: Plan, wave_size: int) -> Handle:
         pipelines, key = self._pipelines.setdefault(device, {}), (plan.key, wave_size)
         if key not in pipelines:
-            stages = [c.rf_graphics_stage(shader._handle.pointer, c_name(entry.name)) for shader, entry in self._stages]
+            chosen = [(shader._for(device)._handle, entry) for shader, entry in self._stages]
+            stages = [c.rf_graphics_stage(handle.pointer, c_name(entry.name)) for handle, entry in chosen]
             desc = plan.state
             desc.stages, desc.stage_count = (c.rf_graphics_stage * len(stages))(*stages), len(stages)
             desc.wave_size = wave_size
@@ -93,6 +94,6 @@ class GraphicsPipeline:
                 lib.rf_pipeline_destroy,
                 device._handle,
                 byref(desc),
-                needs=[shader._handle for shader, _ in self._stages],
+                needs=chosen,
             )
         return pipelines[key]

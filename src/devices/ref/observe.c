@@ -43,7 +43,8 @@ rf_debugger *ref_debugger(const rf_device *device)
 
 bool ref_wants_variables(const rf_device *device)
 {
-    return ref_debugger(device) || (ref_has_checker(device) && ((const ref_state *)device->state)->traces);
+    const ref_state *state = device->ops == &ref_device ? device->state : NULL;
+    return state && (state->debugger || state->counts_lines || (state->checker && state->traces));
 }
 
 /* ---- What is bound ---- */

@@ -16,6 +16,7 @@ typedef struct ref_state {
     rf_checker *checker;   /* whose observers are among them, or NULL */
     rf_debugger *debugger; /* likewise */
     bool traces;           /* the checker does */
+    bool counts_lines;     /* it has coverage */
 } ref_state;
 
 /* Observers are told in the order in which they were attached. No dispatch may be running. */

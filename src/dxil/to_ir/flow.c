@@ -233,8 +233,10 @@ static void write_node(writer *w, uint32_t n, surroundings around)
 static void write_edge(writer *w, const flow_edge *edge, surroundings around)
 {
     lowering *l = w->l;
-    const flow_node *target = &w->graph.nodes[edge->to];
-    lower_insts(l, w->graph.nodes[edge->from].terminator, w->graph.nodes[edge->from].terminator);
+    const flow_node *source = &w->graph.nodes[edge->from], *target = &w->graph.nodes[edge->to];
+    lower_insts(l, source->terminator, source->terminator);
+    if (source->edge_count > 1)
+        lower_note_arm(l, source->terminator, (uint32_t)(edge - w->graph.edges) - source->first_edge);
     if (target->placement == FLOW_RETURN) {
         lower_notes(l, target->terminator);
         write_return(w, NULL);

@@ -304,6 +304,7 @@ rf_val lower_direct(lowering *l, const dxil_inst *in, const lower_rule *rule);
 /* ---- to_ir/notes.c. They do nothing unless the module was read with DXIL_READ_VARIABLES. ---- */
 
 void lower_notes(lowering *l, const dxil_inst *in); /* those that come just before it */
+void lower_note_arm(lowering *l, const dxil_inst *branch, uint32_t arm);
 void lower_note_memory(lowering *l, source_note note, lowered pointer);
 
 /* ---- to_ir/flow.c and lower.c ---- */

@@ -176,3 +176,13 @@ void lower_notes(lowering *l, const dxil_inst *in)
         note_line(l, in, debug->place);
     l->noted_in_block &= in->code < DXIL_INST_JUMP;
 }
+
+/* A branch inside printf or assert has the place of their call, which is then not its location. */
+void lower_note_arm(lowering *l, const dxil_inst *branch, uint32_t arm)
+{
+    const dxil_function *function = l->function;
+    const source_place *place = function->debug ? function->debug[branch - function->insts].place : NULL;
+    const dxil_location *at = function->locations ? &function->locations[branch - function->insts] : NULL;
+    if (place && at && place->line && place->line == at->line && place->column == at->column)
+        emit(l, (source_note){.kind = NOTE_ARM, .place = place, .arm = arm}, NULL, 0);
+}

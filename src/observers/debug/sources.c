@@ -46,7 +46,7 @@ static void add_lines(rf_job *job, void *arg)
         for (uint32_t i = 0; i < fn->n_insts; i++) {
             const ir_inst *in = &fn->insts[i];
             const source_note *note = in->op == RF_OP_note ? &module->notes.at[IR_ATTR(in, index)] : NULL;
-            if (note && !note->variable)
+            if (note && !note->variable && note->kind != NOTE_ARM)
                 add_line(job, (rf_debugger *)job, note->place);
         }
     }

@@ -72,7 +72,7 @@ static void survey_function(surveyor *s, const ir_module *module)
         const ir_inst *in = &fn->insts[i];
         site *at = &s->code->sites[i];
         s->stretch += ir_is(in, IR_FLOW);
-        if (in->op != RF_OP_note)
+        if (in->op != RF_OP_note || module->notes.at[IR_ATTR(in, index)].kind == NOTE_ARM)
             continue;
         at->note = &module->notes.at[IR_ATTR(in, index)];
         if (!at->note->variable) {

@@ -21,6 +21,7 @@ from conftest import COMMAND, ROOT, need_device
         "using/frames",
         "using/drawing",
         "using/check",
+        "using/coverage",
         "using/checking-draws",
         "using/pixel-shaders",
         "targets/amdgcn",

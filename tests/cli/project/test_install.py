@@ -167,7 +167,7 @@ for target in "cpu", "ptx", "amdgcn":
 """
     output = call(sys.executable, "-c", script, cwd=tmp_path, REFRACT_LIBRARY="")
     assert output.startswith("[0 2 4]\n") and output.count("needs LLVM 22") == 3
-    assert (tmp_path / "refract/py.typed").is_file()
+    assert (tmp_path / "refract/py.typed").is_file() and (tmp_path / "refract/include/refract/debug.hlsli").is_file()
 
 
 def test_the_manual_s_example(installed, tmp_path):

@@ -4,9 +4,11 @@ Without a DXC, tests/support/recorded_dxc answers. After a change to library.hls
 the other files of tests/shaders/functions, and run this file with RECORD_WITH set to a DXC.
 """
 
+import re
+
 import numpy as np
 import pytest
-from conftest import TESTS, need_device, need_dxc
+from conftest import ROOT, TESTS, need_device, need_dxc
 from package import DEVICES, rf
 
 FOLDER = TESTS / "shaders/functions"
@@ -196,3 +198,14 @@ def test_waves_and_odd_counts_of_halves():
     sums = rf.functions(source=source, dxc_args=["-enable-16bit-types"]).sum(numbers, wave_size=4)
     assert (sums.dtype, sums.tolist()) == (np.float16, [0, 0, 1, 3, 0, 4, 9])
     assert rf.functions(source=source).sum(numbers).dtype == np.float32
+
+
+def test_the_manual_s_examples(monkeypatch):
+    need_dxc()
+    monkeypatch.chdir(ROOT)
+    text, names = (ROOT / "docs/embedding/python-functions.md").read_text(), {}
+    blocks = re.findall(r"^```python\n(.*?)^```", text, re.M | re.S)
+    assert len(list(filter(None, blocks[0].splitlines()))) == 5
+    for block in blocks:
+        exec(block, names)
+    names["test_luminance"]()

@@ -49,7 +49,10 @@ def test_one_mip_of_a_slice_is_copied_into_another(device):
 
 
 def test_views_of_what_is_uploaded(device):
-    numbers = device.upload(np.ones(12, "u4"))
+    numbers = device.upload(np.zeros(12, "u4"))
+    numbers.write(np.ones(24, "u4")[::2])
+    with pytest.raises(rf.Error, match="holds .12,. of uint32, not .12,. of float64"):
+        numbers.write(np.ones(12))
     PASSES.dispatch(8, {"Numbers": rf.View(numbers, offset=16, size=12)}, entry="twice", device=device)
     assert numbers.read().tolist() == [1] * 4 + [2] * 3 + [1] * 5
     levels, texture = pyramid()

@@ -541,6 +541,67 @@ TEST(running_dxc)
     unsetenv("TMPDIR");
 }
 
+static rf_status call_function(const void *source, uint64_t *digest, rf_error *error)
+{
+    const rf_hlsl_desc *desc =
+        RF_DESC(rf_hlsl_desc, "functions.hlsl", .source = source, .dxc = TEST_DIR "/support/recorded_dxc");
+    rf_hlsl_overloads *overloads;
+    rf_blob *dxil;
+    rf_status status = rf_hlsl_find_overloads(desc, "Random::seed", &overloads, NULL, error);
+    if (status == RF_OK)
+        status = digest_blob(rf_hlsl_compile_call(desc, rf_hlsl_overload(overloads, 0), 1, 128, &dxil, NULL, error),
+                             &dxil, digest);
+    rf_hlsl_overloads_destroy(overloads);
+    return status;
+}
+
+JOB_TEST(calling_a_function)
+{
+    const input in = read_input(job, "shaders/functions/library.hlsli", RF_TARGET_IR);
+    setenv("RECORDINGS", TEST_DIR "/shaders/functions", true);
+    fail_everywhere(call_function, rf_strndup(job, in.data, in.size));
+}
+
+static rf_status cover(const void *arg, uint64_t *digest, rf_error *error)
+{
+    const input *in = arg;
+    rf_device *device = NULL;
+    rf_coverage *coverage = NULL;
+    rf_shader *shader = NULL;
+    rf_pipeline *pipeline = NULL;
+    rf_bindings *bindings = NULL;
+    char path[] = "/tmp/refract-test-XXXXXX";
+    close(mkstemp(path));
+    rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = "ref"), &device, error);
+    if (status == RF_OK)
+        status = rf_coverage_create(device, &coverage, error);
+    if (status == RF_OK)
+        status = rf_shader_load(in->data, in->size, TEST_DIR "/shaders/coverage/branches.dxil", &shader, error);
+    if (status == RF_OK)
+        status = rf_pipeline_create(device, RF_DESC(rf_pipeline_desc, .shader = shader), &pipeline, error);
+    if (status == RF_OK)
+        status = rf_bindings_by_name(device, shader, &(rf_argument){"Out"}, 1, &bindings, error);
+    if (status == RF_OK)
+        status = rf_dispatch(pipeline, RF_DESC(rf_dispatch_desc, .bindings = bindings, .groups = {1, 1, 1}), error);
+    for (int saves = 0; saves < 2 && status == RF_OK; saves++)
+        status = rf_coverage_save(coverage, path, error);
+    for (uint32_t i = 0; rf_coverage_line(coverage, i); i++)
+        *digest = rf_hash_step(*digest, rf_coverage_line(coverage, i)->count);
+    unlink(path);
+    rf_bindings_destroy(bindings);
+    rf_pipeline_destroy(pipeline);
+    rf_shader_destroy(shader);
+    rf_coverage_destroy(coverage);
+    rf_device_close(device);
+    return status;
+}
+
+JOB_TEST(coverage)
+{
+    const input in = read_input(job, "shaders/coverage/branches.dxil", RF_TARGET_IR);
+    fail_everywhere(cover, &in);
+}
+
 static rf_status copy_dds(const void *arg, uint64_t *digest, rf_error *error)
 {
     const input *in = arg;
