@@ -11,7 +11,7 @@ from typing import Any
 
 from . import _structs as c
 from ._device import Device
-from ._library import Error, Handle, c_text, call_for_blob, lib, text, u32
+from ._library import Error, Handle, c_text, call_for_blob, choice, lib, text, u32
 
 
 @dataclass(frozen=True)
@@ -104,12 +104,28 @@ def _trace_line(site: Any, event: bytes | None) -> str:
     return line if site.file else f"{line}    ; {text(site.instruction)}"
 
 
-def _trace_into(lines: list[str], thread: int | Sequence[int], desc: c.rf_checker_desc) -> None:
+def _history_line(event: Any) -> str:
+    where = f"primitive {event.primitive}, instance {event.instance}, layer {event.layer}, sample {event.sample}"
+    return f"{where}: {text(event.message)}"
+
+
+def _history_into(lines: list[str], pixel: Sequence[int], desc: c.rf_checker_desc) -> None:
+    if len(pixel) != 2:
+        raise Error(f"history takes a pixel as (x, y), not {pixel}")
+    desc.history_pixel = tuple(u32(number, "a pixel's place") for number in pixel)
+    desc.history = c.HISTORY(lambda _, event: lines.append(_history_line(event[0])))
+
+
+def _trace_into(lines: list[str], thread: int | Sequence[int], stage: str, desc: c.rf_checker_desc) -> None:
     ids = list(thread) if isinstance(thread, Sequence) else [thread]
     if not 1 <= len(ids) <= 3:
         raise Error(f"trace takes a thread's id of one to three numbers, not {thread}")
     desc.trace_thread = tuple(u32(number, "a thread's id") for number in ids)
     desc.trace = c.TRACE(lambda _, site, event: lines.append(_trace_line(site[0], event)))
+    stages = tuple(map(text, itertools.takewhile(bool, map(lib.rf_stage_name, itertools.count()))))
+    desc.trace_stage = choice(stage, stages, "trace_stage")
+    if stage == "pixel":
+        _history_into(lines, desc.trace_thread[:2], desc)
 
 
 def _read_file(path: str | os.PathLike[str]) -> Any:
@@ -131,6 +147,8 @@ def checked(
     non_finite: bool = False,
     max_steps: int = 0,
     trace: int | Sequence[int] | None = None,
+    trace_stage: str = "pixel",
+    history: Sequence[int] | None = None,
     suppressions: str | os.PathLike[str] | None = None,
     baseline: str | os.PathLike[str] | None = None,
     update_baseline: bool = False,
@@ -150,7 +168,9 @@ def checked(
     if baseline and (not update_baseline or os.path.exists(baseline)):  # so no other kind of file is overwritten
         desc.baseline = _read_file(baseline)
     if trace is not None:
-        _trace_into(traced, trace, desc)
+        _trace_into(traced, trace, trace_stage, desc)
+    if history is not None:
+        _history_into(traced, history, desc)
     with (
         session.device._alone(),
         Handle(lib.rf_checker_create, lib.rf_checker_destroy, session.device._handle, byref(desc)) as checker,

@@ -489,6 +489,11 @@ class rf_site(ctypes.Structure):
     _fields_ = _fields((c_char_p, "shader instruction file"), (c_uint32, "line column"), (c_char_p, "source"))
 
 
+class rf_pixel_event(ctypes.Structure):
+    _fields_ = _fields((c_uint32, "instance primitive layer sample fate"), (c_char_p, "message"))
+
+
+HISTORY = ctypes.CFUNCTYPE(None, c_void_p, POINTER(rf_pixel_event))
 TRACE = ctypes.CFUNCTYPE(None, c_void_p, POINTER(rf_site), c_char_p)
 
 
@@ -503,7 +508,8 @@ class rf_checker_desc(Description):
         (c_uint64, "max_steps"),
         (TRACE, "trace"),
         (c_uint32 * 3, "trace_thread"),
-        (c_void_p, "progress context history"),
+        (c_void_p, "progress context"),
+        (HISTORY, "history"),
         (c_uint32 * 2, "history_pixel"),
         (c_uint32, "trace_stage"),
         (POINTER(rf_checker_file), "suppressions baseline"),

@@ -19,7 +19,7 @@ typedef struct covered_file {
 } covered_file;
 
 /* `shader` is the path of the shader that names it, beside which it may lie. */
-covered_file *coverage_read_source(rf_job *job, const ir_file *file, const char *shader);
+covered_file *coverage_read_source(rf_job *job, const ir_file *given, const char *shader);
 
 /* What a line and a column are part of. Without the text, each line is a statement. */
 typedef struct covered_statement {

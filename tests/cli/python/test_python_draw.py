@@ -156,6 +156,16 @@ def test_the_manual_s_examples(monkeypatch):
     exec("".join(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)), {})
 
 
+def test_a_pixel_s_history_and_a_vertex_s_trace(capsys):
+    pipeline = rf.GraphicsPipeline(VERTEX, PIXEL)
+    pipeline.check(targets=row(), vertices=columns(), history=(2, 0))
+    assert capsys.readouterr().out.startswith("primitive 2, instance 0, layer 0, sample 0: ")
+    pipeline.check(targets=row(), vertices=columns(), trace=11, trace_stage="vertex")
+    assert "primitive" not in capsys.readouterr().out
+    with pytest.raises(rf.Error, match="no such thread"):  # there are only four pixels
+        pipeline.check(targets=row(), vertices=columns(), trace=11)
+
+
 def test_the_checker():
     target = row()
     assert rf.GraphicsPipeline(VERTEX, PIXEL).check(targets=target, vertices=columns(), non_finite=True) == []
