@@ -212,6 +212,15 @@ static void fill_quads(tile *t, int4 first_quad, uint64_t quads)
 {
     const int4 coverage = t->whole_pixels;
     size_t count = t->count;
+    if (quads == UINT64_MAX) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < CELL_QUADS; i++) {
+            int4_store(&t->quads[count + i], first_quad + t->quad_steps[i]);
+            t->coverage[count + i] = coverage;
+        }
+        t->count += CELL_QUADS;
+        return;
+    }
     for (; quads; quads &= quads - 1) {
         int4_store(&t->quads[count], first_quad + t->quad_steps[__builtin_ctzll(quads)]);
         t->coverage[count++] = coverage;
@@ -266,7 +275,9 @@ void cover_primitive(tile *t, uint32_t record)
     const pixel_primitive *p = tile_primitive(t, record);
     const rf_rect bounds = tile_bounds(t, p);
     const bool is_line = p->flags & PIXEL_IS_LINE;
-    uint32_t cells = cells_of(bounds), inside = 0;
+    uint32_t cells = cells_of(bounds) & ~occlusion_buried(t, record), inside = 0;
+    if (!cells)
+        return;
     triangle tri;
     cell_walk walk;
     if (!is_line) {

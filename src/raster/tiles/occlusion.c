@@ -1,6 +1,7 @@
 /* Coarse depth: for each cell, a depth that none of its samples lies beyond. A large triangle that is wholly beyond it
  * is skipped there. The bound comes from what the cell holds, and from triangles that cover it: if the shader is
- * opaque, even from those still to be drawn. */
+ * opaque, even from those still to be drawn. Without any tests, the last opaque triangle to cover a cell hides all
+ * before it. */
 #include "raster/tiles/tile.h"
 
 #include "base/number.h"
@@ -22,7 +23,9 @@ void occlusion_begin(tile *t)
     const rf_graphics_desc *state = t->draw->state;
     const pixel_plan *plan = t->plan;
     occlusion *o = &t->occlusion;
+    const bool has_one_layer = t->worker->tiler->binned_layers == t->draw->layers;
     occlusion_reset(t);
+    o->buries = plan->is_opaque && plan->tests == PIXEL_NO_TESTS && has_one_layer;
     if (!t->draw->early_tests.code || t->draw->stencil_test || plan->sees_company)
         return;
     const rf_format_info *format = rf_format_describe(state->depth_format);
@@ -31,7 +34,7 @@ void occlusion_begin(tile *t)
     const bool writes_all = plan->writes_depth && plan->tests == PIXEL_TESTS_EARLY && !state->depth_bounds_test &&
                             !(state->disabled_samples & rf_low_bits(state->samples));
     o->covers_tighten = o->sign != 0 && writes_all && state->depth_compare != RF_COMPARE_EQUAL;
-    o->looks_ahead = o->covers_tighten && plan->is_opaque && t->worker->tiler->binned_layers == t->draw->layers;
+    o->looks_ahead = o->covers_tighten && plan->is_opaque && has_one_layer;
 }
 
 void occlusion_reset(tile *t)
@@ -125,22 +128,47 @@ void occlusion_cover(tile *t, const pixel_primitive *p, uint32_t cells)
     }
 }
 
-/* It gives up on a mesh of small triangles, whose records are not worth reading twice. */
+/* ---- Looking ahead ---- */
+
+static void take_in(tile *t, const pixel_primitive *p, uint32_t record)
+{
+    occlusion *o = &t->occlusion;
+    uint32_t cells = cells_within(t, tile_bounds(t, p)) & ~o->buried;
+    if (!cells || !occlusion_visible(t, p, cells, false))
+        return;
+    cells &= cover_whole_cells(t, p);
+    occlusion_cover(t, p, cells);
+    for (; o->buries && cells; cells &= cells - 1) {
+        o->covers[__builtin_ctz(cells)] = record;
+        o->buried |= cells & -cells;
+    }
+}
+
+/* From the last primitive back. It gives up on a mesh of small triangles, whose records are not worth reading twice. */
 void occlusion_look_ahead(tile *t, const bin_run *runs, uint32_t count)
 {
     enum { MOST_SMALL = 8 };
-    if (!t->occlusion.looks_ahead || (count == 1 && runs->count == 1))
+    t->occlusion.buried = 0;
+    if (!(t->occlusion.looks_ahead || t->occlusion.buries) || (count == 1 && runs->count == 1))
         return;
     uint32_t small = 0;
-    for (const bin_run *run = runs; run < runs + count; run++) {
-        const uint32_t *records = tile_records(t, run);
-        for (uint32_t i = 0; i < run->count; i++) {
+    for (uint32_t run = count; run-- > 0;) {
+        const uint32_t *records = tile_records(t, &runs[run]);
+        for (uint32_t i = runs[run].count; i-- > 0;) {
             const pixel_primitive *p = tile_primitive(t, records[i]);
             if (p->flags & PIXEL_IS_SMALL && ++small > MOST_SMALL)
                 return;
-            const uint32_t cells = p->flags & PIXEL_IS_LINE ? 0 : cells_within(t, tile_bounds(t, p));
-            if (cells && occlusion_visible(t, p, cells, false))
-                occlusion_cover(t, p, cells & cover_whole_cells(t, p));
+            if (!(p->flags & (PIXEL_IS_SMALL | PIXEL_IS_LINE)))
+                take_in(t, p, records[i]);
         }
     }
+}
+
+uint32_t occlusion_buried(tile *t, uint32_t record)
+{
+    occlusion *o = &t->occlusion;
+    for (uint32_t cells = o->buried; cells; cells &= cells - 1)
+        if (o->covers[__builtin_ctz(cells)] == record)
+            o->buried ^= cells & -cells;
+    return o->buried;
 }

@@ -54,12 +54,13 @@ static void drop_hidden(tile *t)
 {
     size_t first = t->count;
     for (size_t i = t->count; i-- > 0;) {
-        const pixel_quad quad = t->quads[i];
-        const int4 later = t->hidden[quad.place], coverage = t->coverage[i] & ~later;
-        t->hidden[quad.place] = (later | coverage) & PIXEL_LIVE_BITS;
-        t->quads[first - 1] = quad;
-        t->coverage[first - 1] = coverage;
-        first -= has_live_samples(coverage);
+        int4 *later = &t->hidden[t->quads[i].place];
+        const int4 coverage = t->coverage[i] & ~*later;
+        if (!has_live_samples(coverage))
+            continue;
+        *later |= coverage & PIXEL_LIVE_BITS;
+        t->quads[--first] = t->quads[i];
+        t->coverage[first] = coverage;
     }
     for (size_t i = first; i < t->count; i++)
         t->hidden[t->quads[i].place] = int4_of(0);

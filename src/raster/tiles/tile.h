@@ -31,6 +31,10 @@ typedef struct occlusion {
     bool covers_tighten, looks_ahead;
     uint32_t measured; /* the cells whose bounds have taken in what the tile holds */
     float4 farthest[CELLS_ACROSS];
+
+    /* Without any tests: the cells that an opaque triangle is still to cover, and its record for each. */
+    bool buries;
+    uint32_t buried, covers[CELLS];
 } occlusion;
 
 typedef struct tile {
@@ -174,6 +178,9 @@ void occlusion_reset(tile *t);
 
 /* Takes in the primitives of a bin before any is drawn. */
 void occlusion_look_ahead(tile *t, const bin_run *runs, uint32_t count);
+
+/* The cells that something after this primitive, which is the next to be drawn, will cover. */
+uint32_t occlusion_buried(tile *t, uint32_t record);
 
 /* Those of the cells in which a triangle may show. With `measures` it looks at what they hold, if it has not yet. */
 uint32_t occlusion_visible(tile *t, const pixel_primitive *p, uint32_t cells, bool measures);

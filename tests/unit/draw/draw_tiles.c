@@ -167,6 +167,12 @@ JOB_TEST(coarse_depth_hides_only_what_is_hidden)
     }
 }
 
+JOB_TEST(without_tests_the_last_primitive_shows)
+{
+    for (uint32_t rarely = 1; rarely <= 64; rarely *= 4)
+        check_patches(new_scene(job, NULL, 2, "plain.pixel"), 100 * rarely, rarely, 0);
+}
+
 JOB_TEST(texels_of_every_size_are_left_alone_where_nothing_covers_them)
 {
     const rf_format formats[] = {RF_FORMAT_R8_UINT, RF_FORMAT_R16_UINT, RF_FORMAT_R32_UINT, RF_FORMAT_R32G32_UINT,

@@ -220,14 +220,37 @@ static rf_val any_quads_meet(const pixel_kernel *k, rf_val live, bool whole_pixe
     return rf_wave_any(b, meets, NULL);
 }
 
+static void break_with_turns(rf_builder *b, rf_label done, bool in_turn, rf_val turn)
+{
+    const rf_val results[] = {imm_bool(b, in_turn), turn};
+    rf_break(b, done, results, 2);
+}
+
+/* Whether the quads take turns, and the lane's turn. They come in draw order, and those of one primitive never meet. */
+static void find_turns(const pixel_kernel *k, rf_val live, bool whole_pixels, rf_val results[2])
+{
+    rf_builder *b = k->b;
+    rf_val first = rf_wave_read_lane(b, k->primitive, rf_u32(b, 0), NULL);
+    rf_val last = rf_wave_read_lane(b, k->primitive, rf_u32(b, k->width - 1), NULL);
+    rf_label done = rf_block(b);
+    rf_if(b, rf_ine(b, first, last));
+    rf_if(b, any_quads_meet(k, live, whole_pixels));
+    break_with_turns(b, done, true, INT_OP(b, ushr, k->lane, 2));
+    rf_end(b, NULL);
+    rf_end(b, NULL);
+    break_with_turns(b, done, false, rf_u32(b, 0));
+    rf_end(b, results);
+}
+
 rf_val pixel_in_order(pixel_kernel *k, rf_val live, bool whole_pixels, pixel_step *step, void *context)
 {
     rf_builder *b = k->b;
     if (k->width == 4)
         return step(k, live, context);
-    rf_val in_turn = any_quads_meet(k, live, whole_pixels);
+    rf_val turns[2];
+    find_turns(k, live, whole_pixels, turns);
+    const rf_val in_turn = turns[0], quad = turns[1];
     rf_val joined = rf_u32(b, 0);
-    rf_val quad = zero_unless(b, in_turn, INT_OP(b, ushr, k->lane, 2));
     rf_label done = rf_block(b);
     rf_label loop = rf_loop(b, (rf_val[]){joined, joined}, 2);
     joined = rf_ior(b, loop + 1, step(k, zero_unless(b, rf_ieq(b, quad, loop), live), context));
