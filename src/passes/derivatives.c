@@ -105,10 +105,27 @@ static bool place_derivatives(hoister *h, const ir_places *places, uint32_t at)
     return p->gradients;
 }
 
+/* Outside all scopes a quad is whole, until some of its lanes may have returned. */
+static bool may_take_derivatives_in_split(const ir_function *fn)
+{
+    uint32_t depth = 0;
+    bool has_returned = false;
+    for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
+        if (ir_is(in, IR_FLOW | IR_ENDS)) {
+            depth += ir_opens_scope(in);
+            depth -= in->op == RF_OP_end;
+            has_returned |= ir_is(in, IR_ENDS) && in->op != RF_OP_break && in->op != RF_OP_continue;
+        } else if ((depth || has_returned) && ir_takes_derivatives(in)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Returns whether any is to move. */
 static bool place_all_derivatives(hoister *h)
 {
-    if (!ir_has_derivatives(&h->old))
+    if (!may_take_derivatives_in_split(&h->old))
         return false;
     h->plans = RF_NEW(h->job, plan, h->old.n_insts);
     bool *pinned = RF_NEW(h->job, bool, h->old.n_insts);
