@@ -146,20 +146,14 @@ static bool gives_members(const rf_place *place, const node *value)
     return !node_find(value, "Name") && !node_find(value, "NullDescriptors");
 }
 
-/* The library gives one status to a name that a shader lacks, which another may have, and to one that it refuses. */
-static bool is_lacking(const rf_error *error)
-{
-    return strstr(error->message, "no such") != NULL;
-}
-
 static void offer_key(matcher *m, size_t index, rank level)
 {
     task *t = m->task;
     name_book *book = m->book;
     const name_binding *given = &book->file->name_bindings.items[index];
-    rf_place place;
+    rf_place place = {0};
     if (rf_binder_find(m->binder, name_of(t, given->key), 0, &place, task_error(t)) != RF_OK) {
-        if (!is_lacking(task_error(t)))
+        if (!place.is_undeclared)
             fail_key(t, given->key, task_error(t)->message);
         return;
     }

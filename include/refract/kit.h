@@ -81,6 +81,7 @@ typedef struct rf_place {
     rf_class reg_class;
     uint32_t space, reg; /* as for rf_bind */
     bool is_ambiguous;   /* a register at which a library's entry points have structures of different types */
+    bool is_undeclared;  /* rf_binder_find has failed only because the shader lacks the name; another may have it */
 } rf_place;
 
 RF_API rf_status rf_binder_create(const rf_shader *shader, rf_binder **binder, rf_error *error);

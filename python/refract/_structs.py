@@ -471,7 +471,10 @@ class rf_constant(ctypes.Structure):
 
 class rf_place(ctypes.Structure):
     _fields_ = _fields(
-        (c_void_p, "binding"), (c_char_p, "constant"), (c_uint32, "reg_class space reg"), (c_bool, "is_ambiguous")
+        (c_void_p, "binding"),
+        (c_char_p, "constant"),
+        (c_uint32, "reg_class space reg"),
+        (c_bool, "is_ambiguous is_undeclared"),
     )
 
 

@@ -194,7 +194,7 @@ static bool have_same_scalars(const rf_binding_info *a, const rf_binding_info *b
     return true;
 }
 
-static rf_place declared_at(rf_job *job, const rf_shader_info *info, rf_place place)
+static rf_place declared_at(const rf_shader_info *info, rf_place place)
 {
     for (uint32_t i = 0; i < info->binding_count; i++) {
         const rf_binding_info *binding = info->bindings[i];
@@ -207,8 +207,6 @@ static rf_place declared_at(rf_job *job, const rf_shader_info *info, rf_place pl
         else if (place.binding->scalars_count && !have_same_scalars(place.binding, binding))
             place.is_ambiguous = true;
     }
-    if (!place.binding)
-        rf_fail(job, RF_ERR_ARGUMENT, "the shader declares no such register");
     return place;
 }
 
@@ -246,7 +244,7 @@ static _Noreturn void fail_unknown(rf_job *job, const rf_shader_info *info, cons
 }
 
 /* The shader's own names come first, since a constant may be called "t0". */
-static rf_place place_of(rf_job *job, const rf_binder *b, const char *name)
+static rf_place place_of(rf_job *job, const rf_binder *b, const char *name, bool *is_undeclared)
 {
     const rf_binding_info *named = look_up(b, &b->resources, kit_whole_name(name));
     if (named)
@@ -265,9 +263,15 @@ static rf_place place_of(rf_job *job, const rf_binder *b, const char *name)
         return in_holder(job, b, holder, name);
 
     rf_place place = {0};
-    if (is_register(job, name, &place))
-        return with_constant(declared_at(job, b->info, place), name);
-    if (!is_heap_slot(job, name, &place))
+    if (is_register(job, name, &place)) {
+        place = declared_at(b->info, place);
+        *is_undeclared = !place.binding;
+        if (*is_undeclared)
+            rf_fail(job, RF_ERR_ARGUMENT, "the shader declares no such register");
+        return with_constant(place, name);
+    }
+    *is_undeclared = !is_heap_slot(job, name, &place);
+    if (*is_undeclared)
         fail_unknown(job, b->info, name);
     return place;
 }
@@ -282,7 +286,9 @@ typedef struct search {
 static void find(rf_job *job, void *arg)
 {
     const search *s = arg;
-    *s->place = advanced(job, place_of(job, s->binder, s->name), s->element);
+    *s->place = (rf_place){0};
+    const rf_place named = place_of(job, s->binder, s->name, &s->place->is_undeclared);
+    *s->place = advanced(job, named, s->element);
 }
 
 rf_status rf_binder_find(const rf_binder *binder, const char *name, uint32_t element, rf_place *place, rf_error *error)

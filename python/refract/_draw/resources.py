@@ -152,9 +152,9 @@ class Arrays:
 def _stages_with(key: str, binders: Sequence[Handle]) -> list[int]:
     found, lacks = [], []
     for index, binder in enumerate(binders):
-        error = c.rf_error()
-        refused = lib.rf_binder_find(binder, c_name(key), 0, byref(c.rf_place()), byref(error))
-        if refused and b"no such" in error.message:  # binding it tells of any other fault
+        place, error = c.rf_place(), c.rf_error()
+        lib.rf_binder_find(binder, c_name(key), 0, byref(place), byref(error))
+        if place.is_undeclared:  # binding it tells of any other fault
             lacks.append(text(error.message))
         else:
             found.append(index)

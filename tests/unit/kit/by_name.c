@@ -206,6 +206,11 @@ TEST(misuse)
     REFUSED(rf_binder_find(f.binder, NULL, 0, &place, &error), "NULL");
     REFUSED(rf_binder_find(f.binder, "A", 0, NULL, &error), "NULL");
     REFUSED(rf_binder_find(f.binder, "ResourceDescriptorHeap[1]", UINT32_MAX, &place, &error), "the last register");
+    assert_false(place.is_undeclared);
+    REFUSED(rf_binder_find(f.binder, "Nothing", 0, &place, &error), "no such resource");
+    assert_true(place.is_undeclared);
+    REFUSED(rf_binder_find(f.binder, "u999", 0, &place, &error), "no such register");
+    assert_true(place.is_undeclared);
     REFUSED(rf_binder_claim(NULL, "A", &place, NULL, &error), "NULL");
     REFUSED(rf_binder_claim(f.binder, "A", NULL, NULL, &error), "NULL");
     REFUSED(rf_binder_claim(f.binder, "A", &place, &constants, &error), "no members");
