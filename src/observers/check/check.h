@@ -13,11 +13,12 @@ typedef struct check_entry {
     uint64_t counted_step; /* with these lanes, the latest instruction to have been counted */
     lane_mask counted_lanes;
 
-    uint32_t on_trial;  /* the number of the run whose trial may yet withdraw it, or 0; see runs/trial.c */
-    uint32_t suspects;  /* of that trial */
-    bool withdrawn;     /* all that it read has been dropped, so far */
-    bool suppressed;    /* by a comment or by the file */
-    const char *record; /* its line in a baseline; NULL until it is explained */
+    uint32_t on_trial;       /* the number of the run whose trial may yet withdraw it, or 0; see runs/trial.c */
+    uint32_t suspects;       /* of that trial */
+    uint32_t shared_suspect; /* 1 + the position of the one that its latest reads share, or 0 */
+    bool withdrawn;          /* all that it read has been dropped, so far */
+    bool suppressed;         /* by a comment or by the file */
+    const char *record;      /* its line in a baseline; NULL until it is explained */
 
     struct check_entry *first_of_cause;
     uint32_t listed_cause; /* of such a first entry: 1 + the index of the first finding that is listed for it */

@@ -58,11 +58,13 @@ def test_a_comment_suppresses_its_line_or_the_next_statement():
     assert places(found["findings"]) == [
         at("data-race", "^ 8]"),  # in one sum with a suppressed read
         at("data-race", "^ 16]"),
+        at("data-race", "^ 9]"),
         at("unused-suppression", ": uninitialized"),
         at("unused-suppression", ": race"),
     ]
     assert "there is no kind of finding 'race'" in found["findings"][-1]["message"]
-    accepted = {at("data-race", text) for text in ("^ 1]", "^ 2]", "^ 4]", "+ 3]")} | {at("out-of-bounds", "+ 3]")}
+    reads = ["+ 3]", *(f"^ {i}]" for i in range(1, 8))]
+    accepted = {at("data-race", text) for text in reads} | {at("out-of-bounds", "+ 3]")}
     assert set(places(found["accepted"])) == accepted
     assert found["accepted"][0]["accepted_by"].endswith(f"comments.hlsl:{at('', '^ 1]')[1]}")
 
@@ -204,3 +206,15 @@ def test_a_race_is_told_by_a_read_whose_value_is_kept():
     (race,) = report(shader=CHECK / "race_kept_read.dxil")["findings"]
     assert [side["thread"][0] for side in race["sides"]] == [2 * 64 + 40, 2 * 64 + 17]
     assert race["use"]["source"].strip().startswith("Out[id] =")
+
+
+@pytest.mark.parametrize("user, kinds", [(1_099_999, ["data-race"]), (1_100_032, [])])
+def test_a_racing_read_is_judged_after_a_million_that_were_dropped(saved, user, kinds):
+    pipeline = {
+        "Shaders": [{"Stage": "Compute", "Entry": "main"}],
+        "Buffers": [{"Name": "Out", "Format": "UInt32", "FillSize": 4}],
+        "Passes": [{"Dispatch": "main", "Threads": 1_100_032, "Bind": {"User": user}}],
+    }
+    shader = CHECK / "accept/late_use.dxil"
+    done = run("check", "--json", "--wave-size", 32, saved(json.dumps(pipeline)), shader, status=len(kinds))
+    assert [finding["kind"] for finding in json.loads(done.stdout)["findings"]] == kinds

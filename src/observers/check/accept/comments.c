@@ -1,9 +1,9 @@
 /* Suppressions in the source that a shader embeds: "// refract-ignore: data-race". */
 #include "observers/check/accept/accept.h"
 
+#include <ctype.h>
 #include <string.h>
-
-static const char marker[] = "refract-ignore";
+#include <strings.h>
 
 static const char *next_line(const char *text)
 {
@@ -11,34 +11,63 @@ static const char *next_line(const char *text)
     return text + (*text != 0);
 }
 
-/* Where the comment with the marker starts, or NULL if the marker is not its first word. */
+/* Where the marker that starts here ends, or NULL. Its case and what joins its two words are free. */
+static const char *end_of_marker(const char *text)
+{
+    if (strncasecmp(text, "refract", strlen("refract")) != 0)
+        return NULL;
+    text += strlen("refract");
+    text += strspn(text, "-_: ");
+    if (strncasecmp(text, "ignore", strlen("ignore")) != 0)
+        return NULL;
+    text += strlen("ignore");
+    return isalpha((unsigned char)*text) ? NULL : text;
+}
+
+static const char *find_marker(const char *text)
+{
+    while ((text = strpbrk(text, "rR")) && !end_of_marker(text))
+        text++;
+    return text;
+}
+
+/* Where the comment with the marker starts in its line. NULL if there is none, or if a sentence runs into the marker.
+ */
 static const char *find_opening(const char *line, const char *mark)
 {
     while (mark > line && strchr(" \t", mark[-1]))
         mark--;
-    const char *opening = mark;
-    while (opening > line && strchr("/*", opening[-1]))
+    if (mark == line || !strchr("/*!,;.(-", mark[-1]))
+        return NULL;
+    const char *opening = mark - 1;
+    while (opening > line && !(opening[-1] == '/' && strchr("/*", *opening)))
         opening--;
-    return mark - opening >= 2 && *opening == '/' ? opening : NULL;
+    if (opening == line) { /* a later line of a block comment starts with a star */
+        opening += strspn(line, " \t");
+        return *opening == '*' ? opening : NULL;
+    }
+    while (opening > line && opening[-1] == '/')
+        opening--;
+    return opening;
 }
 
-static size_t code_length(const char *line)
-{
-    size_t length = 0;
-    while (line[length] && line[length] != '\n' && strncmp(line + length, "//", 2) != 0)
-        length++;
-    return length;
-}
-
-/* How many lines it is from this one to the end of the statement, or of the head of the block, that comes next. */
-static uint32_t lines_to_end_of_statement(const char *line)
+/* How many lines it is from a comment to the end of the statement, or of the head of the block, that comes next. */
+static uint32_t lines_to_end_of_statement(const char *opening)
 {
     enum { MOST_LINES = 50 };
     uint32_t lines = 0;
-    for (; *line && lines < MOST_LINES; line = next_line(line), lines++) {
-        const size_t length = code_length(line);
-        if (memchr(line, ';', length) || memchr(line, '{', length) || memchr(line, '}', length))
+    bool in_block = *opening == '*';
+    for (const char *at = opening; *at && lines < MOST_LINES; at++) {
+        if (*at == '\n') {
+            lines++;
+        } else if (!strncmp(at, in_block ? "*/" : "/*", 2)) {
+            in_block = !in_block;
+            at++;
+        } else if (!in_block && !strncmp(at, "//", 2)) {
+            at += strcspn(at, "\n") - 1;
+        } else if (!in_block && strchr(";{}", *at)) {
             break;
+        }
     }
     return lines;
 }
@@ -46,17 +75,18 @@ static uint32_t lines_to_end_of_statement(const char *line)
 static suppression *read_comment(rf_checker *log, const char *file, uint32_t number, const char *line, const char *mark)
 {
     rf_job *job = &log->job;
-    const char *text = rf_strndup(job, line, strcspn(line, "\r\n")), *words = text + (mark - line) + strlen(marker);
+    const char *text = rf_strndup(job, line, strcspn(line, "\r\n")), *words = end_of_marker(text + (mark - line));
     words += strspn(words, ":( \t");
     const uint64_t kinds = read_kinds(&words);
     suppression *s =
         suppression_create(log, rf_strdup(job, file), number, text,
                            kinds ? "this comment suppresses no finding" : describe_unknown_kind(job, words));
-    const bool stands_alone = line + strspn(line, " \t") == find_opening(line, mark);
+    const char *opening = find_opening(line, mark);
+    const bool stands_alone = line + strspn(line, " \t") == opening;
     s->kinds = kinds;
     s->file = s->unused.side->site->file;
     s->first = number;
-    s->last = number + (stands_alone ? lines_to_end_of_statement(line) : 0);
+    s->last = number + (stands_alone ? lines_to_end_of_statement(opening) : 0);
     s->is_comment = true;
     s->expected = !kinds;
     if (!kinds)
@@ -108,7 +138,7 @@ void comments_find(rf_checker *log, rf_job *scratch, const ir_module *module)
     for (uint32_t file = 0; file < module->files.count; file++) {
         const char *line = module->files.at[file].text;
         uint32_t number = 1;
-        for (const char *mark = line; mark && (mark = strstr(mark, marker)); mark = next_line(mark)) {
+        for (const char *mark = line; mark && (mark = find_marker(mark)); mark = next_line(mark)) {
             for (const char *next; (next = next_line(line)) <= mark; line = next)
                 number++;
             if (find_opening(line, mark))

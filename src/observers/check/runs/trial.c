@@ -5,13 +5,14 @@
  * as after a time-out, they stand. */
 #include "observers/check/checker.h"
 
-/* A finding is judged by this many of its first occurrences. */
-enum { MOST_SUSPECTS = 1 << 20 };
+/* Past the first of these, a finding's reads are listed without their conflicts. Past the second, it stands. */
+enum { MOST_DESCRIBED = 1 << 20, MOST_SUSPECTS = 1 << 24 };
 
 typedef struct suspect {
     check_entry *entry;
     conflict conflict;
-    uint32_t next; /* 1 + the position of another of the same read */
+    bool is_shared; /* by many reads, so its conflict is not theirs */
+    uint32_t next;  /* 1 + the position of another of the same read */
 } suspect;
 
 static uint64_t key_of(uint32_t site, moment when, uint64_t granule)
@@ -25,8 +26,14 @@ static void add_suspect(trial *t, check_entry *entry, const conflict *found, uin
     uint32_t *latest = rf_map_slot(&t->job, &t->by_read, key);
     if (*latest && t->suspects.at[*latest - 1].entry == entry)
         return;
-    *latest = 1 + RF_PUSH(&t->job, &t->suspects, (suspect){entry, *found, *latest});
-    entry->suspects++;
+    const bool is_shared = ++entry->suspects > MOST_DESCRIBED;
+    if (!is_shared || !entry->shared_suspect || t->suspects.at[entry->shared_suspect - 1].next != *latest) {
+        const uint32_t added = 1 + RF_PUSH(&t->job, &t->suspects, (suspect){entry, *found, is_shared, *latest});
+        entry->shared_suspect = is_shared ? added : 0;
+        *latest = added;
+    } else {
+        *latest = entry->shared_suspect;
+    }
 }
 
 static void open_case(checker *c, check_entry *entry)
@@ -50,9 +57,9 @@ void trial_note(checker *c, check_entry *entry, bool is_new, const conflict *fou
 {
     if (c->trial && read && is_new)
         open_case(c, entry);
-    if (!c->trial || !read || entry->on_trial != c->trial->number)
+    if (!c->trial || !read || entry->on_trial != c->trial->number || entry->suspects == MOST_SUSPECTS)
         let_stand(c, entry);
-    else if (entry->suspects < MOST_SUSPECTS)
+    else
         add_suspect(c->trial, entry, found,
                     key_of(found->reads_first ? found->other.site : found->side.site, *read, granule));
 }
@@ -75,9 +82,11 @@ void trial_convict(checker *c, uint32_t index, const spot_name *name, party use)
     const suspect *s = &c->trial->suspects.at[index];
     if (!s->entry->on_trial)
         return;
-    describe_parties(c, &s->entry->finding, s->conflict.side, s->conflict.other);
     s->entry->finding.use = describe_party(c, use);
-    explain_conflict(c, &s->entry->finding, name, &s->conflict);
+    if (!s->is_shared) {
+        describe_parties(c, &s->entry->finding, s->conflict.side, s->conflict.other);
+        explain_conflict(c, &s->entry->finding, name, &s->conflict);
+    }
     let_stand(c, s->entry);
 }
 

@@ -22,5 +22,18 @@ MAIN {
     Flags[id] = quiet + loud;
     Scratch[id] = Tile[local ^ 16]; // refract-ignore: uninitialized
     Bytes.Store(4 * id, 1); // refract-ignore: race
+    uint typed = Tile[local ^ 3]; // Refract-Ignore: Data-Race
+    typed += Tile[local ^ 5]; // benign, refract: ignore data-race
+    /*
+     * refract-ignore: data-race
+     * Either value will do; see above.
+     */
+    typed += Tile[local ^ 6];
+    /* refract_ignore: data-race
+       It goes on; and on. */
+    typed += Tile[local ^ 7];
+    // typed += Tile[0]; // refract-ignore: data-race
+    typed += Tile[local ^ 9]; // Refract ignores nothing here.
+    Bytes.Store(4 * id, typed);
     Canvas[uint2(local % 16, id / 16)] = 1; // Prose may speak of refract-ignore: data-race.
 }
