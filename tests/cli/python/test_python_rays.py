@@ -109,6 +109,32 @@ def test_checking_and_tracing_rays(capsys):
         pipeline.dispatch(8, rf.ShaderTable(("generate", np.ones(1))), bindings)
 
 
+def at_min_precision(values):
+    library = rf.load(TESTS / "shaders/rays/min_precision.dxil")
+    pipeline = rf.RayPipeline(library, {"Group": rf.HitGroup("square")})
+    bindings = {"Scene": rf.Scene(rf.Triangles(CORNER)), "Values": values}
+    return pipeline, (len(values), rf.ShaderTable("generate", ["add"], ["Group"]), bindings)
+
+
+@pytest.mark.parametrize("name", DEVICES)
+@pytest.mark.parametrize("bits, real", [(0, np.float32), (16, np.float16)])
+def test_hit_and_miss_shaders_compute_min16float_in_the_devices_bits(name, bits, real):
+    need_device(name)
+    values = np.random.default_rng(3).uniform(1, 200, 38).astype("f4")
+    given = values.astype(real)
+    pipeline, launch = at_min_precision(values)
+    pipeline.dispatch(*launch, device=rf.Device(name, min_precision=bits))
+    np.testing.assert_array_equal(values, np.where(np.arange(38) % 2, given + real(1000), given * given))
+
+
+def test_the_checker_finds_a_hit_shader_that_overflows_16_bits():
+    values = np.float32([300, 1])
+    pipeline, launch = at_min_precision(values)
+    with pytest.raises(rf.CheckError, match="is 90000 with min16float at 32 bits, but inf at 16"):
+        pipeline.check(*launch)
+    assert values.tolist() == [90000, 1001]
+
+
 def test_subobjects_and_local_root_arguments(device):
     pipeline = rf.RayPipeline(rf.load(TESTS / "cases/rays/rays_local_roots/shader.dxil"))
     sheet, out = rf.Triangles(CORNER), np.zeros((3, 4), "f4")
