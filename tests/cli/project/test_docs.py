@@ -45,3 +45,8 @@ def test_examples(tmp_path, page):
         assert re.fullmatch(".*".join(map(re.escape, expected.split("..."))), done.stdout, re.S), (
             f"{line}\n{done.stdout}"
         )
+
+
+def test_the_readme_quotes_its_shader():
+    (quoted,) = re.findall(r"^```hlsl\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+    assert (ROOT / "examples/smooth/smooth.hlsl").read_text().endswith(quoted)

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT, TESTS, need_device
+from conftest import COMMAND, ROOT, TESTS, need_device, need_dxc
 from package import DEVICES, rf
 
 PASSES = TESTS / "shaders/pipeline_passes.dxil"
@@ -325,3 +325,12 @@ def test_the_manual_s_examples(dxc, monkeypatch):
     for block in blocks:
         exec(block, names)
     names["test_blur"]()
+
+
+def test_the_readme_s_test(monkeypatch):
+    need_dxc()
+    monkeypatch.chdir(ROOT)
+    (block,) = re.findall(r"^```python\n(.*?)^```", (ROOT / "README.md").read_text(), re.M | re.S)
+    names = {}
+    exec(block, names)
+    names["test_blend"]()
