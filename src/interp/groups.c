@@ -32,16 +32,13 @@ interp_attention interp_attend(machine *m)
         return INTERP_WATCH;
     const interp_attention attention = only->attend(only->context, m);
     m->unattended = attention == INTERP_IGNORE;
-    m->observers = m->unattended ? NULL : only;
+    m->rehearses = attention == INTERP_REHEARSE;
+    m->observers = m->unattended ? NULL : m->rehearses ? only->rehearsal : only;
     return attention;
 }
 
-bool interp_run_group(machine *m, uint64_t group_index)
+static void run_waves(machine *m)
 {
-    m->group_index = group_index;
-    m->unattended = false;
-    if (interp_attend(m) == INTERP_PUT_OFF)
-        return true;
     reset_objects(m, RF_SPACE_SHARED);
     INTERP_TELL(m, group_start);
     for (uint32_t i = 0; i < m->wave_count; i++)
@@ -49,6 +46,20 @@ bool interp_run_group(machine *m, uint64_t group_index)
     while (!m->stopped && pass_barrier(m))
         for (uint32_t i = 0; i < m->wave_count; i++)
             interp_take_turn(m, &m->waves[i]);
+}
+
+bool interp_run_group(machine *m, uint64_t group_index)
+{
+    m->group_index = group_index;
+    m->unattended = false;
+    interp_attention attention;
+    while ((attention = interp_attend(m)) == INTERP_REHEARSE) {
+        run_waves(m);
+        m->stopped = false; /* to stop ends only the rehearsal */
+    }
+    if (attention == INTERP_PUT_OFF)
+        return true;
+    run_waves(m);
     INTERP_TELL(m, group_end);
     for (const interp_observer *watcher = m->observers; watcher; watcher = watcher->next)
         m->stopped |= watcher->has_seen_enough && watcher->has_seen_enough(watcher->context, m);

@@ -136,6 +136,7 @@ typedef struct machine {
     bool flush;
     bool stopped;    /* by an observer */
     bool unattended; /* the observer ignores this group */
+    bool rehearses;  /* stores to resources are left out */
 
     void *stage_state;
     uint32_t group_threads, wave_count;

@@ -11,8 +11,9 @@
 
 typedef enum interp_attention {
     INTERP_WATCH,
-    INTERP_IGNORE, /* the group runs, and nothing is told of it */
-    INTERP_PUT_OFF /* the observer will see to it that the group runs */
+    INTERP_IGNORE,  /* the group runs, and nothing is told of it */
+    INTERP_PUT_OFF, /* the observer will see to it that the group runs */
+    INTERP_REHEARSE /* it runs without its stores to resources, told to `rehearsal`, and the observer is asked again */
 } interp_attention;
 
 struct interp_observer {
@@ -24,6 +25,9 @@ struct interp_observer {
     /* An observer that is alone is asked before each group, and every few thousand instructions of one that it ignores,
      * whose rest it may then watch. */
     interp_attention (*attend)(void *context, const machine *m);
+    const interp_observer *rehearsal;
+    /* Of a rehearsal, by function and instruction: the first from there on that does work or is a note to tell. */
+    uint32_t *const *onward;
     void (*group_start)(void *context, const machine *m);
     void (*group_end)(void *context, const machine *m);
     void (*progress)(void *context, const machine *m); /* every few thousand instructions */

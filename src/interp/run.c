@@ -313,9 +313,15 @@ static lane_mask serve_quads(machine *m, const ir_inst *in)
     return execute_in_helpers(m, in);
 }
 
+static bool writes_resource(const machine *m, const ir_inst *in)
+{
+    return ir_is(in, IR_WRITES) && in->op != RF_OP_call && in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
+}
+
 static void operate(machine *m, const ir_inst *in)
 {
-    execute(m, in);
+    if (!m->rehearses || !writes_resource(m, in))
+        execute(m, in);
     if (!m->active_count) { /* the stage has ended them */
         m->frame->pc = m->frame->code->steps[m->frame->pc].resume;
         return;
@@ -328,7 +334,7 @@ static bool parts_helpers(const machine *m, const ir_inst *in)
 {
     if (ir_is(in, IR_WAVE))
         return !m->module->entries.at[0].helpers_in_waves;
-    return ir_is(in, IR_WRITES) && in->op != RF_OP_call && in->n_src && interp_type(m, in->src[0]) == RF_HANDLE;
+    return writes_resource(m, in);
 }
 
 /* Helpers skip a write to a resource and get zeros from it, and have a wave op to themselves. Observers see only what
@@ -351,6 +357,11 @@ static void operate_apart(machine *m, const ir_inst *in)
     advance(m, 0);
 }
 
+static bool is_at_note(const interp_frame *frame)
+{
+    return frame->pc < frame->code->fn->n_insts && frame->code->fn->insts[frame->pc].op == RF_OP_note;
+}
+
 static void step(machine *m)
 {
     interp_frame *frame = m->frame;
@@ -361,6 +372,12 @@ static void step(machine *m)
     const ir_inst *in = &frame->code->fn->insts[frame->pc];
     if (in->op == RF_OP_constant || in->op == RF_OP_nop || in->op == RF_OP_param) {
         frame->pc++;
+        return;
+    }
+    if (in->op == RF_OP_note && m->rehearses) {
+        const uint32_t *onward = m->observers->onward[frame->code - m->program->codes];
+        for (frame->pc = onward[frame->pc]; is_at_note(frame); frame->pc = onward[frame->pc + 1])
+            INTERP_TELL(m, note, interp_inst(m, frame->pc));
         return;
     }
     if (in->op == RF_OP_note) {
@@ -469,6 +486,7 @@ void interp_start_wave(machine *m, interp_wave *wave)
     m->wave = wave;
     m->frame = NULL;
     wave->steps = 0;
+    wave->waiting = false; /* a rehearsal may have ended anywhere */
     activate(m, wave->threads);
     m->launch->stage->start_wave(m);
     go_on(m, wave);

@@ -258,7 +258,12 @@ bool may_hold(const debug_frame *frame, expression *e, lane_mask lanes)
     uint64_t any = 0;
     for (unsigned lane = 0; lane < frame->run->m->width; lane++)
         any |= result.lanes[lane];
-    return any;
+    if (!any)
+        return false;
+    FOR_MASK (lanes, lane)
+        if (result.lanes[lane])
+            return true;
+    return false;
 }
 
 /* ---- Lanes ---- */

@@ -120,6 +120,25 @@ static void on_note(void *context, const machine *m, const ir_inst *in)
         fill_cell(run, a, at->cell, in->src[0]);
 }
 
+/* A rehearsal keeps only the cells that conditions need, and makes no moments. */
+static void on_rehearsed_note(void *context, const machine *m, const ir_inst *in)
+{
+    debug_run *run = context;
+    const site *at = &run->codes[m->frame->code - m->program->codes].sites[m->frame->pc];
+    if (!at->is_armed)
+        on_note(run, m, in);
+    else if (!run->has_sighted)
+        run->has_sighted = debug_may_break(run, living_activation(run, m->frame));
+}
+
+/* The loop may be endless. */
+static bool ends_rehearsal(void *context, const machine *m)
+{
+    (void)m;
+    const debug_run *run = context;
+    return run->has_sighted || run->debugger->pauses || run->version != run->debugger->version;
+}
+
 /* ---- Memory ---- */
 
 static void on_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
@@ -245,10 +264,20 @@ static void on_start(void *context, const machine *m)
 static interp_observer hooks(debug_run *run)
 {
     const bool is_checked = *run->debugger->checker;
+    run->rehearsal = (interp_observer){
+        .context = run,
+        .onward = run->onward,
+        .group_start = start_watching,
+        .progress = poll_caller,
+        .note = on_rehearsed_note,
+        .iteration = ends_rehearsal,
+        .call = on_call,
+    };
     return (interp_observer){
         .context = run,
         .start = on_start,
         .attend = attend,
+        .rehearsal = &run->rehearsal,
         .group_start = start_watching,
         .group_end = on_group_end,
         .progress = poll_caller,
@@ -278,6 +307,10 @@ static interp_observer begin(rf_job *job, void *debugger, const observed_dispatc
     rf_defer(job, release_run, run);
     run->serial = ++run->debugger->lives;
     run->codes = debug_survey(job, dispatch->program);
+    const ir_module *module = dispatch->program->module;
+    run->onward = RF_NEW(job, uint32_t *, module->functions.count);
+    for (uint32_t i = 0; i < module->functions.count; i++)
+        run->onward[i] = RF_NEW(job, uint32_t, module->functions.at[i].n_insts + 1);
     const rf_checker *checker = *run->debugger->checker;
     run->debugger->findings_seen = checker ? checker->entries.count : 0;
     reach_survey(run);

@@ -67,13 +67,44 @@ static bool starts_line(const moment *now, unsigned lane)
 
 /* ---- Breakpoints ---- */
 
+static bool mentions(const expression *e, const char *name)
+{
+    bool found = e->kind == EXPRESSION_NAME && !strcmp(e->name, name);
+    for (uint32_t i = 0; i < e->count; i++)
+        found |= mentions(e->operands[i], name);
+    return found;
+}
+
+static bool is_in_a_condition(const rf_debugger *d, const source_variable *variable)
+{
+    for (uint32_t i = 0; i < d->breakpoints.count; i++)
+        if (d->breakpoints.at[i].condition && mentions(d->breakpoints.at[i].condition, variable->name))
+            return true;
+    return false;
+}
+
+/* A rehearsal hears only of armed lines, and of the variables that conditions name. */
+static void plan_rehearsal(const rf_debugger *d, const debug_code *code, uint32_t *onward)
+{
+    const ir_function *fn = code->code->fn;
+    onward[fn->n_insts] = fn->n_insts;
+    for (uint32_t pc = fn->n_insts; pc--;) {
+        const site *at = &code->sites[pc];
+        const unsigned op = fn->insts[pc].op;
+        const bool works = op != RF_OP_note && op != RF_OP_constant && op != RF_OP_nop;
+        const bool is_named = at->note && at->note->variable && is_in_a_condition(d, at->note->variable);
+        onward[pc] = works || is_named || at->is_armed ? pc : onward[pc + 1];
+    }
+}
+
 void debug_arm(debug_run *run)
 {
     const rf_debugger *d = run->debugger;
     const ir_module *module = run->dispatch->program->module;
     run->version = d->version;
     run->goals.count = 0;
-    run->quiet_until = 0;
+    run->quiet_until = run->rehearsed = 0;
+    run->has_sighted = false;
     for (debug_code *code = run->codes; code < run->codes + module->functions.count; code++) {
         const ir_function *fn = code->code->fn;
         for (uint32_t pc = 0; pc < fn->n_insts; pc++) {
@@ -90,7 +121,21 @@ void debug_arm(debug_run *run)
                 reach_add_goal(run, code, pc, &d->breakpoints.at[i]);
             }
         }
+        plan_rehearsal(d, code, run->onward[code - run->codes]);
     }
+}
+
+bool debug_may_break(debug_run *run, const activation *a)
+{
+    const rf_debugger *d = run->debugger;
+    const debug_frame frame = {run, a, a->code->sites[a->frame->pc].note->place};
+    for (uint32_t i = 0; i < d->breakpoints.count; i++) {
+        expression *condition = d->breakpoints.at[i].condition;
+        if (breaks_at(d, &d->breakpoints.at[i], frame.place) &&
+            (!condition || may_hold(&frame, condition, run->m->active)))
+            return true;
+    }
+    return false;
 }
 
 static bool is_stepping(const debug_run *run)
@@ -254,7 +299,8 @@ static bool is_stop(debug_run *run, uint32_t earlier, rf_stop *stop)
 static void ask_caller(debug_run *run, const rf_stop *stop)
 {
     rf_debugger *d = run->debugger;
-    run->debugger->pauses = false;
+    run->debugger->pauses = run->has_sighted = false;
+    run->rehearsed = 0;
     run->followed = stop->thread;
     d->stopped = run;
     run->motion = d->desc.stopped(d->desc.context, stop, &run->followed);

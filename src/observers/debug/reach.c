@@ -3,6 +3,7 @@
  * A goal is a breakpoint or an assertion at one site. It is out of reach of some groups if their thread ids, taken as
  * intervals, make its condition or a branch on the way to it false. Such a group runs unwatched. If the shader reads
  * nothing that it can write, no group can tell when another runs, and it is put off until someone looks at its results.
+ * Where ids do not decide, such a group is first rehearsed: run without its stores, only to try the breakpoints.
  */
 #include "observers/debug/value.h"
 
@@ -248,6 +249,24 @@ static bool must_watch(const rf_debugger *d)
     return !d->breakpoints.count && !d->desc.has_thread;
 }
 
+static interp_attention put_off(debug_run *run, uint64_t group)
+{
+    if (!run->put_off.count || RF_LAST(&run->put_off).end != group)
+        RF_PUSH(run->job, &run->put_off, (group_range){.first = group});
+    RF_LAST(&run->put_off).end = group + 1;
+    return INTERP_PUT_OFF;
+}
+
+/* After a sighting it watches until the next stop, so a condition that a rehearsal cannot judge costs only one. */
+static interp_attention rehearse(debug_run *run, uint64_t group)
+{
+    const bool is_compute = run->dispatch->program->module->entries.at[0].info.stage == RF_STAGE_COMPUTE;
+    if (!is_compute || !run->is_independent || run->has_sighted || run->debugger->desc.stop_at_start)
+        return INTERP_WATCH;
+    run->rehearsed = group + 1;
+    return INTERP_REHEARSE;
+}
+
 interp_attention reach_judge(debug_run *run, uint64_t group)
 {
     if (run->is_catching_up)
@@ -256,6 +275,8 @@ interp_attention reach_judge(debug_run *run, uint64_t group)
         debug_arm(run);
     if (must_watch(run->debugger))
         return INTERP_WATCH;
+    if (run->rehearsed == group + 1)
+        return run->has_sighted ? INTERP_WATCH : put_off(run, group);
     if (!run->is_grid)
         return may_stop(run, group, group) ? INTERP_WATCH : INTERP_IGNORE;
     while (group >= run->quiet_until) { /* it tries twice as many groups after each success */
@@ -266,15 +287,10 @@ interp_attention reach_judge(debug_run *run, uint64_t group)
         } else if (end - group > 1) {
             run->stride = (end - group) / 2;
         } else {
-            return INTERP_WATCH;
+            return rehearse(run, group);
         }
     }
-    if (!run->is_independent)
-        return INTERP_IGNORE;
-    if (!run->put_off.count || RF_LAST(&run->put_off).end != group)
-        RF_PUSH(run->job, &run->put_off, (group_range){.first = group});
-    RF_LAST(&run->put_off).end = group + 1;
-    return INTERP_PUT_OFF;
+    return run->is_independent ? put_off(run, group) : INTERP_IGNORE;
 }
 
 static bool reads_writable(const ir_module *module, const ir_function *fn, const ir_inst *in)

@@ -159,6 +159,10 @@ typedef struct debug_run {
     bool is_grid, is_independent, is_catching_up;
     uint64_t quiet_until, stride;
     RF_ARRAY(group_range) put_off;
+    interp_observer rehearsal;
+    uint32_t **onward;  /* its table */
+    uint64_t rehearsed; /* 1 + the latest group that was */
+    bool has_sighted;   /* a rehearsal may have come to a stop, and there has been none since */
 } debug_run;
 
 static inline size_t cell_size(const debug_run *run)
@@ -188,6 +192,9 @@ typedef struct debug_frame {
 /* ---- motion.c ---- */
 
 void debug_arm(debug_run *run);
+
+/* Quick, and false only if no breakpoint holds for the active lanes at the running note of a line. */
+bool debug_may_break(debug_run *run, const activation *a);
 
 /* Records a moment, and returns once the machine is to go on. */
 void debug_arrive(debug_run *run, const moment *next);

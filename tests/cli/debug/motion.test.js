@@ -136,13 +136,33 @@ test("data breakpoints on a local, groupshared memory and a buffer", async (t) =
 });
 
 test("the last of a million threads", async (t) => {
-  for (const breakpoint of ["sum++", ["Out[id.x]", "id.x == 999999"]]) {
+  for (const breakpoint of ["sum++", ["Out[id.x]", "id.x == 999999"], ["Out[id.x]", `sum == ${3 * 999999 + 3 * 999976 + 1}`]]) {
     const s = await new Session(t).load(waves(15625), ["waves.dxil"]);
     await s.breakAt("waves.hlsl", breakpoint);
     await s.run();
     assert.deepEqual([await s.show("triple"), await s.show("Total")], [`${3 * 999999}`, `${3 * 999976}`]);
-    if (breakpoint === "sum++") assert.equal(await s.show("Out[100]"), `${3 * 100 + 3 * 104}`);
+    assert.equal(await s.show("Out[100]"), `${3 * 100 + 3 * 104}`);
   }
+});
+
+test("a breakpoint on data is met while other waves wait at a barrier, and in a loop that never ends", async (t) => {
+  const s = await new Session(t).load(waves(4), ["spin.dxil"]);
+  await s.breakAt("spin.hlsl", ["turns++", "square == 10000 && turns == 2"]);
+  await s.run();
+  assert.deepEqual([await s.show("id"), await s.show("Out[5]"), await s.show("Out[64]")], ["100", "25", "0"]);
+  await s.breakAt("spin.hlsl", ["turns++", "square == 40000 && turns == 50"]);
+  await s.go("continue");
+  assert.deepEqual([await s.show("id"), await s.show("turns")], ["200", "50"]);
+  assert.deepEqual([await s.show("Out[64]"), await s.show("Out[130]")], [`${64 * 64 + 3}`, `${130 * 130}`]);
+});
+
+test("the README's breakpoint", async (t) => {
+  const folder = "../../../../examples/smooth";
+  const program = require("node:path").join(__dirname, "shaders", folder, "smooth.yaml");
+  const s = await new Session(t).load({}, [`${folder}/smooth.dxil`], { program });
+  await s.breakAt(`${folder}/smooth.hlsl`, ["Values[i] = blend", "i == 31"]);
+  await s.run();
+  assert.deepEqual([await s.show("i"), await s.show("Tile[31]"), await s.show("Tile[32]")], ["31", "2", "0"]);
 });
 
 test("seeded conditions stop in the groups that they hold in, and the results stay right", async (t) => {
