@@ -63,6 +63,26 @@ JOB_TEST(calls_do_not_recurse)
     CHECK_INVALID(m, "function hit: it is called recursively");
 }
 
+JOB_TEST(vectors_need_shader_model_6_9)
+{
+    dxil_module *m = read_shader(job, "cases/vectors/length_1024/shader");
+    m->info.model_minor = 8;
+    CHECK_INVALID(m, "a long vector needs shader model 6.9, but the shader has 6.8");
+    m = read_shader(job, "cases/vectors/wave_ops/shader");
+    m->info.model_minor = 8;
+    CHECK_INVALID(m, "(RawBufferVectorLoad): an operation on vectors needs shader model 6.9");
+}
+
+JOB_TEST(a_vector_op_is_named_for_its_length_and_writes_a_uav)
+{
+    dxil_module *m = read_shader(job, "cases/vectors/length_1024/shader");
+    ((dxil_function *)m->functions)[find(m, "FDot")->callee].name = "dx.op.dot.v4f32";
+    CHECK_INVALID(m, "expected dx.op.dot.v1024f32");
+    m = read_shader(job, "cases/vectors/length_1024/shader");
+    args(find(m, "RawBufferVectorStore"))[0] = find(m, "RawBufferVectorLoad")->args[0];
+    CHECK_INVALID(m, "it writes to a raw_buffer that is not a UAV");
+}
+
 JOB_TEST(an_op_must_suit_the_shader_model)
 {
     dxil_module *m = read_shader(job, "shaders/reader/reflection");
