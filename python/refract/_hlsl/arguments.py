@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,12 @@ import numpy as np
 from .._library import Error, text
 from .._reflection import TYPES, DType, dtype_of
 from .._views import Array
+
+_WIDEST: dict[str, tuple[str, float, float]] = {
+    "f": ("f8", -sys.float_info.max, sys.float_info.max),
+    "i": ("i8", -(2**63), 2**63 - 1),
+    "u": ("u8", 0, 2**64 - 1),
+}
 
 
 class Parameter:
@@ -34,6 +41,9 @@ class Parameter:
             "itemsize": self.size // int(np.prod(self.shape)),
         }
         self.stored = np.dtype(layout)
+
+    def layout(self) -> tuple[object, ...]:
+        return self.dtype, self.stored, self.shape, self.is_input, self.is_output
 
 
 @dataclass(frozen=True)
@@ -81,19 +91,46 @@ def _convert(array: Array, parameter: Parameter, name: str) -> Array:
     return converted.astype(parameter.stored, copy=False)
 
 
-def _fit_numbers(parameter: Parameter, name: str, value: Any) -> Fit:
+def _as_array(parameter: Parameter, name: str, value: Any) -> Array:
     try:
         array = np.asarray(value)
     except ValueError:
         raise Error(f"the rows of '{name}' differ in length") from None
+    # NumPy makes floats of integers on both sides of 2**63, and objects of those past 2**64.
+    is_float = parameter.dtype.kind == "f"
+    if isinstance(value, np.ndarray | np.generic) or array.dtype.kind not in ("O" if is_float else "fO"):
+        return array
+    items = np.array(value, object)
+    if not items.size or not all(isinstance(item, int | np.integer) for item in items.flat):
+        return array
+    widest, low, high = _WIDEST.get(parameter.dtype.kind, _WIDEST["u"])
+    for item in map(int, items.flat):
+        if not low <= item <= high:
+            raise Error(f"{item} does not fit '{name}', which is {parameter.dtype}")
+    return items.astype(widest)
+
+
+def _literal_type(array: Array) -> DType:
+    """As in HLSL, a Python number has 32 bits, unless it is an integer that needs more."""
+    if array.dtype.kind == "f" or not array.size:
+        return np.dtype("f4")
+    low, high = int(array.min()), int(array.max())
+    return next(np.dtype(t) for t in ("i4", "u4", "i8", "u8") if np.iinfo(t).min <= low and high <= np.iinfo(t).max)
+
+
+def _fit_numbers(parameter: Parameter, name: str, value: Any) -> Fit:
+    array = _as_array(parameter, name, value)
     if array.dtype.kind not in ("biuf" if parameter.dtype.kind == "f" or not array.size else "biu"):
         what = array.dtype if array.dtype.kind in "fcV" else type(value).__name__
         raise Error(f"'{name}' is {parameter.dtype}, and cannot take {what}")
     is_literal = not isinstance(value, np.ndarray | np.generic) and array.dtype.kind != "b"
-    given = np.dtype(f"{array.dtype.kind}4") if is_literal else array.dtype  # as in HLSL, a literal has 32 bits
+    given = _literal_type(array) if is_literal else array.dtype
+    cost = _cost(given, parameter.dtype)
+    if is_literal and given.itemsize == parameter.dtype.itemsize == 8 and parameter.dtype.kind != "f":
+        cost = min(cost, 1)  # no narrower integer could hold it
     axes = len(parameter.shape) * (1 if array.ndim else -1)
     make = functools.partial(_convert, array, parameter, name)
-    return Fit(_batch(parameter, name, array.shape), _cost(given, parameter.dtype), axes, make)
+    return Fit(_batch(parameter, name, array.shape), cost, axes, make)
 
 
 def _fit_fields(parameter: Parameter, name: str, value: Any, names: Sequence[str]) -> Fit:
@@ -117,9 +154,9 @@ def _fit_list(parameter: Parameter, name: str, values: Sequence[Any]) -> Fit:
     element = copy.copy(parameter)
     element.shape = ()
     fits = [fit(element, f"{name}[{index}]", value) for index, value in enumerate(values)]
-    if len({part.batch for part in fits}) != 1:
+    if len({part.batch for part in fits}) > 1:
         raise Error(f"'{name}' takes a list of structs that have one shape")
-    shape = (len(fits), *fits[0].batch)
+    shape = (len(fits), *fits[0].batch) if fits else (0,)
 
     def make() -> Array:
         packed = np.zeros(shape, parameter.stored)
@@ -127,7 +164,8 @@ def _fit_list(parameter: Parameter, name: str, values: Sequence[Any]) -> Fit:
             packed[index] = part.make()
         return packed
 
-    return Fit(_batch(parameter, name, shape), max(part.cost for part in fits), len(parameter.shape), make)
+    cost = max((part.cost for part in fits), default=0)
+    return Fit(_batch(parameter, name, shape), cost, len(parameter.shape), make)
 
 
 def fit(parameter: Parameter, name: str, value: Any) -> Fit:

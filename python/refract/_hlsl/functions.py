@@ -23,9 +23,9 @@ _MOST_BYTES = 2**27  # of a buffer that every Vulkan driver takes
 
 
 class _Overload:
-    def __init__(self, source: Source, owner: Handle, pointer: Any) -> None:
+    def __init__(self, source: Source, name: str, owner: Handle, pointer: Any) -> None:
         info = pointer[0]
-        self._source, self._owner, self._pointer = source, owner, pointer
+        self._source, self._name, self._owner, self._pointer = source, name, owner, pointer
         self._shaders: dict[tuple[int, int, bool], Shader] = {}
         self.signature, self.obstacle = text(info.signature), text(info.obstacle)
         self.parameters = [Parameter(info.parameters[i][0]) for i in range(info.parameter_count)]
@@ -49,10 +49,27 @@ class _Overload:
     def shader(self, count: int, group_size: int, optimise: bool) -> Shader:
         key = count, group_size, optimise
         if key not in self._shaders:
+            # HLSL would quietly convert the old types to those of an edited file.
+            if self._layout() not in (each._layout() for each in _find_overloads(self._source, self._name)):
+                raise Error(f"{self._source.path}: the types of {self.signature} have changed; call functions() again")
             desc = self._source.describe(optimise=optimise)
             dxil = run_dxc(lib.rf_hlsl_compile_call, desc, self._pointer, count, group_size)
             self._shaders[key] = Shader(dxil, self.signature)
         return self._shaders[key]
+
+    def _layout(self) -> list[object]:
+        return [self.signature, *(each and each.layout() for each in (self.result, *self.parameters))]
+
+
+def _find_overloads(source: Source, name: str) -> list[_Overload]:
+    desc = byref(source.describe())
+    with explained() as messages:
+        owner = Handle(
+            lambda found, error: lib.rf_hlsl_find_overloads(desc, c_name(name), found, messages, error),
+            lib.rf_hlsl_overloads_destroy,
+        )
+    pointers = itertools.takewhile(bool, (lib.rf_hlsl_overload(owner, index) for index in itertools.count()))
+    return [_Overload(source, name, owner, pointer) for pointer in pointers]
 
 
 def _whole_words(data: Array) -> Array:
@@ -118,14 +135,7 @@ class Function:
 
     def __init__(self, source: Source, name: str) -> None:
         plain, has_parameters, _ = name.partition("(")
-        desc = byref(source.describe())
-        with explained() as messages:
-            owner = Handle(
-                lambda found, error: lib.rf_hlsl_find_overloads(desc, c_name(plain.strip()), found, messages, error),
-                lib.rf_hlsl_overloads_destroy,
-            )
-        pointers = itertools.takewhile(bool, (lib.rf_hlsl_overload(owner, index) for index in itertools.count()))
-        self._overloads = [_Overload(source, owner, pointer) for pointer in pointers]
+        self._overloads = _find_overloads(source, plain.strip())
         if has_parameters:
             chosen = [each for each in self._overloads if _squeezed(each.signature) == _squeezed(name)]
             if not chosen:

@@ -76,6 +76,24 @@ def test_overloads(hlsl):
         hlsl["which(bool)"]
 
 
+def test_a_python_integer_is_as_wide_as_its_value(hlsl):
+    assert [hlsl.which(2**31 - 1), hlsl.which(-(2**31)), hlsl.which(0xFFFFFFFF)] == [-1, -1, -2]
+    assert hlsl.luminance([2**70, 0, 0]) == 2.0**68
+
+
+def test_integers_of_64_bits():
+    need_dxc()
+    hlsl = rf.functions(source="uint flip(uint x) { return ~x; } uint64_t flip(uint64_t x) { return ~x; }")
+    numbers = [2**64 - 2, 2**53 + 1, 0]
+    assert hlsl.flip(numbers).tolist() == [2**64 - 1 - number for number in numbers]
+    assert [int(hlsl.flip(2**32 - 1)), int(hlsl.flip(2**32))] == [0, 2**64 - 1 - 2**32]
+
+
+def test_an_empty_list_of_structs(hlsl):
+    numbers, generators = hlsl["Random::next"]([])
+    assert numbers.shape == generators["state"].shape == (0,)
+
+
 def test_structs(hlsl):
     brighten, colours, turn = hlsl["scene::brighten"], RNG.integers(0, 9, (3, 2, 3)), [[1, 2], [3, -4]]
     lamp = {"weight": 1 + 2**-40, "on": [True, False, True], "turn": turn, "colours": colours, "mode": [0, 1, 0]}
@@ -122,6 +140,8 @@ def test_under_the_checker(hlsl):
         (lambda f: f.divide(1.5, 1, 1), "'a' is uint32, and cannot take float64"),
         (lambda f: f.divide(np.int32(-1), 1, 1), "-1 does not fit 'a'"),
         (lambda f: f.divide(1, 1, 2**31), "2147483648 does not fit 'calls'"),
+        (lambda f: f.divide([1, 2**64], 1, 1), "18446744073709551616 does not fit 'a'"),
+        (lambda f: f.divide(1, 1, [-1, 2**63]), "9223372036854775808 does not fit 'calls'"),
         (lambda f: f.divide([1, 2], [1, 2, 3], 1), r"broadcast together: \(2,\) of 'a', \(3,\) of 'b'"),
         (lambda f: f["Random::next"]({"seed": 1}), "has the fields state, not seed"),
         (lambda f: f["Random::next"](1), "is a struct"),
@@ -189,6 +209,17 @@ def test_text_includes_from_beside_its_name_and_from_folders(tmp_path, monkeypat
     assert capsys.readouterr().out == "4321"
     with pytest.raises(rf.Error, match="shader.hlsl:2:1: error"):
         rf.load(source="\nwrong")
+
+
+def test_types_that_are_edited_between_two_compiles(tmp_path):
+    need_dxc()
+    path, text = tmp_path / "s.hlsli", "struct S { float a; }; float first(S s) { return s.a; }"
+    path.write_text(text)
+    first = rf.functions(path).first
+    assert first({"a": 1.5}) == 1.5
+    path.write_text(text.replace("float a", "int a"))
+    with pytest.raises(rf.Error, match=r"the types of first\(S\) have changed"):
+        first({"a": 1.5}, group_size=64)
 
 
 def test_waves_and_odd_counts_of_halves():
