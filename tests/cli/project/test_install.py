@@ -167,6 +167,8 @@ for target in "cpu", "ptx", "amdgcn":
 """
     output = call(sys.executable, "-c", script, cwd=tmp_path, REFRACT_LIBRARY="")
     assert output.startswith("[0 2 4]\n") and output.count("needs LLVM 22") == 3
+    modules = [path.relative_to(ROOT / "python") for path in (ROOT / "python/refract").rglob("*.py")]
+    assert [module for module in modules if not (tmp_path / module).is_file()] == []
     assert (tmp_path / "refract/py.typed").is_file() and (tmp_path / "refract/include/refract/debug.hlsli").is_file()
 
 
