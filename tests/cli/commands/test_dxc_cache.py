@@ -112,6 +112,19 @@ def test_a_damaged_entry(build, folder):
     assert [build(), build()] == [(1001, True), (1001, False)]
 
 
+def test_a_real_dxc_through_a_macro_a_link_and_a_deletion(refract, folder):
+    need_dxc()
+    source = folder / "s.hlsl"
+    source.write_text(source.read_text().replace('"n.h"', "HEADER"))
+    (folder / "far/other.h").write_text("#define N 1002\n")
+    link, command = folder / "a link.h", ["dis", "s.hlsl", "-D", 'HEADER="a link.h"']
+    for target, number in ("far/n.h", "1001"), ("far/other.h", "1002"):
+        link.symlink_to(target)
+        assert number in refract(*command).stdout
+        link.unlink()
+    assert "'a link.h' file not found" in refract(*command, status=2).stderr
+
+
 def test_with_a_real_dxc(refract, folder):
     need_dxc()
 
