@@ -2,7 +2,7 @@
 # Source this to use the programs that set-up installs in .tools/: the Vulkan loader, lavapipe, the validation layer,
 # SPIRV-Tools and ptxas.
 refract_tools=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/.tools
-if [ -d "$refract_tools" ]; then
+if [ -d "$refract_tools/conda-meta" ]; then
     export PATH="$PATH:$refract_tools/bin"
     export REFRACT_VULKAN_LOADER="$refract_tools/lib/libvulkan.so.1"
     export REFRACT_SPIRV_TOOLS="$refract_tools/lib/libSPIRV-Tools-shared.so"

@@ -17,7 +17,9 @@ MODULES = ROOT / ".tools/node_modules"
 def test_with_a_real_client(script):
     if not shutil.which("node") or not (MODULES / "@vscode/debugadapter-testsupport").exists():
         required = os.environ.get("REFRACT_REQUIRE_TOOLS") == "1"
-        (pytest.fail if required else pytest.skip)("scripts/setup has not installed the debug client")
+        (pytest.fail if required else pytest.skip)(
+            "the debug client is missing: put npm on PATH and run scripts/setup test"
+        )
     environment = os.environ | {"NODE_PATH": str(MODULES), "REFRACT": str(COMMAND)}
     done = subprocess.run(["node", HERE / script], env=environment, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
