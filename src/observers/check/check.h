@@ -21,6 +21,7 @@ typedef struct check_entry {
     const char *record;      /* its line in a baseline; NULL until it is explained */
 
     struct check_entry *first_of_cause;
+    uint64_t read_key;     /* of an uninitialized value: under this, `by_cause` has a race of the same read, if any */
     uint32_t listed_cause; /* of such a first entry: 1 + the index of the first finding that is listed for it */
 } check_entry;
 

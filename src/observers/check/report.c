@@ -130,6 +130,24 @@ static uint64_t hash_cause(const checker *c, const rf_finding *f)
     return source ? hash_line(hash, source) : hash_text(hash, f->message);
 }
 
+static uint64_t key_of_access(const rf_finding *f, const rf_finding_side *side)
+{
+    const rf_site *site = side ? side->site : NULL;
+    return site ? rf_hash_step(hash_line(hash_text(0, f->resource), site), site->column) : 0;
+}
+
+/* A read that overtakes its write also finds nothing there, and the same barrier cures both. */
+static void link_race_and_unset_read(rf_checker *log, check_entry *entry)
+{
+    const rf_finding *f = &entry->finding;
+    if (f->kind == RF_FINDING_UNINITIALIZED)
+        entry->read_key = key_of_access(f, f->other);
+    if (f->kind != RF_FINDING_DATA_RACE || RF_LAST(&log->entries) != entry)
+        return;
+    *rf_map_slot(&log->job, &log->by_cause, key_of_access(f, f->side)) = log->entries.count;
+    *rf_map_slot(&log->job, &log->by_cause, key_of_access(f, f->other)) = log->entries.count;
+}
+
 /* A new entry is the last. */
 static void find_cause(const checker *c, check_entry *entry)
 {
@@ -138,6 +156,7 @@ static void find_cause(const checker *c, check_entry *entry)
     if (!*first && RF_LAST(&log->entries) == entry)
         *first = log->entries.count;
     entry->first_of_cause = *first ? log->entries.at[*first - 1] : entry;
+    link_race_and_unset_read(log, entry);
 }
 
 void explain(const checker *c, rf_finding *finding, const spot_name *name, const char *advice, const char *format, ...)

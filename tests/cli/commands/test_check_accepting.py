@@ -218,3 +218,9 @@ def test_a_racing_read_is_judged_after_a_million_that_were_dropped(saved, user, 
     shader = CHECK / "accept/late_use.dxil"
     done = run("check", "--json", "--wave-size", 32, saved(json.dumps(pipeline)), shader, status=len(kinds))
     assert [finding["kind"] for finding in json.loads(done.stdout)["findings"]] == kinds
+
+
+def test_a_missing_barrier_is_one_cause_of_a_race_and_of_an_unset_value():
+    example = TESTS.parent / "examples/smooth"
+    found = json.loads(run("check", "--json", example / "smooth.yaml", example / "smooth.dxil", status=1).stdout)
+    assert [(f["kind"], f["cause"]) for f in found["findings"]] == [("data-race", 0), ("uninitialized", 0)]

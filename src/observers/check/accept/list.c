@@ -66,7 +66,15 @@ static uint32_t append(finding_list *list, const rf_finding *finding)
     return list->count++;
 }
 
-static void list_entry(rf_checker *log, check_entry *entry)
+/* The race that explains an uninitialized value, or NULL. */
+static const check_entry *race_behind(const rf_checker *log, const check_entry *entry)
+{
+    const uint32_t position = entry->read_key ? rf_map_get(&log->by_cause, entry->read_key) : 0;
+    const check_entry *race = position ? log->entries.at[position - 1] : NULL;
+    return race && !race->withdrawn ? race : NULL;
+}
+
+static void list_entry(rf_checker *log, check_entry *entry, check_entry *first_of_cause)
 {
     rf_finding *finding = &entry->finding;
     const suppression *acceptance = find_acceptance(log, entry);
@@ -74,7 +82,7 @@ static void list_entry(rf_checker *log, check_entry *entry)
     finding->cause = append(acceptance ? &log->accepted : &log->open, finding);
     if (acceptance)
         return;
-    uint32_t *cause = &entry->first_of_cause->listed_cause;
+    uint32_t *cause = &first_of_cause->listed_cause;
     *cause = *cause ? *cause : 1 + finding->cause;
     finding->cause = *cause - 1;
 }
@@ -104,8 +112,13 @@ void check_list_findings(rf_checker *log)
     for (uint32_t i = 0; i < log->entries.count; i++) {
         check_entry *entry = log->entries.at[i];
         entry->listed_cause = 0; /* the first of a cause comes before the others */
-        if (entry->record && !entry->withdrawn)
-            list_entry(log, entry);
+        if (entry->record && !entry->withdrawn && !race_behind(log, entry))
+            list_entry(log, entry, entry->first_of_cause);
+    }
+    for (uint32_t i = 0; i < log->entries.count; i++) {
+        const check_entry *race = race_behind(log, log->entries.at[i]);
+        if (race)
+            list_entry(log, log->entries.at[i], race->first_of_cause);
     }
     list_unused(log, log->suppressions.at, log->suppressions.count);
     list_unused(log, log->baseline.at, log->baseline.count);
