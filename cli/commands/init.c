@@ -218,6 +218,9 @@ static void add_buffer(const draft *d, const rf_binding_info *b, const char *nam
         fprintf(d->buffers, "    ArraySize: %u\n", count);
     if (b->reg_class == RF_CLASS_CBV && b->member_count && count == 1) {
         add_members(d, b);
+    } else if (rf_kind_describe(b->kind)->is_feedback) {
+        fprintf(d->buffers, "    Feedback: { Width: %d, Height: %d, ArraySlices: %d, Region: 4 }\n", SMALLEST_TEXTURE,
+                SMALLEST_TEXTURE, b->kind == RF_KIND_FEEDBACK_2D_ARRAY ? 2 : 1);
     } else if (rf_kind_describe(b->kind)->is_texture) {
         add_format(d, b);
         add_extent(d, b);

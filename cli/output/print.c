@@ -152,6 +152,16 @@ static void print_input_layout(printer *p, const buffer *b)
     p->indent -= 4;
 }
 
+static void print_data(printer *p, const buffer *b, const contents *now)
+{
+    print_key(p, "Data");
+    for (size_t part = 0; part < b->array_size; part++) {
+        if (b->array_size > 1)
+            print_dash(p);
+        print_numbers(p, b->scalar, now->data + part * b->size, b->size / b->scalar->size);
+    }
+}
+
 static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
 {
     print_pair(p, "Name", b->name);
@@ -159,6 +169,13 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
         print_number(p, "ArraySize", b->array_size, 1);
         print_key(p, "Members");
         print_node(p, b->members);
+        return;
+    }
+    if (b->feedback_key) {
+        print_number(p, "ArraySize", b->array_size, 1);
+        print_key(p, "Feedback");
+        print_node(p, b->feedback_key);
+        print_data(p, b, now);
         return;
     }
     if (p->saved && b->size % b->scalar->size)
@@ -175,12 +192,7 @@ static void print_buffer_keys(printer *p, const buffer *b, const contents *now)
         print_key(p, "Counters");
         print_numbers(p, scalar_format_find("UInt32"), now->counters, b->array_size);
     }
-    print_key(p, "Data");
-    for (size_t part = 0; part < b->array_size; part++) {
-        if (b->array_size > 1)
-            print_dash(p);
-        print_numbers(p, b->scalar, now->data + part * b->size, b->size / b->scalar->size);
-    }
+    print_data(p, b, now);
     print_input_layout(p, b);
     print_key(p, "OutputProps");
     p->indent += 2;

@@ -30,6 +30,7 @@ PUBLIC_SCHEMA(buffer_schema, buffer, "a buffer",
     {KEY(buffer, "File", NODE, file_key)},
     {KEY(buffer, "Members", NODE, members)},
     {KEY(buffer, "InputLayout", NODE, input_layout_key)},
+    {KEY(buffer, "Feedback", NODE, feedback_key)},
     {KEY(buffer, "OutputProps", RECORD, extent), .schema = &extent_schema});
 /* clang-format on */
 

@@ -82,6 +82,8 @@ static const choice entry_kinds[] = {
     READ_AND_WRITE("Texture3D", 3D),
     {"TextureCube", CODE(SRV, CUBE)},
     {"TextureCubeArray", CODE(SRV, CUBE_ARRAY)},
+    {"FeedbackTexture2D", CODE(UAV, FEEDBACK_2D)},
+    {"FeedbackTexture2DArray", CODE(UAV, FEEDBACK_2D_ARRAY)},
     {"AppendStructuredBuffer", CODE(UAV, STRUCTURED_BUFFER) | WITH_COUNTER},
     {"ConsumeStructuredBuffer", CODE(UAV, STRUCTURED_BUFFER) | WITH_COUNTER},
     {"ConstantBuffer", CODE(CBV, CONSTANT_BUFFER)},
@@ -256,6 +258,15 @@ static void load_nulls(task *t, entry *e)
     e->part_count = e->null_count;
 }
 
+/* From here on a map is the texture that holds it. */
+static void look_up_feedback(task *t, entry *e)
+{
+    if (e->buffer && !e->buffer->feedback_key)
+        fail_at(t, e->name, "'%s' is bound as a %s, so it needs the key 'Feedback'", e->buffer->name,
+                entry_kind_name(e->reg_class, e->kind));
+    e->kind = e->kind == RF_KIND_FEEDBACK_2D ? RF_KIND_2D : RF_KIND_2D_ARRAY;
+}
+
 static void entry_look_up(task *t, const pipeline_file *file, entry *e)
 {
     if (e->kind_code & VULKAN_ONLY)
@@ -281,6 +292,8 @@ static void entry_look_up(task *t, const pipeline_file *file, entry *e)
     }
     if (!e->buffer)
         refuse_keys(t, e->at, KEYS("View", "TilesMapped"), "the kind", e);
+    if (rf_kind_describe(e->kind)->is_feedback)
+        look_up_feedback(t, e);
 }
 
 static void entry_load(task *t, pipeline_file *file, entry *e)

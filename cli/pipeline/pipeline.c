@@ -113,6 +113,13 @@ static void load_buffers(task *t, pipeline_file *file)
     names_complete(t, &file->buffer_names, "buffers");
     FOR_EACH (b, file->buffers) {
         b->index = (size_t)(b - file->buffers.items);
+        if (!b->feedback_key)
+            buffer_load(t, b);
+    }
+    FOR_EACH (b, file->buffers) {
+        if (!b->feedback_key)
+            continue;
+        feedback_load(t, file, b);
         buffer_load(t, b);
     }
 }

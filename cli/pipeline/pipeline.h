@@ -22,7 +22,7 @@ typedef struct buffer {
     const node *at;
     const char *name;
     const node *format_key, *data_key, *file_key, *fill_value_key, *counter_key, *counters_key, *members;
-    const node *input_layout_key;
+    const node *input_layout_key, *feedback_key;
     uint64_t fill_size;
     uint32_t channels, stride, array_size;
     extent extent; /* OutputProps; the width is 0 without them */
@@ -37,7 +37,8 @@ typedef struct buffer {
     file_class origin;     /* of its File; 0 without one */
     uint32_t *counters;    /* the first counter of each part, or NULL */
     attribute_list input_layout;
-    buffer_use use; /* by the descriptor sets; a session adds what is bound by name */
+    rf_feedback_desc feedback; /* with a feedback_key */
+    buffer_use use;            /* by the descriptor sets; a session adds what is bound by name */
 } buffer;
 
 extern const schema buffer_schema;
@@ -47,6 +48,9 @@ uint32_t *counters_read(task *t, const buffer *b, const node *numbers);
 
 /* Works out the second half of the struct from the keys. */
 void buffer_load(task *t, buffer *b);
+
+/* For a feedback map, before that: gives it its format and extent. Its Texture must have been loaded. */
+void feedback_load(task *t, const struct pipeline_file *file, buffer *b);
 
 /* The file gives it no contents, so it holds zeros. */
 static inline bool buffer_starts_blank(const buffer *b)

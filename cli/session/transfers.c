@@ -1,4 +1,4 @@
-/* Runs clears, copies and resolves. Their times are the clock's. */
+/* Runs clears, copies, resolves and decodes. Their times are the clock's. */
 #include "session/session.h"
 
 #include <string.h>
@@ -88,6 +88,34 @@ static double execute_resolve(session *s, const pass *p, void *desc)
     return now_ms() - start;
 }
 
+typedef struct decode_ends {
+    rf_resource *map, *dest;
+} decode_ends;
+
+static void *prepare_decode(session *s, const pass *p)
+{
+    const decoding *d = p->decoding;
+    decode_ends *ends = NEW(s->task, decode_ends, 1);
+    ends->map = session_texture(s, d->map, false, p->at);
+    ends->dest = resource_of(s, d->dest, d->dest->extent.width, true, p->at);
+    return ends;
+}
+
+static double execute_decode(session *s, const pass *p, void *prepared)
+{
+    const decode_ends *ends = prepared;
+    const size_t size = p->decoding->map->size;
+    double start = now_ms();
+    task *t = task_part(s->task);
+    void *map = allocate(t, 1, size);
+    must_at(t, p->at, rf_resource_read(ends->map, 0, map, size, task_error(t)));
+    const rf_blob *decoded = feedback_decode(t, p, map);
+    must_at(t, p->at, rf_resource_write(ends->dest, 0, decoded->data, decoded->size, task_error(t)));
+    task_clear(t);
+    return now_ms() - start;
+}
+
+const runner decode_runner = {prepare_decode, execute_decode};
 const runner clear_runner = {prepare_clear, execute_clear};
 const runner copy_runner = {prepare_copy, execute_copy};
 const runner resolve_runner = {prepare_resolve, execute_resolve};

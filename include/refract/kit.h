@@ -211,6 +211,30 @@ RF_API void rf_dds_destroy(rf_dds *dds);
  * be, but must then give its `size`. */
 RF_API rf_status rf_dds_encode(const rf_resource_desc *texture, rf_blob **file, rf_error *error);
 
+/* ---- Sampler feedback ----
+ *
+ * A map is an R32G32_UINT texture of the paired texture's kind and layers, with one mip. Zeros mean that nothing is
+ * wanted, so a new one is clear, and rf_clear clears it. */
+
+typedef struct rf_feedback_desc {
+    uint32_t struct_size;
+    uint32_t width, height, layers, mips; /* of the paired texture; no layers or mips means 1 */
+    uint32_t region_width, region_height; /* in texels: powers of two, from 4 to half of the texture's */
+} rf_feedback_desc;
+
+/* Either is a byte for each region, row by row and layer by layer. A part of a region at an edge counts as one. */
+typedef enum rf_feedback_form {
+    RF_FEEDBACK_MIN_MIP,         /* for the regions of the top mip: the finest mip that is wanted there, or 0xFF */
+    RF_FEEDBACK_MIP_REGION_USED, /* for those of each of a layer's mips in turn: 0xFF if it is wanted, or 0 */
+} rf_feedback_form;
+
+/* The width and height that the map must have. */
+RF_API rf_status rf_feedback_measure(const rf_feedback_desc *desc, uint32_t *width, uint32_t *height, rf_error *error);
+
+/* `map` is all its bytes, as rf_resource_read gives them. Any map decodes to either form. */
+RF_API rf_status rf_feedback_decode(const rf_feedback_desc *desc, rf_feedback_form form, const void *map, size_t size,
+                                    rf_blob **bytes, rf_error *error);
+
 /* ---- The printf and assert of refract/debug.hlsli ---- */
 
 RF_API bool rf_binding_is_log(const rf_binding_info *binding);

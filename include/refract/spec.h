@@ -82,6 +82,10 @@ typedef struct rf_kind_info {
 } rf_kind_info;
 
 RF_API const rf_kind_info *rf_kind_describe(rf_kind kind);
+
+/* A sampler feedback map is an R32G32_UINT texture of one mip, with a layer for each of the paired texture's. Under the
+ * mask, its width and height are log2 of a mip region's. Texel (x, y) has a bit for the region (x, y) of each mip. */
+enum { RF_FEEDBACK_SHIFT_MASK = 15, RF_FEEDBACK_BITS_PER_MIP = 4 };
 RF_API const char *rf_kind_name(rf_kind kind);
 
 /* ---- Elements of signatures ---- */

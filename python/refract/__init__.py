@@ -7,6 +7,7 @@ from ._device import Device, Indirect, Resource, View, device_names
 from ._draw.pipeline import GraphicsPipeline
 from ._draw.state import Blend, Stencil, StreamEntry
 from ._draw.transfers import clear, resolve
+from ._feedback import FeedbackMap
 from ._hlsl.functions import Function, Functions, functions
 from ._library import Error, Unsupported, version
 from ._rays.pipeline import HitGroup, RayPipeline, ShaderTable
@@ -26,6 +27,7 @@ __all__ = [
     "Device",
     "Entry",
     "Error",
+    "FeedbackMap",
     "Finding",
     "Function",
     "Functions",

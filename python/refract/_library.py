@@ -75,6 +75,8 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_dds_decode": (_STATUS, _P, c_size_t, c_char_p, _P),
     "rf_dds_destroy": (None, _P),
     "rf_dds_encode": (_STATUS, _P, _P),
+    "rf_feedback_measure": (_STATUS, _P, _P, _P),
+    "rf_feedback_decode": (_STATUS, _P, c_uint32, _P, c_size_t, _P),
     "rf_binding_is_log": (c_bool, _P),
     "rf_log_buffer_create": (_STATUS, _P, _P),
     "rf_log_buffer_bind": (_STATUS, _P, _P),

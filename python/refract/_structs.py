@@ -186,6 +186,10 @@ class rf_device_info(ctypes.Structure):
     _fields_ = _fields((c_char_p, "name description"), (c_uint32, "wave_min wave_max wave_default"))
 
 
+class rf_feedback_desc(Description):
+    _fields_ = _fields((c_uint32, "struct_size width height layers mips region_width region_height"))
+
+
 class rf_resource_desc(Description):
     _fields_ = _fields(
         (c_uint32, "struct_size"),

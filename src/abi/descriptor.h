@@ -4,7 +4,7 @@
 #ifndef RF_ABI_DESCRIPTOR_H
 #define RF_ABI_DESCRIPTOR_H
 
-#include <refract/spec.h>
+#include "spec/kinds.h"
 
 enum { RF_MAX_MIPS = 15 };
 
@@ -30,7 +30,7 @@ typedef struct rf_view_descriptor {
 /* The kind in the descriptor of a view, which is also the kind that the ops on a binding need. */
 static inline rf_kind descriptor_kind(rf_kind kind)
 {
-    return rf_kind_describe(kind)->is_untyped ? RF_KIND_RAW_BUFFER : kind;
+    return rf_kind_describe(kind)->is_untyped ? RF_KIND_RAW_BUFFER : view_kind_for(kind);
 }
 
 /* The fields are rf_sampler's. All zeros is the null sampler, with which a sample gives zeros. */

@@ -278,7 +278,7 @@ interp_handler interp_convert;
 interp_handler interp_variable, interp_load, interp_store, interp_modify, interp_handle, interp_handle_from_bits;
 interp_handler interp_buf_size, interp_buf_counter;
 interp_handler interp_tex_load, interp_tex_store, interp_tex_atomic, interp_tex_size, interp_tex_sample_position;
-interp_handler interp_tex_filter, interp_query_op;
+interp_handler interp_tex_filter, interp_write_feedback, interp_query_op;
 interp_handler interp_vote, interp_match, interp_shuffle, interp_scan, interp_derivative;
 
 /* A lane's acceleration structure, or NULL; and its ray, from eight operands. */

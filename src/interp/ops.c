@@ -99,6 +99,7 @@ interp_handler *const interp_handlers[IR_OP_COUNT] = {
     [RF_OP_tex_gather] = interp_tex_filter,
     [RF_OP_tex_gather_raw] = interp_tex_filter,
     [RF_OP_tex_lod] = interp_tex_filter,
+    [RF_OP_write_feedback] = interp_write_feedback,
 
     [RF_OP_wave_is_first] = interp_vote,
     [RF_OP_wave_any] = interp_vote,

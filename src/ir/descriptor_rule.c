@@ -1,6 +1,7 @@
 /* Whether a descriptor suits its use. The sign of an integer format is no part of the rule: the bits are the same. */
 #include "ir/descriptor_rule.h"
 
+#include "spec/kinds.h"
 #include "texel/format.h"
 
 #include <stdio.h>
@@ -36,12 +37,21 @@ static ir_need buffer_need(const rf_binding_info *binding, const ir_function *fn
     return need;
 }
 
+static ir_need feedback_need(const rf_binding_info *binding)
+{
+    if (rf_kind_describe(binding->kind)->is_feedback)
+        return (ir_need){.texels = IR_INTEGER_TEXELS, .atomic_bytes = sizeof(uint64_t)};
+    return (ir_need){0};
+}
+
 ir_need ir_need_of(const ir_module *module, const ir_function *fn, const ir_inst *in, rf_val handle)
 {
     const rf_binding_info *binding = ir_binding_of(module, fn, handle);
     /* TraceRay takes its scene as bits, and that is its use. */
     if (in->op == RF_OP_handle_to_bits)
         return (ir_need){.any_view = binding->in_heap && binding->kind != RF_KIND_ACCELERATION_STRUCTURE};
+    if (in->op == RF_OP_write_feedback)
+        return feedback_need(binding);
     if (!(ir_ops[in->op].flags & IR_TEXTURE))
         return buffer_need(binding, fn, in);
     return binding->kind == RF_KIND_SAMPLER ? sampler_need(in) : texture_need(binding, fn, in);
@@ -52,7 +62,7 @@ static bool has_kind(const ir_held *held, rf_kind kind)
 {
     if (rf_kind_describe(held->kind)->is_untyped && (!held->strict || kind == RF_KIND_TEXTURE_BUFFER))
         return rf_kind_describe(kind)->is_untyped;
-    return held->kind == kind;
+    return held->kind == view_kind_for(kind);
 }
 
 static ir_misfit format_misfit(ir_need need, const rf_format_info *format)

@@ -266,6 +266,23 @@ static inline rf_tex_args ir_get_tex_args(const rf_val *src)
     return args;
 }
 
+/* The operands of write_feedback. With a level, the gradients are RF_NONE. */
+typedef struct ir_feedback {
+    rf_val map, texture, sampler;
+    rf_val coord[2], layer, min_lod;
+    rf_val lod; /* the level, or with gradients a bias */
+    rf_val ddx[2], ddy[2];
+} ir_feedback;
+
+enum { IR_FEEDBACK_WITH_LEVEL = 8, IR_FEEDBACK_WITH_GRADIENTS = 12 }; /* operands */
+
+static inline ir_feedback ir_get_feedback(const rf_val *src, uint32_t count)
+{
+    ir_feedback op = {0};
+    __builtin_memcpy(&op, src, count * sizeof *src);
+    return op;
+}
+
 typedef struct ir_location {
     uint32_t file; /* in module->files */
     uint32_t line, column;

@@ -144,21 +144,14 @@ static void name_texel(const machine *m, const ir_inst *in, unsigned lane, spot_
 static void name_sampled_texel(const interp_access *access, spot_name *name)
 {
     const rf_view_descriptor *view = access->view;
-    const uint64_t offset = (uintptr_t)access->address - view->address - view->mip_offset[0];
-    const uint64_t layer = view->layers > 1 ? offset / view->layer_bytes : 0;
-    const uint64_t within = offset - layer * view->layer_bytes + view->mip_offset[0];
-    uint32_t mip = 0, extents[3];
-    while (mip + 1 < view->mips && view->mip_offset[mip + 1] <= within)
-        mip++;
-    mip_extents(view, mip, extents);
-    uint64_t texel = (within - view->mip_offset[mip]) / access->size;
-    for (unsigned i = 0; i < rf_kind_describe((rf_kind)view->kind)->dimensions; texel /= extents[i++])
-        APPEND(name->element, "%s%" PRIu64, i ? ", " : "[", texel % extents[i]);
+    const texel_position at = texel_at_address(view, access->size, access->address);
+    for (unsigned i = 0; i < rf_kind_describe((rf_kind)view->kind)->dimensions; i++)
+        APPEND(name->element, "%s%u", i ? ", " : "[", at.position[i]);
     if (view->layers > 1)
-        APPEND(name->element, ", %" PRIu64, layer);
+        APPEND(name->element, ", %u", at.layer);
     APPEND(name->element, "]");
-    if (mip)
-        APPEND(name->element, " mip %u", mip);
+    if (at.mip)
+        APPEND(name->element, " mip %u", at.mip);
 }
 
 int64_t access_offset(const machine *m, const ir_inst *in, const interp_access *access)
@@ -173,10 +166,10 @@ spot_name name_access(const machine *m, const observed_dispatch *dispatch, const
     if (access->object)
         return name_variable(access->object->desc, access_offset(m, in, access), access->size);
     spot_name name = name_binding(m, dispatch, in->src[0], lane);
-    if (ir_is(in, IR_TEXTURE)) {
+    if (ir_is(in, IR_TEXTURE) || in->op == RF_OP_write_feedback) {
         if (ir_is(in, IR_ACCESS))
             name_texel(m, in, lane, &name);
-        else
+        else if (access->address)
             name_sampled_texel(access, &name);
         return name;
     }

@@ -136,7 +136,7 @@ static void trace_after(void *context, const machine *m, const ir_inst *in)
 static value_text show_bytes(const machine *m, const ir_inst *in, const interp_access *access, const void *bytes)
 {
     uint64_t bits = 0;
-    if (ir_is(in, IR_TEXTURE) && in->op != RF_OP_tex_atomic)
+    if ((ir_is(in, IR_TEXTURE) && in->op != RF_OP_tex_atomic) || in->op == RF_OP_write_feedback)
         return show_texel((rf_format)access->view->format, bytes);
     memcpy(&bits, bytes, access->size);
     return show_value(interp_operands(m, in).type, bits);

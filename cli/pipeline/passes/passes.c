@@ -4,13 +4,8 @@
 #include <string.h>
 
 const choice pass_names[] = {
-    {"Dispatch", PASS_DISPATCH},
-    {"Draw", PASS_DRAW},
-    {"DispatchRays", PASS_RAYS},
-    {"Clear", PASS_CLEAR},
-    {"Copy", PASS_COPY},
-    {"Resolve", PASS_RESOLVE},
-    {0},
+    {"Dispatch", PASS_DISPATCH}, {"Draw", PASS_DRAW},       {"DispatchRays", PASS_RAYS}, {"Clear", PASS_CLEAR},
+    {"Copy", PASS_COPY},         {"Resolve", PASS_RESOLVE}, {"Decode", PASS_DECODE},     {0},
 };
 
 typedef struct launch_keys {
@@ -182,6 +177,7 @@ static void load_frame(task *t, pipeline_file *file)
         [PASS_DISPATCH] = compute_load, [PASS_DRAW] = stages_and_draw_load,
         [PASS_RAYS] = rays_load,        [PASS_CLEAR] = clear_load,
         [PASS_COPY] = copy_load,        [PASS_RESOLVE] = resolve_load,
+        [PASS_DECODE] = decode_load,
     };
     const node *list = node_list(t, file->passes_key);
     if (!list->count)

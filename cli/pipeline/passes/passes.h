@@ -57,6 +57,11 @@ typedef struct resolving {
     rf_resolve_mode mode;
 } resolving;
 
+typedef struct decoding {
+    const struct buffer *map, *dest;
+    rf_feedback_form form;
+} decoding;
+
 /* ---- Passes ---- */
 
 /* A key of a Bind: a name of the shaders', and what it stands for. */
@@ -71,7 +76,15 @@ typedef struct name_range {
     size_t first, count;
 } name_range;
 
-typedef enum pass_kind { PASS_DISPATCH, PASS_DRAW, PASS_RAYS, PASS_CLEAR, PASS_COPY, PASS_RESOLVE } pass_kind;
+typedef enum pass_kind {
+    PASS_DISPATCH,
+    PASS_DRAW,
+    PASS_RAYS,
+    PASS_CLEAR,
+    PASS_COPY,
+    PASS_RESOLVE,
+    PASS_DECODE
+} pass_kind;
 
 typedef struct pass {
     const node *at; /* the place for what goes wrong as it runs */
@@ -87,6 +100,7 @@ typedef struct pass {
     LIST(clearing) clearings;
     const copying *copying;
     const resolving *resolving;
+    const decoding *decoding;
 } pass;
 
 /* The key that starts each kind, such as "Draw". */
@@ -97,6 +111,10 @@ void passes_load(task *t, struct pipeline_file *file);
 void clear_load(task *t, const struct pipeline_file *file, pass *p);
 void copy_load(task *t, const struct pipeline_file *file, pass *p);
 void resolve_load(task *t, const struct pipeline_file *file, pass *p);
+void decode_load(task *t, const struct pipeline_file *file, pass *p);
+
+/* What a Decode makes of these contents of its map. The task owns it. */
+const rf_blob *feedback_decode(task *t, const pass *p, const void *map);
 
 /* Up to three counts, of which those left out are 1. */
 void extents_read(task *t, const node *numbers, uint32_t extents[3]);

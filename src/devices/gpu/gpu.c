@@ -256,7 +256,7 @@ static bool may_write_textures(const ir_module *module)
 {
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         const rf_binding_info *binding = &module->bindings.at[i];
-        if (binding->reg_class == RF_CLASS_UAV && rf_kind_describe(binding->kind)->is_texture)
+        if (binding->reg_class == RF_CLASS_UAV && rf_kind_describe(view_kind_for(binding->kind))->is_texture)
             return true;
     }
     return false;

@@ -1,5 +1,5 @@
 /* Turns the views and samplers of a run into Vulkan's descriptors. A view of another kind than the shader's is null. */
-#include "abi/descriptor.h"
+#include "devices/linear.h"
 #include "devices/vulkan/program.h"
 
 #include <string.h>
@@ -282,10 +282,24 @@ static VkDescriptorImageInfo image_descriptor(const filling *f, const rf_view *v
     return image;
 }
 
+static const rf_sampler *sampler_at(const filling *f, uint32_t element)
+{
+    return element < f->range->count ? f->range->slots[element].sampler : NULL;
+}
+
 static VkDescriptorImageInfo sampler_descriptor(const filling *f, uint32_t element)
 {
-    const rf_sampler *sampler = element < f->range->count ? f->range->slots[element].sampler : NULL;
-    return (VkDescriptorImageInfo){vk_sampler(f->job, f->vk, f->whole->samplers, sampler)};
+    return (VkDescriptorImageInfo){vk_sampler(f->job, f->vk, f->whole->samplers, sampler_at(f, element))};
+}
+
+static void write_extent(const filling *f, uint32_t element)
+{
+    if (f->binding->kind == RF_KIND_SAMPLER) {
+        const rf_sampler_descriptor state = linear_describe_sampler(sampler_at(f, element));
+        memcpy(f->whole->extents + (size_t)element * VK_SAMPLER_EXTENTS, &state, sizeof state);
+    } else {
+        f->whole->extents[element] = extent_of(f->binding, view_at(f->binding, f->range, element));
+    }
 }
 
 /* ---- Writes ---- */
@@ -369,7 +383,7 @@ void vk_fill_range(vk_filling *whole, uint32_t first, uint32_t end)
         .whole = whole,
     };
     for (uint32_t i = first; whole->extents && i < end; i++)
-        whole->extents[i] = extent_of(f.binding, view_at(f.binding, f.range, i));
+        write_extent(&f, i);
     for (vk_role role = 0; role < VK_ROLES; role++) {
         f.use = &variant->uses[VK_ROLES * whole->number + role];
         if (!f.use->layout.stageFlags)

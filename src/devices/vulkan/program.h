@@ -7,6 +7,7 @@
 #ifndef RF_DEVICES_VULKAN_PROGRAM_H
 #define RF_DEVICES_VULKAN_PROGRAM_H
 
+#include "abi/descriptor.h"
 #include "devices/heap.h"
 #include "devices/raster.h"
 #include "devices/rays.h"
@@ -95,6 +96,9 @@ vk_shape vk_shape_of(rf_job *job, const vk_context *vk, const rf_binding_info *b
 typedef struct vk_extent {
     uint32_t size, mapped;
 } vk_extent;
+
+/* A sampler has an rf_sampler_descriptor in that table, for sampler feedback. It takes the room of this many. */
+enum { VK_SAMPLER_EXTENTS = sizeof(rf_sampler_descriptor) / sizeof(vk_extent) };
 
 /* Some elements of one range that are to be written. */
 typedef struct vk_filling {

@@ -26,6 +26,21 @@ uint8_t *texel_address(const rf_view_descriptor *view, const rf_format_info *for
                                   (texel * view->samples + sample) * format->bytes);
 }
 
+texel_position texel_at_address(const rf_view_descriptor *view, uint32_t texel_bytes, const uint8_t *address)
+{
+    const uint64_t offset = (uintptr_t)address - view->address - view->mip_offset[0];
+    texel_position at = {.layer = view->layers > 1 ? (uint32_t)(offset / view->layer_bytes) : 0};
+    const uint64_t within = offset - (uint64_t)at.layer * view->layer_bytes + view->mip_offset[0];
+    while (at.mip + 1 < view->mips && view->mip_offset[at.mip + 1] <= within)
+        at.mip++;
+    uint32_t extents[3];
+    mip_extents(view, at.mip, extents);
+    uint64_t texel = (within - view->mip_offset[at.mip]) / texel_bytes;
+    for (unsigned i = 0; i < 3; texel /= extents[i++])
+        at.position[i] = (uint32_t)(texel % extents[i]);
+    return at;
+}
+
 static float zero_if_nan(float x)
 {
     return isnan(x) ? 0 : x;

@@ -37,4 +37,11 @@ void mip_extents(const rf_view_descriptor *view, uint32_t mip, uint32_t extents[
 uint8_t *texel_address(const rf_view_descriptor *view, const rf_format_info *format, uint32_t layer, uint32_t mip,
                        const uint32_t position[3], uint32_t sample);
 
+typedef struct texel_position {
+    uint32_t layer, mip, position[3];
+} texel_position;
+
+/* The inverse, for a view without samples. */
+texel_position texel_at_address(const rf_view_descriptor *view, uint32_t texel_bytes, const uint8_t *address);
+
 #endif

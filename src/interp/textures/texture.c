@@ -271,3 +271,61 @@ void interp_tex_filter(machine *m, const ir_inst *in)
         give_status(m, lane, true);
     }
 }
+
+/* ---- Sampler feedback: a sample whose texels are marked, and whose result is dropped ---- */
+
+typedef struct marking {
+    const machine *m;
+    const ir_inst *in;
+    const lookup *lookup;
+    const rf_view_descriptor *map;
+    unsigned lane;
+} marking;
+
+static void mark_region(const void *listener, const uint8_t *texel, unsigned result)
+{
+    (void)result;
+    const marking *k = listener;
+    const rf_view_descriptor *map = k->map;
+    const texel_position at = texel_at_address(k->lookup->view, k->lookup->format->bytes, texel);
+    const uint32_t region[3] = {at.position[0] >> (map->width & RF_FEEDBACK_SHIFT_MASK),
+                                at.position[1] >> (map->height & RF_FEEDBACK_SHIFT_MASK)};
+    uint64_t bits = 0;
+    interp_access access = {.lane = k->lane, .view = map, .miss = MISS_BOUNDS, .size = sizeof bits, .written = &bits};
+    if (region[0] < map->width && region[1] < map->height && at.layer < map->layers) {
+        access.miss = MISS_NONE;
+        access.address = texel_address(map, rf_format_describe((rf_format)map->format), at.layer, 0, region, 0);
+        memcpy(&bits, access.address, sizeof bits);
+    }
+    bits |= (uint64_t)1 << at.mip * RF_FEEDBACK_BITS_PER_MIP;
+    INTERP_TELL(k->m, access, k->in, &access);
+    if (access.address)
+        memcpy(access.address, &bits, sizeof bits);
+}
+
+void interp_write_feedback(machine *m, const ir_inst *in)
+{
+    const ir_feedback op = ir_get_feedback(in->src, in->n_src);
+    const rf_tex_args args = {
+        .texture = op.texture,
+        .sampler = op.sampler,
+        .coord = {op.coord[0], op.coord[1]},
+        .layer = op.layer,
+        .level = op.ddx[0] ? RF_NONE : op.lod,
+        .bias = op.ddx[0] ? op.lod : RF_NONE,
+        .min_lod = op.min_lod,
+        .ddx = {op.ddx[0], op.ddx[1]},
+        .ddy = {op.ddy[0], op.ddy[1]},
+    };
+    FOR_LANES (m, lane) {
+        lookup l;
+        const marking listener = {m, in, &l, interp_view(m, op.map, lane), lane};
+        if (!listener.map || rf_format_describe((rf_format)listener.map->format)->bytes != sizeof(uint64_t))
+            continue;
+        if (!read_lookup(m, in, &args, lane, &l))
+            continue;
+        l.tell = mark_region;
+        l.listener = &listener;
+        lookup_sample(&l, (uint32_t[4]){0});
+    }
+}

@@ -1,5 +1,6 @@
 /* The IR's type rules, from the op tables. The builder applies them to every instruction, so they are the validator. */
 #include "ir/build/building.h"
+#include "spec/kinds.h"
 
 #include <string.h>
 
@@ -326,6 +327,21 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
     return own;
 }
 
+static void check_feedback(rf_builder *b, const ir_request *r)
+{
+    require(b, r, r->n_src == IR_FEEDBACK_WITH_LEVEL || r->n_src == IR_FEEDBACK_WITH_GRADIENTS,
+            "it takes five values, or nine with gradients");
+    const ir_feedback op = ir_get_feedback(r->src, r->n_src);
+    const rf_binding_info *map = binding_of(b, op.map);
+    const rf_binding_info *texture = binding_of(b, op.texture);
+    require(b, r, rf_kind_describe(map->kind)->is_feedback && map->reg_class == RF_CLASS_UAV,
+            "its map is no feedback UAV");
+    if (texture->kind != view_kind_for(map->kind) || texture->reg_class != RF_CLASS_SRV)
+        WRONG(b, r->op, "a %s is paired with a read-only %s", rf_kind_name(map->kind),
+              rf_kind_name(view_kind_for(map->kind)));
+    require(b, r, binding_of(b, op.sampler)->kind == RF_KIND_SAMPLER, "its sampler is not one");
+}
+
 static void check_call(rf_builder *b, ir_request *r, uint32_t function, uint32_t first)
 {
     const rf_function_desc *callee = &b->module->functions.at[function].desc;
@@ -393,6 +409,7 @@ static void check_special(rf_builder *b, ir_request *r)
     case RF_OP_wave_reduce:
     case RF_OP_wave_prefix:
     case RF_OP_wave_multi_prefix: check_lane_op(b, r); break;
+    case RF_OP_write_feedback: check_feedback(b, r); break;
     case RF_OP_derivative: require(b, r, REQUEST_ATTR(r, axis) != RF_AXIS_DIAGONAL, "its axis is x or y"); break;
     case RF_OP_query_begin:
     case RF_OP_trace_ray: {

@@ -113,7 +113,7 @@ static void check_alignment(checker *c, const ir_inst *in, const interp_access *
 
 static rf_format typed_format(const ir_inst *in, const interp_access *access)
 {
-    return ir_is(in, IR_TEXTURE) ? (rf_format)access->view->format : (rf_format)0;
+    return ir_is(in, IR_TEXTURE) || in->op == RF_OP_write_feedback ? (rf_format)access->view->format : (rf_format)0;
 }
 
 static void note_watched(const checker *c, const ir_inst *in, const interp_access *access, watch *w)
@@ -140,7 +140,7 @@ static void note_store(const checker *c, const ir_inst *in, const interp_access 
             back_up_block(memory, effects, block);
     effects->atomics |= c->survey->sites[current_site(c->m)].atomics;
     effects->format = typed_format(in, access);
-    effects->floats |= interp_type(c->m, in->src[in->n_src - 1]) == RF_F32;
+    effects->floats |= in->op != RF_OP_write_feedback && interp_type(c->m, in->src[in->n_src - 1]) == RF_F32;
 }
 
 static void check_resource_access(checker *c, const ir_inst *in, const interp_access *access)
@@ -179,6 +179,11 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         return;
     if ((access->miss == MISS_BOUNDS || access->miss == MISS_STRIDE) && !has_lane(m->wave->helpers, access->lane))
         check_miss(c, in, access);
+    if (in->op == RF_OP_write_feedback) { /* no operand is its offset or its value */
+        if (access->address)
+            check_resource_access(c, in, access);
+        return;
+    }
     if (access->view && !ir_is(in, IR_TEXTURE))
         check_alignment(c, in, access);
     if (!access->address)

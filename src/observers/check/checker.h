@@ -193,7 +193,7 @@ struct checker {
     bool follows_integers;
     RF_ARRAY(struct wide_lane) wide_lanes; /* by row and lane */
 
-    uint64_t (*verified)[2]; /* by site: the latest resource and sampler handles that had no fault */
+    uint64_t (*verified)[3]; /* by site and operand: the latest handle that had no fault */
     uint32_t declared_bytes; /* of the constant buffer that is being loaded from, or 0 */
     const rf_view_descriptor *last_view;
     const observed_slot *last_slot;

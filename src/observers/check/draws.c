@@ -58,6 +58,8 @@ bool check_not_a_target(checker *c, const ir_inst *in, rf_val handle, unsigned l
     const observed_draw *draw = c->dispatch->draw;
     if (!draw || !memory || !ir_is(in, IR_READS | IR_WRITES))
         return true;
+    if (in->op == RF_OP_write_feedback && handle != in->src[0]) /* it fetches no texel */
+        return true;
     const rf_view_descriptor *view = interp_view(c->m, handle, lane);
     for (uint32_t i = 0; view && i <= RF_MAX_TARGETS; i++) {
         const observed_target *target = &draw->targets[i];

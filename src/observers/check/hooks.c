@@ -235,6 +235,8 @@ static void check_handles(checker *c, const ir_inst *in)
         check_handle(c, in, handle, &verified[0]);
     if (ir_is(in, IR_TEXTURE) && in->src[1])
         check_handle(c, in, in->src[1], &verified[1]);
+    for (unsigned k = 1; in->op == RF_OP_write_feedback && k < 3; k++)
+        check_handle(c, in, in->src[k], &verified[k]);
 }
 
 static void check_unknown_id(checker *c, const ir_inst *in)

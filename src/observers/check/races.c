@@ -385,7 +385,7 @@ static use use_of(const checker *c, const ir_inst *in, const interp_access *acce
     if (!access->written)
         return coherent && facts->steers ? POLL : coherent || facts->peeks ? PEEK : READ;
     if (in->type == RF_VOID)
-        return WRITE;
+        return ir_is(in, IR_READS) ? UPDATE : WRITE;
     return !memcmp(access->written, access->address, access->size) ? POLL : result_is_used(c->m, 0) ? FETCH : UPDATE;
 }
 
@@ -417,7 +417,7 @@ void check_races(checker *c, const ir_inst *in, const interp_access *access, uin
             trial_read(c, in, access, hash_granule(&v));
         return;
     }
-    bool atomic = access->written && in->type != RF_VOID;
+    bool atomic = access->written && ir_is(in, IR_READS);
     bool coherent = atomic || (!access->object && IR_ATTR(in, access) & RF_ACCESS_COHERENT);
     const record now = {{thread_of(c, access->lane), c->clock},
                         current_site(c->m) & 0x7ffffff,

@@ -106,6 +106,8 @@ static uint32_t address_operands(const machine *m, const ir_inst *in)
 {
     if (ir_is(in, IR_ACCESS))
         return (uint32_t)(interp_operands(m, in).values - in->src);
+    if (in->op == RF_OP_write_feedback)
+        return in->n_src;
     return in->op == RF_OP_handle || in->op == RF_OP_handle_from_bits || in->op == RF_OP_buf_counter;
 }
 

@@ -2,6 +2,7 @@
 #include "ir/emit.h"
 #include "passes/derivatives.h"
 #include "passes/linear/linear.h"
+#include "passes/sampling/feedback.h"
 #include "passes/traversal/traversal.h"
 
 /* LLVM has no code for these that vectorises, or that keeps within Direct3D's tolerance. frsq is a division. */
@@ -34,6 +35,7 @@ static bool lower_denormals(ir_module *module, pass_flush_mode mode)
 
 bool pass_prepare_ops(ir_module *module, const pass_target *target)
 {
+    pass_lower_feedback(module, true);
     pass_hoist_derivatives(module);
     if (target->ray_packets)
         pass_lower_ray_queries_for_simd(module);

@@ -179,6 +179,15 @@ static void keep_op(const ir_rewrite *r, const ir_inst *in, const rf_val *src, r
 
 /* ---- Texture ops ---- */
 
+rf_val sampler_word(const descriptor *d, size_t offset, rf_type type)
+{
+    if (!d->facts->one_sampler)
+        return descriptor_load(d, type, rf_u32(d->b, (uint32_t)offset));
+    uint32_t word;
+    memcpy(&word, (const char *)&d->facts->sampler + offset, sizeof word);
+    return rf_imm(d->b, type, word);
+}
+
 static void build_texture_op(const texture_op *op, uint32_t result_count, rf_val *out)
 {
     rf_val results[5] = {0};
@@ -327,6 +336,9 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     bool kept = pass->keep && pass->keep(r->module, r->old, in);
     if (in->op == RF_OP_handle_to_bits) {
         out[0] = src[0];
+    } else if (in->op == RF_OP_sampler_word) {
+        descriptor sampler = open_handle(r, in->src[0]);
+        out[0] = sampler_word(&sampler, IR_ATTR(in, index), (rf_type)in->type);
     } else if (!kept && ir_is(in, IR_BUFFER)) {
         descriptor buffer = open_handle(r, in->src[0]);
         lower_buffer_op(&buffer, r->old, in, src, out);

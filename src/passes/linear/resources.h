@@ -46,6 +46,9 @@ static inline uint32_t view_alignment(const descriptor *d)
     return RF_MAX(d->facts->alignment, 4u);
 }
 
+/* The word at this offset of an rf_sampler_descriptor. */
+rf_val sampler_word(const descriptor *d, size_t offset, rf_type type);
+
 /* A reference to one of the resource_tables, which `fill` writes if it is new. */
 rf_val resource_table(rf_builder *b, uint32_t *table, const char *name, uint32_t size, void (*fill)(void *bytes));
 

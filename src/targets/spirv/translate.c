@@ -3,6 +3,7 @@
 
 #include "passes/derivatives.h"
 #include "passes/passes.h"
+#include "passes/sampling/feedback.h"
 
 static void emit_uninit(spirv_writer *w, const ir_inst *in)
 {
@@ -256,6 +257,11 @@ static bodies run_passes(spirv_writer *w, bodies found)
 static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t group_size[3])
 {
     ir_refuse_cuda_objects(w->job, module);
+    if (pass_has_feedback(module)) {
+        ir_module *copy = ir_module_copy(w->job, module);
+        pass_lower_feedback(copy, false);
+        module = copy;
+    }
     spirv_begin_module(w);
     bodies code = survey_module(w, module);
     if (w->needs_inlining)

@@ -175,7 +175,7 @@ def test_validate_goes_on_past_a_bad_file(refract, tmp_path):
     assert "cut.dxil" in done.stderr and done.stdout == f"{PASSES}: valid\n"
 
 
-ALONE = [path for path in CORPUS if path.name.startswith(("cs_", "ps_")) and path.stem != "ps_streaming_feedback"]
+ALONE = [path for path in CORPUS if path.name.startswith(("cs_", "ps_"))]
 ALONE += sorted(TESTS.glob("cases/*/*/shader.dxil"))
 
 

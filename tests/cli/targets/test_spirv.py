@@ -12,7 +12,7 @@ from conftest import ROOT, TESTS, run
 CORPUS = TESTS / "corpus"
 ROOTED = TESTS / "shaders/spirv/rooted.dxil"
 LOOSE = TESTS / "shaders/spirv/loose.dxil"
-UNTRANSLATABLE = {"lib_exported_functions", "ps_streaming_feedback"}
+UNTRANSLATABLE = {"lib_exported_functions"}
 TRANSLATABLE = sorted(path for path in CORPUS.glob("*.dxil") if path.stem not in UNTRANSLATABLE)
 
 

@@ -245,7 +245,6 @@ static void lower_file(rf_job *job, void *arg)
     size_t size;
     const void *bytes = test_read_file(job, file->path, &size);
     const dxil_module *module = dxil_read(job, bytes, size, DXIL_READ_ALL);
-    note_ops(module, DXIL_OP_WriteSamplerFeedback, DXIL_OP_WriteSamplerFeedbackGrad, file->seen);
     note_ops(module, DXIL_OP_AllocateRayQuery2, DXIL_OP_HitObject_Attributes, file->seen);
     ir_validate(dxil_lower(job, module, DXIL_ALL_ENTRIES, true));
     for (uint32_t entry = 0; entry < module->entry_count && !strstr(file->path, "import"); entry++) {
@@ -267,9 +266,7 @@ TEST(each_op_is_lowered_or_refused_by_name)
         lowering_of file = {files.gl_pathv[i] + sizeof TEST_DIR, seen};
         rf_error error;
         rf_status status = rf_run_job(file.path, &error, lower_file, &file);
-        if (strstr(file.path, "feedback"))
-            CHECK_FAILS(status, error, RF_ERR_UNSUPPORTED, "sampler feedback");
-        else if (strstr(file.path, "hit_objects"))
+        if (strstr(file.path, "hit_objects"))
             CHECK_FAILS(status, error, RF_ERR_UNSUPPORTED, "are not supported");
         else
             CHECK_OK(status, error);

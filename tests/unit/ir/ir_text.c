@@ -144,8 +144,7 @@ TEST(the_corpus_survives_as_text)
     assert_int_equal(glob(TEST_DIR "/{corpus/*,cases/*/*/*}.dxil", GLOB_BRACE, NULL, &found), 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         rf_error error;
-        if (!strstr(found.gl_pathv[i], "feedback")) /* which has no IR */
-            CHECK_OK(rf_run_job(found.gl_pathv[i], &error, round_trip, found.gl_pathv[i] + sizeof TEST_DIR), error);
+        CHECK_OK(rf_run_job(found.gl_pathv[i], &error, round_trip, found.gl_pathv[i] + sizeof TEST_DIR), error);
     }
     globfree(&found);
 }

@@ -2,6 +2,7 @@
 #include "devices/vulkan/adapt/control.h"
 #include "passes/derivatives.h"
 #include "passes/passes.h"
+#include "passes/sampling/feedback.h"
 
 rf_val vk_extra_handle(const vk_adapting *a, vk_extra_binding which)
 {
@@ -222,6 +223,7 @@ ir_module *vk_adapt(rf_job *job, vk_variant *variant, const vk_stage *stage)
 {
     ir_module *module = ir_module_copy(job, stage->module);
     inline_all(module);
+    pass_lower_feedback(module, true);
     /* Afterwards the looks at the word would make every loop seem to part its quads. */
     pass_hoist_for_vulkan(module, NULL);
     vk_adapting a = {

@@ -11,23 +11,30 @@ static uint32_t binding_of(const vk_adapting *a, rf_val handle)
     return IR_ATTR(&ir_builder_function(a->b)->insts[handle], index);
 }
 
-/* The size of the handle's view, and as the next value how much of that is mapped. */
-static rf_val load_extent(const vk_adapting *a, rf_val handle)
+/* Loads from the handle's item of the table, which is `extents` long. */
+static rf_val load_item(const vk_adapting *a, rf_val handle, uint32_t extents, uint32_t byte, rf_type type,
+                        uint32_t count)
 {
     rf_builder *b = a->b;
     vk_variant *variant = a->variant;
     uint32_t range = a->stage->first_range + binding_of(a, handle);
     if (!variant->first_extent[range]) {
         variant->first_extent[range] = 1 + variant->extent_count;
-        variant->extent_count += variant->shapes[range].descriptors;
+        variant->extent_count += extents * variant->shapes[range].descriptors;
     }
     size_t first = offsetof(vk_control, extents) + (variant->first_extent[range] - 1) * sizeof(vk_extent);
     rf_val element = ir_builder_function(b)->insts[handle].src[0];
-    rf_val offset = rf_imul(b, element, rf_u32(b, sizeof(vk_extent)));
-    offset = rf_iadd(b, offset, rf_u32(b, (uint32_t)first));
-    rf_val extents = vk_extra_handle(a, VK_BINDING_CONTROL);
-    return rf_buf_load(b, extents, RF_NONE, offset,
-                       RF_WITH(.type = RF_I32, .count = 2, .access = RF_ACCESS_CAN_REORDER));
+    rf_val offset = rf_imul(b, element, rf_u32(b, extents * (uint32_t)sizeof(vk_extent)));
+    offset = rf_iadd(b, offset, rf_u32(b, (uint32_t)first + byte));
+    rf_val table = vk_extra_handle(a, VK_BINDING_CONTROL);
+    return rf_buf_load(b, table, RF_NONE, offset,
+                       RF_WITH(.type = type, .count = count, .access = RF_ACCESS_CAN_REORDER));
+}
+
+/* The size of the handle's view, and as the next value how much of that is mapped. */
+static rf_val load_extent(const vk_adapting *a, rf_val handle)
+{
+    return load_item(a, handle, 1, 0, RF_I32, 2);
 }
 
 /* What lies outside the view, or outside its structure, counts as mapped. */
@@ -101,6 +108,10 @@ static bool may_follow_store(const ir_rewrite *r, const ir_inst *in)
 bool vk_adapt_buffer_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const vk_adapting *a = r->context;
+    if (in->op == RF_OP_sampler_word) {
+        *out = load_item(a, src[0], VK_SAMPLER_EXTENTS, IR_ATTR(in, index), (rf_type)in->type, 1);
+        return true;
+    }
     if (in->op == RF_OP_buf_size) {
         const rf_binding_info *binding = &a->module->bindings.at[binding_of(a, src[0])];
         uint32_t unit = binding->kind == RF_KIND_STRUCTURED_BUFFER ? RF_MAX(binding->stride, 1u) : 1;

@@ -142,9 +142,33 @@ LOWER_OP(calculate_lod)
     return rf_select(l->b, lower_arg(l, in, 5), clamped, unclamped);
 }
 
+/* how: its further arguments. The derivatives are ops of their own, since helper lanes take part in those but write
+ * nothing. */
 LOWER_OP(write_feedback)
 {
-    LOWER_FAIL(l, UNSUPPORTED, "sampler feedback is not supported");
+    enum { COORDS = 3, FURTHER = 7 };
+    rf_builder *b = l->b;
+    const rf_val zero = rf_imm(b, RF_F32, 0);
+    ir_feedback op = {.map = lower_resource_arg(l, in, 0).handle};
+    const lower_resource texture = lower_resource_arg(l, in, 1);
+    op.texture = texture.handle;
+    op.sampler = lower_resource_arg(l, in, 2).handle;
+    op.layer = rf_kind_describe(texture.binding->kind)->is_array ? lower_arg(l, in, COORDS + 2) : zero;
+    op.lod = rule->how & (BIAS | LEVEL) ? lower_arg(l, in, FURTHER) : zero;
+    const rf_val clamp = rule->how & CLAMP ? lower_optional(l, in, in->count - 1) : RF_NONE;
+    op.min_lod = clamp ? clamp : zero;
+    for (uint32_t i = 0; i < 2; i++) {
+        op.coord[i] = lower_arg(l, in, COORDS + i);
+        if (rule->how & GRADIENTS) {
+            op.ddx[i] = lower_arg(l, in, FURTHER + i);
+            op.ddy[i] = lower_arg(l, in, FURTHER + 3 + i);
+        } else if (!(rule->how & LEVEL)) {
+            op.ddx[i] = rf_derivative(b, op.coord[i], RF_WITH(.axis = RF_AXIS_X, .coarse = true));
+            op.ddy[i] = rf_derivative(b, op.coord[i], RF_WITH(.axis = RF_AXIS_Y, .coarse = true));
+        }
+    }
+    const uint32_t count = op.ddx[0] ? IR_FEEDBACK_WITH_GRADIENTS : IR_FEEDBACK_WITH_LEVEL;
+    return rf_build(b, RF_OP_write_feedback, &op.map, count, NULL, 0, NULL);
 }
 
 const lower_rule lower_texture_rules[DXIL_OP_COUNT] = {
@@ -165,8 +189,8 @@ const lower_rule lower_texture_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_TextureGatherCmp] = {sample, RF_OP_tex_gather, CHANNEL | REFERENCE},
     [DXIL_OP_TextureGatherRaw] = {sample, RF_OP_tex_gather_raw},
     [DXIL_OP_CalculateLOD] = {calculate_lod},
-    [DXIL_OP_WriteSamplerFeedback] = {write_feedback},
-    [DXIL_OP_WriteSamplerFeedbackBias] = {write_feedback},
-    [DXIL_OP_WriteSamplerFeedbackLevel] = {write_feedback},
-    [DXIL_OP_WriteSamplerFeedbackGrad] = {write_feedback},
+    [DXIL_OP_WriteSamplerFeedback] = {write_feedback, .how = CLAMP},
+    [DXIL_OP_WriteSamplerFeedbackBias] = {write_feedback, .how = BIAS | CLAMP},
+    [DXIL_OP_WriteSamplerFeedbackLevel] = {write_feedback, .how = LEVEL},
+    [DXIL_OP_WriteSamplerFeedbackGrad] = {write_feedback, .how = GRADIENTS | CLAMP},
 };

@@ -6,11 +6,10 @@
 #include "base/number.h"
 #include "passes/linear/textures/cubes.h"
 #include "passes/linear/textures/texels.h"
+#include "passes/sampling/footprint.h"
 
 #include <math.h>
 #include <string.h>
-
-enum { WEIGHT_BITS = 8, WEIGHT_ONE = 1 << WEIGHT_BITS, MAX_TEXEL = 1 << 20 };
 
 typedef struct sampling {
     rf_builder *b;
@@ -25,15 +24,6 @@ typedef struct sampling {
     rf_val level, level_fraction, two_levels;
     rf_val probes, major[3]; /* the anisotropic probes are spread along this vector */
 } sampling;
-
-static rf_val sampler_word(const descriptor *d, size_t offset, rf_type type)
-{
-    if (!d->facts->one_sampler)
-        return descriptor_load(d, type, rf_u32(d->b, (uint32_t)offset));
-    uint32_t word;
-    memcpy(&word, (const char *)&d->facts->sampler + offset, sizeof word);
-    return rf_imm(d->b, type, word);
-}
 
 #define SAMPLER_ITEM(s, field, i, type) \
     sampler_word(&(s)->op->sampler, offsetof(rf_sampler_descriptor, field) + (i) * sizeof(uint32_t), type)
@@ -106,51 +96,12 @@ typedef struct axis_taps {
     rf_val blends; /* the second weight is not zero */
 } axis_taps;
 
-typedef struct axis_mode {
-    rf_val wraps, mirrors, repeats, mirrors_once, borders;
-} axis_mode;
-
-static axis_mode decode_mode(rf_builder *b, rf_val mode)
-{
-    axis_mode m = {.wraps = INT_OP(b, ieq, mode, RF_ADDRESS_WRAP)};
-    m.mirrors = INT_OP(b, ieq, mode, RF_ADDRESS_MIRROR);
-    m.repeats = rf_ior(b, m.wraps, m.mirrors);
-    m.mirrors_once = INT_OP(b, ieq, mode, RF_ADDRESS_MIRROR_ONCE);
-    m.borders = INT_OP(b, ieq, mode, RF_ADDRESS_BORDER);
-    return m;
-}
-
-/* The first texel in fixed point. A repeating coordinate is reduced to one period first. */
-static rf_val fixed_position(const sampling *s, const axis_mode *mode, rf_val coord, rf_val size)
-{
-    rf_builder *b = s->b;
-    rf_val whole = rf_ffloor(b, coord), pairs = rf_ffloor(b, FLOAT_OP(b, fmul, coord, 0.5));
-    rf_val periods = rf_select(b, mode->mirrors, rf_fadd(b, pairs, pairs), whole);
-    coord = rf_select(b, mode->repeats, rf_fsub(b, coord, periods), coord);
-    rf_val x = rf_fmul(b, coord, rf_i2f(b, RF_F32, INT_OP(b, ishl, size, WEIGHT_BITS)));
-    rf_val nearest = rf_fround(b, x), fixed = rf_f2i(b, RF_I32, rf_select(b, s->linear, nearest, rf_ffloor(b, x)));
-    rf_val low = rf_u32(b, s->cube ? 0 : (uint32_t)(-MAX_TEXEL * WEIGHT_ONE));
-    rf_val high = s->cube ? INT_OP(b, ishl, size, WEIGHT_BITS) : rf_u32(b, MAX_TEXEL * WEIGHT_ONE);
-    fixed = rf_select(b, mode->repeats, fixed, clamp_int(b, fixed, low, high));
-    return rf_isub(b, fixed, zero_unless(b, s->linear, rf_u32(b, WEIGHT_ONE / 2)));
-}
-
-/* For a repeating mode, the index is within one period of its range. */
-static rf_val apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period)
-{
-    rf_val wrapped = rf_umin(b, index, rf_iadd(b, index, period));
-    wrapped = rf_umin(b, wrapped, rf_isub(b, wrapped, period));
-    rf_val mirrored = rf_imin(b, wrapped, rf_iadd(b, rf_inot(b, wrapped), period));
-    rf_val flipped = rf_inot(b, index), last = INT_OP(b, isub, size, 1);
-    rf_val clamped = rf_imin(b, rf_imax(b, index, zero_unless(b, mode->mirrors_once, flipped)), last);
-    return rf_select(b, mode->repeats, rf_select(b, mode->mirrors, mirrored, wrapped), clamped);
-}
-
 static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, rf_val size)
 {
     rf_builder *b = s->b;
-    axis_mode mode = decode_mode(b, s->address[axis]);
-    rf_val fixed = fixed_position(s, &mode, coord, size), floor = INT_OP(b, ishr, fixed, WEIGHT_BITS);
+    axis_mode mode = axis_decode_mode(b, s->address[axis]);
+    rf_val fixed = axis_fixed_position(b, &mode, coord, size, s->linear, s->cube);
+    rf_val floor = INT_OP(b, ishr, fixed, WEIGHT_BITS);
     rf_val fraction = zero_unless(b, s->linear, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
     axis_taps taps = {.blends = INT_OP(b, ine, fraction, 0)};
     taps.weight[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, fraction), 1.0 / WEIGHT_ONE);
@@ -167,7 +118,7 @@ static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, rf_v
     for (unsigned i = 0; i < 2; i++) {
         rf_val index = INT_OP(b, iadd, first, i), outside = rf_ule(b, size, index);
         taps.outside[i] = rf_iand(b, outside, s->cube ? s->linear : mode.borders);
-        taps.index[i] = s->cube ? index : apply_mode(b, &mode, index, size, period);
+        taps.index[i] = s->cube ? index : axis_apply_mode(b, &mode, index, size, period);
     }
     return taps;
 }
@@ -365,8 +316,7 @@ static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
     rf_val coarser = rf_iand(b, pass, s->two_levels), coord[3];
     memcpy(coord, s->op->args.coord, sizeof coord);
     if (!known_to_be(b, s->probes, 1)) {
-        rf_val probe = FLOAT_OP(b, fadd, rf_i2f(b, RF_F32, rf_ushr(b, pass, s->two_levels)), 0.5);
-        rf_val along = FLOAT_OP(b, fsub, rf_fdiv(b, probe, rf_i2f(b, RF_F32, s->probes)), 0.5);
+        rf_val along = footprint_probe_place(b, rf_ushr(b, pass, s->two_levels), s->probes);
         rf_val spread = INT_OP(b, ine, s->probes, 1);
         for (unsigned i = 0; i < 3 && coord[i]; i++)
             coord[i] = rf_select(b, spread, rf_fadd(b, coord[i], rf_fmul(b, along, s->major[i])), coord[i]);
@@ -411,13 +361,8 @@ static rf_val lod_from_gradients(sampling *s)
     if (known_to_be(b, limit, 1) || !ir_is_float(s->op->type) || s->view.dimensions != 2)
         return FLOAT_OP(b, fmul, rf_flog2(b, longer), 0.5);
 
-    /* The minor axis keeps the footprint's area, up to the limit on the ratio. fmax drops the NaN of 0 / 0. */
-    rf_val major = rf_fsqrt(b, longer), diagonal = rf_fmul(b, dx[0], dy[1]);
-    rf_val area = rf_fabs(b, rf_fsub(b, diagonal, rf_fmul(b, dx[1], dy[0])));
-    rf_val narrowest = rf_fdiv(b, major, rf_i2f(b, RF_F32, limit));
-    rf_val minor = rf_fmax(b, rf_fdiv(b, area, major), narrowest);
-    rf_val ratio = FLOAT_OP(b, fmax, rf_fdiv(b, major, FLOAT_OP(b, fmax, minor, 1)), 1);
-    s->probes = rf_f2i(b, RF_I32, rf_fceil(b, FLOAT_OP(b, fsub, ratio, 1.0 / 64)));
+    rf_val major = rf_fsqrt(b, longer), minor = footprint_minor_axis(b, dx, dy, major, limit);
+    s->probes = footprint_probe_count(b, major, minor);
     rf_val y_is_major = rf_feq(b, longer, y);
     for (unsigned i = 0; i < 3 && args->coord[i]; i++)
         s->major[i] = rf_select(b, y_is_major, args->ddy[i], args->ddx[i]);
@@ -476,7 +421,7 @@ static bool can_filter_codes(const sampling *s)
     const texel_view *view = &s->view;
     bool plain = view->format && view->format->encoding == RF_ENCODING_UNORM && !s->reference;
     for (unsigned axis = 0; axis < view->dimensions; axis++)
-        plain = plain && known_to_be(s->b, decode_mode(s->b, s->address[axis]).borders, false);
+        plain = plain && known_to_be(s->b, axis_decode_mode(s->b, s->address[axis]).borders, false);
     return plain && !known_to_be(s->b, s->linear, false);
 }
 

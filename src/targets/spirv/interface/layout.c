@@ -222,8 +222,6 @@ bool spirv_place_bindings(spirv_writer *w)
             continue;
         rf_spirv_resource *resource = &binding->resource;
         rf_spirv_place *place = &binding->place;
-        if (rf_kind_describe(resource->binding->kind)->is_feedback)
-            spirv_refuse(w, "%s: Vulkan has no sampler feedback", describe(w, resource->binding));
         bool placed = place_by_default(w, binding, registers[i]);
         const rf_spirv_place by_default = *place;
         if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
