@@ -5,11 +5,18 @@
 #include <inttypes.h>
 #include <string.h>
 
+typedef struct micromap_entry {
+    const node *at;
+    uint32_t offset, level, bits;
+} micromap_entry;
+
 typedef struct triangles_entry {
     const node *at;
     const node *vertex_buffer, *vertex_format, *index_buffer, *file;
     rf_geometry geometry;
     float transform[12];
+    const node *micromap_buffer, *micromap_index_buffer;
+    LIST(micromap_entry) micromaps;
 } triangles_entry;
 
 typedef struct boxes_entry {
@@ -26,10 +33,18 @@ static const choice instance_flags[] = {
     {"TriangleFrontCounterclockwise", RF_INSTANCE_FRONT_COUNTERCLOCKWISE},
     {"ForceOpaque", RF_INSTANCE_FORCE_OPAQUE},
     {"ForceNonOpaque", RF_INSTANCE_FORCE_NON_OPAQUE},
+    {"ForceOMM2State", RF_INSTANCE_FORCE_TWO_STATES},
+    {"DisableOMMs", RF_INSTANCE_DISABLE_MICROMAPS},
     {0},
 };
+static const choice state_counts[] = {{"2", 1}, {"4", 2}, {0}};
 
 /* clang-format off */
+SCHEMA(micromap_schema, micromap_entry, "a micromap",
+    {KEY(micromap_entry, "Level", U32, level), .required = true},
+    {KEY(micromap_entry, "States", CHOICE, bits), .choices = state_counts, .required = true},
+    {KEY(micromap_entry, "Offset", U32, offset)});
+
 SCHEMA(triangles_schema, triangles_entry, "a triangle geometry",
     {KEY(triangles_entry, "File", NODE, file)},
     {KEY(triangles_entry, "VertexBuffer", NODE, vertex_buffer)},
@@ -40,6 +55,9 @@ SCHEMA(triangles_schema, triangles_entry, "a triangle geometry",
     {KEY(triangles_entry, "IndexFormat", CHOICE, geometry.index_format), .choices = index_formats},
     {KEY(triangles_entry, "IndexCount", U32, geometry.index_count)},
     {KEY(triangles_entry, "Opaque", BOOL, geometry.opaque), .fallback = "true"},
+    {KEY(triangles_entry, "Micromaps", LIST, micromaps), .schema = &micromap_schema},
+    {KEY(triangles_entry, "MicromapBuffer", NODE, micromap_buffer)},
+    {KEY(triangles_entry, "MicromapIndexBuffer", NODE, micromap_index_buffer)},
     {KEY(triangles_entry, "Transform", F32, transform), .count = 12});
 
 SCHEMA(boxes_schema, boxes_entry, "an AABB geometry",
@@ -131,6 +149,36 @@ static void load_triangles(task *t, const pipeline_file *file, triangles_entry *
         fail_at(t, key_or_map(e->at, "IndexCount"), "there is an IndexCount but no IndexBuffer");
 }
 
+/* A micromap without an Offset starts at the byte after the one before it. */
+static void load_micromaps(task *t, const pipeline_file *file, triangles_entry *e)
+{
+    enum { MAX_LEVEL = 12 };
+    rf_geometry *g = &e->geometry;
+    if (!e->micromaps.count != !e->micromap_buffer)
+        fail_at(t, e->at, "a geometry has both Micromaps and a MicromapBuffer, or neither");
+    uint32_t size = 0, next = 0;
+    if (e->micromap_buffer)
+        g->micromap_data = items_of(t, file, e->micromap_buffer, NULL, &size, 0, 1);
+    if (e->micromap_index_buffer)
+        g->micromap_indices = items_of(t, file, e->micromap_index_buffer, NULL, &g->micromap_index_count, 0, 4);
+    if (e->micromap_index_buffer && !g->micromap_index_count)
+        fail_at(t, e->micromap_index_buffer, "the buffer is too short for an index, which takes 4 bytes");
+    rf_micromap *maps = NEW(t, rf_micromap, e->micromaps.count);
+    FOR_EACH (m, e->micromaps) {
+        if (m->level > MAX_LEVEL)
+            fail_at(t, key_or_map(m->at, "Level"), "the Level is %u; a micromap has at most %d", m->level, MAX_LEVEL);
+        const uint32_t offset = node_find(m->at, "Offset") ? m->offset : next;
+        const uint32_t length = ((m->bits << 2 * m->level) + 7) / 8;
+        if ((uint64_t)offset + length > size)
+            fail_at(t, m->at, "the micromap takes %u bytes from offset %u, but its buffer has %u", length, offset,
+                    size);
+        maps[g->micromap_count++] = (rf_micromap){offset, (uint16_t)m->level, (uint16_t)m->bits};
+        next = offset + length;
+    }
+    g->micromaps = maps;
+    g->micromap_data_size = size;
+}
+
 static void load_blas(task *t, const pipeline_file *file, blas_entry *blas)
 {
     const rf_geometry **next = blas->geometries =
@@ -138,6 +186,7 @@ static void load_blas(task *t, const pipeline_file *file, blas_entry *blas)
     FOR_EACH (e, blas->triangles) {
         e->geometry.struct_size = sizeof e->geometry;
         load_triangles(t, file, e);
+        load_micromaps(t, file, e);
         *next++ = &e->geometry;
     }
     FOR_EACH (e, blas->boxes) {

@@ -86,6 +86,21 @@ typedef struct rf_tex_args {
     rf_val value[4]; /* to store; in an atomic, the value and what is expected */
 } rf_tex_args;
 
+typedef enum rf_hit_state { RF_HIT_NOP, RF_HIT_MISS, RF_HIT_HIT } rf_hit_state;
+
+/* What the hit_ ops find in a variable. It is plain data, which loads and stores read, make and copy. A NOP is all
+ * zeros, and so is a miss from `object_origin` on. */
+typedef struct rf_hit_object {
+    uint32_t state;  /* rf_hit_state */
+    uint32_t record; /* 1 + its index in the table of misses or of hit groups; 0 for none */
+    uint32_t flags;
+    float origin[3], t_min, direction[3], t;
+    float object_origin[3], object_direction[3], object_to_world[12], world_to_object[12];
+    uint32_t instance_id, instance_index, geometry_index, primitive_index, kind;
+    uint32_t attributes[8];
+    uint32_t source; /* the target's own */
+} rf_hit_object;
+
 /* ---- Modules ---- */
 
 typedef enum rf_space {

@@ -10,6 +10,15 @@
 
 /* ---- Acceleration structures. They are built from host memory, which is not needed afterwards. ---- */
 
+/* An opacity micromap, laid out as D3D12_RAYTRACING_OPACITY_MICROMAP_DESC. It has a state for each of 4^level small
+ * triangles, in the order of Direct3D's curve and from the low bits of each byte on: 0 is transparent, 1 opaque,
+ * 2 unknown-transparent and 3 unknown-opaque. */
+typedef struct rf_micromap {
+    uint32_t offset; /* of its first byte in the geometry's micromap_data */
+    uint16_t level;  /* up to 12 */
+    uint16_t bits;   /* of a state: 1 or 2 */
+} rf_micromap;
+
 /* Triangles, or with `boxes` procedural primitives. One with a NaN coordinate is inactive: it is counted, never hit. */
 typedef struct rf_geometry {
     uint32_t struct_size;
@@ -25,6 +34,12 @@ typedef struct rf_geometry {
     const void *boxes;      /* six floats each: the least x, y and z, then the greatest */
     uint32_t box_count;
     uint32_t box_stride; /* in bytes; 0: 24 */
+    const rf_micromap *micromaps;
+    uint32_t micromap_count;
+    uint32_t micromap_index_count;   /* one for each triangle; 0: triangle i has micromap i, if there are any */
+    const int32_t *micromap_indices; /* -1 to -4 give a whole triangle the state 0 to 3 */
+    const void *micromap_data;
+    size_t micromap_data_size;
 } rf_geometry;
 
 typedef struct rf_blas_desc {
@@ -39,6 +54,8 @@ typedef enum rf_instance_flags {
     RF_INSTANCE_FRONT_COUNTERCLOCKWISE = 2,
     RF_INSTANCE_FORCE_OPAQUE = 4,
     RF_INSTANCE_FORCE_NON_OPAQUE = 8,
+    RF_INSTANCE_FORCE_TWO_STATES = 0x10,
+    RF_INSTANCE_DISABLE_MICROMAPS = 0x20,
 } rf_instance_flags;
 
 typedef struct rf_instance {
@@ -76,6 +93,7 @@ typedef struct rf_local_root {
 typedef enum rf_ray_pipeline_flags {
     RF_RAY_PIPELINE_SKIP_TRIANGLES = 0x100,
     RF_RAY_PIPELINE_SKIP_PROCEDURAL = 0x200,
+    RF_RAY_PIPELINE_ALLOW_MICROMAPS = 0x400,
 } rf_ray_pipeline_flags;
 
 /* As max_recursion: no shader may call TraceRay. */

@@ -2,6 +2,7 @@
 #ifndef RF_ABI_RAYS_H
 #define RF_ABI_RAYS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define RAY_NONE UINT32_MAX
@@ -27,6 +28,7 @@ typedef struct ray_program {
     uint32_t max_recursion, max_payload_size, max_attribute_size;
     uint32_t flags;       /* ray flags that every TraceRay gets */
     uint32_t record_size; /* the most bytes of local root arguments that a shader reads; a multiple of 8 */
+    bool micromaps;       /* TraceRay looks at them */
 } ray_program;
 
 enum { RAY_GROUP_SHIFT = 6, RAY_MAX_CALL_DEPTH = 16 };

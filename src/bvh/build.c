@@ -62,7 +62,7 @@ static leaf make_leaf(const bvh_geometry *geometries, uint32_t geometry, uint32_
     leaf made = {geometry, primitive, (g->boxes ? BVH_BOX : BVH_TRIANGLES) | (g->opaque ? BVH_OPAQUE : 0)};
     const float *points = g->coordinates + (size_t)primitive * (g->boxes ? 6 : 9);
     *box = box_of_points(points, g->boxes ? 2 : 3);
-    uint32_t pairing = g->boxes || primitive + 1 == g->count ? 0 : find_pairing(points);
+    uint32_t pairing = g->boxes || g->micromap_indices || primitive + 1 == g->count ? 0 : find_pairing(points);
     if (pairing) {
         bvh_box second = box_of_points(points + 9, 3), both = bvh_union(*box, second);
         if (bvh_area(both) <= 1.25f * (bvh_area(*box) + bvh_area(second))) {
@@ -85,6 +85,52 @@ static bvh_primitive primitive_record(const bvh_geometry *geometries, leaf from)
     return record;
 }
 
+/* The bytes of a bottom level's micromaps start with one for each state, which is a micromap of a single triangle. Each
+ * geometry's data follow, unless an earlier one has the same. Returns their size, and where each geometry's start. */
+static size_t place_micromaps(rf_job *job, const bvh_geometry *geometries, uint32_t count, uint32_t *starts)
+{
+    size_t size = 0;
+    rf_map earlier = {0};
+    for (uint32_t g = 0; g < count; g++) {
+        if (!geometries[g].micromap_indices)
+            continue;
+        size = RF_MAX(size, (size_t)MICROMAP_STATES);
+        uint32_t *same = rf_map_slot(job, &earlier, (uintptr_t)geometries[g].micromap_data);
+        if (*same && geometries[*same - 1].micromap_data_size >= geometries[g].micromap_data_size) {
+            starts[g] = starts[*same - 1];
+            continue;
+        }
+        if (geometries[g].micromap_data_size > RF_MAX_VIEW_BYTES - size)
+            rf_fail(job, RF_ERR_LIMIT, "its micromaps take more than %u bytes", RF_MAX_VIEW_BYTES);
+        *same = g + 1;
+        starts[g] = (uint32_t)size;
+        size += geometries[g].micromap_data_size;
+    }
+    return size;
+}
+
+static void link_micromap(bvh_primitive *triangle, const bvh_geometry *g, const char *all, uint32_t start)
+{
+    const int32_t index = g->micromap_indices[triangle->primitive];
+    const rf_micromap map = index < 0 ? (rf_micromap){(uint32_t)~index, .level = 0, .bits = 2} : g->micromaps[index];
+    triangle->micromap = (uint32_t)(all - (const char *)triangle) + (index < 0 ? 0 : start) + map.offset;
+    triangle->tag |= BVH_MICROMAP | (uint32_t)map.level << BVH_LEVEL_SHIFT | (uint32_t)map.bits << BVH_BITS_SHIFT;
+}
+
+static void write_micromaps(char *all, size_t size, const bvh_geometry *geometries, uint32_t count,
+                            const uint32_t *starts)
+{
+    memset(all, 0, size);
+    for (int state = 0; state < MICROMAP_STATES; state++)
+        all[state] = (char)state;
+    for (uint32_t g = 0, end = MICROMAP_STATES; g < count; g++) {
+        if (starts[g] != end || !geometries[g].micromap_data_size)
+            continue;
+        memcpy(all + end, geometries[g].micromap_data, geometries[g].micromap_data_size);
+        end += (uint32_t)geometries[g].micromap_data_size;
+    }
+}
+
 const bvh_record *bvh_build_bottom(rf_job *job, const bvh_geometry *geometries, uint32_t count, uint32_t threads)
 {
     size_t most = 0;
@@ -104,11 +150,21 @@ const bvh_record *bvh_build_bottom(rf_job *job, const bvh_geometry *geometries, 
     const bvh_tree *tree = bvh_tree_build(job, boxes, leaf_count, threads);
     bvh_header header = bvh_tree_header(tree);
     header.of_boxes = count && geometries[0].boxes;
-    bvh_record *records = rf_alloc(job, (1 + (size_t)header.records) * sizeof *records);
+    uint32_t *starts = RF_NEW(job, uint32_t, count);
+    const size_t micromap_size = rf_align_up(place_micromaps(job, geometries, count, starts), sizeof(bvh_record));
+    header.micromap_records = (uint32_t)(micromap_size / sizeof(bvh_record));
+    bvh_record *records = rf_alloc(job, (1 + (size_t)header.records) * sizeof *records + micromap_size);
+    char *micromaps = (char *)(records + 1 + header.records);
+    if (micromap_size)
+        write_micromaps(micromaps, micromap_size, geometries, count, starts);
     records[0].header = header;
     const uint32_t *places = bvh_tree_write(job, tree, records + 1);
-    for (uint32_t i = 0; i < leaf_count; i++)
-        records[1 + places[i]].primitive = primitive_record(geometries, leaves[i]);
+    for (uint32_t i = 0; i < leaf_count; i++) {
+        bvh_primitive *record = &records[1 + places[i]].primitive;
+        *record = primitive_record(geometries, leaves[i]);
+        if (geometries[record->geometry].micromap_indices)
+            link_micromap(record, &geometries[record->geometry], micromaps, starts[record->geometry]);
+    }
     return records;
 }
 
@@ -192,7 +248,7 @@ bvh_scene bvh_build_scene(rf_job *job, const rf_instance *instances, const bvh_r
         if (!*level) {
             *level = (uint32_t)scene.size;
             scene.bottoms[scene.bottom_count++] = bottom;
-            scene.size += bottom->header.records * sizeof *head;
+            scene.size += bvh_bottom_size(bottom);
         }
         if (scene.size > RF_MAX_VIEW_BYTES)
             rf_fail(job, RF_ERR_LIMIT, "with its bottom levels, the scene takes more than %u bytes", RF_MAX_VIEW_BYTES);

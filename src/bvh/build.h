@@ -6,6 +6,12 @@
 
 #include <refract/rays.h>
 
+/* What follows a bottom level's header, in bytes. */
+static inline size_t bvh_bottom_size(const bvh_record *bottom)
+{
+    return ((size_t)bottom->header.records + bottom->header.micromap_records) * sizeof *bottom;
+}
+
 /* The result starts with its header. */
 const bvh_record *bvh_build_bottom(rf_job *job, const bvh_geometry *geometries, uint32_t count, uint32_t threads);
 

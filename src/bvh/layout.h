@@ -5,12 +5,15 @@
  * which are consecutive records; their boxes are quantised to bytes, as in Ylitie, Karras and Laine, "Efficient
  * Incoherent Ray Traversal on GPUs Through Compressed Wide BVHs". Each leaf is a child of its own.
  *
- * A bottom level is a header and a level. A scene is a header, a level of instances, each instance's object-to-world
- * matrix, and a copy of the level of each bottom level that it uses. */
+ * A bottom level is a header, a level, and the bytes of its opacity micromaps. A scene is a header, a level of
+ * instances, each instance's object-to-world matrix, and a copy of each bottom level that it uses, without the header.
+ */
 #ifndef RF_BVH_LAYOUT_H
 #define RF_BVH_LAYOUT_H
 
 #include "base/job.h"
+
+#include <refract/rays.h>
 
 enum {
     BVH_WIDTH = 8,
@@ -26,6 +29,9 @@ enum {
     BVH_OPAQUE = 1 << 8,
     BVH_PAIR = 1 << 9,
     BVH_OF_BOXES = 1 << 10,
+    BVH_MICROMAP = 1 << 11, /* a triangle, never of a pair, with the level and bits of an rf_micromap: */
+    BVH_LEVEL_SHIFT = 16,
+    BVH_BITS_SHIFT = 20,
     BVH_TURN_SHIFT = 12, /* two bits for each triangle: its own vertex k is corner (k + turn) % 3 */
     BVH_FLAGS_SHIFT = 16,
     BVH_MASK_SHIFT = 24,
@@ -36,7 +42,8 @@ typedef struct bvh_header {
     uint32_t is_scene; /* otherwise it is a bottom level */
     uint32_t of_boxes; /* a bottom level of procedural primitives */
     float low[3], high[3];
-    uint32_t unused[7];
+    uint32_t micromap_records; /* after the level */
+    uint32_t unused[6];
 } bvh_header;
 
 /* Child c spans origin + low[axis][c] * scale to origin + high[axis][c] * scale. */
@@ -50,7 +57,9 @@ typedef struct bvh_node {
  * Or a box from p0 to p1. */
 typedef struct bvh_primitive {
     float p[4][3];
-    uint32_t primitive, geometry, unused, tag;
+    uint32_t primitive, geometry;
+    uint32_t micromap; /* the offset of its states from this record */
+    uint32_t tag;
 } bvh_primitive;
 
 typedef struct bvh_instance {
@@ -88,10 +97,14 @@ enum {
     RAY_CULL_NON_OPAQUE = 0x80,
     RAY_SKIP_TRIANGLES = 0x100,
     RAY_SKIP_PROCEDURAL = 0x200,
+    RAY_FORCE_TWO_STATES = 0x400,
 };
 enum { RAY_COMMITTED_NOTHING, RAY_COMMITTED_TRIANGLE, RAY_COMMITTED_PROCEDURAL };
 enum { RAY_CANDIDATE_TRIANGLE, RAY_CANDIDATE_PROCEDURAL };
 enum { RAY_KIND_FRONT = 0xfe, RAY_KIND_BACK = 0xff };
+
+/* The bits of a micromap's state. */
+enum { MICROMAP_OPAQUE = 1, MICROMAP_UNKNOWN = 2, MICROMAP_STATES = 4, MICROMAP_MAX_LEVEL = 12 };
 
 /* A procedural box is a candidate if the ray's interval in it is not empty once its ends have moved apart by this
  * fraction of their values. */
@@ -101,7 +114,11 @@ enum { RAY_KIND_FRONT = 0xfe, RAY_KIND_BACK = 0xff };
 typedef struct bvh_geometry {
     bool boxes, opaque;
     uint32_t count;
-    const float *coordinates; /* 9 for each triangle; 6 for each box, which is never inverted */
+    const float *coordinates;        /* 9 for each triangle; 6 for each box, which is never inverted */
+    const rf_micromap *micromaps;    /* these four are as in rf_geometry */
+    const int32_t *micromap_indices; /* NULL if the triangles have no micromaps */
+    const void *micromap_data;
+    size_t micromap_data_size;
 } bvh_geometry;
 
 #endif

@@ -2,6 +2,7 @@
 #include "shader/ray_link.h"
 
 #include "base/arguments.h"
+#include "ir/hit_object.h"
 #include "passes/ray_locals.h"
 #include "passes/stages/ray_pipeline.h"
 #include "shader/shader.h"
@@ -191,8 +192,11 @@ static void read_configs(linker *l)
     if (p->max_recursion > RF_MAX_RAY_RECURSION)
         rf_fail(l->job, RF_ERR_LIMIT, "the recursion depth is %u; the limit is %d", p->max_recursion,
                 RF_MAX_RAY_RECURSION);
-    if (p->flags & ~(uint32_t)(RF_RAY_PIPELINE_SKIP_TRIANGLES | RF_RAY_PIPELINE_SKIP_PROCEDURAL))
-        rf_fail(l->job, RF_ERR_UNSUPPORTED, "the pipeline has the flags 0x%x, of which only 0x300 are known", p->flags);
+    const uint32_t ray_flags = RF_RAY_PIPELINE_SKIP_TRIANGLES | RF_RAY_PIPELINE_SKIP_PROCEDURAL;
+    if (p->flags & ~(ray_flags | RF_RAY_PIPELINE_ALLOW_MICROMAPS))
+        rf_fail(l->job, RF_ERR_UNSUPPORTED, "the pipeline has the flags 0x%x, of which only 0x700 are known", p->flags);
+    p->micromaps = p->flags & RF_RAY_PIPELINE_ALLOW_MICROMAPS;
+    p->flags &= ray_flags;
 }
 
 /* ---- Groups ---- */
@@ -341,6 +345,20 @@ static void spend(const linker *l, budget *b, const ir_entry *entry, uint32_t si
     b->needed = RF_MAX(b->needed, size);
 }
 
+/* Through a hit object, a shader reads records whatever their local root signatures. */
+static void cover_record_loads(ray_program *p, const ir_function *code)
+{
+    enum { IDENTIFIER_BYTES = 32, MOST_ARGUMENT_BYTES = RF_MAX_RECORD_BYTES - IDENTIFIER_BYTES };
+    for (const ir_inst *in = code->insts; in < code->insts + code->n_insts; in++) {
+        if (in->op != RF_OP_hit_record_load)
+            continue;
+        uint64_t offset = MOST_ARGUMENT_BYTES;
+        ir_get_constant(code, in->src[1], &offset);
+        const uint64_t end = RF_MIN(rf_align_up(offset + 4, 8), (uint64_t)MOST_ARGUMENT_BYTES);
+        p->record_size = RF_MAX(p->record_size, (uint32_t)end);
+    }
+}
+
 /* Afterwards the program's sizes are those that its shaders need. */
 static void check_sizes(linker *l)
 {
@@ -354,12 +372,13 @@ static void check_sizes(linker *l)
         spend(l, &attributes, entry, entry->info.attribute_size);
         for (const ir_inst *in = code->insts; in < code->insts + code->n_insts; in++)
             for (uint32_t k = 0; k < in->n_src && ir_is(in, IR_INVOKES); k++)
-                if (code->insts[in->src[k]].type == RF_REF)
+                if (code->insts[in->src[k]].type == RF_REF && !ir_is_hit_operand(in, k))
                     spend(l,
-                          in->op == RF_OP_trace_ray    ? &payload
+                          in->op == RF_OP_call_shader  ? &argument
                           : in->op == RF_OP_report_hit ? &attributes
-                                                       : &argument,
+                                                       : &payload,
                           entry, ir_reference_size(l->module, entry, in->src[k]));
+        cover_record_loads(p, code);
     }
     p->max_payload_size = payload.needed;
     p->max_attribute_size = attributes.needed;
@@ -402,9 +421,9 @@ static void name_payloads(ir_module *module, const ir_function *code)
             rf_variable_desc *passed =
                 operand->op == RF_OP_variable ? &module->variables.at[IR_ATTR(operand, index)] : NULL;
             if (passed && !is_named(passed->name))
-                passed->name = in->op == RF_OP_trace_ray    ? "payload"
+                passed->name = in->op == RF_OP_call_shader  ? "argument"
                                : in->op == RF_OP_report_hit ? "attributes"
-                                                            : "argument";
+                                                            : "payload";
         }
     }
 }
@@ -439,7 +458,7 @@ ir_module *ray_library_as_compute(rf_job *job, const rf_shader *library, const c
 {
     linker l = {job, .desc = {.library_count = 1, .libraries = &library}, .made = RF_NEW(job, ray_pipeline, 1)};
     link_libraries(&l, use_every_shader);
-    pass_lower_ray_pipeline(l.module, &l.made->program);
+    pass_lower_ray_pipeline(l.module, &l.made->program, RAY_CALLS_RECURSE);
     l.module->entries.at[0].info.name = name;
     return l.module;
 }

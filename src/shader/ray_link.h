@@ -23,6 +23,7 @@ typedef struct ray_pipeline {
     name_index groups;
     ir_module *module;          /* with an entry for each shader */
     rf_root_signature samplers; /* the static ones, of all signatures */
+    bool is_kernel;             /* the runtime has made it one, and the device's ray ops do not run it */
 } ray_pipeline;
 
 /* `marks_unknown_ids` is as in ir_module. */

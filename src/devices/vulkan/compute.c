@@ -67,4 +67,5 @@ void vk_launch(rf_job *job, const device_kernel *kernel, device_dispatch *dispat
     };
     vk_run(job, vk_find_variant(job, kernel->state, dispatch->ranges, dispatch->timeout_ms), &work);
     dispatch->elapsed_ms = work.elapsed_ms;
+    dispatch->fault = work.fault;
 }

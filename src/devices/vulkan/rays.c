@@ -256,4 +256,5 @@ static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
     dispatch->fault = work.fault;
 }
 
-const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays};
+const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays,
+                                   .lacks_hit_objects = true};

@@ -126,7 +126,8 @@ static void define_parameters(lowering *l)
 static inline __attribute__((always_inline)) rf_val by_rule(lowering *l, const dxil_inst *in)
 {
     static const lower_rule *const tables[] = {lower_maths_rules,   lower_buffer_rules, lower_stage_rules,
-                                               lower_texture_rules, lower_wave_rules,   lower_memory_rules};
+                                               lower_texture_rules, lower_wave_rules,   lower_memory_rules,
+                                               lower_hit_rules};
     const dxil_op_info *op = &dxil_ops[in->sub];
     l->self->uses_quads |= op->flags & DXIL_OP_GRADIENT;
     for (size_t i = 0; i < RF_COUNT(tables); i++) {
@@ -134,7 +135,7 @@ static inline __attribute__((always_inline)) rf_val by_rule(lowering *l, const d
         if (rule->lower)
             return rule->lower(l, in, rule);
     }
-    LOWER_FAIL(l, UNSUPPORTED, "%s are not supported", op->model == 9 ? "hit objects" : "work graphs");
+    LOWER_FAIL(l, UNSUPPORTED, "work graphs are not supported");
 }
 
 rf_val lower_by_rule(lowering *l, const dxil_inst *in)
@@ -156,7 +157,8 @@ static bool is_member_of_results(const lowering *l, const dxil_inst *in)
     if (source->kind != DXIL_VALUE_INST || source->scalar || !whole->val || whole->origin)
         return false;
     const dxil_inst *maker = &l->function->insts[source->index];
-    return maker->code == DXIL_INST_OP && maker->sub != DXIL_OP_RawBufferVectorLoad && in->count == 2;
+    return maker->code == DXIL_INST_OP && maker->sub != DXIL_OP_RawBufferVectorLoad && in->count == 2 &&
+           dxil_ops[maker->sub].result != 'j';
 }
 
 static inline __attribute__((always_inline)) rf_val dispatch(lowering *l, const dxil_inst *in)

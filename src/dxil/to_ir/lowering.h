@@ -114,7 +114,7 @@ typedef struct lower_rule {
 /* Each op has a rule in one of these. */
 extern const lower_rule lower_maths_rules[DXIL_OP_COUNT], lower_memory_rules[DXIL_OP_COUNT],
     lower_buffer_rules[DXIL_OP_COUNT], lower_texture_rules[DXIL_OP_COUNT], lower_wave_rules[DXIL_OP_COUNT],
-    lower_stage_rules[DXIL_OP_COUNT];
+    lower_stage_rules[DXIL_OP_COUNT], lower_hit_rules[DXIL_OP_COUNT];
 
 /* ---- to_ir/values.c ---- */
 
@@ -291,10 +291,13 @@ void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *r
 rf_val lower_typed_atomic(lowering *l, const dxil_inst *in, const lower_resource *resource, uint32_t first_coord,
                           const rf_val value[2], rf_atomic_op op);
 
-/* ---- ops/queries.c ---- */
+/* ---- ops/queries.c and ops/stages.c ---- */
 
 /* Fails if the function in hand uses a ray query that nothing has allocated. */
 void lower_check_queries(lowering *l);
+
+/* The two operands with which every IR op on the query in the first argument starts. */
+void lower_name_query(lowering *l, const dxil_inst *in, rf_val query[2]);
 
 /* ---- ops/waves.c ---- */
 

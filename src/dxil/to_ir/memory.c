@@ -55,7 +55,7 @@ static void write_constant(lowering *l, uint32_t value, uint8_t *bytes)
     const dxil_type *type = &l->module->types[source->type];
     const lower_layout *layout = lower_layout_of(l, source->type);
     if (!layout->size || source->kind == DXIL_VALUE_ZERO || source->kind == DXIL_VALUE_UNDEF ||
-        type->scalar == RF_HANDLE)
+        type->scalar == RF_HANDLE || dxil_is_hit_object(type))
         return;
     if (type->kind == DXIL_TYPE_POINTER)
         LOWER_FAIL(l, UNSUPPORTED, "an initialiser holds an address");
@@ -163,6 +163,8 @@ lowered lower_address(lowering *l, const dxil_inst *in)
         if (type->kind == DXIL_TYPE_STRUCT) {
             if (type->scalar || pointer.origin == FROM_RESOURCES)
                 LOWER_FAIL(l, UNSUPPORTED, "it takes the address of a part of a resource");
+            if (dxil_is_hit_object(type))
+                LOWER_FAIL(l, MALFORMED, "it takes a hit object apart");
             fixed += lower_layout_of(l, index)->offsets[step->bits];
             index = type->members[step->bits];
             continue;

@@ -1,6 +1,7 @@
 /* DXIL's types and values in terms of the IR's scalars: layouts, constants, and vectors, structs and arrays. */
 #include "base/number.h"
 #include "dxil/to_ir/lowering.h"
+#include "ir/hit_object.h"
 
 #include <string.h>
 
@@ -27,6 +28,14 @@ static void lay_out_struct(lowering *l, const dxil_type *type, lower_layout *lay
     layout->size = saturated(rf_align_up(layout->size, layout->align));
 }
 
+static void lay_out_hit_object(lowering *l, lower_layout *layout)
+{
+    lower_leaf *words = RF_NEW(l->job, lower_leaf, HIT_WORDS);
+    for (uint32_t i = 0; i < HIT_WORDS; i++)
+        words[i] = (lower_leaf){RF_I32, 4 * i};
+    *layout = (lower_layout){.size = sizeof(rf_hit_object), .align = 4, .leaf_count = HIT_WORDS, .leaves = words};
+}
+
 const lower_layout *lower_layout_of(lowering *l, uint32_t index)
 {
     lower_layout *layout = &l->layouts[index];
@@ -37,6 +46,8 @@ const lower_layout *lower_layout_of(lowering *l, uint32_t index)
     if (type->scalar || type->kind == DXIL_TYPE_POINTER) {
         layout->size = layout->align = type->scalar ? ir_bytes(l->stored[type->scalar]) : 4;
         layout->leaf_count = 1;
+    } else if (dxil_is_hit_object(type)) {
+        lay_out_hit_object(l, layout);
     } else if (dxil_is_wide(type)) {
         static const lower_leaf words[] = {{RF_I64, 0}, {RF_I64, 8}};
         *layout = (lower_layout){.size = 16, .align = 8, .leaf_count = RF_COUNT(words), .leaves = words};
@@ -60,8 +71,6 @@ const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index)
         return layout->leaves;
     if (dxil_is_node_handle(type))
         LOWER_FAIL(l, UNSUPPORTED, "it uses a node or its record, and work graphs are not supported");
-    if (dxil_is_hit_object(type))
-        LOWER_FAIL(l, UNSUPPORTED, "hit objects are not supported");
     if (type->kind == DXIL_TYPE_POINTER)
         LOWER_FAIL(l, UNSUPPORTED, "a pointer is stored, returned or put into a struct");
     if (layout->leaf_count > LOWER_MAX_LEAVES)
@@ -198,12 +207,13 @@ static rf_val scalar_constant(lowering *l, rf_type scalar, uint64_t bits)
 /* What is undefined in it becomes zero: unlike an uninit, a constant is visible in every scope. */
 static rf_val aggregate_constant(lowering *l, const dxil_value *source)
 {
+    const bool has_parts = source->kind == DXIL_VALUE_AGGREGATE && !dxil_is_hit_object(&l->module->types[source->type]);
     const lower_leaf *leaves = lower_leaves_of_type(l, source->type);
     const uint32_t at = new_leaves(l, source->type), count = l->leaves.count - at;
     for (uint32_t i = 0; i < count; i++)
         l->leaves.at[at + i] =
             scalar_constant(l, leaves[i].type, source->kind == DXIL_VALUE_DATA ? source->data[i] : 0);
-    for (uint32_t i = 0, done = 0; source->kind == DXIL_VALUE_AGGREGATE && done < count; i++) {
+    for (uint32_t i = 0, done = 0; has_parts && done < count; i++) {
         const dxil_value *element = lower_source(l, source->elements[i]);
         uint32_t size = l->layouts[element->type].leaf_count;
         if (size && element->kind != DXIL_VALUE_UNDEF && element->scalar != RF_HANDLE) {
@@ -346,6 +356,8 @@ static uint32_t member_position(lowering *l, const dxil_inst *in, uint32_t first
         const lower_layout *layout = lower_layout_of(l, index);
         if (type->scalar)
             LOWER_FAIL(l, MALFORMED, "it takes a handle apart");
+        if (dxil_is_hit_object(type))
+            LOWER_FAIL(l, MALFORMED, "it takes a hit object apart");
         index = layout->offsets ? type->members[in->args[i]] : type->element;
         position += layout->offsets ? layout->first_leaves[in->args[i]] : in->args[i] * l->layouts[index].leaf_count;
     }

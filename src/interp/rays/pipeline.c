@@ -8,6 +8,7 @@
 
 #include "base/number.h"
 #include "interp/stage.h"
+#include "ir/hit_object.h"
 
 #include <string.h>
 
@@ -29,7 +30,7 @@ typedef struct ray {
     uint32_t offered_kind, committed_kind;
 } ray;
 
-/* One TraceRay of a wave. */
+/* One TraceRay of a wave, or one Invoke. */
 typedef struct trace {
     uint32_t depth; /* 1 in a ray generation shader */
     const interp_object *payload;
@@ -37,6 +38,7 @@ typedef struct trace {
     lane_mask ignored, ending;        /* what the any-hit shaders have said of the offered hits */
     ray *rays;
     const interp_record **records; /* of the shader that each lane runs */
+    const interp_object *invoked;  /* the hit objects of an Invoke, which take the place of `rays`; else NULL */
 } trace;
 
 /* The shaders of one stage that some lanes are to run. */
@@ -101,11 +103,16 @@ static const interp_record *find_record(machine *m, ray_table which, uint32_t in
 }
 
 /* "Hit group table indexing" */
-static const interp_record *find_hit_record(machine *m, const ray *r, bool committed, unsigned lane)
+static uint32_t hit_group_index(const ray *r, bool committed)
 {
     const uint32_t geometry = interp_query_get(&r->query, RF_SV_geometry_index, 0, committed);
     const uint32_t of_instance = interp_query_get(&r->query, RF_SV_hit_group_offset, 0, committed);
-    return find_record(m, RAY_HIT, r->hit_offset + r->hit_stride * geometry + of_instance, lane);
+    return r->hit_offset + r->hit_stride * geometry + of_instance;
+}
+
+static const interp_record *find_hit_record(machine *m, const ray *r, bool committed, unsigned lane)
+{
+    return find_record(m, RAY_HIT, hit_group_index(r, committed), lane);
 }
 
 static uint32_t shader_for(const invocation *callee, unsigned lane)
@@ -231,10 +238,16 @@ static void shade(machine *m, trace *t, lane_mask lanes)
 
 /* ---- Ops ---- */
 
-static trace *start_trace(machine *m, const ir_inst *in, uint32_t depth)
+/* Past the pipeline's depth, the active lanes fault and get NULL. */
+static trace *deepen(machine *m, const interp_object *payload)
 {
-    enum { SCENE, FLAGS, MASK, HIT_OFFSET, HIT_STRIDE, MISS, PAYLOAD, RAY };
     const ray_stage *s = stage_of(m);
+    const trace *outer = state_of(m)->running->trace;
+    const uint32_t depth = outer ? outer->depth + 1 : 1;
+    if (depth > s->program->max_recursion) {
+        fault(m, m->active, RAY_FAULT_RECURSION, s->program->max_recursion);
+        return NULL;
+    }
     trace *t = &state_of(m)->traces[depth - 1];
     if (!t->depth) {
         t->depth = depth;
@@ -243,9 +256,21 @@ static trace *start_trace(machine *m, const ir_inst *in, uint32_t depth)
         t->rays = RF_NEW(m->job, ray, m->width);
         t->records = RF_NEW(m->job, const interp_record *, m->width);
     }
-    t->payload = referent(m, in, PAYLOAD);
+    t->payload = payload;
+    t->invoked = NULL;
     interp_reset_object(m, &t->offered);
     interp_reset_object(m, &t->committed);
+    return t;
+}
+
+/* All of a TraceRay but its closest-hit or miss shader. */
+static trace *search(machine *m, const ir_inst *in)
+{
+    enum { SCENE, FLAGS, MASK, HIT_OFFSET, HIT_STRIDE, MISS, PAYLOAD, RAY };
+    const ray_stage *s = stage_of(m);
+    trace *t = deepen(m, referent(m, in, PAYLOAD));
+    if (!t)
+        return NULL;
     FOR_LANES (m, lane) {
         ray *r = &t->rays[lane];
         r->flags = operand(m, in, FLAGS, lane);
@@ -256,24 +281,26 @@ static trace *start_trace(machine *m, const ir_inst *in, uint32_t depth)
         interp_read_ray(m, in->src + RAY, lane, values);
         interp_query_begin(&r->query, interp_scene(m, in->src[SCENE], lane), r->flags | s->program->flags,
                            operand(m, in, MASK, lane), values);
+        r->query.micromaps = s->program->micromaps;
+    }
+    for (lane_mask searching = m->active; searching;) {
+        searching = visit_candidates(m, t, searching);
+        interp_poll(m);
     }
     return t;
 }
 
 static void trace_ray(machine *m, const ir_inst *in)
 {
+    trace *t = search(m, in);
+    if (t)
+        shade(m, t, alive(m, m->active));
+}
+
+bool interp_trace_ignored_micromap(const machine *m, unsigned lane)
+{
     const trace *outer = state_of(m)->running->trace;
-    const uint32_t depth = outer ? outer->depth + 1 : 1, most = stage_of(m)->program->max_recursion;
-    if (depth > most) {
-        fault(m, m->active, RAY_FAULT_RECURSION, most);
-        return;
-    }
-    trace *t = start_trace(m, in, depth);
-    for (lane_mask searching = m->active; searching;) {
-        searching = visit_candidates(m, t, searching);
-        interp_poll(m);
-    }
-    shade(m, t, alive(m, m->active));
+    return state_of(m)->traces[outer ? outer->depth : 0].rays[lane].query.ignored_micromap;
 }
 
 static void call_shader(machine *m, const ir_inst *in)
@@ -332,6 +359,89 @@ static uint32_t record_word(const interp_record *record, uint32_t offset)
     return word;
 }
 
+/* ---- Hit objects ---- */
+
+static const void *bytes_of(const interp_object *object, unsigned lane)
+{
+    return object->bytes + lane * object->lane_stride;
+}
+
+static rf_hit_object describe_result(const trace *t, unsigned lane)
+{
+    const ray *r = &t->rays[lane];
+    const interp_hit *found = &r->query.committed;
+    rf_hit_object hit = {.state = found->leaf ? RF_HIT_HIT : RF_HIT_MISS, .t = found->t};
+    for (rf_sysval_id what = 0; what < RF_SYSVAL_COUNT; what++) {
+        if (!(ir_sysvals[what].flags & IR_SV_OF_TRACE))
+            continue;
+        if (!found->leaf && ir_hit_offset(what, 0) >= HIT_AT(object_origin))
+            continue;
+        for (uint32_t k = 0; k < ir_sysvals[what].components; k++) {
+            const uint32_t word = interp_query_get(&r->query, what, k, true);
+            memcpy((char *)&hit + ir_hit_offset(what, k), &word, sizeof word);
+        }
+    }
+    hit.flags = r->flags;
+    hit.record = 1 + (found->leaf ? hit_group_index(r, true) : r->miss);
+    if (interp_hit_is_procedural(found)) {
+        hit.kind = r->committed_kind;
+        memcpy(hit.attributes, bytes_of(&t->committed, lane), t->committed.size);
+    } else if (found->leaf) {
+        memcpy(hit.attributes, found->barycentrics, sizeof found->barycentrics);
+    }
+    return hit;
+}
+
+static void hit_trace(machine *m, const ir_inst *in)
+{
+    const interp_object *object = referent(m, in, HIT_TRACE_OBJECT);
+    const trace *t = search(m, in);
+    const lane_mask finished = t ? alive(m, m->active) : 0;
+    FOR_MASK (finished, lane) {
+        const rf_hit_object hit = describe_result(t, lane);
+        interp_write_object(m, object, lane, &hit, sizeof hit);
+    }
+}
+
+/* NULL if it has none, or the lane faults. */
+static const interp_record *record_of(machine *m, const rf_hit_object *hit, unsigned lane)
+{
+    if (!hit->record || (hit->state != RF_HIT_HIT && hit->state != RF_HIT_MISS))
+        return NULL;
+    return find_record(m, hit->state == RF_HIT_HIT ? RAY_HIT : RAY_MISS, hit->record - 1, lane);
+}
+
+/* TraceRay is hit_trace and then this, so the flag that skips the closest-hit shader counts here. */
+static void hit_invoke(machine *m, const ir_inst *in)
+{
+    trace *t = deepen(m, referent(m, in, 1));
+    if (!t)
+        return;
+    t->invoked = referent(m, in, 0);
+    lane_mask hits = 0, misses = 0;
+    FOR_LANES (m, lane) {
+        const rf_hit_object *hit = bytes_of(t->invoked, lane);
+        const bool is_hit = hit->state == RF_HIT_HIT;
+        t->records[lane] = is_hit && hit->flags & RAY_SKIP_CLOSEST_HIT ? NULL : record_of(m, hit, lane);
+        if (!t->records[lane])
+            continue;
+        *(is_hit ? &hits : &misses) |= lane_bit(lane);
+        interp_write_object(m, &t->committed, lane, hit->attributes, sizeof hit->attributes);
+    }
+    invoke_for_ray(m, t, RF_STAGE_MISS, NULL, misses);
+    invoke_for_ray(m, t, RF_STAGE_CLOSEST_HIT, &t->committed, hits);
+}
+
+static void hit_record_load(machine *m, const ir_inst *in)
+{
+    FOR_LANES (m, lane) {
+        const interp_record *record = record_of(m, bytes_of(referent(m, in, 0), lane), lane);
+        interp_result(m, 0)[lane] = record ? record_word(record, operand(m, in, 1, lane)) : 0;
+    }
+}
+
+/* ---- Values ---- */
+
 static uint32_t read_value(const machine *m, const ir_inst *in, unsigned lane)
 {
     const invocation *running = state_of(m)->running;
@@ -344,6 +454,12 @@ static uint32_t read_value(const machine *m, const ir_inst *in, unsigned lane)
     if (which == RF_SV_ray_dimensions)
         return stage_of(m)->size[component];
 
+    if (running->trace->invoked) {
+        const char *hit = bytes_of(running->trace->invoked, lane);
+        uint32_t word;
+        memcpy(&word, hit + (in->op == RF_OP_ray_t_current ? HIT_AT(t) : ir_hit_offset(which, component)), sizeof word);
+        return word;
+    }
     const ray *r = &running->trace->rays[lane];
     const bool is_offered = running->stage == RF_STAGE_ANY_HIT;
     if (in->op == RF_OP_ray_t_current)
@@ -360,6 +476,11 @@ static void run_op(machine *m, const ir_inst *in)
 {
     switch (in->op) {
     case RF_OP_trace_ray: trace_ray(m, in); break;
+    case RF_OP_hit_trace: hit_trace(m, in); break;
+    case RF_OP_hit_invoke: hit_invoke(m, in); break;
+    case RF_OP_hit_record_load: hit_record_load(m, in); break;
+    case RF_OP_hit_remember:
+    case RF_OP_reorder: return;
     case RF_OP_call_shader: call_shader(m, in); break;
     case RF_OP_report_hit: report_hit(m, in); break;
     case RF_OP_ignore_hit:

@@ -23,4 +23,8 @@ const interp_program *interp_prepare_rays(rf_job *job, const ir_module *module);
 const interp_stage *interp_ray_stage(rf_job *job, const ray_program *program, const uint32_t size[3],
                                      const interp_table tables[RAY_TABLE_COUNT]);
 
+/* After a trace_ray or a hit_trace: whether the lane's ray has met an opacity micromap that the pipeline does not
+ * allow. */
+bool interp_trace_ignored_micromap(const struct machine *m, unsigned lane);
+
 #endif

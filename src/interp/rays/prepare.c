@@ -39,6 +39,11 @@ static uint32_t stages_with_op(const ir_inst *in)
     case RF_OP_param: return stages_with_param(in);
     case RF_OP_record_load: return STAGES_OF_RAYS;
     case RF_OP_ray_t_current: return WITH_RAY;
+    case RF_OP_reorder: return GENERATION;
+    case RF_OP_hit_trace:
+    case RF_OP_hit_invoke:
+    case RF_OP_hit_record_load:
+    case RF_OP_hit_remember:
     case RF_OP_trace_ray: return GENERATION | CLOSEST_HIT | MISS;
     case RF_OP_call_shader: return GENERATION | CLOSEST_HIT | MISS | CALLABLE;
     case RF_OP_report_hit: return INTERSECTION;

@@ -102,14 +102,58 @@ static bool meets_triangle(const interp_query *q, const object_ray *ray, interp_
     return q->t_min < hit->t && hit->t < q->committed.t;
 }
 
-static bool is_opaque(const interp_query *q, const interp_hit *hit)
+/* Each level cuts a triangle into four. The curve goes through the one at its vertex 0, the middle one, and those at
+ * its vertices 1 and 2; in each, it starts at vertex 0 and ends at vertex 2. The weights are those of the centre of the
+ * small triangle that is hit, scaled to whole numbers, so it is never on a cut. */
+static uint32_t place_on_curve(uint32_t level, const float barycentrics[2])
+{
+    const int32_t side = 1 << level, sum = 3 * side;
+    const float u = barycentrics[0] * (float)side, v = barycentrics[1] * (float)side;
+    const int32_t row = RF_MIN((int32_t)v, side - 1), column = RF_MIN((int32_t)u, side - 1 - row);
+    const int32_t thirds = row + column < side - 1 && (u - floorf(u)) + (v - floorf(v)) >= 1 ? 2 : 1;
+    struct weights {
+        int32_t of[3];
+    } at = {{sum - 3 * (row + column) - 2 * thirds, 3 * column + thirds, 3 * row + thirds}};
+    uint32_t place = 0;
+    for (uint32_t i = 0; i < level; i++) {
+        const int32_t a = 2 * at.of[0], b = 2 * at.of[1], c = 2 * at.of[2];
+        const struct weights within[] = {
+            {{a - sum, b, c}}, {{sum - b, sum - a, sum - c}}, {{a, b - sum, c}}, {{b, a, c - sum}}};
+        const uint32_t child = a > sum ? 0 : b > sum ? 2 : c > sum ? 3 : 1;
+        at = within[child];
+        place = 4 * place + child;
+    }
+    return place;
+}
+
+typedef enum opacity { TRANSPARENT, OPAQUE, NON_OPAQUE } opacity;
+
+/* What the geometry or its micromap says, before any flag forces it. */
+static opacity own_opacity(interp_query *q, const interp_hit *hit)
+{
+    const uint32_t tag = hit->leaf->tag, instance_flags = hit->instance->tag >> BVH_FLAGS_SHIFT;
+    const bool has_micromap = tag & BVH_MICROMAP && !(instance_flags & RF_INSTANCE_DISABLE_MICROMAPS);
+    q->ignored_micromap |= has_micromap && !q->micromaps;
+    if (!has_micromap || !q->micromaps)
+        return tag & BVH_OPAQUE ? OPAQUE : NON_OPAQUE;
+    const uint32_t bits = tag >> BVH_BITS_SHIFT & 3;
+    const uint32_t first = bits * place_on_curve(tag >> BVH_LEVEL_SHIFT & 15, hit->barycentrics);
+    const uint8_t *states = (const uint8_t *)hit->leaf + hit->leaf->micromap;
+    const uint32_t state = states[first / 8] >> first % 8 & ((1u << bits) - 1);
+    const bool two_states = q->flags & RAY_FORCE_TWO_STATES || instance_flags & RF_INSTANCE_FORCE_TWO_STATES;
+    if (state & MICROMAP_UNKNOWN && !two_states)
+        return NON_OPAQUE;
+    return state & MICROMAP_OPAQUE ? OPAQUE : TRANSPARENT;
+}
+
+static bool is_opaque(const interp_query *q, const interp_hit *hit, opacity own)
 {
     uint32_t instance_flags = hit->instance->tag >> BVH_FLAGS_SHIFT;
     if (q->flags & (RAY_FORCE_OPAQUE | RAY_FORCE_NON_OPAQUE))
         return q->flags & RAY_FORCE_OPAQUE;
     if (instance_flags & (RF_INSTANCE_FORCE_OPAQUE | RF_INSTANCE_FORCE_NON_OPAQUE))
         return instance_flags & RF_INSTANCE_FORCE_OPAQUE;
-    return hit->leaf->tag & BVH_OPAQUE;
+    return own == OPAQUE;
 }
 
 bool interp_hit_is_procedural(const interp_hit *hit)
@@ -118,18 +162,20 @@ bool interp_hit_is_procedural(const interp_hit *hit)
 }
 
 /* The hit has its instance, its record and its half, which may be no primitive at all. */
-static bool is_candidate(const interp_query *q, const object_ray *ray, interp_hit *hit)
+static bool is_candidate(interp_query *q, const object_ray *ray, interp_hit *hit)
 {
     if ((hit->leaf->tag & 0xff) > BVH_LAST_LEAF || (hit->second && !(hit->leaf->tag & BVH_PAIR)))
         return false;
-    hit->non_opaque = !is_opaque(q, hit);
-    if (q->flags & (hit->non_opaque ? RAY_CULL_NON_OPAQUE : RAY_CULL_OPAQUE))
+    const bool is_box = interp_hit_is_procedural(hit);
+    if (q->flags & (is_box ? RAY_SKIP_PROCEDURAL : RAY_SKIP_TRIANGLES))
         return false;
-    if (interp_hit_is_procedural(hit))
-        return !(q->flags & RAY_SKIP_PROCEDURAL) && meets_box(q, ray, hit->leaf);
-    if (q->flags & RAY_SKIP_TRIANGLES || !meets_triangle(q, ray, hit))
+    if (is_box ? !meets_box(q, ray, hit->leaf) : !meets_triangle(q, ray, hit))
         return false;
-    return hit->instance->tag >> BVH_FLAGS_SHIFT & RF_INSTANCE_CULL_DISABLE ||
+    const opacity own = own_opacity(q, hit);
+    hit->non_opaque = !is_opaque(q, hit, own);
+    if (own == TRANSPARENT || q->flags & (hit->non_opaque ? RAY_CULL_NON_OPAQUE : RAY_CULL_OPAQUE))
+        return false;
+    return is_box || hit->instance->tag >> BVH_FLAGS_SHIFT & RF_INSTANCE_CULL_DISABLE ||
            !(q->flags & (hit->front ? RAY_CULL_FRONT : RAY_CULL_BACK));
 }
 

@@ -29,6 +29,8 @@ typedef struct interp_query {
     float origin[3], t_min, direction[3];
     interp_hit committed, candidate; /* committed.t is where the ray ends, with or without a hit */
     bool searching;
+    bool micromaps;        /* it looks at them; set this after interp_query_begin */
+    bool ignored_micromap; /* it does not, and the ray has met one */
     query_phase phase;
     uint32_t instance, primitive; /* where to go on: a record of the scene, and twice a record of its level + a half */
 } interp_query;

@@ -31,6 +31,7 @@ static void begin(const machine *m, const ir_inst *in, unsigned lane, interp_que
     float ray[8];
     interp_read_ray(m, in->src + 5, lane, ray);
     interp_query_begin(query, interp_scene(m, in->src[2], lane), flags, mask, ray);
+    query->micromaps = IR_ATTR(in, micromaps);
 }
 
 static uint32_t perform(machine *m, const ir_inst *in, unsigned lane, interp_query *query)

@@ -379,6 +379,13 @@ static rf_space space_of(const rf_builder *b, rf_val ref)
     return in->op == RF_OP_variable ? b->module->variables.at[IR_ATTR(in, index)].space : RF_SPACE_PRIVATE;
 }
 
+static void check_hit_object(rf_builder *b, const ir_request *r, rf_val ref)
+{
+    const bool is_local = space_of(b, ref) == RF_SPACE_LOCAL;
+    if (!is_local || b->module->variables.at[IR_ATTR(&b->fn.insts[ref], index)].size != sizeof(rf_hit_object))
+        WRONG(b, r->op, "a hit object is a local variable of %zu bytes", sizeof(rf_hit_object));
+}
+
 /* The rules that a row of the table cannot state. */
 static void check_special(rf_builder *b, ir_request *r)
 {
@@ -412,13 +419,23 @@ static void check_special(rf_builder *b, ir_request *r)
     case RF_OP_write_feedback: check_feedback(b, r); break;
     case RF_OP_derivative: require(b, r, REQUEST_ATTR(r, axis) != RF_AXIS_DIAGONAL, "its axis is x or y"); break;
     case RF_OP_query_begin:
+    case RF_OP_hit_trace:
     case RF_OP_trace_ray: {
         bool query = r->op == RF_OP_query_begin;
-        require(b, r, r->n_src == (query ? 5 : 7) + 8, "a ray is eight values");
+        require(b, r, r->op == RF_OP_hit_trace || r->n_src == (query ? 5 : 7) + 8, "a ray is eight values");
         require(b, r, binding_of(b, r->src[query ? 2 : 0])->kind == RF_KIND_ACCELERATION_STRUCTURE,
                 "its scene is not an acceleration structure");
+        if (r->op == RF_OP_hit_trace)
+            check_hit_object(b, r, r->src[r->n_src - 1]);
         break;
     }
+    case RF_OP_hit_remember:
+        require(b, r, space_of(b, r->src[1]) == RF_SPACE_RAY_QUERY || b->fn.insts[r->src[1]].op == RF_OP_param,
+                "its second variable is not a ray query");
+        check_hit_object(b, r, r->src[0]);
+        break;
+    case RF_OP_hit_invoke:
+    case RF_OP_hit_record_load: check_hit_object(b, r, r->src[0]); break;
     default: break;
     }
 }

@@ -306,6 +306,7 @@ void quads_before_branch(const checker *c);
 void check_derivatives(checker *c, const ir_inst *in);
 
 void check_query(checker *c, const ir_inst *in);
+void check_traced_ray(checker *c); /* after a trace_ray or a hit_trace */
 
 /* For a `detail` of queries.c: "before TraceRayInline()". */
 const char *query_misuse_text(uint32_t detail);

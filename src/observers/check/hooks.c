@@ -344,6 +344,8 @@ static void check_after(void *context, const machine *m, const ir_inst *in)
     checker *c = context;
     if (c->doubts.count || !ir_is_alu(in->op))
         doubts_after(c, in);
+    if (in->op == RF_OP_trace_ray || in->op == RF_OP_hit_trace)
+        check_traced_ray(c);
     if (c->follows_integers)
         integers_after(c, in);
     if (gives_ticket(in) && c->survey->first_observer && result_is_used(m, 0))

@@ -1,5 +1,6 @@
 /* Which methods of a ray query may be called in which state: the tables under "RayQuery intrinsics" in the DXR spec.
  * A method that acts is reported at once. One that only reads gives an undefined value, which may yet be dropped. */
+#include "interp/rays/pipeline.h"
 #include "observers/check/checker.h"
 
 #include "base/number.h"
@@ -101,8 +102,24 @@ static void report_no_ray(checker *c, const ir_inst *in, unsigned lane)
                 in->op == RF_OP_query_abort ? "Abort()" : "Proceed()", query_misuse_text(BEFORE_TRACE));
 }
 
+static void report_micromap(checker *c, unsigned lane, const char *advice)
+{
+    rf_finding *finding = report(c, RF_FINDING_RAY_QUERY, true, this_party(c, "call", lane), (party){0});
+    if (finding)
+        explain(c, finding, NULL, advice, "the ray has met an opacity micromap without the flag that allows them");
+}
+
+void check_traced_ray(checker *c)
+{
+    FOR_LANES (c->m, lane)
+        if (interp_trace_ignored_micromap(c->m, lane))
+            report_micromap(c, lane, "Give the pipeline RAYTRACING_PIPELINE_FLAG_ALLOW_OPACITY_MICROMAPS (0x400).");
+}
+
 static void check_method(checker *c, const ir_inst *in, unsigned lane, const interp_query *query)
 {
+    if (query->ignored_micromap && in->op != RF_OP_query_begin)
+        report_micromap(c, lane, "Declare the query with RAYQUERY_FLAG_ALLOW_OPACITY_MICROMAPS.");
     if (in->op == RF_OP_query_get) {
         const bool committed = IR_ATTR(in, committed);
         const misuse found = misuse_of(query, need_of((rf_sysval_id)IR_ATTR(in, sysval), committed), committed);

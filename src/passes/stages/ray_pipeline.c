@@ -1,20 +1,22 @@
 /* Turns a ray tracing pipeline into one compute shader. TraceRay becomes a ray query, whose candidates and result are
  * handed to the shaders that the tables name; a shader table's dispatch is a switch over copies of them.
  *
- * TraceRay and CallShader are expanded where they stand, unless they can recurse or have many sites. Then each is one
- * real function, which takes and returns the payload as words. */
+ * TraceRay, CallShader and a hit object's Invoke are expanded where they stand, unless they can recurse or have many
+ * sites. Then each is one real function, which takes and returns the payload as words. */
 #include "passes/stages/ray_pipeline.h"
 
 #include "abi/descriptor.h"
 #include "base/map.h"
 #include "bvh/layout.h"
+#include "ir/emit.h"
+#include "ir/hit_object.h"
 #include "spec/stages.h"
 
 #include <string.h>
 
-enum { MOST_SITES_EXPANDED = 2, MOST_WORDS_UNROLLED = 32 };
+enum { MOST_SITES_EXPANDED = 2, MOST_WORDS_UNROLLED = 32, MOST_COPIES_WITHOUT_RECURSION = 512 };
 
-/* TraceRay or CallShader. */
+/* TraceRay, CallShader or Invoke. */
 typedef struct routine {
     uint32_t sites, size; /* the largest payload, in bytes */
     bool recursive, is_function;
@@ -31,7 +33,9 @@ typedef struct generator {
     uint32_t tables, scene_binding, scene_element;
     bool scenes_vary; /* otherwise TraceRay's function makes the one handle itself, which keeps it uniform */
     rf_map pairings;  /* of the groups' intersection and any-hit shaders */
-    routine trace, call;
+    routine trace, call, shade;
+    ray_calls calls;
+    uint32_t copies;       /* of shaders, so far */
     const routine *inside; /* whose function is being built; NULL in the entry point's */
     rf_val ray_index[3];
 } generator;
@@ -55,6 +59,7 @@ typedef struct invocation {
     rf_val t, kind;   /* of the hit, in an any-hit or closest-hit shader */
     rf_label exit;    /* in an any-hit shader, its result is a verdict */
     rf_map variables; /* the module's to 1 + this copy's own */
+    rf_val hit;       /* in place of `trace`, the hit object that has invoked the shader */
 } invocation;
 
 enum { VERDICT_IGNORE, VERDICT_ACCEPT, VERDICT_END };
@@ -203,13 +208,18 @@ static uint32_t kind_offset(const generator *g)
     return (uint32_t)rf_align_up(RF_MAX(g->program->max_attribute_size, 8u), 8);
 }
 
-static rf_val hit_record(const generator *g, const trace *t, bool committed)
+static rf_val hit_index(const generator *g, const trace *t, bool committed)
 {
     rf_builder *b = g->b;
     rf_val four_bits = rf_u32(b, 15), stride = rf_iand(b, t->operands[HIT_STRIDE], four_bits);
     rf_val index = rf_imul(b, stride, ask(g, t, RF_SV_geometry_index, 0, committed));
     index = rf_iadd(b, index, rf_iand(b, t->operands[HIT_OFFSET], four_bits));
-    return find_record(g, RAY_HIT, rf_iadd(b, index, ask(g, t, RF_SV_hit_group_offset, 0, committed)));
+    return rf_iadd(b, index, ask(g, t, RF_SV_hit_group_offset, 0, committed));
+}
+
+static rf_val hit_record(const generator *g, const trace *t, bool committed)
+{
+    return find_record(g, RAY_HIT, hit_index(g, t, committed));
 }
 
 static void store_barycentrics(const generator *g, const trace *t, rf_val attributes, bool committed)
@@ -304,24 +314,32 @@ static void handle_closest_hit(invocation in, rf_val status)
     dispatch(in, RF_STAGE_CLOSEST_HIT, offsetof(ray_record, shader));
 }
 
-/* `depth` counts this call. */
-static void expand_trace(generator *g, const rf_val operands[TRACE_OPERANDS], rf_val depth)
+/* Fills in `t` and finds its closest hit. `depth` counts this call. */
+static invocation search(generator *g, trace *t, const rf_val operands[TRACE_OPERANDS], rf_val depth)
 {
     rf_builder *b = g->b;
-    trace t = {.query = new_variable(g, "ray", RF_SPACE_RAY_QUERY, 1)};
-    t.attributes = new_variable(g, "attributes", RF_SPACE_LOCAL, kind_offset(g) + 4);
-    memcpy(t.operands, operands, sizeof t.operands);
-    invocation in = {g, .trace = &t, .payload = operands[PAYLOAD], .depth = depth};
+    t->query = new_variable(g, "ray", RF_SPACE_RAY_QUERY, 1);
+    t->attributes = new_variable(g, "attributes", RF_SPACE_LOCAL, kind_offset(g) + 4);
+    memcpy(t->operands, operands, sizeof t->operands);
+    invocation in = {g, .trace = t, .payload = operands[PAYLOAD], .depth = depth};
     rf_val zero = rf_u32(b, 0), flags = rf_ior(b, operands[FLAGS], rf_u32(b, g->program->flags));
-    rf_query_begin(b, t.query, zero, operands[SCENE], flags, operands[MASK], operands + RAY, 8, NULL);
+    rf_query_begin(b, t->query, zero, operands[SCENE], flags, operands[MASK], operands + RAY, 8,
+                   RF_WITH(.micromaps = g->program->micromaps));
     rf_label again = rf_loop(b, NULL, 0);
-    rf_if(b, rf_query_proceed(b, t.query, zero, NULL));
+    rf_if(b, rf_query_proceed(b, t->query, zero, NULL));
     handle_candidate(in);
     rf_continue(b, again, NULL, 0);
     rf_end(b, NULL);
     rf_end(b, NULL);
+    return in;
+}
 
-    rf_val status = ask(g, &t, RF_SV_hit_status, 0, true);
+static void expand_trace(generator *g, const rf_val operands[TRACE_OPERANDS], rf_val depth)
+{
+    rf_builder *b = g->b;
+    trace t;
+    invocation in = search(g, &t, operands, depth);
+    rf_val zero = rf_u32(b, 0), status = ask(g, &t, RF_SV_hit_status, 0, true);
     rf_if(b, rf_ieq(b, status, rf_u32(b, RAY_COMMITTED_NOTHING)));
     in.record = find_record(g, RAY_MISS, rf_iand(b, operands[MISS], rf_u32(b, 0xffff)));
     dispatch(in, RF_STAGE_MISS, offsetof(ray_record, shader));
@@ -338,13 +356,81 @@ static void expand_call(generator *g, rf_val index, rf_val argument, rf_val dept
     dispatch(in, RF_STAGE_CALLABLE, offsetof(ray_record, shader));
 }
 
+/* ---- Hit objects ---- */
+
+static void expand_hit_trace(generator *g, const rf_val *operands, rf_val depth)
+{
+    rf_builder *b = g->b;
+    trace t;
+    search(g, &t, operands, depth);
+    const rf_val hit = operands[HIT_TRACE_OBJECT], status = ask(g, &t, RF_SV_hit_status, 0, true);
+    ir_store_no_hit(b, hit, operands[FLAGS], operands[MISS], operands + RAY);
+    rf_if(b, INT_OP(b, ieq, status, RAY_COMMITTED_PROCEDURAL));
+    store_at(b, hit, HIT_AT(kind), load_at(b, t.attributes, kind_offset(g), RF_I32));
+    for (uint32_t at = 0; at < g->program->max_attribute_size; at += 4)
+        store_at(b, hit, HIT_AT(attributes) + at, load_at(b, t.attributes, at, RF_I32));
+    rf_end(b, NULL);
+    rf_if(b, INT_OP(b, ine, status, RAY_COMMITTED_NOTHING));
+    ir_store_committed_hit(b, hit, (rf_val[]){t.query, rf_u32(b, 0)});
+    store_at(b, hit, HIT_AT(flags), operands[FLAGS]); /* without the pipeline's */
+    store_at(b, hit, HIT_AT(record), INT_OP(b, iadd, hit_index(g, &t, true), 1));
+    rf_end(b, NULL);
+}
+
+/* Opens an if for the objects that have a record in this table, and gives that. */
+static rf_val if_record_in(const generator *g, rf_val hit, ray_table table, rf_val condition)
+{
+    rf_builder *b = g->b;
+    const rf_val state = load_at(b, hit, HIT_AT(state), RF_I32), record = load_at(b, hit, HIT_AT(record), RF_I32);
+    condition = rf_iand(b, condition, INT_OP(b, ieq, state, table == RAY_MISS ? RF_HIT_MISS : RF_HIT_HIT));
+    rf_if(b, rf_iand(b, condition, INT_OP(b, ine, record, 0)));
+    return find_record(g, table, INT_OP(b, isub, record, 1));
+}
+
+static void expand_invoke(generator *g, rf_val hit, rf_val payload, rf_val depth)
+{
+    rf_builder *b = g->b;
+    invocation in = {g, .payload = payload, .depth = depth, .hit = hit};
+    in.t = as_f32(b, load_at(b, hit, HIT_AT(t), RF_I32));
+    in.record = if_record_in(g, hit, RAY_MISS, imm_bool(b, true));
+    dispatch(in, RF_STAGE_MISS, offsetof(ray_record, shader));
+    rf_end(b, NULL);
+
+    const rf_val skip = INT_OP(b, iand, load_at(b, hit, HIT_AT(flags), RF_I32), RAY_SKIP_CLOSEST_HIT);
+    in.record = if_record_in(g, hit, RAY_HIT, INT_OP(b, ieq, skip, 0));
+    in.kind = load_at(b, hit, HIT_AT(kind), RF_I32);
+    in.attributes = new_variable(g, "attributes", RF_SPACE_LOCAL, kind_offset(g));
+    for (uint32_t at = 0; at < kind_offset(g); at += 4)
+        store_at(b, in.attributes, at, load_at(b, hit, HIT_AT(attributes) + at, RF_I32));
+    dispatch(in, RF_STAGE_CLOSEST_HIT, offsetof(ray_record, shader));
+    rf_end(b, NULL);
+}
+
+static rf_val read_hit_record(const generator *g, rf_val hit, rf_val offset)
+{
+    rf_builder *b = g->b;
+    const rf_val within = INT_OP(b, ult, offset, g->program->record_size);
+    rf_val word = rf_u32(b, 0);
+    const rf_label done = rf_block(b);
+    for (ray_table table = RAY_MISS; table <= RAY_HIT; table++) {
+        const rf_val record = if_record_in(g, hit, table, imm_bool(b, true));
+        rf_if(b, within);
+        rf_break(b, done, (rf_val[]){table_word(g, rf_iadd(b, record, offset), sizeof(ray_record))}, 1);
+        rf_end(b, NULL);
+        rf_end(b, NULL);
+    }
+    rf_break(b, done, &word, 1);
+    rf_end(b, &word);
+    return word;
+}
+
 /* ---- The routines as functions: of the ray's index, the depth, the op's other operands, and the payload ---- */
 
 enum { COMMON_PARAMS = 4 };
 
 static uint32_t operand_count(const generator *g, const routine *r)
 {
-    return r == &g->trace ? TRACE_OPERANDS : 1;
+    return r == &g->trace ? TRACE_OPERANDS : r == &g->shade ? HIT_WORDS : 1;
 }
 
 static void declare_routine(generator *g, routine *r, const char *name, rf_denormals denormals)
@@ -384,7 +470,7 @@ static void call_routine(generator *g, const routine *r, rf_val depth, const rf_
 static void define_routine(generator *g, const routine *r)
 {
     rf_builder *b = g->b;
-    rf_val params[COMMON_PARAMS + TRACE_OPERANDS], *operands = params + COMMON_PARAMS;
+    rf_val params[COMMON_PARAMS + HIT_WORDS], *operands = params + COMMON_PARAMS;
     uint32_t first_word = COMMON_PARAMS + operand_count(g, r);
     g->inside = r;
     rf_begin_function(b, r->function);
@@ -401,6 +487,11 @@ static void define_routine(generator *g, const routine *r)
                                                     RF_WITH(.index = g->scene_binding, .access = RF_ACCESS_NONUNIFORM))
                               : rf_handle(b, rf_u32(b, g->scene_element), RF_WITH(.index = g->scene_binding));
         expand_trace(g, operands, depth);
+    } else if (r == &g->shade) {
+        const rf_val hit = new_variable(g, "hit", RF_SPACE_LOCAL, sizeof(rf_hit_object));
+        for (uint32_t i = 0; i < HIT_WORDS; i++)
+            store_at(b, hit, 4 * i, operands[i]);
+        expand_invoke(g, hit, payload, depth);
     } else {
         expand_call(g, operands[0], payload, depth);
     }
@@ -410,21 +501,50 @@ static void define_routine(generator *g, const routine *r)
 
 /* ---- Copies of shaders ---- */
 
+/* Gives the depth of a TraceRay or an Invoke, or RF_NONE if it is sure to be too deep. */
+static rf_val deepen(const invocation *in)
+{
+    const generator *g = in->g;
+    rf_builder *b = g->b;
+    rf_val most = rf_u32(b, g->program->max_recursion), depth = rf_iadd(b, in->depth, rf_u32(b, 1));
+    const bool is_nested = in->trace || in->hit;
+    rf_val too_deep = is_nested && g->program->max_recursion <= 1 ? imm_bool(b, true) : rf_ult(b, most, depth);
+    fault_if(g, too_deep, RAY_FAULT_RECURSION, most);
+    return is_nested && known_to_be(b, too_deep, true) ? RF_NONE : depth;
+}
+
+static void invoke_hit(const invocation *in, const ir_inst *op, const rf_val *src, rf_val depth)
+{
+    generator *g = in->g;
+    if (!g->shade.is_function) {
+        expand_invoke(g, src[0], src[1], depth);
+        return;
+    }
+    rf_val words[HIT_WORDS];
+    for (uint32_t i = 0; i < HIT_WORDS; i++)
+        words[i] = load_at(g->b, src[0], 4 * i, RF_I32);
+    call_routine(g, &g->shade, depth, words, src[1], ir_reference_size(g->module, in->entry, op->src[1]));
+}
+
 static void trace_ray(const invocation *in, const ir_inst *op, const rf_val *src)
 {
     generator *g = in->g;
     rf_builder *b = g->b;
-    rf_val most = rf_u32(b, g->program->max_recursion), depth = rf_iadd(b, in->depth, rf_u32(b, 1));
-    bool too_deep = in->trace && !g->trace.recursive;
-    fault_if(g, too_deep ? rf_imm(b, RF_BOOL, 1) : rf_ult(b, most, depth), RAY_FAULT_RECURSION, most);
-    if (!too_deep && g->trace.is_function) {
+    const rf_val depth = deepen(in);
+    if (!depth)
+        return;
+    if (op->op == RF_OP_hit_invoke) {
+        invoke_hit(in, op, src, depth);
+    } else if (op->op == RF_OP_hit_trace) {
+        expand_hit_trace(g, src, depth);
+    } else if (g->trace.is_function) {
         rf_val operands[TRACE_OPERANDS];
         memcpy(operands, src, sizeof operands);
         operands[SCENE] = rf_handle_to_bits(b, src[SCENE], NULL);
         operands[PAYLOAD] = rf_u32(b, 0);
         call_routine(g, &g->trace, depth, operands, src[PAYLOAD],
                      ir_reference_size(g->module, in->entry, op->src[PAYLOAD]));
-    } else if (!too_deep) {
+    } else {
         expand_trace(g, src, depth);
     }
 }
@@ -439,7 +559,7 @@ static void call_shader(const invocation *in, const ir_inst *op, const rf_val *s
     fault_if(g, rf_ult(b, most, depth), RAY_FAULT_CALL_DEPTH, most);
     if (g->call.is_function)
         call_routine(g, &g->call, depth, src, src[1], ir_reference_size(g->module, in->entry, op->src[1]));
-    else
+    else if (!known_to_be(b, depth, RAY_MAX_CALL_DEPTH + 1))
         expand_call(g, src[0], src[1], depth);
 }
 
@@ -449,9 +569,13 @@ static rf_val system_value(const invocation *in, rf_sysval_id what, uint32_t k)
     rf_stage stage = in->entry->info.stage;
     if (what == RF_SV_ray_index || what == RF_SV_ray_dimensions)
         return what == RF_SV_ray_index ? g->ray_index[k] : HEADER(g, size[k]);
-    if (!in->trace || !(ir_sysvals[what].flags & IR_SV_OF_TRACE) || (what == RF_SV_hit_kind && !in->kind))
+    if (!(in->trace || in->hit) || !(ir_sysvals[what].flags & IR_SV_OF_TRACE) || (what == RF_SV_hit_kind && !in->kind))
         rf_fail(g->job, RF_ERR_MALFORMED, "the %s shader '%.100s' reads %s, which its stage lacks",
                 rf_stage_name(stage), in->entry->info.name, ir_sysvals[what].name);
+    if (in->hit) {
+        const rf_val word = load_at(g->b, in->hit, ir_hit_offset(what, k), RF_I32);
+        return ir_sysvals[what].type == RF_F32 ? as_f32(g->b, word) : word;
+    }
     switch (what) {
     case RF_SV_ray_flags: return in->trace->operands[FLAGS];
     case RF_SV_ray_t_min: return in->trace->operands[RAY + 3];
@@ -501,9 +625,17 @@ static bool lower(ir_rewrite *r, const ir_inst *op, const rf_val *src, rf_val *o
         *out = in->t ? in->t : ask(in->g, in->trace, RF_SV_hit_t, 0, true);
         return true;
     case RF_OP_trace_ray:
+    case RF_OP_hit_trace:
+    case RF_OP_hit_invoke:
         require_stage(in, op, TRACING);
         trace_ray(in, op, src);
         return true;
+    case RF_OP_hit_record_load:
+        require_stage(in, op, TRACING);
+        *out = read_hit_record(in->g, src[0], src[1]);
+        return true;
+    case RF_OP_hit_remember: require_stage(in, op, TRACING); return true;
+    case RF_OP_reorder: require_stage(in, op, STAGE(RAY_GENERATION)); return true;
     case RF_OP_call_shader:
         require_stage(in, op, TRACING | STAGE(CALLABLE));
         call_shader(in, op, src);
@@ -551,6 +683,11 @@ static void copy_variables(invocation *in, const ir_function *code)
 
 static void invoke(invocation in, uint32_t shader)
 {
+    if (++in.g->copies > MOST_COPIES_WITHOUT_RECURSION && in.g->calls == RAY_CALLS_EXPAND)
+        rf_fail(in.g->job, RF_ERR_LIMIT,
+                "on this device a pipeline with hit objects has a copy of each shader for each way to reach it, and "
+                "the limit is %d copies; declare a smaller recursion depth",
+                MOST_COPIES_WITHOUT_RECURSION);
     in.entry = &in.g->shaders[shader];
     in.variables = (rf_map){0};
     const ir_function code = in.g->module->functions.at[in.entry->function];
@@ -573,6 +710,22 @@ static void note_scene(generator *g, const ir_function *code, const ir_inst *han
     g->scene_element = (uint32_t)element;
 }
 
+static routine *routine_of(generator *g, const ir_inst *op)
+{
+    switch (op->op) {
+    case RF_OP_trace_ray: return &g->trace;
+    case RF_OP_call_shader: return &g->call;
+    case RF_OP_hit_invoke: return &g->shade;
+    default: return NULL;
+    }
+}
+
+static void choose_form(const generator *g, routine *r)
+{
+    r->recursive &= r == &g->call || g->program->max_recursion > 1;
+    r->is_function = g->calls == RAY_CALLS_RECURSE && (r->recursive || r->sites > MOST_SITES_EXPANDED);
+}
+
 static void survey(generator *g)
 {
     for (const ir_entry *entry = g->shaders; entry < g->shaders + g->shader_count; entry++) {
@@ -581,12 +734,12 @@ static void survey(generator *g)
         routine *caller = stage == RF_STAGE_CALLABLE ? &g->call : &g->trace;
         caller->size = RF_MAX(caller->size, entry->info.payload_size);
         for (const ir_inst *op = code->insts; op < code->insts + code->n_insts; op++) {
-            if (op->op != RF_OP_trace_ray && op->op != RF_OP_call_shader)
+            routine *r = routine_of(g, op);
+            if (!r)
                 continue;
-            routine *r = op->op == RF_OP_trace_ray ? &g->trace : &g->call;
             r->sites++;
             r->size = RF_MAX(r->size, ir_reference_size(g->module, entry, op->src[r == &g->trace ? PAYLOAD : 1]));
-            r->recursive |= r == caller && stage != RF_STAGE_RAY_GENERATION;
+            r->recursive |= (r == &g->call) == (caller == &g->call) && stage != RF_STAGE_RAY_GENERATION;
             if (r == &g->trace)
                 note_scene(g, code, &code->insts[op->src[SCENE]]);
         }
@@ -595,9 +748,10 @@ static void survey(generator *g)
         const ray_group *group = &g->program->groups[i];
         *rf_map_slot(g->job, &g->pairings, pairing(group->intersection, group->any_hit)) = 1;
     }
-    g->trace.recursive &= g->program->max_recursion > 1;
-    g->trace.is_function = g->trace.recursive || g->trace.sites > MOST_SITES_EXPANDED;
-    g->call.is_function = g->call.recursive || g->call.sites > MOST_SITES_EXPANDED;
+    g->shade.size = RF_MAX(g->shade.size, g->trace.size);
+    choose_form(g, &g->trace);
+    choose_form(g, &g->call);
+    choose_form(g, &g->shade);
 }
 
 static void define_entry_point(generator *g, uint32_t function)
@@ -658,9 +812,10 @@ static void refuse_statics_of_callees(const ir_module *module)
     }
 }
 
-void pass_lower_ray_pipeline(ir_module *module, const ray_program *program)
+void pass_lower_ray_pipeline(ir_module *module, const ray_program *program, ray_calls calls)
 {
     generator g = {module, module->job, ir_builder_create(module), program, module->entries.at, module->entries.count};
+    g.calls = calls;
     const rf_denormals denormals = unite_denormals(module);
     refuse_statics_of_callees(module);
     survey(&g);
@@ -670,6 +825,10 @@ void pass_lower_ray_pipeline(ir_module *module, const ray_program *program)
         declare_routine(&g, &g.trace, "trace_ray", denormals);
     if (g.call.is_function)
         declare_routine(&g, &g.call, "call_shader", denormals);
+    if (g.shade.is_function)
+        declare_routine(&g, &g.shade, "invoke_hit", denormals);
+    if (g.shade.is_function)
+        define_routine(&g, &g.shade);
     if (g.trace.is_function)
         define_routine(&g, &g.trace);
     if (g.call.is_function)

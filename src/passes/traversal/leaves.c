@@ -5,7 +5,7 @@
 #include "passes/traversal/step.h"
 
 /* In `rules`, beside the ray flags. */
-enum { RULE_FLIP = 0x1000 };
+enum { RULE_FLIP = 0x1000, RULE_NO_MICROMAPS = 0x2000 };
 
 /* ---- Instances ---- */
 
@@ -26,6 +26,12 @@ static rf_val rules_in_instance(const step *s)
     rf_val rules = rf_select(b, ray_has(b, flags, FORCE), flags, forced);
     rf_val unculled = bits_if(b, ray_has(b, tag, CULL_DISABLE << BVH_FLAGS_SHIFT), RAY_CULL_BACK | RAY_CULL_FRONT);
     rules = and_not(b, rules, unculled);
+    if (s->q->micromaps) {
+        rf_val two_states = ray_has(b, tag, RF_INSTANCE_FORCE_TWO_STATES << BVH_FLAGS_SHIFT);
+        rf_val disabled = ray_has(b, tag, RF_INSTANCE_DISABLE_MICROMAPS << BVH_FLAGS_SHIFT);
+        rules = rf_ior(b, rules, bits_if(b, two_states, RAY_FORCE_TWO_STATES));
+        rules = rf_ior(b, rules, bits_if(b, disabled, RULE_NO_MICROMAPS));
+    }
     return rf_ior(b, rules, bits_if(b, ray_has(b, tag, COUNTERCLOCKWISE << BVH_FLAGS_SHIFT), RULE_FLIP));
 }
 
@@ -100,21 +106,35 @@ void instance_leave(const query *q)
 
 /* ---- Primitives ---- */
 
-rf_val primitive_is_opaque(const step *s)
+/* After the flags that force it. With RF_NONE, `opaque` is what the geometry says. */
+static rf_val is_opaque(const step *s, rf_val opaque)
 {
     rf_builder *b = s->b;
     if (s->q->flags_known && s->q->flags & RAY_FORCE_OPAQUE)
         return rf_imm(b, RF_BOOL, 1);
-    rf_val rules = GET(s->q, rules), opaque = ray_has(b, s->words + TAG, BVH_OPAQUE);
+    rf_val rules = GET(s->q, rules);
+    opaque = opaque ? opaque : ray_has(b, s->words + TAG, BVH_OPAQUE);
     opaque = and_not(b, opaque, ray_has(b, rules, RAY_FORCE_NON_OPAQUE));
     return rf_ior(b, opaque, ray_has(b, rules, RAY_FORCE_OPAQUE));
 }
 
+static rf_val has_micromap(const step *s)
+{
+    rf_val disabled = ray_has(s->b, GET(s->q, rules), RULE_NO_MICROMAPS);
+    return and_not(s->b, ray_has(s->b, s->words + TAG, BVH_MICROMAP), disabled);
+}
+
+rf_val primitive_is_opaque(const step *s)
+{
+    rf_val opaque = is_opaque(s, RF_NONE);
+    return s->q->micromaps ? and_not(s->b, opaque, has_micromap(s)) : opaque;
+}
+
 /* Gives the primitive's HIT_NON_OPAQUE, and adds to `culling` the flag that would cull it. */
-static rf_val opacity(const step *s, rf_val *culling)
+static rf_val opacity(const step *s, rf_val own, rf_val *culling)
 {
     rf_builder *b = s->b;
-    rf_val opaque = primitive_is_opaque(s), if_opaque = rf_u32(b, RAY_CULL_OPAQUE);
+    rf_val opaque = is_opaque(s, own), if_opaque = rf_u32(b, RAY_CULL_OPAQUE);
     *culling = rf_ior(b, *culling, rf_select(b, opaque, if_opaque, rf_u32(b, RAY_CULL_NON_OPAQUE)));
     return bits_if(b, rf_inot(b, opaque), HIT_NON_OPAQUE);
 }
@@ -158,7 +178,7 @@ void box_visit(const step *s)
         enter = rf_select(b, moves, raise_to(b, enter, ends[0]), enter);
         exit = rf_select(b, moves, lower_to(b, exit, ends[1]), exit);
     }
-    rf_val rules = GET(q, rules), culling = rf_u32(b, 0), bits = opacity(s, &culling);
+    rf_val rules = GET(q, rules), culling = rf_u32(b, 0), bits = opacity(s, RF_NONE, &culling);
     hit = rf_iand(b, hit, rf_fle(b, enter, exit));
     rf_if(b, rf_iand(b, hit, survives(b, rules, culling)));
     set_candidate(s, rf_ior(b, bits, rf_u32(b, HIT_PROCEDURAL)), zero, (rf_val[]){zero, zero});
@@ -238,6 +258,33 @@ projection triangles_project(const step *s)
     return p;
 }
 
+/* The weights of the corners, in the order that starts with the triangle's own vertices 1 and 2. */
+static void own_weights(const step *s, rf_val second, const rf_val weight[3], rf_val own[3])
+{
+    rf_builder *b = s->b;
+    rf_val first_turn = bits_at(b, s->words + TAG, BVH_TURN_SHIFT, 3);
+    rf_val turns = rf_select(b, second, bits_at(b, s->words + TAG, BVH_TURN_SHIFT + 2, 3), first_turn);
+    turn(b, turns, weight, own);
+}
+
+/* The point's state in its micromap, as the flags have it read; without one, the state that the geometry amounts to.
+ * Only a pair is turned, so with a micromap the corners are the triangle's own vertices. */
+static rf_val state_of_point(const step *s, rf_val t, const rf_val weight[3])
+{
+    rf_builder *b = s->b;
+    rf_val if_opaque = rf_u32(b, MICROMAP_OPAQUE), if_not = rf_u32(b, MICROMAP_UNKNOWN);
+    rf_val state = rf_select(b, ray_has(b, s->words + TAG, BVH_OPAQUE), if_opaque, if_not);
+    rf_val nearer = rf_flt(b, t, GET(s->q, committed.t));
+    rf_label done = rf_block(b);
+    rf_if(b, rf_iand(b, nearer, has_micromap(s)));
+    rf_val dropped = bits_if(b, ray_has(b, GET(s->q, rules), RAY_FORCE_TWO_STATES), MICROMAP_UNKNOWN);
+    rf_break(b, done, (rf_val[]){and_not(b, micromap_state(s, weight + 1), dropped)}, 1);
+    rf_end(b, NULL);
+    rf_break(b, done, &state, 1);
+    rf_end(b, &state);
+    return state;
+}
+
 void triangle_hit(const step *s, const projection *p, rf_val second)
 {
     const query *q = s->q;
@@ -257,14 +304,16 @@ void triangle_hit(const step *s, const projection *p, rf_val second)
     front = rf_ixor(b, front, rf_flt(b, major, zero));
     front = rf_ixor(b, front, ray_has(b, rules, RULE_FLIP));
     rf_val if_front = rf_u32(b, RAY_CULL_FRONT), culling = rf_select(b, front, if_front, rf_u32(b, RAY_CULL_BACK));
-    rf_val bits = opacity(s, &culling), hit = survives(b, rules, culling),
-           non_opaque = ray_has(b, bits, HIT_NON_OPAQUE);
+    rf_val state = q->micromaps && s->done ? state_of_point(s, t, weight) : RF_NONE;
+    rf_val bits = opacity(s, state ? INT_OP(b, ieq, state, MICROMAP_OPAQUE) : RF_NONE, &culling);
+    rf_val hit = survives(b, rules, culling), non_opaque = ray_has(b, bits, HIT_NON_OPAQUE);
+    if (state)
+        hit = rf_iand(b, hit, INT_OP(b, ine, state, 0));
     hit = rf_iand(b, hit, rf_flt(b, GET(q, t_min), t));
     hit = rf_iand(b, hit, rf_flt(b, t, GET(q, committed.t)));
     rf_if(b, hit);
-    rf_val first_turn = bits_at(b, s->words + TAG, BVH_TURN_SHIFT, 3), own[3];
-    rf_val turns = rf_select(b, second, bits_at(b, s->words + TAG, BVH_TURN_SHIFT + 2, 3), first_turn);
-    turn(b, turns, weight, own); /* which starts with the weights of its vertices 1 and 2 */
+    rf_val own[3];
+    own_weights(s, second, weight, own);
     bits = rf_ior(b, bits, bits_if(b, front, HIT_FRONT));
     bits = rf_ior(b, bits, bits_if(b, second, HIT_SECOND));
     set_candidate(s, bits, t, own);

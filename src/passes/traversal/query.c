@@ -207,7 +207,7 @@ static rf_val get(const query *q, rf_sysval_id what, uint32_t k, bool committed)
  * promotion is over. */
 typedef struct storage {
     uint32_t count, scenes, states, stacks;
-    bool begun, flags_vary;
+    bool begun, flags_vary, micromaps;
     bool fresh; /* in the order of the code, no Proceed has followed its last beginning */
     uint32_t flags;
 } storage;
@@ -263,7 +263,7 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     lowering *l = r->context;
     storage *s = storage_of(l, r->old, in);
     rf_val slot = s->count > 1 ? rf_umin(b, src[1], rf_u32(b, s->count - 1)) : rf_u32(b, 0);
-    query q = {.b = b, .flags_known = !s->flags_vary, .flags = s->flags};
+    query q = {.b = b, .flags_known = !s->flags_vary, .flags = s->flags, .micromaps = s->micromaps};
     q.state = rf_variable(b, RF_WITH(.index = s->states));
     q.state_offset = rf_imul(b, slot, rf_u32(b, sizeof(query_state)));
     q.scene = rf_variable(b, RF_WITH(.index = s->scenes));
@@ -297,6 +297,7 @@ static void note_flags(lowering *l, const ir_function *fn, const ir_inst *in)
     s->flags_vary |= !ir_get_constant(fn, in->src[3], &flags) || (s->begun && flags != s->flags);
     s->flags = (uint32_t)flags;
     s->begun = true;
+    s->micromaps |= IR_ATTR(in, micromaps) != 0;
 }
 
 static void survey(lowering *l, void (*note)(lowering *, const ir_function *, const ir_inst *))

@@ -48,6 +48,7 @@ typedef struct query {
     rf_val state, state_offset, stack, stack_offset, scene, scene_offset;
     bool flags_known; /* all that begins it has the same flags */
     uint32_t flags;
+    bool micromaps; /* it looks at them */
 } query;
 
 #define QUERY_IS_FLOAT(field) __builtin_types_compatible_p(__typeof__(((query_state *)0)->field), float)

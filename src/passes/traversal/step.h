@@ -69,6 +69,7 @@ rf_val instance_is_wanted(const step *s);
 void instance_enter(const step *s, rf_val stack_floor);
 void instance_leave(const query *q);
 
+/* Whether all of it is, so that no hit on it needs a look at a micromap or by the shader. */
 rf_val primitive_is_opaque(const step *s);
 void box_visit(const step *s);
 
@@ -85,6 +86,11 @@ projection triangles_project(const step *s);
 
 /* The ray is inside the second triangle, or else the first: makes it a candidate or commits it, if the flags allow. */
 void triangle_hit(const step *s, const projection *p, rf_val second);
+
+/* ---- traversal/micromaps.c ---- */
+
+/* The state at a point of the triangle in hand, which has a micromap. */
+rf_val micromap_state(const step *s, const rf_val barycentrics[2]);
 
 /* ---- traversal/packets.c ---- */
 

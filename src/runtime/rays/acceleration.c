@@ -104,6 +104,47 @@ static void read_boxes(rf_job *job, const rf_geometry *g, uint32_t number, float
     }
 }
 
+static void check_micromap(rf_job *job, const rf_geometry *g, uint32_t number, uint32_t index)
+{
+    const rf_micromap *map = &g->micromaps[index];
+    if (map->level > MICROMAP_MAX_LEVEL || (map->bits != 1 && map->bits != 2))
+        rf_fail(job, RF_ERR_ARGUMENT,
+                "geometry %u: micromap %u has level %u and %u bits for a state; expected at most %d, and 1 or 2",
+                number, index, map->level, map->bits, MICROMAP_MAX_LEVEL);
+    const size_t size = (((size_t)map->bits << 2 * map->level) + 7) / 8;
+    if (map->offset + size > g->micromap_data_size)
+        rf_fail(job, RF_ERR_ARGUMENT, "geometry %u: micromap %u takes %zu bytes from offset %u, but there are %zu",
+                number, index, size, map->offset, g->micromap_data_size);
+}
+
+static void read_micromaps(rf_job *job, const rf_geometry *g, uint32_t number, bvh_geometry *read)
+{
+    if (read->boxes)
+        rf_fail(job, RF_ERR_ARGUMENT, "geometry %u has boxes, but only triangles have micromaps", number);
+    if ((g->micromap_count && !g->micromaps) || (g->micromap_index_count && !g->micromap_indices) ||
+        (g->micromap_data_size && !g->micromap_data))
+        rf_fail(job, RF_ERR_ARGUMENT, "geometry %u counts micromaps, their indices or their bytes, but they are NULL",
+                number);
+    if (g->micromap_index_count ? g->micromap_index_count != read->count : g->micromap_count < read->count)
+        rf_fail(job, RF_ERR_ARGUMENT, "geometry %u has %u triangles, but %u micromap%s", number, read->count,
+                g->micromap_index_count ? g->micromap_index_count : g->micromap_count,
+                g->micromap_index_count ? " indices" : "s and no indices");
+    int32_t *indices = RF_NEW(job, int32_t, read->count + 1);
+    for (uint32_t i = 0; i < read->count; i++) {
+        indices[i] = g->micromap_index_count ? g->micromap_indices[i] : (int32_t)i;
+        if (indices[i] < -MICROMAP_STATES || indices[i] >= (int64_t)g->micromap_count)
+            rf_fail(job, RF_ERR_ARGUMENT,
+                    "geometry %u: triangle %u has the micromap index %d, but there are %u micromaps", number, i,
+                    indices[i], g->micromap_count);
+        if (indices[i] >= 0)
+            check_micromap(job, g, number, (uint32_t)indices[i]);
+    }
+    read->micromaps = g->micromaps;
+    read->micromap_indices = indices;
+    read->micromap_data = g->micromap_data;
+    read->micromap_data_size = g->micromap_data_size;
+}
+
 static bvh_geometry read_geometry(rf_job *job, const rf_geometry *given, uint32_t number, uint32_t *total)
 {
     rf_geometry g;
@@ -125,6 +166,8 @@ static bvh_geometry read_geometry(rf_job *job, const rf_geometry *given, uint32_
     else
         read_triangles(job, &g, number, read.count, coordinates);
     read.coordinates = coordinates;
+    if (g.micromap_count || g.micromap_index_count)
+        read_micromaps(job, &g, number, &read);
     return read;
 }
 
@@ -138,7 +181,7 @@ static void check_instance(rf_job *job, const rf_device *device, const rf_instan
         rf_fail(job, RF_ERR_ARGUMENT,
                 "instance %u has the id %u, the hit group offset %u and the mask %u; they take 24, 24 and 8 bits",
                 number, instance->id, instance->hit_group_offset, instance->mask);
-    if (instance->flags > 15 || (instance->flags & forced) == forced)
+    if (instance->flags >= 2 * RF_INSTANCE_DISABLE_MICROMAPS || (instance->flags & forced) == forced)
         rf_fail(job, RF_ERR_ARGUMENT, "instance %u has the flags 0x%x, which are unknown or contradict each other",
                 number, instance->flags);
 }
@@ -172,7 +215,7 @@ static void write_scene(rf_job *job, rf_resource *resource, const bvh_scene *sce
     ops->create_resource(job, resource);
     ops->write(job, resource, 0, scene->head, offset);
     for (uint32_t i = 0; i < scene->bottom_count; i++) {
-        size_t size = scene->bottoms[i]->header.records * sizeof(bvh_record);
+        size_t size = bvh_bottom_size(scene->bottoms[i]);
         ops->write(job, resource, offset, scene->bottoms[i] + 1, size);
         offset += size;
     }
@@ -194,7 +237,7 @@ static void fill_resource(rf_job *job, void *arg)
     else if (native)
         native->build_tlas(job, resource, c->instances, c->count);
     else if (c->bottom_level)
-        resource->state = rf_memdup(job, c->bottom, (1 + (size_t)c->bottom->header.records) * sizeof *c->bottom);
+        resource->state = rf_memdup(job, c->bottom, sizeof *c->bottom + bvh_bottom_size(c->bottom));
     else
         write_scene(job, resource, &c->scene);
 }

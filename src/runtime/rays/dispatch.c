@@ -90,7 +90,7 @@ static void trace(rf_job *job, rf_pipeline *pipeline, device_dispatch *dispatch,
     const device_ops *ops = pipeline->device->ops;
     const guarded_run guarded = guard_begin(job, pipeline, dispatch->ranges);
     dispatch->ranges = guarded.ranges;
-    if (ops->rays)
+    if (!pipeline->rays->is_kernel)
         ops->rays->dispatch(job, guarded.code, dispatch, tables);
     else
         ops->launch(job, guarded.code, dispatch);
@@ -108,9 +108,9 @@ static void run(rf_job *job, void *arg)
 {
     rf_pipeline *pipeline = ((const launch *)arg)->pipeline;
     const rf_ray_dispatch_desc *d = &((const launch *)arg)->desc;
-    const device_ray_ops *native = pipeline->device->ops->rays;
     if (!pipeline->rays)
         rf_fail(job, RF_ERR_ARGUMENT, "rf_dispatch_rays needs a ray tracing pipeline");
+    const bool native = !pipeline->rays->is_kernel;
     uint64_t rays = RF_MIN((uint64_t)d->size[0] * d->size[1], MOST_RAYS + 1) * d->size[2];
     if (rays > MOST_RAYS)
         rf_fail(job, RF_ERR_LIMIT, "the dispatch has %u x %u x %u rays; the limit is %" PRIu64 " in all", d->size[0],

@@ -2,6 +2,7 @@
 #include "runtime/pipeline.h"
 #include "base/arguments.h"
 #include "devices/rays.h"
+#include "ir/hit_object.h"
 #include "passes/stages/ray_pipeline.h"
 #include "shader/ray_link.h"
 
@@ -30,10 +31,10 @@ static void *build_natively(rf_job *job, const rf_pipeline *pipeline, const devi
 }
 
 /* This comes before the build, since it drops the shaders that nothing can call, and those need no bindings. */
-static const ir_module *as_compute(rf_job *job, const ray_pipeline *linked)
+static const ir_module *as_compute(rf_job *job, const ray_pipeline *linked, ray_calls calls)
 {
     ir_module *module = ir_module_copy(job, linked->module);
-    pass_lower_ray_pipeline(module, &linked->program);
+    pass_lower_ray_pipeline(module, &linked->program, calls);
     return module;
 }
 
@@ -47,12 +48,14 @@ static void create(rf_job *job, void *arg)
     const creation *c = arg;
     rf_pipeline *pipeline = (rf_pipeline *)job;
     device_refuse_orphan(job, c->device);
-    const ray_pipeline *linked =
-        ray_link(job, &c->desc, pipeline_may_be_checked(c->device), pipeline_detail(c->device));
+    ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device), pipeline_detail(c->device));
     pass_set_min_precision(linked->module, c->device->desc.min_precision);
-    const bool native = c->device->ops->rays;
+    const device_ray_ops *ops = c->device->ops->rays;
+    const bool native = ops && !(ops->lacks_hit_objects && ir_module_has(linked->module, ir_has_hit_object));
+    const ray_calls calls = ops ? RAY_CALLS_EXPAND : RAY_CALLS_RECURSE;
+    linked->is_kernel = !native;
     const device_shader shader =
-        pipeline_shader(job, native ? linked->module : as_compute(job, linked), &linked->samplers);
+        pipeline_shader(job, native ? linked->module : as_compute(job, linked, calls), &linked->samplers);
     pipeline->device = c->device;
     pipeline->wave_size = c->desc.wave_size;
     pipeline->rays = linked;

@@ -49,6 +49,8 @@ static const struct {
     {SpvCapabilityShaderClockKHR, RF_SPIRV_clock, "SPV_KHR_shader_clock"},
     {SPIRV_CAPABILITY_QUAD_CONTROL, RF_SPIRV_quad_control, "SPV_KHR_quad_control"},
     {SPIRV_CAPABILITY_FMA, RF_SPIRV_fma, "SPV_KHR_fma"},
+    {SPIRV_CAPABILITY_REORDER, RF_SPIRV_invocation_reorder, "SPV_EXT_shader_invocation_reorder"},
+    {SpvCapabilityRayTracingOpacityMicromapEXT, RF_SPIRV_opacity_micromap, "SPV_EXT_opacity_micromap"},
 };
 
 const char *rf_spirv_feature_name(uint32_t feature)

@@ -73,6 +73,19 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
         note_payload(w, fn, in->src[in->op == RF_OP_trace_ray ? 6 : 1]);
         w->calls_shaders = true;
         break;
+    case RF_OP_query_begin:
+        if (IR_ATTR(in, micromaps) && !(w->features & RF_SPIRV_BIT(opacity_micromap)))
+            spirv_variable_of(w, fn, in->src[0])->keeps_flags = true;
+        break;
+    case RF_OP_hit_trace:
+    case RF_OP_hit_invoke:
+    case RF_OP_hit_record_load:
+    case RF_OP_hit_remember:
+        for (uint32_t k = 0; k < in->n_src; k++)
+            if (fn->insts[in->src[k]].type == RF_REF)
+                note_payload(w, fn, in->src[k]);
+        w->calls_shaders |= ir_is(in, IR_INVOKES);
+        break;
     case RF_OP_report_hit:
         note_payload(w, fn, in->src[2]);
         if (fn->insts[in->src[2]].op == RF_OP_variable) {

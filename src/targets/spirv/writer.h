@@ -17,6 +17,7 @@ enum {
     SPIRV_OP_FMA = 4427,
     SPIRV_CAPABILITY_QUAD_CONTROL = 5087,
     SPIRV_CAPABILITY_FMA = 6030,
+    SPIRV_CAPABILITY_REORDER = 5388,
     SPIRV_MODE_QUAD_DERIVATIVES = 5088,
     SPIRV_MODE_REQUIRE_FULL_QUADS = 5089,
     SPIRV_MODE_MAXIMAL_RECONVERGENCE = 6023,
@@ -50,6 +51,8 @@ typedef struct spirv_variable {
     uint32_t length; /* in units */
     SpvId id;
     const ir_function *owner; /* in which a local one was declared */
+    bool keeps_flags;         /* of ray queries that allow micromaps, on a device without them: in `flags` */
+    SpvId flags;
 } spirv_variable;
 
 /* A component of an output that stream output takes, and the variable of its own through which it does. */
@@ -226,8 +229,9 @@ typedef enum spirv_single {
     SPIRV_SAMPLE_COUNT,
     SPIRV_TASK_COUNTS,
     SPIRV_SAMPLE_POSITIONS,
-    SPIRV_COLUMNS, /* not an id: the columns that a location holds, keyed by storage class and location */
-    SPIRV_FILE,    /* keyed by its index */
+    SPIRV_COLUMNS,    /* not an id: the columns that a location holds, keyed by storage class and location */
+    SPIRV_FILE,       /* keyed by its index */
+    SPIRV_HIT_OBJECT, /* keyed by the position of the op that fills it */
 } spirv_single;
 SpvId *spirv_single_id(spirv_writer *w, spirv_single what, uint64_t key);
 
@@ -441,5 +445,14 @@ spirv_emitter spirv_emit_demote, spirv_emit_primitive, spirv_emit_mesh_output, s
 
 SpvId spirv_ray_t_current(spirv_writer *w);
 spirv_emitter spirv_emit_trace, spirv_emit_report_hit, spirv_emit_query, spirv_emit_query_get;
+
+/* ---- hit_objects.c, and what it has from rays.c ---- */
+
+enum { SPIRV_TRACE_OPERANDS = 11 };
+
+void spirv_trace_operands(spirv_writer *w, const ir_inst *in, SpvId payload, uint32_t operands[SPIRV_TRACE_OPERANDS]);
+SpvId spirv_query(spirv_writer *w, rf_val ref, rf_val slot);
+SpvId spirv_word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index);
+spirv_emitter spirv_emit_hit_trace, spirv_emit_hit_remember, spirv_emit_hit_use, spirv_emit_reorder;
 
 #endif

@@ -266,10 +266,7 @@ TEST(each_op_is_lowered_or_refused_by_name)
         lowering_of file = {files.gl_pathv[i] + sizeof TEST_DIR, seen};
         rf_error error;
         rf_status status = rf_run_job(file.path, &error, lower_file, &file);
-        if (strstr(file.path, "hit_objects"))
-            CHECK_FAILS(status, error, RF_ERR_UNSUPPORTED, "are not supported");
-        else
-            CHECK_OK(status, error);
+        CHECK_OK(status, error);
     }
     globfree(&files);
     for (size_t i = 0; i < RF_COUNT(examples); i++)
@@ -295,12 +292,6 @@ TEST(a_work_graph_is_refused_by_name)
 {
     check_unsupported("shaders/reader/work_graph.dxil", "work graphs");
     check_unsupported("shaders/reader/node_record_in_call.dxil", "work graphs");
-}
-
-TEST(hit_objects_and_micromaps_are_refused_by_name)
-{
-    check_unsupported("shaders/reader/reorder.dxil", "(HitObject_MakeNop): hit objects are not supported");
-    check_unsupported("shaders/reader/micromaps.dxil", "(AllocateRayQuery2): opacity micromaps are not supported");
 }
 
 TEST(a_ray_query_that_dxc_lost_is_refused_by_name)

@@ -59,6 +59,12 @@ void vk_adapt_payloads(vk_adapting *a)
 }
 
 /* Stops the whole run. */
+static rf_val stop_with(const vk_adapting *a, rf_val code)
+{
+    rf_val control = vk_extra_handle(a, VK_BINDING_CONTROL);
+    return rf_buf_atomic(a->b, control, RF_NONE, rf_u32(a->b, 0), code, RF_NONE, RF_WITH(.atomic = RF_ATOMIC_UMAX));
+}
+
 static void fault_if(const vk_adapting *a, rf_val condition, uint32_t fault, rf_val index)
 {
     rf_builder *b = a->b;
@@ -66,8 +72,7 @@ static void fault_if(const vk_adapting *a, rf_val condition, uint32_t fault, rf_
     rf_val code = rf_umin(b, index, rf_u32(b, UINT32_MAX >> 8));
     code = rf_ishl(b, code, rf_u32(b, 8));
     code = rf_ior(b, code, rf_u32(b, fault));
-    rf_val control = vk_extra_handle(a, VK_BINDING_CONTROL);
-    rf_buf_atomic(b, control, RF_NONE, rf_u32(b, 0), code, RF_NONE, RF_WITH(.atomic = RF_ATOMIC_UMAX));
+    stop_with(a, code);
     rf_return(b, NULL, 0);
     rf_end(b, NULL);
 }
@@ -146,8 +151,16 @@ static void call(const vk_adapting *a, const ir_inst *in, const rf_val *src)
 
 bool vk_adapt_ray_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    (void)out;
     const vk_adapting *a = r->context;
+    /* A pipeline that has become a kernel uses its argument block only to report a fault. */
+    if (in->op == RF_OP_argument_block) {
+        *out = rf_imm(a->b, RF_I64, 0);
+        return true;
+    }
+    if (in->op == RF_OP_global_atomic && r->old->insts[in->src[0]].op == RF_OP_argument_block) {
+        *out = stop_with(a, ir_get_access(r->old, in, src).values[0]);
+        return true;
+    }
     if (!payload_of(in) || !a->variant->program->rays)
         return false;
     (in->op == RF_OP_trace_ray ? trace : call)(a, in, src);

@@ -120,6 +120,8 @@ static void build_bottom(rf_job *job, void *arg)
     const bvh_geometry *ours = b->items;
     uint64_t size = 0, total = 0;
     for (uint32_t i = 0; i < b->count; i++) {
+        if (ours[i].micromap_indices)
+            rf_fail(job, RF_ERR_UNSUPPORTED, "geometry %u has opacity micromaps, which vulkan does not build", i);
         size += rf_align_up(geometry_bytes(&ours[i]), INPUT_ALIGNMENT);
         total += ours[i].count;
     }
@@ -148,7 +150,7 @@ static VkAccelerationStructureInstanceKHR describe_instance(const vk_context *vk
         .instanceCustomIndex = instance->id & 0xffffff,
         .mask = instance->mask & 0xff,
         .instanceShaderBindingTableRecordOffset = instance->hit_group_offset & 0xffffff,
-        .flags = instance->flags & 0xff,
+        .flags = instance->flags & ~(RF_INSTANCE_FORCE_TWO_STATES | RF_INSTANCE_DISABLE_MICROMAPS) & 0xff,
     };
     memcpy(&out.transform, instance->transform, sizeof out.transform);
     if (instance->blas) {

@@ -138,11 +138,11 @@ LOWER_OP(create_handle_for_lib)
 
 LOWER_OP(annotate_handle)
 {
-    enum { COHERENT_UAV = 1 << 12 | 1 << 14 };
+    enum { UAV = 1 << 12, COHERENT = 1 << 14 | 1 << 16 }; /* globallycoherent covers reordercoherent */
     lowered handle = lower_whole(l, in->args[0]);
     const uint32_t flags = constant_member(l, in, 1, 0);
     handle.access &= RF_ACCESS_NONUNIFORM;
-    handle.access |= (flags & COHERENT_UAV) == COHERENT_UAV ? RF_ACCESS_COHERENT : 0;
+    handle.access |= flags & UAV && flags & COHERENT ? RF_ACCESS_COHERENT : 0;
     if (handle.origin == FROM_BITS) {
         handle.index = 1 + heap_view(l, flags, constant_member(l, in, 1, 1));
     } else if (handle.origin == FROM_HEAP ||

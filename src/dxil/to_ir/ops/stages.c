@@ -172,7 +172,7 @@ LOWER_OP(with_payload)
 
 /* ---- Ray queries. DXIL names one by an i32, which here is its slot, with its constant flags above. ---- */
 
-enum { QUERY_SLOT_BITS = 16 };
+enum { QUERY_SLOT_BITS = 16, QUERY_MICROMAPS_SHIFT = 31 };
 
 static uint32_t query_variable(lowering *l)
 {
@@ -184,17 +184,16 @@ static uint32_t query_variable(lowering *l)
 
 LOWER_OP(allocate_query)
 {
-    if (in->sub == DXIL_OP_AllocateRayQuery2 && lower_immediate(l, in, 1, 2))
-        LOWER_FAIL(l, UNSUPPORTED, "opacity micromaps are not supported");
-    const uint32_t flags = lower_immediate(l, in, 0, 1 << QUERY_SLOT_BITS), variable = query_variable(l);
+    const uint32_t flags = lower_immediate(l, in, 0, 1 << (QUERY_MICROMAPS_SHIFT - QUERY_SLOT_BITS));
+    const uint32_t variable = query_variable(l);
     const uint32_t slot = l->ir->variables.at[variable].size++;
     if (slot >> QUERY_SLOT_BITS)
         LOWER_FAIL(l, LIMIT, "there are more than %d ray queries", 1 << QUERY_SLOT_BITS);
-    return rf_u32(l->b, flags << QUERY_SLOT_BITS | slot);
+    const uint32_t micromaps = in->count > 1 ? lower_immediate(l, in, 1, 2) : 0;
+    return rf_u32(l->b, micromaps << QUERY_MICROMAPS_SHIFT | flags << QUERY_SLOT_BITS | slot);
 }
 
-/* The two operands with which every op on a query starts. */
-static void name_query(lowering *l, const dxil_inst *in, rf_val query[2])
+void lower_name_query(lowering *l, const dxil_inst *in, rf_val query[2])
 {
     rf_val name = lower_arg(l, in, 0);
     query[0] = rf_variable(l->b, RF_WITH(.index = query_variable(l)));
@@ -205,20 +204,26 @@ LOWER_OP(begin_query)
 {
     enum { SCENE = 2, FLAGS = 3, OPERANDS = 13 };
     rf_val x[OPERANDS];
-    name_query(l, in, x);
+    lower_name_query(l, in, x);
     x[SCENE] = lower_resource_arg(l, in, SCENE - 1).handle;
     for (uint32_t i = FLAGS; i < OPERANDS; i++)
         x[i] = lower_arg(l, in, i - 1);
     rf_val name = lower_arg(l, in, 0);
+
+    /* A query that does not allow micromaps must not meet any, so where it is not known it may as well look. */
+    uint64_t known;
+    const bool micromaps =
+        lower_is_constant(l, name, &known) ? known >> QUERY_MICROMAPS_SHIFT : l->module->info.model_minor >= 9;
+    name = micromaps ? rf_iand(l->b, name, rf_u32(l->b, ~(1u << QUERY_MICROMAPS_SHIFT))) : name;
     x[FLAGS] = rf_ior(l->b, x[FLAGS], rf_ushr(l->b, name, rf_u32(l->b, QUERY_SLOT_BITS)));
-    return rf_build(l->b, (rf_op)RF_OP_query_begin, x, OPERANDS, NULL, 0, NULL);
+    return rf_build(l->b, (rf_op)RF_OP_query_begin, x, OPERANDS, NULL, 0, RF_WITH(.micromaps = micromaps));
 }
 
 /* what: the IR op. */
 LOWER_OP(step_query)
 {
     rf_val x[3] = {0};
-    name_query(l, in, x);
+    lower_name_query(l, in, x);
     if (in->count > 1)
         x[2] = lower_arg(l, in, 1);
     return rf_build(l->b, (rf_op)rule->what, x, rule->what == RF_OP_query_commit ? 3 : 2, NULL, 0, NULL);
@@ -228,7 +233,7 @@ LOWER_OP(step_query)
 LOWER_OP(ask_query)
 {
     rf_val query[2];
-    name_query(l, in, query);
+    lower_name_query(l, in, query);
     return read_component(l, in, 1, RF_OP_query_get, query, RF_WITH(.sysval = rule->what, .committed = rule->how));
 }
 

@@ -10,21 +10,46 @@ static void add_ray(spirv_writer *w, const rf_val *ray, uint32_t *operands)
     operands[3] = spirv_value(w, ray[7]);
 }
 
+/* A device with micromaps looks at them by itself. One without them must not get the flag that forces two states. */
+static SpvId ray_flags(spirv_writer *w, rf_val flags, bool must_mask)
+{
+    const uint32_t two_states = SpvRayFlagsForceOpacityMicromap2StateEXTMask;
+    uint64_t bits = UINT64_MAX;
+    const bool is_known = ir_get_constant(w->fn, flags, &bits);
+    if (!(bits & two_states))
+        return spirv_value(w, flags);
+    if (w->features & RF_SPIRV_BIT(opacity_micromap))
+        SPV_REQUIRE(w, RayTracingOpacityMicromapEXT);
+    else if (is_known)
+        return spirv_u32(w, (uint32_t)bits & ~two_states);
+    const SpvId given = spirv_value(w, flags);
+    return must_mask ? SPV_OP(w, BitwiseAnd, w->u32, given, spirv_u32(w, ~two_states)) : given;
+}
+
+enum { PAYLOAD = 6 };
+
+void spirv_trace_operands(spirv_writer *w, const ir_inst *in, SpvId payload, uint32_t operands[SPIRV_TRACE_OPERANDS])
+{
+    SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
+    operands[0] = spirv_descriptor(w, in->src[0]);
+    operands[1] = ray_flags(w, in->src[1], false);
+    for (uint32_t i = 2; i < PAYLOAD; i++)
+        operands[i] = spirv_value(w, in->src[i]);
+    add_ray(w, in->src + PAYLOAD + 1, operands + PAYLOAD);
+    operands[PAYLOAD + 4] = payload;
+}
+
 /* The payload is copied out and back, so one variable can serve any call, even the shader's own incoming payload. */
 void spirv_emit_trace(spirv_writer *w, const ir_inst *in)
 {
-    enum { PAYLOAD = 6 };
     bool traces = in->op == RF_OP_trace_ray;
     const spirv_variable *variable = spirv_declare_ref(w, in->src[traces ? PAYLOAD : 1]);
     SpvId outgoing =
         spirv_stage_data(w, traces ? SpvStorageClassRayPayloadKHR : SpvStorageClassCallableDataKHR, variable->length);
     SPV_DO(w, CopyMemory, outgoing, variable->id);
     if (traces) {
-        SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
-        uint32_t operands[PAYLOAD + 5] = {spirv_descriptor(w, in->src[0]), [PAYLOAD + 4] = outgoing};
-        for (uint32_t i = 1; i < PAYLOAD; i++)
-            operands[i] = spirv_value(w, in->src[i]);
-        add_ray(w, in->src + PAYLOAD + 1, operands + PAYLOAD);
+        uint32_t operands[SPIRV_TRACE_OPERANDS];
+        spirv_trace_operands(w, in, outgoing, operands);
         spirv_put(w, &w->code, SpvOpTraceRayKHR, operands, RF_COUNT(operands));
     } else {
         SPV_DO(w, ExecuteCallableKHR, spirv_value(w, in->src[0]), outgoing);
@@ -32,7 +57,7 @@ void spirv_emit_trace(spirv_writer *w, const ir_inst *in)
     SPV_DO(w, CopyMemory, variable->id, outgoing);
 }
 
-static SpvId word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index)
+SpvId spirv_word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index)
 {
     return SPV_OP(w, AccessChain, spirv_pointer_type(w, storage, w->u32), array, spirv_u32(w, index));
 }
@@ -81,9 +106,9 @@ void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
     const uint32_t count = RF_MIN(variable->length, w->attribute_words);
     SpvId words[MAX_ATTRIBUTE_WORDS], committed[MAX_ATTRIBUTE_WORDS];
     for (uint32_t i = 0; i < count; i++) {
-        words[i] = word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i);
+        words[i] = spirv_word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i);
         committed[i] = SPV_OP(w, Load, w->u32, words[i]);
-        SpvId given = SPV_OP(w, Load, w->u32, word_pointer(w, variable->storage, variable->id, i));
+        SpvId given = SPV_OP(w, Load, w->u32, spirv_word_pointer(w, variable->storage, variable->id, i));
         SPV_DO(w, Store, words[i], given);
     }
     SpvId t = spirv_value(w, in->src[0]);
@@ -98,24 +123,42 @@ void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
     end_after_first_hit(w, accepted);
 }
 
-static SpvId query_of(spirv_writer *w, const ir_inst *in)
+SpvId spirv_query(spirv_writer *w, rf_val ref, rf_val slot)
 {
-    if (w->fn->insts[in->src[0]].op != RF_OP_variable)
-        rf_fail(w->job, RF_ERR_MALFORMED, "%s: a payload or attributes are not a ray query", ir_ops[in->op].name);
+    if (w->fn->insts[ref].op != RF_OP_variable)
+        rf_fail(w->job, RF_ERR_MALFORMED, "%s: a payload or attributes are not a ray query",
+                ir_ops[w->fn->insts[w->at].op].name);
     SPV_REQUIRE(w, RayQueryKHR);
-    const spirv_variable *queries = spirv_declare_ref(w, in->src[0]);
+    const spirv_variable *queries = spirv_declare_ref(w, ref);
     if (queries->length <= 1)
         return queries->id;
     SpvId type = spirv_pointer_type(w, queries->storage, spirv_intern(w, SpvOpTypeRayQueryKHR, NULL, 0));
-    return SPV_OP(w, AccessChain, type, queries->id, spirv_clamped_index(w, in->src[1], queries->length, 1, 0));
+    return SPV_OP(w, AccessChain, type, queries->id, spirv_clamped_index(w, slot, queries->length, 1, 0));
+}
+
+/* Where the query's flags are as the shader gave them, if the driver gets fewer. */
+static SpvId kept_flags(spirv_writer *w, const ir_inst *in)
+{
+    spirv_variable *queries = spirv_variable_of(w, w->fn, in->src[0]);
+    const uint32_t count = RF_MAX(spirv_declare_ref(w, in->src[0])->length, 1u);
+    if (!queries->flags)
+        queries->flags =
+            spirv_declare_variable(w, SpvStorageClassPrivate, spirv_array_type(w, w->u32, count), 0, "query_flags");
+    const SpvId type = spirv_pointer_type(w, SpvStorageClassPrivate, w->u32);
+    return SPV_OP(w, AccessChain, type, queries->flags, spirv_clamped_index(w, in->src[1], count, 1, 0));
 }
 
 void spirv_emit_query(spirv_writer *w, const ir_inst *in)
 {
-    SpvId query = query_of(w, in);
+    SpvId query = spirv_query(w, in->src[0], in->src[1]);
     if (in->op == RF_OP_query_begin) {
+        const bool keeps_flags = spirv_variable_of(w, w->fn, in->src[0])->keeps_flags;
+        if (keeps_flags) {
+            const SpvId place = kept_flags(w, in);
+            SPV_DO(w, Store, place, spirv_value(w, in->src[3]));
+        }
         SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
-        uint32_t operands[8] = {query, spirv_descriptor(w, in->src[2]), spirv_value(w, in->src[3]),
+        uint32_t operands[8] = {query, spirv_descriptor(w, in->src[2]), ray_flags(w, in->src[3], keeps_flags),
                                 spirv_value(w, in->src[4])};
         add_ray(w, in->src + 5, operands + 4);
         spirv_put(w, &w->code, SpvOpRayQueryInitializeKHR, operands, RF_COUNT(operands));
@@ -155,19 +198,29 @@ void spirv_emit_query_get(spirv_writer *w, const ir_inst *in)
         OF_HIT(hit_t, T),
         OF_HIT(hit_barycentrics, Barycentrics),
         OF_HIT(hit_front_face, FrontFace),
+        OF_HIT(hit_kind, FrontFace),
         OF_HIT(hit_group_offset, InstanceShaderBindingTableRecordOffset),
     };
 #undef OF_RAY
 #undef OF_HIT
     rf_sysval_id sysval = (rf_sysval_id)IR_ATTR(in, sysval);
-    const ir_sysval_info *info = &ir_sysvals[sysval];
+    const ir_sysval_info *info = &ir_sysvals[sysval == RF_SV_hit_kind ? RF_SV_hit_front_face : sysval];
+    if (sysval == RF_SV_ray_flags && spirv_variable_of(w, w->fn, in->src[0])->keeps_flags) {
+        w->ids[w->at] = SPV_OP(w, Load, w->u32, kept_flags(w, in));
+        return;
+    }
     if (!questions[sysval].op)
         spirv_refuse(w, "a ray query has no %s", info->name);
     const uint32_t operands[] = {info->components > 4 ? spirv_transform_type(w)
                                                       : spirv_vector_type(w, info->type, info->components),
-                                 query_of(w, in), spirv_u32(w, IR_ATTR(in, committed) != 0)};
+                                 spirv_query(w, in->src[0], in->src[1]), spirv_u32(w, IR_ATTR(in, committed) != 0)};
     SpvId answer = spirv_op(w, questions[sysval].op, operands, questions[sysval].of_hit ? 3 : 2);
     if (sysval == RF_SV_hit_non_opaque)
         answer = SPV_OP(w, LogicalNot, w->boolean, answer);
+    if (sysval == RF_SV_hit_kind) {
+        enum { FRONT = 0xfe, BACK = 0xff };
+        const SpvId front = spirv_u32(w, FRONT), back = spirv_u32(w, BACK);
+        answer = SPV_OP(w, Select, w->u32, answer, front, back);
+    }
     w->ids[w->at] = spirv_sysval_component(w, sysval, answer, IR_ATTR(in, component));
 }
