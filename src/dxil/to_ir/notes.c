@@ -116,7 +116,16 @@ static uint32_t prologue_length(const lowering *l)
     }
 }
 
-/* The jump to a loop's test has the test's line, which is to start once. */
+static bool is_called_from(const source_place *inner, const source_place *place)
+{
+    while (inner->call && inner->call->depth > place->depth)
+        inner = inner->call;
+    const source_place *call = inner->call;
+    return call && call->call == place->call && call->line == place->line && call->column == place->column;
+}
+
+/* The jump to a loop's test has the test's line, which is to start once. The jump out of an unrolled loop has no place,
+ * so the inliner gives it that of the call, though the function goes on. */
 static bool jumps_to_own_line(const lowering *l, const dxil_inst *in, const source_place *place)
 {
     enum { FARTHEST = 256 };
@@ -127,7 +136,8 @@ static bool jumps_to_own_line(const lowering *l, const dxil_inst *in, const sour
         const dxil_inst *other = &l->function->insts[i];
         const source_place *next = l->function->debug[i].place;
         if (next && other->code != DXIL_INST_PHI && !is_hoisted(l, other))
-            return other != in && next->line == place->line && next->call == place->call;
+            return other != in &&
+                   ((next->line == place->line && next->call == place->call) || is_called_from(next, place));
     }
     return false;
 }

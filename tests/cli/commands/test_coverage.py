@@ -179,6 +179,15 @@ def test_from_python(tmp_path):
     check_annotations(tmp_path / "c.info", 2)
 
 
+def test_leaving_an_unrolled_loop_is_no_new_call(tmp_path):
+    coverage, numbers = rf.Coverage(), np.uint32([1, 2, 3, 0, 0, 0, 0])
+    rf.load(FOLDER / "unrolled.dxil").dispatch(1, {"Numbers": numbers}, device=coverage)
+    coverage.save(tmp_path / "c.info")
+    record = read_lcov(tmp_path / "c.info")["unrolled.hlsl"]
+    assert record["FNDA"] == [["3", "first_above"], ["1", "main"]]
+    assert (lines_of(record)[7], lines_of(record)[9]) == (1 + 2 + 3, 3)
+
+
 # ---- With a real DXC ----
 
 
