@@ -63,11 +63,14 @@ static void weights_at(const pixel_inputs *inputs, const rf_element_info *elemen
     rf_builder *b = inputs->k->b;
     const bool is_linear = mode_of(element)->no_perspective;
     const planes *p = is_linear ? &inputs->linear : &inputs->perspective;
-    for (uint32_t i = 0; i < 2; i++) {
+    for (uint32_t i = 0; i < 2; i++)
         weights[i] = plane_at(b, p, 1 + i, position, shift);
-        if (!is_linear)
-            weights[i] = rf_fmul(b, weights[i], FLOAT_ROP(b, fdiv, 1, plane_at(b, p, 0, position, shift)));
-    }
+    if (is_linear)
+        return;
+    /* 1/w can round to 0 at a corner that is vastly farther than another, and a NaN would outlast all blending. */
+    rf_val w = FLOAT_ROP(b, fdiv, 1, FLOAT_OP(b, fadd, plane_at(b, p, 0, position, shift), 0x1p-120));
+    for (uint32_t i = 0; i < 2; i++)
+        weights[i] = rf_fmul(b, weights[i], w);
 }
 
 static rf_val attribute_at(const pixel_inputs *inputs, const rf_element_info *element, const attribute *a,
@@ -202,8 +205,7 @@ static attribute find_attribute(const pixel_inputs *inputs, uint32_t index, uint
     const rf_element_info *element = &k->w.entry.info.elements[RF_SIGNATURE_INPUT][index];
     const stage_source source = k->pipeline->sources[index][row];
     const rf_val *position = declared_position(inputs, element);
-    const bool facing_is_given = element->system_value == RF_SEMANTIC_FRONT_FACE && source.offset != STAGE_ABSENT;
-    rf_val word = facing_is_given ? RF_NONE : system_word(inputs, element->system_value);
+    rf_val word = system_word(inputs, element->system_value);
     /* A geometry shader may say which face it is. */
     if (element->system_value == RF_SEMANTIC_FRONT_FACE && source.offset != STAGE_ABSENT)
         word = RF_NONE;
