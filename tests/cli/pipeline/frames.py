@@ -5,8 +5,14 @@ import yaml
 from conftest import TESTS, run
 
 FILES = {
-    "Vertex": {"vertex": "draw/plain.vertex", "place": "frames/frames.place", "spread": "frames/frames"},
+    "Vertex": {
+        "vertex": "draw/plain.vertex",
+        "rated": "draw/features.rated",
+        "place": "frames/frames.place",
+        "spread": "frames/frames",
+    },
     "Pixel": {
+        **{name: f"draw/features.{name}" for name in ("rate", "weights")},
         **{name: f"draw/plain.{name}" for name in ("pixel", "integers", "two")},
         **{name: f"frames/frames.{name}" for name in ("tinted", "stripped")},
         **dict.fromkeys(("show_depths", "count_racily"), "frames/frames"),
