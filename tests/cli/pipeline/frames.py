@@ -7,12 +7,13 @@ from conftest import TESTS, run
 FILES = {
     "Vertex": {
         "vertex": "draw/plain.vertex",
-        "rated": "draw/features.rated",
+        **{name: f"draw/features.{name}" for name in ("rated", "smooth")},
         "place": "frames/frames.place",
         "spread": "frames/frames",
     },
     "Pixel": {
-        **{name: f"draw/features.{name}" for name in ("rate", "weights")},
+        **{name: f"draw/features.{name}" for name in ("rate", "weights", "centered", "at_centroid")},
+        **{name: f"draw/features.{name}" for name in ("corners", "farther", "nearer")},
         **{name: f"draw/plain.{name}" for name in ("pixel", "integers", "two")},
         **{name: f"frames/frames.{name}" for name in ("tinted", "stripped")},
         **dict.fromkeys(("show_depths", "count_racily"), "frames/frames"),

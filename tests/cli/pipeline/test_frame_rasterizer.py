@@ -7,6 +7,7 @@ from frames import contents, frame, numbers, picture
 
 SIDE = 8
 Y, X = np.mgrid[:SIDE, :SIDE]
+LAYOUT = [{"Semantic": name, "Format": "R32G32B32A32_FLOAT"} for name in ("POSITION", "COLOR")]
 EVERYWHERE = [(0, 0), (16, 0), (0, 16)]
 
 
@@ -20,13 +21,16 @@ def draw(request, tmp_path):
         whole = [(*corner, *(0.5, 1)[len(corner) - 2 :]) for corner in corners]
         vertices = [[(2 * x / SIDE - 1) * w, (1 - 2 * y / SIDE) * w, z * w, w, *color] for x, y, z, w in whole]
         buffers = {
-            "V": numbers("Float32", vertices),
+            "V": numbers("Float32", vertices, InputLayout=LAYOUT),
             "Drawn": picture(width=SIDE, height=SIDE, SampleCount=samples),
             "T": picture(width=SIDE, height=SIDE),
             "D": picture("D32_FLOAT", SIDE, SIDE),
             "Rates": picture("R8_UINT", 1, 1) | {"Data": [4]},  # 2x1
         }
-        passes = [{"Clear": "D"}, {"Draw": list(stages), "VertexBuffers": "V", "RenderTargets": "Drawn"} | keys]
+        passes = [
+            {"Clear": "D", "Depth": 0.75},
+            {"Draw": list(stages), "VertexBuffers": "V", "RenderTargets": "Drawn"} | keys,
+        ]
         passes.append({"Resolve" if samples > 1 else "Copy": "Drawn", "To": "T"})
         return contents(tmp_path, frame(buffers, *passes), result, device=request.param).reshape(SIDE, SIDE, -1)
 
@@ -69,6 +73,18 @@ def test_shading_rates_combine(draw, keys, width, height):
     assert (got[..., 1] == (X // width + 0.5) * width).all() and (got[..., 2] == (Y // height + 0.5) * height).all()
 
 
+def test_the_position_stays_at_the_centre_in_a_shader_that_runs_for_each_sample(draw):
+    got = draw(EVERYWHERE, ["vertex", "centered"], samples=4)
+    assert (got[..., 0] == X + 0.5).all() and (got[..., 1] == Y + 0.5).all()
+
+
+def test_the_centroid_is_the_first_covered_sample_or_else_the_centre(draw):
+    """Of column 3, samples 1 and 3 are covered. The shader gives half its place, the coverage and 1."""
+    got = draw([(3.5, 0), (8, 0), (3.5, 8)], ["smooth", "at_centroid"], samples=4)[2]
+    assert got[3] == pytest.approx(np.array([3.875 / 2, 2.375 / 2, 0b1010, 1]) / 2)
+    assert got[4] == pytest.approx([4.5 / 2, 2.5 / 2, 0b1111, 1])
+
+
 @pytest.mark.parametrize("alpha", [0, 0.5, 1])
 def test_alpha_to_coverage(draw, alpha):
     got = draw(EVERYWHERE, samples=4, color=(1, 0, 0, alpha), AlphaToCoverageEnable=True)
@@ -80,6 +96,19 @@ def test_the_bias_follows_the_steeper_slope(draw, clamp, bias):
     corners = [(x, y, 1 / 8 + x / 64 + y / 32) for x, y in EVERYWHERE]
     got = draw(corners, result="D", DepthStencil="D", SlopeScaledDepthBias=3, DepthBiasClamp=clamp)
     assert got[..., 0] == pytest.approx(1 / 8 + (X + 0.5) / 64 + (Y + 0.5) / 32 + bias, abs=1e-6)
+
+
+@pytest.mark.parametrize("shader, z, sign", [("farther", 0.5, 1), ("nearer", 0.875, -1)])
+def test_a_promised_depth_is_the_one_that_is_tested(draw, shader, z, sign):
+    got = draw([(x, y, z) for x, y in EVERYWHERE], ["vertex", shader], result="D", DepthStencil="D")
+    assert (got[..., 0] == np.minimum(z + sign * (X + 0.5) / 16, 0.75)).all()
+
+
+@pytest.mark.parametrize("draw", ["ref", "cpu"], indirect=True)
+def test_a_shader_reads_a_strip_s_corners_from_the_leading_one_although_it_is_clipped(draw):
+    """The shader gives half of each corner's x, and of the last one's y."""
+    got = draw([(-2, 8), (0, -2, -0.5), (8, 10), (10, 0)], ["smooth", "corners"], Topology="TriangleStrip")
+    assert got[7, 1].tolist() == [-1, 0, 4, 5] and got[4, 7].tolist() == [0, 5, 4, 5]
 
 
 @pytest.mark.parametrize("draw", ["ref", "cpu"], indirect=True)

@@ -8,8 +8,13 @@
 // dxc -T ps_6_4 -E rate -Fo features.rate.dxil
 // dxc -T vs_6_0 -E smooth -Fo features.smooth.dxil
 // dxc -T ps_6_0 -E at_samples -Fo features.at_samples.dxil
+// dxc -T ps_6_0 -E centered -Fo features.centered.dxil
+// dxc -T ps_6_0 -E at_centroid -Fo features.at_centroid.dxil
 // dxc -T ps_6_0 -E pulled -Fo features.pulled.dxil
 // dxc -T ps_6_1 -E weights -Fo features.weights.dxil
+// dxc -T ps_6_1 -E corners -Fo features.corners.dxil
+// dxc -T ps_6_0 -E farther -Fo features.farther.dxil
+// dxc -T ps_6_0 -E nearer -Fo features.nearer.dxil
 // dxc -T ps_6_0 -E slopes -Fo features.slopes.dxil
 // dxc -T ps_6_0 -E inner -Fo features.inner.dxil
 // dxc -T ps_6_0 -E given_depth -Fo features.given_depth.dxil
@@ -109,6 +114,16 @@ float4 at_samples(float4 position : SV_Position, sample float2 place : PLACE, ui
     return float4(place, index, 0);
 }
 
+float4 centered(float4 position : SV_Position, uint index : SV_SampleIndex) : SV_Target
+{
+    return float4(index == 1 ? 4 * position.xy : 0, 0, 0);
+}
+
+float4 at_centroid(float4 position : SV_Position, centroid float2 place : PLACE, uint coverage : SV_Coverage) : SV_Target
+{
+    return float4(place, coverage, 1);
+}
+
 float4 pulled(float4 position : SV_Position, float2 place : PLACE) : SV_Target
 {
     return float4(EvaluateAttributeSnapped(place, int2(-4, 7)), EvaluateAttributeAtSample(place, 1));
@@ -134,6 +149,21 @@ void rows(float4 position : POSITION, float4 color : COLOR, uint id : SV_VertexI
 float4 weights(Shaded s, float3 w : SV_Barycentrics) : SV_Target
 {
     return float4(w, 0);
+}
+
+float4 corners(float4 position : SV_Position, nointerpolation float2 place : PLACE) : SV_Target
+{
+    return float4(GetAttributeAtVertex(place, 0).x, GetAttributeAtVertex(place, 1).x, GetAttributeAtVertex(place, 2));
+}
+
+float farther(centroid float4 position : SV_Position) : SV_DepthGreaterEqual
+{
+    return position.z + position.x / 16;
+}
+
+float nearer(centroid float4 position : SV_Position) : SV_DepthLessEqual
+{
+    return position.z - position.x / 16;
 }
 
 float4 inner(Shaded s, uint covered : SV_InnerCoverage) : SV_Target

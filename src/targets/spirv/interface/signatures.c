@@ -449,7 +449,17 @@ static SpvId component_pointer(spirv_writer *w, const ir_inst *in, const spirv_e
     return count > 2 ? spirv_op(w, SpvOpAccessChain, operands, count) : element->id;
 }
 
-/* Direct3D counts vertices and instances from the draw's first, and gives a pixel w where Vulkan gives 1 / w. */
+/* Vulkan gives a pixel 1 / w, and moves it to the sample whenever the shader runs for each. */
+static SpvId pixel_position(spirv_writer *w, const spirv_element *element, uint32_t column, SpvId value)
+{
+    if (column == 3)
+        return SPV_OP(w, FDiv, w->f32, spirv_float(w, RF_F32, 1), value);
+    if (column == 2 || !w->per_sample || interpolation_of(element->info) & (CENTROID | AT_SAMPLE))
+        return value;
+    return SPV_OP(w, FAdd, w->f32, SPV_GLSL(w, Floor, w->f32, value), spirv_float(w, RF_F32, 0.5));
+}
+
+/* Direct3D counts vertices and instances from the draw's first. */
 static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
 {
     uint32_t system_value = element->is_built_in ? element->info->system_value : RF_SEMANTIC_ARBITRARY;
@@ -459,8 +469,8 @@ static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_elem
         value = SPV_OP(
             w, ISub, w->u32, value,
             spirv_sysval(w, system_value == RF_SEMANTIC_VERTEX_ID ? RF_SV_start_vertex : RF_SV_start_instance, 0));
-    if (system_value == RF_SEMANTIC_POSITION && w->stage == RF_STAGE_PIXEL && IR_ATTR(in, component) == 3)
-        value = SPV_OP(w, FDiv, w->f32, spirv_float(w, RF_F32, 1), value);
+    if (system_value == RF_SEMANTIC_POSITION && w->stage == RF_STAGE_PIXEL)
+        value = pixel_position(w, element, IR_ATTR(in, component), value);
     return spirv_resize(w, value, element->type, (rf_type)in->type, element->info->is_signed);
 }
 
