@@ -18,7 +18,7 @@ enum {
 };
 
 /* Three values that are linear on the screen: 1, and the weights of the corners 1 and 2, each over w if there is
- * perspective. The corners are those from before clipping. */
+ * perspective. The corners are those whose rows the record holds. */
 typedef struct pixel_planes {
     float at_origin[3];
     int32_t origin_x;
@@ -29,7 +29,8 @@ typedef struct pixel_planes {
 } pixel_planes;
 
 /* A small triangle is neither conservative nor wider or higher than PIXEL_SMALL_SIDE. */
-enum { PIXEL_FACES_BACK = 1, PIXEL_IS_LINE = 2, PIXEL_IS_SMALL = 4, PIXEL_RATE_SHIFT = 4, PIXEL_SMALL_SIDE = 12 };
+enum { PIXEL_FACES_BACK = 1, PIXEL_IS_LINE = 2, PIXEL_IS_SMALL = 4, PIXEL_IS_CLIPPED = 8 };
+enum { PIXEL_RATE_SHIFT = 4, PIXEL_SMALL_SIDE = 12 };
 
 /* A triangle or an aliased line, after set-up. The record holds as much of this as is read, and then copied rows. */
 typedef struct pixel_primitive {
@@ -65,11 +66,23 @@ typedef struct pixel_region {
 /* When depth and stencil are tested. FILTER tests them early without writing, and then again. */
 typedef enum pixel_tests { PIXEL_NO_TESTS, PIXEL_TESTS_EARLY, PIXEL_TESTS_FILTER, PIXEL_TESTS_LATE } pixel_tests;
 
+/* Rows can also be copied from three more records, which hold each corner's barycentric coordinates: in one row to be
+ * interpolated with perspective, and in the next without. */
+enum { PIXEL_BARYCENTRICS = STAGE_OF_PRIMITIVE + 1, PIXEL_SOURCE_RECORDS = PIXEL_BARYCENTRICS + 3 };
+
+/* A word that is interpolated. */
+typedef struct pixel_varying {
+    uint32_t at[3]; /* where a record has it for each corner */
+    bool is_linear;
+} pixel_varying;
+
 /* What a pipeline's pixel shader and state ask of the rasteriser. */
 typedef struct pixel_plan {
     uint32_t primitive_bytes; /* of the pixel_primitive in a record */
     uint32_t copy_count;
     const stage_source *copies; /* the rows that follow it */
+    uint32_t varying_count;     /* 0 if the corners must stay those that the shader wrote */
+    const pixel_varying *varyings;
 
     pixel_region regions[PIXEL_DEPTH_REGION + 1];
     uint32_t tile_bytes;

@@ -94,6 +94,12 @@ static place centroid_of(const draw_shape *shape, const fragment *f)
     return (place){(double)at.x / SUBPIXELS, (double)at.y / SUBPIXELS};
 }
 
+/* An offset wraps round at the edges of the pixel, which may be coarse. */
+static double wrap_offset(double offset, double size)
+{
+    return offset - size * floor(offset / size + 0.5);
+}
+
 static place place_of(const draw_unit *unit, const draw_request *r, const rf_interpolation_info *mode)
 {
     const batch *b = unit->own;
@@ -110,7 +116,8 @@ static place place_of(const draw_unit *unit, const draw_request *r, const rf_int
         return centroid_of(b->shape, f);
     const float dx = rf_bits_float(draw_operand(unit->m, src[2], r->lane));
     const float dy = rf_bits_float(draw_operand(unit->m, src[3], r->lane));
-    return (place){centre_of(f).x + dx, centre_of(f).y + dy};
+    return (place){centre_of(f).x + wrap_offset(dx, width_of(f->rate)),
+                   centre_of(f).y + wrap_offset(dy, height_of(f->rate))};
 }
 
 static draw_word real_word(double value)

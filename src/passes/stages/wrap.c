@@ -157,3 +157,10 @@ void wrap_outputs_write(const wrapper *w, const wrap_outputs *outputs, rf_val ba
         rf_global_store(b, base, at, imm_bool(b, true), words, count, NULL);
     }
 }
+
+rf_val wrap_pixel_offset(rf_builder *b, rf_val offset, rf_val size)
+{
+    rf_val across = rf_i2f(b, RF_F32, size);
+    rf_val turns = rf_ffloor(b, FLOAT_OP(b, fadd, rf_fdiv(b, offset, across), 0.5));
+    return rf_fsub(b, offset, rf_fmul(b, turns, across));
+}

@@ -65,4 +65,7 @@ rf_val wrap_outputs_word(const wrapper *w, const wrap_outputs *outputs, uint32_t
 /* Writes the whole record to base + offset. */
 void wrap_outputs_write(const wrapper *w, const wrap_outputs *outputs, rf_val base, rf_val offset);
 
+/* An offset of `interpolate` wraps round at the edges of a pixel, which is `size` across if it is coarse. */
+rf_val wrap_pixel_offset(rf_builder *b, rf_val offset, rf_val size);
+
 #endif

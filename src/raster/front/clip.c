@@ -146,10 +146,12 @@ void front_clip(front *f, const primitive *p, uint32_t corners)
         points[i] = front_project(p->viewport, position);
         weights[i] = weights_of(&shape->at[i], corner_w);
     }
+    primitive clipped = *p;
+    clipped.flags |= PIXEL_IS_CLIPPED;
     if (corners == 3)
-        set_up_fan(f, p, shape, points, weights);
+        set_up_fan(f, &clipped, shape, points, weights);
     else if (corners == 2)
-        front_line(f, p, points, weights);
+        front_line(f, &clipped, points, weights);
     else
         front_point(f, p, points[0]);
 }

@@ -1,5 +1,5 @@
-/* From batches to binned records: submit.c projects and culls, clip.c clips, setup.c makes records, and bins.c files
- * them. */
+/* From batches to binned records: submit.c projects and culls, clip.c clips, setup.c makes records, rebase.c keeps
+ * vast ones precise, and bins.c files them. */
 #ifndef RF_RASTER_FRONT_FRONT_H
 #define RF_RASTER_FRONT_FRONT_H
 
@@ -27,7 +27,7 @@ typedef struct viewport {
 
 /* What all the pieces of a primitive share. */
 typedef struct primitive {
-    const char *records[STAGE_OF_PRIMITIVE + 1]; /* a corner that it lacks has the first one's */
+    const char *records[PIXEL_SOURCE_RECORDS]; /* a corner that it lacks has the first one's */
     const viewport *viewport;
     uint32_t layer, first_bin, id, flags;
 } primitive;
@@ -116,6 +116,20 @@ uint32_t front_plain_triangles(front *f, const primitive *common, const tiler_ba
 
 void front_line(front *f, const primitive *p, const screen_point ends[2], const corner_weights weights[2]);
 void front_point(front *f, const primitive *p, screen_point center);
+
+/* ---- rebase.c ---- */
+
+/* As in setup.c's piece. */
+typedef struct far_piece {
+    screen_point corners[3];
+    float4 factors[2];
+    int4 bounds;
+    const corner_weights *weights;
+    double inverse_area;
+} far_piece;
+
+/* Changes the interpolated words and the weights of a finished record. */
+void front_rebase(const pixel_plan *plan, const far_piece *t, pixel_primitive *record);
 
 /* ---- bins.c ---- */
 

@@ -144,6 +144,18 @@ ALWAYS_INLINE void write_any_planes(const piece *t, bool in_perspective, pixel_p
                      (float4[]){t->factors[0], t->factors[1]}, inverse_area(t), t->bounds, in_perspective, planes);
 }
 
+/* Whether its values may dwarf those in view: it was clipped, or it is much deeper than it is near, or much larger than
+ * the viewport. */
+ALWAYS_INLINE bool has_far_corner(const piece *t, const viewport *v)
+{
+    if (t->flags & (PIXEL_IS_CLIPPED | PIXEL_IS_SMALL))
+        return t->flags & PIXEL_IS_CLIPPED;
+    const float4 least = float4_min(float4_min(t->corners[0], t->corners[1]), t->corners[2]);
+    const float4 most = float4_max(float4_max(t->corners[0], t->corners[1]), t->corners[2]);
+    const float4 usual = SHUFFLE(v->scale * (2 * PIXEL_SUB), least, 0, 1, 7, 7);
+    return int4_signs(most - least > usual * 16) & 0xb;
+}
+
 ALWAYS_INLINE void write_record(front *f, const primitive *p, const piece *t, float z, float4 slopes)
 {
     pixel_primitive *record = front_new_record(f);
@@ -169,6 +181,16 @@ ALWAYS_INLINE void write_record(front *f, const primitive *p, const piece *t, fl
     char *row = (char *)record + plan->primitive_bytes;
     for (const stage_source *copy = plan->copies, *end = copy + plan->copy_count; copy < end; copy++, row += STAGE_ROW)
         int4_store(row, int4_load(p->records[copy->record] + copy->offset));
+    if (plan->varying_count && has_far_corner(t, p->viewport)) {
+        const far_piece far = {
+            .corners = {t->corners[0], t->corners[1], t->corners[2]},
+            .factors = {t->factors[0], t->factors[1]},
+            .bounds = t->bounds,
+            .weights = t->weights,
+            .inverse_area = inverse_area(t),
+        };
+        front_rebase(plan, &far, record);
+    }
 
     const int4 tiles = (t->bounds - (int4){0, 0, 1, 1}) >> __builtin_ctz(PIXEL_TILE_SIDE);
     if (int4_signs(tiles == SHUFFLE(tiles, tiles, 2, 3, 0, 1)) == 15)

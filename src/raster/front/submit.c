@@ -165,7 +165,10 @@ void tiler_submit(tiler_worker *worker, const tiler_batch *batch)
         return;
     const tiler_outputs outputs = f->tiler->draw->outputs;
     const stage_source absent = {0, STAGE_ABSENT};
+    static const float barycentrics[3][2][4] = {{{1}, {1}}, {{0, 1}, {0, 1}}, {{0, 0, 1}, {0, 0, 1}}};
     primitive p = {0};
+    for (uint32_t i = 0; i < 3; i++)
+        p.records[PIXEL_BARYCENTRICS + i] = (const char *)barycentrics[i];
     read_state(f, &p, &(tiler_outputs){.layer = absent, absent, absent, absent, absent});
     const viewport *usual = p.viewport;
     for (uint32_t i = 0; i < batch->vertex_count; i++) {

@@ -96,10 +96,11 @@ LOWER_OP(store_output)
                            RF_WITH(.signature = rule->what, .index = place.index, .component = place.column));
 }
 
-/* The low four bits are a signed number of sixteenths of a pixel. */
+/* The low bits are a signed number of sixteenths of a pixel: six for the largest coarse pixel. `interpolate` drops
+ * those that a smaller one does not use. */
 static rf_val snapped_offset(rf_builder *b, rf_val x)
 {
-    rf_val shift = rf_u32(b, 28), sixteenths = rf_i2f(b, RF_F32, rf_ishr(b, rf_ishl(b, x, shift), shift));
+    rf_val shift = rf_u32(b, 26), sixteenths = rf_i2f(b, RF_F32, rf_ishr(b, rf_ishl(b, x, shift), shift));
     return rf_fmul(b, sixteenths, rf_f32(b, 1.0 / 16));
 }
 

@@ -1,4 +1,4 @@
-/* A pixel shader's inputs. An attribute is a + u (b - a) + v (c - a), from the corners as the shader wrote them, so one
+/* A pixel shader's inputs. An attribute is a + u (b - a) + v (c - a), from the corners in the record, so one
  * that is the same at all three is exact. What the shader's code needs of the record is loaded ahead of it; the sweep
  * removes the rest. */
 #include "passes/stages/pixel/kernel.h"
@@ -174,22 +174,13 @@ static rf_val sysval(const pixel_inputs *inputs, rf_sysval_id id)
 
 /* ---- Attributes ---- */
 
-/* A barycentric coordinate is an attribute that is 1 at one corner. */
-static void make_barycentric(rf_builder *b, uint32_t column, attribute *a)
-{
-    for (uint32_t i = 0; i < 3; i++)
-        a->corners[i] = bits_of(b, rf_f32(b, i == column));
-    for (uint32_t i = 0; i < 2; i++)
-        a->steps[i] = rf_f32(b, (column == i + 1) - (column == 0));
-}
-
 /* The differences are taken of whole rows, before their words are spread. */
 static void load_attribute(const pixel_kernel *k, stage_source source, attribute *a)
 {
     rf_builder *b = k->b;
     rf_val rows[3];
     for (uint32_t i = 0; i < 3; i++) {
-        const uint32_t record = source.record == STAGE_OF_PRIMITIVE ? source.record : i;
+        const uint32_t record = source.record == STAGE_OF_PRIMITIVE ? source.record : source.record + i;
         rows[i] = pixel_row(k, pixel_find_copy(k->plan, (stage_source){record, source.offset}));
         a->corners[i] = pixel_spread(k, rows[i], source.offset);
     }
@@ -203,7 +194,7 @@ static attribute find_attribute(const pixel_inputs *inputs, uint32_t index, uint
     const pixel_kernel *k = inputs->k;
     rf_builder *b = k->b;
     const rf_element_info *element = &k->w.entry.info.elements[RF_SIGNATURE_INPUT][index];
-    const stage_source source = k->pipeline->sources[index][row];
+    const stage_source source = pixel_source(k->pipeline, index, row);
     const rf_val *position = declared_position(inputs, element);
     rf_val word = system_word(inputs, element->system_value);
     /* A geometry shader may say which face it is. */
@@ -212,9 +203,7 @@ static attribute find_attribute(const pixel_inputs *inputs, uint32_t index, uint
     if (element->system_value == RF_SEMANTIC_POSITION)
         word = bits_of(b, position_component(inputs, position, column));
     attribute a = {0};
-    if (element->system_value == RF_SEMANTIC_BARYCENTRICS)
-        make_barycentric(b, column, &a);
-    else if (word || source.offset == STAGE_ABSENT)
+    if (word || source.offset == STAGE_ABSENT)
         a.corners[0] = a.corners[1] = a.corners[2] = word ? word : rf_u32(b, 0);
     else
         load_attribute(k, (stage_source){source.record, source.offset + 4 * column}, &a);
@@ -254,8 +243,13 @@ const pixel_inputs *pixel_inputs_begin(const pixel_kernel *k)
 
 static rf_val pull(const pixel_inputs *inputs, const rf_element_info *element, const attribute *a, const rf_val *src)
 {
-    if (src[2])
-        return attribute_at(inputs, element, a, inputs->center, &src[2]);
+    if (src[2]) {
+        rf_builder *b = inputs->k->b;
+        rf_val shift[2];
+        for (uint32_t axis = 0; axis < 2; axis++)
+            shift[axis] = wrap_pixel_offset(b, src[2 + axis], INT_ROP(b, ishl, 1, inputs->k->log_size[axis]));
+        return attribute_at(inputs, element, a, inputs->center, shift);
+    }
     rf_val position[2] = {inputs->centroid[0], inputs->centroid[1]};
     if (src[1])
         offset_from_center(inputs, src[1], position);

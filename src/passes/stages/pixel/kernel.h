@@ -75,6 +75,9 @@ uint32_t pixel_find_copy(const pixel_plan *plan, stage_source source);
 
 bool pixel_is_flat(const pixel_pipeline *pipeline, const rf_element_info *element);
 
+/* Where the first corner has a row of an input. */
+stage_source pixel_source(const pixel_pipeline *pipeline, uint32_t index, uint32_t row);
+
 /* The bits of a target's words that are not written. Returns whether that leaves any. */
 bool pixel_kept_bits(const rf_graphics_desc *state, uint32_t target, uint32_t kept[4]);
 

@@ -1,11 +1,20 @@
 /* What a pixel shader and the state around it need: the rows of a record, the regions of a tile, and when to test. */
 #include "passes/stages/pixel/kernel.h"
 
+typedef enum word_use { AS_WRITTEN, IN_PERSPECTIVE, ON_SCREEN } word_use;
+
+typedef struct used_word {
+    stage_source first; /* corner's */
+    word_use use;
+} used_word;
+
 /* What the shader's code does. */
 typedef struct survey {
     bool has_effects, discards, is_ordered, sees_company, inner_coverage;
     bool perspective, linear;
     RF_ARRAY(stage_source) copies;
+    RF_ARRAY(used_word) words;
+    bool has_word_of_two_uses;
 } survey;
 
 const rf_element_info *pixel_find_output(const rf_entry_info *entry, rf_semantic semantic, uint32_t index)
@@ -49,6 +58,41 @@ static void copy_word(rf_job *job, survey *s, stage_source word)
         RF_PUSH(job, &s->copies, (stage_source){word.record, word.offset - word.offset % STAGE_ROW});
 }
 
+static void use_word(rf_job *job, survey *s, stage_source first, word_use use)
+{
+    for (uint32_t i = 0; i < s->words.count; i++) {
+        if (s->words.at[i].first.record == first.record && s->words.at[i].first.offset == first.offset) {
+            s->has_word_of_two_uses |= s->words.at[i].use != use;
+            return;
+        }
+    }
+    RF_PUSH(job, &s->words, (used_word){first, use});
+}
+
+static void list_varyings(rf_job *job, const survey *s, pixel_plan *plan)
+{
+    pixel_varying *varyings = RF_NEW(job, pixel_varying, s->words.count);
+    plan->varyings = varyings;
+    for (uint32_t i = 0; i < s->words.count && !s->has_word_of_two_uses; i++) {
+        const used_word word = s->words.at[i];
+        if (word.use == AS_WRITTEN)
+            continue;
+        pixel_varying *varying = &varyings[plan->varying_count++];
+        varying->is_linear = word.use == ON_SCREEN;
+        for (uint32_t k = 0; k < 3; k++)
+            varying->at[k] = pixel_find_copy(plan, (stage_source){word.first.record + k, word.first.offset});
+    }
+}
+
+stage_source pixel_source(const pixel_pipeline *pipeline, uint32_t index, uint32_t row)
+{
+    const rf_element_info *element = &pipeline->shader->entries.at[0].info.elements[RF_SIGNATURE_INPUT][index];
+    if (element->system_value != RF_SEMANTIC_BARYCENTRICS)
+        return pipeline->sources[index][row];
+    const rf_interpolation_info *mode = rf_interpolation_describe(element->interpolation);
+    return (stage_source){PIXEL_BARYCENTRICS, mode && mode->no_perspective ? STAGE_ROW : 0};
+}
+
 static void survey_input(rf_job *job, const pixel_pipeline *pipeline, const ir_inst *in, survey *s)
 {
     const rf_entry_info *entry = &pipeline->shader->entries.at[0].info;
@@ -68,12 +112,16 @@ static void survey_input(rf_job *job, const pixel_pipeline *pipeline, const ir_i
     s->linear |= varies && mode && mode->no_perspective;
     const bool names_vertex = in->op == RF_OP_load_input && in->src[1];
     for (uint32_t row = 0; row < element->rows; row++) {
-        const stage_source first = pipeline->sources[index][row];
+        const stage_source first = pixel_source(pipeline, index, row);
         if (first.offset == STAGE_ABSENT)
             continue;
         const uint32_t records = first.record != STAGE_OF_PRIMITIVE && (varies || names_vertex) ? 3 : 1;
         for (uint32_t i = 0; i < records; i++)
             copy_word(job, s, (stage_source){first.record + i, first.offset + 4 * column});
+        const word_use use = records == 1 || names_vertex   ? AS_WRITTEN
+                             : mode && mode->no_perspective ? ON_SCREEN
+                                                            : IN_PERSPECTIVE;
+        use_word(job, s, (stage_source){first.record, first.offset + 4 * column}, use);
     }
 }
 
@@ -190,6 +238,7 @@ pixel_plan pass_plan_pixels(rf_job *job, const pixel_pipeline *pipeline)
         .sees_company = s.sees_company,
         .inner_coverage = s.inner_coverage && state->conservative,
     };
+    list_varyings(job, &s, &plan);
     bool reads_targets = false;
     for (uint32_t i = 0; entry && i < RF_MAX_TARGETS; i++) {
         if (pixel_kept_bits(state, i, (uint32_t[4]){0}))

@@ -543,6 +543,19 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
     copy_captured(w, in, element, value);
 }
 
+/* An offset wraps round at the edges of a pixel, which keeps it in Vulkan's range. */
+static SpvId wrapped_offset(spirv_writer *w, const ir_inst *in)
+{
+    const SpvId half = spirv_float(w, RF_F32, 0.5);
+    SpvId parts[2];
+    for (uint32_t axis = 0; axis < 2; axis++) {
+        const SpvId offset = spirv_value(w, in->src[2 + axis]);
+        const SpvId turns = SPV_GLSL(w, Floor, w->f32, SPV_OP(w, FAdd, w->f32, offset, half));
+        parts[axis] = SPV_OP(w, FSub, w->f32, offset, turns);
+    }
+    return SPV_OP(w, CompositeConstruct, spirv_vector_type(w, RF_F32, 2), parts[0], parts[1]);
+}
+
 void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
 {
     const spirv_element *element = declare_element(w, RF_SIGNATURE_INPUT, IR_ATTR(in, index));
@@ -555,9 +568,8 @@ void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
     } else {
         SPV_REQUIRE(w, InterpolationFunction);
         value = in->src[1] ? SPV_GLSL(w, InterpolateAtSample, w->f32, pointer, spirv_value(w, in->src[1]))
-                : in->src[2] && in->src[3]
-                    ? SPV_GLSL(w, InterpolateAtOffset, w->f32, pointer, spirv_gather(w, in->src + 2, 2))
-                    : SPV_GLSL(w, InterpolateAtCentroid, w->f32, pointer);
+                : in->src[2] && in->src[3] ? SPV_GLSL(w, InterpolateAtOffset, w->f32, pointer, wrapped_offset(w, in))
+                                           : SPV_GLSL(w, InterpolateAtCentroid, w->f32, pointer);
     }
     w->ids[w->at] = as_in_direct3d(w, in, element, value);
 }
