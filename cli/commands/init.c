@@ -25,7 +25,7 @@ typedef struct draft {
     task *task;
     FILE *buffers, *samplers;
     memory_stream *binds;
-    memory_stream *stage_binds[RF_STAGE_AMPLIFICATION + 1]; /* NULL until a stage needs its own */
+    memory_stream *stage_binds[RF_STAGE_NODE + 1]; /* NULL until a stage needs its own */
     LIST(const rf_entry_info *) entries;
     LIST(declaration) declarations;
     const rf_root_signature *root;

@@ -23,6 +23,8 @@ static const char *default_profile(task *t, const shader_entry *shader)
     if (shader->profile)
         return shader->profile;
     const char *profile = rf_stage_describe(shader->stage)->profile;
+    if (shader->stage == RF_STAGE_NODE)
+        return "lib_6_8";
     return text_of(t, "%s_" RF_HLSL_MODEL, profile ? profile : "lib");
 }
 

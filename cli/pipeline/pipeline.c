@@ -18,6 +18,7 @@ const choice stage_names[] = {
     {"AnyHit", RF_STAGE_ANY_HIT},
     {"Intersection", RF_STAGE_INTERSECTION},
     {"Callable", RF_STAGE_CALLABLE},
+    {"Node", RF_STAGE_NODE},
     {0},
 };
 
@@ -146,6 +147,8 @@ static void load_kind(task *t, pipeline_file *file)
         if (rf_stage_describe(s->stage)->pipeline != file->kind)
             fail_at(t, s->at, "a %s shader cannot share a pipeline with a %s shader",
                     choice_name(stage_names, s->stage), choice_name(stage_names, first->stage));
+    if (file->kind == RF_PIPELINE_GRAPH)
+        fail_at(t, first->at, "a Node runs in a DispatchGraph, so the file needs Passes");
     if (file->kind == RF_PIPELINE_COMPUTE && file->shaders.count > 1 && !file->dispatches.count)
         fail_at(t, first[1].at, "several compute shaders need a list of Dispatches");
     if (file->kind != RF_PIPELINE_COMPUTE && file->dispatches.count)

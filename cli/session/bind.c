@@ -161,10 +161,11 @@ static rf_bindings *bind_stage(session *s, task *owner, const pass *running, rf_
     return b.bindings;
 }
 
-/* The shaders that need bindings of their own: those of a ray tracing pipeline share the first one's. */
+/* The shaders that need bindings of their own: those of a ray tracing pipeline or a work graph share the first one's.
+ */
 static size_t viewer_count(const pass *p)
 {
-    return p->kind == PASS_RAYS ? 1 : p->shaders.count;
+    return p->kind == PASS_RAYS || p->kind == PASS_GRAPH ? 1 : p->shaders.count;
 }
 
 static rf_stage viewer_at(const session *s, const pass *p, size_t position)
@@ -187,7 +188,7 @@ void session_survey(session *s, const pass *p)
 typedef struct binding_cache {
     task *owner;
     const pass *pass;
-    const rf_bindings *by_stage[RF_STAGE_AMPLIFICATION + 1];
+    const rf_bindings *by_stage[RF_STAGE_NODE + 1];
 } binding_cache;
 
 static bool has_own_bindings(const pass *p)

@@ -204,7 +204,7 @@ void session_read_back(session *s)
 static const runner *const runners[] = {
     [PASS_DISPATCH] = &compute_runner, [PASS_DRAW] = &raster_runner, [PASS_RAYS] = &ray_runner,
     [PASS_CLEAR] = &clear_runner,      [PASS_COPY] = &copy_runner,   [PASS_RESOLVE] = &resolve_runner,
-    [PASS_DECODE] = &decode_runner,
+    [PASS_DECODE] = &decode_runner,    [PASS_GRAPH] = &graph_runner,
 };
 
 static void take_first_contents(session *s)

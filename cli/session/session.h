@@ -75,7 +75,8 @@ typedef struct runner {
     double (*execute)(session *s, const pass *p, void *prepared);
 } runner;
 
-extern const runner compute_runner, raster_runner, ray_runner, clear_runner, copy_runner, resolve_runner, decode_runner;
+extern const runner compute_runner, raster_runner, ray_runner, graph_runner, clear_runner, copy_runner, resolve_runner,
+    decode_runner;
 
 session *session_create(task *t, const pipeline_file *file, const stage *stages, session_options options);
 

@@ -15,5 +15,6 @@
 #include "root.h"
 #include "shader.h"
 #include "spirv.h"
+#include "work_graph.h"
 
 #endif

@@ -25,6 +25,7 @@
 #define RF_DXIL_MODULE_H
 
 #include "base/array.h"
+#include "dxil/graph_node.h"
 #include "dxil/ops.h"
 #include "ir/source.h"
 
@@ -323,6 +324,7 @@ typedef struct dxil_entry {
     uint32_t function;       /* an index into functions */
     uint32_t patch_function; /* a hull shader's; otherwise DXIL_NONE */
     uint64_t flags;
+    const dxil_graph_node *node; /* NULL unless it is one */
 } dxil_entry;
 
 /* Numbered as D3D12_STATE_SUBOBJECT_TYPE. */

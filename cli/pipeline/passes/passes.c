@@ -4,8 +4,9 @@
 #include <string.h>
 
 const choice pass_names[] = {
-    {"Dispatch", PASS_DISPATCH}, {"Draw", PASS_DRAW},       {"DispatchRays", PASS_RAYS}, {"Clear", PASS_CLEAR},
-    {"Copy", PASS_COPY},         {"Resolve", PASS_RESOLVE}, {"Decode", PASS_DECODE},     {0},
+    {"Dispatch", PASS_DISPATCH},   {"Draw", PASS_DRAW},     {"DispatchRays", PASS_RAYS},
+    {"DispatchGraph", PASS_GRAPH}, {"Clear", PASS_CLEAR},   {"Copy", PASS_COPY},
+    {"Resolve", PASS_RESOLVE},     {"Decode", PASS_DECODE}, {0},
 };
 
 typedef struct launch_keys {
@@ -25,6 +26,12 @@ SCHEMA(compute_schema, launch_keys, "a Dispatch",
 SCHEMA(rays_schema, launch_keys, "a DispatchRays",
     {KEY(launch_keys, "DispatchRays", NODE, subject)},
     {KEY(launch_keys, "Bind", NODE, bind)});
+
+SCHEMA(graph_schema, feeding, "a DispatchGraph",
+    {KEY(feeding, "DispatchGraph", NODE, subject)},
+    {KEY(feeding, "Records", NODE, records_key)},
+    {KEY(feeding, "Count", U32, count), .fallback = "1"},
+    {KEY(feeding, "Bind", NODE, bind)});
 /* clang-format on */
 
 void extents_read(task *t, const node *numbers, uint32_t extents[3])
@@ -122,6 +129,20 @@ static void rays_load(task *t, const pipeline_file *file, pass *p)
     p->dispatch = d;
 }
 
+static void graph_load(task *t, const pipeline_file *file, pass *p)
+{
+    feeding *f = NEW(t, feeding, 1);
+    schema_read(t, &graph_schema, p->at, f);
+    add_shader(t, file, p, f->subject, RF_PIPELINE_GRAPH);
+    f->entry = p->shaders.items[0];
+    p->shaders.count = 0;
+    add_all_shaders(t, file, p, RF_PIPELINE_GRAPH);
+    if (f->records_key)
+        f->records = pipeline_buffer(t, file, f->records_key);
+    p->dispatch = NEW(t, dispatch, 1);
+    p->feeding = f;
+}
+
 static void stages_and_draw_load(task *t, const pipeline_file *file, pass *p)
 {
     static const dispatch without_sets;
@@ -145,7 +166,8 @@ static pass_kind read_kind(task *t, const node *item)
         found = c;
     }
     if (!found)
-        fail_at(t, item, "a pass needs one of the keys Draw, Dispatch, DispatchRays, Clear, Copy and Resolve");
+        fail_at(t, item,
+                "a pass needs one of the keys Draw, Dispatch, DispatchRays, DispatchGraph, Clear, Copy and Resolve");
     return found->value;
 }
 
@@ -177,7 +199,7 @@ static void load_frame(task *t, pipeline_file *file)
         [PASS_DISPATCH] = compute_load, [PASS_DRAW] = stages_and_draw_load,
         [PASS_RAYS] = rays_load,        [PASS_CLEAR] = clear_load,
         [PASS_COPY] = copy_load,        [PASS_RESOLVE] = resolve_load,
-        [PASS_DECODE] = decode_load,
+        [PASS_DECODE] = decode_load,    [PASS_GRAPH] = graph_load,
     };
     const node *list = node_list(t, file->passes_key);
     if (!list->count)

@@ -62,6 +62,16 @@ typedef struct decoding {
     rf_feedback_form form;
 } decoding;
 
+/* ---- Work graphs ---- */
+
+typedef struct feeding {
+    const node *at;
+    const node *subject, *records_key, *bind;
+    uint32_t count;
+    size_t entry;                 /* its position in Shaders */
+    const struct buffer *records; /* NULL: they are empty */
+} feeding;
+
 /* ---- Passes ---- */
 
 /* A key of a Bind: a name of the shaders', and what it stands for. */
@@ -83,7 +93,8 @@ typedef enum pass_kind {
     PASS_CLEAR,
     PASS_COPY,
     PASS_RESOLVE,
-    PASS_DECODE
+    PASS_DECODE,
+    PASS_GRAPH
 } pass_kind;
 
 typedef struct pass {
@@ -96,6 +107,7 @@ typedef struct pass {
     const struct dispatch *dispatch; /* the groups, and the sets and settings of an item of Dispatches */
     bool counts_threads;             /* in place of groups */
     const struct draw *draw;
+    const feeding *feeding;
 
     LIST(clearing) clearings;
     const copying *copying;

@@ -140,6 +140,8 @@ static void read_properties(const dxil_reader *r, const dxil_node *properties, d
         else if (dxil_item_at(r, properties, i)->kind == DXIL_NODE_LIST)
             read_state(r, tag, dxil_item_at(r, properties, i), entry);
     }
+    if (e->stage == RF_STAGE_NODE)
+        entry->node = dxil_read_graph_node(r, properties);
     if (!e->wave_max)
         e->wave_max = e->wave_min;
     e->early_depth_stencil = e->stage == RF_STAGE_PIXEL && entry->flags & DXIL_FLAG_EARLY_DEPTH_STENCIL;

@@ -127,7 +127,7 @@ static inline __attribute__((always_inline)) rf_val by_rule(lowering *l, const d
 {
     static const lower_rule *const tables[] = {lower_maths_rules,   lower_buffer_rules, lower_stage_rules,
                                                lower_texture_rules, lower_wave_rules,   lower_memory_rules,
-                                               lower_hit_rules};
+                                               lower_hit_rules,     lower_node_rules};
     const dxil_op_info *op = &dxil_ops[in->sub];
     l->self->uses_quads |= op->flags & DXIL_OP_GRADIENT;
     for (size_t i = 0; i < RF_COUNT(tables); i++) {
@@ -135,7 +135,7 @@ static inline __attribute__((always_inline)) rf_val by_rule(lowering *l, const d
         if (rule->lower)
             return rule->lower(l, in, rule);
     }
-    LOWER_FAIL(l, UNSUPPORTED, "work graphs are not supported");
+    LOWER_FAIL(l, UNSUPPORTED, "the op is not supported");
 }
 
 rf_val lower_by_rule(lowering *l, const dxil_inst *in)
@@ -315,6 +315,8 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
     rf_begin_function(l->b, l->self->index - 1);
     ir_reserve(l->b, source->inst_count + source->inst_count / 2 + 2 * source->block_count + 32);
     define_parameters(l);
+    if (l->self->entry && l->self->entry->node)
+        lower_node_prologue(l);
     if (init->functions.count && (l->self->entry || is_exported(l, function)))
         run_initializers(l, init, l->self->entry);
     lower_body(l);
@@ -325,9 +327,8 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
 
 static void add_entry(lowering *l, const dxil_entry *source)
 {
-    if (source->info.stage == RF_STAGE_NODE)
-        LOWER_FAIL(l, UNSUPPORTED, "entry point %s is a node, and work graphs are not supported", source->info.name);
-    uint32_t index = rf_add_entry(l->b, declare_function(l, source->function), &source->info);
+    const rf_entry_info info = source->node ? lower_node_entry(l, source) : source->info;
+    uint32_t index = rf_add_entry(l->b, declare_function(l, source->function), &info);
     ir_entry *entry = &l->ir->entries.at[index];
     entry->helpers_in_waves = l->module->functions[source->function].waves_include_helpers;
     if (source->patch_function != DXIL_NONE) {

@@ -24,6 +24,10 @@ typedef enum lower_origin {
     FROM_PARAMETER, /* a byte offset into reference parameter `index` */
     FROM_RESOURCES, /* an element of binding `index`, which a library names by a global */
     FROM_BREAK,     /* the global that DXC loads to keep a block inside its loop */
+    FROM_RECORD,    /* a byte offset into node_buffer `index` */
+    /* The handles of work graphs; see ops/nodes.c. */
+    FROM_NODE_OUTPUT,  /* output `index` */
+    FROM_NODE_RECORDS, /* of output `index` - 1, or with 0 of the input */
     /* Handles. */
     FROM_BINDING, /* an element of binding `index` */
     FROM_HEAP,    /* a slot, not yet annotated; `index` is 1 for the sampler heap */
@@ -74,9 +78,10 @@ typedef struct lowering {
     uint32_t *variable_of; /* by global: 1 + the IR variable */
     uint32_t *masks_of;    /* by resource: 1 + the IR variable that holds a mask for each of its `signs` */
     uint64_t initial_bytes;
-    rf_map range_ids[4], ranges[4]; /* by class: an id, or a space and first register, to 1 + the binding */
-    rf_map views;                   /* an annotation to 1 + the binding */
-    uint32_t shared_queries;        /* 1 + the variable for the ray queries that calls may pass around */
+    rf_map range_ids[4], ranges[4];       /* by class: an id, or a space and first register, to 1 + the binding */
+    rf_map views;                         /* an annotation to 1 + the binding */
+    uint32_t shared_queries;              /* 1 + the variable for the ray queries that calls may pass around */
+    uint32_t node_bindings[NODE_BUFFERS]; /* 1 + the binding */
 
     /* Of the function in hand. */
     const dxil_function *function;
@@ -290,6 +295,18 @@ rf_val lower_typed_load(lowering *l, const dxil_inst *in, const lower_resource *
 void lower_typed_store(lowering *l, const dxil_inst *in, const lower_resource *resource, uint32_t first_value);
 rf_val lower_typed_atomic(lowering *l, const dxil_inst *in, const lower_resource *resource, uint32_t first_coord,
                           const rf_val value[2], rf_atomic_op op);
+
+/* ---- ops/nodes.c ---- */
+
+extern const lower_rule lower_node_rules[DXIL_OP_COUNT];
+
+/* A node as the compute shader that it becomes, and what that does first. */
+rf_entry_info lower_node_entry(lowering *l, const dxil_entry *source);
+void lower_node_prologue(lowering *l);
+
+rf_val lower_node_position(lowering *l, const dxil_inst *in); /* ThreadId or GroupId */
+rf_val lower_record_access(lowering *l, const dxil_inst *in); /* a load or a store */
+rf_val lower_record_atomic(lowering *l, lowered pointer, rf_val value, rf_val expected, rf_atomic_op op);
 
 /* ---- ops/queries.c and ops/stages.c ---- */
 

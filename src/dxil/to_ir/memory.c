@@ -187,6 +187,8 @@ lowered lower_address(lowering *l, const dxil_inst *in)
 
 rf_val lower_reference(lowering *l, lowered pointer)
 {
+    if (pointer.origin == FROM_RECORD)
+        LOWER_FAIL(l, UNSUPPORTED, "the records of work graphs cannot be passed by reference");
     if (pointer.origin != FROM_VARIABLE && pointer.origin != FROM_PARAMETER)
         LOWER_FAIL(l, MALFORMED, "its pointer is not to a variable");
     rf_val *made = lower_recent(l, (lowered){.index = pointer.index, .origin = pointer.origin});
@@ -343,6 +345,13 @@ static void store_inst(lowering *l, const dxil_inst *in)
         lower_store(l, pointer, in->args[1], access_of(in));
 }
 
+static rf_val update(lowering *l, lowered pointer, rf_val value, rf_val expected, rf_atomic_op op)
+{
+    if (pointer.origin == FROM_RECORD)
+        return lower_record_atomic(l, pointer, value, expected, op);
+    return rf_atomic(l->b, lower_reference(l, pointer), pointer.val, value, expected, RF_WITH(.atomic = op));
+}
+
 static rf_val atomic_inst(lowering *l, const dxil_inst *in)
 {
     static const uint8_t ops[] = {[DXIL_ATOMIC_XCHG] = RF_ATOMIC_EXCHANGE, [DXIL_ATOMIC_ADD] = RF_ATOMIC_ADD,
@@ -354,21 +363,22 @@ static rf_val atomic_inst(lowering *l, const dxil_inst *in)
     const lowered pointer = lower_whole(l, in->args[0]);
     if (dxil_is_odd(dxil_type_of(l->module, l->function, in->args[1])))
         LOWER_FAIL(l, MALFORMED, "an atomic has 32 or 64 bits");
-    rf_val ref = lower_reference(l, pointer), x = lower_arg(l, in, 1);
+    rf_val x = lower_arg(l, in, 1);
     if (in->code == DXIL_INST_CMPXCHG) {
-        rf_val old =
-            rf_atomic(b, ref, pointer.val, lower_arg(l, in, 2), x, RF_WITH(.atomic = RF_ATOMIC_COMPARE_EXCHANGE));
+        rf_val old = update(l, pointer, lower_arg(l, in, 2), x, RF_ATOMIC_COMPARE_EXCHANGE);
         return lower_struct(l, in, (rf_val[]){old, rf_ieq(b, old, x)}, 2);
     }
     if (in->sub == DXIL_ATOMIC_NAND)
         LOWER_FAIL(l, MALFORMED, "DXIL has no atomic nand");
     if (in->sub == DXIL_ATOMIC_SUB)
         x = rf_isub(b, rf_imm(b, rf_type_of(b, x), 0), x);
-    return rf_atomic(b, ref, pointer.val, x, RF_NONE, RF_WITH(.atomic = ops[in->sub]));
+    return update(l, pointer, x, RF_NONE, ops[in->sub]);
 }
 
 rf_val lower_memory_inst(lowering *l, const dxil_inst *in)
 {
+    if ((in->code == DXIL_INST_LOAD || in->code == DXIL_INST_STORE) && l->values[in->args[0]].origin == FROM_RECORD)
+        return lower_record_access(l, in);
     switch (in->code) {
     case DXIL_INST_ALLOCA:
         return lower_define(l, in, new_local(l, lower_layout_of(l, l->module->types[in->type].element)->size));

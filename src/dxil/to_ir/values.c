@@ -70,7 +70,7 @@ const lower_leaf *lower_leaves_of_type(lowering *l, uint32_t index)
     if (layout->leaves || !layout->leaf_count)
         return layout->leaves;
     if (dxil_is_node_handle(type))
-        LOWER_FAIL(l, UNSUPPORTED, "it uses a node or its record, and work graphs are not supported");
+        LOWER_FAIL(l, UNSUPPORTED, "the handles of work graphs cannot be stored, or passed to a function");
     if (type->kind == DXIL_TYPE_POINTER)
         LOWER_FAIL(l, UNSUPPORTED, "a pointer is stored, returned or put into a struct");
     if (layout->leaf_count > LOWER_MAX_LEAVES)

@@ -1,6 +1,8 @@
 /* The checks on each memory access: its bounds and its alignment. It then goes on to races.c. */
 #include "observers/check/checker.h"
 
+#include "ir/node_kernel.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -169,6 +171,22 @@ void check_texel(void *context, const machine *m, const ir_inst *in, const inter
         check_resource_access(context, in, access);
 }
 
+/* A node's kernel tests its own counts, and uses this buffer only to tell of a fault. */
+static void check_node_fault(checker *c, const ir_inst *in, const interp_access *access)
+{
+    const machine *m = c->m;
+    const rf_binding_info *binding = &m->module->bindings.at[IR_ATTR(interp_inst(m, in->src[0]), index)];
+    if (binding->space != NODE_SPACE || binding->reg != NODE_FAULT)
+        return;
+    rf_finding *finding = report(c, RF_FINDING_NODE_OUTPUT, true, this_party(c, "records", access->lane), (party){0});
+    if (!finding)
+        return;
+    const uint32_t code = (uint32_t)interp_row(m, interp_operands(m, in).values[0])[access->lane];
+    explain(c, finding, NULL,
+            "Direct3D leaves this undefined. Raise the maximum, or test the count or IsValid() first.",
+            "in node '%.100s', %s", m->module->entries.at[0].info.name, node_fault_text(m->job, code));
+}
+
 void check_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
 {
     checker *c = context;
@@ -188,6 +206,8 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         check_alignment(c, in, access);
     if (!access->address)
         return;
+    if (in->op == RF_OP_buf_atomic)
+        check_node_fault(c, in, access);
     if (c->declared_bytes && in->op == RF_OP_buf_load)
         check_declared_size(c, in, access);
     if (access->view && access->written && c->doubts.count)

@@ -20,6 +20,7 @@ from conftest import COMMAND, ROOT, need_device
         "using/pipeline-file",
         "using/frames",
         "using/drawing",
+        "using/work-graphs",
         "using/check",
         "using/coverage",
         "using/checking-draws",

@@ -288,10 +288,9 @@ static void check_unsupported(const char *path, const char *message)
     rf_shader_destroy(shader);
 }
 
-TEST(a_work_graph_is_refused_by_name)
+TEST(a_node_record_in_a_call_is_refused_by_name)
 {
-    check_unsupported("shaders/reader/work_graph.dxil", "work graphs");
-    check_unsupported("shaders/reader/node_record_in_call.dxil", "work graphs");
+    check_unsupported("shaders/reader/node_record_in_call.dxil", "NodeRecordHandle is stored, passed");
 }
 
 TEST(a_ray_query_that_dxc_lost_is_refused_by_name)

@@ -112,15 +112,16 @@ LOWER_OP(barrier_by_mode)
     return barrier(l, mode & WAIT, memory, mode & UAV_DEVICE);
 }
 
-/* A handle stands for all UAVs, and the records of work graphs for nothing. */
+/* A handle stands for all UAVs, and so do a node's records. */
 LOWER_OP(barrier_by_memory)
 {
-    enum { UAVS = 1, GROUPSHARED = 2, WAIT = 1, DEVICE_SCOPE = 4, LIMIT = 16 };
+    enum { UAVS = 1, GROUPSHARED = 2, RECORDS = 4 | 8, WAIT = 1, DEVICE_SCOPE = 4, LIMIT = 16 };
     const uint32_t types = in->sub == DXIL_OP_BarrierByMemoryType ? lower_immediate(l, in, 0, LIMIT) : UAVS;
     const uint32_t semantics = lower_immediate(l, in, 1, LIMIT);
     const bool in_group = !l->self->entry || l->self->entry->info.group_size[0];
+    const uint32_t in_buffers = l->self->entry && l->self->entry->node ? UAVS | RECORDS : UAVS;
     const uint32_t memory =
-        (types & UAVS ? RF_MEMORY_DEVICE : 0) | (types & GROUPSHARED && in_group ? RF_MEMORY_SHARED : 0);
+        (types & in_buffers ? RF_MEMORY_DEVICE : 0) | (types & GROUPSHARED && in_group ? RF_MEMORY_SHARED : 0);
     return barrier(l, semantics & WAIT, memory, semantics & DEVICE_SCOPE || !in_group);
 }
 
@@ -149,5 +150,6 @@ const lower_rule lower_wave_rules[DXIL_OP_COUNT] = {
     [DXIL_OP_DerivFineY] = {derivative, RF_AXIS_Y, false},
     [DXIL_OP_Barrier] = {barrier_by_mode},
     [DXIL_OP_BarrierByMemoryType] = {barrier_by_memory},
+    [DXIL_OP_BarrierByNodeRecordHandle] = {barrier_by_memory},
     [DXIL_OP_BarrierByMemoryHandle] = {barrier_by_memory},
 };
