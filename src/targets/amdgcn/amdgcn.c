@@ -8,10 +8,13 @@
 
 /* LLVM compiles some image instructions for the CDNA chips, which do not have them. */
 static const amdgcn_chip chips[] = {
-    {"gfx900", 9, true},   {"gfx906", 9, true},   {"gfx908", 9, false},  {"gfx90a", 9, false},
-    {"gfx942", 9, false},  {"gfx950", 9, false},  {"gfx1030", 10, true}, {"gfx1031", 10, true},
-    {"gfx1032", 10, true}, {"gfx1100", 11, true}, {"gfx1101", 11, true}, {"gfx1102", 11, true},
-    {"gfx1150", 11, true}, {"gfx1151", 11, true}, {"gfx1200", 12, true}, {"gfx1201", 12, true},
+    {"gfx900", 9, true},   {"gfx902", 9, true},   {"gfx904", 9, true},   {"gfx906", 9, true},   {"gfx908", 9, false},
+    {"gfx909", 9, true},   {"gfx90a", 9, false},  {"gfx90c", 9, true},   {"gfx942", 9, false},  {"gfx950", 9, false},
+    {"gfx1010", 10, true}, {"gfx1011", 10, true}, {"gfx1012", 10, true}, {"gfx1013", 10, true}, {"gfx1030", 10, true},
+    {"gfx1031", 10, true}, {"gfx1032", 10, true}, {"gfx1033", 10, true}, {"gfx1034", 10, true}, {"gfx1035", 10, true},
+    {"gfx1036", 10, true}, {"gfx1100", 11, true}, {"gfx1101", 11, true}, {"gfx1102", 11, true}, {"gfx1103", 11, true},
+    {"gfx1150", 11, true}, {"gfx1151", 11, true}, {"gfx1152", 11, true}, {"gfx1153", 11, true}, {"gfx1200", 12, true},
+    {"gfx1201", 12, true},
 };
 
 const amdgcn_chip *amdgcn_chip_at(uint32_t index)

@@ -151,3 +151,9 @@ def test_stats_go_on_after_a_failure(refract):
     done = refract("compile", "-t", "amdgcn", "--stats", "--json", "--arch", "gfx900,gfx1100", fixed, SAXPY, status=3)
     rows = [(row["file"], row["arch"]) for row in json.loads(done.stdout)]
     assert rows == [(str(fixed), "gfx1100"), (str(SAXPY), "gfx900"), (str(SAXPY), "gfx1100")]
+
+
+def test_the_integrated_and_first_rdna_chips_are_known(refract):
+    chips = [f"gfx{n}" for n in (902, 904, 909, "90c", *range(1010, 1014), *range(1033, 1037), 1103, 1152, 1153)]
+    done = refract("compile", "-t", "amdgcn", "--stats", "--json", "--arch", ",".join(chips), SAMPLE)
+    assert all(f'"{chip}"' in done.stdout for chip in chips)
