@@ -1,6 +1,7 @@
 /* NVIDIA's architectures, entry ABI and intrinsics. */
 #include "targets/ptx/ptx.h"
 
+#include "targets/ptx/exact.h"
 #include "targets/ptx/textures.h"
 
 #include <string.h>
@@ -126,6 +127,17 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
     return false;
 }
 
+static bool exact_instruction(const gpu_kernel *k, const ir_function *fn, const ir_inst *in, const LLVMValueRef *src,
+                              LLVMValueRef mask, LLVMValueRef *out)
+{
+    if (instruction(k, fn, in, src, mask, out))
+        return true;
+    LLVMValueRef exact = ir_is_alu(in->op) ? ptx_emit_exact(k, fn, in, src) : NULL;
+    if (exact)
+        *out = exact;
+    return exact != NULL;
+}
+
 /* ---- The target ---- */
 
 gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_facts *facts, bool for_model)
@@ -150,7 +162,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
         .wave_barrier = wave_barrier,
         .ballot = ballot,
         .shuffle = shuffle,
-        .instruction = instruction,
+        .instruction = for_model ? instruction : exact_instruction,
     };
     for (rf_op op = RF_OP_nop; op < RF_COUNT(singles); op++)
         if (singles[op].name)

@@ -128,3 +128,18 @@ def test_a_cuda_program_launches_the_kernel_itself(tmp_path):
     )
     done = subprocess.run(["./launch", "saxpy.ptx"], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stdout == "12 24 36 48\n"
+
+
+@pytest.mark.parametrize("arch", ["sm_75", "sm_90"])
+def test_half_denormals_are_kept(assemble, arch):
+    text = ptx_of(TESTS / "shaders/ptx/halves.dxil", "--arch", arch)
+    assert "add.rn.f16" in text and "mul.rn.f16" in text and ".ftz.f32" in text
+    assert not re.findall(r"\b(?!cvt)\w+(?:\.\w+)*\.ftz(?:\.NaN)?\.f16", text)
+    assert not re.findall(r"cvt\S*\.ftz\S*\.f16\.f16", text)
+    assert not assemble("halves", text, arch)
+
+
+def test_masks_of_a_sign_bit_stay_integer_ops(assemble):
+    text = ptx_of(TESTS / "shaders/ptx/sign_bits.dxil")
+    assert not re.findall(r"\b(?:abs|neg|copysign)(?:\.ftz)?\.f\d+", text)
+    assert not assemble("sign_bits", text, "sm_75")
