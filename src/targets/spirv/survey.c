@@ -21,6 +21,7 @@ static void note_access(spirv_writer *w, const ir_function *fn, const ir_inst *i
     uint32_t flags = ir_ops[in->op].flags;
     resource->read |= (flags & IR_READS) != 0;
     resource->written |= (flags & IR_WRITES) != 0;
+    w->writes_uavs |= resource->written;
     resource->uses_atomics |= flags & IR_READS && flags & IR_WRITES;
     resource->uses_residency |= (IR_ATTR(in, access) & RF_ACCESS_SPARSE) != 0;
     resource->uses_comparison |= flags & IR_TEXTURE && in->src[offsetof(rf_tex_args, reference) / sizeof(rf_val)];

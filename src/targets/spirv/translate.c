@@ -170,6 +170,7 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
     const uint8_t *needed = w->needed = outline->needed;
     w->ids = RF_NEW(w->job, SpvId, fn->n_insts);
     spirv_plan_flow(w, outline);
+    spirv_declare_parameters(w);
     spirv_clear_large_variables(w);
     if (w->calls_shaders)
         read_invocation_state(w);

@@ -115,16 +115,62 @@ void spirv_clear_large_variables(spirv_writer *w)
     }
 }
 
-static void declare_parameter(spirv_writer *w, spirv_variable *variable, bool is_attributes)
+/* Vulkan wants two floats for a triangle, and one type in all shaders of a hit group, so there are only two types. */
+spirv_attributes spirv_hit_attributes(spirv_writer *w, uint32_t words)
 {
-    const rf_entry_info *info = &w->entry->info;
-    variable->storage = is_attributes                   ? SpvStorageClassHitAttributeKHR
-                        : w->stage == RF_STAGE_CALLABLE ? SpvStorageClassIncomingCallableDataKHR
-                                                        : SpvStorageClassIncomingRayPayloadKHR;
-    uint32_t attribute_size = info->attribute_size ? info->attribute_size : DEFAULT_ATTRIBUTE_BYTES;
-    variable->unit = RF_I32;
-    variable->length = round_up_divide(is_attributes ? attribute_size : info->payload_size, 4);
-    variable->id = spirv_stage_data(w, variable->storage, variable->length);
+    enum { MOST_WORDS = RF_MAX_HIT_ATTRIBUTE_BYTES / 4 };
+    if (words > MOST_WORDS)
+        rf_fail(w->job, RF_ERR_LIMIT, "hit attributes have %u bytes, but at most %d are allowed", 4 * words,
+                4 * MOST_WORDS);
+    if (words > DEFAULT_ATTRIBUTE_BYTES / 4)
+        return (spirv_attributes){spirv_stage_data(w, SpvStorageClassHitAttributeKHR, MOST_WORDS), RF_I32};
+    SpvId *id = spirv_single_id(w, SPIRV_STAGE_DATA, SpvStorageClassHitAttributeKHR);
+    if (!*id)
+        *id =
+            spirv_declare_variable(w, SpvStorageClassHitAttributeKHR, spirv_vector_type(w, RF_F32, 2), 0, "attributes");
+    return (spirv_attributes){*id, RF_F32};
+}
+
+SpvId spirv_attribute_pointer(spirv_writer *w, spirv_attributes attributes, uint32_t word)
+{
+    SpvId type = spirv_pointer_type(w, SpvStorageClassHitAttributeKHR, spirv_type(w, attributes.unit));
+    return SPV_OP(w, AccessChain, type, attributes.id, spirv_u32(w, word));
+}
+
+/* A hit shader reads a copy, which is an array of words like any other variable. */
+static void copy_attributes(spirv_writer *w, spirv_variable *copy)
+{
+    const uint32_t size = w->entry->info.attribute_size;
+    copy->storage = SpvStorageClassPrivate;
+    copy->unit = RF_I32;
+    copy->length = round_up_divide(size ? size : DEFAULT_ATTRIBUTE_BYTES, 4);
+    const spirv_attributes attributes = spirv_hit_attributes(w, copy->length);
+    copy->id =
+        spirv_declare_variable(w, copy->storage, spirv_array_type(w, w->u32, copy->length), 0, "attribute_words");
+    for (uint32_t i = 0; i < copy->length; i++) {
+        SpvId word = SPV_OP(w, Load, spirv_type(w, attributes.unit), spirv_attribute_pointer(w, attributes, i));
+        word = spirv_bitcast(w, word, attributes.unit, RF_I32);
+        SPV_DO(w, Store, spirv_word_pointer(w, copy->storage, copy->id, i), word);
+    }
+}
+
+static void declare_payload(spirv_writer *w, spirv_variable *payload)
+{
+    payload->storage =
+        w->stage == RF_STAGE_CALLABLE ? SpvStorageClassIncomingCallableDataKHR : SpvStorageClassIncomingRayPayloadKHR;
+    payload->unit = RF_I32;
+    payload->length = round_up_divide(w->entry->info.payload_size, 4);
+    payload->id = spirv_stage_data(w, payload->storage, payload->length);
+}
+
+void spirv_declare_parameters(spirv_writer *w)
+{
+    if (!stage_is_of_rays(w->stage) || w->fn != &w->module->functions.at[w->entry->function])
+        return;
+    if (w->fn->desc.param_count > 0) /* Vulkan wants it even if it is not used */
+        declare_payload(w, &w->parameters[0]);
+    if (w->parameters[1].sizes || w->parameters[1].crosses_stages)
+        copy_attributes(w, &w->parameters[1]);
 }
 
 const spirv_variable *spirv_declare_ref(spirv_writer *w, rf_val ref)
@@ -134,10 +180,9 @@ const spirv_variable *spirv_declare_ref(spirv_writer *w, rf_val ref)
         return variable;
     const ir_inst *in = &w->fn->insts[ref];
     variable->owner = w->fn;
-    if (in->op == RF_OP_variable)
-        declare_variable(w, variable, &w->module->variables.at[IR_ATTR(in, index)]);
-    else
-        declare_parameter(w, variable, IR_ATTR(in, index) == 1);
+    if (in->op != RF_OP_variable)
+        spirv_refuse(w, "only a ray tracing shader's entry point can take a reference");
+    declare_variable(w, variable, &w->module->variables.at[IR_ATTR(in, index)]);
     return variable;
 }
 
@@ -170,7 +215,7 @@ static spirv_address address_in_variable(spirv_writer *w, const ir_inst *in)
 void spirv_emit_variable_access(spirv_writer *w, const ir_inst *in)
 {
     const spirv_variable *variable = spirv_declare_ref(w, in->src[0]);
-    if (variable->storage == SpvStorageClassHitAttributeKHR && in->op != RF_OP_load)
+    if (variable == &w->parameters[1] && in->op != RF_OP_load)
         spirv_refuse(w, "Vulkan does not let a hit shader write its attributes");
     spirv_memory memory = {
         .unit = variable->unit,

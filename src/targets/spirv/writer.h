@@ -116,7 +116,7 @@ typedef struct spirv_writer {
     rf_words origins; /* of each binding, the array of which it is a piece, or itself; empty if there are no pieces */
     uint32_t root_words, record_words, attribute_words;
     bool needs_inlining, needs_maths_pass, needs_whole_quads, uses_waves, uses_quads, uses_derivatives, uses_interlock,
-        per_sample, calls_shaders;
+        per_sample, calls_shaders, writes_uavs;
     SpvId task_payload, reported_t;
 
     /* The function in hand. */
@@ -387,6 +387,14 @@ static inline spirv_binding *spirv_binding_of(const spirv_writer *w, rf_val hand
 spirv_variable *spirv_variable_of(spirv_writer *w, const ir_function *fn, rf_val ref);
 /* At the start of a function, zeroes the variables that are too large for an initializer. */
 void spirv_clear_large_variables(spirv_writer *w);
+/* At the start of a function, declares what a ray tracing shader is given. */
+void spirv_declare_parameters(spirv_writer *w);
+typedef struct spirv_attributes {
+    SpvId id;
+    rf_type unit;
+} spirv_attributes;
+spirv_attributes spirv_hit_attributes(spirv_writer *w, uint32_t words);
+SpvId spirv_attribute_pointer(spirv_writer *w, spirv_attributes attributes, uint32_t word);
 const spirv_variable *spirv_declare_ref(spirv_writer *w, rf_val ref);
 /* The variable of `words` words through which a payload, an argument or attributes leave the shader. */
 SpvId spirv_stage_data(spirv_writer *w, SpvStorageClass storage, uint32_t words);

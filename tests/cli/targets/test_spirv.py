@@ -204,3 +204,23 @@ def test_dual_source_blending_takes_targets_0_and_1_of_any(tmp_path, rows):
     assert [index for _, index in sources] == ["0", "1"]
     for variable, index in sources:
         assert re.findall(rf"OpStore {variable} (%\w+)", text)[-1] == f"%float_{index}_5"
+
+
+def test_uavs_may_view_the_same_memory(tmp_path):
+    text = text_of(tmp_path, TESTS / "shaders/spirv/aliases.dxil", "-g")
+    marks = set(re.findall(r"OpDecorate %(\w+) (Aliased|NonWritable)", text))
+    uavs = {(name, "Aliased") for name in ("Reader", "Writer", "ImageReader", "ImageWriter")}
+    assert marks == uavs | {("Input", "NonWritable")}
+
+
+def test_ray_shaders_declare_what_vulkan_matches(tmp_path):
+    def interface(entry):
+        text = text_of(tmp_path / entry, TESTS / "shaders/spirv/interfaces.dxil", "--entry", entry)
+        return dict(re.findall(r"OpVariable %_ptr_(Incoming\w+?KHR|HitAttributeKHR)_(\w+)", text))
+
+    payload = {"IncomingRayPayloadKHR": "_arr_uint_uint_3"}
+    assert interface("miss") == payload
+    assert interface("callable") == {"IncomingCallableDataKHR": "_arr_uint_uint_3"}
+    assert interface("report_pair") == {"HitAttributeKHR": "v2float"}
+    assert interface("hit_pair") == payload | interface("report_pair")
+    assert interface("hit_triple") == payload | interface("report_longer")

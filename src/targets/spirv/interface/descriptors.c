@@ -14,6 +14,7 @@ typedef struct descriptor_array {
     rf_spirv_form form;
     bool read, written;
     const char *name;
+    bool is_uav;
 } descriptor_array;
 
 static descriptor_array own_descriptors(const spirv_binding *binding)
@@ -21,8 +22,22 @@ static descriptor_array own_descriptors(const spirv_binding *binding)
     const rf_spirv_resource *resource = &binding->resource;
     const rf_spirv_place *place = &binding->place;
     return (descriptor_array){
-        place->set,     place->binding,    spirv_descriptor_count(binding), resource->type, place->form,
-        resource->read, resource->written, resource->binding->name};
+        .set = place->set,
+        .binding = place->binding,
+        .count = spirv_descriptor_count(binding),
+        .type = resource->type,
+        .form = place->form,
+        .read = resource->read,
+        .written = resource->written,
+        .name = resource->binding->name,
+        .is_uav = resource->binding->reg_class == RF_CLASS_UAV,
+    };
+}
+
+/* Any two UAVs may view the same memory, and a ray tracing shader calls others, which may write. */
+static bool uavs_may_change(const spirv_writer *w)
+{
+    return w->writes_uavs || stage_is_of_rays(w->stage);
 }
 
 static SpvId declare_descriptors(spirv_writer *w, const descriptor_array *array, SpvStorageClass storage, SpvId type)
@@ -35,12 +50,15 @@ static SpvId declare_descriptors(spirv_writer *w, const descriptor_array *array,
     SPV_DECORATE(w, id, DescriptorSet, array->set);
     SPV_DECORATE(w, id, Binding, array->binding);
     bool is_image = array->type == RF_SPIRV_STORAGE_IMAGE || array->type == RF_SPIRV_STORAGE_TEXEL_BUFFER;
-    if (!array->written && (is_image || array->type == RF_SPIRV_STORAGE_BUFFER))
+    if (!is_image && array->type != RF_SPIRV_STORAGE_BUFFER)
+        return id;
+    /* Drivers take NonWritable to mean that nothing writes the memory, through whichever variable. */
+    if (array->written || (array->is_uav && uavs_may_change(w)))
+        SPV_DECORATE(w, id, Aliased);
+    else
         SPV_DECORATE(w, id, NonWritable);
-    else if (is_image && !array->read)
+    if (is_image && array->written && !array->read)
         SPV_DECORATE(w, id, NonReadable);
-    else if (array->type == RF_SPIRV_STORAGE_BUFFER)
-        SPV_DECORATE(w, id, Aliased); /* by its views of other widths */
     return id;
 }
 

@@ -98,18 +98,15 @@ static void end_after_first_hit(spirv_writer *w, SpvId accepted)
 void spirv_emit_report_hit(spirv_writer *w, const ir_inst *in)
 {
     enum { MAX_ATTRIBUTE_WORDS = RF_MAX_HIT_ATTRIBUTE_BYTES / 4 };
-    if (w->attribute_words > MAX_ATTRIBUTE_WORDS)
-        rf_fail(w->job, RF_ERR_LIMIT, "hit attributes have %u bytes, but at most %d are allowed",
-                4 * w->attribute_words, 4 * MAX_ATTRIBUTE_WORDS);
     const spirv_variable *variable = spirv_declare_ref(w, in->src[2]);
-    SpvId attributes = spirv_stage_data(w, SpvStorageClassHitAttributeKHR, w->attribute_words);
+    const spirv_attributes attributes = spirv_hit_attributes(w, w->attribute_words);
     const uint32_t count = RF_MIN(variable->length, w->attribute_words);
     SpvId words[MAX_ATTRIBUTE_WORDS], committed[MAX_ATTRIBUTE_WORDS];
     for (uint32_t i = 0; i < count; i++) {
-        words[i] = spirv_word_pointer(w, SpvStorageClassHitAttributeKHR, attributes, i);
-        committed[i] = SPV_OP(w, Load, w->u32, words[i]);
+        words[i] = spirv_attribute_pointer(w, attributes, i);
+        committed[i] = SPV_OP(w, Load, spirv_type(w, attributes.unit), words[i]);
         SpvId given = SPV_OP(w, Load, w->u32, spirv_word_pointer(w, variable->storage, variable->id, i));
-        SPV_DO(w, Store, words[i], given);
+        SPV_DO(w, Store, words[i], spirv_bitcast(w, given, RF_I32, attributes.unit));
     }
     SpvId t = spirv_value(w, in->src[0]);
     SpvId accepted = w->ids[w->at] = SPV_OP(w, ReportIntersectionKHR, w->boolean, t, spirv_value(w, in->src[1]));
