@@ -22,6 +22,14 @@ typedef struct vk_flag {
     VkBool32 on;
 } vk_flag;
 
+/* VkBufferUsageFlags2CreateInfo, of VK_KHR_maintenance5. */
+#define VK_BUFFER_USAGE_TYPE ((VkStructureType)1000470006)
+typedef struct vk_buffer_usage {
+    VkStructureType sType;
+    const void *pNext;
+    VkFlags64 usage;
+} vk_buffer_usage;
+
 typedef struct vk_bias_features {
     VkStructureType sType;
     void *pNext;

@@ -209,8 +209,14 @@ static VkBufferView texel_descriptor(const filling *f, const rf_view *view)
         return VK_NULL_HANDLE;
     const VkPhysicalDeviceVulkan13Properties *p = &f->vk->properties.v13;
     bool storage = f->use->layout.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER;
+    /* Otherwise the view has both of its buffer's texel usages, and many formats allow only one. */
+    const vk_buffer_usage usage = {
+        .sType = VK_BUFFER_USAGE_TYPE,
+        .usage = storage ? VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT : VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT,
+    };
     VkBufferViewCreateInfo info = {
         VK_TYPE(BUFFER_VIEW_CREATE_INFO),
+        .pNext = f->vk->has.maintenance5.on ? &usage : NULL,
         .buffer = state_of(view->resource)->buffer.handle,
         .format = shader_format(f, vk_colour_format(view->format)),
         .offset = view->offset,
