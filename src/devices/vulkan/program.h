@@ -42,6 +42,7 @@ typedef struct vk_variant {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
     VkPipeline pipeline;
+    uint32_t ray_stack;               /* in bytes, for a ray tracing pipeline */
     struct vk_set *_Atomic *idle_set; /* that of its last run with a heap, unless a run has it */
 } vk_variant;
 

@@ -25,6 +25,35 @@ static VkRayTracingShaderGroupCreateInfoKHR describe_group(const ray_group *grou
     };
 }
 
+static uint64_t frame_size(const vk_variant *variant, uint32_t group, uint32_t shader, VkShaderGroupShaderKHR role)
+{
+    const vk_context *vk = variant->program->device->state;
+    return shader == RAY_NONE ? 0
+                              : vk->GetRayTracingShaderGroupStackSizeKHR(vk->device, variant->pipeline, group, role);
+}
+
+/* A bound in the manner of Vulkan's "Ray Tracing Pipeline Stack", whose default lets callables nest only two deep. */
+static uint64_t stack_size(const vk_variant *variant)
+{
+    const vk_program *program = variant->program;
+    uint64_t largest[RAY_TABLE_COUNT] = {0}, intersection = 0, any_hit = 0;
+    for (uint32_t i = 0; i < program->groups.count; i++) {
+        const ray_group *group = &program->groups.at[i];
+        const bool hit = group->table == RAY_HIT;
+        uint64_t size = frame_size(variant, i, group->shader,
+                                   hit ? VK_SHADER_GROUP_SHADER_CLOSEST_HIT_KHR : VK_SHADER_GROUP_SHADER_GENERAL_KHR);
+        largest[group->table] = RF_MAX(largest[group->table], size);
+        if (!hit)
+            continue;
+        size = frame_size(variant, i, group->intersection, VK_SHADER_GROUP_SHADER_INTERSECTION_KHR);
+        intersection = RF_MAX(intersection, size);
+        size = frame_size(variant, i, group->any_hit, VK_SHADER_GROUP_SHADER_ANY_HIT_KHR);
+        any_hit = RF_MAX(any_hit, size);
+    }
+    const uint64_t traces = program->rays->max_recursion * RF_MAX(largest[RAY_HIT], largest[RAY_MISS]);
+    return largest[RAY_GENERATION] + traces + intersection + any_hit + RAY_MAX_CALL_DEPTH * largest[RAY_CALLABLE];
+}
+
 static void link_rays(rf_job *job, vk_variant *variant)
 {
     const ray_program *rays = variant->program->rays;
@@ -33,6 +62,9 @@ static void link_rays(rf_job *job, vk_variant *variant)
     VkRayTracingShaderGroupCreateInfoKHR *groups = RF_NEW(job, VkRayTracingShaderGroupCreateInfoKHR, count);
     for (uint32_t i = 0; i < count; i++)
         groups[i] = describe_group(&variant->program->groups.at[i]);
+    const VkDynamicState stack = VK_DYNAMIC_STATE_RAY_TRACING_PIPELINE_STACK_SIZE_KHR;
+    const VkPipelineDynamicStateCreateInfo dynamic = {VK_TYPE(PIPELINE_DYNAMIC_STATE_CREATE_INFO),
+                                                      .dynamicStateCount = 1, .pDynamicStates = &stack};
     VkRayTracingPipelineCreateInfoKHR info = {
         VK_TYPE(RAY_TRACING_PIPELINE_CREATE_INFO_KHR),
         .stageCount = variant->program->stages.count,
@@ -40,6 +72,7 @@ static void link_rays(rf_job *job, vk_variant *variant)
         .groupCount = count,
         .pGroups = groups,
         .maxPipelineRayRecursionDepth = rays->max_recursion,
+        .pDynamicState = &dynamic,
         .layout = variant->layout,
     };
     if (rays->flags & RF_RAY_PIPELINE_SKIP_TRIANGLES)
@@ -51,6 +84,9 @@ static void link_rays(rf_job *job, vk_variant *variant)
              vk->CreateRayTracingPipelinesKHR(vk->device, VK_NULL_HANDLE, VK_NULL_HANDLE, 1, &info, NULL, handle),
              "compiling the shaders");
     variant->pipeline = *handle;
+    const uint64_t bytes = stack_size(variant);
+    vk_limit(job, vk, bytes, UINT32_MAX, "most bytes of a ray's stack");
+    variant->ray_stack = (uint32_t)bytes;
 }
 
 /* TraceRay takes four bits of each of its operands that choose a hit group. */
@@ -220,10 +256,17 @@ static VkStridedDeviceAddressRegionKHR write_table(rf_job *job, const vk_variant
     return (VkStridedDeviceAddressRegionKHR){records.address, stride, stride * count};
 }
 
+typedef struct trace {
+    VkStridedDeviceAddressRegionKHR regions[RAY_TABLE_COUNT];
+    uint32_t stack;
+} trace;
+
 static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
 {
     (void)first;
-    const VkStridedDeviceAddressRegionKHR *regions = work->context;
+    const trace *t = work->context;
+    const VkStridedDeviceAddressRegionKHR *regions = t->regions;
+    batch->vk->CmdSetRayTracingPipelineStackSizeKHR(batch->commands, t->stack);
     batch->vk->CmdTraceRaysKHR(batch->commands, &regions[RAY_GENERATION], &regions[RAY_MISS], &regions[RAY_HIT],
                                &regions[RAY_CALLABLE], count[0], count[1], count[2]);
 }
@@ -238,17 +281,18 @@ static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
         vk_limit(job, vk, size[axis],
                  (uint64_t)vk->limits->maxComputeWorkGroupCount[axis] * vk->limits->maxComputeWorkGroupSize[axis],
                  "most rays on one axis");
-    VkStridedDeviceAddressRegionKHR regions[RAY_TABLE_COUNT];
+    trace t;
     vk_work work = {
         .ranges = dispatch->ranges,
         .watch = device_watch_start(program->device, dispatch->timeout_ms),
         .parameters.size = {size[0], size[1], size[2]},
         .record = record,
-        .context = regions,
+        .context = &t,
     };
     const vk_variant *variant = vk_find_variant(job, program, dispatch->ranges, dispatch->timeout_ms);
+    t.stack = variant->ray_stack;
     for (ray_table i = 0; i < RAY_TABLE_COUNT; i++) {
-        regions[i] = write_table(job, variant, dispatch->ranges, i, &tables[i]);
+        t.regions[i] = write_table(job, variant, dispatch->ranges, i, &tables[i]);
         work.parameters.records[i] = tables[i].count;
     }
     vk_run(job, variant, &work);
