@@ -130,6 +130,14 @@ static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir
 
 static void reserve_stack(rf_job *job, const hip_runtime *hip, size_t size)
 {
+    /* Older runtimes accept a larger limit, and then cut it down at the launch without a word. */
+    enum { ROCM_6_4 = 60400000, OLD_MOST_BYTES = 16 << 10 };
+    int version;
+    HIP(job, hip, RuntimeGetVersion, &version);
+    if (version < ROCM_6_4 && size > OLD_MOST_BYTES)
+        rf_fail(job, RF_ERR_LIMIT,
+                "the shader's recursion needs %zu bytes of stack a thread, but ROCm before 6.4 gives at most %d", size,
+                OLD_MOST_BYTES);
     size_t limit;
     HIP(job, hip, DeviceGetLimit, &limit, HIP_LIMIT_STACK_SIZE);
     if (limit < size && HIP_TRY(hip, DeviceSetLimit, HIP_LIMIT_STACK_SIZE, size))

@@ -65,6 +65,13 @@ int hipGetDeviceProperties(char *properties, int device)
     return 0;
 }
 
+int hipRuntimeGetVersion(int *version)
+{
+    const char *chosen = getenv("MOCK_VERSION");
+    *version = chosen ? atoi(chosen) : 60443482;
+    return 0;
+}
+
 int hipDeviceGetLimit(size_t *value, int limit)
 {
     *value = stack;

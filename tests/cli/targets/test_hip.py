@@ -77,6 +77,13 @@ def test_recursion_gets_a_stack(hip):
     assert "bytes of stack a thread, which HIP refuses" in hip(files=RECURSION, status=None, fails="hipDeviceSetLimit")
 
 
+def test_a_stack_that_an_old_runtime_would_cut_is_refused(hip, monkeypatch):
+    monkeypatch.setenv("MOCK_VERSION", "60342134")
+    message = hip(files=RECURSION, status=None)
+    assert "ROCm before 6.4 gives at most 16384" in message and "launch" not in message
+    assert "launch" in hip()
+
+
 def test_a_second_run_launches_the_same_without_llvm(hip):
     assert "LLVM 22" in hip(llvm=False, status=3)
     assert hip() == hip(llvm=False)
