@@ -116,6 +116,8 @@ static place place_of(const draw_unit *unit, const draw_request *r, const rf_int
         return centroid_of(b->shape, f);
     const float dx = rf_bits_float(draw_operand(unit->m, src[2], r->lane));
     const float dy = rf_bits_float(draw_operand(unit->m, src[3], r->lane));
+    if (!IR_ATTR(r->in, coarse))
+        return (place){centre_of(f).x + dx, centre_of(f).y + dy};
     return (place){centre_of(f).x + wrap_offset(dx, width_of(f->rate)),
                    centre_of(f).y + wrap_offset(dy, height_of(f->rate))};
 }

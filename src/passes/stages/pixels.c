@@ -68,10 +68,10 @@ static rf_val input(const pixels *p, const ir_inst *in, const rf_val *src)
     if (!ir_is_float(type))
         return rf_imm(p->b, type, element->system_value == RF_SEMANTIC_FRONT_FACE);
     bool loads = in->op == RF_OP_load_input;
-    rf_val shift[2] = {RF_NONE, RF_NONE};
+    rf_val shift[2] = {loads ? RF_NONE : src[2], loads ? RF_NONE : src[3]};
     for (uint32_t axis = 0; axis < 2; axis++)
-        if (!loads && src[2 + axis])
-            shift[axis] = wrap_pixel_offset(p->b, src[2 + axis], rf_u32(p->b, 1));
+        if (shift[axis] && IR_ATTR(in, coarse))
+            shift[axis] = wrap_pixel_offset(p->b, shift[axis], rf_u32(p->b, 1));
     return rf_f2f(p->b, type, float_input(p, element, IR_ATTR(in, component), loads ? src[1] : RF_NONE, shift));
 }
 

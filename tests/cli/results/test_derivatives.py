@@ -432,3 +432,11 @@ def test_random_programs_agree_with_ref(refract, tmp_path, seed, reads):
     body = start + "\n".join(RandomProgram(seed, reads).lines)
     write_shader(tmp_path, body, ARRAY + "variable @total space=local size=4\n")
     assert draw(refract, tmp_path, ["cpu", "cuda-model"][seed % 2]) == draw(refract, tmp_path, "ref")
+
+
+@pytest.mark.parametrize("device", ["ref", "cpu", "cuda-model"])
+def test_only_a_coarse_offset_wraps_at_the_edge_of_the_pixel(refract, tmp_path, device):
+    pull = "interpolate 0, _, 0.75, 0.0 index=1"
+    write_shader(tmp_path, f"%far:f32 = {pull}\n%near:f32 = {pull} coarse=1\n" + store(0, ["%far", "%near"]))
+    for (x, _), got in zip(PIXELS, draw(refract, tmp_path, device)[0], strict=True):
+        assert got[:2] == pytest.approx(((x + 1.25) / SIZE, (x + 0.25) / SIZE), abs=1e-6)

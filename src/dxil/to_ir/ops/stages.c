@@ -114,7 +114,8 @@ LOWER_OP(evaluate)
     for (uint32_t i = 0; in->sub == DXIL_OP_EvalSnapped && i < 2; i++)
         offset[i] = snapped_offset(l->b, lower_arg(l, in, 3 + i));
     return rf_interpolate(l->b, place.row, sample, offset[0], offset[1],
-                          RF_WITH(.type = l->computed[in->overload], .index = place.index, .component = place.column));
+                          RF_WITH(.type = l->computed[in->overload], .index = place.index, .component = place.column,
+                                  .coarse = in->sub == DXIL_OP_EvalSnapped));
 }
 
 /* ---- Pixel, geometry and mesh shaders ---- */

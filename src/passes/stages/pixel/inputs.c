@@ -241,12 +241,13 @@ const pixel_inputs *pixel_inputs_begin(const pixel_kernel *k)
 
 /* ---- The ops ---- */
 
-static rf_val pull(const pixel_inputs *inputs, const rf_element_info *element, const attribute *a, const rf_val *src)
+static rf_val pull(const pixel_inputs *inputs, const rf_element_info *element, const attribute *a, const rf_val *src,
+                   bool wraps)
 {
     if (src[2]) {
         rf_builder *b = inputs->k->b;
-        rf_val shift[2];
-        for (uint32_t axis = 0; axis < 2; axis++)
+        rf_val shift[2] = {src[2], src[3]};
+        for (uint32_t axis = 0; wraps && axis < 2; axis++)
             shift[axis] = wrap_pixel_offset(b, src[2 + axis], INT_ROP(b, ishl, 1, inputs->k->log_size[axis]));
         return attribute_at(inputs, element, a, inputs->center, shift);
     }
@@ -261,7 +262,7 @@ static rf_val read_row(const pixel_inputs *inputs, const ir_inst *in, const rf_v
     const rf_element_info *element = wrap_element(&inputs->k->w, in);
     const attribute *a = &inputs->attributes[IR_ATTR(in, index)][row * element->columns + IR_ATTR(in, component)];
     if (in->op == RF_OP_interpolate)
-        return pull(inputs, element, a, src);
+        return pull(inputs, element, a, src, IR_ATTR(in, coarse));
     return src[1] ? wrap_pick(inputs->k->b, a->corners, 3, src[1]) : a->value;
 }
 

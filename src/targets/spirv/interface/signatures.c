@@ -543,9 +543,11 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
     copy_captured(w, in, element, value);
 }
 
-/* An offset wraps round at the edges of a pixel, which keeps it in Vulkan's range. */
-static SpvId wrapped_offset(spirv_writer *w, const ir_inst *in)
+/* A coarse offset wraps round at the edges of a fine pixel, which keeps it in Vulkan's range. */
+static SpvId offset_in_pixel(spirv_writer *w, const ir_inst *in)
 {
+    if (!IR_ATTR(in, coarse))
+        return spirv_gather(w, in->src + 2, 2);
     const SpvId half = spirv_float(w, RF_F32, 0.5);
     SpvId parts[2];
     for (uint32_t axis = 0; axis < 2; axis++) {
@@ -568,7 +570,7 @@ void spirv_emit_interpolate(spirv_writer *w, const ir_inst *in)
     } else {
         SPV_REQUIRE(w, InterpolationFunction);
         value = in->src[1] ? SPV_GLSL(w, InterpolateAtSample, w->f32, pointer, spirv_value(w, in->src[1]))
-                : in->src[2] && in->src[3] ? SPV_GLSL(w, InterpolateAtOffset, w->f32, pointer, wrapped_offset(w, in))
+                : in->src[2] && in->src[3] ? SPV_GLSL(w, InterpolateAtOffset, w->f32, pointer, offset_in_pixel(w, in))
                                            : SPV_GLSL(w, InterpolateAtCentroid, w->f32, pointer);
     }
     w->ids[w->at] = as_in_direct3d(w, in, element, value);
