@@ -1,7 +1,7 @@
 /* A key is this build's id, the device, its settings, the binding facts and the whole module. */
 #include "devices/cache.h"
 
-#include "base/store.h"
+#include "base/system/store.h"
 #include "ir/text/syntax.h"
 
 #include <elf.h>
@@ -128,8 +128,7 @@ bool cache_read(rf_job *job, const cache_place *place, kernel_image *image)
     if (h->code_size >= entry.count - sizeof *h)
         return false;
     const char *code = entry.at + sizeof *h;
-    *image = (kernel_image){
-        .code = code, .size = h->code_size, .symbol = code + h->code_size + 1, .layout = h->layout};
+    *image = (kernel_image){.code = code, .size = h->code_size, .symbol = code + h->code_size + 1, .layout = h->layout};
     return true;
 }
 

@@ -1,7 +1,7 @@
 /* What all devices share: what a slot holds, and the watch on a running dispatch. */
 #include "devices/device.h"
 
-#include "base/fork.h"
+#include "base/system/fork.h"
 
 #include <sched.h>
 #include <time.h>

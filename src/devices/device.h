@@ -4,8 +4,8 @@
 #define RF_DEVICES_DEVICE_H
 
 #include "abi/descriptor.h"
-#include "ir/descriptor_rule.h"
-#include "ir/usage.h"
+#include "ir/analysis/descriptor_rule.h"
+#include "ir/analysis/usage.h"
 #include "texel/format.h"
 #include "texel/mips.h"
 

@@ -1,7 +1,7 @@
 /* The journal of a heap, and the forms that follow it. */
 #include "devices/heap.h"
 
-#include "base/fork.h"
+#include "base/system/fork.h"
 
 #include <string.h>
 

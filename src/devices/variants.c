@@ -1,7 +1,7 @@
 /* Variants last as long as their kernel. Once there are many, one general variant serves all further bindings. */
 #include "devices/variants.h"
 
-#include "base/fork.h"
+#include "base/system/fork.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,7 +1,7 @@
-/* The interpreter's derivatives, by the rule of ir/quads.h. Each value that leads to one records the lanes that hold
- * it, and a repeatable op on the way also runs in the idle lanes of its quads, as in a GPU's whole-quad mode. A
- * mutable read cannot wait so long, as an idle lane may write in the meantime: it also runs before the split. */
-#include "ir/quads.h"
+/* The interpreter's derivatives, by the rule of ir/analysis/quads.h. Each value that leads to one records the lanes
+ * that hold it, and a repeatable op on the way also runs in the idle lanes of its quads, as in a GPU's whole-quad mode.
+ * A mutable read cannot wait so long, as an idle lane may write in the meantime: it also runs before the split. */
+#include "ir/analysis/quads.h"
 #include "interp/machine.h"
 
 static void need_early(interp_code *code, rf_val value, uint32_t split)

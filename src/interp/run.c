@@ -2,8 +2,8 @@
 #include "interp/observer.h"
 #include "interp/stage.h"
 
-#include "ir/quads.h"
-#include "ir/usage.h"
+#include "ir/analysis/quads.h"
+#include "ir/analysis/usage.h"
 
 #include <string.h>
 

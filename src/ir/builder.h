@@ -74,7 +74,7 @@ void ir_rewrite_module(ir_module *module, ir_lowering *lower, void *context);
 rf_val ir_build_like(rf_builder *b, const ir_inst *in, const rf_val *src);
 
 /* Whether any function holds an op with one of these flags, or one for which `test` is true. These let a pass leave
- * early; what a module needs of a target or a device is in ir/usage.h. */
+ * early; what a module needs of a target or a device is in ir/analysis/usage.h. */
 bool ir_module_has_any(const ir_module *module, uint32_t flags);
 bool ir_module_has(const ir_module *module, bool (*test)(const ir_inst *in));
 

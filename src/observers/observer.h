@@ -4,7 +4,7 @@
 
 #include "interp/observer.h"
 #include "interp/stage.h"
-#include "ir/descriptor_rule.h"
+#include "ir/analysis/descriptor_rule.h"
 
 /* The memory of a resource that is bound. */
 typedef struct observed_memory {

@@ -1,10 +1,10 @@
-/* Moves derivatives to where their quads are still whole: each to the place that ir/quads.h finds for its operand,
- * where all the lanes that could have the operand are active. Each instruction moves at most once, so the code does not
- * grow.
+/* Moves derivatives to where their quads are still whole: each to the place that ir/analysis/quads.h finds for its
+ * operand, where all the lanes that could have the operand are active. Each instruction moves at most once, so the code
+ * does not grow.
  */
 #include "passes/derivatives.h"
 
-#include "ir/quads.h"
+#include "ir/analysis/quads.h"
 
 #include <string.h>
 

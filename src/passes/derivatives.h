@@ -4,7 +4,7 @@
 
 #include "passes/passes.h"
 
-/* Gives derivatives the meaning of ir/quads.h: moves each out of the scopes that may split its quad, with the
+/* Gives derivatives the meaning of ir/analysis/quads.h: moves each out of the scopes that may split its quad, with the
  * repeatable ops that it needs, and turns the samples that took them into ones with gradients. It comes before
  * pass_lower_resources, which makes any read harmless in a lane that did not ask for it. Sets free_gradients. */
 void pass_hoist_derivatives(ir_module *module);

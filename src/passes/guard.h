@@ -3,7 +3,7 @@
 #ifndef RF_PASSES_GUARD_H
 #define RF_PASSES_GUARD_H
 
-#include "ir/descriptor_rule.h"
+#include "ir/analysis/descriptor_rule.h"
 
 #define GUARD_NO_ELEMENT UINT32_MAX
 

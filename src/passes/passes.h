@@ -1,7 +1,7 @@
 /* The passes. Each changes a module in place, allocates in its job, and does nothing quickly where it has no work.
  *
  * None may merge two convergent ops, atomics or coherent accesses, or move one: their results depend on which lanes are
- * active and on what other threads have done by then. Only derivatives move, by the rule of ir/quads.h. */
+ * active and on what other threads have done by then. Only derivatives move, by the rule of ir/analysis/quads.h. */
 #ifndef RF_PASSES_PASSES_H
 #define RF_PASSES_PASSES_H
 

@@ -3,7 +3,7 @@
 #define RF_RASTER_DRAW_H
 
 #include "abi/pixels.h"
-#include "base/pool.h"
+#include "base/system/pool.h"
 #include "raster/tiler.h"
 
 enum { TILER_MOST_DISTANCES = 8 };

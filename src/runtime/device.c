@@ -1,6 +1,6 @@
 /* Opening devices, and the table of them. */
 #include "base/arguments.h"
-#include "base/fork.h"
+#include "base/system/fork.h"
 #include "passes/passes.h"
 #include "runtime/runtime.h"
 

@@ -1,4 +1,4 @@
-/* Holds a dispatch or a draw to the rule of ir/descriptor_rule.h, unless a checker watches it.
+/* Holds a dispatch or a draw to the rule of ir/analysis/descriptor_rule.h, unless a checker watches it.
  *
  * A single register is judged before the run, and so is an element that every thread uses. Other elements that do not
  * suit may be there so long as nothing uses them: if the shader could, a second build of it, with guards, runs. */

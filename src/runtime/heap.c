@@ -1,6 +1,6 @@
 /* Making and writing descriptor heaps. devices/heap.h says how runs follow what is written. */
 #include "base/arguments.h"
-#include "base/fork.h"
+#include "base/system/fork.h"
 #include "runtime/bindings.h"
 
 /* ---- Slots and their resources ----

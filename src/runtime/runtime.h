@@ -4,7 +4,7 @@
 
 #include "base/object.h"
 #include "devices/device.h"
-#include "ir/usage.h"
+#include "ir/analysis/usage.h"
 
 /* "buffer 'Out'" or "texture", for messages. */
 const char *resource_title(rf_job *job, const rf_resource_desc *desc);

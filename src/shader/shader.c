@@ -2,8 +2,8 @@
 #include "shader/shader.h"
 
 #include "base/arguments.h"
-#include "base/fork.h"
 #include "base/object.h"
+#include "base/system/fork.h"
 #include "dxil/container/digest.h"
 #include "dxil/to_ir/lower.h"
 #include "ir/text/text.h"

@@ -2,7 +2,7 @@
 #ifndef RF_DEVICES_CPU_CPU_H
 #define RF_DEVICES_CPU_CPU_H
 
-#include "base/pool.h"
+#include "base/system/pool.h"
 #include "devices/variants.h"
 #include "targets/cpu/cpu.h"
 

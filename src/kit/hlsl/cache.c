@@ -2,8 +2,8 @@
  * DXC's preprocessor is asked each time, in a small part of a compile's time, and a new file that hides an older one
  * counts too. The key is the compiler, the arguments, and the whole text of those files. Where the output could depend
  * on anything else, DXC just runs. */
-#include "base/file.h"
-#include "base/store.h"
+#include "base/system/file.h"
+#include "base/system/store.h"
 #include "kit/hlsl/dxc.h"
 
 #include <elf.h>

@@ -5,7 +5,7 @@
  * folder under the name that it should have, and DXC runs there. */
 #include "kit/hlsl/dxc.h"
 
-#include "base/file.h"
+#include "base/system/file.h"
 
 #include <errno.h>
 #include <fcntl.h>

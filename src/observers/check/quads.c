@@ -1,10 +1,10 @@
-/* Derivatives of values that only a part of a quad has computed, which a GPU leaves undefined even where ir/quads.h
- * gives them a meaning.
+/* Derivatives of values that only a part of a quad has computed, which a GPU leaves undefined even where
+ * ir/analysis/quads.h gives them a meaning.
  *
  * The source need not be to blame. DXC pins the operand of a derivative only where it is computed unconditionally; from
  * a loop, even an unrolled one, or a branch it may sink the arithmetic and the reads into a further branch, and for
  * SampleCmpBias from anywhere. What it may have moved so is only a note. */
-#include "ir/quads.h"
+#include "ir/analysis/quads.h"
 #include "observers/check/checker.h"
 
 void quads_before_branch(const checker *c)

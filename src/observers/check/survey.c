@@ -3,8 +3,8 @@
  * within a function and through whole variables, and are not exact. */
 #include "observers/check/checker.h"
 
-#include "ir/quads.h"
-#include "ir/usage.h"
+#include "ir/analysis/quads.h"
+#include "ir/analysis/usage.h"
 
 /* All that is passed by reference, such as payloads, counts as one object. The variables and the bindings take turns.
  */

@@ -5,7 +5,7 @@
 #include "observers/check/checker.h"
 
 #include "base/number.h"
-#include "ir/quads.h"
+#include "ir/analysis/quads.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
  *     #LANES:line,active,lanes,share
  *
  * The file is replaced by a rename, under a lock on the file that is replaced. */
-#include "base/file.h"
+#include "base/system/file.h"
 #include "observers/coverage/coverage.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
 /* Where a shader's source is on disk, and where its statements start. */
-#include "base/file.h"
+#include "base/system/file.h"
 #include "observers/coverage/coverage.h"
 
 #include <ctype.h>

@@ -3,7 +3,7 @@
 #define RF_PASSES_LINEAR_LINEAR_H
 
 #include "abi/binding_facts.h"
-#include "ir/usage.h"
+#include "ir/analysis/usage.h"
 #include "passes/passes.h"
 
 /* ---- The order of the passes ---- */

@@ -1,6 +1,6 @@
 /* From vertices to primitives, on every device that draws: buffers, indices, instances, indirect records, the stages
  * before the rasteriser, and stream output. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The checker on draws, in what only the C API shows. tests/cli/commands/test_check_draws.py has the findings. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Bad state, and stages that do not link: each is an error that names the field or the semantic. The runtime finds
  * them, so one device is enough. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Interpolation through the clipper (16.4), on seeded random triangles. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* From the pixel shader to the targets, on every device that draws: depth, stencil, masks, blending and views. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <math.h>
 

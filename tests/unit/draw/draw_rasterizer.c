@@ -1,6 +1,6 @@
 /* From primitives to the pixel shader's inputs, on every device that draws. The pictures follow from the rules of the
  * Direct3D 11.3 functional specification, whose sections the comments name. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #define RED(value) ((const float[4]){value})
 #define CHECK_NEAR(got, want) assert_float_equal((got), (want), 1e-4)

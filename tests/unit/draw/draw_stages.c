@@ -1,6 +1,6 @@
 /* Draws that take many batches through the stages that make geometry. Everything must come out, in order, at every
  * wave size. The expected words are computed here as shaders/draw/many.hlsl says. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include "tessellator/tessellator.h"
 

@@ -1,6 +1,6 @@
 /* What only cpu's tiled rasteriser has: threads, chunks and passes, packed waves, coarse depth and copies of tiles.
  * The scenes are rectangles with whole corners, so that a few loops can paint what is expected. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include <pthread.h>
 #include <string.h>

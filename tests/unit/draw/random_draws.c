@@ -1,7 +1,7 @@
 /* Random primitives under random state: cpu and ref must agree exactly in all but interpolated and blended colours.
  * A seed is one pipeline and DRAWS draws. REFRACT_TEST_SEEDS=FIRST-LAST chooses others; a thousand have 170,000
  * primitives. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include "support/compute.h"
 

@@ -1,5 +1,5 @@
 /* What ir_find_usage and ir_get_access say of small modules. */
-#include "ir/usage.h"
+#include "ir/analysis/usage.h"
 
 #include "ir/text/text.h"
 #include "support/objects.h"

@@ -1,5 +1,5 @@
 /* Closest hits on cpu and ref against Embree. REFRACT_TEST_RAYS sets how many rays cpu traces in all. */
-#include "support/scenes.h"
+#include "support/graphics/scenes.h"
 
 #include <embree3/rtcore.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Ray queries: the generated traversal against the interpreter's brute force, and what DXR promises of both. */
 #include "base/map.h"
 #include "bvh/layout.h"
-#include "support/scenes.h"
+#include "support/graphics/scenes.h"
 
 #include <math.h>
 #include <string.h>

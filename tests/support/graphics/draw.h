@@ -12,8 +12,8 @@
  *
  * That makes a test for each device, named as in a_quad_covers_its_pixels_on_cpu. Fill in s->state and s->draw for
  * anything else. */
-#ifndef TEST_DRAW_H
-#define TEST_DRAW_H
+#ifndef TEST_GRAPHICS_DRAW_H
+#define TEST_GRAPHICS_DRAW_H
 
 #include "base/array.h"
 #include "support/objects.h"

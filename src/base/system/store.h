@@ -1,7 +1,7 @@
 /* The cache's folder: bytes on disk by a key of bytes, for any number of processes. Trouble with it is never an error.
  */
-#ifndef RF_BASE_STORE_H
-#define RF_BASE_STORE_H
+#ifndef RF_BASE_SYSTEM_STORE_H
+#define RF_BASE_SYSTEM_STORE_H
 
 #include "base/array.h"
 

@@ -1,5 +1,5 @@
 /* Whether a descriptor suits its use. The sign of an integer format is no part of the rule: the bits are the same. */
-#include "ir/descriptor_rule.h"
+#include "ir/analysis/descriptor_rule.h"
 
 #include "spec/kinds.h"
 #include "texel/format.h"

@@ -1,7 +1,7 @@
 /* The walk that finds what a module uses. */
-#include "ir/usage.h"
+#include "ir/analysis/usage.h"
 
-#include "ir/quads.h"
+#include "ir/analysis/quads.h"
 
 typedef struct walk {
     ir_usage usage;

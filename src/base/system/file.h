@@ -1,6 +1,6 @@
 /* Reading files. */
-#ifndef RF_BASE_FILE_H
-#define RF_BASE_FILE_H
+#ifndef RF_BASE_SYSTEM_FILE_H
+#define RF_BASE_SYSTEM_FILE_H
 
 #include "base/array.h"
 

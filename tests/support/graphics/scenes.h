@@ -1,6 +1,6 @@
 /* Seeded scenes and rays for the tests of ray tracing, and a way to trace them with shaders/rays/probe.hlsl. */
-#ifndef TEST_SCENES_H
-#define TEST_SCENES_H
+#ifndef TEST_GRAPHICS_SCENES_H
+#define TEST_GRAPHICS_SCENES_H
 
 #include "support/compute.h"
 

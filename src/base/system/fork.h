@@ -1,6 +1,6 @@
 /* A child of fork() has its parent's memory, but only one of its threads. */
-#ifndef RF_BASE_FORK_H
-#define RF_BASE_FORK_H
+#ifndef RF_BASE_SYSTEM_FORK_H
+#define RF_BASE_SYSTEM_FORK_H
 
 /* Differs between a process and each of its ancestors that has called it. */
 unsigned rf_fork_generation(void);

@@ -1,5 +1,5 @@
 /* The library's handlers of fork(), which are installed when they are first needed. */
-#include "base/fork.h"
+#include "base/system/fork.h"
 
 #include <pthread.h>
 

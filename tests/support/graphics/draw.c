@@ -1,5 +1,5 @@
 /* The helpers of draw.h. */
-#include "support/draw.h"
+#include "support/graphics/draw.h"
 
 #include "support/compute.h"
 

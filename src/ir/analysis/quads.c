@@ -1,5 +1,5 @@
 /* The facts about ops and values that decide what a derivative reads; see quads.h. */
-#include "ir/quads.h"
+#include "ir/analysis/quads.h"
 
 ir_differenced ir_get_differenced(const ir_inst *in)
 {

@@ -1,6 +1,6 @@
 /* What a module uses, from one walk over all its code, dead or not. A pass that changes the module outdates it. */
-#ifndef RF_IR_USAGE_H
-#define RF_IR_USAGE_H
+#ifndef RF_IR_ANALYSIS_USAGE_H
+#define RF_IR_ANALYSIS_USAGE_H
 
 #include "ir/ir.h"
 

@@ -1,5 +1,5 @@
 /* Seeded scenes and rays. */
-#include "support/scenes.h"
+#include "support/graphics/scenes.h"
 
 #include <math.h>
 #include <stdlib.h>

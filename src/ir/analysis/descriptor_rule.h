@@ -1,7 +1,7 @@
 /* The one rule for whether a descriptor suits the op that uses it, as Direct3D's debug layer has it. A dispatch refuses
  * what breaks the rule, and the checker reports it. */
-#ifndef RF_IR_DESCRIPTOR_RULE_H
-#define RF_IR_DESCRIPTOR_RULE_H
+#ifndef RF_IR_ANALYSIS_DESCRIPTOR_RULE_H
+#define RF_IR_ANALYSIS_DESCRIPTOR_RULE_H
 
 #include "ir/ir.h"
 

@@ -1,6 +1,6 @@
 /* A pool of threads that run one task together. */
-#ifndef RF_BASE_POOL_H
-#define RF_BASE_POOL_H
+#ifndef RF_BASE_SYSTEM_POOL_H
+#define RF_BASE_SYSTEM_POOL_H
 
 #include "base/job.h"
 

@@ -1,7 +1,7 @@
 /* An entry holds its key and a checksum, so a file that is damaged, or another's with the same hash, is just a miss.
  * Entries are written under a temporary name and renamed. There are BUCKETS possible names and an entry has a largest
  * size, which bounds the folder with no bookkeeping: a new entry replaces the one that it collides with. */
-#include "base/store.h"
+#include "base/system/store.h"
 
 #include "base/map.h"
 

@@ -6,8 +6,8 @@
  * a derivative its operand if it has computed that operand, or could by repeatable ops on what it has, and by reads
  * that it could have made before the quad split. Otherwise it gives zero. The interpreter does this as it runs;
  * passes/derivatives.h does it for the targets. */
-#ifndef RF_IR_QUADS_H
-#define RF_IR_QUADS_H
+#ifndef RF_IR_ANALYSIS_QUADS_H
+#define RF_IR_ANALYSIS_QUADS_H
 
 #include "ir/ir.h"
 

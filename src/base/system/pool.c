@@ -1,8 +1,8 @@
 /* Workers sleep on a condition variable, and each takes one place in the current task. The child of a fork has
  * none of them, and starts its own. */
-#include "base/pool.h"
+#include "base/system/pool.h"
 
-#include "base/fork.h"
+#include "base/system/fork.h"
 
 #include <pthread.h>
 #include <sched.h>
