@@ -85,7 +85,7 @@ static const rf_spirv_descriptor *descriptor_at(const rf_spirv_translation *spir
 TEST(every_public_op_is_mapped_or_lowered)
 {
     for (unsigned op = 0; op <= RF_PRIVATE_OP_BASE; op++) {
-        bool lowered = op == RF_OP_convert || op == RF_OP_call || op == RF_OP_call_table;
+        bool lowered = op == RF_OP_convert || op == RF_OP_call || op == RF_OP_call_table || op == RF_OP_write_feedback;
         if (ir_ops[op].name && spirv_maps((rf_op)op) == lowered)
             fail_msg("%s is %s", ir_ops[op].name, lowered ? "both mapped and lowered" : "neither mapped nor lowered");
     }
