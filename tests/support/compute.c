@@ -70,7 +70,7 @@ const test_target *test_targets(void)
     for (const test_target *t = devices; t->device; t++)
         if (!strncmp(rf_device_describe(t->device)->description, "avx512", 6))
             add_device("cpu", "avx2");
-    atexit(close_devices);
+    test_at_end(close_devices);
     return targets;
 }
 

@@ -65,7 +65,7 @@ static void open_devices(void)
         t->device->ops = &lowering_ops;
         *next++ = *t;
     }
-    atexit(close_devices);
+    test_at_end(close_devices);
 }
 
 const test_target *test_all_devices(void)

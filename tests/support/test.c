@@ -59,9 +59,21 @@ uint64_t test_random(uint64_t *state)
     return x ^ x >> 31;
 }
 
+static void (*cleanups[8])(void);
+static size_t cleanup_count;
+
+void test_at_end(void (*cleanup)(void))
+{
+    assert_true(cleanup_count < sizeof cleanups / sizeof *cleanups);
+    cleanups[cleanup_count++] = cleanup;
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL) != 0;
+    int failures = _cmocka_run_group_tests(argv[0], tests, test_count, NULL, NULL);
+    while (cleanup_count)
+        cleanups[--cleanup_count]();
+    return failures != 0;
 }

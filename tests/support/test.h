@@ -49,4 +49,8 @@ bool test_requires_tools(void);
 /* The next number of a seeded sequence (SplitMix64). */
 uint64_t test_random(uint64_t *state);
 
+/* Calls the function after the last test, the latest first. atexit would be too late to close a device: the Vulkan
+ * validation layer may have destroyed its own state by then. */
+void test_at_end(void (*cleanup)(void));
+
 #endif

@@ -139,7 +139,7 @@ static rf_pipeline *probe_for(const test_target *target)
     if (!p->target) {
         rf_error error;
         if (p == probes)
-            atexit(destroy_probes);
+            test_at_end(destroy_probes);
         *p = (struct probe){target, test_load_shader("shaders/rays/probe.dxil")};
         CHECK_OK(rf_pipeline_create(target->device, RF_DESC(rf_pipeline_desc, p->shader), &p->pipeline, &error), error);
     }
