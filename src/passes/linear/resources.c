@@ -350,12 +350,27 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     return true;
 }
 
+/* Loading in pairs doubles the code of a sample. With 56 of them, compiling took 1.75 times as long and running no
+ * less. */
+static bool samples_little(const ir_module *module)
+{
+    enum { MOST_PAIRED_SAMPLES = 16 };
+    uint32_t count = 0;
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
+            count += in->op == RF_OP_tex_sample || in->op == RF_OP_tex_gather;
+    }
+    return count <= MOST_PAIRED_SAMPLES;
+}
+
 void pass_lower_resources(ir_module *module, const pass_target *target)
 {
     if (!ir_module_has(module, makes_handle))
         return;
     ir_refuse_cuda_objects(module->job, module);
-    resource_pass pass = {.facts = target->facts, .keep = target->keep, .texel_pairs = target->texel_pairs};
+    resource_pass pass = {.facts = target->facts, .keep = target->keep};
+    pass.texel_pairs = target->texel_pairs && samples_little(module);
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)
