@@ -249,7 +249,7 @@ static int check(task *t, const arguments *args)
         fprintf(o->trace, "no primitive covers pixel (%u, %u)\n", desc->history_pixel[0], desc->history_pixel[1]);
 
     coverage_save_file(s);
-    session_read_back(s);
+    session_read_ruled(s);
     o->found.failures = rules_evaluate(s);
     log_add_failures(s, &o->found.failures);
     if (option_text(args, "update-baseline"))

@@ -65,11 +65,7 @@ static void read_what_is_used(session *s, exports list)
 {
     FOR_EACH (e, list)
         session_read_buffer(s, e->buffer);
-    FOR_EACH (r, s->file->rules) {
-        session_read_buffer(s, r->actual);
-        if (r->expected)
-            session_read_buffer(s, r->expected);
-    }
+    session_read_ruled(s);
 }
 
 static int run(task *t, const arguments *args)

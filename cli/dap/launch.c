@@ -129,7 +129,7 @@ static bool run_to_end(request *r, bool checks)
     s->is_running = true;
     session_execute(s->session);
     s->is_running = false;
-    session_read_back(s->session);
+    session_read_ruled(s->session);
     show_log(s);
     if (s->awaits_entry && s->sources.count)
         say(s, "refract: no line ran in the thread that was to stop on entry\n");

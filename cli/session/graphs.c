@@ -16,13 +16,7 @@ static rf_graph *create_graph(session *s, const pass *p)
     rf_graph_desc desc =
         *RF_DESC(rf_graph_desc, .libraries = libraries, .entry = s->stages[p->feeding->entry].entry->name,
                  .wave_size = s->options.pipeline.wave_size);
-    FOR_EACH (index, p->shaders) {
-        uint32_t known = 0;
-        while (known < desc.library_count && libraries[known] != s->stages[*index].shader)
-            known++;
-        libraries[known] = s->stages[*index].shader;
-        desc.library_count += known == desc.library_count;
-    }
+    desc.library_count = pass_libraries(s, p, libraries);
     rf_graph *graph;
     double start = now_ms();
     must_suit(t, p->at, rf_graph_create(s->device, &desc, &graph, task_error(t)));

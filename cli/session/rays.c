@@ -18,15 +18,9 @@ static rf_pipeline *create_pipeline(session *s, const pass *p)
                  .wave_size = s->options.pipeline.wave_size);
     if (!desc.max_recursion && node_find(file->ray_config.at, "MaxTraceRecursionDepth"))
         desc.max_recursion = RF_NO_RECURSION;
-    FOR_EACH (index, p->shaders) {
-        const stage *st = &s->stages[*index];
-        uint32_t known = 0;
-        while (known < desc.library_count && libraries[known] != st->shader)
-            known++;
-        libraries[known] = st->shader;
-        desc.library_count += known == desc.library_count;
-        exports[desc.export_count++] = st->entry->name;
-    }
+    desc.library_count = pass_libraries(s, p, libraries);
+    FOR_EACH (index, p->shaders)
+        exports[desc.export_count++] = s->stages[*index].entry->name;
     FOR_EACH (e, file->hit_groups)
         groups[desc.hit_group_count++] = e->group;
     rf_pipeline *pipeline;

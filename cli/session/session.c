@@ -199,7 +199,29 @@ void session_read_back(session *s)
         session_read_buffer(s, b);
 }
 
+void session_read_ruled(session *s)
+{
+    FOR_EACH (r, s->file->rules) {
+        session_read_buffer(s, r->actual);
+        if (r->expected)
+            session_read_buffer(s, r->expected);
+    }
+}
+
 /* ---- Sessions ---- */
+
+uint32_t pass_libraries(const session *s, const pass *p, const rf_shader **libraries)
+{
+    uint32_t count = 0;
+    FOR_EACH (index, p->shaders) {
+        uint32_t known = 0;
+        while (known < count && libraries[known] != s->stages[*index].shader)
+            known++;
+        libraries[known] = s->stages[*index].shader;
+        count += known == count;
+    }
+    return count;
+}
 
 static const runner *const runners[] = {
     [PASS_DISPATCH] = &compute_runner, [PASS_DRAW] = &raster_runner, [PASS_RAYS] = &ray_runner,

@@ -83,9 +83,13 @@ session *session_create(task *t, const pipeline_file *file, const stage *stages,
 /* Runs all the passes, and returns the milliseconds that the shaders ran. */
 double session_execute(session *s);
 
-/* Once, after the last run: brings the contents of all buffers, or of one, up to date. */
+/* Once, after the last run: brings the contents of all buffers, of those that rules compare, or of one, up to date. */
 void session_read_back(session *s);
+void session_read_ruled(session *s);
 void session_read_buffer(session *s, const buffer *b);
+
+/* Lists each of the pass's shader files once, and returns how many. `libraries` has room for all its shaders. */
+uint32_t pass_libraries(const session *s, const pass *p, const rf_shader **libraries);
 
 /* Puts the first contents back into all that was written. */
 void session_reset(session *s);

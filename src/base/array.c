@@ -41,6 +41,11 @@ static RF_PRINTF(3, 0) void append_formatted(rf_job *job, rf_text *text, const c
     text->count += (uint32_t)size;
 }
 
+void rf_append_string(rf_job *job, rf_text *text, const char *string)
+{
+    rf_append(job, text, string, strlen(string) + 1);
+}
+
 void rf_appendf(rf_job *job, rf_text *text, const char *format, ...)
 {
     va_list args;

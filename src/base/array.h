@@ -32,6 +32,7 @@ typedef RF_ARRAY(uint32_t) rf_words;
 typedef RF_ARRAY(char) rf_text;
 
 void rf_append(rf_job *job, rf_text *text, const void *bytes, size_t size);
+void rf_append_string(rf_job *job, rf_text *text, const char *string); /* with its final zero */
 void rf_appendf(rf_job *job, rf_text *text, const char *format, ...) RF_PRINTF(3, 4);
 
 /* Appends the bytes in double quotes, with \XX for quotes, backslashes and all but printable ASCII. */

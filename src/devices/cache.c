@@ -48,16 +48,11 @@ static int find_build_id(struct dl_phdr_info *file, size_t size, void *found)
 #define APPEND_WORDS(job, key, ...) \
     rf_append(job, key, (const uint32_t[]){__VA_ARGS__}, sizeof((uint32_t[]){__VA_ARGS__}))
 
-static void append_string(rf_job *job, rf_text *key, const char *text)
-{
-    rf_append(job, key, text, strlen(text) + 1);
-}
-
 /* IR text has to keep all that a declaration says, so its tables of fields are the ones to ask. */
 static void append_fields(rf_job *job, rf_text *key, const ir_field *fields, const void *owner)
 {
     ir_print_fields(job, key, fields, owner);
-    append_string(job, key, "");
+    rf_append_string(job, key, "");
 }
 
 static void append_function(rf_job *job, rf_text *key, const ir_function *fn)
@@ -79,7 +74,7 @@ static void append_function(rf_job *job, rf_text *key, const ir_function *fn)
 static void append_module(rf_job *job, rf_text *key, const ir_module *module)
 {
     const ir_entry *entry = &module->entries.at[0];
-    append_string(job, key, entry->info.name);
+    rf_append_string(job, key, entry->info.name);
     append_fields(job, key, ir_entry_fields, entry);
     APPEND_WORDS(job, key, entry->function, module->marks_unknown_ids, module->free_gradients, module->bindings.count,
                  module->variables.count, module->tables.count, module->functions.count);
@@ -110,8 +105,8 @@ cache_place cache_locate(rf_job *job, const rf_device *device, const ir_module *
     if (!place.folder)
         return place;
     rf_append(job, &place.key, build.bytes, build.size);
-    append_string(job, &place.key, device->info.name);
-    append_string(job, &place.key, settings);
+    rf_append_string(job, &place.key, device->info.name);
+    rf_append_string(job, &place.key, settings);
     append_module(job, &place.key, module);
     rf_append(job, &place.key, facts, facts ? module->bindings.count * sizeof *facts : 0);
     return place;
@@ -140,6 +135,6 @@ void cache_write(rf_job *job, const cache_place *place, const kernel_image *imag
     rf_text entry = {0};
     rf_append(job, &entry, &h, sizeof h);
     rf_append(job, &entry, image->code, image->size + (size_t)1);
-    append_string(job, &entry, image->symbol);
+    rf_append_string(job, &entry, image->symbol);
     store_write(job, place->folder, &place->key, &entry);
 }

@@ -78,7 +78,8 @@ static const root_argument *argument_for(const resolver *r, const rf_root_parame
 static device_range resolve_in_root(resolver *r, root_walk walk)
 {
     const bool in_root = root_holds_directly(walk.signature, walk.stage, r->binding);
-    add_static_samplers(r, walk);
+    if (r->binding->reg_class == RF_CLASS_SAMPLER)
+        add_static_samplers(r, walk);
     while (root_next(&walk)) {
         const overlap part = overlap_with(r->binding, &walk.registers);
         const rf_root_parameter *parameter = walk.first.parameter;
@@ -164,7 +165,6 @@ device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bi
     device_refuse_orphan(job, device);
     if (bindings && bindings->device != device)
         rf_fail(job, RF_ERR_ARGUMENT, "the bindings belong to another device");
-    used = used ? used : ir_find_usage(job, module).bindings;
     device_range *ranges = RF_NEW(job, device_range, module->bindings.count);
     const rf_stage stage = module->entries.at[0].info.stage;
     bool reads_views = false;

@@ -19,7 +19,7 @@ rf_sampler sampler_complete(rf_job *job, const rf_sampler *given);
 /* A range that holds only this view, for a binding that a pass has added. */
 device_range view_as_range(rf_job *job, const rf_view *given);
 
-/* What each binding of the module holds. `bindings`, `root` and `used` (ir_usage.bindings) may be NULL. The result
+/* What each binding of the module holds. `used` is as ir_usage.bindings; `bindings` and `root` may be NULL. The result
  * points into `bindings`; an unused binding is left empty. */
 device_range *bindings_resolve(rf_job *job, const rf_device *device, const rf_bindings *bindings,
                                const ir_module *module, const rf_root_signature *root, const bool *used);

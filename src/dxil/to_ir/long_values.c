@@ -77,11 +77,6 @@ void lower_survey_longs(lowering *l)
 
 /* ---- Variables ---- */
 
-static lowered start_of(lowering *l, uint32_t variable)
-{
-    return (lowered){rf_u32(l->b, 0), variable, FROM_VARIABLE};
-}
-
 static lowered take_variable(lowering *l, long_value *v, uint32_t type)
 {
     const lower_layout *layout = lower_layout_of(l, type);

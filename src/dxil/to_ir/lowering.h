@@ -340,4 +340,10 @@ rf_val lower_by_rule(lowering *l, const dxil_inst *in);
 /* Lowers the instructions from `first` to just before `end`, and makes `end` the place. */
 void lower_insts(lowering *l, const dxil_inst *first, const dxil_inst *end);
 
+/* A pointer to the first byte of a variable. */
+static inline lowered start_of(lowering *l, uint32_t variable)
+{
+    return (lowered){rf_u32(l->b, 0), variable, FROM_VARIABLE};
+}
+
 #endif

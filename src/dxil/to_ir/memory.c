@@ -10,11 +10,6 @@ uint32_t lower_add_variable(lowering *l, const char *name, rf_space space, uint3
     return rf_add_variable(l->b, RF_DESC(rf_variable_desc, .name = name, .space = space, .size = size));
 }
 
-static lowered start_of(lowering *l, uint32_t variable)
-{
-    return (lowered){rf_u32(l->b, 0), variable, FROM_VARIABLE};
-}
-
 static lowered new_local(lowering *l, uint32_t size)
 {
     return start_of(l, lower_add_variable(l, NULL, RF_SPACE_LOCAL, size));

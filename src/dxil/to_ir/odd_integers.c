@@ -8,7 +8,7 @@
 
 static rf_val keep_low_bits(rf_builder *b, rf_val x, unsigned bits)
 {
-    return rf_iand(b, x, imm_like(b, x, rf_low_bits(bits)));
+    return INT_OP(b, iand, x, rf_low_bits(bits));
 }
 
 static rf_val extend_sign(rf_builder *b, rf_val x, unsigned bits)
@@ -81,8 +81,8 @@ static rf_val multiply_high(rf_builder *b, rf_val x, rf_val y)
     rf_val x0 = keep_low_bits(b, x, 32), x1 = rf_ushr(b, x, digit);
     rf_val y0 = keep_low_bits(b, y, 32), y1 = rf_ushr(b, y, digit);
     rf_val carry = rf_ushr(b, rf_imul(b, x0, y0), digit);
-    rf_val first = rf_iadd(b, rf_imul(b, x1, y0), carry), kept = keep_low_bits(b, first, 32);
-    rf_val second = rf_iadd(b, rf_imul(b, x0, y1), kept), top = rf_imul(b, x1, y1);
+    rf_val first = int_mad(b, x1, y0, carry), kept = keep_low_bits(b, first, 32);
+    rf_val second = int_mad(b, x0, y1, kept), top = rf_imul(b, x1, y1);
     top = rf_iadd(b, top, rf_ushr(b, first, digit));
     return rf_iadd(b, top, rf_ushr(b, second, digit));
 }
@@ -303,9 +303,9 @@ static rf_val from_float(lowering *l, const dxil_inst *in, bool is_signed)
     const uint64_t most = rf_low_bits(to->bits - is_signed);
     x = (is_signed ? rf_f2i : rf_f2u)(b, to->scalar, x);
     if (!is_signed)
-        return rf_umin(b, x, imm_like(b, x, most));
-    x = rf_imin(b, x, imm_like(b, x, most));
-    return narrow_result(l, in, rf_imax(b, x, imm_like(b, x, ~most)));
+        return INT_OP(b, umin, x, most);
+    x = INT_OP(b, imin, x, most);
+    return narrow_result(l, in, INT_OP(b, imax, x, ~most));
 }
 
 bool lower_is_odd_inst(const lowering *l, const dxil_inst *in)

@@ -19,11 +19,6 @@ typedef struct inputs {
     rf_text stamps; /* these change with every write to a file, even one that is undone */
 } inputs;
 
-static void append_string(rf_job *job, rf_text *key, const char *text)
-{
-    rf_append(job, key, text, strlen(text) + 1);
-}
-
 /* Returns whether there is such a file. */
 static bool append_stamp(rf_job *job, rf_text *text, const char *path)
 {
@@ -32,7 +27,7 @@ static bool append_stamp(rf_job *job, rf_text *text, const char *path)
         return false;
     const uint64_t words[] = {s.st_dev, s.st_ino, (uint64_t)s.st_size, (uint64_t)s.st_ctim.tv_sec,
                               (uint64_t)s.st_ctim.tv_nsec};
-    append_string(job, text, path);
+    rf_append_string(job, text, path);
     rf_append(job, text, words, sizeof words);
     return true;
 }
@@ -148,7 +143,7 @@ static bool append_options(const dxc_command *command, rf_text *key)
         const char *word = command->options.at[i];
         if (*word == '@' || mentions_the_outside(word, strlen(word)))
             return false;
-        append_string(command->job, key, word);
+        rf_append_string(command->job, key, word);
     }
     return has_plain_options(&command->options);
 }
@@ -160,8 +155,8 @@ static bool add_source(const dxc_command *command, inputs *in, const char *name)
     rf_text text = {0};
     if (!append_stamp(job, &in->stamps, path) || rf_read_file(job, path, &text))
         return false;
-    append_string(job, &in->key, name);
-    append_string(job, &in->key, text.count ? text.at : "");
+    rf_append_string(job, &in->key, name);
+    rf_append_string(job, &in->key, text.count ? text.at : "");
     return !text.count || !mentions_the_outside(text.at, text.count);
 }
 
@@ -197,7 +192,7 @@ static dxc_result from_entry(const rf_text *entry)
 static rf_text to_entry(rf_job *job, const dxc_result *result)
 {
     rf_text entry = {0};
-    append_string(job, &entry, result->messages.count ? result->messages.at : "");
+    rf_append_string(job, &entry, result->messages.count ? result->messages.at : "");
     rf_append(job, &entry, result->output.at, result->output.count);
     return entry;
 }

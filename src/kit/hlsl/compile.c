@@ -43,7 +43,7 @@ static void list_includes(rf_job *job, void *arg)
     const dxc_words names = dxc_includes(job, &rule);
     rf_text paths = {0};
     for (uint32_t i = 0; i < names.count; i++)
-        rf_append(job, &paths, names.at[i], strlen(names.at[i]) + 1);
+        rf_append_string(job, &paths, names.at[i]);
     *r->result = rf_blob_create(job, paths.at, paths.count);
 }
 

@@ -1,7 +1,9 @@
 /* Clears, copies and resolves. They run on the host, so that every device gives the same bytes. */
 #include "base/arguments.h"
+#include "base/number.h"
 #include "devices/linear.h"
 #include "runtime/draw/parts.h"
+#include "runtime/draw/state.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -65,12 +67,8 @@ static uint32_t stencil_byte(const rf_format_info *format)
 
 static uint32_t color_word(const rf_format_info *format, double value)
 {
-    if (!format->is_integer) {
-        const float number = (float)value;
-        uint32_t bits;
-        memcpy(&bits, &number, sizeof bits);
-        return bits;
-    }
+    if (!format->is_integer)
+        return rf_float_bits((float)value);
     if (isnan(value))
         return 0;
     if (format->encoding == RF_ENCODING_SINT)
@@ -314,9 +312,7 @@ static double word_value(const rf_format_info *format, uint32_t word)
 {
     if (format->is_integer)
         return format->encoding == RF_ENCODING_SINT ? (double)(int32_t)word : (double)word;
-    float number;
-    memcpy(&number, &word, sizeof number);
-    return number;
+    return rf_bits_float(word);
 }
 
 static double combine(rf_resolve_mode mode, double so_far, double value)
@@ -381,8 +377,7 @@ static void check_resolve(rf_job *job, const rf_resolve_desc *desc, const textur
     const rf_resource_desc *from = &desc->source->desc, *to = &desc->dest->desc;
     const rf_format_info *format = texel_format(from->format);
     check_same_device(job, desc->source, desc->dest);
-    if ((uint32_t)desc->mode > RF_RESOLVE_MAX)
-        rf_fail(job, RF_ERR_ARGUMENT, "mode is %u, which is not valid", desc->mode);
+    state_check_enum(job, "mode", desc->mode, RF_RESOLVE_MAX);
     if (!rf_kind_describe(from->kind)->is_multisampled)
         rf_fail(job, RF_ERR_ARGUMENT, "the source, %s, is not multisampled", desc->source->job.file);
     if (rf_kind_describe(to->kind)->is_multisampled || rf_kind_describe(to->kind)->dimensions != 2)

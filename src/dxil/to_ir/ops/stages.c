@@ -152,7 +152,7 @@ LOWER_OP(get_mesh_payload)
     const uint32_t size = lower_layout_of(l, l->module->types[in->type].element)->size;
     if (!l->mesh_payload)
         l->mesh_payload = 1 + lower_add_variable(l, "payload", RF_SPACE_MESH_PAYLOAD, size);
-    return lower_define(l, in, (lowered){rf_u32(l->b, 0), l->mesh_payload - 1, FROM_VARIABLE});
+    return lower_define(l, in, start_of(l, l->mesh_payload - 1));
 }
 
 /* ---- Ops that end with a pointer to a payload or attributes ---- */
