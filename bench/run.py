@@ -8,10 +8,13 @@ each one's best time counts. Every run checks its results, and one that fails en
 
 The peer is a command line that runs a pipeline file with its shader cache off, exits with 0 if the file's rules hold,
 and prints dispatch_ms=, the best dispatch, and compile_ms=, to which translate_ms= is added if it prints that too.
+It runs once for each instruction set, with LP_NATIVE_VECTOR_WIDTH set so that lavapipe uses the same registers.
+Against AVX-512, the faster of its two widths counts.
 """
 
 import argparse
 import hashlib
+import math
 import os
 import platform
 import re
@@ -25,6 +28,7 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 NATIVE_FLAGS = ["-O2", "-march=native", "-ffp-contract=fast", "-fopenmp"]
+VECTOR_BITS = {"avx512": 512, "avx2": 256, "generic": 128}
 
 Times = dict[str, float]  # the best of each figure, in ms
 
@@ -80,11 +84,12 @@ def contestants(args: argparse.Namespace, folder: Path, natives: dict[str, list[
     pipeline, shader, repeat = str(folder / "pipeline.yaml"), str(folder / "shader.dxil"), str(args.repeat)
     best, compiling = r"^dispatch: best ([\d.]+) ms", r"^compile: ([\d.]+) ms"
     found = []
-    if args.peer:
-        command = [word.format(pipeline=pipeline, shader=shader, repeat=repeat) for word in shlex.split(args.peer)]
-        figures = {"peer": r"\bdispatch_ms=([\d.]+)", "peer start": r"\b(?:compile|translate)_ms=([\d.]+)"}
-        found.append(Contestant(command, figures))
+    peer = [word.format(pipeline=pipeline, shader=shader, repeat=repeat) for word in shlex.split(args.peer or "")]
+    peer_best, peer_compiling = r"\bdispatch_ms=([\d.]+)", r"\b(?:compile|translate)_ms=([\d.]+)"
     for arch, names in natives.items():
+        if peer:
+            figures = {f"{arch} peer": peer_best, f"{arch} peer start": peer_compiling}
+            found.append(Contestant(peer, figures, {"LP_NATIVE_VECTOR_WIDTH": str(VECTOR_BITS[arch])}))
         run = [str(args.refract), "run", pipeline, shader, "--repeat", repeat, "--quiet", "--arch", arch]
         environment = {"REFRACT_CACHE": cache}  # empty at first, so the first run compiles and the second does not
         found.append(Contestant(run, {arch: best, f"{arch} cold": compiling}, environment))
@@ -107,6 +112,12 @@ def measure(contestant: Contestant, times: Times) -> None:
         times[figure] = min(ms, times.get(figure, ms))
 
 
+def give_peer_its_best(times: Times) -> None:
+    """With AVX-512, lavapipe may use either width, and the narrower is sometimes the faster."""
+    if times.get("avx2 peer", math.inf) < times.get("avx512 peer", 0):
+        times["avx512 peer"], times["avx512 peer start"] = times["avx2 peer"], times["avx2 peer start"]
+
+
 def table(title: str, results: dict[str, Times], times: dict[str, str], ratios: dict[str, tuple[str, str]]) -> None:
     """Prints a column for each time and each ratio of two times that any benchmark has, and the ratios' means."""
     columns = {label: {name: t[key] for name, t in results.items() if key in t} for label, key in times.items()}
@@ -123,19 +134,20 @@ def table(title: str, results: dict[str, Times], times: dict[str, str], ratios: 
 
 def report(group: str, results: dict[str, Times], arch: str) -> None:
     native, one, cold = f"{arch} native", f"{arch} one", f"{arch} cold"
+    peer, peer_start = f"{arch} peer", f"{arch} peer start"
     table(
         f"Running {group}, {arch}",
         results,
-        {"Refract, ms": arch, "one thread": one, "native C": native, "peer": "peer"},
-        {"peer / Refract": ("peer", arch), "Refract / native": (arch, native), "one thread / all": (one, arch)},
+        {"Refract, ms": arch, "one thread": one, "native C": native, "peer": peer},
+        {"peer / Refract": (peer, arch), "Refract / native": (arch, native), "one thread / all": (one, arch)},
     )
     # From DXIL to the first result: compiling, then one dispatch.
-    steps = {cold: arch, f"{arch} warm": arch, "peer start": "peer"}
+    steps = {cold: arch, f"{arch} warm": arch, peer_start: peer}
     table(
         f"Starting {group}, {arch}",
         {name: {key: t[key] + t[then] for key, then in steps.items() if key in t} for name, t in results.items()},
-        {"Refract, ms": cold, "from its cache": f"{arch} warm", "peer": "peer start"},
-        {"peer / Refract": ("peer start", cold)},
+        {"Refract, ms": cold, "from its cache": f"{arch} warm", "peer": peer_start},
+        {"peer / Refract": (peer_start, cold)},
     )
 
 
@@ -150,6 +162,8 @@ def run_shaders(args: argparse.Namespace, sources: list[Path], archs: list[str])
             with tempfile.TemporaryDirectory() as cache:
                 for contestant in contestants(args, folder, natives, cache):
                     measure(contestant, results[source])
+    for times in results.values():
+        give_peer_its_best(times)
     for group in dict.fromkeys(source.parent for source in sources):
         for arch in archs:
             report(f"bench/{group.name}", {s.name: t for s, t in results.items() if s.parent == group}, arch)
@@ -179,7 +193,7 @@ def main() -> None:
     add("--rays", type=Path, metavar="PROGRAM", help="also run this, build/bench/rays/bench_rays, whose peer is Embree")
     add("--repeat", type=positive, default=5, metavar="N", help="dispatches in a run (default: 5)")
     add("--rounds", type=positive, default=3, metavar="N", help="runs of each contestant (default: 3)")
-    add("--work", type=Path, default=BENCH.parent / "build/bench-data", metavar="FOLDER", help="for 0.8 GB of data")
+    add("--work", type=Path, default=BENCH.parent / "build/bench-data", metavar="FOLDER", help="for 1 GB of data")
     args = parser.parse_args()
     args.refract, args.work = args.refract.resolve(), args.work.resolve()
     sources = [path.parent for group in ("shaders", "extra") for path in sorted(BENCH.glob(f"{group}/*/pipeline.yaml"))]

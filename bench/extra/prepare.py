@@ -25,6 +25,10 @@ def quantize(direction: Array) -> Array:
     return np.asarray(np.round((direction + 1) * 511.5))
 
 
+def opaque(color: Array) -> Array:
+    return np.dstack([color, np.ones(color.shape[:2])])
+
+
 def view_position(x: Array, y: Array, z: Array) -> Array:
     return np.stack([(x - WIDTH / 2) * PIXEL_SLOPE * z, (y - HEIGHT / 2) * PIXEL_SLOPE * z, z], -1)
 
@@ -55,8 +59,7 @@ def bloom(rng: Random) -> Files:
     weights = np.array([1, 8, 28, 56, 70, 56, 28, 8, 1]) / 256
     for axis in 0, 1:
         color = np.lib.stride_tricks.sliding_window_view(color, len(weights), axis) @ weights
-    expected = np.dstack([color, np.ones((height, width))])
-    return dict(params=cbuffer("2I2f", width, height, threshold, knee), source=source, expected=expected)
+    return dict(params=cbuffer("2I2f", width, height, threshold, knee), source=source, expected=opaque(color))
 
 
 def tile_margins(depth: Array, tile: int, center: Array, radius: float) -> Array:
@@ -100,7 +103,7 @@ def tiled_lights(rng: Random) -> Files:
         depth=position[..., 2],
         surface=np.dstack([pack(albedo_bytes, 8), pack(normal_fields, 10)]),
         lights=np.array(lights),
-        expected=np.dstack([color, np.ones((HEIGHT, WIDTH))]),
+        expected=opaque(color),
         expected_counts=counts,
     )
 
@@ -132,9 +135,10 @@ def skinning(rng: Random) -> Files:
 
 
 def sample_clamped(image: Array, x: Array, y: Array) -> Array:
-    """Samples bilinearly at pixel coordinates."""
-    x, y = np.clip(x - 0.5, 0, WIDTH - 1), np.clip(y - 0.5, 0, HEIGHT - 1)
-    left, top = np.minimum(x.astype(int), WIDTH - 2), np.minimum(y.astype(int), HEIGHT - 2)
+    """Samples one channel bilinearly at pixel coordinates."""
+    height, width = image.shape
+    x, y = np.clip(x - 0.5, 0, width - 1), np.clip(y - 0.5, 0, height - 1)
+    left, top = np.minimum(x.astype(int), width - 2), np.minimum(y.astype(int), height - 2)
     upper, lower = (image[row, left] * (left + 1 - x) + image[row, left + 1] * (x - left) for row in (top, top + 1))
     return np.asarray(upper * (top + 1 - y) + lower * (y - top))
 
@@ -178,5 +182,130 @@ def layers(rng: Random) -> Files:
     return dict(params=params, detail=detail, expected=color)
 
 
+def shifted(image: Array, dx: int, dy: int) -> Array:
+    """Each pixel's neighbour, with the edges clamped."""
+    return image[np.clip(np.arange(HEIGHT) + dy, 0, HEIGHT - 1)][:, np.clip(np.arange(WIDTH) + dx, 0, WIDTH - 1)]
+
+
+def noisy_picture(rng: Random, noise: float) -> Array:
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    picture = 0.5 + 0.3 * np.sin(x[..., None] / [23, 31, 41]) * np.cos(y[..., None] / [37, 19, 29])
+    return single(picture + rng.uniform(-noise, noise, picture.shape))
+
+
+def catmull_rom(image: Array, pixel: Array) -> Array:
+    """The sum over 4 x 4 texels without the corners. The axes of `pixel` are x or y, row and column."""
+    first = np.floor(pixel - 0.5).astype(int) - 1
+    distance = np.abs(pixel - 0.5 - first - np.arange(4)[:, None, None, None])
+    weights = np.where(distance < 1, (1.5 * distance - 2.5) * distance**2 + 1, (1 - distance) * (2 - distance) ** 2 / 2)
+    total = np.zeros(image.shape)
+    for i, j in np.ndindex(4, 4):
+        if i in (1, 2) or j in (1, 2):
+            texels = image[np.clip(first[1] + j, 0, HEIGHT - 1), np.clip(first[0] + i, 0, WIDTH - 1)]
+            total += texels * (weights[i, 0] * weights[j, 1])[..., None]
+    return np.asarray(total[..., :3] / total[..., 3:])
+
+
+def taa(rng: Random) -> Files:
+    deviations, feedback = 1.25, 0.875
+    to_ycocg = np.array([[0.25, 0.5, 0.25], [0.5, 0, -0.5], [-0.25, 0.5, -0.25]])
+    position = terrain(rng)[0]
+    depth, color, history = position[..., 2], noisy_picture(rng, 0.15), opaque(noisy_picture(rng, 0.03))
+    # The camera moves forwards and to the side. In sixty-fourths of a pixel, so that no rounding moves an edge.
+    earlier = position + [0.05, 0.01, 0.2]
+    motion = (position[..., :2] / position[..., 2:] - earlier[..., :2] / earlier[..., 2:]) / PIXEL_SLOPE
+    motion = np.round(motion * 64) / 64
+
+    current = color @ to_ycocg.T
+    mean, squares = np.zeros((2, *color.shape))
+    nearest, followed = np.full(depth.shape, np.inf), motion
+    for dy, dx in np.ndindex(3, 3):
+        neighbour, z, moves = (shifted(image, dx - 1, dy - 1) for image in (current, depth, motion))
+        mean, squares = mean + neighbour / 9, squares + neighbour**2 / 9
+        nearest, followed = np.minimum(z, nearest), np.where((z < nearest)[..., None], moves, followed)
+    extent = deviations * np.sqrt(np.abs(squares - mean**2) + 1e-4)
+    previous = np.mgrid[:HEIGHT, :WIDTH][::-1] + 0.5 - np.moveaxis(followed, -1, 0)
+    away = catmull_rom(history, previous) @ to_ycocg.T - mean
+    clipped = mean + away / np.maximum(1, (np.abs(away) / extent).max(axis=-1, keepdims=True))
+    seen = (previous > 0).all(axis=0) & (previous[0] < WIDTH) & (previous[1] < HEIGHT)
+    new, old = (1 - feedback) / (1 + current[..., :1]), seen[..., None] * feedback / (1 + clipped[..., :1])
+    expected = opaque((current * new + clipped * old) / (new + old) @ np.linalg.inv(to_ycocg).T)
+    params = cbuffer("2I4f", WIDTH, HEIGHT, 1 / WIDTH, 1 / HEIGHT, deviations, feedback)
+    return dict(params=params, color=opaque(color), depth=depth, motion=motion, history=history, expected=expected)
+
+
+def volume(rng: Random) -> Files:
+    width, height, side, tiles, steps, slope, extinction, coverage = 480, 272, 64, 8, 48, 2.0**-9, 24, 0.25
+    eye, to_sun = np.array([0.4375, 0.5625, -0.75]), np.array([0.0625, 0.09375, -0.03125])
+    grid = np.moveaxis(np.mgrid[:side, :side, :side], 0, -1) / (side - 1) - 0.5
+    cloud = 0.8 - 2 * dot(grid, grid)
+    for frequency in 6 * 1.3 ** np.arange(9):
+        cloud += np.sin(frequency * grid @ normalize(rng.normal(size=3)) + rng.uniform(0, 7)) * 1.5 / frequency
+    cloud = single(cloud)
+    stacked = cloud.reshape(side * side, side)
+
+    def density(p: Array) -> Array:
+        x, y, z = np.clip(p, 0, 1).T * (side - 1)
+        first = np.minimum(np.floor(z), side - 2)
+        near, far = (sample_clamped(stacked, x + 0.5, y + 0.5 + side * at) for at in (first, first + 1))
+        return np.asarray(np.maximum(near + (far - near) * (z - first) - coverage, 0) * extinction)
+
+    row, column = np.mgrid[:height, :width].reshape(2, -1)
+    across = [(column + 0.5 - width / 2) * slope, (row + 0.5 - height / 2) * slope]
+    direction = normalize(np.stack([*across, np.ones(row.shape)], -1))
+    planes = np.stack([-eye / direction, (1 - eye) / direction])
+    start = planes.min(axis=0).max(axis=-1)
+    stride = (planes.max(axis=0).min(axis=-1) - start) / steps
+    jitter = ((column % 4 * 4 + row % 4) * 7 % 16 + 0.5) / 16
+    light, transmittance = np.zeros(direction.shape), np.ones(row.shape)
+    for i in range(steps):
+        on = (stride > 0) & (transmittance > 0.004)
+        p = eye + direction[on] * (start + (i + jitter) * stride)[on, None]
+        sun = np.exp(-density(p + to_sun) * np.linalg.norm(to_sun))
+        absorbed = transmittance[on] * (1 - np.exp(-density(p) * stride[on]))
+        light[on] += absorbed[:, None] * (np.outer(sun, [0.9, 0.8, 0.6]) + np.outer(p[:, 1], [0.1, 0.15, 0.3]))
+        transmittance[on] -= absorbed
+    return dict(
+        params=cbuffer("8f3If", *eye, slope, *to_sun, extinction, width, height, steps, coverage),
+        flipbook=cloud.reshape(tiles, tiles, side, side).swapaxes(1, 2),
+        expected=np.column_stack([light, transmittance]),
+    )
+
+
+def radix(rng: Random) -> Files:
+    groups, batches, threads, shift = 1024, 16, 128, 8
+    keys, values = rng.integers(0, 2**32, (2, groups * batches * threads))
+    digits = keys >> shift & 15
+    counts = np.bincount(digits * groups + np.arange(len(keys)) // (batches * threads), minlength=16 * groups)
+    order = np.argsort(digits, kind="stable")
+    return dict(
+        params=cbuffer("3I", shift, batches, groups),
+        keys=keys,
+        values=values,
+        starts=np.cumsum(counts) - counts,
+        expected_keys=keys[order],
+        expected_values=values[order],
+    )
+
+
+def denoise(rng: Random) -> Files:
+    spacing, depth_falloff, luma_falloff = 2, 16, 2
+    position, normal = terrain(rng)
+    halves = np.dstack([normal, position[..., 2]]).astype("<f2")
+    surface, radiance = halves.astype(float), opaque(noisy_picture(rng, 0.2)).astype("<f2").astype(float)
+    luma, weights = radiance @ [0.25, 0.5, 0.25, 0], np.array([1, 4, 6, 4, 1]) / 16
+    total = np.zeros(radiance.shape)
+    for y, x in np.ndindex(5, 5):
+        color, other, bright = (
+            shifted(image, (x - 2) * spacing, (y - 2) * spacing) for image in (radiance, surface, luma)
+        )
+        weight = weights[x] * weights[y] * np.clip(dot(other[..., :3], surface[..., :3]), 0, 1) ** 4
+        weight *= np.maximum(1 - np.abs(other[..., 3] / surface[..., 3] - 1) * depth_falloff, 0)
+        weight *= np.maximum(1 - np.abs(bright - luma) * luma_falloff, 0)
+        total += color * weight[..., None]
+    params = cbuffer("3i2f", WIDTH, HEIGHT, spacing, depth_falloff, luma_falloff)
+    return dict(params=params, radiance=radiance, surface=halves.view(U32), expected=total / total[..., 3:])
+
+
 if __name__ == "__main__":
-    main(Path(__file__).resolve().parent, [bloom, tiled_lights, skinning, ssao, layers])
+    main(Path(__file__).resolve().parent, [bloom, tiled_lights, skinning, ssao, layers, taa, volume, radix, denoise])
