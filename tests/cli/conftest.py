@@ -32,7 +32,9 @@ def need_device(name):
     """Skips the test where the device is missing, or with REFRACT_REQUIRE_TOOLS=1 fails it."""
     line = device_lines().get(name, "not available: unknown to this build")
     if line.startswith("not available"):
-        required = os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" and name not in GPUS
+        required = os.environ.get("REFRACT_REQUIRE_TOOLS") == "1"
+        if name in GPUS:  # one that is there must open
+            required = not any(reason in line for reason in ("was not found", "has no GPU", "built without"))
         (pytest.fail if required else pytest.skip)(f"{name} is {line}")
 
 

@@ -10,6 +10,7 @@
 enum { MOST_DEVICES = 16, WAVE_SIZES = 6, MOST_BUFFERS = 8 };
 
 static test_target targets[MOST_DEVICES * WAVE_SIZES + 1], devices[MOST_DEVICES + 1];
+static unsigned refusals; /* that a test has named */
 
 static bool is_listed(const char *list, const char *name)
 {
@@ -20,11 +21,15 @@ static bool is_listed(const char *list, const char *name)
     return false;
 }
 
-/* A GPU may be missing anywhere, but the tools' Vulkan driver is there when they are required. */
-static bool may_be_missing(const char *name)
+/* A GPU may be missing, but one that is there must open, as must a device that is asked for by name. The tools' Vulkan
+ * driver is there when they are required. */
+static bool may_be_missing(const char *name, const char *reason)
 {
-    return test_requires_tools() ? !is_listed("ref cpu vulkan cuda-model hip-model", name)
-                                 : !is_listed("ref cpu", name);
+    if (getenv("REFRACT_TEST_DEVICES") || is_listed("ref cpu", name))
+        return false;
+    if (is_listed("cuda hip", name))
+        return strstr(reason, "was not found") || strstr(reason, "has no GPU");
+    return !test_requires_tools();
 }
 
 static void add_device(const char *name, const char *arch)
@@ -34,8 +39,10 @@ static void add_device(const char *name, const char *arch)
     rf_status status = rf_device_open(RF_DESC(rf_device_desc, .name = name, .arch = arch,
                                               .validate = !getenv("REFRACT_TEST_NO_LAYER"), .no_cache = true),
                                       &device, &error);
-    if (status == RF_ERR_UNSUPPORTED && may_be_missing(name))
+    if (status == RF_ERR_UNSUPPORTED && may_be_missing(name, error.message)) {
+        print_message("Not on %s: %s\n", name, error.message);
         return;
+    }
     CHECK_OK(status, error);
     const rf_device_info *info = rf_device_describe(device);
     test_target *target = targets, *own = devices;
@@ -55,6 +62,8 @@ static void close_devices(void)
 {
     for (const test_target *t = devices; t->device; t++)
         rf_device_close(t->device);
+    if (refusals)
+        print_message("%u runs were refused, as their tests allow\n", refusals);
 }
 
 const test_target *test_targets(void)
@@ -195,8 +204,10 @@ bool test_dispatch(const test_target *t, const rf_shader *shader, const uint32_t
                                      .groups = {groups[0], groups[1], groups[2]}, .timeout_ms = patience_ms),
                              &error);
     rf_pipeline_destroy(pipeline);
-    if (status == RF_ERR_UNSUPPORTED && t->refusal && strstr(error.message, t->refusal))
+    if (status == RF_ERR_UNSUPPORTED && t->refusal && strstr(error.message, t->refusal)) {
+        refusals++;
         return false;
+    }
     if (status != RF_OK)
         fail_msg("%s: %s", t->name, error.message);
     return true;

@@ -9,8 +9,8 @@
  *         CHECK_WORDS(t, got, want, 8);
  *     }
  *
- * REFRACT_TEST_DEVICES, a list of names, narrows the devices; ref is always there. REFRACT_TEST_NO_LAYER
- * does without the Vulkan validation layer. */
+ * REFRACT_TEST_DEVICES, a list of names, narrows the devices to ref and those, which must then open.
+ * REFRACT_TEST_NO_LAYER does without the Vulkan validation layer. */
 #ifndef TEST_COMPUTE_H
 #define TEST_COMPUTE_H
 

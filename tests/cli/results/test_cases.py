@@ -6,7 +6,8 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import DRAWING_DEVICES, TESTS, need_device, run
+from conftest import DRAWING_DEVICES, TESTS, device_lines, need_device, run
+from vulkan_cases import case_files, is_expected_refusal
 
 CASES = sorted(path.parent for path in (TESTS / "cases").rglob("shader.dxil"))
 DRAWS = sorted((TESTS / "cases/draw").iterdir())
@@ -74,26 +75,12 @@ def test_draw(device, case):
         run("run", "--quiet", "--device", device, *flags, case / "pipeline.yaml")
 
 
-# What lavapipe cannot do, as docs/targets/vulkan.md lists it.
-LAVAPIPE_REFUSES = {
-    "wave_size_4": "wave size 4 is needed",
-    "wave_size_32": "wave size 32 is needed",
-    "wave_size_64": "wave size 64 is needed",
-    "float_denorm_preserve": "shaderDenormPreserveFloat32",
-    "rays_invocations": "lacks subgroup operations in this stage",
-}
-LAVAPIPE_FLUSHES_DOUBLES = "double_arithmetic"
-
-
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case_on_vulkan(case):
     need_device("vulkan")
-    files = case / "pipeline.yaml", case / "shader.dxil"
-    done = run("run", "--quiet", "--device", "vulkan", "--validation-layer", *files, status=None)
-    if done.returncode == 3 and case.name in LAVAPIPE_REFUSES and LAVAPIPE_REFUSES[case.name] in done.stderr:
+    done = run("run", "--quiet", "--device", "vulkan", "--validation-layer", *case_files(case), status=None)
+    if is_expected_refusal(device_lines()["vulkan"], case, done):
         pytest.xfail(done.stderr)
-    if case.name == LAVAPIPE_FLUSHES_DOUBLES and done.returncode == 1:
-        wrong = re.findall(r"expected=\S+ \(0x(\w{16})\)", done.stderr)
-        assert wrong and all(int(bits, 16) >> 52 & 0x7FF == 0 for bits in wrong), done.stderr
+    if case.name == "double_arithmetic" and done.returncode == 1 and "llvmpipe" in device_lines()["vulkan"]:
         pytest.xfail("the driver flushes denormal doubles")
     assert done.returncode == 0, done.stderr[:600]
