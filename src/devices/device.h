@@ -60,8 +60,9 @@ typedef struct device_kernel {
     rf_device *device;
     device_shader shader; /* after pass_select_entry */
     uint32_t wave_size;
-    uint32_t call_depth; /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
-    void *state;         /* the device's: its code, or the variants of that */
+    bool wave_size_is_asked; /* by the caller */
+    uint32_t call_depth;     /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
+    void *state;             /* the device's: its code, or the variants of that */
 } device_kernel;
 
 /* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */

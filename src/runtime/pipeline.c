@@ -58,6 +58,7 @@ device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, 
         .device = pipeline->device,
         .shader = *shader,
         .wave_size = pipeline_choose_wave_size(job, pipeline, shader),
+        .wave_size_is_asked = pipeline->wave_size != 0,
         .call_depth = call_depth,
     };
     kernel->device->ops->create_kernel(job, kernel);

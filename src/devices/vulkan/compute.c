@@ -13,6 +13,27 @@ static void check_group(rf_job *job, const vk_context *vk, const ir_module *modu
         vk_limit(job, vk, size[axis], vk->limits->maxComputeWorkGroupSize[axis], "maxComputeWorkGroupSize");
 }
 
+static bool starts_query(const ir_inst *in)
+{
+    return in->op == RF_OP_query_begin;
+}
+
+/* Intel's driver has no code of its widest size, which is also its default, for a shader with ray queries. */
+static bool is_too_wide(const rf_device *device, const ir_module *module, uint32_t wave_size)
+{
+    const vk_context *vk = device->state;
+    return vk->properties.v12.driverID == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA && wave_size == device->info.wave_max &&
+           ir_module_has(module, starts_query);
+}
+
+static uint32_t choose_wave_size(const device_kernel *kernel)
+{
+    const ir_module *module = kernel->shader.module;
+    const uint32_t size = kernel->wave_size;
+    const bool is_free = !kernel->wave_size_is_asked && ir_least_wave_size(&module->entries.at[0].info) < size;
+    return is_free && is_too_wide(kernel->device, module, size) ? size / 2 : size;
+}
+
 static void link_compute(rf_job *job, vk_variant *variant)
 {
     const vk_program *program = variant->program;
@@ -30,6 +51,8 @@ static void link_compute(rf_job *job, vk_variant *variant)
     if (variant->spirv->uses_waves && device->wave_min < device->wave_max) {
         uint32_t waves = (size[0] * size[1] * size[2] + program->wave_size - 1) / program->wave_size;
         VK_LIMIT(job, vk, waves, &vk->properties.v13, maxComputeWorkgroupSubgroups);
+        vk_need(job, vk, !is_too_wide(program->device, program->stages.at[0].module, program->wave_size),
+                rf_sprintf(job, "ray queries in waves of %u", program->wave_size));
         info.stage.pNext = &wave;
     }
     if (variant->spirv->uses_waves && size[0] % program->wave_size == 0)
@@ -43,8 +66,8 @@ static void link_compute(rf_job *job, vk_variant *variant)
 void vk_create_kernel(rf_job *job, device_kernel *kernel)
 {
     vk_program *program = kernel->state = RF_NEW(job, vk_program, 1);
-    *program =
-        (vk_program){kernel->device, VK_PIPELINE_BIND_POINT_COMPUTE, link_compute, .wave_size = kernel->wave_size};
+    *program = (vk_program){kernel->device, VK_PIPELINE_BIND_POINT_COMPUTE, link_compute,
+                            .wave_size = choose_wave_size(kernel)};
     vk_program_add(job, program, kernel->shader.module, false);
     vk_program_complete(job, program);
 }

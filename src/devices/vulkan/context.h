@@ -81,6 +81,8 @@ typedef struct vk_context {
     VkQueueFamilyProperties queue_properties;
     pthread_mutex_t queue_lock; /* held until the queue is idle again */
     VkQueue queue;
+    uint32_t sparse_family; /* `family` if that can bind sparse memory, or if none can */
+    VkQueue sparse_queue;
 
     pthread_mutex_t report_lock;
     rf_error report; /* the validation layer's first complaint that no call has returned yet */
@@ -88,7 +90,14 @@ typedef struct vk_context {
 
 static inline bool vk_is_lavapipe(const vk_context *vk)
 {
-    return vk->properties.v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE;
+    return vk->properties.core.properties.vendorID == VK_VENDOR_ID_MESA;
+}
+
+/* NVIDIA's driver reports neither shaderDenormPreserveFloat32 nor Float64. Yet it obeys the execution mode for floats,
+ * which vkd3d-proton relies on too, and its chips have no way to flush a double. */
+static inline bool vk_understates_denormals(const vk_context *vk)
+{
+    return vk->properties.v12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
 }
 
 /* ---- open.c and features.c ---- */
@@ -134,7 +143,8 @@ typedef enum vk_placement { VK_ON_DEVICE, VK_ON_HOST, VK_SHARED } vk_placement;
 typedef struct vk_buffer {
     VkBuffer handle;
     uint64_t size;
-    uint8_t *mapped; /* on the host, and on a device whose memory is the host's; otherwise NULL */
+    uint8_t *mapped;       /* on the host, and on a device whose memory is the host's; otherwise NULL */
+    VkDeviceMemory memory; /* null if it is sparse */
 } vk_buffer;
 
 VkDeviceMemory vk_allocate(rf_job *job, vk_context *vk, const VkMemoryRequirements *needs, vk_placement placement,
@@ -143,6 +153,9 @@ VkDeviceMemory vk_allocate(rf_job *job, vk_context *vk, const VkMemoryRequiremen
 /* A buffer's handle alone, and a buffer with memory. Either serves every use. */
 VkBuffer vk_unbound_buffer(rf_job *job, vk_context *vk, uint64_t size, VkBufferCreateFlags flags);
 vk_buffer vk_new_buffer(rf_job *job, vk_context *vk, uint64_t size, vk_placement placement);
+
+/* Another handle to the same memory, for one use. */
+VkBuffer vk_alias_buffer(rf_job *job, vk_context *vk, const vk_buffer *buffer, VkBufferUsageFlags usage);
 VkDeviceAddress vk_buffer_address(const vk_context *vk, const vk_buffer *buffer);
 
 /* Memory at an aligned address. Unless it is on the device, it is mapped and holds zeros. */

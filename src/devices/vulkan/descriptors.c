@@ -6,6 +6,8 @@
 
 enum { ROW_BYTES = 16, LEAST_ARRAY = 64 };
 
+#define BOTH_TEXEL_USES (VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT | VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT)
+
 /* ---- Views ---- */
 
 /* The view that the shader sees in an element of a range, or NULL. */
@@ -224,8 +226,13 @@ static VkBufferView texel_descriptor(const filling *f, const rf_view *view)
     };
     VkFormatFeatureFlags2 needed =
         storage ? VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT : VK_FORMAT_FEATURE_2_UNIFORM_TEXEL_BUFFER_BIT;
-    need_format(f, vk_format_features(f->vk, info.format, true) & needed, view,
-                storage ? "writable typed buffers" : "typed buffers");
+    const VkFormatFeatureFlags2 missing = BOTH_TEXEL_USES & ~vk_format_features(f->vk, info.format, true);
+    need_format(f, !(missing & needed), view, storage ? "writable typed buffers" : "typed buffers");
+    if (missing && !info.pNext) {
+        const vk_buffer *buffer = &state_of(view->resource)->buffer;
+        need_format(f, buffer->memory, view, "maintenance5, for reserved typed buffers");
+        info.buffer = vk_alias_buffer(f->job, f->vk, buffer, (VkBufferUsageFlags)usage.usage);
+    }
 
     uint32_t bytes = rf_format_describe(view->format)->bytes;
     uint64_t alignment =

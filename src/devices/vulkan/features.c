@@ -119,7 +119,7 @@ void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc)
                                   (floats->shaderSignedZeroInfNanPreserveFloat16 || !has->v12.shaderFloat16) &&
                                   (floats->shaderSignedZeroInfNanPreserveFloat64 || !core->shaderFloat64),
         [RF_SPIRV_denorm_preserve_16] = preserve_both || (each && preserve_16),
-        [RF_SPIRV_denorm_preserve_32] = apart && floats->shaderDenormPreserveFloat32,
+        [RF_SPIRV_denorm_preserve_32] = apart && (floats->shaderDenormPreserveFloat32 || vk_understates_denormals(vk)),
         [RF_SPIRV_denorm_preserve_64] = preserve_both || (each && preserve_64),
         [RF_SPIRV_denorm_flush_32] = apart && floats->shaderDenormFlushToZeroFloat32,
         [RF_SPIRV_maximal_reconvergence] = has->reconvergence.on,
@@ -133,7 +133,8 @@ void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc)
         [RF_SPIRV_float64] = core->shaderFloat64,
         [RF_SPIRV_storage_8bit] = has->v12.storageBuffer8BitAccess,
         [RF_SPIRV_storage_16bit] = has->v11.storageBuffer16BitAccess,
-        [RF_SPIRV_atomic_int64] = has->v12.shaderBufferInt64Atomics && has->v12.shaderSharedInt64Atomics,
+        [RF_SPIRV_atomic_int64] = has->v12.shaderBufferInt64Atomics,
+        [RF_SPIRV_shared_atomic_int64] = has->v12.shaderSharedInt64Atomics,
         [RF_SPIRV_image_int64] = has->image_int64.shaderImageInt64Atomics,
         [RF_SPIRV_device_address] = has->v12.bufferDeviceAddress,
         [RF_SPIRV_sparse] = core->shaderResourceResidency,

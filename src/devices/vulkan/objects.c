@@ -107,9 +107,17 @@ vk_buffer vk_new_buffer(rf_job *job, vk_context *vk, uint64_t size, vk_placement
     vk_buffer buffer = {vk_unbound_buffer(job, vk, size, 0), size};
     VkMemoryRequirements needs;
     vk->GetBufferMemoryRequirements(vk->device, buffer.handle, &needs);
-    VkDeviceMemory memory = vk_allocate(job, vk, &needs, placement, &buffer.mapped);
-    vk_check(job, vk, vk->BindBufferMemory(vk->device, buffer.handle, memory, 0), "binding a buffer's memory");
+    buffer.memory = vk_allocate(job, vk, &needs, placement, &buffer.mapped);
+    vk_check(job, vk, vk->BindBufferMemory(vk->device, buffer.handle, buffer.memory, 0), "binding a buffer's memory");
     return buffer;
+}
+
+VkBuffer vk_alias_buffer(rf_job *job, vk_context *vk, const vk_buffer *buffer, VkBufferUsageFlags usage)
+{
+    const VkBufferCreateInfo info = {VK_TYPE(BUFFER_CREATE_INFO), .size = buffer->size, .usage = usage};
+    VkBuffer alias = vk_create_Buffer(job, vk, &info);
+    vk_check(job, vk, vk->BindBufferMemory(vk->device, alias, buffer->memory, 0), "binding a buffer's memory");
+    return alias;
 }
 
 VkDeviceAddress vk_buffer_address(const vk_context *vk, const vk_buffer *buffer)
@@ -195,8 +203,8 @@ static void submit(rf_job *job, vk_context *vk, const VkSubmitInfo *commands, co
 {
     VkFence fence = vk_create_Fence(job, vk, &(VkFenceCreateInfo){VK_TYPE(FENCE_CREATE_INFO)});
     take_queue(job, vk, stopper);
-    VkResult result =
-        commands ? vk->QueueSubmit(vk->queue, 1, commands, fence) : vk->QueueBindSparse(vk->queue, 1, bindings, fence);
+    VkResult result = commands ? vk->QueueSubmit(vk->queue, 1, commands, fence)
+                               : vk->QueueBindSparse(vk->sparse_queue, 1, bindings, fence);
     bool stopped = false;
     for (bool running = result == VK_SUCCESS; running;) {
         result = vk->WaitForFences(vk->device, 1, &fence, true, stopper ? TICK_NS : UINT64_MAX);

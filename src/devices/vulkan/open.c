@@ -44,6 +44,9 @@ static VkBool32 VKAPI_CALL on_message(VkDebugUtilsMessageSeverityFlagBitsEXT sev
     /* An output with no target is harmless, and usual in Direct3D. */
     if (data->pMessageIdName && strstr(data->pMessageIdName, "ShaderOutputNotConsumed"))
         return false;
+    if (data->pMessageIdName && strstr(data->pMessageIdName, "shaderDenormPreserveFloat32") &&
+        vk_understates_denormals(vk))
+        return false;
     pthread_mutex_lock(&vk->report_lock);
     if (!vk->report.status) {
         vk->report.status = RF_ERR_DEVICE;
@@ -149,7 +152,8 @@ static void choose_physical_device(rf_job *job, vk_context *vk, const char *want
     vk->GetPhysicalDeviceMemoryProperties(best, &vk->memory);
 }
 
-/* One queue does everything: the first that can draw, or else the first that can compute. */
+/* One queue runs all commands: the first that can draw, or else the first that can compute. RADV binds sparse memory on
+ * another. */
 static void choose_queue(vk_context *vk)
 {
     VkQueueFamilyProperties families[32];
@@ -164,17 +168,23 @@ static void choose_queue(vk_context *vk)
             vk->queue_properties = families[i];
         }
     }
+    vk->sparse_family = vk->family;
+    for (uint32_t i = 0; i < count; i++)
+        if (families[i].queueFlags & ~families[vk->sparse_family].queueFlags & VK_QUEUE_SPARSE_BINDING_BIT)
+            vk->sparse_family = i;
 }
 
 static void create_device(rf_job *job, vk_context *vk)
 {
-    VkDeviceQueueCreateInfo queue = {VK_TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = vk->family, .queueCount = 1,
-                                     .pQueuePriorities = &(float){1}};
+    VkDeviceQueueCreateInfo queues[2] = {{VK_TYPE(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = vk->family,
+                                          .queueCount = 1, .pQueuePriorities = &(float){1}}};
+    queues[1] = queues[0];
+    queues[1].queueFamilyIndex = vk->sparse_family;
     VkDeviceCreateInfo info = {
         VK_TYPE(DEVICE_CREATE_INFO),
         .pNext = &vk->has.core,
-        .queueCreateInfoCount = 1,
-        .pQueueCreateInfos = &queue,
+        .queueCreateInfoCount = vk->sparse_family == vk->family ? 1 : 2,
+        .pQueueCreateInfos = queues,
         .enabledExtensionCount = vk->extensions.count,
         .ppEnabledExtensionNames = vk->extensions.at,
     };
@@ -182,6 +192,7 @@ static void create_device(rf_job *job, vk_context *vk)
 #define VK_DEVICE(name) vk->name = (PFN_vk##name)vk->GetDeviceProcAddr(vk->device, "vk" #name);
 #include "functions.def"
     vk->GetDeviceQueue(vk->device, vk->family, 0, &vk->queue);
+    vk->GetDeviceQueue(vk->device, vk->sparse_family, 0, &vk->sparse_queue);
 }
 
 void vk_open(rf_job *job, rf_device *device)

@@ -202,12 +202,28 @@ static bool is_variant_for(const vk_variant *variant, const vk_shape *shapes, bo
            !memcmp(variant->shapes, shapes, variant->program->ranges.count * sizeof *shapes);
 }
 
+/* Intel's driver allows a stage 64 uniform buffers, which is less than a heap. The rest are storage buffers. */
+static void spare_uniform_buffers(const vk_program *program, vk_shape *shapes)
+{
+    const vk_context *vk = program->device->state;
+    uint32_t room = vk->limits->maxPerStageDescriptorUniformBuffers;
+    for (uint32_t i = 0; i < program->ranges.count; i++) {
+        if (program->ranges.at[i]->kind != RF_KIND_CONSTANT_BUFFER || shapes[i].offsets)
+            continue;
+        if (shapes[i].descriptors > room)
+            shapes[i].offsets = true;
+        else
+            room -= shapes[i].descriptors;
+    }
+}
+
 const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device_range *ranges, bool has_time_out)
 {
     vk_shape *shapes = RF_NEW(job, vk_shape, program->ranges.count);
     for (uint32_t i = 0; i < program->ranges.count; i++)
         shapes[i] =
             vk_shape_of(job, program->device->state, program->ranges.at[i], ranges ? &ranges[i] : &(device_range){0});
+    spare_uniform_buffers(program, shapes);
     rf_error error;
     rf_status status = RF_OK;
     pthread_mutex_lock(&program->lock);

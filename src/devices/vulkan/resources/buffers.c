@@ -22,9 +22,7 @@ static void bind_tiles(rf_job *job, void *arg)
 
 static vk_buffer reserve(rf_job *job, vk_context *vk, uint64_t size, uint64_t mapped)
 {
-    vk_need(job, vk,
-            vk->has.core.features.sparseResidencyBuffer &&
-                vk->queue_properties.queueFlags & VK_QUEUE_SPARSE_BINDING_BIT,
+    vk_need(job, vk, vk->has.core.features.sparseResidencyBuffer,
             "sparseResidencyBuffer, which a reserved buffer needs");
     VkBufferCreateFlags sparse = VK_BUFFER_CREATE_SPARSE_BINDING_BIT | VK_BUFFER_CREATE_SPARSE_RESIDENCY_BIT;
     vk_buffer buffer = {vk_unbound_buffer(job, vk, size, sparse), size};

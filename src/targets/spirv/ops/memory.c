@@ -409,6 +409,9 @@ SpvId spirv_atomic_op(spirv_writer *w, const ir_inst *in, SpvStorageClass storag
     };
     if (in->type == RF_I64)
         SPV_REQUIRE(w, Int64Atomics);
+    if (in->type == RF_I64 &&
+        (storage == SpvStorageClassWorkgroup || storage == SpvStorageClassTaskPayloadWorkgroupEXT))
+        spirv_need_feature(w, RF_SPIRV_shared_atomic_int64);
     uint32_t semantics = IR_ATTR(in, semantics);
     SpvId scope = atomic_scope(w, storage);
     SpvId order = spirv_u32(w, ordering(semantics, memory_of_stage(w)));
