@@ -29,6 +29,7 @@ target_compile_definitions(test_out_of_memory PRIVATE RF_SANITIZED RF_VERSION=""
 target_link_options(test_out_of_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=free,--wrap=mmap,--wrap=munmap
     LINKER:--wrap=pthread_create)
 
+add_subdirectory(drivers)
 add_subdirectory(fuzz)
 
 # Debian's own Python has the packages that set-up installs.

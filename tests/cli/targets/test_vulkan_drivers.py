@@ -1,0 +1,81 @@
+"""The cases on the stand-ins for GPUs' Vulkan drivers, which tests/drivers builds and scripts/as-driver selects."""
+
+import functools
+import os
+import re
+import subprocess
+
+import pytest
+from conftest import COMMAND, ROOT, TESTS, need_device
+from vulkan_cases import case_files, is_expected_refusal
+
+CASES = sorted(path.parent for path in (TESTS / "cases").rglob("pipeline.yaml"))
+EVERYTHING = os.environ.get("REFRACT_ALL_VARIANTS") == "1"
+PROFILES = ["radv", "nvidia", "intel", "older"]
+CHIPS = ["navi31", "navi21", "gfx1200"]
+# Each case runs with one profile, but these, which meet a difference between the drivers, with all.
+TELLING = "atomics_64 buffer_reserved buffer_typed_rgb32 cbuffer_packing rays_hit_object_from_ray_query resource_heap_sm66".split()
+# A profile claims these abilities of its driver, and lavapipe has not got them.
+ONLY_COMPILED = {
+    "radv": ["double_arithmetic"],
+    "nvidia": ["float_denorm_preserve", "double_arithmetic"],
+    "intel": ["wave_size_4"],
+}
+
+
+def refract_as(driver, *args, **variables):
+    need_device("vulkan")
+    needed = "radv/libvulkan_radeon.so" if ":" in driver else "lib/libvulkan_lvp.so"
+    if not (ROOT / ".tools" / needed).exists():
+        (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)(f"there is no {needed}")
+    command = [ROOT / "scripts/as-driver", driver, COMMAND, *args]
+    return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
+
+
+@functools.cache
+def description(driver):
+    return re.search("^vulkan +(.*)", refract_as(driver, "devices").stdout, re.M)[1]
+
+
+def run_case(driver, case, *flags, **variables):
+    flags = "--quiet", "--device", "vulkan", "--validation-layer", *flags
+    return refract_as(driver, "run", *flags, *case_files(case), **variables)
+
+
+def in_turn(drivers, telling=()):
+    return [
+        pytest.param(driver, case, id=f"{driver}-{case.name}")
+        for number, case in enumerate(CASES)
+        for driver in (drivers if EVERYTHING or case.name in telling else [drivers[number % len(drivers)]])
+    ]
+
+
+def assert_only_results_differ(done):
+    assert done.returncode == 0 or (done.returncode == 1 and "error" not in done.stderr), done.stderr[:600]
+
+
+@pytest.mark.parametrize(("chip", "case"), in_turn(CHIPS))
+def test_radv_compiles(chip, case):
+    done = run_case(f"radv:{chip}", case, RADV_DEBUG="shaders")
+    if not is_expected_refusal(description(f"radv:{chip}"), case, done):
+        assert "s_endpgm" in done.stderr, done.stderr[:600]
+        assert done.returncode in (0, 1) and not re.search(r"\berror:|ACO ERROR", done.stderr), done.stderr[-600:]
+
+
+@pytest.mark.parametrize(("profile", "case"), in_turn(PROFILES, TELLING))
+def test_case_within_a_profile(profile, case):
+    done = run_case(profile, case)
+    if case.name in ONLY_COMPILED.get(profile, []):
+        assert_only_results_differ(done)
+    elif not is_expected_refusal(description(profile), case, done):
+        assert done.returncode == 0, done.stderr[:600]
+
+
+def test_nvidia_is_asked_to_preserve_denormals():
+    assert_only_results_differ(run_case("nvidia", TESTS / "cases/compute/float_denorm_preserve"))
+
+
+def test_the_ray_stack_holds_every_call():
+    """The generation shader, 31 hits, and the 16 callables that may nest."""
+    done = run_case("radv", TESTS / "cases/rays/rays_recursion", REFRACT_PRINT_RAY_STACK="1")
+    assert int(re.search(r"ray stack: (\d+) frames", done.stderr)[1]) >= 1 + 31 + 16
