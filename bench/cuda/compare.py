@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NATIVE = ["saxpy", "matmul", "nbody"]
+
 
 
 def best_ms(*command: str | Path) -> float:
@@ -32,13 +32,13 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         native = Path(scratch) / "native"
-        subprocess.run(["nvcc", "-O3", "-arch=native", Path(__file__).with_name("native.cu"), "-o", native], check=True)
+        subprocess.run(["nvcc", "-O3", "-ftz=true", "-arch=native", Path(__file__).with_name("native.cu"), "-o", native], check=True)
         print("| Benchmark | Refract (ms) | CUDA C (ms) | Ratio |\n|---|---|---|---|")
         for pipeline in sorted(args.data.glob("*/pipeline.yaml")):
             folder = pipeline.parent
             flags = ["--device", "cuda", "--quiet", "--repeat", args.repeat]
             ours = best_ms(args.refract, "run", pipeline, folder / "shader.dxil", *flags)
-            theirs = best_ms(native, folder.name, folder, args.repeat) if folder.name in NATIVE else None
+            theirs = best_ms(native, folder.name, folder, args.repeat)
             comparison = f"{theirs:.4f} | {ours / theirs:.2f}" if theirs else " | "
             print(f"| {folder.name} | {ours:.4f} | {comparison} |", flush=True)
 

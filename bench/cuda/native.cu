@@ -1,7 +1,10 @@
-// saxpy, matmul and nbody in plain CUDA C: the shaders' own algorithms, with no bounds checks and no tuning.
+// Times one of kernels.cuh. Build it with `nvcc -O3 -ftz=true`, since shaders flush denormals too.
 //
 // usage: native NAME FOLDER REPEATS, on a folder that shaders/prepare.py wrote.
-// Checks the result, and prints the best time between two events, as `refract run --repeat` does.
+// Checks the result, and prints the best time between two events. As in `refract run --repeat`, the output is filled
+// from the host before each launch, so both sides find the GPU and its caches in the same state.
+#include "kernels.cuh"
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -10,57 +13,8 @@
 #include <string>
 #include <vector>
 
-__global__ void saxpy(unsigned count, float a, const float *__restrict__ x, const float *__restrict__ y, float *out)
-{
-    unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < count)
-        out[i] = a * x[i] + y[i];
-}
-
-constexpr unsigned TILE = 16;
-
-__global__ void matmul(unsigned n, unsigned depth, const float *__restrict__ a, const float *__restrict__ b, float *c)
-{
-    __shared__ float tile_a[TILE][TILE], tile_b[TILE][TILE];
-    unsigned x = threadIdx.x, y = threadIdx.y, column = blockIdx.x * TILE + x, row = blockIdx.y * TILE + y;
-    float sum = 0;
-    for (unsigned start = 0; start < depth; start += TILE) {
-        tile_a[y][x] = a[row * depth + start + x];
-        tile_b[y][x] = b[(start + y) * n + column];
-        __syncthreads();
-        for (unsigned k = 0; k < TILE; k++)
-            sum += tile_a[y][k] * tile_b[k][x];
-        __syncthreads();
-    }
-    c[row * n + column] = sum;
-}
-
-constexpr unsigned GROUP = 128;
-
-struct body {
-    float4 position, velocity; // w is the mass, and the age
-};
-
-__global__ void nbody(unsigned count, float step, float softening, const body *__restrict__ bodies, body *next)
-{
-    __shared__ float4 tile[GROUP];
-    unsigned i = blockIdx.x * GROUP + threadIdx.x;
-    float4 p = bodies[i].position, v = bodies[i].velocity;
-    float3 pull = {0, 0, 0};
-    for (unsigned start = 0; start < count; start += GROUP) {
-        tile[threadIdx.x] = bodies[start + threadIdx.x].position;
-        __syncthreads();
-        for (unsigned j = 0; j < GROUP; j++) {
-            float3 d = {tile[j].x - p.x, tile[j].y - p.y, tile[j].z - p.z};
-            float inverse = rsqrtf(d.x * d.x + d.y * d.y + d.z * d.z + softening);
-            float scale = tile[j].w * inverse * inverse * inverse;
-            pull = {pull.x + d.x * scale, pull.y + d.y * scale, pull.z + d.z * scale};
-        }
-        __syncthreads();
-    }
-    v = {v.x + pull.x * step, v.y + pull.y * step, v.z + pull.z * step, v.w + step};
-    next[i] = {{p.x + v.x * step, p.y + v.y * step, p.z + v.z * step, p.w}, v};
-}
+static std::string folder;
+static int repeats;
 
 [[noreturn]] static void fail(const std::string &message)
 {
@@ -74,8 +28,9 @@ static void check(cudaError_t status)
         fail(cudaGetErrorString(status));
 }
 
-template <class T> static std::vector<T> read_file(const std::string &path)
+template <class T> static std::vector<T> read_file(const std::string &stem)
 {
+    const std::string path = folder + "/" + stem + ".bin";
     std::ifstream file(path, std::ios::binary | std::ios::ate);
     if (!file)
         fail("cannot read " + path);
@@ -92,52 +47,129 @@ template <class T> static T *upload(const std::vector<T> &items)
     return memory;
 }
 
-template <class Launch> static float best_ms(int repeats, Launch launch)
+template <class T> static const T *input(const char *stem)
 {
+    return upload(read_file<T>(stem));
+}
+
+template <class T> static T params()
+{
+    return read_file<T>("params").at(0);
+}
+
+static cudaTextureObject_t mipmapped_input(const char *stem, unsigned size, unsigned levels)
+{
+    const auto texels = read_file<float4>(stem);
+    const cudaChannelFormatDesc format = cudaCreateChannelDesc<float4>();
+    cudaResourceDesc resource = {cudaResourceTypeMipmappedArray};
+    check(cudaMallocMipmappedArray(&resource.res.mipmap.mipmap, &format, {size, size, 0}, levels));
+    const float4 *next = texels.data();
+    for (unsigned level = 0; level < levels; level++) {
+        const size_t side = size >> level, row = side * sizeof(float4);
+        cudaArray_t array;
+        check(cudaGetMipmappedArrayLevel(&array, resource.res.mipmap.mipmap, level));
+        check(cudaMemcpy2DToArray(array, 0, 0, next, row, row, side, cudaMemcpyHostToDevice));
+        next += side * side;
+    }
+    cudaTextureDesc sampler = {};
+    sampler.filterMode = cudaFilterModeLinear;
+    sampler.normalizedCoords = 1;
+    sampler.maxMipmapLevelClamp = levels - 1;
+    cudaTextureObject_t texture;
+    check(cudaCreateTextureObject(&texture, &resource, &sampler, nullptr));
+    return texture;
+}
+
+// `launch` gets the output, whose elements of type T must then lie within `tolerance` of expected.bin's.
+template <class T, class Launch> static void measure(double tolerance, Launch launch)
+{
+    const auto expected = read_file<T>("expected");
+    std::vector<T> got(expected.size());
+    const size_t size = got.size() * sizeof(T);
+    T *out = upload(got);
     cudaEvent_t start, end;
     check(cudaEventCreate(&start));
     check(cudaEventCreate(&end));
     float best = INFINITY, elapsed;
     for (int i = 0; i < repeats; i++) {
+        check(cudaMemcpy(out, got.data(), size, cudaMemcpyHostToDevice));
+        check(cudaDeviceSynchronize());
         check(cudaEventRecord(start));
-        launch();
+        launch(out);
         check(cudaEventRecord(end));
         check(cudaEventSynchronize(end));
         check(cudaEventElapsedTime(&elapsed, start, end));
         best = std::min(best, elapsed);
     }
-    return best;
+    check(cudaMemcpy(got.data(), out, size, cudaMemcpyDeviceToHost));
+    for (size_t i = 0; i < got.size(); i++)
+        if (!(std::fabs(double(got[i]) - double(expected[i])) <= tolerance))
+            fail("element " + std::to_string(i) + " is wrong");
+    std::fprintf(stderr, "dispatch: best %.4f ms\n", best);
+}
+
+static unsigned groups(unsigned items, unsigned each)
+{
+    return (items + each - 1) / each;
+}
+
+static const dim3 SQUARE(8, 8);
+
+static dim3 squares(unsigned width, unsigned height)
+{
+    return dim3(groups(width, SQUARE.x), groups(height, SQUARE.y));
 }
 
 int main(int argc, char **argv)
 {
     if (argc != 4)
-        fail("usage: native saxpy|matmul|nbody FOLDER REPEATS");
-    const std::string name = argv[1], folder = std::string(argv[2]) + "/";
-    const int repeats = std::atoi(argv[3]);
-    const auto words = read_file<unsigned>(folder + "params.bin");
-    const auto reals = read_file<float>(folder + "params.bin"), expected = read_file<float>(folder + "expected.bin");
-    auto input = [&](const char *file) { return upload(read_file<float>(folder + file)); };
-    std::vector<float> got(expected.size());
-    float *out = upload(got), best;
+        fail("usage: native NAME FOLDER REPEATS");
+    const std::string name = argv[1];
+    folder = argv[2];
+    repeats = std::atoi(argv[3]);
     if (name == "saxpy") {
-        const float *x = input("x.bin"), *y = input("y.bin");
-        best = best_ms(repeats, [&] { saxpy<<<(words[0] + 255) / 256, 256>>>(words[0], reals[1], x, y, out); });
+        const auto p = params<saxpy_params>();
+        const float *x = input<float>("x"), *y = input<float>("y");
+        measure<float>(0, [&](float *out) { saxpy<<<groups(p.count, 256), 256>>>(p, x, y, out); });
+    } else if (name == "mandelbrot") {
+        const auto p = params<mandelbrot_params>();
+        const auto *jitter = input<float2>("jitter");
+        const dim3 grid = squares(p.size.x, p.size.y);
+        measure<unsigned>(0, [&](unsigned *out) { mandelbrot<<<grid, SQUARE>>>(p, jitter, out); });
     } else if (name == "matmul") {
-        const float *a = input("a.bin"), *b = input("b.bin");
-        const dim3 groups(words[1] / TILE, words[0] / TILE), threads(TILE, TILE);
-        best = best_ms(repeats, [&] { matmul<<<groups, threads>>>(words[1], words[2], a, b, out); });
+        const auto p = params<matmul_params>();
+        const float *a = input<float>("a"), *b = input<float>("b");
+        const dim3 grid(p.columns / TILE, p.rows / TILE);
+        measure<float>(5e-4, [&](float *out) { matmul<<<grid, dim3(TILE, TILE)>>>(p, a, b, out); });
     } else if (name == "nbody") {
-        const body *bodies = upload(read_file<body>(folder + "bodies.bin"));
-        body *next = reinterpret_cast<body *>(out);
-        best =
-            best_ms(repeats, [&] { nbody<<<words[0] / GROUP, GROUP>>>(words[0], reals[1], reals[2], bodies, next); });
+        const auto p = params<nbody_params>();
+        const auto *bodies = input<body>("bodies");
+        measure<float>(5e-4, [&](float *out) { nbody<<<p.count / BODIES, BODIES>>>(p, bodies, (body *)out); });
+    } else if (name == "scan") {
+        const auto *values = input<uint4>("values");
+        const std::vector<unsigned> zeros(read_file<unsigned>("expected_totals").size());
+        unsigned *totals = upload(zeros);
+        measure<unsigned>(0, [&](unsigned *out) { scan<<<zeros.size(), SCANNERS>>>(values, (uint4 *)out, totals); });
+    } else if (name == "histogram") {
+        const auto count = params<unsigned>(), *pixels = input<unsigned>("pixels");
+        const unsigned grid = groups(count, BINS * PIXELS_EACH);
+        measure<unsigned>(0, [&](unsigned *out) { histogram<<<grid, BINS>>>(count, pixels, out); });
+    } else if (name == "blur") {
+        const auto p = params<blur_params>();
+        const auto *source = input<float4>("source");
+        measure<float>(1e-5, [&](float *out) { blur<<<squares(p.width, p.height), SQUARE>>>(p, source, (float4 *)out); });
+    } else if (name == "warp_sample") {
+        const auto p = params<warp_params>();
+        const auto source = mipmapped_input("source", p.texture_size, p.last_level + 1);
+        const dim3 grid = squares(p.size.x, p.size.y);
+        measure<float>(4e-3, [&](float *out) { warp_sample<<<grid, SQUARE>>>(p, source, (float4 *)out); });
+    } else if (name == "pathtrace") {
+        const auto p = params<scene>();
+        const auto *spheres = input<sphere>("spheres");
+        const auto *seeds = input<unsigned>("seeds");
+        const dim3 grid = squares(p.size.x, p.size.y);
+        measure<float>(2e-3, [&](float *out) { pathtrace<<<grid, SQUARE>>>(p, spheres, seeds, (float4 *)out); });
     } else {
         fail("there is no benchmark " + name);
     }
-    check(cudaMemcpy(got.data(), out, got.size() * sizeof(float), cudaMemcpyDeviceToHost));
-    for (size_t i = 0; i < got.size(); i++)
-        if (!(std::fabs(got[i] - expected[i]) <= 5e-4f))
-            fail("element " + std::to_string(i) + " is wrong");
-    std::fprintf(stderr, "dispatch: best %.4f ms\n", best);
 }
