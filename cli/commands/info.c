@@ -1,25 +1,15 @@
 /* refract info: a shader's reflection. One walk feeds both outputs, so the text and the JSON hold the same facts. */
 #include "commands/commands.h"
 #include "common/registers.h"
+#include "output/library.h"
 #include "output/report.h"
 #include "shaders/load.h"
 #include "targets/spirv.h"
 
 #include <math.h>
+#include <string.h>
 
 /* These two leave out a value of zero. */
-static void report_nonzero(report *r, const char *key, uint32_t value)
-{
-    if (value)
-        report_number(r, key, value);
-}
-
-static void report_flag(report *r, const char *key, bool value)
-{
-    if (value)
-        report_raw(r, key, "true");
-}
-
 static void report_registers(report *r, rf_class reg_class, uint32_t space, uint32_t reg, uint32_t count)
 {
     static const char *const classes[] = {"srv", "uav", "cbv", "sampler"};
@@ -75,6 +65,8 @@ static void report_entry(report *r, const rf_entry_info *e)
     static const char *const signatures[] = {"inputs", "outputs", "patch"};
     report_open(r, NULL, '{');
     report_text(r, "name", e->name);
+    if (r->json && e->mangled_name && strcmp(e->mangled_name, e->name) != 0)
+        report_text(r, "mangled_name", e->mangled_name);
     report_text(r, "stage", rf_stage_name(e->stage));
     if (e->group_size[0])
         report_raw(r, "group_size", "[%u, %u, %u]", e->group_size[0], e->group_size[1], e->group_size[2]);
@@ -90,6 +82,8 @@ static void report_entry(report *r, const rf_entry_info *e)
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         if (e->element_count[i])
             report_signature(r, signatures[i], e->elements[i], e->element_count[i]);
+    if (e->node)
+        report_node(r, e->node);
     report_close(r, '}');
 }
 
@@ -193,6 +187,19 @@ static void report_root_signature(report *r, const rf_root_signature *root)
     report_close(r, '}');
 }
 
+static void report_subobjects(report *r, const rf_shader_info *info)
+{
+    report_open(r, "subobjects", '[');
+    for (uint32_t i = 0; i < info->subobject_count; i++) {
+        report_open(r, NULL, '{');
+        report_subobject(r, &info->subobjects[i]);
+        if (info->subobjects[i].root_signature)
+            report_root_signature(r, info->subobjects[i].root_signature);
+        report_close(r, '}');
+    }
+    report_close(r, ']');
+}
+
 static void report_shader(report *r, const rf_shader_info *info)
 {
     report_text(r, "file", info->name);
@@ -208,12 +215,9 @@ static void report_shader(report *r, const rf_shader_info *info)
     for (uint32_t i = 0; i < info->entry_count; i++)
         report_entry(r, info->entries[i]);
     report_close(r, ']');
-    if (info->export_count) {
-        report_open(r, "exports", '[');
-        for (uint32_t i = 0; i < info->export_count; i++)
-            report_text(r, NULL, info->exports[i]);
-        report_close(r, ']');
-    }
+    report_texts(r, "exports", info->exports, info->export_count);
+    if (info->subobject_count)
+        report_subobjects(r, info);
     report_open(r, "bindings", '[');
     for (uint32_t i = 0; i < info->binding_count; i++)
         report_binding(r, info->bindings[i]);

@@ -76,3 +76,25 @@ void report_number(report *r, const char *key, uint32_t value)
 {
     report_raw(r, key, "%u", value);
 }
+
+void report_nonzero(report *r, const char *key, uint32_t value)
+{
+    if (value)
+        report_number(r, key, value);
+}
+
+void report_flag(report *r, const char *key, bool value)
+{
+    if (value)
+        report_raw(r, key, "true");
+}
+
+void report_texts(report *r, const char *key, const char *const *texts, uint32_t count)
+{
+    if (!count)
+        return;
+    report_open(r, key, '[');
+    for (uint32_t i = 0; i < count; i++)
+        report_text(r, NULL, texts[i]);
+    report_close(r, ']');
+}

@@ -22,4 +22,9 @@ void report_text(report *r, const char *key, const char *text);
 void report_number(report *r, const char *key, uint32_t value);
 void report_raw(report *r, const char *key, const char *format, ...) PRINTF_LIKE(3);
 
+/* These leave out what is zero, false or empty. */
+void report_nonzero(report *r, const char *key, uint32_t value);
+void report_flag(report *r, const char *key, bool value);
+void report_texts(report *r, const char *key, const char *const *texts, uint32_t count);
+
 #endif

@@ -11,6 +11,7 @@
 #include "graphics.h"
 #include "heap.h"
 #include "kit.h"
+#include "library.h"
 #include "rays.h"
 #include "root.h"
 #include "shader.h"

@@ -2,6 +2,7 @@
 #ifndef REFRACT_SHADER_H
 #define REFRACT_SHADER_H
 
+#include "library.h"
 #include "spec.h"
 
 typedef struct rf_shader rf_shader;
@@ -153,6 +154,9 @@ typedef struct rf_entry_info {
     bool early_depth_stencil;
     uint32_t element_count[3]; /* by rf_signature */
     const rf_element_info *elements[3];
+    /* These two are NULL in IR, and the builder ignores them. */
+    const char *mangled_name; /* as the DXIL has it, which only in a library can differ from `name` */
+    const rf_node_info *node; /* NULL unless it is one */
 } rf_entry_info;
 
 /* Numbered as in Direct3D 12. */
@@ -198,6 +202,8 @@ typedef struct rf_shader_info {
     uint32_t groupshared_size;               /* in bytes */
     bool uses_resource_heap, uses_sampler_heap, has_debug_info;
     bool digest_mismatch; /* the container is signed, but its bytes have changed since */
+    uint32_t subobject_count;
+    const rf_subobject_info *subobjects;
 } rf_shader_info;
 
 /* Reads a DXIL container or Refract's IR text. The bytes are not needed afterwards. Messages start with `name`. */
@@ -236,7 +242,7 @@ typedef enum rf_target { RF_TARGET_IR, RF_TARGET_SPIRV, RF_TARGET_CPU, RF_TARGET
 typedef struct rf_compile_desc {
     uint32_t struct_size;
     rf_target target;
-    const char *entry;                 /* NULL: the only entry point; for RF_TARGET_IR, everything */
+    const char *entry;                 /* plain or mangled. NULL: the only one; for RF_TARGET_IR, everything */
     const char *arch;                  /* such as "avx2", "sm_75" or "gfx1100"; NULL: the target's default */
     uint32_t wave_size;                /* 0: the target's default */
     bool assembly;                     /* text in place of an object */

@@ -96,6 +96,7 @@ class rf_entry_info(ctypes.Structure):
         (c_bool, "early_depth_stencil"),
         (c_uint32 * 3, "element_count"),
         (POINTER(rf_element_info) * 3, "elements"),
+        (c_void_p, "mangled_name node"),
     )
 
 

@@ -324,34 +324,8 @@ typedef struct dxil_entry {
     uint32_t function;       /* an index into functions */
     uint32_t patch_function; /* a hull shader's; otherwise DXIL_NONE */
     uint64_t flags;
-    const dxil_graph_node *node; /* NULL unless it is one */
+    dxil_node_region region; /* of a node */
 } dxil_entry;
-
-/* Numbered as D3D12_STATE_SUBOBJECT_TYPE. */
-typedef enum dxil_subobject_kind {
-    DXIL_STATE_OBJECT_CONFIG = 0,
-    DXIL_GLOBAL_ROOT_SIGNATURE = 1,
-    DXIL_LOCAL_ROOT_SIGNATURE = 2,
-    DXIL_ASSOCIATION = 8,
-    DXIL_SHADER_CONFIG = 9,
-    DXIL_PIPELINE_CONFIG = 10,
-    DXIL_HIT_GROUP = 11,
-    DXIL_PIPELINE_CONFIG1 = 12,
-} dxil_subobject_kind;
-
-/* Fields that its kind lacks are 0, "" or NULL. */
-typedef struct dxil_subobject {
-    dxil_subobject_kind kind;
-    const char *name;
-    uint32_t flags; /* of a state object or pipeline config */
-    uint32_t max_recursion, max_payload_size, max_attribute_size;
-    const rf_root_signature *root_signature;
-    bool procedural; /* a hit group's */
-    const char *any_hit, *closest_hit, *intersection;
-    const char *subobject; /* an association's */
-    uint32_t export_count;
-    const char *const *exports;
-} dxil_subobject;
 
 typedef struct dxil_file {
     const char *name;
@@ -365,7 +339,7 @@ typedef struct dxil_module {
     bool has_odd_integers;
     uint32_t longest_vector; /* 0 if no type is a vector */
     uint32_t type_count, value_count, global_count, function_count;
-    uint32_t resource_count, entry_count, subobject_count, file_count;
+    uint32_t resource_count, entry_count, file_count;
     const dxil_type *types;
     const dxil_value *values;
     const dxil_global *globals;
@@ -373,7 +347,6 @@ typedef struct dxil_module {
     const dxil_resource *resources; /* SRVs, UAVs, CBVs, samplers */
     uint32_t class_start[5];        /* the resources of a class are those from class_start[class] to the next */
     const dxil_entry *entries;
-    const dxil_subobject *subobjects;
     const dxil_file *files;
     uint32_t variable_count; /* the source's globals, with DXIL_READ_VARIABLES */
     const source_variable *const *variables;

@@ -220,6 +220,8 @@ static void add_entry(rf_builder *b, void *arg)
     RF_READ_DESC(b->job, rf_entry_info, info, a->desc);
     const rf_function_desc *function = function_at(b, entry.function);
     info->name = copy_name(b, info->name ? info->name : function->name);
+    info->mangled_name = NULL;
+    info->node = NULL;
     check_entry(b, info, function);
     for (int s = 0; s < 3; s++) {
         ir_check_list(b, info->elements[s], info->element_count[s], "signature elements");

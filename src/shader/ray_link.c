@@ -68,7 +68,7 @@ typedef struct linker {
     ir_module *module;
     name_index shader_names, subobject_names;
     RF_ARRAY(shader) shaders;
-    RF_ARRAY(const dxil_subobject *) subobjects;
+    RF_ARRAY(const rf_subobject_info *) subobjects;
     associations given, declared;
     fallback given_fallback, *fallbacks; /* one for each library */
     RF_ARRAY(ray_group) groups;
@@ -102,10 +102,10 @@ static void add_library(linker *l, uint32_t library)
         RF_PUSH(l->job, &l->shaders, (shader){*entry, library, !l->desc.export_count, twice});
     }
     add_static_samplers(l, rf_shader_reflect(from)->root_signature);
-    const dxil_module *dxil = shader_dxil(from);
-    for (uint32_t i = 0; dxil && i < dxil->subobject_count; i++) {
-        name_index_add(l->job, &l->subobject_names, dxil->subobjects[i].name);
-        RF_PUSH(l->job, &l->subobjects, &dxil->subobjects[i]);
+    const rf_shader_info *info = rf_shader_outline(from);
+    for (uint32_t i = 0; i < info->subobject_count; i++) {
+        name_index_add(l->job, &l->subobject_names, info->subobjects[i].name);
+        RF_PUSH(l->job, &l->subobjects, &info->subobjects[i]);
     }
 }
 
@@ -124,19 +124,21 @@ static void set_fallback(fallback *f, const rf_root_signature *signature)
 }
 
 /* A local root signature is its library's default if an association there names no export, or if none mentions it. */
-static void read_associations(linker *l, const dxil_module *dxil, fallback *library_default)
+static void read_associations(linker *l, const rf_shader_info *info, fallback *library_default)
 {
     name_index mentioned = {0};
-    for (const dxil_subobject *s = dxil->subobjects; s < dxil->subobjects + dxil->subobject_count; s++) {
-        if (s->kind != DXIL_ASSOCIATION)
+    if (!info->subobject_count)
+        return;
+    for (const rf_subobject_info *s = info->subobjects; s < info->subobjects + info->subobject_count; s++) {
+        if (s->kind != RF_SUBOBJECT_ASSOCIATION)
             continue;
         uint32_t found = name_index_find(&l->subobject_names, s->subobject);
         if (found == RAY_NONE)
             rf_fail(l->job, RF_ERR_ARGUMENT,
                     "the association '%.100s' names the subobject '%.100s', which no library has", s->name,
                     s->subobject);
-        const dxil_subobject *subject = l->subobjects.at[found];
-        if (subject->kind != DXIL_LOCAL_ROOT_SIGNATURE)
+        const rf_subobject_info *subject = l->subobjects.at[found];
+        if (subject->kind != RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE)
             continue;
         name_index_add(l->job, &mentioned, s->subobject);
         for (uint32_t i = 0; i < s->export_count; i++)
@@ -144,8 +146,8 @@ static void read_associations(linker *l, const dxil_module *dxil, fallback *libr
         if (!s->export_count)
             set_fallback(library_default, subject->root_signature);
     }
-    for (const dxil_subobject *s = dxil->subobjects; s < dxil->subobjects + dxil->subobject_count; s++)
-        if (s->kind == DXIL_LOCAL_ROOT_SIGNATURE && name_index_find(&mentioned, s->name) == RAY_NONE)
+    for (const rf_subobject_info *s = info->subobjects; s < info->subobjects + info->subobject_count; s++)
+        if (s->kind == RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE && name_index_find(&mentioned, s->name) == RAY_NONE)
             set_fallback(library_default, s->root_signature);
 }
 
@@ -153,8 +155,7 @@ static void read_local_roots(linker *l)
 {
     l->fallbacks = RF_NEW(l->job, fallback, l->desc.library_count);
     for (uint32_t i = 0; i < l->desc.library_count; i++)
-        if (shader_dxil(l->desc.libraries[i]))
-            read_associations(l, shader_dxil(l->desc.libraries[i]), &l->fallbacks[i]);
+        read_associations(l, rf_shader_outline(l->desc.libraries[i]), &l->fallbacks[i]);
     for (uint32_t i = 0; i < l->desc.local_root_count; i++) {
         const rf_local_root *root = &l->desc.local_roots[i];
         if (!root->signature)
@@ -172,14 +173,14 @@ static void read_configs(linker *l)
     ray_program *p = &l->made->program;
     bool has_shader_config = false, has_pipeline_config = false;
     for (uint32_t i = 0; i < l->subobjects.count; i++) {
-        const dxil_subobject *s = l->subobjects.at[i];
-        has_shader_config |= s->kind == DXIL_SHADER_CONFIG;
-        has_pipeline_config |= s->kind == DXIL_PIPELINE_CONFIG || s->kind == DXIL_PIPELINE_CONFIG1;
+        const rf_subobject_info *s = l->subobjects.at[i];
+        has_shader_config |= s->kind == RF_SUBOBJECT_SHADER_CONFIG;
+        has_pipeline_config |= s->kind == RF_SUBOBJECT_PIPELINE_CONFIG || s->kind == RF_SUBOBJECT_PIPELINE_CONFIG1;
         p->max_recursion = RF_MAX(p->max_recursion, s->max_recursion);
         p->max_payload_size = RF_MAX(p->max_payload_size, s->max_payload_size);
         p->max_attribute_size = RF_MAX(p->max_attribute_size, s->max_attribute_size);
-        p->flags |= s->kind == DXIL_PIPELINE_CONFIG1 ? s->flags : 0;
-        if (s->kind == DXIL_GLOBAL_ROOT_SIGNATURE)
+        p->flags |= s->kind == RF_SUBOBJECT_PIPELINE_CONFIG1 ? s->flags : 0;
+        if (s->kind == RF_SUBOBJECT_GLOBAL_ROOT_SIGNATURE)
             add_static_samplers(l, s->root_signature);
     }
     if (l->desc.max_recursion || !has_pipeline_config)
@@ -276,9 +277,9 @@ static void use_every_shader(linker *l)
 {
     const char **group_of = RF_NEW(l->job, const char *, l->shaders.count);
     for (uint32_t i = 0; i < l->subobjects.count; i++) {
-        const dxil_subobject *s = l->subobjects.at[i];
+        const rf_subobject_info *s = l->subobjects.at[i];
         const char *members[] = {s->closest_hit, s->any_hit, s->intersection};
-        for (size_t k = 0; s->kind == DXIL_HIT_GROUP && k < RF_COUNT(members); k++)
+        for (size_t k = 0; s->kind == RF_SUBOBJECT_HIT_GROUP && k < RF_COUNT(members); k++)
             if (is_named(members[k]) && name_index_find(&l->shader_names, members[k]) != RAY_NONE)
                 group_of[name_index_find(&l->shader_names, members[k])] = s->name;
     }
@@ -301,8 +302,8 @@ static void add_groups(linker *l)
     for (uint32_t i = 0; i < l->desc.hit_group_count; i++)
         add_hit_group(l, &l->desc.hit_groups[i]);
     for (uint32_t i = 0; i < l->subobjects.count; i++) {
-        const dxil_subobject *s = l->subobjects.at[i];
-        if (s->kind == DXIL_HIT_GROUP && name_index_find(&l->made->groups, s->name) == RAY_NONE &&
+        const rf_subobject_info *s = l->subobjects.at[i];
+        if (s->kind == RF_SUBOBJECT_HIT_GROUP && name_index_find(&l->made->groups, s->name) == RAY_NONE &&
             is_exported(l, s->closest_hit) && is_exported(l, s->any_hit) && is_exported(l, s->intersection))
             add_hit_group(l, &(rf_hit_group){s->name, s->closest_hit, s->any_hit, s->intersection});
     }

@@ -299,13 +299,18 @@ rf_status rf_shader_disassemble(const rf_shader *shader, rf_blob **text, rf_erro
 
 /* ---- Lowering ---- */
 
+static bool has_name(const rf_entry_info *entry, const char *name)
+{
+    return !strcmp(entry->name, name) || (entry->mangled_name && !strcmp(entry->mangled_name, name));
+}
+
 static uint32_t find_entry(rf_job *job, const rf_shader_info *info, const char *name)
 {
     enum { MOST_LISTED = 8 };
     if (!info->entry_count)
         rf_fail(job, RF_ERR_ARGUMENT, "the shader has no entry point");
     for (uint32_t i = 0; i < info->entry_count; i++)
-        if (name ? !strcmp(info->entries[i]->name, name) : info->entry_count == 1)
+        if (name ? has_name(info->entries[i], name) : info->entry_count == 1)
             return i;
     rf_text names = {0};
     for (uint32_t i = 0; i < RF_MIN(info->entry_count, (uint32_t)MOST_LISTED); i++)

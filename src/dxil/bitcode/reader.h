@@ -221,7 +221,7 @@ const dxil_node *dxil_annotation_of(const dxil_reader *r, const dxil_annotations
 /* resources.c, entries.c, members.c, signs.c: what the metadata means. */
 dxil_resource *dxil_read_resources(dxil_reader *r);
 void dxil_read_entries(dxil_reader *r);
-const dxil_graph_node *dxil_read_graph_node(const dxil_reader *r, const dxil_node *properties);
+void dxil_read_graph_node(const dxil_reader *r, const dxil_node *properties, dxil_entry *entry);
 void dxil_read_members(dxil_reader *r, dxil_resource *resources, bool native_16_bit);
 bool dxil_needs_signs(const dxil_module *module);
 void dxil_read_signs(dxil_reader *r, dxil_resource *resources);

@@ -141,7 +141,7 @@ static void read_properties(const dxil_reader *r, const dxil_node *properties, d
             read_state(r, tag, dxil_item_at(r, properties, i), entry);
     }
     if (e->stage == RF_STAGE_NODE)
-        entry->node = dxil_read_graph_node(r, properties);
+        dxil_read_graph_node(r, properties, entry);
     if (!e->wave_max)
         e->wave_max = e->wave_min;
     e->early_depth_stencil = e->stage == RF_STAGE_PIXEL && entry->flags & DXIL_FLAG_EARLY_DEPTH_STENCIL;
@@ -204,8 +204,8 @@ void dxil_read_entries(dxil_reader *r)
         const char *name = dxil_text_at(r, node, ENTRY_NAME);
         if (strnlen(name, MAX_NAME + 1) > MAX_NAME)
             dxil_refuse(r, RF_ERR_LIMIT, "an entry point's name has more than %d bytes", MAX_NAME);
-        name = ir_plain_name(r->job, name);
-        *entry = (dxil_entry){{sizeof entry->info, name, m->info.stage}, .patch_function = DXIL_NONE};
+        *entry = (dxil_entry){{sizeof entry->info, ir_plain_name(r->job, name), m->info.stage, .mangled_name = name},
+                              .patch_function = DXIL_NONE};
         read_properties(r, dxil_list_at(r, node, ENTRY_PROPERTIES), entry);
         m->flags |= entry->flags;
         if (is_library && dxil_item_at(r, node, ENTRY_FUNCTION)->kind == DXIL_NODE_NULL)

@@ -1,7 +1,8 @@
 /* The properties of an entry point that is a work graph's node. */
 #include "dxil/bitcode/reader.h"
 
-enum { TAG_LAUNCH = 13, TAG_ID = 15, TAG_SHARES = 17, TAG_GRID, TAG_RECURSION, TAG_INPUTS, TAG_OUTPUTS, TAG_MAX_GRID };
+enum { TAG_LAUNCH = 13, TAG_PROGRAM_ENTRY, TAG_ID, TAG_LOCAL_ROOT, TAG_SHARES, TAG_GRID };
+enum { TAG_RECURSION = 19, TAG_INPUTS, TAG_OUTPUTS, TAG_MAX_GRID };
 enum { PORT_TARGET, PORT_FLAGS, PORT_RECORD, PORT_MAX_RECORDS, PORT_SHARED_WITH, PORT_ARRAY_SIZE, PORT_SPARSE };
 
 /* Direct3D's own limits are lower, but for the outputs. */
@@ -15,23 +16,24 @@ static const dxil_node *tagged_list(const dxil_reader *r, const dxil_node *list,
     return at ? dxil_list_at(r, list, at) : &empty;
 }
 
-static dxil_node_id read_id(const dxil_reader *r, const dxil_node *id)
+static rf_node_id read_id(const dxil_reader *r, const dxil_node *id)
 {
     if (!id->count)
-        return (dxil_node_id){""};
-    return (dxil_node_id){dxil_text_at(r, id, 0), dxil_number_at(r, id, 1)};
+        return (rf_node_id){""};
+    return (rf_node_id){dxil_text_at(r, id, 0), dxil_number_at(r, id, 1)};
 }
 
-static dxil_port read_port(const dxil_reader *r, const dxil_node *tags)
+static rf_node_port read_port(const dxil_reader *r, const dxil_node *tags)
 {
-    enum { WRITABLE = 4, ARRAY = 0x10, COHERENT = 0x200, RECORD_SIZE = 0, RECORD_GRID };
+    enum { WRITABLE = 4, ARRAY = 0x10, TRACKED = 0x100, COHERENT = 0x200, RECORD_SIZE = 0, RECORD_GRID };
     const uint32_t flags = dxil_tagged_number(r, tags, PORT_FLAGS);
     const dxil_node *record = tagged_list(r, tags, PORT_RECORD), *grid = tagged_list(r, record, RECORD_GRID);
-    dxil_port port = {
+    rf_node_port port = {
         .record_size = dxil_tagged_number(r, record, RECORD_SIZE),
         .max_records = dxil_tagged_number(r, tags, PORT_MAX_RECORDS),
         .writable = flags & WRITABLE,
         .coherent = flags & COHERENT,
+        .tracks_sharing = flags & TRACKED,
         .target = read_id(r, tagged_list(r, tags, PORT_TARGET)),
         .array_size = flags & ARRAY ? dxil_tagged_number(r, tags, PORT_ARRAY_SIZE) : 1,
         .sparse = dxil_tagged_number(r, tags, PORT_SPARSE),
@@ -51,37 +53,35 @@ static dxil_port read_port(const dxil_reader *r, const dxil_node *tags)
     return port;
 }
 
-/* Outputs that share a budget share its slots too. The size stays 0 if the node is past the limits. */
-static void lay_out_region(dxil_graph_node *node, dxil_port *outputs)
+/* Outputs that share a budget share its slots too. */
+static dxil_node_region lay_out_region(rf_job *job, const rf_node_info *node)
 {
+    const rf_node_port *outputs = node->outputs;
+    dxil_node_slots *slots = RF_NEW(job, dxil_node_slots, node->output_count);
     if (node->input.record_size > MAX_RECORD_BYTES)
-        return;
+        return (dxil_node_region){0};
     for (uint32_t i = 0; i < node->output_count; i++) {
-        dxil_port *owner = &outputs[outputs[i].budget];
-        if (outputs[i].record_size > MAX_RECORD_BYTES || owner->max_records > MAX_RECORDS)
-            return;
-        owner->slot_size = RF_MAX(owner->slot_size, node_slot_size(outputs[i].record_size));
+        dxil_node_slots *shared = &slots[outputs[i].budget];
+        if (outputs[i].record_size > MAX_RECORD_BYTES || outputs[i].max_records > MAX_RECORDS)
+            return (dxil_node_region){0};
+        shared->size = RF_MAX(shared->size, node_slot_size(outputs[i].record_size));
     }
     uint64_t size = 8;
     for (uint32_t i = 0; i < node->output_count; i++) {
-        outputs[i].offset = (uint32_t)size;
+        slots[i].offset = (uint32_t)size;
         if (outputs[i].budget == i)
-            size += 8 + (uint64_t)outputs[i].max_records * outputs[i].slot_size;
+            size += 8 + (uint64_t)outputs[i].max_records * slots[i].size;
     }
-    for (uint32_t i = 0; i < node->output_count; i++) {
-        const dxil_port *owner = &outputs[outputs[i].budget];
-        outputs[i].max_records = owner->max_records;
-        outputs[i].offset = owner->offset;
-        outputs[i].slot_size = owner->slot_size;
-    }
-    node->region_size = size <= MAX_REGION_BYTES ? (uint32_t)size : 0;
+    for (uint32_t i = 0; i < node->output_count; i++)
+        slots[i] = slots[outputs[i].budget];
+    return (dxil_node_region){size <= MAX_REGION_BYTES ? (uint32_t)size : 0, slots};
 }
 
-static void read_outputs(const dxil_reader *r, const dxil_node *list, dxil_graph_node *node)
+static void read_outputs(const dxil_reader *r, const dxil_node *list, rf_node_info *node)
 {
     if (list->count > MAX_OUTPUTS)
         dxil_refuse(r, RF_ERR_LIMIT, "a node has %u outputs; the limit is %d", list->count, MAX_OUTPUTS);
-    dxil_port *outputs = RF_NEW(r->job, dxil_port, list->count);
+    rf_node_port *outputs = RF_NEW(r->job, rf_node_port, list->count);
     for (uint32_t i = 0; i < list->count; i++) {
         const dxil_node *tags = dxil_list_at(r, list, i);
         const uint32_t shared = dxil_find_tag(r, tags, PORT_SHARED_WITH);
@@ -95,21 +95,24 @@ static void read_outputs(const dxil_reader *r, const dxil_node *list, dxil_graph
         for (uint32_t step = 0; step < list->count && outputs[owner].budget != owner; step++)
             owner = outputs[owner].budget;
         outputs[i].budget = outputs[owner].budget = owner;
+        outputs[i].max_records = outputs[owner].max_records;
     }
     node->outputs = outputs;
     node->output_count = list->count;
-    lay_out_region(node, outputs);
 }
 
-const dxil_graph_node *dxil_read_graph_node(const dxil_reader *r, const dxil_node *properties)
+void dxil_read_graph_node(const dxil_reader *r, const dxil_node *properties, dxil_entry *entry)
 {
-    dxil_graph_node *node = RF_NEW(r->job, dxil_graph_node, 1);
+    rf_node_info *node = RF_NEW(r->job, rf_node_info, 1);
     const dxil_node *inputs = tagged_list(r, properties, TAG_INPUTS), *grid = tagged_list(r, properties, TAG_GRID);
-    node->launch = (dxil_launch)dxil_tagged_number(r, properties, TAG_LAUNCH);
+    node->launch = (rf_node_launch)dxil_tagged_number(r, properties, TAG_LAUNCH);
     node->id = read_id(r, tagged_list(r, properties, TAG_ID));
     node->shares = read_id(r, tagged_list(r, properties, TAG_SHARES));
     node->max_recursion = dxil_tagged_number(r, properties, TAG_RECURSION);
-    node->grid_in_record = !grid->count && node->launch == DXIL_BROADCASTING;
+    node->is_program_entry = dxil_tagged_number(r, properties, TAG_PROGRAM_ENTRY);
+    const uint32_t local_root = dxil_find_tag(r, properties, TAG_LOCAL_ROOT);
+    node->local_root_index = local_root ? (int32_t)dxil_bits_at(r, properties, local_root) : -1;
+    node->grid_in_record = !grid->count && node->launch == RF_LAUNCH_BROADCASTING;
     if (node->grid_in_record)
         grid = tagged_list(r, properties, TAG_MAX_GRID);
     for (uint32_t axis = 0; axis < 3; axis++)
@@ -117,5 +120,6 @@ const dxil_graph_node *dxil_read_graph_node(const dxil_reader *r, const dxil_nod
     if (inputs->count)
         node->input = read_port(r, dxil_list_at(r, inputs, 0));
     read_outputs(r, tagged_list(r, properties, TAG_OUTPUTS), node);
-    return node;
+    entry->info.node = node;
+    entry->region = lay_out_region(r->job, node);
 }

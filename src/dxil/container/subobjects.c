@@ -29,7 +29,7 @@ static const char *string_at(const parser *p, uint32_t offset)
     return p->strings + offset;
 }
 
-static void read_exports(parser *p, uint32_t list, dxil_subobject *association)
+static void read_exports(parser *p, uint32_t list, rf_subobject_info *association)
 {
     if (list == DXIL_NONE)
         return;
@@ -43,34 +43,41 @@ static void read_exports(parser *p, uint32_t list, dxil_subobject *association)
     association->export_count = (uint32_t)count;
 }
 
-static dxil_subobject read_subobject(parser *p, dxil_bytes record)
+static void read_root_signature(parser *p, dxil_bytes bytes, rf_subobject_info *s)
+{
+    spend(p, bytes.size);
+    s->root_signature = dxil_parse_root_signature(p->job, bytes);
+    s->serialized = rf_memdup(p->job, bytes.at, bytes.size);
+    s->serialized_size = bytes.size;
+}
+
+static rf_subobject_info read_subobject(parser *p, dxil_bytes record)
 {
     uint32_t word[6];
     memcpy(word, dxil_slice(p->job, record, 0, sizeof word, "a subobject").at, sizeof word);
-    dxil_subobject s = {(dxil_subobject_kind)word[0], string_at(p, word[1])};
+    rf_subobject_info s = {(rf_subobject_kind)word[0], string_at(p, word[1])};
     s.any_hit = s.closest_hit = s.intersection = s.subobject = "";
     switch (word[0]) {
-    case DXIL_STATE_OBJECT_CONFIG: s.flags = word[2]; break;
-    case DXIL_GLOBAL_ROOT_SIGNATURE:
-    case DXIL_LOCAL_ROOT_SIGNATURE:
-        spend(p, word[3]);
-        s.root_signature = dxil_parse_root_signature(
-            p->job, dxil_slice(p->job, p->sections[SECTION_BYTES], word[2], word[3], "a root signature"));
+    case RF_SUBOBJECT_STATE_OBJECT_CONFIG: s.flags = word[2]; break;
+    case RF_SUBOBJECT_GLOBAL_ROOT_SIGNATURE:
+    case RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE:
+        read_root_signature(p, dxil_slice(p->job, p->sections[SECTION_BYTES], word[2], word[3], "a root signature"),
+                            &s);
         break;
-    case DXIL_ASSOCIATION:
+    case RF_SUBOBJECT_ASSOCIATION:
         s.subobject = string_at(p, word[2]);
         read_exports(p, word[3], &s);
         break;
-    case DXIL_SHADER_CONFIG:
+    case RF_SUBOBJECT_SHADER_CONFIG:
         s.max_payload_size = word[2];
         s.max_attribute_size = word[3];
         break;
-    case DXIL_PIPELINE_CONFIG:
-    case DXIL_PIPELINE_CONFIG1:
+    case RF_SUBOBJECT_PIPELINE_CONFIG:
+    case RF_SUBOBJECT_PIPELINE_CONFIG1:
         s.max_recursion = word[2];
-        s.flags = word[0] == DXIL_PIPELINE_CONFIG1 ? word[3] : 0;
+        s.flags = word[0] == RF_SUBOBJECT_PIPELINE_CONFIG1 ? word[3] : 0;
         break;
-    case DXIL_HIT_GROUP:
+    case RF_SUBOBJECT_HIT_GROUP:
         s.procedural = word[2];
         s.any_hit = string_at(p, word[3]);
         s.closest_hit = string_at(p, word[4]);
@@ -101,9 +108,9 @@ void dxil_parse_subobjects(rf_job *job, dxil_bytes part, dxil_module *module)
     char *copy = RF_NEW(job, char, strings.size + 1);
     p.strings = strings.size ? memcpy(copy, strings.at, strings.size) : copy;
     uint64_t count = dxil_word(job, table, 0, "the subobjects"), stride = dxil_word(job, table, 4, "the subobjects");
-    RF_ARRAY(dxil_subobject) subobjects = {0};
+    RF_ARRAY(rf_subobject_info) subobjects = {0};
     for (uint64_t i = 0; i < count; i++)
         RF_PUSH(job, &subobjects, read_subobject(&p, dxil_slice(job, table, 8 + i * stride, stride, "a subobject")));
-    module->subobjects = subobjects.at;
-    module->subobject_count = subobjects.count;
+    module->info.subobjects = subobjects.at;
+    module->info.subobject_count = subobjects.count;
 }

@@ -315,7 +315,7 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
     rf_begin_function(l->b, l->self->index - 1);
     ir_reserve(l->b, source->inst_count + source->inst_count / 2 + 2 * source->block_count + 32);
     define_parameters(l);
-    if (l->self->entry && l->self->entry->node)
+    if (l->self->entry && l->self->entry->info.node)
         lower_node_prologue(l);
     if (init->functions.count && (l->self->entry || is_exported(l, function)))
         run_initializers(l, init, l->self->entry);
@@ -327,7 +327,7 @@ static void lower_function(lowering *l, uint32_t function, const initializers *i
 
 static void add_entry(lowering *l, const dxil_entry *source)
 {
-    const rf_entry_info info = source->node ? lower_node_entry(l, source) : source->info;
+    const rf_entry_info info = source->info.node ? lower_node_entry(l, source) : source->info;
     uint32_t index = rf_add_entry(l->b, declare_function(l, source->function), &info);
     ir_entry *entry = &l->ir->entries.at[index];
     entry->helpers_in_waves = l->module->functions[source->function].waves_include_helpers;

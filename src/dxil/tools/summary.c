@@ -150,27 +150,27 @@ static void put_root_signature(printer *p, const rf_root_signature *root)
     }
 }
 
-static void put_subobject(printer *p, const dxil_subobject *s)
+static void put_subobject(printer *p, const rf_subobject_info *s)
 {
     rf_job *job = p->job;
     PUT(p, "; %s: ", dxil_printable(job, s->name));
     switch (s->kind) {
-    case DXIL_STATE_OBJECT_CONFIG: PUT(p, "state object config, flags %#x\n", s->flags); break;
-    case DXIL_GLOBAL_ROOT_SIGNATURE:
-    case DXIL_LOCAL_ROOT_SIGNATURE:
-        PUT(p, "%s root signature, ", s->kind == DXIL_LOCAL_ROOT_SIGNATURE ? "local" : "global");
+    case RF_SUBOBJECT_STATE_OBJECT_CONFIG: PUT(p, "state object config, flags %#x\n", s->flags); break;
+    case RF_SUBOBJECT_GLOBAL_ROOT_SIGNATURE:
+    case RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE:
+        PUT(p, "%s root signature, ", s->kind == RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE ? "local" : "global");
         put_root_signature(p, s->root_signature);
         break;
-    case DXIL_ASSOCIATION:
+    case RF_SUBOBJECT_ASSOCIATION:
         PUT(p, "associates %s with", dxil_printable(job, s->subobject));
         for (uint32_t i = 0; i < s->export_count; i++)
             PUT(p, " %s", dxil_printable(job, s->exports[i]));
         PUT(p, "%s\n", s->export_count ? "" : " all that has no other");
         break;
-    case DXIL_SHADER_CONFIG:
+    case RF_SUBOBJECT_SHADER_CONFIG:
         PUT(p, "shader config, payload %u bytes, attributes %u bytes\n", s->max_payload_size, s->max_attribute_size);
         break;
-    case DXIL_HIT_GROUP:
+    case RF_SUBOBJECT_HIT_GROUP:
         PUT(p, "%s hit group, any hit \"%s\", closest hit \"%s\", intersection \"%s\"\n",
             s->procedural ? "procedural" : "triangle", dxil_printable(job, s->any_hit),
             dxil_printable(job, s->closest_hit), dxil_printable(job, s->intersection));
@@ -199,8 +199,8 @@ void dxil_summarize(rf_job *job, const dxil_module *m, rf_text *text)
         PUT(p, ";\n; Root signature: ");
         put_root_signature(p, m->info.root_signature);
     }
-    if (m->subobject_count)
+    if (m->info.subobject_count)
         PUT(p, ";\n; Subobjects:\n;\n");
-    for (uint32_t i = 0; i < m->subobject_count; i++)
-        put_subobject(p, &m->subobjects[i]);
+    for (uint32_t i = 0; i < m->info.subobject_count; i++)
+        put_subobject(p, &m->info.subobjects[i]);
 }

@@ -23,13 +23,13 @@ static void check_records(rf_graph *graph, const graph_node *from, uint32_t size
 /* Returns the greatest depth among the other nodes that the output leads to. */
 static uint32_t connect_output(rf_graph *graph, graph_node *node, uint32_t output, uint32_t level)
 {
-    const dxil_port *port = &node->info->outputs[output];
+    const rf_node_port *port = &node->info->outputs[output];
     const uint32_t start = node->plan.count;
     uint32_t depth = 0, found = 0;
     RF_PUSH(&graph->job, &node->plan, 0); /* the kernel reads the first word of even an empty table */
     for (uint32_t i = 0; i < graph->nodes.count; i++) {
         graph_node *to = &graph->nodes.at[i];
-        const dxil_node_id id = to->info->id;
+        const rf_node_id id = to->info->id;
         const uint32_t index = id.index - port->target.index;
         if (strcmp(id.name, port->target.name) != 0 || id.index < port->target.index || index >= port->array_size)
             continue;
@@ -61,11 +61,11 @@ static uint32_t connect_output(rf_graph *graph, graph_node *node, uint32_t outpu
 /* Likewise for the nodes that share its input. */
 static uint32_t connect_sharers(rf_graph *graph, graph_node *node, uint32_t level)
 {
-    const dxil_graph_node *own = node->info;
+    const rf_node_info *own = node->info;
     uint32_t depth = 0;
     for (uint32_t i = 0; i < graph->nodes.count; i++) {
         graph_node *other = &graph->nodes.at[i];
-        const dxil_node_id shared = other->info->shares;
+        const rf_node_id shared = other->info->shares;
         if (!*shared.name || strcmp(shared.name, own->id.name) != 0 || shared.index != own->id.index)
             continue;
         if (own->input.writable || other->info->input.writable || own->max_recursion || *own->shares.name)
@@ -137,8 +137,9 @@ static void add_nodes(rf_graph *graph, const rf_shader *library)
     if (!module)
         rf_fail(&graph->job, RF_ERR_ARGUMENT, "a work graph's libraries must be DXIL");
     for (const dxil_entry *entry = module->entries; entry < module->entries + module->entry_count; entry++)
-        if (entry->node)
-            RF_PUSH(&graph->job, &graph->nodes, (graph_node){library, entry->info.name, entry->node});
+        if (entry->info.node)
+            RF_PUSH(&graph->job, &graph->nodes,
+                    (graph_node){library, entry->info.name, entry->info.node, entry->region});
 }
 
 static void create(rf_job *job, void *arg)

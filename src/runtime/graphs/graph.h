@@ -11,7 +11,8 @@ enum { GRAPH_MAX_GROUPS = (1 << 24) - 1 }; /* of one record's grid */
 typedef struct graph_node {
     const rf_shader *library;
     const char *name; /* of its function */
-    const dxil_graph_node *info;
+    const rf_node_info *info;
+    dxil_node_region region;
     rf_pipeline *pipeline; /* NULL if the entry does not reach it */
     rf_words plan;         /* the start of its NODE_PLAN, in which a target is 1 + a position in the graph's nodes */
     rf_words sharers;      /* the nodes that get its records too */

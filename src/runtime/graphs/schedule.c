@@ -49,9 +49,9 @@ static void add_record(rf_job *job, slot_list *slots, const graph_node *node, co
 /* ---- Choosing a launch's units ---- */
 
 /* Returns false if it is above the maximum. */
-static bool read_grid(const dxil_graph_node *info, const uint8_t *slot, uint32_t grid[3])
+static bool read_grid(const rf_node_info *info, const uint8_t *slot, uint32_t grid[3])
 {
-    const dxil_port *port = &info->input;
+    const rf_node_port *port = &info->input;
     bool fits = true;
     for (size_t axis = 0; axis < 3; axis++) {
         grid[axis] = info->grid_in_record ? axis >= port->grid_axes : info->grid[axis];
@@ -67,9 +67,9 @@ static bool read_grid(const dxil_graph_node *info, const uint8_t *slot, uint32_t
 static void add_units(rf_job *job, batch *b, uint32_t room)
 {
     feed *f = b->feed;
-    const dxil_graph_node *info = f->node->info;
+    const rf_node_info *info = f->node->info;
     const uint32_t slot_size = node_slot_size(info->input.record_size);
-    const uint32_t most = info->launch == DXIL_COALESCING ? RF_MAX(info->input.max_records, 1u) : 1;
+    const uint32_t most = info->launch == RF_LAUNCH_COALESCING ? RF_MAX(info->input.max_records, 1u) : 1;
     node_unit unit = {f->done - b->start, RF_MIN(most, (f->slots.count - f->done) / slot_size)};
     b->end = f->done + unit.input_count * slot_size;
     uint32_t grid[3];
@@ -130,17 +130,17 @@ static void launch_batch(rf_job *job, void *arg)
 {
     const batch *b = arg;
     const feed *f = b->feed;
-    const dxil_graph_node *info = f->node->info;
+    const rf_node_info *info = f->node->info;
     rf_pipeline *pipeline = f->node->pipeline;
     rf_device *device = pipeline->device;
     uint8_t *inputs = f->slots.at + b->start;
     rf_resource *buffers[NODE_BUFFERS] = {upload_plan(job, b)};
     buffers[NODE_INPUTS] = resource_upload(job, device, "input records", inputs, b->end - b->start);
     buffers[NODE_OUTPUTS] =
-        resource_upload(job, device, "output records", NULL, (uint64_t)b->units.count * info->region_size);
+        resource_upload(job, device, "output records", NULL, (uint64_t)b->units.count * f->node->region.size);
     buffers[NODE_FAULT] = resource_upload(job, device, "node fault", NULL, sizeof(uint32_t));
 
-    const uint32_t group_units = info->launch == DXIL_THREAD_LAUNCH ? NODE_GROUP_THREADS : 1;
+    const uint32_t group_units = info->launch == RF_LAUNCH_THREAD ? NODE_GROUP_THREADS : 1;
     const guarded_run guarded = guard_begin(job, pipeline, bind_node(job, f, buffers));
     device_dispatch dispatch = {
         {(b->units.count + group_units - 1) / group_units, 1, 1}, guarded.ranges, f->run->desc.timeout_ms};
@@ -180,15 +180,15 @@ static uint32_t target_of(rf_job *job, const feed *f, node_slot header, uint32_t
 
 static void sort_records(rf_job *job, const feed *f, const uint8_t *region, uint32_t budget, slot_list *by_node)
 {
-    const dxil_port *port = &f->node->info->outputs[budget];
-    const uint8_t *slot = region + port->offset + 8;
-    for (uint32_t room = port->max_records; room;) {
+    const dxil_node_slots slots = f->node->region.slots[budget];
+    const uint8_t *slot = region + slots.offset + 8;
+    for (uint32_t room = f->node->info->outputs[budget].max_records; room;) {
         node_slot header;
         memcpy(&header, slot, sizeof header);
         if (!header.count)
             return;
         const uint32_t target = target_of(job, f, header, budget, room);
-        for (uint32_t i = 0; i < header.count; i++, slot += port->slot_size)
+        for (uint32_t i = 0; i < header.count; i++, slot += slots.size)
             add_record(job, &by_node[target], &f->run->graph->nodes.at[target], slot + sizeof header);
         room -= header.count;
     }
@@ -200,15 +200,15 @@ static void run_batch(rf_job *job, void *arg)
 {
     feed *f = arg;
     const rf_graph *graph = f->run->graph;
-    const dxil_graph_node *info = f->node->info;
-    const uint32_t room = RF_MIN(RF_MAX(LAUNCH_BYTES / info->region_size, 1u), (uint32_t)RF_MAX_GROUPS);
+    const rf_node_info *info = f->node->info;
+    const uint32_t room = RF_MIN(RF_MAX(LAUNCH_BYTES / f->node->region.size, 1u), (uint32_t)RF_MAX_GROUPS);
     device_watch_check(job, &f->run->watch);
     batch b = {f, .start = f->done};
     while (f->done < f->slots.count && b.units.count < room)
         add_units(job, &b, room);
     if (!b.units.count)
         return;
-    b.regions = RF_NEW(job, uint8_t, (size_t)b.units.count * info->region_size);
+    b.regions = RF_NEW(job, uint8_t, (size_t)b.units.count * f->node->region.size);
     rf_error error;
     rf_check(job, rf_run_job(job->file, &error, launch_batch, &b), &error);
 
@@ -216,7 +216,7 @@ static void run_batch(rf_job *job, void *arg)
     for (size_t unit = 0; unit < b.units.count; unit++)
         for (uint32_t i = 0; i < info->output_count; i++)
             if (info->outputs[i].budget == i)
-                sort_records(job, f, b.regions + unit * info->region_size, i, by_node);
+                sort_records(job, f, b.regions + unit * f->node->region.size, i, by_node);
     for (uint32_t i = 0; i < graph->nodes.count; i++) {
         const graph_node *to = &graph->nodes.at[i];
         if (by_node[i].count)

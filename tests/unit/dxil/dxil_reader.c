@@ -151,10 +151,11 @@ JOB_TEST(a_library_has_entries_exports_and_subobjects)
         non_uniform += body->insts[i].code == DXIL_INST_GEP && body->insts[i].flags & DXIL_NON_UNIFORM;
     assert_int_equal(non_uniform, 1);
 
-    const dxil_subobject *s = m->subobjects;
-    assert_int_equal(m->subobject_count, 8);
-    assert_true(s[0].kind == DXIL_GLOBAL_ROOT_SIGNATURE && s[0].root_signature->parameters[1].kind == RF_ROOT_UAV);
-    assert_true(s[1].kind == DXIL_LOCAL_ROOT_SIGNATURE && s[1].root_signature->parameters[0].count == 4);
+    const rf_subobject_info *s = m->info.subobjects;
+    assert_int_equal(m->info.subobject_count, 8);
+    assert_true(s[0].kind == RF_SUBOBJECT_GLOBAL_ROOT_SIGNATURE &&
+                s[0].root_signature->parameters[1].kind == RF_ROOT_UAV);
+    assert_true(s[1].kind == RF_SUBOBJECT_LOCAL_ROOT_SIGNATURE && s[1].root_signature->parameters[0].count == 4);
     assert_true(!s[2].procedural && !*s[2].any_hit && s[3].procedural);
     assert_string_equal(rf_sprintf(job, "%s %s %s %s", s[3].name, s[3].any_hit, s[3].closest_hit, s[3].intersection),
                         "boxes skip hit box");

@@ -9,11 +9,11 @@
 
 #define NOWHERE 0x40000000u
 
-static const dxil_graph_node *node_of(lowering *l)
+static const rf_node_info *node_of(lowering *l)
 {
-    if (!l->self->entry || !l->self->entry->node)
+    if (!l->self->entry || !l->self->entry->info.node)
         LOWER_FAIL(l, UNSUPPORTED, "the ops of work graphs are supported only in a node's own function");
-    return l->self->entry->node;
+    return l->self->entry->info.node;
 }
 
 /* ---- The buffers ---- */
@@ -51,7 +51,7 @@ static void raise_fault(lowering *l, uint32_t code)
 
 static rf_val unit_number(lowering *l)
 {
-    const bool is_thread = node_of(l)->launch == DXIL_THREAD_LAUNCH;
+    const bool is_thread = node_of(l)->launch == RF_LAUNCH_THREAD;
     return rf_sysval(l->b, RF_WITH(.sysval = is_thread ? RF_SV_thread_id : RF_SV_group_id));
 }
 
@@ -63,25 +63,26 @@ static rf_val unit_word(lowering *l, size_t offset)
 
 static rf_val in_region(lowering *l, uint32_t offset)
 {
-    return INT_OP(l->b, iadd, INT_OP(l->b, imul, unit_number(l), node_of(l)->region_size), offset);
+    const rf_val unit = unit_number(l);
+    return INT_OP(l->b, iadd, INT_OP(l->b, imul, unit, l->self->entry->region.size), offset);
 }
 
 /* ---- The entry point ---- */
 
 rf_entry_info lower_node_entry(lowering *l, const dxil_entry *source)
 {
-    const dxil_graph_node *node = source->node;
+    const rf_node_info *node = source->info.node;
     rf_entry_info info = source->info;
-    if (node->launch < DXIL_BROADCASTING || node->launch > DXIL_THREAD_LAUNCH)
+    if (node->launch < RF_LAUNCH_BROADCASTING || node->launch > RF_LAUNCH_THREAD)
         LOWER_FAIL(l, UNSUPPORTED, "node %s has launch mode %u; expected broadcasting, coalescing or thread", info.name,
                    (uint32_t)node->launch);
-    if (!node->region_size)
+    if (!source->region.size)
         LOWER_FAIL(l, LIMIT, "node %s has more or larger records than work graphs allow", info.name);
     for (uint32_t i = 0; i < l->module->resource_count; i++)
         if (l->module->resources[i].info.space == NODE_SPACE)
             LOWER_FAIL(l, UNSUPPORTED, "register space %d is kept for the records of work graphs", NODE_SPACE);
     info.stage = RF_STAGE_COMPUTE;
-    if (node->launch == DXIL_THREAD_LAUNCH) {
+    if (node->launch == RF_LAUNCH_THREAD) {
         info.group_size[0] = NODE_GROUP_THREADS;
         info.group_size[1] = info.group_size[2] = 1;
     }
@@ -91,7 +92,7 @@ rf_entry_info lower_node_entry(lowering *l, const dxil_entry *source)
 void lower_node_prologue(lowering *l)
 {
     rf_builder *b = l->b;
-    if (node_of(l)->launch == DXIL_THREAD_LAUNCH) {
+    if (node_of(l)->launch == RF_LAUNCH_THREAD) {
         rf_val count = PLAN(l, unit_count);
         rf_if(b, rf_inot(b, rf_ult(b, unit_number(l), count)));
         rf_return(b, NULL, 0);
@@ -199,16 +200,17 @@ static void leave_if(lowering *l, rf_val condition, rf_label done, uint32_t faul
 static rf_val take_slots(lowering *l, lowered output, rf_val wanted)
 {
     rf_builder *b = l->b;
-    const dxil_port *port = &node_of(l)->outputs[output.index];
+    const rf_node_port *port = &node_of(l)->outputs[output.index];
+    const dxil_node_slots slots = l->self->entry->region.slots[output.index];
     const uint32_t too_many = node_fault_code(NODE_TOO_MANY, output.index, port->max_records);
     rf_label done = rf_block(b);
     leave_if(l, INT_OP(b, ieq, wanted, 0), done, 0);
     leave_if(l, rf_inot(b, has_target(l, output)), done, node_fault_code(NODE_BAD_TARGET, output.index, 0));
     leave_if(l, INT_ROP(b, ult, port->max_records, wanted), done, too_many);
-    rf_val first = update_word(l, NODE_OUTPUTS, in_region(l, port->offset), RF_ATOMIC_ADD, wanted);
+    rf_val first = update_word(l, NODE_OUTPUTS, in_region(l, slots.offset), RF_ATOMIC_ADD, wanted);
     leave_if(l, rf_ult(b, INT_ROP(b, isub, port->max_records, wanted), first), done, too_many);
 
-    rf_val slot = scaled_sum(b, first, port->slot_size, in_region(l, port->offset + 8));
+    rf_val slot = scaled_sum(b, first, slots.size, in_region(l, slots.offset + 8));
     const rf_val header[] = {INT_OP(b, ior, wanted, output.index << 16), output.val};
     rf_buf_store(b, buffer(l, NODE_OUTPUTS), RF_NONE, slot, header, RF_COUNT(header), RF_WITH(.align = 4));
     rf_val records = scaled_sum(b, wanted, 1 << 16, first);
@@ -221,7 +223,7 @@ static rf_val take_slots(lowering *l, lowered output, rf_val wanted)
 LOWER_OP(allocate)
 {
     const lowered output = handle_arg(l, in, FROM_NODE_OUTPUT);
-    const bool for_group = !lower_immediate(l, in, 2, 2) && node_of(l)->launch != DXIL_THREAD_LAUNCH;
+    const bool for_group = !lower_immediate(l, in, 2, 2) && node_of(l)->launch != RF_LAUNCH_THREAD;
     const bool has_handle = in->sub == DXIL_OP_AllocateNodeOutputRecords;
     rf_val wanted = lower_arg(l, in, 1);
     if (for_group)
@@ -275,16 +277,16 @@ LOWER_OP(finished_sharing)
 LOWER_OP(record_pointer)
 {
     rf_builder *b = l->b;
-    const dxil_graph_node *node = node_of(l);
+    const rf_node_info *node = node_of(l);
     const lowered records = handle_arg(l, in, FROM_NODE_RECORDS);
     rf_val index = lower_arg(l, in, 1), count, slot;
     if (records.index) {
-        const dxil_port *port = &node->outputs[records.index - 1];
+        const dxil_node_slots slots = l->self->entry->region.slots[records.index - 1];
         rf_val number = rf_iadd(b, INT_OP(b, iand, records.val, 0xffff), index);
         count = INT_OP(b, ushr, records.val, 16);
-        slot = scaled_sum(b, number, port->slot_size, in_region(l, port->offset + 8));
+        slot = scaled_sum(b, number, slots.size, in_region(l, slots.offset + 8));
     } else {
-        count = node->launch == DXIL_COALESCING ? UNIT(l, input_count) : rf_u32(b, 1);
+        count = node->launch == RF_LAUNCH_COALESCING ? UNIT(l, input_count) : rf_u32(b, 1);
         slot = scaled_sum(b, index, node_slot_size(node->input.record_size), UNIT(l, input_offset));
     }
     rf_val exists = rf_ult(b, index, count), record = INT_OP(b, iadd, slot, sizeof(node_slot));

@@ -37,7 +37,7 @@ static rf_val read_component(lowering *l, const dxil_inst *in, uint32_t first, r
 LOWER_OP(system_value)
 {
     const bool is_in_grid = in->sub == DXIL_OP_ThreadId || in->sub == DXIL_OP_GroupId;
-    if (is_in_grid && l->self->entry && l->self->entry->node)
+    if (is_in_grid && l->self->entry && l->self->entry->info.node)
         return lower_node_position(l, in);
     return read_component(l, in, 0, RF_OP_sysval, NULL, RF_WITH(.sysval = rule->what));
 }

@@ -119,7 +119,7 @@ LOWER_OP(barrier_by_memory)
     const uint32_t types = in->sub == DXIL_OP_BarrierByMemoryType ? lower_immediate(l, in, 0, LIMIT) : UAVS;
     const uint32_t semantics = lower_immediate(l, in, 1, LIMIT);
     const bool in_group = !l->self->entry || l->self->entry->info.group_size[0];
-    const uint32_t in_buffers = l->self->entry && l->self->entry->node ? UAVS | RECORDS : UAVS;
+    const uint32_t in_buffers = l->self->entry && l->self->entry->info.node ? UAVS | RECORDS : UAVS;
     const uint32_t memory =
         (types & in_buffers ? RF_MEMORY_DEVICE : 0) | (types & GROUPSHARED && in_group ? RF_MEMORY_SHARED : 0);
     return barrier(l, semantics & WAIT, memory, semantics & DEVICE_SCOPE || !in_group);
