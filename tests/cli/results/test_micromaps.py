@@ -130,6 +130,19 @@ def test_a_query_shows_their_flag_in_a_scene_without_any(trace, scene, tmp_path,
     assert np.fromfile(tmp_path / "out.bin", np.uint32)[: len(want)].tolist() == want.tolist()
 
 
+@pytest.mark.parametrize("device", ["ref", "vulkan"])
+def test_the_shaders_that_a_ray_invokes_see_their_flag(trace, scene, tmp_path, device):
+    need_device(device)
+    pipeline = scene[0]
+    pipeline["AccelerationStructures"]["BLAS"][0]["Triangles"] = [{"VertexBuffer": "Corners", "VertexCount": 3}]
+    pipeline["Shaders"][0]["Entry"] = pipeline["ShaderBindingTable"]["RayGen"]["ShaderName"] = "traced_flags"
+    pipeline["Shaders"].append({"Stage": "Miss", "Entry": "tell_flags"})
+    pipeline["ShaderBindingTable"]["Miss"] = [{"ShaderName": "tell_flags"}]
+    trace(pipeline, "run", "--quiet", "--device", device, "-r", "Out", "-o", "out.bin")
+    want = np.fromfile(tmp_path / "probes.bin", np.uint32)[2::3] | (TWO_STATES | FORCE_OPAQUE) << 16
+    assert np.fromfile(tmp_path / "out.bin", np.uint32)[: len(want)].tolist() == want.tolist()
+
+
 def test_the_checker_finds_rays_that_do_not_allow_them(trace, scene):
     pipeline = scene[0]
     assert json.loads(trace(pipeline, "check", "--json").stdout)["findings"] == []

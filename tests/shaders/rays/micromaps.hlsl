@@ -46,3 +46,13 @@ RayDesc ray_of(uint i) {
 
 [shader("anyhit")] void sieve(inout Payload p, BuiltInTriangleIntersectionAttributes a) { p.outcome++; }
 [shader("closesthit")] void shade(inout Payload p, BuiltInTriangleIntersectionAttributes a) { p.outcome++; }
+
+[shader("raygeneration")] void traced_flags() {
+  const uint i = DispatchRaysIndex().x;
+  Payload constant = { 0 }, varying = { 0 };
+  TraceRay(scene, RAY_FLAG_FORCE_OMM_2_STATE | RAY_FLAG_FORCE_OPAQUE, 0, 0, 0, 0, ray_of(i), constant);
+  TraceRay(scene, probes[i].flags, 0, 0, 0, 0, ray_of(i), varying);
+  results[i] = constant.outcome << 16 | varying.outcome;
+}
+
+[shader("miss")] void tell_flags(inout Payload p) { p.outcome = RayFlags(); }

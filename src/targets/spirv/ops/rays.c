@@ -10,18 +10,16 @@ static void add_ray(spirv_writer *w, const rf_val *ray, uint32_t *operands)
     operands[3] = spirv_value(w, ray[7]);
 }
 
-/* A device with micromaps looks at them by itself. One without them must not get the flag that forces two states. */
+/* A device with micromaps looks at them by itself. On one without, the flag that forces two states changes nothing. A
+ * query keeps it from the driver; a ray must carry it, since it has nothing else through which RayFlags could learn. */
 static SpvId ray_flags(spirv_writer *w, rf_val flags, bool must_mask)
 {
     const uint32_t two_states = SpvRayFlagsForceOpacityMicromap2StateEXTMask;
-    uint64_t bits = UINT64_MAX;
-    const bool is_known = ir_get_constant(w->fn, flags, &bits);
-    if (!(bits & two_states))
+    uint64_t bits;
+    if (ir_get_constant(w->fn, flags, &bits) && !(bits & two_states))
         return spirv_value(w, flags);
     if (w->features & RF_SPIRV_BIT(opacity_micromap))
         SPV_REQUIRE(w, RayTracingOpacityMicromapEXT);
-    else if (is_known)
-        return spirv_u32(w, (uint32_t)bits & ~two_states);
     const SpvId given = spirv_value(w, flags);
     return must_mask ? SPV_OP(w, BitwiseAnd, w->u32, given, spirv_u32(w, ~two_states)) : given;
 }
