@@ -142,6 +142,11 @@ static void report_resource(report *r, const rf_spirv_resource *resource, const 
         report_number(r, "counter_set", place->counter_set);
         report_number(r, "counter_binding", place->counter_binding);
     }
+    if (place->has_states) {
+        report_number(r, "states_set", place->states_set);
+        report_number(r, "states_binding", place->states_binding);
+        report_number(r, "first_state", place->first_state);
+    }
     report_close(r, '}');
 }
 

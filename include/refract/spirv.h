@@ -34,7 +34,22 @@ typedef enum rf_spirv_form {
     RF_SPIRV_AS_UNIFORM_BUFFER, /* read-only, and at most 64 KiB */
     RF_SPIRV_AS_TEXEL_BUFFER,   /* of format R32_UINT */
     RF_SPIRV_AS_ADDRESS,        /* (set, binding) is one storage buffer, with a device address for each descriptor */
+    RF_SPIRV_AS_FAR_ADDRESS,    /* likewise, but it is a uniform buffer that starts with the address of those */
 } rf_spirv_form;
+
+/* Where descriptor i has its 8 bytes in a table of addresses or offsets: at entry i * stride + start. */
+typedef struct rf_spirv_spacing {
+    uint32_t stride; /* 0 means 1 */
+    uint32_t start;
+} rf_spirv_spacing;
+
+/* What gives a heap's last slot, to which a greater index is lowered. */
+typedef enum rf_spirv_clamp {
+    RF_SPIRV_UNCLAMPED,
+    RF_SPIRV_CLAMP_TO_VALUE,  /* it is clamp_value */
+    RF_SPIRV_CLAMP_TO_WORD,   /* it is the first word of a uniform buffer */
+    RF_SPIRV_CLAMP_TO_LENGTH, /* a storage buffer has clamp_value bytes, a multiple of 8, for each slot */
+} rf_spirv_clamp;
 
 /* A companion is indexed as its resource is. */
 typedef struct rf_spirv_place {
@@ -50,6 +65,17 @@ typedef struct rf_spirv_place {
      * the descriptor and its size. They count texels for a typed buffer, and otherwise bytes. */
     bool has_offsets;
     uint32_t offsets_set, offsets_binding;
+
+    rf_spirv_spacing spacing, counter_spacing, offsets_spacing;
+    uint32_t word_shift; /* a table's root word is shifted right by this, so that it may count bytes */
+    rf_spirv_clamp clamp;
+    uint32_t clamp_set, clamp_binding, clamp_value;
+
+    /* For a sampler with uses_state: its state, if all of the range always have the same. Otherwise one storage buffer
+     * with the 88 bytes of docs/targets/abi.md for each descriptor, after those of first_state others. */
+    const rf_sampler *state;
+    bool has_states;
+    uint32_t states_set, states_binding, first_state;
 } rf_spirv_place;
 
 /* Numbered as VkDescriptorType. */
@@ -76,6 +102,8 @@ typedef struct rf_spirv_resource {
     /* In a translation only: */
     const rf_spirv_place *place;
     rf_spirv_descriptor_type type, counter_type; /* where the location is a descriptor */
+    /* For the callback too: */
+    bool uses_state; /* a sampler that feedback is written with, which SPIR-V cannot ask how it filters */
 } rf_spirv_resource;
 
 /* Asked once for each resource, in the order of their indices. `place` arrives with the default answer, or zeroed where
@@ -84,6 +112,14 @@ typedef struct rf_spirv_resource {
 typedef bool rf_spirv_bind(void *context, const rf_spirv_resource *resource, rf_spirv_place *place);
 
 enum { RF_SPIRV_SHIFT_COUNTER = 4 }; /* after the four of rf_class */
+
+/* Where one row of a stage's outputs is. */
+typedef struct rf_spirv_varying {
+    const char *semantic;
+    uint32_t semantic_index;
+    uint32_t location, component;
+    bool per_primitive;
+} rf_spirv_varying;
 
 typedef struct rf_spirv_desc {
     uint32_t struct_size;
@@ -112,11 +148,27 @@ typedef struct rf_spirv_desc {
 
     bool relaxed_precision; /* min16float is marked RelaxedPrecision, so that the driver may compute it in 16 bits */
 
-    /* Stream output, as in rf_graphics_desc, for the last stage before the rasteriser. It becomes transform feedback.
-     */
+    /* Stream output, as in rf_graphics_desc, for the last stage before the rasteriser: transform feedback. */
     const rf_stream_entry *stream_entries;
     uint32_t stream_entry_count;
     uint32_t stream_strides[RF_MAX_STREAMS];
+
+    /* In place of previous_stage, what that stage's translation gave. */
+    const rf_spirv_varying *previous_outputs;
+    uint32_t previous_output_count;
+    uint32_t patch_location; /* for a domain shader, the hull shader's; 0: after its own control points */
+
+    /* View instancing as multiview: the ids of two specialization constants, or 0 for none. The first has two bits of
+     * SV_ViewID for each ViewIndex, and the second a byte for each SV_ViewID that is added to the viewport's index. */
+    uint32_t view_id_constant, viewport_constant;
+    bool feeds_rasterizer; /* it is the last stage before that */
+
+    /* For each target, which of "rgba" goes to each of its channels, as in "argb". NULL leaves them in order. */
+    const char *swizzles[RF_MAX_TARGETS];
+
+    /* What sampler feedback takes a sampler for whose place has no state. If set, the default answers have no table of
+     * states, and the real sampler is asked for each implicit level of detail. */
+    const rf_sampler *assumed_sampler;
 } rf_spirv_desc;
 
 /* ---- The result ---- */
@@ -141,6 +193,9 @@ typedef struct rf_spirv_translation {
     uint32_t root_size, record_size;        /* in bytes, as far as the shader reads */
     uint32_t group_size[3];                 /* as declared, which is flat where threads are arranged in quads */
     bool uses_waves;                        /* results may depend on the subgroup size */
+    const rf_spirv_varying *outputs;        /* those of stream 0, and a mesh shader's primitives' */
+    uint32_t output_count;
+    uint32_t patch_location; /* of a hull shader's first patch constant */
 } rf_spirv_translation;
 
 /* As rf_compile for RF_TARGET_SPIRV, with the layout. The shader must outlive the translation. */

@@ -6,6 +6,8 @@
 
 #include "spec/kinds.h"
 
+#include <refract/shader.h>
+
 enum { RF_MAX_MIPS = 15 };
 
 /* Every offset into a view fits an int32_t with room to spare. */
@@ -41,6 +43,9 @@ typedef struct rf_sampler_descriptor {
     uint32_t reserved;
     uint64_t hardware[2];
 } rf_sampler_descriptor;
+
+/* NULL gives the null sampler. */
+rf_sampler_descriptor descriptor_of_sampler(const rf_sampler *s);
 
 /* The descriptors of one binding: `count` of them, then a null one, which serves every element past the end. */
 typedef struct rf_descriptor_range {

@@ -51,30 +51,10 @@ static rf_view_descriptor describe_view(const rf_view *view)
     return rf_kind_describe(view->kind)->is_texture ? describe_texture(view) : describe_buffer(view);
 }
 
-rf_sampler_descriptor linear_describe_sampler(const rf_sampler *s)
-{
-    if (!s)
-        return (rf_sampler_descriptor){0};
-    return (rf_sampler_descriptor){
-        .present = 1,
-        .min_filter = s->min_filter,
-        .mag_filter = s->mag_filter,
-        .mip_filter = s->mip_filter,
-        .reduction = s->reduction,
-        .address = {s->address[0], s->address[1], s->address[2]},
-        .compare = s->compare,
-        .max_anisotropy = s->max_anisotropy,
-        .lod_bias = s->lod_bias,
-        .min_lod = s->min_lod,
-        .max_lod = s->max_lod,
-        .border = {s->border[0], s->border[1], s->border[2], s->border[3]},
-    };
-}
-
 static void write_descriptor(void *descriptors, uint32_t index, bool sampler, const device_slot *slot)
 {
     if (sampler)
-        ((rf_sampler_descriptor *)descriptors)[index] = linear_describe_sampler(slot->sampler);
+        ((rf_sampler_descriptor *)descriptors)[index] = descriptor_of_sampler(slot->sampler);
     else
         ((rf_view_descriptor *)descriptors)[index] = describe_view(slot->view);
 }
@@ -195,7 +175,7 @@ static bool have_same_bytes(const void *sampler, const void *other)
 
 static void add_sampler(binding_facts *facts, const rf_sampler *given)
 {
-    const rf_sampler_descriptor sampler = linear_describe_sampler(given);
+    const rf_sampler_descriptor sampler = descriptor_of_sampler(given);
     if (!facts->sampler.present) {
         facts->sampler = sampler;
         facts->one_sampler = true;
@@ -252,7 +232,7 @@ static void find_facts(rf_job *job, binding_facts *facts, const rf_binding_info 
     facts->complete = range->count == binding->count && !t.has_others;
     facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER && t.least_size >= binding->stride;
     if (!facts->one_sampler)
-        facts->sampler = linear_describe_sampler(NULL);
+        facts->sampler = descriptor_of_sampler(NULL);
 }
 
 binding_facts *linear_binding_facts(rf_job *job, const ir_module *module, const device_dispatch *dispatch)

@@ -50,6 +50,5 @@ void host_write(rf_job *job, rf_resource *resource, uint64_t offset, const void 
 void host_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
 
 /* NULL gives the null sampler. */
-rf_sampler_descriptor linear_describe_sampler(const rf_sampler *s);
 
 #endif

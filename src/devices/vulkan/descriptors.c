@@ -308,7 +308,7 @@ static VkDescriptorImageInfo sampler_descriptor(const filling *f, uint32_t eleme
 static void write_extent(const filling *f, uint32_t element)
 {
     if (f->binding->kind == RF_KIND_SAMPLER) {
-        const rf_sampler_descriptor state = linear_describe_sampler(sampler_at(f, element));
+        const rf_sampler_descriptor state = descriptor_of_sampler(sampler_at(f, element));
         memcpy(f->whole->extents + (size_t)element * VK_SAMPLER_EXTENTS, &state, sizeof state);
     } else {
         f->whole->extents[element] = extent_of(f->binding, view_at(f->binding, f->range, element));

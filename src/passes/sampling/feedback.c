@@ -5,9 +5,6 @@
 #include "abi/descriptor.h"
 #include "passes/sampling/footprint.h"
 
-#include <math.h>
-#include <string.h>
-
 typedef struct marking {
     rf_builder *b;
     ir_feedback op;
@@ -19,22 +16,9 @@ typedef struct marking {
     rf_val probes, major[2]; /* the probes are spread along this vector */
 } marking;
 
-static const rf_sampler_descriptor assumed_sampler = {
-    .present = 1,
-    .min_filter = RF_FILTER_LINEAR,
-    .mag_filter = RF_FILTER_LINEAR,
-    .mip_filter = RF_FILTER_LINEAR,
-    .address = {RF_ADDRESS_WRAP, RF_ADDRESS_WRAP},
-    .max_lod = INFINITY,
-};
-
 static rf_val sampler_state(const marking *m, size_t offset, rf_type type)
 {
-    if (m->sees_samplers)
-        return rf_sampler_word(m->b, m->op.sampler, RF_WITH(.type = type, .index = (uint32_t)offset));
-    uint32_t word;
-    memcpy(&word, (const char *)&assumed_sampler + offset, sizeof word);
-    return rf_imm(m->b, type, word);
+    return rf_sampler_word(m->b, m->op.sampler, RF_WITH(.type = type, .index = (uint32_t)offset));
 }
 
 #define SAMPLER_INT(m, field) sampler_state(m, offsetof(rf_sampler_descriptor, field), RF_I32)

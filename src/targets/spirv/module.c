@@ -290,6 +290,17 @@ SpvId spirv_float(spirv_writer *w, rf_type type, double value)
     return spirv_constant(w, type, type == RF_F32 ? rf_float_bits((float)value) : rf_double_bits(value));
 }
 
+SpvId spirv_specialized(spirv_writer *w, uint32_t spec_id, uint32_t default_value)
+{
+    SpvId *id = spirv_single_id(w, SPIRV_SPECIALIZED, spec_id);
+    if (!*id) {
+        *id = w->next_id++;
+        SPV_PUT(w, globals, SpecConstant, w->u32, *id, default_value);
+        SPV_DECORATE(w, *id, SpecId, spec_id);
+    }
+    return *id;
+}
+
 SpvId spirv_declare_variable(spirv_writer *w, SpvStorageClass storage, SpvId type, SpvId initial, const char *name)
 {
     bool local = storage == SpvStorageClassFunction;

@@ -57,6 +57,7 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
     case RF_OP_handle:
     case RF_OP_handle_from_bits: use_binding(w, fn, at); break;
     case RF_OP_buf_counter: use_binding(w, fn, in->src[0])->resource.uses_counter = true; break;
+    case RF_OP_sampler_word: use_binding(w, fn, in->src[0])->resource.uses_state = true; break;
     case RF_OP_buf_load:
     case RF_OP_buf_store:
     case RF_OP_buf_atomic:

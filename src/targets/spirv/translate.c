@@ -65,6 +65,7 @@ static const struct {
     EMIT(tex_lod, spirv_emit_lod),
     EMIT(tex_size, spirv_emit_texture_size),
     EMIT(tex_sample_position, spirv_emit_sample_position),
+    EMIT(sampler_word, spirv_emit_sampler_word),
     EMIT(wave_is_first, spirv_emit_vote),
     EMIT(wave_any, spirv_emit_vote),
     EMIT(wave_all, spirv_emit_vote),
@@ -174,6 +175,8 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
     spirv_clear_large_variables(w);
     if (w->calls_shaders)
         read_invocation_state(w);
+    if (w->stage == RF_STAGE_VERTEX || w->stage == RF_STAGE_DOMAIN)
+        spirv_select_viewport(w, RF_NONE);
     const uint32_t *locations = w->debug_info ? fn->locations : NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         if (!(needed[at] & SPIRV_WRITTEN))
@@ -235,7 +238,7 @@ static const bool *find_unchecked(const spirv_writer *w)
     bool *unchecked = RF_NEW(w->job, bool, w->module->bindings.count);
     for (uint32_t i = 0; i < w->module->bindings.count; i++) {
         const rf_spirv_place *place = w->bindings[i] ? &w->bindings[i]->place : NULL;
-        unchecked[i] = !place || place->location > RF_SPIRV_AT_TABLE || place->form == RF_SPIRV_AS_ADDRESS;
+        unchecked[i] = !place || place->location > RF_SPIRV_AT_TABLE || spirv_is_address(place->form);
     }
     return unchecked;
 }
@@ -265,7 +268,7 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
     ir_refuse_cuda_objects(w->job, module);
     if (pass_has_feedback(module)) {
         ir_module *copy = ir_module_copy(w->job, module);
-        pass_lower_feedback(copy, false);
+        pass_lower_feedback(copy, !w->desc->assumed_sampler);
         module = copy;
     }
     spirv_begin_module(w);
@@ -278,7 +281,10 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
         spirv_place_bindings(w);
     }
     code = run_passes(w, code);
+    spirv_check_views(w);
+    spirv_link_stages(w);
     spirv_declare_signatures(w);
+    spirv_declare_streams(w);
 
     SpvId ids[2] = {0};
     for (uint32_t i = 0; i < code.count; i++) {
@@ -309,6 +315,11 @@ rf_spirv_translation spirv_translate(rf_job *job, const ir_module *module, const
     result.extension_count = w.extensions.count;
     result.features = w.features_used;
     result.uses_waves = w.uses_waves;
+    const spirv_varyings outputs = spirv_list_outputs(job, &w.entry->info);
+    result.outputs = outputs.at;
+    result.output_count = outputs.count;
+    if (w.stage == RF_STAGE_HULL)
+        result.patch_location = spirv_rows_before(&w.entry->info, RF_SIGNATURE_OUTPUT, 1);
     spirv_describe_layout(&w, &result);
     return result;
 }

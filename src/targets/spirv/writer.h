@@ -5,6 +5,7 @@
 #ifndef RF_TARGETS_SPIRV_WRITER_H
 #define RF_TARGETS_SPIRV_WRITER_H
 
+#include "abi/descriptor.h"
 #include "base/map.h"
 #include "spec/stages.h"
 #include "targets/spirv/spirv.h"
@@ -25,6 +26,7 @@ enum {
 
 enum {
     SPIRV_RASTER_STAGES = STAGE(PIXEL) | STAGE(VERTEX) | STAGE(GEOMETRY) | STAGE(HULL) | STAGE(DOMAIN) | STAGE(MESH),
+    SPIRV_BEFORE_RASTERIZER = STAGE(VERTEX) | STAGE(DOMAIN) | STAGE(GEOMETRY) | STAGE(MESH),
     SPIRV_ALL_STAGES = ALL_STAGES & ~STAGE(NODE),
 };
 
@@ -36,7 +38,8 @@ typedef struct spirv_binding {
     rf_spirv_place place;
     SpvId views[SPIRV_VIEW_COUNT]; /* the variables; what is not a buffer has the first */
     SpvId type;                    /* of an image, sampler or acceleration structure */
-    SpvId counter, offsets;
+    SpvId counter, offsets, clamp, states;
+    const rf_sampler_descriptor *state;    /* of a sampler, if it is constant */
     SpvId loaded, loaded_index, loaded_in; /* the latest descriptor loaded, its index, and the block */
     bool loaded_nonuniform;
     bool in_pieces; /* it is an array that must be split before it can be placed */
@@ -71,8 +74,9 @@ typedef struct spirv_element {
     uint32_t first; /* of its clip or cull distances, among all */
     rf_type type;
     bool is_signed, is_built_in;
-    SpvId id, copy;   /* `copy` passes a built-in's value to a stage that cannot read the built-in */
-    SpvId sources[2]; /* the outputs to which its first rows go, if it is an array of dual-source targets */
+    SpvId id, copy;                /* `copy` passes a built-in's value to a stage that cannot read the built-in */
+    SpvId targets[RF_MAX_TARGETS]; /* the outputs to which its first rows are copied, if its variable is private */
+    bool is_captured;              /* stream output takes the variable itself */
     RF_ARRAY(spirv_captured) captured;
 } spirv_element;
 
@@ -83,6 +87,11 @@ typedef struct spirv_outline {
     rf_words positions;    /* of the control flow, the last first */
     uint32_t scope_count, jump_count;
 } spirv_outline;
+
+typedef struct spirv_varyings {
+    const rf_spirv_varying *at;
+    uint32_t count;
+} spirv_varyings;
 
 typedef struct spirv_pointer {
     SpvStorageClass storage;
@@ -113,6 +122,7 @@ typedef struct spirv_writer {
     spirv_binding **bindings; /* NULL where unused */
     spirv_variable *variables, parameters[2];
     spirv_element *elements[3];
+    spirv_varyings previous_outputs; /* if inputs are matched by semantic; otherwise `at` is NULL */
     rf_words origins; /* of each binding, the array of which it is a piece, or itself; empty if there are no pieces */
     uint32_t root_words, record_words, attribute_words;
     bool needs_inlining, needs_maths_pass, needs_whole_quads, uses_waves, uses_quads, uses_derivatives, uses_interlock,
@@ -216,6 +226,7 @@ SpvId spirv_array_type(spirv_writer *w, SpvId element, uint32_t length); /* whic
 SpvId spirv_block_type(spirv_writer *w, SpvId element, uint32_t stride, uint32_t length); /* a struct of one array */
 SpvId spirv_constant(spirv_writer *w, rf_type type, uint64_t bits);
 SpvId spirv_new_constant(spirv_writer *w, const ir_inst *in);
+SpvId spirv_specialized(spirv_writer *w, uint32_t spec_id, uint32_t default_value); /* a word */
 SpvId spirv_float(spirv_writer *w, rf_type type, double value);
 SpvId spirv_declare_variable(spirv_writer *w, SpvStorageClass storage, SpvId type, SpvId initial, const char *name);
 
@@ -226,7 +237,7 @@ typedef enum spirv_single {
     SPIRV_STAGE_DATA, /* keyed by storage class and size */
     SPIRV_ROOT,       /* keyed by in_record */
     SPIRV_OPAQUE_TRUE,
-    SPIRV_SAMPLE_COUNT,
+    SPIRV_SPECIALIZED, /* keyed by SpecId */
     SPIRV_TASK_COUNTS,
     SPIRV_SAMPLE_POSITIONS,
     SPIRV_COLUMNS,    /* not an id: the columns that a location holds, keyed by storage class and location */
@@ -370,6 +381,11 @@ static inline bool spirv_has_signed_texels(const spirv_binding *binding)
     return binding->resource.binding->is_signed && !ir_is_float(binding->resource.binding->type);
 }
 
+static inline bool spirv_is_address(rf_spirv_form form)
+{
+    return form == RF_SPIRV_AS_ADDRESS || form == RF_SPIRV_AS_FAR_ADDRESS;
+}
+
 /* The length of its array of descriptors; with 1, there is no array. */
 static inline uint32_t spirv_descriptor_count(const spirv_binding *binding)
 {
@@ -405,10 +421,10 @@ spirv_emitter spirv_emit_variable_access;
 bool spirv_is_nonuniform(const spirv_writer *w, rf_val handle);
 SpvId spirv_mark_nonuniform(spirv_writer *w, SpvId id, bool nonuniform);
 spirv_memory spirv_buffer_memory(spirv_writer *w, rf_val handle, uint32_t view);
-SpvId spirv_memory_block(spirv_writer *w, const spirv_memory *memory); /* the type of a buffer */
-spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle);
-/* The offset and the size of a view that has an offsets companion. */
-SpvId spirv_view_bounds(spirv_writer *w, rf_val handle, SpvId *size);
+SpvId spirv_memory_block(spirv_writer *w, const spirv_memory *memory);            /* the type of a buffer */
+spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle, SpvId address); /* which is 0 for a descriptor */
+/* A buffer that is only read. */
+SpvId spirv_declare_table(spirv_writer *w, uint32_t set, uint32_t binding, SpvStorageClass storage, SpvId block);
 /* An image, a sampler or an acceleration structure. */
 SpvId spirv_descriptor_pointer(spirv_writer *w, rf_val handle);
 SpvId spirv_descriptor(spirv_writer *w, rf_val handle);
@@ -419,6 +435,42 @@ spirv_emitter spirv_emit_handle, spirv_emit_handle_to_bits, spirv_emit_record_lo
 spirv_emitter spirv_emit_buffer_access, spirv_emit_buffer_size, spirv_emit_counter;
 spirv_emitter spirv_emit_texel_load, spirv_emit_texel_store, spirv_emit_texel_atomic, spirv_emit_sample,
     spirv_emit_gather, spirv_emit_lod, spirv_emit_texture_size, spirv_emit_sample_position;
+
+/* ---- tables.c ---- */
+
+/* The address that a table has for the handle's resource, or for its counter, as two words. */
+SpvId spirv_listed_address(spirv_writer *w, rf_val handle, bool of_counter);
+/* The offset and the size of a view that has an offsets companion. */
+SpvId spirv_view_bounds(spirv_writer *w, rf_val handle, SpvId *size);
+SpvId spirv_clamp_slot(spirv_writer *w, spirv_binding *binding, SpvId slot);
+spirv_emitter spirv_emit_sampler_word;
+
+/* ---- locations.c, streams.c and views.c ---- */
+
+typedef struct spirv_location {
+    uint32_t row, column;
+    bool per_primitive;
+} spirv_location;
+
+/* Rows that the signature takes in the streams before `stream`. Each stream starts again at register 0. */
+uint32_t spirv_rows_before(const rf_entry_info *entry, rf_signature signature, uint32_t stream);
+spirv_varyings spirv_list_outputs(rf_job *job, const rf_entry_info *entry);
+void spirv_link_stages(spirv_writer *w);
+/* NULL if the previous stage is unknown, or has no such output. */
+const rf_spirv_varying *spirv_previous_output(const spirv_writer *w, const rf_element_info *input);
+spirv_location spirv_locate(spirv_writer *w, const spirv_element *element);
+
+/* After the outputs are declared. */
+void spirv_declare_streams(spirv_writer *w);
+/* Gives stream output its copies of what store_output stores. */
+void spirv_copy_captured(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value);
+
+void spirv_check_views(spirv_writer *w);
+SpvId spirv_view_id(spirv_writer *w);
+/* What the view adds to the viewport's index in this stage, or 0. */
+SpvId spirv_view_viewport(spirv_writer *w);
+/* Writes the view's viewport if the shader must, and has no output for it. `primitive` is a mesh shader's. */
+void spirv_select_viewport(spirv_writer *w, rf_val primitive);
 
 /* ---- alu.c and waves.c ---- */
 

@@ -62,6 +62,13 @@ static SpvId declare_descriptors(spirv_writer *w, const descriptor_array *array,
     return id;
 }
 
+SpvId spirv_declare_table(spirv_writer *w, uint32_t set, uint32_t binding, SpvStorageClass storage, SpvId block)
+{
+    const bool uniform = storage == SpvStorageClassUniform;
+    const descriptor_array array = {set, binding, 1, uniform ? RF_SPIRV_UNIFORM_BUFFER : RF_SPIRV_STORAGE_BUFFER};
+    return declare_descriptors(w, &array, storage, block);
+}
+
 bool spirv_is_nonuniform(const spirv_writer *w, rf_val handle)
 {
     const spirv_binding *binding = spirv_binding_of(w, handle);
@@ -98,7 +105,7 @@ static void require_indexing(spirv_writer *w, rf_val handle, rf_spirv_descriptor
         spirv_require(w, capabilities[type][nonuniform]);
 }
 
-/* ---- Root words and tables of words ---- */
+/* ---- Root words ---- */
 
 static spirv_memory root_memory(spirv_writer *w, bool in_record)
 {
@@ -132,36 +139,15 @@ void spirv_emit_record_load(spirv_writer *w, const ir_inst *in)
     w->ids[w->at] = root_word(w, true, word, 0);
 }
 
-/* The two words that one storage buffer has for the handle's descriptor. */
-static SpvId load_pair(spirv_writer *w, rf_val handle, SpvId *variable, uint32_t set, uint32_t binding)
-{
-    SpvId pair = spirv_vector_type(w, RF_I32, 2);
-    if (!*variable)
-        *variable = declare_descriptors(w, &(descriptor_array){set, binding, 1, RF_SPIRV_STORAGE_BUFFER},
-                                        SpvStorageClassStorageBuffer, spirv_block_type(w, pair, 8, RF_UNBOUNDED));
-    SpvId pointer = SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassStorageBuffer, pair), *variable,
-                           spirv_u32(w, 0), spirv_add(w, w->ids[handle], 0));
-    return SPV_OP(w, Load, pair, pointer);
-}
-
-SpvId spirv_view_bounds(spirv_writer *w, rf_val handle, SpvId *size)
-{
-    spirv_binding *binding = spirv_binding_of(w, handle);
-    SpvId pair = load_pair(w, handle, &binding->offsets, binding->place.offsets_set, binding->place.offsets_binding);
-    *size = SPV_OP(w, CompositeExtract, w->u32, pair, 1);
-    return SPV_OP(w, CompositeExtract, w->u32, pair, 0);
-}
-
 /* The device address of a resource that has one, as two words; otherwise 0. */
 static SpvId address_of(spirv_writer *w, rf_val handle)
 {
-    spirv_binding *binding = spirv_binding_of(w, handle);
-    const rf_spirv_place *place = &binding->place;
+    const rf_spirv_place *place = &spirv_binding_of(w, handle)->place;
     if (place->location == RF_SPIRV_AT_ADDRESS)
         return spirv_compose(w, RF_I32,
                              SPV_LIST(root_word(w, place->in_record, 0, place->word),
                                       root_word(w, place->in_record, 0, place->word + 1)));
-    return place->form == RF_SPIRV_AS_ADDRESS ? load_pair(w, handle, binding->views, place->set, place->binding) : 0;
+    return spirv_is_address(place->form) ? spirv_listed_address(w, handle, false) : 0;
 }
 
 /* ---- Handles ---- */
@@ -169,22 +155,24 @@ static SpvId address_of(spirv_writer *w, rf_val handle)
 /* The bits of a handle are its index in the heap, or in its own array, and a zero high word. */
 void spirv_emit_handle(spirv_writer *w, const ir_inst *in)
 {
-    const spirv_binding *binding = spirv_binding_of(w, w->at);
+    spirv_binding *binding = spirv_binding_of(w, w->at);
     const rf_spirv_place *place = &binding->place;
     if (place->location > RF_SPIRV_AT_TABLE || spirv_descriptor_count(binding) == 1)
         return;
     if (in->op == RF_OP_handle_from_bits) {
-        w->ids[w->at] = SPV_OP(w, UConvert, w->u32, spirv_value(w, in->src[0]));
+        w->ids[w->at] = spirv_clamp_slot(w, binding, SPV_OP(w, UConvert, w->u32, spirv_value(w, in->src[0])));
         return;
     }
     uint64_t element = 0;
     SpvId index = ir_get_constant(w->fn, in->src[0], &element) ? 0 : spirv_value(w, in->src[0]);
     if (place->location == RF_SPIRV_AT_TABLE) {
         SpvId start = root_word(w, place->in_record, 0, place->word);
+        if (place->word_shift)
+            start = SPV_OP(w, ShiftRightLogical, w->u32, start, spirv_u32(w, place->word_shift));
         index = index ? SPV_OP(w, IAdd, w->u32, start, index) : start;
     }
-    w->ids[w->at] =
-        spirv_add(w, index, (uint32_t)element + (place->location == RF_SPIRV_AT_BINDING ? 0 : place->offset));
+    index = spirv_add(w, index, (uint32_t)element + (place->location == RF_SPIRV_AT_BINDING ? 0 : place->offset));
+    w->ids[w->at] = spirv_clamp_slot(w, binding, index);
 }
 
 void spirv_emit_handle_to_bits(spirv_writer *w, const ir_inst *in)
@@ -388,13 +376,12 @@ spirv_memory spirv_buffer_memory(spirv_writer *w, rf_val handle, uint32_t view)
                                 view);
 }
 
-spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle)
+spirv_memory spirv_counter_memory(spirv_writer *w, rf_val handle, SpvId address)
 {
     spirv_binding *binding = spirv_binding_of(w, handle);
     const rf_spirv_place *place = &binding->place;
-    if (place->counter_form == RF_SPIRV_AS_ADDRESS)
-        return memory_at_address(w, load_pair(w, handle, &binding->counter, place->counter_set, place->counter_binding),
-                                 RF_I32);
+    if (address)
+        return memory_at_address(w, address, RF_I32);
     descriptor_array array = {place->counter_set,
                               place->counter_binding,
                               spirv_descriptor_count(binding),

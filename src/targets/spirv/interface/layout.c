@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* The default bindings in the heaps' set. A heap's is its descriptor type, but for acceleration structures. */
-enum { SCENE_HEAP = 1, COUNTER_HEAP = 8, FIRST_FREE_BINDING = 16 };
+enum { SCENE_HEAP = 1, COUNTER_HEAP = 8, STATE_HEAP, STATES_OF_SPACE, FIRST_FREE_BINDING = 16 };
 enum { CLASSES_AND_COUNTER = 5, MAX_ROOT_WORDS = RF_MAX_RECORD_BYTES / 4 };
 
 static const char *describe(spirv_writer *w, const rf_binding_info *info)
@@ -26,13 +26,15 @@ static rf_spirv_descriptor_type buffer_type(rf_spirv_form form, rf_class reg_cla
 {
     if (form == RF_SPIRV_AS_TEXEL_BUFFER)
         return reg_class == RF_CLASS_UAV ? RF_SPIRV_STORAGE_TEXEL_BUFFER : RF_SPIRV_UNIFORM_TEXEL_BUFFER;
-    bool uniform = form == RF_SPIRV_AS_UNIFORM_BUFFER || (form == RF_SPIRV_AS_NATIVE && reg_class == RF_CLASS_CBV);
+    if (form == RF_SPIRV_AS_NATIVE)
+        return reg_class == RF_CLASS_CBV ? RF_SPIRV_UNIFORM_BUFFER : RF_SPIRV_STORAGE_BUFFER;
+    bool uniform = form == RF_SPIRV_AS_UNIFORM_BUFFER || form == RF_SPIRV_AS_FAR_ADDRESS;
     return uniform ? RF_SPIRV_UNIFORM_BUFFER : RF_SPIRV_STORAGE_BUFFER;
 }
 
 static rf_spirv_descriptor_type descriptor_type(const rf_binding_info *info, rf_spirv_form form)
 {
-    if (rf_kind_describe(info->kind)->is_untyped || form == RF_SPIRV_AS_ADDRESS)
+    if (rf_kind_describe(info->kind)->is_untyped || spirv_is_address(form))
         return buffer_type(form, info->reg_class);
     switch (info->kind) {
     case RF_KIND_SAMPLER: return RF_SPIRV_SAMPLER;
@@ -103,6 +105,7 @@ static bool place_in_signature(const spirv_writer *w, bool in_record, const rf_b
         uint32_t before = in_record && global ? global->static_sampler_count : 0;
         place->set = w->desc->heap_set;
         place->binding = FIRST_FREE_BINDING + before + (uint32_t)(found.static_sampler - signature->static_samplers);
+        place->state = found.static_sampler->sampler;
         return true;
     }
     if (!found.parameter)
@@ -141,6 +144,24 @@ static bool place_by_default(spirv_writer *w, spirv_binding *binding, uint64_t r
     return true;
 }
 
+/* Without shifts, the samplers of a space share one table, in which their registers count. */
+static void place_states(spirv_writer *w, spirv_binding *binding, uint64_t reg)
+{
+    rf_spirv_place *place = &binding->place;
+    if (!binding->resource.uses_state || place->state || w->desc->assumed_sampler)
+        return;
+    place->has_states = true;
+    place->states_set = place->set;
+    if (place->location != RF_SPIRV_AT_BINDING) {
+        place->states_binding = STATE_HEAP;
+    } else if (w->desc->shifted) {
+        place->states_binding = place->counter_binding;
+    } else {
+        place->states_binding = STATES_OF_SPACE;
+        place->first_state = (uint32_t)reg;
+    }
+}
+
 /* ---- Checking an answer ---- */
 
 static bool has_descriptor(const rf_spirv_place *place)
@@ -154,10 +175,10 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
     const rf_binding_info *info = resource->binding;
     const rf_spirv_place *place = &binding->place;
     bool is_buffer = rf_kind_describe(info->kind)->is_untyped;
-    bool by_address = place->location == RF_SPIRV_AT_ADDRESS || place->form == RF_SPIRV_AS_ADDRESS;
-    if (place->location > RF_SPIRV_AT_ADDRESS || place->form > RF_SPIRV_AS_ADDRESS ||
-        place->counter_form > RF_SPIRV_AS_ADDRESS)
-        return "the location or the form is unknown";
+    bool by_address = place->location == RF_SPIRV_AT_ADDRESS || spirv_is_address(place->form);
+    if (place->location > RF_SPIRV_AT_ADDRESS || place->form > RF_SPIRV_AS_FAR_ADDRESS ||
+        place->counter_form > RF_SPIRV_AS_FAR_ADDRESS || place->clamp > RF_SPIRV_CLAMP_TO_LENGTH)
+        return "the location, the form or the clamp is unknown";
     if (place->location == RF_SPIRV_AT_CONSTANTS && info->kind != RF_KIND_CONSTANT_BUFFER)
         return "only a constant buffer can be root constants";
     if (!is_buffer && (by_address ? info->kind != RF_KIND_ACCELERATION_STRUCTURE : place->form != RF_SPIRV_AS_NATIVE))
@@ -175,6 +196,14 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "only a ray tracing shader has a shader record";
     if (place->word > MAX_ROOT_WORDS || place->word_count > MAX_ROOT_WORDS)
         return "its root words are past the 1024th";
+    if (place->word_shift > 31)
+        return "its word_shift is above 31";
+    if (place->clamp && place->location != RF_SPIRV_AT_HEAP && place->location != RF_SPIRV_AT_TABLE)
+        return "only an index into a heap can be clamped";
+    if (place->clamp == RF_SPIRV_CLAMP_TO_LENGTH && (!place->clamp_value || place->clamp_value % 8))
+        return "its clamp_value, the bytes of a slot, must be a multiple of 8";
+    if (resource->uses_state && !place->state && !place->has_states && !w->desc->assumed_sampler)
+        return "sampler feedback needs its state, a table of states or an assumed_sampler";
     return NULL;
 }
 
@@ -188,18 +217,29 @@ static void count_root_words(spirv_writer *w, const rf_spirv_place *place)
         *words = RF_MAX(*words, place->word + count);
 }
 
+static const rf_sampler_descriptor *constant_state(spirv_writer *w, const rf_spirv_place *place)
+{
+    if (place->has_states && !place->state)
+        return NULL;
+    rf_sampler sampler;
+    RF_READ_DESC(w->job, rf_sampler, &sampler, place->state ? place->state : w->desc->assumed_sampler);
+    const rf_sampler_descriptor state = descriptor_of_sampler(&sampler);
+    return rf_memdup(w->job, &state, sizeof state);
+}
+
 /* Shifts can send two registers, or a register and a heap, to one binding. */
 static void claim(spirv_writer *w, rf_map *owners, const spirv_binding *binding, uint32_t set, uint32_t number)
 {
     uint32_t *owner = rf_map_slot(w->job, owners, (uint64_t)set << 32 | number);
     const rf_binding_info *info = binding->resource.binding;
+    const char *companion = binding->resource.uses_state ? "its table of states" : "its counter";
     const rf_binding_info *other = *owner ? &w->module->bindings.at[*owner - 1] : NULL;
     if (other && !(other->in_heap && info->in_heap) &&
         (other == info || other->in_heap != info->in_heap || other->reg_class != info->reg_class ||
          other->reg != info->reg))
         fail_at(w, binding,
                 rf_sprintf(w->job, "the register shifts give %s the same binding, %u of set %u",
-                           other == info ? "its counter" : describe(w, other), number, set));
+                           other == info ? companion : describe(w, other), number, set));
     *owner = binding->resource.index + 1;
 }
 
@@ -223,6 +263,8 @@ bool spirv_place_bindings(spirv_writer *w)
         rf_spirv_resource *resource = &binding->resource;
         rf_spirv_place *place = &binding->place;
         bool placed = place_by_default(w, binding, registers[i]);
+        if (placed)
+            place_states(w, binding, registers[i]);
         const rf_spirv_place by_default = *place;
         if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
             fail_at(w, binding,
@@ -239,7 +281,11 @@ bool spirv_place_bindings(spirv_writer *w)
             claim(w, &owners, binding, place->set, place->binding);
             if (resource->uses_counter)
                 claim(w, &owners, binding, place->counter_set, place->counter_binding);
+            if (place->has_states)
+                claim(w, &owners, binding, place->states_set, place->states_binding);
         }
+        if (resource->uses_state)
+            binding->state = constant_state(w, place);
         count_root_words(w, place);
         resource->place = place;
         resource->type = descriptor_type(resource->binding, place->form);
@@ -268,20 +314,27 @@ static rf_spirv_descriptor *add_descriptors(rf_spirv_descriptor *next, const spi
     uint32_t count = spirv_descriptor_count(binding);
     if (has_descriptor(place))
         *next++ = (rf_spirv_descriptor){place->set, place->binding, resource->type,
-                                        place->form == RF_SPIRV_AS_ADDRESS ? 1 : count};
+                                        spirv_is_address(place->form) ? 1 : count};
     if (resource->uses_counter)
         *next++ = (rf_spirv_descriptor){place->counter_set, place->counter_binding, resource->counter_type,
-                                        place->counter_form == RF_SPIRV_AS_ADDRESS ? 1 : count};
+                                        spirv_is_address(place->counter_form) ? 1 : count};
     if (place->has_offsets)
         *next++ = (rf_spirv_descriptor){place->offsets_set, place->offsets_binding, RF_SPIRV_STORAGE_BUFFER, 1};
+    if (place->clamp == RF_SPIRV_CLAMP_TO_WORD)
+        *next++ = (rf_spirv_descriptor){place->clamp_set, place->clamp_binding, RF_SPIRV_UNIFORM_BUFFER, 1};
+    if (place->clamp == RF_SPIRV_CLAMP_TO_LENGTH)
+        *next++ = (rf_spirv_descriptor){place->clamp_set, place->clamp_binding, RF_SPIRV_STORAGE_BUFFER, 1};
+    if (resource->uses_state && !binding->state)
+        *next++ = (rf_spirv_descriptor){place->states_set, place->states_binding, RF_SPIRV_STORAGE_BUFFER, 1};
     return next;
 }
 
 void spirv_describe_layout(spirv_writer *w, rf_spirv_translation *result)
 {
+    enum { MOST_OF_BINDING = 5 };
     size_t most = w->module->bindings.count;
     const rf_spirv_resource **resources = rf_alloc(w->job, most * sizeof(rf_spirv_resource *));
-    rf_spirv_descriptor *descriptors = rf_alloc(w->job, (3 * most + 1) * sizeof *descriptors);
+    rf_spirv_descriptor *descriptors = rf_alloc(w->job, (MOST_OF_BINDING * most + 1) * sizeof *descriptors);
     rf_spirv_descriptor *end = descriptors;
     for (uint32_t i = 0; i < most; i++) {
         if (w->bindings[i]) {

@@ -1,9 +1,7 @@
-/* The signatures of the raster stages. An element is one variable of 32-bit components, whose location and component
- * are its register's row and column, so stages that Direct3D would link also link here, however they were compiled. */
-#include "spec/outputs.h"
+/* The signatures of the raster stages. An element is one variable of 32-bit components. */
 #include "targets/spirv/writer.h"
 
-#include <strings.h>
+#include <string.h>
 
 enum { MAX_LOCATION = 4 * RF_MAX_SIGNATURE_ROWS /* of four streams */ };
 
@@ -11,7 +9,7 @@ enum { FLAT = 1, NO_PERSPECTIVE = 2, CENTROID = 4, AT_SAMPLE = 8 };
 
 enum {
     PS = STAGE(PIXEL),
-    BEFORE_PS = STAGE(VERTEX) | STAGE(DOMAIN) | STAGE(GEOMETRY) | STAGE(MESH),
+    BEFORE_PS = SPIRV_BEFORE_RASTERIZER,
     AFTER_VS = STAGE(HULL) | STAGE(DOMAIN) | STAGE(GEOMETRY) | PS,
 };
 
@@ -122,50 +120,7 @@ static void decorate_rate(spirv_writer *w, const spirv_element *element, SpvId i
                 w->stage == RF_STAGE_MESH ? SpvDecorationPerPrimitiveEXT : SpvDecorationPatch);
 }
 
-/* ---- Locations ---- */
-
-/* Rows that the signature takes in the streams before `stream`. Each stream starts again at register 0. */
-static uint32_t rows_before(const rf_entry_info *entry, rf_signature signature, uint32_t stream)
-{
-    uint32_t rows[4] = {0};
-    for (uint32_t i = 0; stream && i < entry->element_count[signature]; i++) {
-        const rf_element_info *info = &entry->elements[signature][i];
-        if (info->start_row >= 0 && info->stream < stream)
-            rows[info->stream % 4] = RF_MAX(rows[info->stream % 4], (uint32_t)info->start_row + info->rows);
-    }
-    return rows[0] + rows[1] + rows[2] + rows[3];
-}
-
-/* Patch constants and per-primitive values follow the per-vertex ones. */
-static uint32_t location_in(const rf_entry_info *entry, rf_signature signature, const rf_element_info *info)
-{
-    rf_signature per_vertex = entry->stage == RF_STAGE_DOMAIN ? RF_SIGNATURE_INPUT : RF_SIGNATURE_OUTPUT;
-    uint32_t first = signature == RF_SIGNATURE_PATCH ? rows_before(entry, per_vertex, 1)
-                                                     : rows_before(entry, signature, info->stream);
-    return first + (uint32_t)RF_MAX(info->start_row, 0);
-}
-
-typedef struct location {
-    uint32_t row, column;
-    bool per_primitive;
-} location;
-
-static location locate_in_previous_stage(spirv_writer *w, const rf_element_info *input)
-{
-    const rf_entry_info *previous = w->desc->previous_stage;
-    rf_signature last = previous->stage == RF_STAGE_MESH ? RF_SIGNATURE_PATCH : RF_SIGNATURE_OUTPUT;
-    for (rf_signature signature = RF_SIGNATURE_OUTPUT; signature <= last; signature++) {
-        for (uint32_t i = 0; i < previous->element_count[signature]; i++) {
-            const rf_element_info *output = &previous->elements[signature][i];
-            uint32_t row = input->semantic_index - output->semantic_index;
-            if (row < output->rows && !output->stream && !strcasecmp(output->semantic, input->semantic))
-                return (location){location_in(previous, signature, output) + row,
-                                  (uint32_t)RF_MAX(output->start_column, 0), signature == RF_SIGNATURE_PATCH};
-        }
-    }
-    rf_fail(w->job, RF_ERR_ARGUMENT, "the input %s%u is not an output of %s", input->semantic, input->semantic_index,
-            previous->name);
-}
+/* ---- Variables at locations ---- */
 
 static void claim_registers(spirv_writer *w, const spirv_element *element, uint32_t row, uint32_t column)
 {
@@ -185,38 +140,56 @@ static const char *name_of(spirv_writer *w, const rf_element_info *info, uint32_
     return w->debug_info ? rf_sprintf(w->job, "%s%u", info->semantic, info->semantic_index + row) : NULL;
 }
 
+/* Both sources of dual-source blending are target 0's. */
+static const char *swizzle_of(const spirv_writer *w, uint32_t target)
+{
+    const uint32_t index = w->desc->dual_source ? 0 : target;
+    const char *swizzle = index < RF_MAX_TARGETS ? w->desc->swizzles[index] : NULL;
+    if (swizzle && (strspn(swizzle, "rgba") != 4 || swizzle[4]))
+        rf_fail(w->job, RF_ERR_ARGUMENT, "swizzles[%u] is '%.20s', but must be four letters from 'rgba'", index,
+                swizzle);
+    return swizzle;
+}
+
+static void locate_target(spirv_writer *w, SpvId id, uint32_t target)
+{
+    SPV_DECORATE(w, id, Location, w->desc->dual_source ? 0 : target);
+    if (w->desc->dual_source)
+        SPV_DECORATE(w, id, Index, target);
+}
+
 /* With dual-source blending, only targets 0 and 1 leave the shader (D3D11.3, 17.6), and each is a variable of its own.
- * An element that is anything else stays private, and those of its rows are copied out. */
+ * An element that is anything else, or is swizzled, stays private, and its rows are copied out. */
 static SpvId declare_target(spirv_writer *w, spirv_element *element)
 {
     const rf_element_info *info = element->info;
-    claim_registers(w, element, info->semantic_index, 0);
-    if (!w->desc->dual_source) {
-        SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
-        SPV_DECORATE(w, id, Location, info->semantic_index);
-        return id;
+    const uint32_t first = info->semantic_index, targets = w->desc->dual_source ? 2 : RF_MAX_TARGETS;
+    claim_registers(w, element, first, 0);
+    bool is_copied = w->desc->dual_source && (info->rows > 1 || first >= targets);
+    for (uint32_t row = 0; row < info->rows; row++) {
+        if (swizzle_of(w, first + row)) {
+            is_copied = true;
+            element->columns = 4;
+        }
     }
-    SpvId row_type = component_type(w, element, element->columns);
-    for (uint32_t row = 0; row < info->rows && info->semantic_index + row < RF_COUNT(element->sources); row++) {
-        SpvId id = spirv_declare_variable(w, SpvStorageClassOutput, row_type, 0, name_of(w, info, row));
-        SPV_DECORATE(w, id, Location, 0);
-        SPV_DECORATE(w, id, Index, info->semantic_index + row);
-        if (info->rows == 1)
-            return id;
-        element->sources[row] = id;
+    if (is_copied)
+        element->storage = SpvStorageClassPrivate;
+    const SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
+    if (!is_copied)
+        locate_target(w, id, first);
+    for (uint32_t row = 0; is_copied && row < info->rows && first + row < targets; row++) {
+        const SpvId type = component_type(w, element, element->columns);
+        element->targets[row] = spirv_declare_variable(w, SpvStorageClassOutput, type, 0, name_of(w, info, row));
+        locate_target(w, element->targets[row], first + row);
     }
-    element->storage = SpvStorageClassPrivate;
-    return spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
+    return id;
 }
 
 static SpvId declare_varying(spirv_writer *w, const spirv_element *element)
 {
     const rf_element_info *info = element->info;
     SpvId id = spirv_declare_variable(w, element->storage, variable_type(w, element), 0, name_of(w, info, 0));
-    bool is_input = element->signature == RF_SIGNATURE_INPUT;
-    location at = {location_in(&w->entry->info, element->signature, info), (uint32_t)RF_MAX(info->start_column, 0)};
-    if (is_input && w->desc->previous_stage)
-        at = locate_in_previous_stage(w, info);
+    const spirv_location at = spirv_locate(w, element);
     claim_registers(w, element, at.row, at.column);
     SPV_DECORATE(w, id, Location, at.row);
     if (at.column)
@@ -314,18 +287,6 @@ static bool is_of_patch(const spirv_writer *w, const rf_element_info *info)
     return info->system_value == RF_SEMANTIC_TESS_FACTOR || info->system_value == RF_SEMANTIC_INSIDE_TESS_FACTOR;
 }
 
-/* A geometry shader may give the pixel shader an SV_IsFrontFace of its own, in place of the rasterizer's. */
-static bool is_facing_given(const spirv_writer *w)
-{
-    const rf_entry_info *previous = w->desc->previous_stage;
-    for (uint32_t i = 0; previous && i < previous->element_count[RF_SIGNATURE_OUTPUT]; i++) {
-        const rf_element_info *output = &previous->elements[RF_SIGNATURE_OUTPUT][i];
-        if (output->system_value == RF_SEMANTIC_FRONT_FACE && !output->stream)
-            return true;
-    }
-    return false;
-}
-
 static void check_signature(spirv_writer *w, const spirv_element *element, bool is_built_in)
 {
     const rf_element_info *info = element->info;
@@ -351,7 +312,8 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     bool is_built_in = (is_input ? row->inputs : row->outputs) >> w->stage & 1;
     if (signature == RF_SIGNATURE_PATCH && w->stage != RF_STAGE_MESH)
         is_built_in &= is_of_patch(w, info);
-    if (info->system_value == RF_SEMANTIC_FRONT_FACE && is_facing_given(w))
+    /* A geometry shader may give the pixel shader an SV_IsFrontFace of its own, in place of the rasterizer's. */
+    if (info->system_value == RF_SEMANTIC_FRONT_FACE && spirv_previous_output(w, info))
         is_built_in = false;
     check_signature(w, element, is_built_in);
     if (is_built_in && element->per_vertex)
@@ -375,45 +337,11 @@ static const spirv_element *declare_element(spirv_writer *w, rf_signature signat
     return element;
 }
 
-/* Vulkan captures whole variables, each once, and Direct3D any components. So each word gets an output of its own,
- * after all the others. The words of one location are of one stream. */
-static void declare_stream_output(spirv_writer *w)
-{
-    const rf_spirv_desc *desc = w->desc;
-    raster_stream_buffer buffers[RF_MAX_STREAMS] = {0};
-    outputs_lay_out_streams(w->job, &w->entry->info, desc->stream_entries, desc->stream_entry_count,
-                            desc->stream_strides, buffers);
-    SPV_REQUIRE(w, TransformFeedback);
-    SPV_MODE(w, SpvExecutionModeXfb);
-    uint32_t row = rows_before(&w->entry->info, RF_SIGNATURE_OUTPUT, RF_MAX_STREAMS);
-    for (uint32_t i = 0; i < RF_MAX_STREAMS; i++) {
-        const raster_stream_buffer *buffer = &buffers[i];
-        for (uint32_t k = 0; k < buffer->word_count; k++) {
-            const raster_source source = buffer->words[k].source;
-            SpvId id = spirv_declare_variable(w, SpvStorageClassOutput, w->u32, 0, NULL);
-            SPV_DECORATE(w, id, Location, row + k / 4);
-            SPV_DECORATE(w, id, Component, k % 4);
-            SPV_DECORATE(w, id, XfbBuffer, i);
-            SPV_DECORATE(w, id, XfbStride, buffer->stride);
-            SPV_DECORATE(w, id, Offset, buffer->words[k].offset);
-            if (buffer->stream) {
-                SPV_REQUIRE(w, GeometryStreams);
-                SPV_DECORATE(w, id, Stream, buffer->stream);
-            }
-            spirv_element *element = spirv_element_of(w, RF_SIGNATURE_OUTPUT, source.element);
-            RF_PUSH(w->job, &element->captured, (spirv_captured){source.row, source.component, id});
-        }
-        row += (buffer->word_count + 3) / 4;
-    }
-}
-
 /* An output is declared even if it is never written, since the next stage may read it; an input only if it is read, or
  * makes the shader run for each sample. */
 void spirv_declare_signatures(spirv_writer *w)
 {
     const rf_entry_info *entry = &w->entry->info;
-    if (w->desc->stream_entry_count)
-        declare_stream_output(w);
     if (!(SPIRV_RASTER_STAGES >> w->stage & 1))
         return;
     for (uint32_t i = 0; w->stage == RF_STAGE_PIXEL && i < entry->element_count[RF_SIGNATURE_INPUT]; i++) {
@@ -459,7 +387,13 @@ static SpvId pixel_position(spirv_writer *w, const spirv_element *element, uint3
     return SPV_OP(w, FAdd, w->f32, SPV_GLSL(w, Floor, w->f32, value), spirv_float(w, RF_F32, 0.5));
 }
 
-/* Direct3D counts vertices and instances from the draw's first. */
+/* What the view adds to an element's built-in, or 0. */
+static SpvId view_offset(spirv_writer *w, const spirv_element *element)
+{
+    return element->is_built_in && element->info->system_value == RF_SEMANTIC_VIEWPORT ? spirv_view_viewport(w) : 0;
+}
+
+/* Direct3D counts vertices and instances from the draw's first, and gives the viewport's index as it was written. */
 static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
 {
     uint32_t system_value = element->is_built_in ? element->info->system_value : RF_SEMANTIC_ARBITRARY;
@@ -471,6 +405,9 @@ static SpvId as_in_direct3d(spirv_writer *w, const ir_inst *in, const spirv_elem
             spirv_sysval(w, system_value == RF_SEMANTIC_VERTEX_ID ? RF_SV_start_vertex : RF_SV_start_instance, 0));
     if (system_value == RF_SEMANTIC_POSITION && w->stage == RF_STAGE_PIXEL)
         value = pixel_position(w, element, IR_ATTR(in, component), value);
+    const SpvId offset = view_offset(w, element);
+    if (offset)
+        value = SPV_OP(w, ISub, w->u32, value, offset);
     return spirv_resize(w, value, element->type, (rf_type)in->type, element->info->is_signed);
 }
 
@@ -482,29 +419,22 @@ void spirv_emit_load_input(spirv_writer *w, const ir_inst *in)
     w->ids[w->at] = as_in_direct3d(w, in, element, value);
 }
 
-static void copy_sources(spirv_writer *w, const spirv_element *element)
+static void copy_targets(spirv_writer *w, const spirv_element *element)
 {
-    for (uint32_t row = 0; row < RF_COUNT(element->sources) && element->sources[row]; row++) {
-        SpvId type = component_type(w, element, element->columns);
-        SpvId pointer =
-            SPV_OP(w, AccessChain, spirv_pointer_type(w, element->storage, type), element->id, spirv_u32(w, row));
-        SPV_DO(w, Store, element->sources[row], SPV_OP(w, Load, type, pointer));
-    }
-}
-
-static void copy_captured(spirv_writer *w, const ir_inst *in, const spirv_element *element, SpvId value)
-{
-    for (uint32_t i = 0; i < element->captured.count; i++) {
-        const spirv_captured *word = &element->captured.at[i];
-        if (word->column != IR_ATTR(in, component))
-            continue;
-        SpvId bits = element->type == RF_F32 ? SPV_OP(w, Bitcast, w->u32, value) : value;
-        if (element->info->rows > 1) {
-            SpvId row = spirv_clamped_index(w, in->src[0], element->info->rows, 1, 0);
-            SpvId is_row = SPV_OP(w, IEqual, w->boolean, row, spirv_u32(w, word->row));
-            bits = SPV_OP(w, Select, w->u32, is_row, bits, SPV_OP(w, Load, w->u32, word->id));
+    for (uint32_t row = 0; row < RF_MAX_TARGETS && element->targets[row]; row++) {
+        const SpvId type = component_type(w, element, element->columns);
+        SpvId pointer = element->id;
+        if (element->rows)
+            pointer = SPV_OP(w, AccessChain, spirv_pointer_type(w, element->storage, type), pointer, spirv_u32(w, row));
+        SpvId colour = SPV_OP(w, Load, type, pointer);
+        const char *swizzle = swizzle_of(w, element->info->semantic_index + row);
+        if (swizzle) {
+            uint32_t operands[7] = {type, colour, colour};
+            for (uint32_t i = 0; i < 4; i++)
+                operands[3 + i] = (uint32_t)strcspn("rgba", (char[2]){swizzle[i]});
+            colour = spirv_op(w, SpvOpVectorShuffle, operands, RF_COUNT(operands));
         }
-        SPV_DO(w, Store, word->id, bits);
+        SPV_DO(w, Store, element->targets[row], colour);
     }
 }
 
@@ -536,11 +466,12 @@ void spirv_emit_store_output(spirv_writer *w, const ir_inst *in)
         spirv_end_guard(w, guard, 0, 0);
         return;
     }
-    SPV_DO(w, Store, pointer, value);
+    const SpvId offset = view_offset(w, element);
+    SPV_DO(w, Store, pointer, offset ? SPV_OP(w, IAdd, w->u32, value, offset) : value);
     if (element->copy)
         SPV_DO(w, Store, element->copy, value);
-    copy_sources(w, element);
-    copy_captured(w, in, element, value);
+    copy_targets(w, element);
+    spirv_copy_captured(w, in, element, value);
 }
 
 /* A coarse offset wraps round at the edges of a fine pixel, which keeps it in Vulkan's range. */

@@ -122,17 +122,6 @@ static SpvId thread_in_quads(spirv_writer *w, rf_sysval_id sysval, uint32_t axis
     return index;
 }
 
-static SpvId sample_count(spirv_writer *w)
-{
-    SpvId *id = spirv_single_id(w, SPIRV_SAMPLE_COUNT, 0);
-    if (!*id) {
-        *id = w->next_id++;
-        SPV_PUT(w, globals, SpecConstant, w->u32, *id, RF_MAX(w->desc->sample_count, 1u));
-        SPV_DECORATE(w, *id, SpecId, 0);
-    }
-    return *id;
-}
-
 static SpvId coverage(spirv_writer *w)
 {
     SpvId mask = spirv_built_in(w, SpvStorageClassInput, SpvBuiltInSampleMask, spirv_array_type(w, w->u32, 1), NULL);
@@ -162,7 +151,8 @@ SpvId spirv_sysval(spirv_writer *w, rf_sysval_id sysval, uint32_t component)
         if (w->stage == RF_STAGE_PIXEL)
             SPV_REQUIRE(w, Geometry);
         break;
-    case RF_SV_sample_count: return sample_count(w);
+    case RF_SV_sample_count: return spirv_specialized(w, 0, RF_MAX(w->desc->sample_count, 1u));
+    case RF_SV_view_id: return spirv_view_id(w);
     case RF_SV_coverage: return coverage(w);
     case RF_SV_inner_coverage:
         return SPV_OP(w, Select, w->u32, spirv_load_built_in(w, built_in, RF_BOOL, 1), spirv_u32(w, 1),

@@ -142,10 +142,22 @@ void spirv_emit_buffer_size(spirv_writer *w, const ir_inst *in)
     w->ids[w->at] = structured ? SPV_OP(w, UDiv, w->u32, size, spirv_u32(w, info->stride)) : size;
 }
 
+static SpvId is_not_null(spirv_writer *w, SpvId address)
+{
+    const SpvId low = SPV_OP(w, CompositeExtract, w->u32, address, 0);
+    const SpvId high = SPV_OP(w, CompositeExtract, w->u32, address, 1);
+    return SPV_OP(w, INotEqual, w->boolean, SPV_OP(w, BitwiseOr, w->u32, low, high), spirv_u32(w, 0));
+}
+
+/* A view without a counter has the address 0, where a descriptor would be null. It counts nothing, and gives 0. */
 void spirv_emit_counter(spirv_writer *w, const ir_inst *in)
 {
-    spirv_memory memory = spirv_counter_memory(w, in->src[0]);
+    const bool is_listed = spirv_is_address(spirv_binding_of(w, in->src[0])->place.counter_form);
+    const SpvId address = is_listed ? spirv_listed_address(w, in->src[0], true) : 0;
+    const spirv_guard guard = spirv_begin_guard(w, address ? is_not_null(w, address) : 0);
+    spirv_memory memory = spirv_counter_memory(w, in->src[0], address);
     SpvId pointer = spirv_unit_pointer(w, &memory, spirv_u32(w, 0));
-    w->ids[w->at] = SPV_OP(w, AtomicIAdd, w->u32, pointer, spirv_u32(w, SpvScopeQueueFamily),
-                           spirv_u32(w, SpvMemorySemanticsMaskNone), spirv_value(w, in->src[1]));
+    SpvId old = SPV_OP(w, AtomicIAdd, w->u32, pointer, spirv_u32(w, SpvScopeQueueFamily),
+                       spirv_u32(w, SpvMemorySemanticsMaskNone), spirv_value(w, in->src[1]));
+    w->ids[w->at] = spirv_end_guard(w, guard, w->u32, old);
 }

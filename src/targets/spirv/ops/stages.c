@@ -236,6 +236,8 @@ void spirv_emit_demote(spirv_writer *w, const ir_inst *in)
 void spirv_emit_primitive(spirv_writer *w, const ir_inst *in)
 {
     bool emits = in->op == RF_OP_emit_vertex;
+    if (emits && !IR_ATTR(in, stream))
+        spirv_select_viewport(w, RF_NONE);
     if (w->entry->info.stream_mask > 1 || IR_ATTR(in, stream)) {
         SPV_REQUIRE(w, GeometryStreams);
         spirv_put(w, &w->code, emits ? SpvOpEmitStreamVertex : SpvOpEndStreamPrimitive,
@@ -261,6 +263,7 @@ void spirv_emit_mesh_output(spirv_writer *w, const ir_inst *in)
     SpvId pointer =
         SPV_OP(w, AccessChain, spirv_pointer_type(w, SpvStorageClassOutput, type), indices, spirv_value(w, in->src[0]));
     SPV_DO(w, Store, pointer, spirv_gather(w, corners, lines ? 2 : 3));
+    spirv_select_viewport(w, in->src[0]);
 }
 
 /* OpEmitMeshTasksEXT ends the shader and DispatchMesh does not, so it waits for the wrapper. */
