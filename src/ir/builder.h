@@ -66,6 +66,9 @@ void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *
 void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before_scope)(ir_rewrite *r),
                       void *context);
 
+/* Builds the code as it is, and calls `before_flow` just before each op of control flow. */
+void ir_replay_flow(rf_builder *b, const ir_function *old, void (*before_flow)(ir_rewrite *r), void *context);
+
 /* Replaces the code of one function, or of all that the module had at the call. Neither sweeps. */
 void ir_rewrite_function(ir_module *module, uint32_t function, ir_lowering *lower, void *context);
 void ir_rewrite_module(ir_module *module, ir_lowering *lower, void *context);

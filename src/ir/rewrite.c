@@ -35,8 +35,8 @@ static bool replay_structure(rf_builder *b, const ir_inst *in, const rf_val *src
     return true;
 }
 
-void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before_scope)(ir_rewrite *r),
-                      void *context)
+static void replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before)(ir_rewrite *r),
+                   bool all_flow, void *context)
 {
     rf_val *map = RF_NEW(b->job, rf_val, old->n_insts);
     ir_rewrite rewrite = {b, b->module, old, 0, map, context};
@@ -49,8 +49,8 @@ void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower,
         if (in->op == RF_OP_nop || in->op == RF_OP_result)
             continue;
         rewrite.at = at;
-        if (before_scope && ir_opens_scope(in))
-            before_scope(&rewrite);
+        if (before && (all_flow ? ir_is(in, IR_FLOW) : ir_opens_scope(in)))
+            before(&rewrite);
         RF_RESERVE(b->job, &src, (size_t)in->n_src + 1);
         for (uint32_t i = 0; i < in->n_src; i++)
             src.at[i] = map[in->src[i]];
@@ -72,7 +72,18 @@ void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower,
 
 void ir_replay(rf_builder *b, const ir_function *old, ir_lowering *lower, void *context)
 {
-    ir_replay_scopes(b, old, lower, NULL, context);
+    replay(b, old, lower, NULL, false, context);
+}
+
+void ir_replay_scopes(rf_builder *b, const ir_function *old, ir_lowering *lower, void (*before_scope)(ir_rewrite *r),
+                      void *context)
+{
+    replay(b, old, lower, before_scope, false, context);
+}
+
+void ir_replay_flow(rf_builder *b, const ir_function *old, void (*before_flow)(ir_rewrite *r), void *context)
+{
+    replay(b, old, NULL, before_flow, true, context);
 }
 
 void ir_rewrite_function(ir_module *module, uint32_t function, ir_lowering *lower, void *context)

@@ -22,12 +22,12 @@ typedef struct gpu_emitter {
     LLVMTypeRef mask_type, global_pointer, local_pointer;
     LLVMValueRef *functions;
     gpu_variable *variables;
-    uint32_t privates_size;
+    uint32_t privates_size, piece_count;
     ir_usage usage; /* of the lowered module */
 
     /* The function in hand. */
     const ir_function *fn;
-    bool is_kernel;
+    bool is_kernel; /* or a piece of it */
     LLVMValueRef function, hidden[GPU_HIDDEN_PARAMS];
     LLVMValueRef *values;
     LLVMValueRef mask;     /* a local that holds the active lanes wherever gpu_needs_mask is true */
@@ -56,6 +56,15 @@ static inline LLVMValueRef gpu_mask(const gpu_emitter *e)
 /* Any instruction that is not control flow. */
 void gpu_emit_instruction(gpu_emitter *e, uint32_t at);
 LLVMTypeRef gpu_result_type(const gpu_emitter *e, const rf_function_desc *desc);
+
+/* A function that takes the hidden parameters and then these, and a call of one, which counts towards
+ * GPU_MAX_CALL_DEPTH if it is `deeper`. */
+LLVMValueRef gpu_add_callee(const gpu_emitter *e, const char *name, LLVMTypeRef result, const LLVMTypeRef *params,
+                            uint32_t count);
+LLVMValueRef gpu_call(const gpu_emitter *e, LLVMValueRef callee, const LLVMValueRef *args, uint32_t count, bool deeper);
+
+/* Makes it the function in hand. */
+void gpu_enter_function(gpu_emitter *e, LLVMValueRef function);
 
 /* ---- gpu/flow.c ---- */
 

@@ -7,6 +7,7 @@
  *
  * Results and loop parameters travel through locals, which LLVM turns into phis. */
 #include "targets/gpu/emit.h"
+#include "targets/gpu/pieces.h"
 
 #include <string.h>
 
@@ -44,6 +45,20 @@ typedef struct scope {
     LLVMBasicBlockRef otherwise; /* the else or the default, until it is entered */
 } scope;
 
+/* A piece returns which way it was left, the mask, its outputs, and the values that the jump carried. All its exits
+ * share those slots, so a jump to a place beyond the caller goes through it with no code of its own. */
+enum { PIECE_WAY, PIECE_MASK, PIECE_OUTPUTS };
+enum { WAY_END = UINT32_MAX >> 1 }; /* any other way is a jump's `index` */
+
+typedef struct called_piece {
+    const gpu_piece *piece;
+    gpu_border border;
+    uint32_t depth;
+    LLVMValueRef function;
+    LLVMTypeRef result;
+    uint32_t slots[RF_F64 + 1]; /* by type: the field of the first */
+} called_piece;
+
 typedef struct flow {
     gpu_emitter *e;
     llvm_unit *u;
@@ -52,7 +67,10 @@ typedef struct flow {
     scope **scopes; /* by the opener's position */
     RF_ARRAY(gate) gates;
     destination exit;
-    LLVMValueRef code; /* a local */
+    LLVMValueRef code;  /* a local */
+    gpu_pieces *pieces; /* or NULL */
+    RF_ARRAY(called_piece) called;
+    const called_piece *inside; /* the piece in hand, or NULL. Its `exit` has a slot for each field of its result. */
 } flow;
 
 /* One backward walk. */
@@ -108,22 +126,20 @@ static LLVMValueRef vote(const flow *f, LLVMValueRef mask, LLVMValueRef x)
     return f->e->k->target->ballot(f->e->k, mask, x);
 }
 
-/* Zeroing the slots keeps them from seeming live on the ways through gates that do not set them. */
+/* Zeroing keeps it from seeming live on the ways through gates that do not set it. */
+static LLVMValueRef zeroed_slot(const llvm_unit *u, LLVMTypeRef type)
+{
+    LLVMValueRef slot = llvm_local(u, type);
+    llvm.BuildStore(u->builder, llvm.ConstNull(type), slot);
+    return slot;
+}
+
 static destination make_destination(const flow *f, uint32_t code, rf_val first_value, uint32_t count)
 {
     destination d = {llvm_block(f->u), f->gates.count, code, .slots = RF_NEW(f->e->job, LLVMValueRef, count)};
-    for (uint32_t i = 0; i < count; i++) {
-        LLVMTypeRef type = f->u->types[first_value ? f->e->fn->insts[first_value + i].type : f->e->fn->desc.results[i]];
-        d.slots[i] = llvm_local(f->u, type);
-        llvm.BuildStore(f->u->builder, llvm.ConstNull(type), d.slots[i]);
-    }
+    for (uint32_t i = 0; i < count; i++)
+        d.slots[i] = zeroed_slot(f->u, f->u->types[f->e->fn->insts[first_value + i].type]);
     return d;
-}
-
-static void fill_slots(const flow *f, const destination *to, const ir_inst *in)
-{
-    for (uint32_t i = 0; i < in->n_src; i++)
-        llvm.BuildStore(f->u->builder, gpu_value(f->e, in->src[i]), to->slots[i]);
 }
 
 static void take_slots(const flow *f, const destination *from, uint32_t at)
@@ -217,7 +233,8 @@ static LLVMValueRef unroll_hint(const llvm_unit *u)
 static void open_loop(flow *f, scope *s, const ir_inst *in)
 {
     s->next_iteration = make_destination(f, 2 * s->at + 1, s->at, in->n_src);
-    fill_slots(f, &s->next_iteration, in);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        llvm.BuildStore(f->u->builder, gpu_value(f->e, in->src[i]), s->next_iteration.slots[i]);
     jump(f, &s->next_iteration);
     if (is_worth_unrolling(f, s->at))
         s->next_iteration.hints = unroll_hint(f->u);
@@ -329,55 +346,262 @@ static void close_scope(flow *f, scope *s, uint32_t at)
         f->e->k->target->wave_barrier(f->e->k, gpu_mask(f->e));
 }
 
-/* ---- The function ---- */
+/* ---- Breaks, continues and returns ---- */
 
-static void leave_function(const flow *f)
+static bool leaves_piece(const flow *f, const ir_inst *jump)
 {
-    const rf_function_desc *desc = &f->e->fn->desc;
-    llvm_enter(f->u, f->exit.block);
-    if (!desc->result_count) {
-        llvm.BuildRetVoid(f->u->builder);
-        return;
+    return f->inside && IR_ATTR(jump, index) < f->inside->piece->begin;
+}
+
+/* The field of a piece's result for each value of a jump. */
+static const uint32_t *fields_for(const flow *f, const called_piece *called, const ir_inst *jump)
+{
+    uint32_t *fields = RF_NEW(f->e->job, uint32_t, jump->n_src), used[RF_F64 + 1] = {0};
+    for (uint32_t i = 0; i < jump->n_src; i++) {
+        const rf_type type = (rf_type)f->e->fn->insts[jump->src[i]].type;
+        fields[i] = called->slots[type] + used[type]++;
     }
-    LLVMValueRef results = llvm.ConstNull(gpu_result_type(f->e, desc));
-    for (uint32_t i = 0; i < desc->result_count; i++) {
-        LLVMValueRef value = llvm.BuildLoad2(f->u->builder, f->u->types[desc->results[i]], f->exit.slots[i], "");
-        results = llvm.BuildInsertValue(f->u->builder, results, value, i, "");
+    return fields;
+}
+
+static void take_jump(flow *f, const ir_inst *in, const LLVMValueRef *values)
+{
+    destination *to = &f->exit;
+    const uint32_t *fields = NULL;
+    if (leaves_piece(f, in)) {
+        fields = fields_for(f, f->inside, in);
+        llvm.BuildStore(f->u->builder, llvm_i32(f->u, IR_ATTR(in, index)), to->slots[PIECE_WAY]);
+    } else if (in->op != RF_OP_return) {
+        scope *s = f->scopes[IR_ATTR(in, index)];
+        to = in->op == RF_OP_break ? &s->end : &s->next_iteration;
     }
-    llvm.BuildRet(f->u->builder, results);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        llvm.BuildStore(f->u->builder, values[i], to->slots[fields ? fields[i] : i]);
+    /* A thread that ends passes no gate, where it might keep the others from a barrier: votes do not wait for it. */
+    if (in->op == RF_OP_return && f->e->is_kernel)
+        llvm.BuildBr(f->u->builder, to->block);
+    else
+        jump(f, to);
 }
 
 static void emit_jump(flow *f, const ir_inst *in)
 {
-    /* A thread that ends passes no gate, where it might keep the others from a barrier: votes do not wait for it. */
-    if (in->op == RF_OP_return && f->e->is_kernel) {
-        llvm.BuildBr(f->u->builder, f->exit.block);
+    LLVMValueRef *values = RF_NEW(f->e->job, LLVMValueRef, in->n_src);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        values[i] = gpu_value(f->e, in->src[i]);
+    take_jump(f, in, values);
+}
+
+/* ---- Pieces. A jump out of one passes the gates inside it, returns, and goes on from the call. ---- */
+
+static void lay_out_result(const flow *f, called_piece *called)
+{
+    const ir_function *fn = f->e->fn;
+    const gpu_border *border = &called->border;
+    RF_ARRAY(LLVMTypeRef) types = {0};
+    RF_PUSH(f->e->job, &types, f->u->types[RF_I32]);
+    RF_PUSH(f->e->job, &types, f->e->mask_type);
+    for (uint32_t i = 0; i < border->outputs.count; i++) {
+        const rf_type type = (rf_type)fn->insts[border->outputs.at[i]].type;
+        RF_PUSH(f->e->job, &types, f->u->types[type == RF_HANDLE ? RF_I64 : type]);
+    }
+    for (rf_type type = RF_VOID; type <= RF_F64; type++) {
+        called->slots[type] = types.count;
+        for (uint32_t i = 0; i < border->carried[type]; i++)
+            RF_PUSH(f->e->job, &types, f->u->types[type]);
+    }
+    called->result = llvm.StructTypeInContext(f->u->context, types.at, types.count, false);
+}
+
+/* The address of a groupshared or a constant variable is the same everywhere. */
+static void drop_constant_inputs(const flow *f, rf_words *inputs)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < inputs->count; i++) {
+        const rf_val input = inputs->at[i];
+        if (!gpu_is_given(&f->e->fn->insts[input]) || !llvm.IsConstant(f->e->values[input]))
+            inputs->at[kept++] = input;
+    }
+    inputs->count = kept;
+}
+
+static void emit_again(const flow *f, const rf_words *ops)
+{
+    for (uint32_t i = 0; i < ops->count; i++)
+        gpu_emit_instruction(f->e, ops->at[i]);
+}
+
+static LLVMValueRef field(const flow *f, LLVMValueRef result, uint32_t index)
+{
+    return llvm.BuildExtractValue(f->u->builder, result, index, "");
+}
+
+/* For the jumps that leave the piece in hand too. */
+static void pass_on(flow *f, const called_piece *called, LLVMValueRef result)
+{
+    llvm.BuildStore(f->u->builder, field(f, result, PIECE_WAY), f->exit.slots[PIECE_WAY]);
+    for (rf_type type = RF_VOID; type <= RF_F64; type++)
+        for (uint32_t i = 0; i < called->border.carried[type] && i < f->inside->border.carried[type]; i++)
+            llvm.BuildStore(f->u->builder, field(f, result, called->slots[type] + i),
+                            f->exit.slots[f->inside->slots[type] + i]);
+    jump(f, &f->exit);
+}
+
+static void enter_way(const flow *f, LLVMValueRef choice, uint32_t way)
+{
+    llvm_enter(f->u, llvm_block(f->u));
+    llvm.AddCase(choice, llvm_i32(f->u, way), llvm.GetInsertBlock(f->u->builder));
+}
+
+/* Returns the switch on the way. */
+static LLVMValueRef follow_exits(flow *f, const called_piece *called, LLVMValueRef result)
+{
+    const rf_words *exits = &called->border.exits;
+    LLVMBasicBlockRef others = llvm_block(f->u);
+    LLVMValueRef choice = llvm.BuildSwitch(f->u->builder, field(f, result, PIECE_WAY), others, 4);
+    bool passes_on = false;
+    for (uint32_t i = 0; i < exits->count; i++) {
+        const ir_inst *in = &f->e->fn->insts[exits->at[i]];
+        if (leaves_piece(f, in) && in->op != RF_OP_return) {
+            passes_on = true;
+            continue;
+        }
+        enter_way(f, choice, IR_ATTR(in, index));
+        const uint32_t *fields = fields_for(f, called, in);
+        LLVMValueRef *values = RF_NEW(f->e->job, LLVMValueRef, in->n_src);
+        for (uint32_t k = 0; k < in->n_src; k++)
+            values[k] = field(f, result, fields[k]);
+        take_jump(f, in, values);
+    }
+    llvm_enter(f->u, others);
+    if (passes_on)
+        pass_on(f, called, result);
+    else
+        llvm.BuildUnreachable(f->u->builder);
+    return choice;
+}
+
+static void call_piece(flow *f, const gpu_piece *piece)
+{
+    gpu_emitter *e = f->e;
+    called_piece called = {piece, gpu_find_border(f->pieces, piece)};
+    called.depth = 1 + (f->inside ? f->inside->depth : 0);
+    e->k->piece_depth = RF_MAX(e->k->piece_depth, called.depth);
+    const gpu_border *border = &called.border;
+    drop_constant_inputs(f, &called.border.inputs);
+    lay_out_result(f, &called);
+    LLVMValueRef *args = RF_NEW(e->job, LLVMValueRef, border->inputs.count);
+    LLVMTypeRef *params = RF_NEW(e->job, LLVMTypeRef, border->inputs.count);
+    for (uint32_t i = 0; i < border->inputs.count; i++) {
+        args[i] = e->values[border->inputs.at[i]];
+        params[i] = llvm.TypeOf(args[i]);
+    }
+    const char *name = rf_sprintf(e->job, "piece_%u", e->piece_count++);
+    called.function = gpu_add_callee(e, name, called.result, params, border->inputs.count);
+    RF_PUSH(e->job, &f->called, called);
+
+    LLVMValueRef result = gpu_call(e, called.function, args, border->inputs.count, false);
+    set_mask(f, field(f, result, PIECE_MASK));
+    LLVMValueRef choice = follow_exits(f, &called, result);
+    if (!piece->falls_through)
+        return;
+    enter_way(f, choice, WAY_END);
+    for (uint32_t i = 0; i < border->outputs.count; i++)
+        e->values[border->outputs.at[i]] = field(f, result, PIECE_OUTPUTS + i);
+    emit_again(f, &border->made_outside);
+}
+
+/* ---- The function ---- */
+
+/* An LLVM function's results are the slots of its exit. */
+static void open_exit(flow *f, LLVMTypeRef result)
+{
+    const uint32_t count = result == f->u->types[RF_VOID] ? 0 : llvm.CountStructElementTypes(result);
+    f->exit = (destination){llvm_block(f->u), .slots = RF_NEW(f->e->job, LLVMValueRef, count)};
+    for (uint32_t i = 0; i < count; i++)
+        f->exit.slots[i] = zeroed_slot(f->u, llvm.StructGetTypeAtIndex(result, i));
+    f->code = llvm_local(f->u, f->u->types[RF_I32]);
+}
+
+/* The builder is in the exit's block. */
+static void return_slots(const flow *f, LLVMTypeRef result)
+{
+    LLVMBuilderRef b = f->u->builder;
+    if (result == f->u->types[RF_VOID]) {
+        llvm.BuildRetVoid(b);
         return;
     }
-    scope *s = f->scopes[IR_ATTR(in, index)];
-    destination *to = in->op == RF_OP_return ? &f->exit : in->op == RF_OP_break ? &s->end : &s->next_iteration;
-    fill_slots(f, to, in);
-    jump(f, to);
+    LLVMValueRef all = llvm.ConstNull(result);
+    for (uint32_t i = 0; i < llvm.CountStructElementTypes(result); i++) {
+        LLVMValueRef value = llvm.BuildLoad2(b, llvm.StructGetTypeAtIndex(result, i), f->exit.slots[i], "");
+        all = llvm.BuildInsertValue(b, all, value, i, "");
+    }
+    llvm.BuildRet(b, all);
+}
+
+static void emit_op(flow *f, uint32_t at)
+{
+    const ir_inst *in = &f->e->fn->insts[at];
+    if (!ir_is(in, IR_FLOW)) {
+        gpu_emit_instruction(f->e, at);
+    } else if (ir_opens_scope(in)) {
+        open_scope(f, at);
+    } else if (in->op == RF_OP_end) {
+        close_scope(f, f->scopes[f->match[at]], at);
+    } else if (ir_is(in, IR_ENDS)) {
+        emit_jump(f, in);
+    } else {
+        next_arm(f, f->scopes[f->match[at]], in);
+    }
+}
+
+/* Its own ops, and calls of the pieces in it. */
+static void emit_ops(flow *f, const gpu_piece *whole)
+{
+    for (uint32_t at = whole->begin; at < whole->end;) {
+        const gpu_piece *piece = f->pieces ? f->pieces->starting[at] : NULL;
+        if (at == whole->begin)
+            piece = whole->inner;
+        if (piece)
+            call_piece(f, piece);
+        else
+            emit_op(f, at);
+        at = piece ? piece->end : at + 1;
+    }
+}
+
+static void emit_piece(flow *f, const called_piece *called)
+{
+    gpu_emitter *e = f->e;
+    const gpu_border *border = &called->border;
+    f->inside = called;
+    gpu_enter_function(e, called->function);
+    for (uint32_t i = 0; i < border->inputs.count; i++)
+        e->values[border->inputs.at[i]] = llvm.GetParam(called->function, GPU_HIDDEN_PARAMS + i);
+    emit_again(f, &border->made_inside);
+    open_exit(f, called->result);
+    emit_ops(f, called->piece);
+    if (called->piece->falls_through) {
+        llvm.BuildStore(f->u->builder, llvm_i32(f->u, WAY_END), f->exit.slots[PIECE_WAY]);
+        for (uint32_t i = 0; i < border->outputs.count; i++)
+            llvm.BuildStore(f->u->builder, e->values[border->outputs.at[i]], f->exit.slots[PIECE_OUTPUTS + i]);
+        jump(f, &f->exit);
+    }
+    llvm_enter(f->u, f->exit.block);
+    llvm.BuildStore(f->u->builder, gpu_mask(e), f->exit.slots[PIECE_MASK]);
+    return_slots(f, called->result);
 }
 
 void gpu_emit_body(gpu_emitter *e)
 {
     const ir_function *fn = e->fn;
     flow f = {e, e->u, ir_match_scopes(e->job, fn), survey_scopes(e), RF_NEW(e->job, scope *, fn->n_insts)};
-    f.code = llvm_local(e->u, e->u->types[RF_I32]);
-    f.exit = make_destination(&f, 0, RF_NONE, fn->desc.result_count);
-    for (uint32_t at = 1; at < fn->n_insts; at++) {
-        const ir_inst *in = &fn->insts[at];
-        if (!(ir_ops[in->op].flags & IR_FLOW))
-            gpu_emit_instruction(e, at);
-        else if (ir_opens_scope(in))
-            open_scope(&f, at);
-        else if (in->op == RF_OP_end)
-            close_scope(&f, f.scopes[f.match[at]], at);
-        else if (ir_ops[in->op].flags & IR_ENDS)
-            emit_jump(&f, in);
-        else
-            next_arm(&f, f.scopes[f.match[at]], in);
-    }
-    leave_function(&f);
+    f.pieces = gpu_cut_function(e->job, fn);
+    LLVMTypeRef result = gpu_result_type(e, &fn->desc);
+    open_exit(&f, result);
+    emit_ops(&f, &(gpu_piece){.begin = 1, .end = fn->n_insts, .inner = f.pieces ? f.pieces->starting[1] : NULL});
+    llvm_enter(f.u, f.exit.block);
+    return_slots(&f, result);
+    for (uint32_t i = 0; i < f.called.count; i++)
+        emit_piece(&f, &f.called.at[i]);
 }

@@ -1,6 +1,7 @@
 /* The GPU emitter: the passes before it, its functions and calls, and the choice of a generator for each op. */
 #include "base/number.h"
 #include "targets/gpu/emit.h"
+#include "targets/gpu/pieces.h"
 
 #include <string.h>
 
@@ -57,18 +58,22 @@ LLVMTypeRef gpu_result_type(const gpu_emitter *e, const rf_function_desc *desc)
                               : e->u->types[RF_VOID];
 }
 
+LLVMValueRef gpu_call(const gpu_emitter *e, LLVMValueRef callee, const LLVMValueRef *args, uint32_t count, bool deeper)
+{
+    LLVMValueRef *all = RF_NEW(e->job, LLVMValueRef, GPU_HIDDEN_PARAMS + count);
+    memcpy(all, e->hidden, sizeof e->hidden);
+    memcpy(all + GPU_HIDDEN_PARAMS, args, count * sizeof(LLVMValueRef));
+    all[GPU_MASK] = gpu_mask(e);
+    all[GPU_DEPTH] = llvm_binary(e->u, LLVMAdd, all[GPU_DEPTH], llvm_i32(e->u, deeper));
+    return llvm_call(e->u, callee, all, GPU_HIDDEN_PARAMS + count);
+}
+
 static void emit_call(gpu_emitter *e, const ir_inst *in, const LLVMValueRef *src, LLVMValueRef *out)
 {
-    const uint32_t callee = IR_ATTR(in, index), count = GPU_HIDDEN_PARAMS + in->n_src;
+    const uint32_t callee = IR_ATTR(in, index);
     if (e->functions[callee] == e->k->function)
         rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s calls the entry point", e->fn->desc.name);
-    LLVMValueRef *args = RF_NEW(e->job, LLVMValueRef, count);
-    memcpy(args, e->hidden, sizeof e->hidden);
-    memcpy(args + GPU_HIDDEN_PARAMS, src, in->n_src * sizeof(LLVMValueRef));
-    if (gpu_callees_need_mask(e))
-        args[GPU_MASK] = gpu_mask(e);
-    args[GPU_DEPTH] = llvm_binary(e->u, LLVMAdd, args[GPU_DEPTH], llvm_i32(e->u, 1));
-    LLVMValueRef results = llvm_call(e->u, e->functions[callee], args, count);
+    LLVMValueRef results = gpu_call(e, e->functions[callee], src, in->n_src, true);
     for (uint32_t i = 0; i < e->k->module->functions.at[callee].desc.result_count; i++)
         out[i] = llvm.BuildExtractValue(e->u->builder, results, i, "");
 }
@@ -89,11 +94,9 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
     const llvm_unit *u = e->u;
     switch (in->op) {
     case RF_OP_uninit: *out = llvm.ConstNull(u->types[in->type]); break;
-    case RF_OP_param: *out = llvm.GetParam(e->function, GPU_HIDDEN_PARAMS + IR_ATTR(in, index)); break;
     case RF_OP_sysval: *out = emit_sysval(e, in); break;
     case RF_OP_wave_index: *out = llvm_binary(u, LLVMUDiv, e->position, llvm_i32(u, e->k->target->wave_size)); break;
     case RF_OP_argument_block: *out = llvm_cast(u, LLVMPtrToInt, e->hidden[GPU_ARGUMENTS], u->types[RF_I64]); break;
-    case RF_OP_variable_address: *out = e->variables[IR_ATTR(in, index)].pointer; break;
     case RF_OP_handle_from_bits: *out = src[0]; break;
     case RF_OP_call: emit_call(e, in, src, out); break;
     case RF_OP_global_load: gpu_emit_load(e, in, out); break;
@@ -111,7 +114,7 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
 void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
 {
     const ir_inst *in = &e->fn->insts[at];
-    if (in->op == RF_OP_nop || in->op == RF_OP_constant || in->op == RF_OP_result)
+    if (in->op == RF_OP_nop || in->op == RF_OP_constant || in->op == RF_OP_result || gpu_is_given(in))
         return;
     LLVMValueRef few[IR_TEX_OPERANDS], *out = &e->values[at];
     LLVMValueRef *src = in->n_src <= RF_COUNT(few) ? few : RF_NEW(e->job, LLVMValueRef, in->n_src);
@@ -147,25 +150,34 @@ static LLVMValueRef declare_kernel(const gpu_emitter *e)
     return k->function;
 }
 
+LLVMValueRef gpu_add_callee(const gpu_emitter *e, const char *name, LLVMTypeRef result, const LLVMTypeRef *params,
+                            uint32_t count)
+{
+    LLVMTypeRef *all = RF_NEW(e->job, LLVMTypeRef, GPU_HIDDEN_PARAMS + count);
+    all[GPU_ARGUMENTS] = e->global_pointer;
+    all[GPU_PRIVATES] = e->local_pointer;
+    all[GPU_MASK] = e->mask_type;
+    all[GPU_DEPTH] = e->u->types[RF_I32];
+    memcpy(all + GPU_HIDDEN_PARAMS, params, count * sizeof(LLVMTypeRef));
+    LLVMValueRef function =
+        llvm.AddFunction(e->u->module, name, llvm.FunctionType(result, all, GPU_HIDDEN_PARAMS + count, false));
+    llvm.SetLinkage(function, LLVMInternalLinkage);
+    llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "noinline", NULL);
+    llvm_attribute(e->u, function, 1 + GPU_ARGUMENTS, "inreg", NULL); /* so descriptors are known to be uniform */
+    return function;
+}
+
 static LLVMValueRef declare_callee(const gpu_emitter *e, uint32_t index)
 {
     const rf_function_desc *desc = &e->k->module->functions.at[index].desc;
-    const uint32_t count = GPU_HIDDEN_PARAMS + desc->param_count;
-    LLVMTypeRef *params = RF_NEW(e->job, LLVMTypeRef, count);
-    params[GPU_ARGUMENTS] = e->global_pointer;
-    params[GPU_PRIVATES] = e->local_pointer;
-    params[GPU_MASK] = e->mask_type;
-    params[GPU_DEPTH] = e->u->types[RF_I32];
+    LLVMTypeRef *params = RF_NEW(e->job, LLVMTypeRef, desc->param_count);
     for (uint32_t i = 0; i < desc->param_count; i++) {
         if (desc->params[i] > RF_F64)
             rf_fail(e->job, RF_ERR_UNSUPPORTED, "function %s cannot be inlined, but takes a reference", desc->name);
-        params[GPU_HIDDEN_PARAMS + i] = e->u->types[desc->params[i]];
+        params[i] = e->u->types[desc->params[i]];
     }
-    LLVMValueRef function = llvm.AddFunction(e->u->module, rf_sprintf(e->job, "function_%u", index),
-                                             llvm.FunctionType(gpu_result_type(e, desc), params, count, false));
-    llvm.SetLinkage(function, LLVMInternalLinkage);
-    llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "noinline", NULL);
-    return function;
+    const char *name = rf_sprintf(e->job, "function_%u", index);
+    return gpu_add_callee(e, name, gpu_result_type(e, desc), params, desc->param_count);
 }
 
 /* A call that is too deep for the stack reports a fault, and gives zeros. */
@@ -185,13 +197,10 @@ static void guard_depth(const gpu_emitter *e)
     llvm_enter(u, body);
 }
 
-static void emit_function(gpu_emitter *e, uint32_t index)
+void gpu_enter_function(gpu_emitter *e, LLVMValueRef function)
 {
     const llvm_unit *u = e->u;
-    e->fn = &e->k->module->functions.at[index];
-    e->function = e->functions[index];
-    e->is_kernel = e->function == e->k->function;
-    e->values = RF_NEW(e->job, LLVMValueRef, e->fn->n_insts);
+    e->function = function;
     llvm_attribute(u, e->function, LLVMAttributeFunctionIndex, "convergent", NULL);
     llvm_attribute(u, e->function, LLVMAttributeFunctionIndex, "nounwind", NULL);
     if (e->k->flush)
@@ -201,7 +210,7 @@ static void emit_function(gpu_emitter *e, uint32_t index)
     e->position = e->k->target->thread_index(e->k);
     LLVMValueRef in_group = llvm_compare(u, LLVMIntULT, e->position, llvm_i32(u, e->k->threads));
     llvm_intrinsic(u, "llvm.assume", NULL, 0, &in_group, 1);
-    if (e->is_kernel) {
+    if (function == e->k->function) {
         e->hidden[GPU_ARGUMENTS] = llvm.GetParam(e->function, 0);
         e->hidden[GPU_MASK] = gpu_launch_mask(e);
         e->hidden[GPU_DEPTH] = llvm_i32(u, 0);
@@ -211,23 +220,30 @@ static void emit_function(gpu_emitter *e, uint32_t index)
     }
     e->mask = llvm_local(u, e->mask_type);
     llvm_write(u, e->hidden[GPU_MASK], e->mask, 4);
+}
+
+static void make_given_values(const gpu_emitter *e)
+{
+    for (uint32_t at = 1; at < e->fn->n_insts; at++) {
+        const ir_inst *in = &e->fn->insts[at];
+        if (in->op == RF_OP_param)
+            e->values[at] = llvm.GetParam(e->function, GPU_HIDDEN_PARAMS + IR_ATTR(in, index));
+        else if (in->op == RF_OP_variable_address)
+            e->values[at] = e->variables[IR_ATTR(in, index)].pointer;
+    }
+}
+
+static void emit_function(gpu_emitter *e, uint32_t index)
+{
+    e->fn = &e->k->module->functions.at[index];
+    e->is_kernel = e->functions[index] == e->k->function;
+    e->values = RF_NEW(e->job, LLVMValueRef, e->fn->n_insts);
+    gpu_enter_function(e, e->functions[index]);
     if (e->k->recursive && !e->is_kernel)
         guard_depth(e);
     gpu_enter_variables(e);
+    make_given_values(e);
     gpu_emit_body(e);
-}
-
-/* LLVM's full pipeline takes quadratic time in the blocks of a function. */
-static void optimize(const gpu_kernel *k)
-{
-    enum { THOROUGH_BLOCKS = 6000 };
-    bool huge = false;
-    for (LLVMValueRef function = llvm.GetFirstFunction(k->u->module); function;
-         function = llvm.GetNextFunction(function))
-        huge |= k->target->optimized_later && llvm.CountBasicBlocks(function) > THOROUGH_BLOCKS;
-    llvm_optimize(k->u, huge ? "function(sroa,instsimplify,adce,early-cse)" : "default<O3>");
-    if (huge)
-        llvm_hurry(k->u, k->target->cpu, k->target->features);
 }
 
 static uint32_t direct_bindings(const ir_module *module)
@@ -262,6 +278,7 @@ rf_text gpu_describe(const gpu_kernel *k, const char *comment)
 
 kernel_image gpu_image(const gpu_kernel *k, rf_text code, uint32_t call_stack)
 {
+    call_stack *= 1 + k->piece_depth;
     const kernel_layout layout = {.threads = k->threads, .call_stack = k->recursive ? call_stack : 0};
     return (kernel_image){.code = code.at, .size = code.count, .symbol = k->name, .layout = layout};
 }
@@ -283,6 +300,7 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
     };
     prepare(module, k, options);
     k->recursive = has_recursion(module);
+    gpu_split_switches(module);
 
     gpu_emitter e = {k, k->u, job, .functions = RF_NEW(job, LLVMValueRef, module->functions.count)};
     e.mask_type = llvm.IntTypeInContext(k->u->context, target->wave_size);
@@ -294,6 +312,6 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
         e.functions[f] = f == entry.function ? declare_kernel(&e) : declare_callee(&e, f);
     for (uint32_t f = 0; f < module->functions.count; f++)
         emit_function(&e, f);
-    optimize(k);
+    llvm_optimize(k->u, "default<O3>");
     return k;
 }

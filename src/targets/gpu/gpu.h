@@ -19,6 +19,7 @@ typedef struct gpu_kernel {
     uint32_t threads;     /* in a group, which is launched with one dimension */
     uint32_t direct_size; /* of the second parameter: an rf_view_descriptor's room for each direct binding */
     uint32_t frame_size;  /* the most bytes of variables that one call has */
+    uint32_t piece_depth; /* how many more frames than one a call may have: see gpu/pieces.h */
     bool flush;           /* f32 denormals */
     bool flush_by_mode;   /* and it is the processor that does it: a model must set the host's mode */
     bool recursive;
@@ -28,7 +29,6 @@ typedef struct gpu_kernel {
  * for those that have left the kernel. */
 struct gpu_target {
     const char *triple, *cpu, *features;
-    bool optimized_later; /* by the driver, so LLVM may hurry over a huge function */
     uint32_t wave_size;
     uint32_t shared_limit, local_limit;                                /* in bytes, for a group and for a thread */
     unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */

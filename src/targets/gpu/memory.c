@@ -171,8 +171,9 @@ static LLVMValueRef direct_field(const gpu_emitter *e, const ir_inst *load)
 {
     const ir_inst *base = &e->fn->insts[load->src[0]];
     uint64_t field, range;
-    if (!e->is_kernel || base->op != RF_OP_global_load || e->fn->insts[base->src[0]].op != RF_OP_argument_block ||
-        !ir_get_constant(e->fn, load->src[1], &field) || !ir_get_constant(e->fn, base->src[1], &range))
+    if (e->function != e->k->function || base->op != RF_OP_global_load ||
+        e->fn->insts[base->src[0]].op != RF_OP_argument_block || !ir_get_constant(e->fn, load->src[1], &field) ||
+        !ir_get_constant(e->fn, base->src[1], &range))
         return NULL;
     range -= offsetof(rf_arguments, ranges) + offsetof(rf_descriptor_range, address);
     const uint64_t binding = range / sizeof(rf_descriptor_range);

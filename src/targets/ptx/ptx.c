@@ -144,7 +144,6 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
 {
     gpu_target *target = RF_NEW(module->job, gpu_target, 1);
     *target = (gpu_target){
-        .optimized_later = true,
         .triple = "nvptx64-nvidia-cuda",
         .cpu = arch->name,
         .features = "",

@@ -1,0 +1,49 @@
+/* How a huge function is cut into pieces, each of which becomes an LLVM function of its own.
+ *
+ * LLVM's passes are quadratic, or worse, in a function's branches and in the length of its blocks, and the ones that
+ * AMD's code generator cannot do without are among them. Bounding what it sees at once bounds them all. */
+#ifndef RF_TARGETS_GPU_PIECES_H
+#define RF_TARGETS_GPU_PIECES_H
+
+#include "ir/ir.h"
+
+/* Whole statements that follow each other in one arm of a scope. It may hold other pieces. */
+typedef struct gpu_piece {
+    uint32_t begin, end;
+    bool falls_through;
+    const struct gpu_piece *inner; /* the next smaller that has the same `begin` */
+} gpu_piece;
+
+typedef struct gpu_pieces {
+    rf_job *job;
+    const ir_function *fn;
+    const gpu_piece **starting; /* by position: the largest, or NULL */
+    uint32_t *last_use;         /* by value */
+    uint8_t *cost;              /* by value: the ops that make it from nothing, or 0 if that is not worth doing */
+    uint32_t *seen, search;     /* by value: the latest search that met it */
+} gpu_pieces;
+
+/* What crosses the border of a piece. */
+typedef struct gpu_border {
+    rf_words inputs, outputs; /* the values that are passed in and out */
+    rf_words made_inside,
+        made_outside;             /* the ops that are run again at its start, and after it, to save passing them */
+    rf_words exits;               /* one jump for each destination outside it */
+    uint32_t carried[RF_F64 + 1]; /* by type: the most values that one of those carries */
+} gpu_border;
+
+/* Turns each huge switch of a huge function into several statements, so that a cut can fall between them. */
+void gpu_split_switches(ir_module *module);
+
+/* NULL for a function that is compiled whole. */
+gpu_pieces *gpu_cut_function(rf_job *job, const ir_function *fn);
+
+gpu_border gpu_find_border(gpu_pieces *pieces, const gpu_piece *piece);
+
+/* Whether the value is made when its function starts, wherever the op stands. */
+static inline bool gpu_is_given(const ir_inst *in)
+{
+    return in->op == RF_OP_param || in->op == RF_OP_variable_address;
+}
+
+#endif
