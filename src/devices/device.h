@@ -103,6 +103,8 @@ typedef struct device_ops {
     const struct device_ray_ops *rays;      /* NULL unless the device traces rays itself; see rays.h */
     const struct device_raster_ops *raster; /* NULL unless it can draw; see raster.h */
     bool takes_memory;                      /* of the caller's, in desc.memory */
+    void (*expose)(rf_job *job,
+                   rf_resource *resource); /* may be NULL; the caller is about to learn a texture's address */
 } device_ops;
 
 static inline rf_device_info device_info(const char *name, const char *description, wave_sizes waves)

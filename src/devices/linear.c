@@ -44,7 +44,7 @@ static rf_view_descriptor describe_texture(const rf_view *view)
     return out;
 }
 
-static rf_view_descriptor describe_view(const rf_view *view)
+rf_view_descriptor linear_describe_view(const rf_view *view)
 {
     if (!view)
         return (rf_view_descriptor){0};
@@ -56,7 +56,7 @@ static void write_descriptor(void *descriptors, uint32_t index, bool sampler, co
     if (sampler)
         ((rf_sampler_descriptor *)descriptors)[index] = descriptor_of_sampler(slot->sampler);
     else
-        ((rf_view_descriptor *)descriptors)[index] = describe_view(slot->view);
+        ((rf_view_descriptor *)descriptors)[index] = linear_describe_view(slot->view);
 }
 
 /* ---- Heaps ---- */
@@ -158,7 +158,7 @@ static void start_tally(tally *t, rf_kind kind)
 static void add_view(tally *t, const rf_view *given)
 {
     binding_facts *facts = &t->facts;
-    const rf_view_descriptor view = describe_view(given);
+    const rf_view_descriptor view = linear_describe_view(given);
     if (view.format != RF_FORMAT_NONE)
         facts->formats[view.format / 64] |= (uint64_t)1 << view.format % 64;
     const uint32_t address_bits = facts->alignment | (uint32_t)view.address;

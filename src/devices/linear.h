@@ -49,6 +49,7 @@ void host_create_resource(rf_job *job, rf_resource *resource);
 void host_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
 void host_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
 
-/* NULL gives the null sampler. */
+/* NULL gives the null descriptor. */
+rf_view_descriptor linear_describe_view(const rf_view *view);
 
 #endif

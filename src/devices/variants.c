@@ -73,10 +73,9 @@ static void make_variant(rf_job *owner, void *arg)
     rf_check(owner, status, &error);
 }
 
-void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, const device_dispatch *dispatch)
+void *variants_find_for(rf_job *job, variants *all, const device_kernel *kernel, const binding_facts **facts)
 {
-    request r = {all, kernel, linear_binding_facts(job, kernel->shader.module, dispatch),
-                 kernel->shader.module->bindings.count * sizeof *r.facts};
+    request r = {all, kernel, *facts, kernel->shader.module->bindings.count * sizeof *r.facts};
     rf_error error;
     rf_status status = RF_OK;
     rf_hold_forks();
@@ -95,5 +94,12 @@ void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, con
     pthread_mutex_unlock(&all->lock);
     rf_allow_forks();
     rf_check(job, status, &error);
+    *facts = found->facts;
     return found->code;
+}
+
+void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, const device_dispatch *dispatch)
+{
+    const binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
+    return variants_find_for(job, all, kernel, &facts);
 }

@@ -323,7 +323,7 @@ typedef struct ir_module {
     RF_ARRAY(source_note) notes;               /* for a debugger, as are the globals */
     RF_ARRAY(const source_variable *) globals; /* resources included */
     bool marks_unknown_ids; /* the inliner leaves an unknown_id where a call_table finds no function */
-    bool free_gradients;    /* tex_lod, and a sample with a bias, may have gradients: see passes/derivatives.h */
+    bool free_gradients;    /* a biased sample may have gradients, and tex_lod all that a sample's level depends on */
 } ir_module;
 
 ir_module *ir_module_create(rf_job *job);

@@ -204,13 +204,24 @@ void rf_resource_destroy(rf_resource *resource)
         object_destroy(resource);
 }
 
+static void expose(rf_job *job, void *object)
+{
+    rf_resource *resource = object;
+    device_refuse_orphan(job, resource->device);
+    resource->device->ops->expose(job, resource);
+}
+
 uint64_t rf_resource_address(rf_resource *resource)
 {
     if (!resource || !resource->device->ops->takes_memory || texel_format(resource->desc.format)->is_compressed)
         return 0;
-    if (!atomic_exchange(&resource->exposed, true) && rf_kind_describe(resource->desc.kind)->is_texture)
+    const bool known = atomic_exchange(&resource->exposed, true);
+    if (!resource->device->ops->expose || !rf_kind_describe(resource->desc.kind)->is_texture)
+        return resource->address;
+    if (!known)
         atomic_fetch_add(&resource->device->copy_changes, 1);
-    return resource->address;
+    rf_error error;
+    return rf_run_job(resource->job.file, &error, expose, resource) == RF_OK ? resource->address : 0;
 }
 
 const rf_resource_desc *rf_resource_describe(const rf_resource *resource)

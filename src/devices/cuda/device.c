@@ -107,8 +107,15 @@ static void launch(rf_job *job, gpu_device *gpu, const gpu_launch *l)
 
 static void open_cuda(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {allocate, release, write_memory, read_memory,
-                                      compile,  launch,  check_memory, cuda_bind_textures};
+    static const gpu_driver driver = {allocate,
+                                      release,
+                                      write_memory,
+                                      read_memory,
+                                      compile,
+                                      launch,
+                                      check_memory,
+                                      cuda_bind_textures,
+                                      .images = &cuda_driver_textures.images};
     const ptx_arch *chosen = device->desc.arch ? ptx_find_arch(job, device->desc.arch) : NULL;
     cuda_driver *d = cuda_driver_open(job);
     char name[128];

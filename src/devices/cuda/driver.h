@@ -22,8 +22,10 @@ enum {
     CU_FORMAT_HALF = 0x10,
     CU_FORMAT_FLOAT = 0x20
 }; /* + 1: 16-bit integers */
-enum { CU_ARRAY_LAYERED = 1, CU_ARRAY_CUBEMAP = 4 };
-enum { CU_MEMORY_DEVICE = 2, CU_MEMORY_ARRAY = 3, CU_RESOURCE_MIPMAPPED_ARRAY = 1 };
+enum { CU_ARRAY_LAYERED = 1, CU_ARRAY_SURFACE = 2, CU_ARRAY_CUBEMAP = 4, CU_ARRAY_GATHER = 8 };
+enum { CU_MEMORY_DEVICE = 2, CU_MEMORY_ARRAY = 3 };
+enum { CU_RESOURCE_ARRAY = 0, CU_RESOURCE_MIPMAPPED_ARRAY = 1 };
+enum { CU_FILTER_LINEAR = 1 };
 enum {
     CU_TEXTURE_NORMALIZED_COORDINATES = 2,
     CU_TEXTURE_SRGB = 0x10,
@@ -38,16 +40,18 @@ typedef struct cu_array_desc {
     unsigned channels, flags;
 } cu_array_desc;
 
+typedef struct cu_copy_side {
+    size_t x, y, z, mip;
+    int memory;
+    void *host;
+    uint64_t address;
+    cu_handle array, reserved;
+    size_t pitch, height;
+} cu_copy_side;
+
 /* CUDA_MEMCPY3D */
 typedef struct cu_copy {
-    struct {
-        size_t x, y, z, mip;
-        int memory;
-        void *host;
-        uint64_t address;
-        cu_handle array, reserved;
-        size_t pitch, height;
-    } from, to;
+    cu_copy_side from, to;
     size_t row_bytes, height, depth;
 } cu_copy;
 

@@ -63,6 +63,13 @@ static void unary(model_run *m, model_call *call)
     }
 
 /* clang-format off */
+#define SHAPES(name, run)                                    \
+    {"llvm.nvvm." name ".1d.array", run, RF_KIND_1D_ARRAY}, \
+    {"llvm.nvvm." name ".1d", run, RF_KIND_1D},             \
+    {"llvm.nvvm." name ".2d.array", run, RF_KIND_2D_ARRAY}, \
+    {"llvm.nvvm." name ".2d", run, RF_KIND_2D},             \
+    {"llvm.nvvm." name ".3d", run, RF_KIND_3D}
+
 const model_intrinsic cuda_model_intrinsics[] = {
     {"llvm.nvvm.read.ptx.sreg.tid.x", model_give_thread_index},
     {"llvm.nvvm.read.ptx.sreg.ctaid.x", model_give_group_id, 0},
@@ -88,13 +95,15 @@ const model_intrinsic cuda_model_intrinsics[] = {
     UNARY("saturate", fsat),
     UNARY("f2i.rz", f2i),
     UNARY("f2ui.rz", f2u),
-    {"llvm.nvvm.tex.unified.1d.array", cuda_model_tex, RF_KIND_1D_ARRAY},
-    {"llvm.nvvm.tex.unified.1d", cuda_model_tex, RF_KIND_1D},
-    {"llvm.nvvm.tex.unified.2d.array", cuda_model_tex, RF_KIND_2D_ARRAY},
-    {"llvm.nvvm.tex.unified.2d", cuda_model_tex, RF_KIND_2D},
-    {"llvm.nvvm.tex.unified.3d", cuda_model_tex, RF_KIND_3D},
+    SHAPES("tex.unified", cuda_model_tex),
     {"llvm.nvvm.tex.unified.cube.array", cuda_model_tex, RF_KIND_CUBE_ARRAY},
     {"llvm.nvvm.tex.unified.cube", cuda_model_tex, RF_KIND_CUBE},
+    {"llvm.nvvm.tld4.unified.r.2d", cuda_model_gather, 0},
+    {"llvm.nvvm.tld4.unified.g.2d", cuda_model_gather, 1},
+    {"llvm.nvvm.tld4.unified.b.2d", cuda_model_gather, 2},
+    {"llvm.nvvm.tld4.unified.a.2d", cuda_model_gather, 3},
+    SHAPES("suld", cuda_model_surface),
+    SHAPES("sust.b", cuda_model_surface),
     {0},
 };
 /* clang-format on */
@@ -110,8 +119,9 @@ static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir
 
 static void open_model(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {model_allocate, model_release, model_write,        model_read,   compile,
-                                      model_launch,   NULL,          cuda_bind_textures, .stops = true};
+    static const gpu_driver driver = {
+        model_allocate, model_release, model_write,        model_read,    compile,
+        model_launch,   NULL,          cuda_bind_textures, .stops = true, .images = &cuda_model_textures.images};
     cuda_common *state = RF_NEW(job, cuda_common, 1);
     state->arch = ptx_find_arch(job, device->desc.arch);
     llvm_load(job);

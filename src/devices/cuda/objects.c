@@ -1,14 +1,10 @@
-/* Images as the driver's mipmapped arrays, and texture objects on them. */
+/* Images as the driver's mipmapped arrays, and texture and surface objects on them. */
 #include "devices/cuda/driver.h"
 #include "texel/format.h"
 
-#include <math.h>
 #include <string.h>
 
-static const cuda_driver *driver_of(const cuda_common *cuda)
-{
-    return (const cuda_driver *)(const void *)cuda;
-}
+/* ---- Images ---- */
 
 /* The hardware normalises integers, unless it is told not to. */
 static int array_format(const rf_format_info *info)
@@ -19,8 +15,9 @@ static int array_format(const rf_format_info *info)
     return (info->encoding == RF_ENCODING_SNORM ? CU_FORMAT_INT8 : CU_FORMAT_UINT8) + wide;
 }
 
-static void *create_image(rf_job *job, const cuda_common *cuda, const rf_view_descriptor *view)
+static void *create_image(rf_job *job, gpu_device *gpu, const rf_view_descriptor *view)
 {
+    const cuda_driver *d = gpu->state;
     const rf_kind kind = (rf_kind)view->kind;
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
     const rf_kind_info *shape = rf_kind_describe(kind);
@@ -33,64 +30,91 @@ static void *create_image(rf_job *job, const cuda_common *cuda, const rf_view_de
                                       : 0,
         .format = array_format(info),
         .channels = (unsigned)strlen(info->channels),
-        .flags = flags,
+        .flags = flags | (shape->is_cube ? 0 : CU_ARRAY_SURFACE) | (kind == RF_KIND_2D ? CU_ARRAY_GATHER : 0),
     };
     cu_handle image;
-    CUDA(job, driver_of(cuda), MipmappedArrayCreate, &image, &desc, view->mips);
+    CUDA(job, d, MipmappedArrayCreate, &image, &desc, view->mips);
     return image;
 }
 
-static void destroy_image(const cuda_common *cuda, void *image)
+static void destroy_image(gpu_device *gpu, gpu_image_copy *image)
 {
-    CUDA_TRY(driver_of(cuda), MipmappedArrayDestroy, image);
+    const cuda_driver *d = gpu->state;
+    cuda_destroy_objects(gpu, image);
+    CUDA_TRY(d, MipmappedArrayDestroy, image->handle);
 }
 
-static void fill_image(rf_job *job, const cuda_common *cuda, void *image, const rf_view_descriptor *view)
+static void copy_mip(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, uint32_t mip, bool to_image)
 {
-    const cuda_driver *d = driver_of(cuda);
-    const size_t texel_bytes = rf_format_describe((rf_format)view->format)->bytes;
-    for (uint32_t mip = 0; mip < view->mips; mip++) {
-        cu_copy copy = {.from.memory = CU_MEMORY_DEVICE, .to.memory = CU_MEMORY_ARRAY};
-        copy.from.pitch = copy.row_bytes = texel_mip_extent(view->width, mip) * texel_bytes;
-        copy.from.height = copy.height = texel_mip_extent(view->height, mip);
-        copy.depth = texel_mip_extent(view->depth, mip);
-        CUDA(job, d, MipmappedArrayGetLevel, &copy.to.array, image, mip);
-        for (copy.to.z = 0; copy.to.z < view->layers; copy.to.z++) {
-            copy.from.address = view->address + copy.to.z * view->layer_bytes + view->mip_offset[mip];
-            CUDA(job, d, Memcpy3D, &copy);
-        }
+    const cuda_driver *d = gpu->state;
+    const rf_view_descriptor *view = &image->whole;
+    cu_copy copy = {
+        .row_bytes = texel_mip_extent(view->width, mip) * (size_t)rf_format_describe((rf_format)view->format)->bytes,
+        .height = texel_mip_extent(view->height, mip),
+        .depth = texel_mip_extent(view->depth, mip),
+    };
+    cu_copy_side *linear = to_image ? &copy.from : &copy.to, *array = to_image ? &copy.to : &copy.from;
+    *linear = (cu_copy_side){.memory = CU_MEMORY_DEVICE, .pitch = copy.row_bytes, .height = copy.height};
+    array->memory = CU_MEMORY_ARRAY;
+    CUDA(job, d, MipmappedArrayGetLevel, &array->array, image->handle, mip);
+    for (array->z = 0; array->z < view->layers; array->z++) {
+        linear->address = view->address + array->z * view->layer_bytes + view->mip_offset[mip];
+        CUDA(job, d, Memcpy3D, &copy);
     }
+    if (!to_image)
+        CUDA(job, d, StreamSynchronize, NULL);
 }
 
-static uint64_t create_object(rf_job *job, const cuda_common *cuda, void *image, const rf_view_descriptor *view,
-                              const rf_sampler_descriptor *sampler)
+/* ---- Objects ---- */
+
+static cu_texture_desc describe_sampling(const rf_view_descriptor *view, const cuda_object_desc *desc)
 {
     static const int modes[] = {
         [RF_ADDRESS_WRAP] = 0, [RF_ADDRESS_CLAMP] = 1, [RF_ADDRESS_MIRROR] = 2, [RF_ADDRESS_BORDER] = 3};
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
-    const bool cube = rf_kind_describe((rf_kind)view->kind)->is_cube;
-    const float last = (float)(view->mips - 1);
-    cu_texture_desc desc = {
-        .filter = sampler->min_filter == RF_FILTER_LINEAR,
-        .flags = CU_TEXTURE_NORMALIZED_COORDINATES | CU_TEXTURE_EXACT_TRILINEAR | (cube ? CU_TEXTURE_SEAMLESS : 0) |
+    const rf_kind_info *shape = rf_kind_describe((rf_kind)view->kind);
+    const bool filters = desc->use == PTX_FILTERS;
+    cu_texture_desc out = {
+        .filter = CU_FILTER_LINEAR,
+        .flags = CU_TEXTURE_NORMALIZED_COORDINATES | CU_TEXTURE_EXACT_TRILINEAR |
+                 (shape->is_cube ? CU_TEXTURE_SEAMLESS : 0) |
                  (info->encoding == RF_ENCODING_SRGB ? CU_TEXTURE_SRGB : 0),
         .max_anisotropy = 1,
-        .mip_filter = sampler->mip_filter == RF_FILTER_LINEAR,
-        .min_level = fminf(fmaxf(sampler->min_lod, 0), last),
-        .max_level = fminf(fmaxf(sampler->max_lod, 0), last),
+        .mip_filter = filters ? CU_FILTER_LINEAR : 0,
+        .max_level = filters ? (float)(view->mips - 1) : 0,
     };
     for (unsigned i = 0; i < 3; i++)
-        desc.address[i] = modes[cube ? RF_ADDRESS_CLAMP : sampler->address[i]];
-    rf_texel_border(info, sampler->border, desc.border);
-    const cu_resource_desc resource = {CU_RESOURCE_MIPMAPPED_ARRAY, image};
+        out.address[i] = modes[shape->is_cube || i >= shape->dimensions ? RF_ADDRESS_CLAMP : desc->address[i]];
+    rf_texel_border(info, desc->border, out.border);
+    return out;
+}
+
+static uint64_t create_object(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, const cuda_object_desc *desc)
+{
+    const cuda_driver *d = gpu->state;
+    cu_resource_desc resource = {CU_RESOURCE_MIPMAPPED_ARRAY, image->handle};
+    if (desc->use != PTX_FILTERS) {
+        resource.type = CU_RESOURCE_ARRAY;
+        CUDA(job, d, MipmappedArrayGetLevel, &resource.image, image->handle, desc->mip);
+    }
     uint64_t object;
-    CUDA(job, driver_of(cuda), TexObjectCreate, &object, &resource, &desc, NULL);
+    if (desc->use == PTX_SURFACE) {
+        CUDA(job, d, SurfObjectCreate, &object, &resource);
+    } else {
+        const cu_texture_desc sampling = describe_sampling(&image->whole, desc);
+        CUDA(job, d, TexObjectCreate, &object, &resource, &sampling, NULL);
+    }
     return object;
 }
 
-static void destroy_object(const cuda_common *cuda, uint64_t object)
+static void destroy_object(gpu_device *gpu, uint64_t object, ptx_object_use use)
 {
-    CUDA_TRY(driver_of(cuda), TexObjectDestroy, object);
+    const cuda_driver *d = gpu->state;
+    if (use == PTX_SURFACE)
+        CUDA_TRY(d, SurfObjectDestroy, object);
+    else
+        CUDA_TRY(d, TexObjectDestroy, object);
 }
 
-const cuda_textures cuda_driver_textures = {create_image, fill_image, destroy_image, create_object, destroy_object};
+const cuda_textures cuda_driver_textures = {
+    {cuda_prefer_images, create_image, copy_mip, destroy_image}, create_object, destroy_object};

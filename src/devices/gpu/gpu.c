@@ -2,6 +2,7 @@
 #include "devices/gpu/gpu.h"
 
 #include "devices/cache.h"
+#include "devices/gpu/images.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -77,6 +78,16 @@ gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, v
     return gpu;
 }
 
+void gpu_run_locked(rf_job *job, rf_device *device, void (*body)(rf_job *job, void *arg), void *arg)
+{
+    gpu_device *gpu = device->state;
+    rf_error error;
+    device_lock(device, &gpu->lock);
+    const rf_status status = rf_try(job, &error, body, arg);
+    device_unlock(device, &gpu->lock);
+    rf_check(job, status, &error);
+}
+
 /* ---- Resources ---- */
 
 static void upload_decoded(rf_job *job, void *object)
@@ -119,26 +130,11 @@ void gpu_create_resource(rf_job *job, rf_resource *resource)
     }
 }
 
-static void note_write(const rf_resource *resource)
-{
-    gpu_resource *state = resource->state;
-    state->version++;
-    if (state->images)
-        atomic_fetch_add(&resource->device->copy_changes, 1);
-}
-
-uint64_t gpu_version(const rf_resource *resource)
-{
-    const gpu_device *gpu = resource->device->state;
-    const gpu_resource *state = resource->state;
-    return state->version + (state->in_heap ? gpu->heap_writes : 0);
-}
-
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
 {
     gpu_device *gpu = resource->device->state;
     gpu_resource *state = resource->state;
-    note_write(resource);
+    gpu_claim_linear(job, resource, true);
     if (!state->blocks) {
         gpu->driver->write(job, gpu, resource->address + offset, data, size);
         return;
@@ -151,10 +147,16 @@ void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, s
 {
     gpu_device *gpu = resource->device->state;
     const gpu_resource *state = resource->state;
+    gpu_claim_linear(job, resource, false);
     if (state->blocks)
         memcpy(data, (const char *)state->blocks + offset, size);
     else
         gpu->driver->read(job, gpu, resource->address + offset, data, size);
+}
+
+void gpu_expose(rf_job *job, rf_resource *resource)
+{
+    gpu_claim_linear(job, resource, false);
 }
 
 /* ---- Kernels ---- */
@@ -209,7 +211,7 @@ static void update_heap(rf_job *owner, void *form, const void *key, heap_changes
         gpu_upload_slots(owner, kept, changes.first, changes.end);
         for (const device_slot *slot = &heap->slots.at[changes.first]; slot < &heap->slots.at[changes.end]; slot++)
             if (slot->view)
-                ((gpu_resource *)slot->view->resource->state)->in_heap = true;
+                gpu_note_in_heap(owner, slot->view->resource);
     }
 }
 
@@ -252,38 +254,6 @@ static void *direct_descriptors(rf_job *job, const gpu_launch *launch)
     return direct;
 }
 
-static bool may_write_textures(const ir_module *module)
-{
-    for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const rf_binding_info *binding = &module->bindings.at[i];
-        if (binding->reg_class == RF_CLASS_UAV && rf_kind_describe(view_kind_for(binding->kind))->is_texture)
-            return true;
-    }
-    return false;
-}
-
-/* Only textures have copies. Any UAV's handle may reach one, by way of its bits. */
-static void note_writes(const gpu_launch *launch)
-{
-    rf_device *device = launch->kernel->device;
-    const ir_module *module = launch->kernel->shader.module;
-    if (!may_write_textures(module))
-        return;
-    for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const device_range *range = &launch->dispatch->ranges[i];
-        if (module->bindings.at[i].reg_class != RF_CLASS_UAV)
-            continue;
-        if (range->heap) {
-            ((gpu_device *)device->state)->heap_writes++;
-            atomic_fetch_add(&device->copy_changes, 1);
-            continue;
-        }
-        for (uint32_t k = 0; k < range->count; k++)
-            if (range->slots[k].view)
-                note_write(range->slots[k].view->resource);
-    }
-}
-
 static void launch_locked(rf_job *job, void *arg)
 {
     gpu_launch *launch = arg;
@@ -294,12 +264,14 @@ static void launch_locked(rf_job *job, void *arg)
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
     linear_write_arguments(module, launch->dispatch, block, launch->arguments);
     place_ranges(job, launch, block);
+    gpu_update_copies(job, launch);
     if (gpu->driver->bind_textures)
         gpu->driver->bind_textures(job, gpu, launch, block);
     launch->direct = direct_descriptors(job, launch);
     gpu->driver->write(job, gpu, launch->arguments, block, size);
-    note_writes(launch);
+    gpu_note_launch_writes(launch);
     gpu->driver->launch(job, gpu, launch);
+    gpu_return_copies(job, launch);
     gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
                       sizeof block->fault);
 }
@@ -310,12 +282,11 @@ void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch
     if (dispatch->timeout_ms && !gpu->driver->stops)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
                 kernel->device->info.name);
-    gpu_launch launch = {kernel, dispatch, variants_find(job, kernel->state, kernel, dispatch)};
-    rf_error error;
-    device_lock(kernel->device, &gpu->lock);
-    rf_status status = rf_try(job, &error, launch_locked, &launch);
-    device_unlock(kernel->device, &gpu->lock);
-    rf_check(job, status, &error);
+    binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
+    gpu_choose_images(job, kernel, dispatch, facts);
+    gpu_launch launch = {kernel, dispatch, .facts = facts};
+    launch.code = variants_find_for(job, kernel->state, kernel, &launch.facts);
+    gpu_run_locked(job, kernel->device, launch_locked, &launch);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);
 }

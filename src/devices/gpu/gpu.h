@@ -28,8 +28,9 @@ typedef struct gpu_launch {
     void *code;                /* what the driver's `compile` gave */
     uint64_t arguments;        /* the kernel's two parameters */
     void *direct;
-    void **descriptors; /* of each binding, on the host: in the argument block or in a heap */
-    gpu_heap *heaps[2]; /* of views and of samplers; NULL where no range lies in one */
+    void **descriptors;         /* of each binding, on the host: in the argument block or in a heap */
+    gpu_heap *heaps[2];         /* of views and of samplers; NULL where no range lies in one */
+    const binding_facts *facts; /* that the code was compiled for; may be NULL */
 } gpu_launch;
 
 /* Threads may call the first five at once. */
@@ -48,6 +49,8 @@ typedef struct gpu_driver {
     void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
 
     bool stops; /* `launch` heeds time-outs and rf_device_cancel */
+
+    const struct gpu_image_ops *images; /* may be NULL; see images.h */
 } gpu_driver;
 
 /* Device memory that grows on demand, and loses its contents when it does. */
@@ -67,15 +70,18 @@ struct gpu_device {
 
 /* An rf_resource's state. */
 typedef struct gpu_resource {
-    void *blocks;     /* the contents of a block-compressed texture, on the host */
-    uint64_t version; /* see gpu_version */
-    bool in_heap;     /* a launch has found it in one */
-    void *images;     /* for bind_textures */
+    void *blocks; /* the contents of a block-compressed texture, on the host */
+
+    /* For images.c. */
+    struct gpu_image_copy *_Atomic images;
+    uint32_t stale;        /* bit m: mip m is newer in an image than in linear memory */
+    atomic_bool was_stale; /* some mip has been */
+    atomic_bool in_heap;   /* a launch has found it in one */
+    uint64_t heap_writes;  /* the device's, when its images last took account of them */
 } gpu_resource;
 
-/* Grows whenever the contents may have changed, but by the caller's own hand. If the resource has `images`, so does
- * the device's copy_changes. */
-uint64_t gpu_version(const rf_resource *resource);
+/* Runs body while no other thread launches. */
+void gpu_run_locked(rf_job *job, rf_device *device, void (*body)(rf_job *job, void *arg), void *arg);
 
 /* Copies a heap's descriptors from `first` to `end` to the device. */
 void gpu_upload_slots(rf_job *job, const gpu_heap *heap, uint32_t first, uint32_t end);
@@ -105,10 +111,12 @@ size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image);
 void gpu_create_resource(rf_job *job, rf_resource *resource);
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
 void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
+void gpu_expose(rf_job *job, rf_resource *resource);
 void gpu_create_kernel(rf_job *job, device_kernel *kernel);
 void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
 
-#define GPU_DEVICE_OPS(name, open) \
-    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, .takes_memory = true
+#define GPU_DEVICE_OPS(name, open)                                                                                    \
+    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, .takes_memory = true, \
+                                                                                                .expose = gpu_expose
 
 #endif

@@ -304,7 +304,8 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
     uint32_t must, may, given = 0;
     texture_operands(r->op, kind, sampled, &must, &may);
     if (r->op == RF_OP_tex_lod && b->module->free_gradients)
-        may |= (must & FIELDS(coord, 3)) << (AT(ddx) - AT(coord)) | (must & FIELDS(coord, 3)) << (AT(ddy) - AT(coord));
+        may |= (must & FIELDS(coord, 3)) << (AT(ddx) - AT(coord)) | (must & FIELDS(coord, 3)) << (AT(ddy) - AT(coord)) |
+               FIELD(level) | FIELD(bias) | FIELD(min_lod);
     rf_tex_args args = ir_get_tex_args(r->src);
     uint32_t gradients = may & (FIELDS(ddx, 3) | FIELDS(ddy, 3));
 #pragma GCC unroll 32

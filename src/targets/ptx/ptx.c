@@ -115,10 +115,8 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
         *out = single_instruction(k, in, src[0]);
         return true;
     }
-    if (in->op == RF_OP_object_sample) {
-        ptx_emit_sample(k, in, src, out);
+    if (ptx_emit_object_op(k, fn, in, src, out))
         return true;
-    }
     if (in->op == RF_OP_wave_reduce && in->type == RF_I32 && arch->capability >= HAS_REDUX && !IR_ATTR(in, cluster) &&
         reductions[IR_ATTR(in, op)]) {
         *out = nvvm(k, reductions[IR_ATTR(in, op)], (LLVMValueRef[]){src[0], mask}, 2);

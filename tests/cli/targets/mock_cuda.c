@@ -56,6 +56,8 @@ int cuMipmappedArrayCreate(void) __attribute__((alias("refuse")));
 int cuMipmappedArrayGetLevel(void) __attribute__((alias("refuse")));
 int cuMipmappedArrayDestroy(void) __attribute__((alias("refuse")));
 int cuMemcpy3D_v2(void) __attribute__((alias("refuse")));
+int cuSurfObjectCreate(void) __attribute__((alias("refuse")));
+int cuSurfObjectDestroy(void) __attribute__((alias("refuse")));
 int cuTexObjectCreate(void) __attribute__((alias("refuse")));
 int cuTexObjectDestroy(void) __attribute__((alias("refuse")));
 

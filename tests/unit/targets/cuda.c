@@ -277,7 +277,7 @@ JOB_TEST(objects_filter_as_ref_does)
                                     RF_KIND_3D, RF_KIND_1D,       RF_KIND_1D_ARRAY};
     unsigned trials = 0, wrong = 0;
     for (unsigned format = 0; format < RF_FORMAT_LIMIT; format++)
-        for (unsigned i = 0; i < 2 && ptx_object_serves_format((rf_format)format); i++, trials++)
+        for (unsigned i = 0; i < 2 && ptx_object_serves_format(PTX_FILTERS, (rf_format)format); i++, trials++)
             wrong +=
                 compare_filtering(job, trials, kinds[trials % RF_COUNT(kinds)], rf_format_describe((rf_format)format));
     assert_int_equal(trials, 2 * 21);
@@ -398,26 +398,20 @@ JOB_TEST(a_programs_own_object_travels_in_a_value)
     rf_error error;
     FOR_CUDA (t) {
         const cuda_common *cuda = cuda_common_of(t->device);
-        const rf_view_descriptor view = {new_pair(job, t->device, 1, 3)->address,
-                                         .kind = RF_KIND_2D,
-                                         .format = RF_FORMAT_R32_FLOAT,
-                                         .width = 2,
-                                         .height = 1,
-                                         .depth = 1,
-                                         .layers = 1,
-                                         .mips = 1,
-                                         .samples = 1};
-        void *image = cuda->textures->create_image(job, cuda, &view);
-        cuda->textures->fill_image(job, cuda, image, &view);
+        gpu_device *gpu = t->device->state;
+        const rf_view view = {.resource = new_pair(job, t->device, 1, 3),
+                              .kind = RF_KIND_2D,
+                              .format = RF_FORMAT_R32_FLOAT,
+                              .mip_count = 1,
+                              .layer_count = 1};
         const uint64_t object =
-            cuda->textures->create_object(job, cuda, image, &view, &(rf_sampler_descriptor){1, RF_FILTER_LINEAR});
+            cuda->textures->create_object(job, gpu, gpu_use_image(job, &view), &(cuda_object_desc){PTX_FILTERS});
         uint32_t words[RF_ANY_WORDS(16)];
         CHECK_OK(rf_any_write(&type, 0, (rf_field_value[]){{.real = 0}, {.real = 10}, {object}}, words, &error), error);
         assert_int_equal(words[3], (uint32_t)object);
         CHECK_OK(try_dispatch(job, t->device, shader, words, sizeof words, &error), error);
         assert_int_equal(words[0], rf_float_bits(20));
-        cuda->textures->destroy_object(cuda, object);
-        cuda->textures->destroy_image(cuda, image);
+        cuda->textures->destroy_object(gpu, object, PTX_FILTERS);
     }
     rf_blob *code;
     rf_pipeline *pipeline;

@@ -164,7 +164,7 @@ static void choose(const texel_job *job, rf_val selector, uint32_t cases, texel_
 
 /* ---- Memory ---- */
 
-static rf_type unit_type(unsigned bytes)
+rf_type texel_unit_type(unsigned bytes)
 {
     return bytes == 1 ? RF_I8 : bytes == 2 ? RF_I16 : RF_I32;
 }
@@ -180,7 +180,7 @@ static void load_case(const texel_job *job, unsigned bytes, rf_val raw[4])
     rf_builder *b = view->b;
     uint32_t count = (bytes + 3) / 4;
     rf_val loaded = rf_global_load(b, view->address, job->offset, job->enable,
-                                   RF_WITH(.type = unit_type(bytes), .count = count, .access = view->access,
+                                   RF_WITH(.type = texel_unit_type(bytes), .count = count, .access = view->access,
                                            .align = texel_alignment(view, bytes)));
     for (uint32_t i = 0; i < 4; i++)
         raw[i] = i < count ? rf_u2u(b, RF_I32, loaded + i) : rf_u32(b, 0);
@@ -195,7 +195,7 @@ static void store_case(const texel_job *job, unsigned bytes, rf_val unused[4])
 {
     (void)unused;
     const texel_view *view = job->view;
-    rf_val values[4] = {rf_u2u(view->b, unit_type(bytes), job->in[0]), job->in[1], job->in[2], job->in[3]};
+    rf_val values[4] = {rf_u2u(view->b, texel_unit_type(bytes), job->in[0]), job->in[1], job->in[2], job->in[3]};
     rf_global_store(view->b, view->address, job->offset, job->enable, values, (bytes + 3) / 4,
                     RF_WITH(.access = view->access, .align = texel_alignment(view, bytes)));
 }

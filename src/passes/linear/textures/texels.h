@@ -36,6 +36,9 @@ texel_mip texel_view_mip(const texel_view *view, rf_val level);
 /* The byte offset of a texel that is in range. `layer` and `sample` may be RF_NONE. */
 rf_val texel_offset(const texel_view *view, const texel_mip *mip, const rf_val coord[3], rf_val layer, rf_val sample);
 
+/* The type of the parts in which a texel of this size is moved. */
+rf_type texel_unit_type(unsigned bytes);
+
 /* A texel's bits, in i32s; zeros where it is not enabled. */
 void texel_load(const texel_view *view, rf_val offset, rf_val enable, rf_val raw[4]);
 void texel_store(const texel_view *view, rf_val offset, rf_val enable, const rf_val raw[4]);

@@ -4,6 +4,7 @@
 typedef struct texel_place {
     rf_val offset;
     rf_val inside, enable; /* it is in the view; it also has memory */
+    rf_val coord[3], level;
 } texel_place;
 
 static texel_place locate(const texel_view *view, const rf_tex_args *args)
@@ -30,7 +31,8 @@ static texel_place locate(const texel_view *view, const rf_tex_args *args)
     if (sample)
         inside = rf_iand(b, inside, rf_ult(b, sample, VIEW_FIELD(d, samples)));
 
-    texel_place place = {texel_offset(view, &mip, coord, args->layer, sample), inside, inside};
+    texel_place place = {
+        texel_offset(view, &mip, coord, args->layer, sample), inside, inside, {coord[0], coord[1], coord[2]}, level};
     if (view->kind == RF_KIND_TYPED_BUFFER && !d->facts->all_mapped) {
         rf_val end = rf_iadd(b, place.offset, view->bytes);
         place.enable = rf_iand(b, inside, rf_ule(b, end, VIEW_FIELD(d, mapped)));
@@ -38,12 +40,48 @@ static texel_place locate(const texel_view *view, const rf_tex_args *args)
     return place;
 }
 
+/* Stores `raw` in the mip's surface, or loads it from there. A texel that is outside the view is put outside the
+ * surface, so that only a null descriptor needs a branch. */
+static void access_surface(const texel_view *view, const texture_op *op, const texel_place *place, rf_val raw[4])
+{
+    rf_builder *b = view->b;
+    const uint32_t bytes = view->format->bytes, count = (bytes + 3) / 4;
+    const rf_type unit = texel_unit_type(bytes);
+    rf_val mip = place->level ? rf_umin(b, place->level, INT_OP(b, isub, view->mips, 1)) : rf_u32(b, 0);
+    rf_val x = rf_select(b, place->inside, place->coord[0], rf_u32(b, UINT32_MAX));
+    rf_val operands[7] = {INT_OP(b, imul, x, bytes), place->coord[1], place->coord[2]};
+    rf_val layer = op->args.layer ? zero_unless(b, place->inside, op->args.layer) : RF_NONE;
+    rf_val zero = rf_u32(b, 0), loaded[4] = {zero, zero, zero, zero};
+
+    rf_label done = rf_block(b);
+    rf_if(b, rf_inot(b, view->valid));
+    rf_break(b, done, loaded, 4);
+    rf_end(b, NULL);
+    rf_val surface = rf_global_load(b, view->address, INT_OP(b, imul, mip, sizeof(uint64_t)), imm_bool(b, true),
+                                    RF_WITH(.type = RF_I64, .access = RF_ACCESS_CAN_REORDER));
+    if (op->op == RF_OP_tex_store) {
+        for (uint32_t i = 0; i < count; i++)
+            operands[view->dimensions + i] = rf_u2u(b, unit, raw[i]);
+        rf_surface_store(b, surface, layer, operands, view->dimensions + count, RF_WITH(.component = view->kind));
+    } else {
+        rf_val first = rf_surface_load(b, surface, layer, operands, view->dimensions,
+                                       RF_WITH(.type = unit, .count = count, .component = view->kind));
+        for (uint32_t i = 0; i < count; i++)
+            loaded[i] = rf_u2u(b, RF_I32, first + i);
+    }
+    rf_break(b, done, loaded, 4);
+    rf_end(b, raw);
+}
+
 static rf_val lower_load(const texel_view *view, const texture_op *op, rf_val out[4])
 {
     rf_builder *b = view->b;
     texel_place place = locate(view, &op->args);
     rf_val raw[4], words[4];
-    texel_load(view, place.offset, place.enable, raw);
+    if (view->descriptor->facts->in_image)
+        access_surface(view, op, &place, raw);
+    else
+        texel_load(view, place.offset, place.enable, raw);
     texel_decode(view, raw, words);
     words[3] = zero_unless(b, view->valid, words[3]); /* the null descriptor has no default alpha */
     for (unsigned c = 0; c < 4; c++) {
@@ -76,7 +114,10 @@ static void lower_store(const texel_view *view, const texture_op *op)
     for (unsigned c = 0; c < 4; c++)
         words[c] = word_to_store(view, op->args.value, c);
     texel_encode(view, words, raw);
-    texel_store(view, place.offset, place.enable, raw);
+    if (view->descriptor->facts->in_image)
+        access_surface(view, op, &place, raw);
+    else
+        texel_store(view, place.offset, place.enable, raw);
 }
 
 static rf_val lower_atomic(const texel_view *view, const texture_op *op)
