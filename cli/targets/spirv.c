@@ -123,7 +123,9 @@ static void report_resource(report *r, const rf_spirv_resource *resource, const 
     if (binding->in_heap) {
         report_text(r, "heap", binding->reg_class == RF_CLASS_SAMPLER ? "sampler" : "resource");
     } else {
-        report_text(r, "name", (info->model_major ? info->bindings[resource->index] : binding)->name);
+        /* Only reflection has DXIL's names, and only the translation a node's own buffers. */
+        const bool is_reflected = info->model_major && resource->index < info->binding_count;
+        report_text(r, "name", (is_reflected ? info->bindings[resource->index] : binding)->name);
         report_text(r, "register", text_of(r->task, "%c%u", register_letter(binding->reg_class), binding->reg));
         report_number(r, "space", binding->space);
     }
