@@ -5,10 +5,8 @@ static void report_id(report *r, const char *key, rf_node_id id)
 {
     if (!*id.name)
         return;
-    report_open(r, key, '{');
-    report_text(r, "name", id.name);
-    report_number(r, "index", id.index);
-    report_close(r, '}');
+    report_text(r, key, id.name);
+    report_number(r, text_of(r->task, "%s_index", key), id.index);
 }
 
 static void report_records(report *r, const rf_node_port *port)

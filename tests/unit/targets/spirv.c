@@ -421,3 +421,44 @@ JOB_TEST(stream_output_becomes_transform_feedback)
     entries[2].stream = 0;
     check_refused(shader, desc, RF_ERR_ARGUMENT, "COLOR0, which the geometry shader does not give in stream 0");
 }
+
+/* A device may have as few locations as Direct3D has registers. */
+JOB_TEST(an_output_that_is_streamed_whole_takes_no_further_location)
+{
+    const rf_shader *shader = load(job, "shaders/layer/stages.vertex.dxil");
+    const rf_stream_entry entries[] = {{"SEEN"}, {"SV_Position"}, {"SEEN"}};
+    const uint32_t variables = count_ops(translate(job, shader, NULL), SpvOpVariable);
+    for (uint32_t count = 2; count <= 3; count++) {
+        const rf_spirv_desc *desc = RF_DESC(rf_spirv_desc, .stream_entries = entries, .stream_entry_count = count);
+        assert_int_equal(count_ops(translate(job, shader, desc), SpvOpVariable), variables + count - 2);
+    }
+}
+
+JOB_TEST(reflection_gives_a_mangled_name_and_a_root_signature_that_both_work)
+{
+    const rf_shader *library = load(job, "shaders/reader/subobjects.dxil");
+    const rf_shader_info *info = rf_shader_outline(library);
+    assert_string_equal(info->entries[0]->mangled_name, "\1?box@@YAXXZ");
+    rf_error error;
+    rf_spirv_translation *spirv;
+    CHECK_OK(rf_spirv_translate(library, RF_DESC(rf_compile_desc, .entry = "\1?box@@YAXXZ"), &spirv, &error), error);
+    rf_defer(job, release, spirv);
+    assert_int_equal(count_ops(spirv, SpvOpReportIntersectionKHR), 1);
+
+    const rf_subobject_info *local = &info->subobjects[1];
+    rf_root_signature *root;
+    CHECK_OK(rf_root_signature_load(local->serialized, local->serialized_size, "local", &root, &error), error);
+    assert_true(root->parameter_count == 1 && root->parameters[0].reg == 1 && root->parameters[0].count == 4);
+    rf_root_signature_destroy(root);
+}
+
+/* Lavapipe has no multiview for mesh shaders, so this cannot run there. */
+JOB_TEST(a_mesh_shader_gives_each_primitive_its_views_viewport)
+{
+    const rf_shader *shader = load(job, "shaders/layer/stages.mesh.dxil");
+    const rf_spirv_translation *plain = translate(job, shader, NULL);
+    const rf_spirv_translation *viewed =
+        translate(job, shader, RF_DESC(rf_spirv_desc, .viewport_constant = 2, .feeds_rasterizer = true));
+    assert_int_equal(count_ops(viewed, SpvOpSpecConstant), 1);
+    assert_int_equal(count_ops(viewed, SpvOpStore), count_ops(plain, SpvOpStore) + 1);
+}
