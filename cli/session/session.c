@@ -160,7 +160,7 @@ void session_reset(session *s)
         const instance *written = written_instance(s, b);
         if (!written)
             continue;
-        /* Some devices can only clear a multisampled depth texture. */
+        /* On a GPU, samples are cleared far faster than they are written. */
         bool is_cleared =
             b->extent.samples > 1 && rf_resource_describe(written->parts[0])->kind && buffer_starts_blank(b);
         for (size_t part = 0; part < b->array_size; part++) {

@@ -116,6 +116,7 @@ typedef struct device_clear {
     uint32_t layers;
     rf_rect rect;
     uint8_t texel[16];
+    float depth; /* before it was rounded for the texel */
     bool keep_depth, keep_stencil;
 } device_clear;
 

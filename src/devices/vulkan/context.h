@@ -117,6 +117,8 @@ void vk_limit(rf_job *job, const vk_context *vk, uint64_t wanted, uint64_t most,
 #define VK_NEED(job, vk, features, feature) vk_need(job, vk, (features).feature, #feature)
 #define VK_LIMIT(job, vk, wanted, properties, limit) vk_limit(job, vk, wanted, (properties)->limit, #limit)
 
+bool vk_keeps_denormal_doubles(const vk_context *vk);
+
 /* Sets `has` and `lacks`. */
 void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc);
 

@@ -135,11 +135,17 @@ static vk_extent extent_of(const rf_binding_info *binding, const rf_view *view)
 {
     if (!view)
         return (vk_extent){0};
+    vk_extent extent = {.is_d24 = view->resource->desc.format == RF_FORMAT_D24_UNORM_S8_UINT,
+                        .is_snorm = view->format && texel_format(view->format)->encoding == RF_ENCODING_SNORM};
+    if (rf_kind_describe(binding->kind)->is_texture)
+        return extent;
     uint64_t size = visible_bytes(binding, view);
     uint64_t mapped = device_mapped_bytes(&view->resource->desc);
     mapped = mapped > view->offset ? RF_MIN(mapped - view->offset, size) : 0;
     uint32_t unit = rf_kind_describe(binding->kind)->is_untyped ? 1 : rf_format_describe(view->format)->bytes;
-    return (vk_extent){(uint32_t)(size / unit), (uint32_t)(mapped / unit)};
+    extent.size = (uint32_t)(size / unit);
+    extent.mapped = (uint32_t)(mapped / unit);
+    return extent;
 }
 
 static const vk_resource *state_of(const rf_resource *resource)
@@ -285,7 +291,7 @@ static VkDescriptorImageInfo image_descriptor(const filling *f, const rf_view *v
     rf_format ours = vk_view_format(view->resource->desc.format, view->format);
     need_format(f, ours, view, "views between depth and other formats, such as that");
     bool storage = f->use->layout.descriptorType == VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
-    VkFormat format = shader_format(f, ours);
+    VkFormat format = shader_format(f, vk_kept_format(f->vk, ours));
     VkImageUsageFlags usage = storage ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT;
     VkFormatFeatureFlags2 needed =
         storage ? VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT : VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT;

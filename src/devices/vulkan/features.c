@@ -155,6 +155,13 @@ void vk_describe_features(const vk_context *vk, rf_spirv_desc *desc)
         *(present[i] ? &desc->has : &desc->lacks) |= (uint64_t)1 << i;
 }
 
+bool vk_keeps_denormal_doubles(const vk_context *vk)
+{
+    rf_spirv_desc desc = {0};
+    vk_describe_features(vk, &desc);
+    return desc.has & RF_SPIRV_BIT(denorm_preserve_64) || vk_understates_denormals(vk);
+}
+
 #define NEEDS(capability, feature)                                          \
     {                                                                       \
         SpvCapability##capability, offsetof(vk_features, feature), #feature \
@@ -199,6 +206,9 @@ void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_tra
             if (capability_features[k].capability == capability)
                 vk_need(job, vk, *(const VkBool32 *)((const char *)&vk->has + capability_features[k].offset),
                         strrchr(capability_features[k].path, '.') + 1);
+        /* Lavapipe keeps denormal halves without promising to. */
+        if (capability == SpvCapabilityFloat16 && !vk_is_lavapipe(vk))
+            VK_NEED(job, vk, vk->properties.v12, shaderDenormPreserveFloat16);
         /* The subgroup feature bits are in the order of these capabilities. */
         if (capability >= SpvCapabilityGroupNonUniform && capability <= SpvCapabilityGroupNonUniformQuad) {
             vk_need(job, vk, waves->subgroupSupportedOperations >> (capability - SpvCapabilityGroupNonUniform) & 1,

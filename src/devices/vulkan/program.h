@@ -93,13 +93,14 @@ const vk_variant *vk_find_variant(rf_job *job, vk_program *program, const device
 
 vk_shape vk_shape_of(rf_job *job, const vk_context *vk, const rf_binding_info *binding, const device_range *range);
 
-/* A buffer's view, in texels if it is typed and otherwise in bytes. */
+/* What shaders are told of a view. */
 typedef struct vk_extent {
-    uint32_t size, mapped;
+    uint32_t size, mapped; /* of a buffer: in texels if it is typed, and otherwise in bytes */
+    uint32_t is_d24, is_snorm;
 } vk_extent;
 
 /* A sampler has an rf_sampler_descriptor in that table, for sampler feedback. It takes the room of this many. */
-enum { VK_SAMPLER_EXTENTS = sizeof(rf_sampler_descriptor) / sizeof(vk_extent) };
+enum { VK_SAMPLER_EXTENTS = (sizeof(rf_sampler_descriptor) - 1) / sizeof(vk_extent) + 1 };
 
 /* Some elements of one range that are to be written. */
 typedef struct vk_filling {

@@ -138,8 +138,12 @@ static void run_clear(rf_job *job, void *arg)
     if (format->is_compressed)
         rf_fail(job, RF_ERR_ARGUMENT, "%s is block-compressed, and so cannot be cleared", format->name);
     const rf_rect whole = {0, 0, (int32_t)part.width, (int32_t)part.height};
-    device_clear clear = {part.at, part.layers, desc->rect ? rect_intersect(*desc->rect, whole) : whole,
-                          .keep_depth = desc->keep_depth, .keep_stencil = desc->keep_stencil && format->stencil_bits};
+    device_clear clear = {part.at,
+                          part.layers,
+                          desc->rect ? rect_intersect(*desc->rect, whole) : whole,
+                          .depth = desc->keep_depth ? 0 : desc->depth,
+                          .keep_depth = desc->keep_depth,
+                          .keep_stencil = desc->keep_stencil && format->stencil_bits};
     make_texel(job, desc, format, clear.texel);
     if (!clear.rect.right || (clear.keep_depth && (clear.keep_stencil || !format->stencil_bits)))
         return;

@@ -81,6 +81,4 @@ def test_case_on_vulkan(case):
     done = run("run", "--quiet", "--device", "vulkan", "--validation-layer", *case_files(case), status=None)
     if is_expected_refusal(device_lines()["vulkan"], case, done):
         pytest.xfail(done.stderr)
-    if case.name == "double_arithmetic" and done.returncode == 1 and "llvmpipe" in device_lines()["vulkan"]:
-        pytest.xfail("the driver flushes denormal doubles")
     assert done.returncode == 0, done.stderr[:600]

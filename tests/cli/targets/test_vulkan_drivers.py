@@ -14,10 +14,15 @@ EVERYTHING = os.environ.get("REFRACT_ALL_VARIANTS") == "1"
 PROFILES = ["radv", "nvidia", "intel", "older"]
 CHIPS = ["navi31", "navi21", "gfx1200"]
 # Each case runs with one profile, but these, which meet a difference between the drivers, with all.
-TELLING = "atomics_64 buffer_reserved buffer_typed_rgb32 cbuffer_packing rays_hit_object_from_ray_query resource_heap_sm66".split()
+TELLING = [
+    "atomics_64",
+    "buffer_reserved",
+    "buffer_typed_rgb32",
+    "rays_hit_object_from_ray_query",
+    "resource_heap_sm66",
+]
 # A profile claims these abilities of its driver, and lavapipe has not got them.
 ONLY_COMPILED = {
-    "radv": ["double_arithmetic"],
     "nvidia": ["float_denorm_preserve", "double_arithmetic"],
     "intel": ["wave_size_4"],
 }

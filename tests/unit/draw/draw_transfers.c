@@ -23,11 +23,6 @@
 
 static rf_error error;
 
-static bool is_vulkan(const rf_device *device)
-{
-    return !strcmp(rf_device_describe(device)->name, "vulkan");
-}
-
 DEVICE_TEST(a_clear_converts_as_a_shaders_write_does)
 {
     static const struct {
@@ -162,17 +157,8 @@ DEVICE_TEST(a_resolve_combines_what_a_shader_would_read)
     CHECK_HOLDS(resolved(job, device, RF_FORMAT_R16_SINT, RF_RESOLVE_MIN, integers), int16_t, 0, 0, 0, 0, -3, -9);
     CHECK_HOLDS(resolved(job, device, RF_FORMAT_R16_SINT, RF_RESOLVE_MAX, integers), int16_t, 0, 0, 0, 0, 9, -6);
     const uint32_t depths[] = {0x09000005, 0x02000007, 0x04fffffe, 0x03000009, 1, 1, 1, 1};
-    if (!is_vulkan(device))
-        CHECK_HOLDS(resolved(job, device, RF_FORMAT_D24_UNORM_S8_UINT, RF_RESOLVE_MAX, depths), uint32_t, 0, 0, 0, 0,
-                    0x09fffffe, 1);
-}
-
-JOB_TEST(vulkan_refuses_to_resolve_depth)
-{
-    rf_device *device = test_open_device(job, "vulkan");
-    rf_resource *source = TEXTURE(.kind = RF_KIND_2D_MS, .format = RF_FORMAT_D32_FLOAT, .samples = 4);
-    CHECK_FAILS(RESOLVE(.source = source, .dest = TEXTURE(.kind = RF_KIND_2D, .format = RF_FORMAT_D32_FLOAT)), error,
-                RF_ERR_UNSUPPORTED, "only a shader can read a multisampled depth texture");
+    CHECK_HOLDS(resolved(job, device, RF_FORMAT_D24_UNORM_S8_UINT, RF_RESOLVE_MAX, depths), uint32_t, 0, 0, 0, 0,
+                0x09fffffe, 1);
 }
 
 JOB_TEST(a_bad_transfer_names_its_field)

@@ -22,15 +22,11 @@ static void make_storable(rf_format format, uint8_t *bytes, size_t size)
     }
 }
 
-/* Returns false where the driver has no such resource. */
-static bool check_round_trip(rf_job *job, rf_device *device, const rf_resource_desc *desc)
+static void check_round_trip(rf_job *job, rf_device *device, const rf_resource_desc *desc)
 {
     rf_error error;
     rf_resource *resource;
-    rf_status status = rf_resource_create(device, desc, &resource, &error);
-    if (status == RF_ERR_UNSUPPORTED)
-        return false;
-    CHECK_OK(status, error);
+    CHECK_OK(rf_resource_create(device, desc, &resource, &error), error);
     size_t size = rf_resource_describe(resource)->size, part = size / 3 & ~(size_t)7;
     assert_memory_equal(test_contents(job, resource), rf_zalloc(job, size, 1), size);
 
@@ -44,7 +40,6 @@ static bool check_round_trip(rf_job *job, rf_device *device, const rf_resource_d
     CHECK_OK(rf_resource_read(resource, part + 1, got, part, &error), error);
     assert_memory_equal(got, bytes + part + 1, part);
     rf_resource_destroy(resource);
-    return true;
 }
 
 JOB_TEST(every_format_keeps_its_bytes)
@@ -54,12 +49,10 @@ JOB_TEST(every_format_keeps_its_bytes)
 #include <refract/formats.def>
     };
     rf_device *device = test_open_device(job, "vulkan");
-    size_t missing = 0;
     for (size_t i = 0; i < RF_COUNT(formats); i++)
-        missing += !check_round_trip(job, device,
-                                     RF_DESC(rf_resource_desc, .kind = RF_KIND_2D_ARRAY, .format = formats[i],
-                                             .width = 13, .height = 7, .layers = 2, .mips = 4));
-    assert_in_range(missing, 0, 5); /* GPUs lack the three of 96 bits, and some lack D24 or A8 */
+        check_round_trip(job, device,
+                         RF_DESC(rf_resource_desc, .kind = RF_KIND_2D_ARRAY, .format = formats[i], .width = 13,
+                                 .height = 7, .layers = 2, .mips = 4));
 }
 
 JOB_TEST(every_kind_keeps_its_bytes)
@@ -75,18 +68,20 @@ JOB_TEST(every_kind_keeps_its_bytes)
     for (size_t i = 0; i < RF_COUNT(kinds); i++) {
         rf_resource_desc desc = kinds[i];
         desc.struct_size = sizeof desc;
-        assert_true(check_round_trip(job, device, &desc));
+        check_round_trip(job, device, &desc);
     }
 }
 
 JOB_TEST(samples_keep_their_bytes)
 {
-    const rf_format formats[] = {RF_FORMAT_R8_UNORM, RF_FORMAT_R8G8B8A8_UNORM_SRGB, RF_FORMAT_R32G32B32A32_FLOAT};
+    const rf_format formats[] = {
+        RF_FORMAT_R8_UNORM,          RF_FORMAT_R8G8B8A8_UNORM_SRGB, RF_FORMAT_R32G32B32A32_FLOAT,  RF_FORMAT_D16_UNORM,
+        RF_FORMAT_D24_UNORM_S8_UINT, RF_FORMAT_D32_FLOAT,           RF_FORMAT_D32_FLOAT_S8X24_UINT};
     rf_device *device = test_open_device(job, "vulkan");
     for (size_t i = 0; i < RF_COUNT(formats); i++)
-        assert_true(check_round_trip(job, device,
-                                     RF_DESC(rf_resource_desc, .kind = RF_KIND_2D_MS_ARRAY, .format = formats[i],
-                                             .width = 9, .height = 3, .layers = 2, .samples = 4)));
+        check_round_trip(job, device,
+                         RF_DESC(rf_resource_desc, .kind = RF_KIND_2D_MS_ARRAY, .format = formats[i], .width = 9,
+                                 .height = 2, .layers = 2, .samples = 4));
 }
 
 /* Reserved memory cannot be mapped, so this also takes the staged path, in more than one piece. */

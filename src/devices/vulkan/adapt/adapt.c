@@ -151,8 +151,10 @@ static bool adapt_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val
         *out = vk_parameter(a, offsetof(vk_parameters, size) + sizeof(uint32_t) * IR_ATTR(in, component));
         return true;
     }
-    return vk_adapt_buffer_op(r, in, src, out) || vk_adapt_query_op(r, in, src, out) ||
-           vk_adapt_raster_op(r, in, src, out) || vk_adapt_ray_op(r, in, src, out);
+    return vk_adapt_double_op(r, in, src, out) || vk_adapt_pixel_op(r, in, src, out) ||
+           vk_adapt_texture_op(r, in, src, out) || vk_adapt_buffer_op(r, in, src, out) ||
+           vk_adapt_query_op(r, in, src, out) || vk_adapt_raster_op(r, in, src, out) ||
+           vk_adapt_ray_op(r, in, src, out);
 }
 
 static void adapt_function(vk_adapting *a, uint32_t function)
@@ -174,6 +176,7 @@ static void adapt_function(vk_adapting *a, uint32_t function)
         rf_if(b, rf_inot(b, is_stopped(a, RF_ACCESS_CAN_REORDER)));
     vk_read_call_state(a);
     vk_pass_patch_id(a);
+    vk_move_position(a);
     ir_replay_scopes(b, &old, adapt_op, has_time_out ? before_scope : NULL, a);
     if (looks_first)
         rf_end(b, NULL);

@@ -2,6 +2,7 @@
  * sparse read of a buffer that is not sparse, and gives all lanes the size of the first lane's buffer. Mesa also hands
  * a stored value to a later load of that address, though out of bounds the load must give zero. */
 #include "devices/vulkan/adapt/control.h"
+#include "ir/emit.h"
 
 /* No view is this large, and an access that starts here does not wrap. */
 #define PAST_ANY_VIEW 0x80000000u
@@ -29,6 +30,11 @@ static rf_val load_item(const vk_adapting *a, rf_val handle, uint32_t extents, u
     rf_val table = vk_extra_handle(a, VK_BINDING_CONTROL);
     return rf_buf_load(b, table, RF_NONE, offset,
                        RF_WITH(.type = type, .count = count, .access = RF_ACCESS_CAN_REORDER));
+}
+
+rf_val vk_view_has(const vk_adapting *a, rf_val handle, size_t field)
+{
+    return INT_OP(a->b, ine, load_item(a, handle, 1, (uint32_t)field, RF_I32, 1), 0);
 }
 
 /* The size of the handle's view, and as the next value how much of that is mapped. */

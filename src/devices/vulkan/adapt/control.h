@@ -26,8 +26,10 @@ typedef struct vk_parameters {
 typedef struct vk_control {
     /* Shaders that watch it end once this is not 0. It is VK_STOPPED, or the ray_fault that a shader reports. */
     uint32_t stop;
-    uint32_t finished_rays; /* see lavapipe.c */
-    vk_extent extents[];    /* see vk_variant.first_extent */
+    uint32_t finished_rays;  /* see lavapipe.c */
+    uint32_t lost_denormals; /* see doubles.c */
+    uint32_t padding;
+    vk_extent extents[]; /* see vk_variant.first_extent */
 } vk_control;
 
 /* The bindings that follow a shader's own. */
@@ -54,6 +56,7 @@ typedef struct vk_adapting {
     } indices[2];               /* the layer and the viewport; see adapt/raster.c */
     uint32_t patch_id;          /* 1 + the element that passes it on from a domain shader, or 0; likewise */
     uint32_t *query_states;     /* for each variable of ray queries, 1 + the variable of their states, or 0 */
+    rf_val position[4];         /* what replaces SV_Position, if anything; see adapt/pixels.c */
     rf_val calls;               /* see adapt/rays.c */
 } vk_adapting;
 
@@ -62,9 +65,13 @@ rf_val vk_parameter(const vk_adapting *a, size_t offset);
 
 rf_val vk_extra_handle(const vk_adapting *a, vk_extra_binding which);
 
-/* ---- adapt/buffers.c, adapt/queries.c, adapt/raster.c and adapt/rays.c. The context is a vk_adapting. ---- */
+/* ---- The other files of adapt/. The context is a vk_adapting. ---- */
 
-ir_lowering vk_adapt_buffer_op, vk_adapt_query_op, vk_adapt_raster_op, vk_adapt_ray_op;
+ir_lowering vk_adapt_double_op, vk_adapt_pixel_op, vk_adapt_texture_op, vk_adapt_buffer_op, vk_adapt_query_op,
+    vk_adapt_raster_op, vk_adapt_ray_op;
+
+/* Whether the word at an offset of the handle's vk_extent is set. */
+rf_val vk_view_has(const vk_adapting *a, rf_val handle, size_t field);
 
 /* For each binding, the position in the function from which a store to its buffer may have run, or 0. */
 uint32_t *vk_find_stores(const ir_module *module, const ir_function *fn);
@@ -74,6 +81,13 @@ void vk_adapt_signatures(vk_adapting *a);
 void vk_adapt_payloads(vk_adapting *a);
 void vk_read_call_state(vk_adapting *a);
 void vk_pass_patch_id(const vk_adapting *a);
+void vk_move_position(vk_adapting *a);
+
+/* The module's own copy of a signature, with room for one more element. */
+rf_element_info *vk_own_elements(const vk_adapting *a, rf_signature signature);
+
+/* Refuses a draw whose pixels may be coarse, if its pixel shader would then differ from Direct3D's. */
+void vk_check_coarse_pixels(rf_job *job, const vk_program *program, const rf_draw_desc *draw);
 
 /* The most bytes that a ray tracing shader takes or passes on as a payload or an argument, in whole words. */
 uint32_t vk_largest_payload(const ir_module *module);

@@ -54,8 +54,7 @@ static uint32_t output_rows(const raster_state *state)
     return rows;
 }
 
-/* The module's own copy of a signature, with room for one more element. */
-static rf_element_info *own_elements(const vk_adapting *a, rf_signature signature)
+rf_element_info *vk_own_elements(const vk_adapting *a, rf_signature signature)
 {
     rf_entry_info *entry = &a->module->entries.at[0].info;
     rf_element_info *elements = RF_NEW(a->module->job, rf_element_info, entry->element_count[signature] + 1);
@@ -70,20 +69,20 @@ static void declare_copy(const vk_adapting *a, rf_signature signature, const cha
 {
     rf_entry_info *entry = &a->module->entries.at[0].info;
     const int32_t row = (int32_t)row_count(entry, signature, 0);
-    own_elements(a, signature)[index] = (rf_element_info){.semantic = semantic,
-                                                          .system_value = RF_SEMANTIC_ARBITRARY,
-                                                          .interpolation = RF_INTERPOLATION_FLAT,
-                                                          .type = RF_I32,
-                                                          .rows = 1,
-                                                          .columns = 1,
-                                                          .start_row = row};
+    vk_own_elements(a, signature)[index] = (rf_element_info){.semantic = semantic,
+                                                             .system_value = RF_SEMANTIC_ARBITRARY,
+                                                             .interpolation = RF_INTERPOLATION_FLAT,
+                                                             .type = RF_I32,
+                                                             .rows = 1,
+                                                             .columns = 1,
+                                                             .start_row = row};
     entry->element_count[signature] = RF_MAX(entry->element_count[signature], index + 1);
 }
 
 static void renumber_streams(const vk_adapting *a, const raster_state *state)
 {
     rf_entry_info *entry = &a->module->entries.at[0].info;
-    rf_element_info *outputs = own_elements(a, RF_SIGNATURE_OUTPUT);
+    rf_element_info *outputs = vk_own_elements(a, RF_SIGNATURE_OUTPUT);
     for (uint32_t i = 0; i < entry->element_count[RF_SIGNATURE_OUTPUT]; i++)
         outputs[i].stream = vk_stream(state, outputs[i].stream);
     const uint32_t mask = entry->stream_mask;
@@ -186,18 +185,6 @@ static bool store_index(const vk_adapting *a, const ir_inst *in, const rf_val *s
     rf_val index = rf_iadd(b, src[2], base);
     rf_val exists = rf_ult(b, index, count);
     ir_build_like(b, in, (rf_val[]){src[0], src[1], rf_select(b, exists, index, rf_u32(b, 0))});
-    return true;
-}
-
-/* A depth that is not a number becomes the viewport's least (D3D11.3, 17.10), to which 0 is clamped. */
-static bool store_depth(const vk_adapting *a, const ir_inst *in, const rf_val *src)
-{
-    if (a->entry->stage != RF_STAGE_PIXEL)
-        return false;
-    const raster_source depth = a->variant->program->raster->results.depth;
-    if (!depth.given || IR_ATTR(in, index) != depth.element || rf_type_of(a->b, src[2]) != RF_F32)
-        return false;
-    ir_build_like(a->b, in, (rf_val[]){src[0], src[1], rf_fmax(a->b, src[2], rf_f32(a->b, 0))});
     return true;
 }
 
@@ -308,8 +295,7 @@ bool vk_adapt_raster_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     const vk_adapting *a = r->context;
     switch (in->op) {
     case RF_OP_sysval: return read_sysval(a, in, src, out);
-    case RF_OP_store_output:
-        return store_index(a, in, src, LAYER) || store_index(a, in, src, VIEWPORT) || store_depth(a, in, src);
+    case RF_OP_store_output: return store_index(a, in, src, LAYER) || store_index(a, in, src, VIEWPORT);
     case RF_OP_emit_vertex:
     case RF_OP_end_primitive:
         if (a->entry->stage != RF_STAGE_GEOMETRY)

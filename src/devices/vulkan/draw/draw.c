@@ -23,7 +23,8 @@ static VkRenderingAttachmentInfo attachment(rf_job *job, const device_target *ta
                           .layer_count = layers};
     const VkImageUsageFlags usage = texel_format(format)->is_depth ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
                                                                    : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
-    info.imageView = vk_texture_view(job, &view, vk_format(job, target->resource->device->state, format), usage);
+    const vk_context *vk = target->resource->device->state;
+    info.imageView = vk_texture_view(job, &view, vk_format(job, vk, vk_kept_format(vk, format)), usage);
     return info;
 }
 
@@ -271,6 +272,7 @@ static void draw(rf_job *job, void *created, device_draw *d)
     vk_program *program = created;
     const raster_state *state = program->raster;
     const device_watch watch = device_watch_start(program->device, d->desc.timeout_ms);
+    vk_check_coarse_pixels(job, program, &d->desc);
     const vk_variant *variant = vk_find_variant(job, program, d->ranges, d->desc.timeout_ms);
     vk_work work = {
         .ranges = d->ranges,
@@ -332,7 +334,10 @@ static bool clear(rf_job *job, const device_clear *c)
         .pDepthAttachment = format->is_depth ? &target : NULL,
         .pStencilAttachment = format->stencil_bits ? &target : NULL,
     };
-    const VkClearAttachment value = clear_value(c, format);
+    VkClearAttachment value = clear_value(c, format);
+    /* What is drawn there will not be rounded either, and the two must compare equal. */
+    if (vk_kept_format(vk, format->format) != format->format)
+        value.clearValue.depthStencil.depth = c->depth;
     vk_batch batch = vk_begin(job, vk);
     vk->CmdBeginRendering(batch.commands, &info);
     vk->CmdClearAttachments(batch.commands, 1, &value, 1, &(VkClearRect){info.renderArea, 0, c->layers});

@@ -22,8 +22,9 @@ static VkFormat format_for(rf_job *job, const vk_context *vk, rf_format ours, Vk
 {
     if (ours == RF_FORMAT_NONE)
         return VK_FORMAT_UNDEFINED;
-    VkFormat format = vk_format(job, vk, ours);
-    if (!(vk_format_features(vk, format, use == VK_FORMAT_FEATURE_2_VERTEX_BUFFER_BIT) & use))
+    const bool in_buffer = use == VK_FORMAT_FEATURE_2_VERTEX_BUFFER_BIT;
+    VkFormat format = vk_format(job, vk, in_buffer ? ours : vk_kept_format(vk, ours));
+    if (!(vk_format_features(vk, format, in_buffer) & use))
         vk_need(job, vk, false, rf_sprintf(job, "%s of %s", as, rf_format_describe(ours)->name));
     return format;
 }
@@ -137,19 +138,25 @@ static void choose_bias(rf_job *job, const vk_context *vk, const rf_graphics_des
                         VkPipelineRasterizationStateCreateInfo *info)
 {
     /* VkDepthBiasRepresentationInfoEXT. Without it, a driver may double the format's step. */
-    static const struct {
+    enum { IN_STEPS, AS_FLOAT = 2 };
+    struct {
         VkStructureType sType;
         const void *pNext;
         uint32_t representation, exact;
-    } exactly = {(VkStructureType)1000283002, .exact = true};
+    } how = {(VkStructureType)1000283002, .representation = IN_STEPS, .exact = vk->has.bias.exact};
     if (desc->depth_bias_clamp != 0)
         NEED_CORE(job, vk, depthBiasClamp);
     info->depthBiasEnable = true;
     info->depthBiasConstantFactor = desc->depth_bias;
     info->depthBiasSlopeFactor = desc->slope_scaled_depth_bias;
     info->depthBiasClamp = desc->depth_bias_clamp;
-    if (vk->has.bias.exact)
-        extend(job, info, &exactly, sizeof exactly);
+    if (desc->depth_bias != 0 && vk_kept_format(vk, desc->depth_format) != desc->depth_format) {
+        vk_need(job, vk, vk->has.bias.as_float, "both D24 and floatRepresentation, for a depth_bias");
+        how.representation = AS_FLOAT;
+        info->depthBiasConstantFactor /= 0xffffff;
+    }
+    if (how.exact || how.representation)
+        extend(job, info, &how, sizeof how);
 }
 
 static VkPipelineRasterizationStateCreateInfo rasterization(rf_job *job, const vk_context *vk,
@@ -228,7 +235,6 @@ static VkPipelineDepthStencilStateCreateInfo depth_stencil(rf_job *job, const vk
     };
 }
 
-/* A format with an X channel is one with alpha in Vulkan, where it must count as 1. */
 static VkBlendFactor blend_factor(rf_blend_factor factor, bool has_padding)
 {
     static const VkBlendFactor factors[] = {
@@ -262,7 +268,7 @@ static VkBlendFactor blend_factor(rf_blend_factor factor, bool has_padding)
 static VkPipelineColorBlendAttachmentState target_blend(rf_job *job, const vk_context *vk, const rf_blend *blend,
                                                         rf_format format)
 {
-    const bool has_padding = format && strchr(texel_format(format)->channels, 'X');
+    const bool has_padding = vk_has_padding(vk, format);
     VkPipelineColorBlendAttachmentState target = {.colorWriteMask = ~blend->kept_channels & (has_padding ? 7 : 15)};
     if (!blend->color.op)
         return target;

@@ -2,6 +2,8 @@
 #include "devices/raster.h"
 #include "devices/vulkan/resources/resources.h"
 
+#include <string.h>
+
 #define A8_UNORM ((VkFormat)1000470001) /* of VK_KHR_maintenance5 */
 
 #define SAME(name) [RF_FORMAT_##name] = VK_FORMAT_##name
@@ -70,6 +72,34 @@ VkFormatFeatureFlags2 vk_format_features(const vk_context *vk, VkFormat format, 
     return in_buffer ? features.bufferFeatures : features.optimalTilingFeatures;
 }
 
+static bool has_images(const vk_context *vk, rf_format format)
+{
+    return vk_format_features(vk, formats[format], false) & VK_FORMAT_FEATURE_2_SAMPLED_IMAGE_BIT;
+}
+
+/* The three formats of 96 bits are views of each other, so one decides for all. */
+rf_format vk_kept_format(const vk_context *vk, rf_format format)
+{
+    static const struct {
+        rf_format own, wider, decides;
+    } rows[] = {
+        {RF_FORMAT_D24_UNORM_S8_UINT, RF_FORMAT_D32_FLOAT_S8X24_UINT, RF_FORMAT_D24_UNORM_S8_UINT},
+        {RF_FORMAT_R32G32B32_FLOAT, RF_FORMAT_R32G32B32A32_FLOAT, RF_FORMAT_R32G32B32_FLOAT},
+        {RF_FORMAT_R32G32B32_UINT, RF_FORMAT_R32G32B32A32_UINT, RF_FORMAT_R32G32B32_FLOAT},
+        {RF_FORMAT_R32G32B32_SINT, RF_FORMAT_R32G32B32A32_SINT, RF_FORMAT_R32G32B32_FLOAT},
+    };
+    for (size_t i = 0; i < RF_COUNT(rows); i++)
+        if (rows[i].own == format && !has_images(vk, rows[i].decides))
+            return rows[i].wider;
+    return format;
+}
+
+bool vk_has_padding(const vk_context *vk, rf_format format)
+{
+    const rf_format_info *info = texel_format(format);
+    return format && !info->is_depth && (strchr(info->channels, 'X') || vk_kept_format(vk, format) != format);
+}
+
 VkImageAspectFlags vk_aspects(rf_format format)
 {
     if (!texel_format(format)->is_depth)
@@ -95,7 +125,8 @@ rf_format vk_colour_format(rf_format format)
 /* A depth image has views of its own format alone, and no other image has a view of a depth format. */
 rf_format vk_view_format(rf_format own, rf_format wanted)
 {
-    if (vk_colour_format(own) == vk_colour_format(wanted))
+    if (vk_colour_format(own) == vk_colour_format(wanted) ||
+        (texel_format(own)->stencil_bits && wanted == VK_STENCIL_VIEW))
         return own;
     return texel_format(own)->is_depth || texel_format(vk_colour_format(wanted))->is_depth ? RF_FORMAT_NONE
                                                                                            : vk_colour_format(wanted);

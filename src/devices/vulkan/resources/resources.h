@@ -18,6 +18,12 @@ typedef struct vk_resource {
 /* Fails if the driver lacks the format altogether. */
 VkFormat vk_format(rf_job *job, const vk_context *vk, rf_format format);
 
+/* The format in which an image of `format` is kept: itself, or a wider one where the driver lacks D24 or 96 bits. */
+rf_format vk_kept_format(const vk_context *vk, rf_format format);
+
+/* Whether the image has an alpha channel that the format has not, which must count as 1. */
+bool vk_has_padding(const vk_context *vk, rf_format format);
+
 /* What the driver can do with a format in images or, with `in_buffer`, in buffers. */
 VkFormatFeatureFlags2 vk_format_features(const vk_context *vk, VkFormat format, bool in_buffer);
 
@@ -29,10 +35,12 @@ rf_format vk_integer_format(rf_format format);
 /* The format with the same texels that is not a depth format, or else `format`. */
 rf_format vk_colour_format(rf_format format);
 
-/* The format as which Vulkan must view a texture of format `own` to read it as `wanted`, or RF_FORMAT_NONE. */
+/* The format as which Vulkan must view a texture of format `own` to read it as `wanted`, or RF_FORMAT_NONE.
+ * VK_STENCIL_VIEW reads the stencil of a depth texture, and is only for the device's own use. */
+#define VK_STENCIL_VIEW RF_FORMAT_R8_UINT
 rf_format vk_view_format(rf_format own, rf_format wanted);
 
-/* ---- buffers.c and textures.c: device_ops for each ---- */
+/* ---- buffers.c, textures.c and contents.c: device_ops for each ---- */
 
 void vk_buffer_create(rf_job *job, rf_resource *resource);
 void vk_buffer_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
@@ -47,7 +55,8 @@ VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, V
 
 /* ---- samples.c ---- */
 
-/* Copies all of a multisampled texture to or from a buffer that has its bytes in the API's order. */
-void vk_copy_samples(rf_job *job, rf_resource *texture, const vk_buffer *bytes, bool to_texture);
+/* Copies all of a multisampled texture to or from a buffer that has its samples in the API's order, as `format`.
+ * For any depth texture that is D32_FLOAT_S8X24_UINT. */
+void vk_copy_samples(rf_job *job, rf_resource *texture, rf_format format, const vk_buffer *bytes, bool to_texture);
 
 #endif

@@ -1,11 +1,6 @@
-/* Textures: images that allow every use and view that the driver can give their format, and copies between them and
- * the API's tightly packed bytes. */
+/* Textures: images that allow every use and view that the driver can give their format. */
 #include "devices/raster.h"
 #include "devices/vulkan/resources/resources.h"
-
-#include <string.h>
-
-/* ---- Images and views ---- */
 
 static VkImageCreateInfo describe_image(rf_job *job, const vk_context *vk, const rf_resource_desc *desc)
 {
@@ -13,7 +8,7 @@ static VkImageCreateInfo describe_image(rf_job *job, const vk_context *vk, const
     VkImageCreateInfo info = {
         VK_TYPE(IMAGE_CREATE_INFO),
         .imageType = (VkImageType)(VK_IMAGE_TYPE_1D + dimensions - 1),
-        .format = vk_format(job, vk, desc->format),
+        .format = vk_format(job, vk, vk_kept_format(vk, desc->format)),
         .extent = {desc->width, desc->height, desc->depth},
         .mipLevels = desc->mips,
         .arrayLayers = desc->layers,
@@ -52,6 +47,7 @@ static void add_storage(const vk_context *vk, const rf_resource_desc *desc, VkIm
     wider.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
     wider.flags |= VK_IMAGE_CREATE_EXTENDED_USAGE_BIT;
     if (!texel_format(desc->format)->is_depth && !texel_format(desc->format)->is_compressed &&
+        vk_kept_format(vk, desc->format) == desc->format &&
         (desc->samples == 1 || vk->has.core.features.shaderStorageImageMultisample) && is_possible(vk, &wider))
         *info = wider;
 }
@@ -60,8 +56,6 @@ static VkImageSubresourceRange whole_image(const rf_resource_desc *desc)
 {
     return (VkImageSubresourceRange){vk_aspects(desc->format), 0, desc->mips, 0, desc->layers};
 }
-
-static void copy_planes(rf_job *job, rf_resource *resource, const vk_buffer *staging, bool to_texture);
 
 static void initialise(rf_job *job, void *arg)
 {
@@ -87,11 +81,8 @@ static void initialise(rf_job *job, void *arg)
         vk->CmdClearColorImage(batch.commands, layout.image, layout.newLayout, &(VkClearColorValue){0}, 1,
                                &layout.subresourceRange);
     vk_finish(&batch);
-    if (texel_format(desc->format)->is_compressed) {
-        vk_buffer zeros = vk_new_buffer(job, vk, desc->size, VK_ON_HOST);
-        memset(zeros.mapped, 0, zeros.size);
-        copy_planes(job, resource, &zeros, true);
-    }
+    if (texel_format(desc->format)->is_compressed)
+        vk_texture_write(job, resource, 0, rf_zalloc(job, desc->size, 1), desc->size);
 }
 
 void vk_texture_create(rf_job *job, rf_resource *resource)
@@ -127,6 +118,8 @@ VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, V
     };
     bool sampled = usage == VK_IMAGE_USAGE_SAMPLED_BIT;
     VkImageAspectFlags aspects = vk_aspects(view->resource->desc.format);
+    if (sampled && aspects & VK_IMAGE_ASPECT_STENCIL_BIT)
+        aspects = view->format == VK_STENCIL_VIEW ? VK_IMAGE_ASPECT_STENCIL_BIT : VK_IMAGE_ASPECT_DEPTH_BIT;
     VkImageViewUsageCreateInfo only = {VK_TYPE(IMAGE_VIEW_USAGE_CREATE_INFO), .usage = usage};
     VkImageViewCreateInfo info = {
         VK_TYPE(IMAGE_VIEW_CREATE_INFO),
@@ -134,167 +127,10 @@ VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, V
         .image = ((const vk_resource *)view->resource->state)->image,
         .viewType = types[view->kind],
         .format = format,
-        .subresourceRange = {sampled ? aspects & ~VK_IMAGE_ASPECT_STENCIL_BIT : aspects, view->first_mip,
-                             sampled ? view->mip_count : 1, view->first_layer, view->layer_count},
+        .subresourceRange = {aspects, view->first_mip, sampled ? view->mip_count : 1, view->first_layer,
+                             view->layer_count},
     };
-    if (sampled && !strcmp(rf_format_describe(view->format)->channels, "BGRX"))
+    if (sampled && vk_has_padding(view->resource->device->state, view->format))
         info.components.a = VK_COMPONENT_SWIZZLE_ONE;
     return vk_create_ImageView(job, view->resource->device->state, &info);
-}
-
-/* ---- Contents ---- */
-
-/* In a staging buffer each mip of each layer starts at a multiple of 4 bytes, as copies of depth and stencil must.
- * Where depth and stencil share a texel, the buffer holds all the depths as words, and then all the stencils. */
-typedef struct piece {
-    uint32_t layer, mip;
-    uint64_t offset, size; /* in the API's bytes */
-    uint64_t staged;       /* the offset of its colours or depths */
-} piece;
-
-static bool has_stencil(const rf_resource_desc *desc)
-{
-    return texel_format(desc->format)->stencil_bits != 0;
-}
-
-/* Steps from a zeroed piece through all of them. At the end, `staged` is the size of the colours or depths. */
-static bool next_piece(const rf_resource_desc *desc, piece *p)
-{
-    if (p->size) {
-        p->offset += p->size;
-        p->staged += rf_align_up(has_stencil(desc) ? texel_mip_bytes(desc, RF_FORMAT_R32_UINT, p->mip) : p->size, 4);
-        p->mip = (p->mip + 1) % desc->mips;
-        p->layer += !p->mip;
-    }
-    p->size = texel_mip_bytes(desc, desc->format, p->mip);
-    return p->layer < desc->layers;
-}
-
-static uint64_t plane_size(const rf_resource_desc *desc)
-{
-    piece p = {0};
-    while (next_piece(desc, &p))
-        continue;
-    return p.staged;
-}
-
-static void copy_planes(rf_job *job, rf_resource *resource, const vk_buffer *staging, bool to_texture)
-{
-    const rf_resource_desc *desc = &resource->desc;
-    RF_ARRAY(VkBufferImageCopy) copies = {0};
-    for (piece p = {0}; next_piece(desc, &p);) {
-        VkBufferImageCopy copy = {
-            .bufferOffset = p.staged,
-            .imageSubresource = {vk_aspects(desc->format) & ~VK_IMAGE_ASPECT_STENCIL_BIT, p.mip, p.layer, 1},
-            .imageExtent = {texel_mip_extent(desc->width, p.mip), texel_mip_extent(desc->height, p.mip),
-                            texel_mip_extent(desc->depth, p.mip)},
-        };
-        RF_PUSH(job, &copies, copy);
-        copy.bufferOffset += staging->size / 2;
-        copy.imageSubresource.aspectMask = VK_IMAGE_ASPECT_STENCIL_BIT;
-        if (has_stencil(desc))
-            RF_PUSH(job, &copies, copy);
-    }
-    VkImage image = ((const vk_resource *)resource->state)->image;
-    vk_batch batch = vk_begin(job, resource->device->state);
-    if (to_texture)
-        batch.vk->CmdCopyBufferToImage(batch.commands, staging->handle, image, VK_IMAGE_LAYOUT_GENERAL, copies.count,
-                                       copies.at);
-    else
-        batch.vk->CmdCopyImageToBuffer(batch.commands, image, VK_IMAGE_LAYOUT_GENERAL, staging->handle, copies.count,
-                                       copies.at);
-    vk_finish(&batch);
-}
-
-static void move(uint8_t *ours, uint8_t *staged, uint64_t size, bool to_staging)
-{
-    memcpy(to_staging ? staged : ours, to_staging ? ours : staged, size);
-}
-
-/* Between the API's bytes, which are only read with `to_staging`, and the staging buffer. */
-static void rearrange(const rf_resource_desc *desc, uint8_t *bytes, const vk_buffer *staging, bool to_staging)
-{
-    const rf_format_info *format = rf_format_describe(desc->format);
-    for (piece p = {0}; next_piece(desc, &p);) {
-        uint8_t *ours = bytes + p.offset, *staged = staging->mapped + p.staged;
-        if (!has_stencil(desc)) {
-            move(ours, staged, p.size, to_staging);
-            continue;
-        }
-        for (uint64_t i = 0, depth_bytes = format->bits[0] / 8; i < p.size / format->bytes; i++) {
-            uint8_t *texel = ours + i * format->bytes;
-            if (!to_staging)
-                memset(texel, 0, format->bytes);
-            move(texel, staged + 4 * i, depth_bytes, to_staging);
-            move(texel + depth_bytes, staged + staging->size / 2 + i, 1, to_staging);
-        }
-    }
-}
-
-/* Shaders cannot write depth, and nothing copies samples, so all that a multisampled depth texture can take is a clear.
- */
-static void clear_depth(rf_job *job, rf_resource *resource, const uint8_t *bytes)
-{
-    const rf_resource_desc *desc = &resource->desc;
-    const rf_format_info *format = rf_format_describe(desc->format);
-    if (memcmp(bytes, bytes + format->bytes, desc->size - format->bytes))
-        rf_fail(job, RF_ERR_UNSUPPORTED, "vulkan: a multisampled depth texture can only be filled with one value");
-    float rgba[4];
-    rf_format_decode(desc->format, 1, 1, bytes, rgba, NULL);
-    VkClearDepthStencilValue value = {rgba[0], has_stencil(desc) ? bytes[format->bits[0] / 8] : 0};
-    VkImageSubresourceRange all = whole_image(desc);
-    vk_batch batch = vk_begin(job, resource->device->state);
-    batch.vk->CmdClearDepthStencilImage(batch.commands, ((const vk_resource *)resource->state)->image,
-                                        VK_IMAGE_LAYOUT_GENERAL, &value, 1, &all);
-    vk_finish(&batch);
-}
-
-static void copy_whole(rf_job *job, rf_resource *resource, uint8_t *bytes, bool to_texture)
-{
-    const rf_resource_desc *desc = &resource->desc;
-    if (to_texture && desc->samples > 1 && texel_format(desc->format)->is_depth) {
-        clear_depth(job, resource, bytes);
-        return;
-    }
-    uint64_t size = plane_size(desc) * (has_stencil(desc) ? 2 : 1);
-    vk_buffer staging = vk_new_buffer(job, resource->device->state, size, VK_ON_HOST);
-    if (to_texture && has_stencil(desc))
-        memset(staging.mapped, 0, size);
-    if (to_texture)
-        rearrange(desc, bytes, &staging, true);
-    (desc->samples > 1 ? vk_copy_samples : copy_planes)(job, resource, &staging, to_texture);
-    if (!to_texture)
-        rearrange(desc, bytes, &staging, false);
-}
-
-typedef struct transfer {
-    rf_resource *resource;
-    uint64_t offset, size;
-    uint8_t *data;
-    bool to_texture;
-} transfer;
-
-/* A part of a texture goes by way of a copy of the whole. */
-static void copy_part(rf_job *job, void *arg)
-{
-    const transfer *t = arg;
-    if (t->size == t->resource->desc.size) {
-        copy_whole(job, t->resource, t->data, t->to_texture);
-        return;
-    }
-    uint8_t *whole = rf_alloc(job, t->resource->desc.size);
-    copy_whole(job, t->resource, whole, false);
-    move(t->data, whole + t->offset, t->size, t->to_texture);
-    if (t->to_texture)
-        copy_whole(job, t->resource, whole, true);
-}
-
-void vk_texture_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
-{
-    vk_scratch(job, copy_part, &(transfer){resource, offset, size, (uint8_t *)data, true});
-}
-
-void vk_texture_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
-{
-    vk_scratch(job, copy_part, &(transfer){resource, offset, size, data, false});
 }
