@@ -16,6 +16,7 @@ typedef struct binding_facts {
     bool holds_stride;  /* each constant buffer is as large as the shader declares */
     bool all_mapped;    /* no buffer has a part without memory */
     bool one_mip;       /* no view has more */
+    bool two_wide;      /* no texture is narrower in its first mip */
 
     /* The code must leave linear memory alone; see devices/gpu/images.h. For loads and stores, a view's `address` is
      * that of a table with a surface object for each of its mips. */

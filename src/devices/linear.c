@@ -151,7 +151,7 @@ static void start_tally(tally *t, rf_kind kind)
     if (kind == RF_KIND_SAMPLER)
         return;
     t->facts.alignment = WIDEST_ACCESS;
-    t->facts.all_mapped = t->facts.one_mip = true;
+    t->facts.all_mapped = t->facts.one_mip = t->facts.two_wide = true;
     t->least_size = UINT32_MAX;
 }
 
@@ -165,6 +165,7 @@ static void add_view(tally *t, const rf_view *given)
     facts->alignment = address_bits & -address_bits;
     facts->all_mapped &= view.mapped == view.size;
     facts->one_mip &= view.mips <= 1;
+    facts->two_wide &= view.width >= 2 || !rf_kind_describe(given->kind)->is_texture;
     t->least_size = RF_MIN(t->least_size, view.size);
 }
 

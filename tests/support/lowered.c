@@ -2,6 +2,7 @@
 #include "support/lowered.h"
 
 #include "devices/linear.h"
+#include "ir/emit.h"
 #include "passes/linear/linear.h"
 
 #include <stdio.h>
@@ -11,17 +12,39 @@
 enum { SPECIALISED, GENERAL, MOST_DEVICES = 20 };
 
 bool (*test_lowered_keep)(const ir_module *, const ir_function *, const ir_inst *);
+bool test_lowered_quads;
 uint32_t test_lowered_instructions;
 static test_target lowering[4], all[MOST_DEVICES];
 static device_ops lowering_ops;
 static const device_ops *ref_ops;
+
+static bool load_quad_by_bytes(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    if (in->op != RF_OP_texel_quad)
+        return false;
+    rf_builder *b = r->b;
+    const uint32_t bytes = IR_ATTR(in, index), row_words = (bytes + 1) / 2;
+    for (uint32_t k = 0; k < IR_ATTR(in, count); k++) {
+        rf_val row = scaled_sum(b, src[4], k / row_words, src[1]);
+        out[k] = rf_u32(b, 0);
+        for (uint32_t at = k % row_words * 4; at < RF_MIN(k % row_words * 4 + 4, 2 * bytes); at++) {
+            rf_val offset = INT_OP(b, iadd, scaled_sum(b, src[3], at / bytes, row), at % bytes);
+            rf_val byte = rf_global_load(b, src[0], offset, src[2], RF_WITH(.type = RF_I8));
+            out[k] = scaled_sum(b, rf_u2u(b, RF_I32, byte), 1u << at % 4 * 8, out[k]);
+        }
+    }
+    return true;
+}
 
 static void launch_lowered(rf_job *job, const device_kernel *kernel, device_dispatch *work)
 {
     ir_module *module = ir_module_copy(job, kernel->shader.module);
     bool specialised = kernel->device == lowering[SPECIALISED].device;
     const binding_facts *facts = specialised ? linear_binding_facts(job, module, work) : NULL;
-    pass_lower_resources(module, &(pass_target){.facts = facts, .keep = test_lowered_keep});
+    const pass_target target = {.facts = facts, .keep = test_lowered_keep, .texel_quads = test_lowered_quads};
+    pass_lower_resources(module, &target);
+    if (test_lowered_quads)
+        ir_rewrite_module(module, load_quad_by_bytes, NULL);
     pass_op_set all;
     for (size_t op = 0; op < RF_COUNT(all.has); op++)
         all.has[op] = true;

@@ -34,7 +34,7 @@ typedef struct shared_function {
 typedef struct resource_pass {
     const binding_facts *facts;
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
-    bool texel_pairs;
+    bool texel_quads;
     resource_tables tables;
     uint32_t descriptor_bytes; /* like those tables: for each binding, the size of its descriptors */
     uint32_t inlined[2];       /* of general code, and of specialised */
@@ -288,7 +288,7 @@ static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_va
     resource_pass *pass = r->context;
     rf_tex_args old = ir_get_tex_args(in->src);
     texture_op op = {(rf_op)in->op, ir_get_attrs(in), (rf_type)in->type, ir_get_tex_args(src)};
-    op.texel_pairs = pass->texel_pairs;
+    op.texel_quads = pass->texel_quads;
     op.texture = open_handle(r, old.texture);
     if (old.sampler)
         op.sampler = open_handle(r, old.sampler);
@@ -350,27 +350,12 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
     return true;
 }
 
-/* Loading in pairs doubles the code of a sample. With 56 of them, compiling took 1.75 times as long and running no
- * less. */
-static bool samples_little(const ir_module *module)
-{
-    enum { MOST_PAIRED_SAMPLES = 16 };
-    uint32_t count = 0;
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
-            count += in->op == RF_OP_tex_sample || in->op == RF_OP_tex_gather;
-    }
-    return count <= MOST_PAIRED_SAMPLES;
-}
-
 void pass_lower_resources(ir_module *module, const pass_target *target)
 {
     if (!ir_module_has(module, makes_handle))
         return;
     ir_refuse_cuda_objects(module->job, module);
-    resource_pass pass = {.facts = target->facts, .keep = target->keep};
-    pass.texel_pairs = target->texel_pairs && samples_little(module);
+    resource_pass pass = {.facts = target->facts, .keep = target->keep, .texel_quads = target->texel_quads};
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)

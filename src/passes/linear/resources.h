@@ -62,7 +62,7 @@ typedef struct texture_op {
     rf_type type; /* of its first result */
     rf_tex_args args;
     descriptor texture, sampler;
-    bool texel_pairs; /* see pass_target */
+    bool texel_quads; /* see pass_target */
 } texture_op;
 
 /* Each sets the op's results, but for the status of a sparse one, which the first returns. */

@@ -1,6 +1,8 @@
 /* Address modes and anisotropic probes, by the choices of docs/using/textures.md. */
 #include "passes/sampling/footprint.h"
 
+#include "base/number.h"
+
 enum { MAX_TEXEL = 1 << 20 };
 
 axis_mode axis_decode_mode(rf_builder *b, rf_val mode)
@@ -24,6 +26,14 @@ rf_val axis_fixed_position(rf_builder *b, const axis_mode *mode, rf_val coord, r
     rf_val high = cube ? INT_OP(b, ishl, size, WEIGHT_BITS) : rf_u32(b, MAX_TEXEL * WEIGHT_ONE);
     fixed = rf_select(b, mode->repeats, fixed, clamp_int(b, fixed, low, high));
     return rf_isub(b, fixed, zero_unless(b, linear, rf_u32(b, WEIGHT_ONE / 2)));
+}
+
+/* From 2^23 on floats are whole numbers, so the sum rounds, and its low bits are the result. */
+rf_val axis_positive_position(rf_builder *b, rf_val coord, rf_val size, int least)
+{
+    rf_val x = rf_fmul(b, coord, rf_i2f(b, RF_F32, INT_OP(b, ishl, size, WEIGHT_BITS)));
+    rf_val sum = FLOAT_OP(b, fadd, FLOAT_OP(b, fmax, x, least + WEIGHT_ONE / 2), 0x1p23);
+    return INT_OP(b, isub, bits_of(b, sum), rf_float_bits(0x1p23f) + WEIGHT_ONE / 2);
 }
 
 rf_val axis_apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period)

@@ -16,6 +16,10 @@ axis_mode axis_decode_mode(rf_builder *b, rf_val mode);
 /* The first texel, with WEIGHT_BITS of fraction. A repeating coordinate is reduced to one period first. */
 rf_val axis_fixed_position(rf_builder *b, const axis_mode *mode, rf_val coord, rf_val size, rf_val linear, bool cube);
 
+/* The same for a linear filter, in a few ops, of a coordinate from 0 on. What is below `least`, in those units, or NaN
+ * counts as that. Past twice the largest extent the result only stays large. */
+rf_val axis_positive_position(rf_builder *b, rf_val coord, rf_val size, int least);
+
 /* For a repeating mode, the index is within one period of its range. */
 rf_val axis_apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period);
 

@@ -157,7 +157,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
         .facts = options->facts,
         .flush_mode = can_flush ? PASS_FLUSHES_ALL : PASS_FLUSHES_NONE,
         .ray_packets = true,
-        .texel_pairs = true,
+        .texel_quads = true,
     };
     plan.flush = pass_prepare_ops(module, &target);
     ir_sweep_module(module);

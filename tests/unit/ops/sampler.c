@@ -3,12 +3,14 @@
 #include "support/table.h"
 
 #include "base/number.h"
-#include "ir/ir.h"
+#include "ir/emit.h"
 #include "texel/format.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum { ROWS = 64, MOST_VIEWS = 3 };
 
@@ -21,6 +23,7 @@ typedef struct trial {
     rf_type type;
     uint32_t sizes[3]; /* of the first view */
     double tolerance;
+    bool plain; /* one format and one linear sampler, mostly: what engines have, and cpu has short ways for */
 } trial;
 
 static uint32_t below(trial *r, uint32_t limit)
@@ -97,17 +100,54 @@ static void *random_texels(trial *r, const rf_format_info *format, size_t size)
     return texels;
 }
 
+typedef struct mapping {
+    char *start;
+    size_t size;
+} mapping;
+
+static void unmap(void *mapped)
+{
+    munmap(((mapping *)mapped)->start, ((mapping *)mapped)->size);
+}
+
+/* A copy whose start or end touches a page that cannot be read. */
+static void *between_guards(trial *r, const void *data, size_t size)
+{
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE), inner = rf_align_up(size, page);
+    mapping *m = RF_NEW(r->t->job, mapping, 1);
+    *m = (mapping){mmap(NULL, inner + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), inner + 2 * page};
+    assert_int_equal(mprotect(m->start + page, inner, PROT_READ | PROT_WRITE), 0);
+    rf_defer(r->t->job, unmap, m);
+    return memcpy(m->start + page + (one_in(r, 3) ? 0 : (inner - size) / 4 * 4), data, size);
+}
+
+/* Each size of texel is as likely as another. */
+static const rf_format_info *plain_format(trial *r, bool may_compress)
+{
+    static const uint32_t sizes[] = {1, 2, 4, 8, 12, 16};
+    const rf_format_info *format;
+    do
+        format = random_format(r, may_compress);
+    while (rf_format_decompressed(format)->bytes != sizes[r->number % RF_COUNT(sizes)]);
+    return format;
+}
+
 static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
 {
     static const uint32_t extents[] = {1, 2, 3, 4, 5, 8, 13, 16};
     unsigned dimensions = rf_kind_describe(kind)->dimensions, faces = rf_kind_describe(kind)->is_cube ? 6 : 1;
     bool buffer = kind == RF_KIND_TYPED_BUFFER, multisampled = rf_kind_describe(kind)->is_multisampled;
-    const rf_format_info *format = random_format(r, dimensions == 2 && !multisampled && reg_class == RF_CLASS_SRV);
+    const bool may_compress = dimensions == 2 && !multisampled && reg_class == RF_CLASS_SRV;
+    const rf_format_info *format = r->plain ? plain_format(r, may_compress) : random_format(r, may_compress);
+    if (r->plain && reg)
+        format = rf_format_describe(r->t->resources[0].view.format);
     if (rf_format_decompressed(format) != format && format->encoding >= RF_ENCODING_FLOAT && r->op != RF_OP_tex_load)
         format = rf_format_describe(RF_FORMAT_BC7_UNORM_SRGB); /* random BC6H is too large to blend within a bound */
     uint32_t size[3] = {1, 1, 1}, largest = 1;
     for (unsigned i = 0; i < dimensions; i++) {
         size[i] = i && faces == 6 ? size[0] : extents[below(r, RF_COUNT(extents))];
+        if (r->plain && dimensions == 1 && one_in(r, 8))
+            size[i] = RF_MAX_EXTENT;
         size[i] = format->is_compressed ? (uint32_t)rf_align_up(size[i], 4) : size[i];
         largest = RF_MAX(largest, size[i]);
     }
@@ -127,7 +167,11 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
     uint64_t bytes;
     rf_error error;
     CHECK_OK(rf_resource_measure(&desc, &bytes, &error), error);
-    desc.data = random_texels(r, format, bytes);
+    void *texels = random_texels(r, format, bytes);
+    if (r->plain && !format->is_compressed)
+        desc.memory = between_guards(r, texels, bytes);
+    else
+        desc.data = texels;
     table_bind(r->t, reg_class, TABLE_SPACE, reg, &desc, &view);
 }
 
@@ -143,7 +187,7 @@ static rf_val add_texture(trial *r, rf_class reg_class, bool may_be_array)
 
 static rf_val add_sampler(trial *r, bool compares, bool anisotropic)
 {
-    uint32_t count = one_in(r, 4) ? 2 : 0;
+    uint32_t count = !r->plain && one_in(r, 4) ? 2 : 0;
     for (uint32_t i = 0; i < RF_MAX(count, 1u); i++) {
         rf_sampler s = {sizeof s};
         s.min_filter = (rf_filter)!one_in(r, 4);
@@ -159,6 +203,10 @@ static rf_val add_sampler(trial *r, bool compares, bool anisotropic)
             s.address[k] = (rf_address_mode)below(r, 5);
         for (unsigned c = 0; c < 4; c++)
             s.border[c] = between(r, -2, 2);
+        if (r->plain)
+            s.min_filter = s.mag_filter = RF_FILTER_LINEAR;
+        if (r->plain && !one_in(r, 3))
+            s.address[0] = s.address[1] = s.address[2] = one_in(r, 3) ? RF_ADDRESS_WRAP : RF_ADDRESS_CLAMP;
         table_bind_sampler(r->t, TABLE_SPACE, i, &s);
     }
     rf_binding_info binding = {.reg_class = RF_CLASS_SAMPLER, .kind = RF_KIND_SAMPLER, .comparison = compares};
@@ -172,7 +220,7 @@ typedef enum lod_form { LEVEL, GRADIENTS, BIASED, IMPLICIT, LOD_FORMS } lod_form
 static void add_level_of_detail(trial *r, rf_tex_args *args, lod_form form)
 {
     if (form == LEVEL)
-        args->level = one_in(r, 4) ? rf_f32(r->t->b, 0) : random_floats(r, -1, 5, 0.5f);
+        args->level = one_in(r, r->plain ? 2 : 4) ? rf_f32(r->t->b, 0) : random_floats(r, -1, 5, 0.5f);
     for (unsigned i = 0; form == GRADIENTS && i < 3 && args->coord[i]; i++) {
         args->ddx[i] = random_floats(r, -0.6f, 0.6f, 0);
         args->ddy[i] = random_floats(r, -0.2f, 0.2f, 0);
@@ -183,6 +231,22 @@ static void add_level_of_detail(trial *r, rf_tex_args *args, lod_form form)
         args->min_lod = random_floats(r, -1, 3, 0);
 }
 
+/* Only some lanes run the op; the others have coordinates of their own, and give zeros. */
+static rf_val in_some_lanes(trial *r, const rf_tex_args *args, const rf_attrs *attrs)
+{
+    rf_builder *b = r->t->b;
+    rf_val chosen = INT_OP(b, ieq, random_ints(r, 0, 2), 0), values[4];
+    rf_label done = rf_block(b);
+    rf_if(b, chosen);
+    rf_val first = rf_build(b, r->op, (const rf_val *)args, IR_TEX_OPERANDS, NULL, 0, attrs);
+    rf_break(b, done, (rf_val[]){first, first + 1, first + 2, first + 3}, 4);
+    rf_end(b, NULL);
+    values[0] = values[1] = values[2] = values[3] = rf_imm(b, r->type, 0);
+    rf_break(b, done, values, 4);
+    rf_end(b, values);
+    return values[0];
+}
+
 static void build_sampling(trial *r)
 {
     static const rf_kind kinds[] = {RF_KIND_2D, RF_KIND_2D_ARRAY, RF_KIND_CUBE,    RF_KIND_CUBE_ARRAY,
@@ -190,10 +254,12 @@ static void build_sampling(trial *r)
     static const rf_op ops[] = {RF_OP_tex_sample, RF_OP_tex_sample, RF_OP_tex_sample,     RF_OP_tex_sample,
                                 RF_OP_tex_gather, RF_OP_tex_gather, RF_OP_tex_gather_raw, RF_OP_tex_lod};
     static const rf_type types[] = {RF_F32, RF_F32, RF_F32, RF_F32, RF_F32, RF_F16, RF_I32, RF_I16};
-    r->op = ops[below(r, RF_COUNT(ops))];
+    r->op = ops[below(r, RF_COUNT(ops) - r->plain)];
     bool raw = r->op == RF_OP_tex_gather_raw, gathers = raw || r->op == RF_OP_tex_gather, lod = r->op == RF_OP_tex_lod;
     r->kind = kinds[below(r, raw ? 2 : gathers ? 4 : RF_COUNT(kinds))];
     r->type = raw ? (rf_type)(RF_I16 + below(r, 3)) : lod ? RF_F32 : types[below(r, RF_COUNT(types))];
+    if (r->plain && one_in(r, 2))
+        r->kind = RF_KIND_2D;
     bool cube = rf_kind_describe(r->kind)->is_cube, compares = ir_is_float(r->type) && !lod && one_in(r, 5);
     bool anisotropic = !gathers && one_in(r, 6), offsets = !cube && !lod && one_in(r, 3);
     rf_tex_args args = {add_texture(r, RF_CLASS_SRV, true)};
@@ -207,6 +273,8 @@ static void build_sampling(trial *r)
     for (unsigned i = 0; i < (cube ? 3 : rf_kind_describe(r->kind)->dimensions); i++) {
         float step = tame ? 0 : cube ? 0.5f : 0.5f / (float)r->sizes[i];
         args.coord[i] = random_floats(r, cube ? -1 : -1.5f, cube ? 1 : 2.5f, step);
+        if (r->plain && !cube && r->number / 6 % 8 == 0) /* the same in every lane */
+            args.coord[i] = rf_f32(r->t->b, between(r, -0.2f, 1.2f));
         args.offset[i] = offsets ? random_ints(r, -40, 40) : RF_NONE;
     }
     args.layer = rf_kind_describe(r->kind)->is_array ? random_floats(r, -1, 4, 0.5f) : RF_NONE;
@@ -217,8 +285,17 @@ static void build_sampling(trial *r)
         args.level = random_floats(r, -1, 5, 0.5f);
     rf_attrs attrs = {sizeof attrs, .type = lod ? 0 : r->type, .clamped = lod && one_in(r, 2)};
     attrs.component = r->op == RF_OP_tex_gather ? below(r, 4) : 0;
-    rf_val first = rf_build(r->t->b, r->op, (const rf_val *)&args, IR_TEX_OPERANDS, NULL, 0, &attrs);
-    table_output(r->t, first, lod ? 1 : 4);
+    if (r->plain && form <= GRADIENTS && one_in(r, 2))
+        table_output(r->t, in_some_lanes(r, &args, &attrs), 4);
+    else
+        table_output(r->t, rf_build(r->t->b, r->op, (const rf_val *)&args, IR_TEX_OPERANDS, NULL, 0, &attrs),
+                     lod ? 1 : 4);
+}
+
+static void build_plain_sampling(trial *r)
+{
+    r->plain = true;
+    build_sampling(r);
 }
 
 static rf_val random_value(trial *r)
@@ -346,15 +423,26 @@ typedef struct trial_plan {
     uint32_t number, compile_every;
 } trial_plan;
 
+/* With AVX2, where that is a device of its own. */
+static const test_target *last_cpu(void)
+{
+    const test_target *last = NULL;
+    for (const test_target *t = test_devices(); t->device; t++)
+        if (!strcmp(rf_device_describe(t->device)->name, "cpu"))
+            last = t;
+    return last;
+}
+
 static void run_trial(rf_job *job, void *arg)
 {
     const trial_plan *plan = arg;
     trial r = {plan->number, plan->number, table_begin(job, ROWS, RF_DENORMALS_ANY)};
     plan->build(&r);
     table_result want = table_run(r.t, test_devices());
-    for (const test_target *target = test_lowering_devices(); target->device; target++) {
-        if (test_compiles(target) && r.number % plan->compile_every)
+    for (const test_target *listed = test_lowering_devices(); listed->device; listed++) {
+        if (test_compiles(listed) && r.number % plan->compile_every)
             continue;
+        const test_target *target = test_compiles(listed) && one_in(&r, 3) ? last_cpu() : listed;
         const rf_format_info *format = rf_format_describe(r.t->resources[0].view.format);
         const char *title =
             rf_sprintf(job, "%s: trial %u, %s.%s on a %s of %s", target->name, r.number, ir_ops[r.op].name,
@@ -378,6 +466,13 @@ static void run_trials(void (*build)(trial *r), uint32_t count, uint32_t compile
 TEST(sampling_agrees_with_the_interpreter)
 {
     run_trials(build_sampling, 1200, 40);
+}
+
+TEST(whole_footprints_agree_with_the_interpreter_and_stay_in_their_memory)
+{
+    test_lowered_quads = true;
+    run_trials(build_plain_sampling, 900, 13);
+    test_lowered_quads = false;
 }
 
 TEST(texel_access_agrees_with_the_interpreter)

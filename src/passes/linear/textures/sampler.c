@@ -17,6 +17,7 @@ typedef struct sampling {
     texel_view view;
     bool cube, gather;
     bool in_codes; /* UNORM codes are filtered, which is exact, and normalized once at the end */
+    bool in_quads; /* the taps are loaded ahead, by texel_quad */
     rf_val valid;  /* neither the texture nor the sampler is null */
     rf_val layer;  /* the first, of a cube; RF_NONE where there are no layers */
     rf_val reduction, address[3], compare, reference, border[4];
@@ -91,22 +92,64 @@ static void accumulate(const sampling *s, rf_val sums[4], const rf_val values[4]
 
 typedef struct axis_taps {
     rf_val index[2];   /* in range, except on a cube, where one may be a step outside */
+    rf_val step;       /* from the first to the second */
     rf_val outside[2]; /* on the border, or over a cube's edge */
     rf_val weight[2];
     rf_val blends; /* the second weight is not zero */
 } axis_taps;
 
-static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, rf_val size)
+/* Two texels of the texture, as yet without their indices. */
+static axis_taps weigh_axis(rf_builder *b, rf_val fraction)
+{
+    axis_taps taps = {.blends = INT_OP(b, ine, fraction, 0)};
+    taps.outside[0] = taps.outside[1] = imm_bool(b, false);
+    taps.weight[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, fraction), 1.0 / WEIGHT_ONE);
+    taps.weight[0] = FLOAT_ROP(b, fsub, 1, taps.weight[1]);
+    return taps;
+}
+
+/* At an edge the footprint stays inside, with all its weight on one texel. So its two are always neighbours, unless
+ * there is just one; `has_two` says that there is not. */
+static axis_taps place_clamped(const sampling *s, unsigned axis, rf_val coord, rf_val size, bool has_two)
+{
+    rf_builder *b = s->b;
+    rf_val offset = s->op->args.offset[axis], last = INT_OP(b, isub, size, 1), fixed;
+    if (offset && !known_to_be(b, offset, 0)) {
+        const axis_mode mode = axis_decode_mode(b, s->address[axis]);
+        fixed = axis_fixed_position(b, &mode, coord, size, s->linear, false);
+        fixed = INT_OP(b, imax, scaled_sum(b, texel_add_offset(b, rf_u32(b, 0), offset, 4), WEIGHT_ONE, fixed), 0);
+    } else {
+        fixed = axis_positive_position(b, coord, size, 0);
+    }
+    rf_val step = has_two ? rf_u32(b, 1) : INT_OP(b, umin, last, 1), floor = INT_OP(b, ushr, fixed, WEIGHT_BITS);
+    rf_val first = rf_umin(b, floor, rf_isub(b, last, step));
+    fixed = rf_umin(b, fixed, INT_OP(b, ishl, last, WEIGHT_BITS));
+    axis_taps taps = weigh_axis(b, rf_isub(b, fixed, INT_OP(b, ishl, first, WEIGHT_BITS)));
+    taps.index[0] = first;
+    taps.index[1] = rf_iadd(b, first, step);
+    taps.step = step;
+    return taps;
+}
+
+/* Without an offset, only -1 and `size` are out of range. */
+static axis_taps place_wrapped(rf_builder *b, rf_val coord, rf_val size)
+{
+    rf_val fixed = axis_positive_position(b, rf_fsub(b, coord, rf_ffloor(b, coord)), size, -WEIGHT_ONE / 2);
+    rf_val floor = INT_OP(b, ishr, fixed, WEIGHT_BITS), next = INT_OP(b, iadd, floor, 1);
+    axis_taps taps = weigh_axis(b, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
+    taps.index[0] = rf_umin(b, floor, INT_OP(b, isub, size, 1));
+    taps.index[1] = rf_umin(b, next, rf_isub(b, next, size));
+    taps.step = rf_isub(b, taps.index[1], taps.index[0]);
+    return taps;
+}
+
+static axis_taps place_in_any_mode(const sampling *s, unsigned axis, rf_val coord, rf_val size)
 {
     rf_builder *b = s->b;
     axis_mode mode = axis_decode_mode(b, s->address[axis]);
     rf_val fixed = axis_fixed_position(b, &mode, coord, size, s->linear, s->cube);
     rf_val floor = INT_OP(b, ishr, fixed, WEIGHT_BITS);
-    rf_val fraction = zero_unless(b, s->linear, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
-    axis_taps taps = {.blends = INT_OP(b, ine, fraction, 0)};
-    taps.weight[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, fraction), 1.0 / WEIGHT_ONE);
-    taps.weight[0] = FLOAT_ROP(b, fsub, 1, taps.weight[1]);
-
+    axis_taps taps = weigh_axis(b, zero_unless(b, s->linear, INT_OP(b, iand, fixed, WEIGHT_ONE - 1)));
     rf_val period = rf_select(b, mode.mirrors, rf_iadd(b, size, size), size);
     rf_val first = s->cube ? floor : texel_add_offset(b, floor, s->op->args.offset[axis], s->gather ? 6 : 4);
     if (first != floor) { /* an offset may span many periods of a small texture */
@@ -120,7 +163,20 @@ static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, rf_v
         taps.outside[i] = rf_iand(b, outside, s->cube ? s->linear : mode.borders);
         taps.index[i] = s->cube ? index : axis_apply_mode(b, &mode, index, size, period);
     }
+    taps.step = rf_isub(b, taps.index[1], taps.index[0]);
     return taps;
+}
+
+static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, const texel_mip *mip)
+{
+    rf_builder *b = s->b;
+    rf_val offset = s->op->args.offset[axis];
+    const bool has_two = axis == 0 && s->op->texture.facts->two_wide && known_to_be(b, mip->offset, 0);
+    if (s->in_quads && known_to_be(b, s->address[axis], RF_ADDRESS_CLAMP) && !s->cube && !s->gather)
+        return place_clamped(s, axis, coord, mip->size[axis], has_two);
+    if (s->in_quads && known_to_be(b, s->address[axis], RF_ADDRESS_WRAP) && (!offset || known_to_be(b, offset, 0)))
+        return place_wrapped(b, coord, mip->size[axis]);
+    return place_in_any_mode(s, axis, coord, mip->size[axis]);
 }
 
 /* ---- Taps ---- */
@@ -131,7 +187,7 @@ typedef struct footprint {
     axis_taps axes[3];
     rf_val face;
     rf_val corner_share; /* a third of the weight of a cube's missing corner texel */
-    rf_val loaded[8][2]; /* the words of each tap, if they have been loaded in pairs */
+    rf_val loaded[8][4]; /* the words of each tap, with in_quads */
 } footprint;
 
 typedef struct tap {
@@ -149,7 +205,7 @@ static footprint place_footprint(const sampling *s, const rf_val coord[3], rf_va
     if (s->cube)
         f.face = cube_project(b, coord, place);
     for (unsigned axis = 0; axis < s->view.dimensions; axis++)
-        f.axes[axis] = place_axis(s, axis, place[axis], f.mip.size[axis]);
+        f.axes[axis] = place_axis(s, axis, place[axis], &f.mip);
     if (s->cube) {
         f.corner_share = rf_f32(b, 1.0 / 3);
         for (const axis_taps *axis = f.axes; axis < f.axes + 2; axis++) {
@@ -209,41 +265,25 @@ static tap place_tap(const footprint *f, rf_val which)
     }
     t.offset = texel_offset(&s->view, &f->mip, texel, layer, RF_NONE);
     uint64_t known;
-    if (f->loaded[0][0] && ir_get_constant(ir_builder_function(b), which, &known))
+    if (s->in_quads && ir_get_constant(ir_builder_function(b), which, &known))
         t.loaded = f->loaded[known];
     return t;
 }
 
-/* Loads all the taps of a linear filter ahead: the two of a row at once, except where an edge parts them. */
-static void load_in_pairs(footprint *f)
+/* Loads all the taps ahead. Over a cube's edge, each row has a distance of its own between its texels. */
+static void load_in_quads(footprint *f)
 {
     const sampling *s = f->s;
     rf_builder *b = s->b;
-    const uint32_t bytes = s->view.format ? s->view.format->bytes : 0, words = bytes / 4;
-    if (!s->op->texel_pairs || s->cube || !known_to_be(b, s->linear, true) || (bytes != 4 && bytes != 8))
-        return;
-    const uint32_t taps = 1u << s->view.dimensions;
-    rf_val adjacent = rf_ieq(b, f->axes[0].index[1], INT_OP(b, iadd, f->axes[0].index[0], 1));
-    rf_val apart[16], zeros[16];
-    for (size_t i = 0; i < RF_COUNT(zeros); i++)
-        zeros[i] = rf_u32(b, 0);
-    rf_label done = rf_block(b);
-    rf_if(b, rf_inot(b, adjacent));
-    for (uint32_t i = 0; i < taps; i++) {
-        rf_val raw[4];
-        texel_load(&s->view, place_tap(f, rf_u32(b, i)).offset, s->valid, raw);
-        memcpy(&apart[(size_t)i * words], raw, words * sizeof *raw);
-    }
-    rf_break(b, done, apart, taps * words);
-    rf_end(b, NULL);
-    rf_break(b, done, zeros, taps * words);
-    rf_end(b, apart);
-    for (uint32_t i = 0; i < taps; i += 2) {
-        rf_val offset = place_tap(f, rf_u32(b, i)).offset;
-        rf_val pair = rf_global_load(b, s->view.address, offset, rf_iand(b, s->valid, adjacent),
-                                     RF_WITH(.type = RF_I32, .count = 2 * words, .access = s->view.access));
-        for (uint32_t k = 0; k < 2 * words; k++)
-            f->loaded[i + k / words][k % words] = rf_select(b, adjacent, pair + k, apart[i * words + k]);
+    const uint32_t taps = 1u << s->view.dimensions, together = s->cube || taps == 2 ? 2 : 4;
+    rf_val right = rf_imul(b, f->axes[0].step, s->view.bytes), down = RF_NONE;
+    if (together == 4)
+        down = rf_imul(b, f->axes[1].step, rf_imul(b, f->mip.size[0], s->view.bytes));
+    for (uint32_t first = 0; first < taps; first += together) {
+        rf_val offset = place_tap(f, rf_u32(b, first)).offset;
+        if (s->cube)
+            right = rf_isub(b, place_tap(f, rf_u32(b, first + 1)).offset, offset);
+        texel_load_quad(&s->view, offset, s->valid, right, down, &f->loaded[first]);
     }
 }
 
@@ -262,21 +302,20 @@ static rf_val compare(const sampling *s, rf_val texel)
     return rf_u2f(b, RF_F32, passes);
 }
 
-/* A tap's four values, as f32 whatever they hold. Where it is not wanted, nothing is read and they are finite. */
+/* A tap's four values, as f32 whatever they hold. Where it is not wanted they are finite, unless it was loaded ahead.
+ */
 static void read_tap(const sampling *s, const tap *t, rf_val wanted, rf_val values[4])
 {
     rf_builder *b = s->b;
     rf_val raw[4], words[4], border = rf_iand(b, wanted, t->border);
     rf_val reads = and_not(b, rf_iand(b, s->valid, wanted), t->border);
-    if (t->loaded) {
-        for (unsigned i = 0; i < 4; i++)
-            raw[i] = i < s->view.format->bytes / 4 ? zero_unless(b, reads, t->loaded[i]) : rf_u32(b, 0);
-    } else {
+    if (t->loaded)
+        memcpy(raw, t->loaded, sizeof raw);
+    else
         texel_load(&s->view, t->offset, reads, raw);
-    }
     if (s->op->op == RF_OP_tex_gather_raw) {
         for (unsigned c = 0; c < 4; c++)
-            values[c] = as_f32(b, raw[c]);
+            values[c] = as_f32(b, t->loaded ? zero_unless(b, rf_inot(b, border), raw[c]) : raw[c]);
     } else if (s->in_codes) {
         for (unsigned c = 0; c < 4; c++)
             values[c] = rf_i2f(b, RF_F32, texel_code(&s->view, raw, c));
@@ -295,7 +334,9 @@ static void filter_tap(const void *context, rf_val which, rf_val sums[4])
     const sampling *s = f->s;
     rf_builder *b = s->b;
     tap t = place_tap(f, which);
-    rf_val weight = t.weight, wanted = t.counts, values[4];
+    if (s->in_quads) /* either weight of an axis may be zero */
+        t.counts = FLOAT_OP(b, fne, t.weight, 0);
+    rf_val weight = t.weight, wanted = t.counts, values[4], before[4];
     if (s->cube && !known_to_be(b, s->linear, false)) {
         rf_val exists = rf_inot(b, t.corner);
         weight = zero_unless(b, exists, rf_fadd(b, weight, f->corner_share));
@@ -305,8 +346,13 @@ static void filter_tap(const void *context, rf_val which, rf_val sums[4])
     /* Skipping a tap of no weight only matters where it could be infinite. */
     bool finite = !(s->view.encodings & (1u << RF_ENCODING_FLOAT | 1u << RF_ENCODING_UFLOAT | 1u << RF_ENCODING_SINT |
                                          1u << RF_ENCODING_UINT));
-    read_tap(s, &t, finite ? imm_bool(b, true) : wanted, values);
+    if (finite || s->reference)
+        wanted = imm_bool(b, true);
+    read_tap(s, &t, s->in_quads ? imm_bool(b, true) : wanted, values);
+    memcpy(before, sums, sizeof before);
     accumulate(s, sums, values, weight, t.counts);
+    for (unsigned c = 0; s->in_quads && c < 4; c++)
+        sums[c] = rf_select(b, wanted, sums[c], before[c]);
 }
 
 static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
@@ -322,7 +368,8 @@ static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
             coord[i] = rf_select(b, spread, rf_fadd(b, coord[i], rf_fmul(b, along, s->major[i])), coord[i]);
     }
     footprint f = place_footprint(s, coord, rf_iadd(b, s->level, coarser));
-    load_in_pairs(&f);
+    if (s->in_quads)
+        load_in_quads(&f);
     rf_val all_taps = rf_u32(b, 1u << s->view.dimensions), taps = rf_select(b, s->linear, all_taps, rf_u32(b, 1));
     rf_val values[4];
     start_sums(s, values);
@@ -430,6 +477,7 @@ static void lower_sample(sampling *s, rf_val out[4])
     rf_builder *b = s->b;
     choose_levels(s);
     s->in_codes = can_filter_codes(s);
+    s->in_quads &= s->op->sampler.facts->one_sampler && known_to_be(b, s->linear, true);
     s->reduction = ir_is_float(s->op->type) ? SAMPLER_INT(s, reduction) : rf_u32(b, RF_REDUCE_AVERAGE);
     start_sums(s, out);
     repeat(b, rf_ishl(b, s->probes, s->two_levels), false, filter_pass, s, out);
@@ -438,6 +486,8 @@ static void lower_sample(sampling *s, rf_val out[4])
         unsigned bits = s->view.format && !s->reference ? rf_format_channel(s->view.format, c).bits : 1;
         if (bits == 0 && !s->view.format->is_integer)
             out[c] = rf_f32(b, c == 3);
+        else if (s->in_codes && divisor == one)
+            out[c] = texel_normalize(b, out[c], rf_u32(b, (uint32_t)rf_low_bits(bits)));
         else if (s->in_codes)
             out[c] = rf_fdiv(b, out[c], FLOAT_OP(b, fmul, divisor, (double)rf_low_bits(bits)));
         else if (divisor != one)
@@ -474,7 +524,8 @@ static void gather_component(const sampling *s, unsigned component, rf_val out[4
     if (level)
         level = rf_f2i(b, RF_I32, FLOAT_OP(b, fadd, clamp_to_view(s, level), 0.5));
     gathering g = {place_footprint(s, s->op->args.coord, level), component};
-    load_in_pairs(&g.footprint);
+    if (s->in_quads)
+        load_in_quads(&g.footprint);
     out[0] = out[1] = out[2] = out[3] = rf_f32(b, 0);
     repeat(b, rf_u32(b, 4), s->view.format != NULL, gather_tap, &g, out);
     if (!s->cube || !ir_is_float(s->op->type))
@@ -505,6 +556,7 @@ static sampling begin_sampling(const texture_op *op)
     sampling s = {.b = b, .op = op, .view = texel_view_open(&op->texture, op->attrs.access)};
     s.cube = rf_kind_describe(s.view.kind)->is_cube;
     s.gather = op->op == RF_OP_tex_gather || op->op == RF_OP_tex_gather_raw;
+    s.in_quads = op->texel_quads && s.view.format;
     s.valid = s.view.valid;
     if (!sampler->certain) {
         rf_val present = descriptor_load(sampler, RF_I32, rf_u32(b, offsetof(rf_sampler_descriptor, present)));

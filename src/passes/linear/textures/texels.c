@@ -191,6 +191,23 @@ void texel_load(const texel_view *view, rf_val offset, rf_val enable, rf_val raw
     choose(&(texel_job){view, NULL, offset, enable}, view->bytes, view->sizes, load_case, raw);
 }
 
+void texel_load_quad(const texel_view *view, rf_val offset, rf_val enable, rf_val right, rf_val down, rf_val (*raw)[4])
+{
+    rf_builder *b = view->b;
+    const uint32_t bytes = view->format->bytes, row_words = (bytes + 1) / 2, rows = down ? 2 : 1;
+    down = down ? down : rf_u32(b, 0);
+    rf_val words = rf_texel_quad(b, view->address, offset, enable, right, down,
+                                 RF_WITH(.count = rows * row_words, .access = view->access, .index = bytes));
+    for (uint32_t texel = 0; texel < 2 * rows; texel++) {
+        const uint32_t start = texel % 2 * bytes;
+        rf_val first = words + texel / 2 * row_words + start / 4;
+        for (uint32_t i = 0; i < 4; i++)
+            raw[texel][i] = i < bytes / 4 ? first + i : rf_u32(b, 0);
+        if (bytes < 4)
+            raw[texel][0] = bits_at(b, first, 8 * start, rf_low_bits(8 * bytes));
+    }
+}
+
 static void store_case(const texel_job *job, unsigned bytes, rf_val unused[4])
 {
     (void)unused;
@@ -230,17 +247,21 @@ rf_val texel_code(const texel_view *view, const rf_val raw[4], unsigned channel)
     return rf_iand(b, word, largest_code(view, channel));
 }
 
-/* code / max, correctly rounded. For a known max = 2^n - 1 up to 16 bits, code * 2^-n is exact and a second product
- * corrects it; a test tries every code. */
-static rf_val normalize(rf_builder *b, rf_val code, rf_val max)
+/* For a known max = 2^n - 1 up to 16 bits, code * 2^-n is exact and a second product corrects it; a test tries every
+ * code. */
+rf_val texel_normalize(rf_builder *b, rf_val code, rf_val max)
 {
-    rf_val x = rf_i2f(b, RF_F32, code);
     uint64_t known;
     if (!ir_get_constant(ir_builder_function(b), max, &known) || known > UINT16_MAX || known == 0)
-        return rf_fdiv(b, x, rf_i2f(b, RF_F32, max));
+        return rf_fdiv(b, code, rf_i2f(b, RF_F32, max));
     double high = 1 / ((double)known + 1);
-    rf_val most = FLOAT_OP(b, fmul, x, high);
-    return rf_ffma(b, x, rf_f32(b, 1 / (double)known - high), most);
+    rf_val most = FLOAT_OP(b, fmul, code, high);
+    return rf_ffma(b, code, rf_f32(b, 1 / (double)known - high), most);
+}
+
+static rf_val normalize(rf_builder *b, rf_val code, rf_val max)
+{
+    return texel_normalize(b, rf_i2f(b, RF_F32, code), max);
 }
 
 static void fill_srgb(void *bytes)

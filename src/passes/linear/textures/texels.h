@@ -43,6 +43,9 @@ rf_type texel_unit_type(unsigned bytes);
 void texel_load(const texel_view *view, rf_val offset, rf_val enable, rf_val raw[4]);
 void texel_store(const texel_view *view, rf_val offset, rf_val enable, const rf_val raw[4]);
 
+/* Of a known format: the two texels of a row, and unless `down` is RF_NONE those of a second. See texel_quad. */
+void texel_load_quad(const texel_view *view, rf_val offset, rf_val enable, rf_val right, rf_val down, rf_val (*raw)[4]);
+
 rf_val texel_code(const texel_view *view, const rf_val raw[4], unsigned channel);
 void texel_decode(const texel_view *view, const rf_val raw[4], rf_val words[4]);
 void texel_encode(const texel_view *view, const rf_val words[4], rf_val raw[4]);
@@ -50,6 +53,9 @@ void texel_encode(const texel_view *view, const rf_val words[4], rf_val raw[4]);
 /* As rf_texel_border and rf_texel_reference. */
 void texel_border(const texel_view *view, const rf_val border[4], rf_val words[4]);
 rf_val texel_reference(const texel_view *view, rf_val reference);
+
+/* code / max, for a float `code`; correctly rounded if that is a whole number. */
+rf_val texel_normalize(rf_builder *b, rf_val code, rf_val max);
 
 /* A word as a value of an op's type, up to 32 bits wide. */
 rf_val texel_result(rf_builder *b, rf_type type, rf_val word);

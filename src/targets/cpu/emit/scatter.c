@@ -50,8 +50,7 @@ static LLVMValueRef unpack(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y,
     return cpu_shuffle(e, x, y, indices, e->width);
 }
 
-/* Transposes each 4x4 tile of four vectors. Row r then holds lanes r, r + 4... of the components, or the reverse. */
-static void transpose(const cpu_emitter *e, LLVMValueRef rows[4])
+void cpu_transpose(const cpu_emitter *e, LLVMValueRef rows[4])
 {
     LLVMValueRef pairs[4];
     for (uint32_t k = 0; k < 4; k++)
@@ -71,7 +70,7 @@ static void rows_of_chunk(const cpu_emitter *e, const LLVMValueRef *values, uint
 {
     for (uint32_t k = 0; k < 4; k++)
         rows[k] = values[RF_MIN(chunk_start(done, count) + k, count - 1)];
-    transpose(e, rows);
+    cpu_transpose(e, rows);
 }
 
 /* Four lanes, of which the first n come from memory. LLVM would put three together through integer registers. */
@@ -101,7 +100,7 @@ void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type t
             }
             rows[r] = cpu_concat(e, parts, e->width / 4);
         }
-        transpose(e, rows);
+        cpu_transpose(e, rows);
         memcpy(values + first, rows, n * sizeof(LLVMValueRef));
     }
 }
@@ -178,17 +177,12 @@ static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef
         values[k] = llvm_select(u, live, values[k], none);
 }
 
-typedef struct lane_loop {
-    LLVMValueRef bits, lane;
-    LLVMBasicBlockRef body, done;
-} lane_loop;
-
-static lane_loop begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
+cpu_lane_loop cpu_begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
 {
     const llvm_unit *u = e->u;
     LLVMValueRef bits = cpu_mask_bits(e, mask);
     LLVMBasicBlockRef before = llvm.GetInsertBlock(u->builder);
-    lane_loop loop = {.body = llvm_block(u)};
+    cpu_lane_loop loop = {.body = llvm_block(u)};
     loop.done = llvm_block(u);
     llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, bits, llvm.ConstNull(llvm.TypeOf(bits))), loop.body,
                      loop.done);
@@ -199,7 +193,7 @@ static lane_loop begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
     return loop;
 }
 
-static void end_lanes(const cpu_emitter *e, lane_loop *loop)
+void cpu_end_lanes(const cpu_emitter *e, cpu_lane_loop *loop)
 {
     const llvm_unit *u = e->u;
     LLVMTypeRef type = llvm.TypeOf(loop->bits);
@@ -220,7 +214,7 @@ static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMV
         for (uint32_t r = 0; r < 4; r++)
             llvm_write(u, rows[r], llvm_offset(u, area, llvm_i32(u, (done + r) * vector_bytes)), 4);
     }
-    lane_loop loop = begin_lanes(e, s->mask);
+    cpu_lane_loop loop = cpu_begin_lanes(e, s->mask);
     LLVMValueRef to = lane_pointer(e, s, spilled, loop.lane), column = loop.lane;
     if (s->count > 1) {
         area = element_at(e, area, llvm_binary(u, LLVMAnd, loop.lane, llvm_i32(u, 3)), vector_bytes);
@@ -232,7 +226,7 @@ static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMV
         LLVMValueRef value = llvm_read(u, row, llvm_offset(u, from, llvm_i32(u, done * vector_bytes)), 1);
         llvm_write(u, value, llvm_offset(u, to, llvm_i32(u, 4 * chunk_start(done, s->count))), 1);
     }
-    end_lanes(e, &loop);
+    cpu_end_lanes(e, &loop);
 }
 
 /* Gives a shared function its body: the access on its own parameters. */
@@ -362,12 +356,12 @@ LLVMValueRef cpu_scattered_atomic(cpu_emitter *e, const cpu_scatter *s, rf_atomi
     if (expected && llvm_lanes(llvm.TypeOf(expected)))
         expected = cpu_spill(e, EXPECTED, expected);
     LLVMValueRef spilled = spill_addresses(e, s);
-    lane_loop loop = begin_lanes(e, s->mask);
+    cpu_lane_loop loop = cpu_begin_lanes(e, s->mask);
     LLVMValueRef pointer = lane_pointer(e, s, spilled, loop.lane), value = lane_of(e, values, s->type, loop.lane);
     LLVMValueRef old = cpu_atomic(e, op, exclusive, s->type, pointer, value, lane_of(e, expected, s->type, loop.lane));
     if (wanted)
         llvm_write(u, old, element_at(e, values, loop.lane, ir_bytes(s->type)), 4);
-    end_lanes(e, &loop);
+    cpu_end_lanes(e, &loop);
     LLVMTypeRef type = cpu_vector_type(e, s->type);
     return wanted ? llvm_select(u, cpu_to_bools(e, s->mask), llvm_read(u, type, values, 64), llvm.ConstNull(type))
                   : NULL;
