@@ -26,7 +26,8 @@
     X(GetPhysicalDeviceProperties2)            \
     X(GetPhysicalDeviceQueueFamilyProperties)  \
     X(GetRayTracingShaderGroupStackSizeKHR)    \
-    X(QueueBindSparse)
+    X(QueueBindSparse)                         \
+    X(UpdateDescriptorSets)
 
 #define POINTER(name) PFN_vk##name name;
 static struct {
@@ -75,6 +76,9 @@ static void GetPhysicalDeviceProperties2(VkPhysicalDevice gpu, VkPhysicalDeviceP
     snprintf(p->properties.deviceName, sizeof p->properties.deviceName, "llvmpipe as %s", as->name);
     if (as->id)
         FIND(p, Vulkan12Properties, VULKAN_1_2_PROPERTIES)->driverID = as->id;
+    if (as->constant_block)
+        FIND(p, Robustness2PropertiesEXT, ROBUSTNESS_2_PROPERTIES_EXT)->robustUniformBufferAccessSizeAlignment =
+            as->constant_block;
     if (as->properties)
         as->properties(p);
 }
@@ -151,6 +155,24 @@ static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *info
     VkMemoryAllocateInfo first_type = *info;
     first_type.memoryTypeIndex = 0;
     return real.AllocateMemory(device, &first_type, allocator, memory);
+}
+
+static void UpdateDescriptorSets(VkDevice device, uint32_t count, const VkWriteDescriptorSet *writes,
+                                 uint32_t copy_count, const VkCopyDescriptorSet *copies)
+{
+    const uint32_t block = chosen_profile()->constant_block;
+    real.UpdateDescriptorSets(device, count, writes, copy_count, copies);
+    for (const VkWriteDescriptorSet *w = writes; block && w < writes + count; w++) {
+        for (uint32_t i = 0; w->descriptorType == VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER && i < w->descriptorCount; i++) {
+            VkDescriptorBufferInfo longer = w->pBufferInfo[i];
+            VkWriteDescriptorSet again = *w;
+            longer.range += longer.range == VK_WHOLE_SIZE ? 0 : -longer.range % block;
+            again.dstArrayElement += i;
+            again.descriptorCount = 1;
+            again.pBufferInfo = &longer;
+            real.UpdateDescriptorSets(device, 1, &again, 0, NULL);
+        }
+    }
 }
 
 /* ---- Queues. Likewise its one queue. ---- */

@@ -1,5 +1,6 @@
 /* The figures of RADV and of Intel's ANV are those of Mesa 25.0.7's source, for RDNA 3 and Arc. NVIDIA's are for an
- * H100. A profile can only take away: waves have lavapipe's 8 lanes, and its arithmetic and rasteriser. */
+ * H100, and have not been checked against one. A profile can only take away: waves have lavapipe's 8 lanes, and its
+ * arithmetic and rasteriser. */
 #include "profiles.h"
 
 #include <stdlib.h>
@@ -107,6 +108,7 @@ static const profile profiles[] = {
      .lacked_extensions = {"VK_EXT_shader_image_atomic_int64", "VK_KHR_fragment_shader_barycentric"},
      .features = intel_features,
      .properties = intel_properties,
+     .constant_block = 64,
      .queries_in_narrow = true},
     /* Any driver from before these extensions. */
     {.name = "older",

@@ -11,9 +11,10 @@ typedef struct profile {
     VkFormat lacked_images[8];        /* likewise */
     void (*features)(VkPhysicalDeviceFeatures2 *features);
     void (*properties)(VkPhysicalDeviceProperties2 *properties);
-    bool is_discrete;       /* the host cannot map the device's own memory */
-    bool binds_apart;       /* sparse memory is bound on a queue family of its own */
-    bool queries_in_narrow; /* a shader with ray queries cannot have the widest subgroups */
+    uint32_t constant_block; /* unless 0, a uniform buffer can be read up to a multiple of this */
+    bool is_discrete;        /* the host cannot map the device's own memory */
+    bool binds_apart;        /* sparse memory is bound on a queue family of its own */
+    bool queries_in_narrow;  /* a shader with ray queries cannot have the widest subgroups */
 } profile;
 
 /* The one that $REFRACT_DRIVER_PROFILE names. */

@@ -52,6 +52,7 @@ typedef struct vk_properties {
     VkPhysicalDeviceVulkan11Properties v11;
     VkPhysicalDeviceVulkan12Properties v12;
     VkPhysicalDeviceVulkan13Properties v13;
+    VkPhysicalDeviceRobustness2PropertiesEXT robustness;
     VkPhysicalDeviceAccelerationStructurePropertiesKHR scenes;
     VkPhysicalDeviceRayTracingPipelinePropertiesKHR rays;
     VkPhysicalDeviceTransformFeedbackPropertiesEXT streams;

@@ -27,15 +27,15 @@ static uint64_t visible_bytes(const rf_binding_info *binding, const rf_view *vie
     return binding->kind == RF_KIND_CONSTANT_BUFFER ? RF_MIN(view->size, RF_MAX_CONSTANT_BYTES) : view->size;
 }
 
-/* Drivers check constants by the row. A view can end within one only where the buffer's padding follows. */
+/* A view of constants can end within a block only where the buffer's padding follows. */
 static bool needs_offsets(const vk_context *vk, const rf_binding_info *binding, const rf_view *view)
 {
     if (binding->kind != RF_KIND_CONSTANT_BUFFER)
         return view->offset % vk->limits->minStorageBufferOffsetAlignment;
     uint64_t size = visible_bytes(binding, view);
-    return view->offset % RF_MAX(vk->limits->minUniformBufferOffsetAlignment, ROW_BYTES) ||
+    return view->offset % RF_MAX(vk->limits->minUniformBufferOffsetAlignment, vk_constant_block(vk)) ||
            size > vk->limits->maxUniformBufferRange ||
-           (size % ROW_BYTES && view->offset + size < view->resource->desc.size);
+           (size % vk_constant_block(vk) && view->offset + size < view->resource->desc.size);
 }
 
 /* ---- Shapes ---- */

@@ -39,6 +39,8 @@ static void read_properties(vk_context *vk)
     chain(p, &p->v11, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES);
     chain(p, &p->v12, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES);
     chain(p, &p->v13, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES);
+    if (vk->has.robustness.nullDescriptor)
+        chain(p, &p->robustness, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT);
     if (vk->has.scenes.accelerationStructure)
         chain(p, &p->scenes, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ACCELERATION_STRUCTURE_PROPERTIES_KHR);
     if (vk->has.rays.rayTracingPipeline)

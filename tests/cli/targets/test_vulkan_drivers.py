@@ -28,23 +28,23 @@ ONLY_COMPILED = {
 }
 
 
-def refract_as(driver, *args, **variables):
+def run_as(driver, *command, **variables):
     need_device("vulkan")
     needed = "radv/libvulkan_radeon.so" if ":" in driver else "lib/libvulkan_lvp.so"
     if not (ROOT / ".tools" / needed).exists():
         (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)(f"there is no {needed}")
-    command = [ROOT / "scripts/as-driver", driver, COMMAND, *args]
+    command = [ROOT / "scripts/as-driver", driver, *command]
     return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, timeout=120)
 
 
 @functools.cache
 def description(driver):
-    return re.search("^vulkan +(.*)", refract_as(driver, "devices").stdout, re.M)[1]
+    return re.search("^vulkan +(.*)", run_as(driver, COMMAND, "devices").stdout, re.M)[1]
 
 
 def run_case(driver, case, *flags, **variables):
     flags = "--quiet", "--device", "vulkan", "--validation-layer", *flags
-    return refract_as(driver, "run", *flags, *case_files(case), **variables)
+    return run_as(driver, COMMAND, "run", *flags, *case_files(case), **variables)
 
 
 def in_turn(drivers, telling=()):
@@ -74,6 +74,24 @@ def test_case_within_a_profile(profile, case):
         assert_only_results_differ(done)
     elif not is_expected_refusal(description(profile), case, done):
         assert done.returncode == 0, done.stderr[:600]
+
+
+@pytest.mark.parametrize(
+    ("profile", "program", "pattern"),
+    [
+        ("radv", "vulkan_resources", "every_format*"),
+        ("radv", "vulkan_numbers", "*96_bits*"),
+        ("radv", "vulkan_numbers", "*d24"),
+        ("radv", "draw_differences", "*24_bits*vulkan"),
+        ("nvidia", "vulkan_bindings", "*"),
+        ("intel", "vulkan_bindings", "*constant*"),
+        ("intel", "vulkan_numbers", "*atomics*"),
+        ("intel", "vulkan_resources", "samples*"),
+    ],
+)
+def test_what_is_emulated(profile, program, pattern):
+    done = run_as(profile, COMMAND.parent / f"tests/test_{program}", pattern, REFRACT_TEST_DEVICES="vulkan")
+    assert done.returncode == 0 and " OK " in done.stdout, done.stderr[-600:]
 
 
 def test_nvidia_is_asked_to_preserve_denormals():

@@ -170,7 +170,8 @@ DRAW_TEST(a_shader_can_give_the_stencil_reference)
     s->state.stencil_front = (rf_stencil_face){RF_COMPARE_GREATER, .pass = RF_STENCIL_REPLACE};
     add_pixel(s, 0, 0, RED(8));
     add_pixel(s, 1, 0, RED(0x142));
-    test_draw(s);
+    if (!test_draw_unless_lacking(s, "VK_EXT_shader_stencil_export")) /* as on NVIDIA, where Direct3D lacks it too */
+        return;
     assert_int_equal(stencil_at(s, 0), 9);
     assert_int_equal(stencil_at(s, 1), 0x42);
 }

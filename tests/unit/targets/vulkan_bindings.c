@@ -66,6 +66,8 @@ JOB_TEST(constants_end_where_their_view_does)
     }
     test_bind(b.bindings, RF_CLASS_CBV, 0, 0, RF_DESC(rf_view, .resource = b.words, .offset = 4 * WORDS - 12));
     EXPECT(job, &b, 353, 354, 355);
+    test_bind(b.bindings, RF_CLASS_CBV, 0, 0, RF_DESC(rf_view, .resource = b.words, .size = 16));
+    EXPECT(job, &b, 100, 101, 102, 103);
 }
 
 JOB_TEST(a_counter_is_at_any_word)

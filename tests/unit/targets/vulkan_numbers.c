@@ -1,4 +1,4 @@
-/* Numbers for which a Vulkan driver's own result is not Direct3D's: denormal doubles, and NaN in textures. */
+/* Numbers for which a Vulkan driver's own result is not Direct3D's, or for which some drivers lack a feature. */
 #include "support/objects.h"
 #include "support/table.h"
 
@@ -80,6 +80,16 @@ JOB_TEST(a_wave_sums_denormal_doubles_or_refuses)
     assert_true(ordinary[0] == 7);
     const test_target lenient = test_may_refuse(vulkan(), "vulkan", "doubles that are nearly denormal");
     assert_true(!test_run(&lenient, shader, 1, &(test_buffer){tiny, sizeof tiny}, 1) || tiny[0] == 0x3p-1074);
+}
+
+JOB_TEST(wide_atomics_on_a_buffer_need_none_on_shared_memory)
+{
+    rf_builder *b = test_begin_kernel(4, 1, 1);
+    rf_val buffer = test_buffer_handle(b, 0), zero = rf_u32(b, 0);
+    rf_buf_atomic(b, buffer, RF_NONE, zero, rf_imm(b, RF_I64, 1u << 31), RF_NONE, RF_WITH(.atomic = RF_ATOMIC_ADD));
+    uint64_t sum = 1;
+    test_run(vulkan(), test_own_shader(job, test_end_kernel(b)), 1, &(test_buffer){&sum, sizeof sum}, 1);
+    assert_int_equal(sum, 0x200000001);
 }
 
 static rf_val bind(table *t, rf_class reg_class, rf_kind kind, const rf_resource_desc *desc)

@@ -120,7 +120,7 @@ static bool snaps(const ir_inst *in)
     return in->op == RF_OP_interpolate && IR_ATTR(in, coarse);
 }
 
-/* Vulkan's offsets reach only half a fine pixel, and it numbers the samples of a coarse one in its own way. */
+/* Vulkan's offsets reach only half a fine pixel, and step_to_centroid knows only fine ones. */
 void vk_check_coarse_pixels(rf_job *job, const vk_program *program, const rf_draw_desc *draw)
 {
     const raster_state *state = program->raster;

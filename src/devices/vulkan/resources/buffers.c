@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { ROW_BYTES = 16, STAGING_BYTES = 32 << 20 };
+enum { STAGING_BYTES = 32 << 20 };
 
 typedef struct binding_tiles {
     vk_context *vk;
@@ -43,7 +43,7 @@ static void clear(rf_job *job, void *arg)
     const vk_resource *r = resource->state;
     vk_batch batch = vk_begin(job, resource->device->state);
     batch.vk->CmdFillBuffer(batch.commands, r->buffer.handle, 0,
-                            rf_align_up(device_mapped_bytes(&resource->desc), ROW_BYTES), 0);
+                            rf_align_up(device_mapped_bytes(&resource->desc), vk_constant_block(batch.vk)), 0);
     vk_finish(&batch);
 }
 
@@ -53,7 +53,7 @@ void vk_buffer_create(rf_job *job, rf_resource *resource)
     vk_resource *r = resource->state = RF_NEW(job, vk_resource, 1);
     uint64_t size = resource->desc.size, mapped = device_mapped_bytes(&resource->desc);
     r->buffer = mapped < size ? reserve(job, vk, rf_align_up(size, RF_TILE_BYTES), mapped)
-                              : vk_new_buffer(job, vk, rf_align_up(size, ROW_BYTES), VK_ON_DEVICE);
+                              : vk_new_buffer(job, vk, rf_align_up(size, vk_constant_block(vk)), VK_ON_DEVICE);
     if (r->buffer.mapped)
         memset(r->buffer.mapped, 0, r->buffer.size);
     else if (mapped)

@@ -4,9 +4,15 @@
 
 #include "devices/vulkan/context.h"
 
+/* The driver checks reads of constants in blocks of this many bytes: a row, or four on Intel. */
+static inline uint64_t vk_constant_block(const vk_context *vk)
+{
+    return RF_MAX(vk->properties.robustness.robustUniformBufferAccessSizeAlignment, UINT64_C(16));
+}
+
 /* The state of an rf_resource. */
 typedef struct vk_resource {
-    vk_buffer buffer; /* padded with zeros to whole rows of a constant buffer */
+    vk_buffer buffer; /* padded with zeros to a whole vk_constant_block */
     VkImage image;
     VkImageUsageFlags usage;
     VkAccelerationStructureKHR scene;
