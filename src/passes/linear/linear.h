@@ -32,6 +32,8 @@ typedef struct pass_lanes {
     uint32_t wave_size;
     uint32_t fused;       /* see pass_lower_thread_ids */
     uint32_t interleaved; /* the `lanes` of pass_lower_variables */
+    /* NULL, or runs just before that pass, when the thread ids have been lowered. */
+    void (*lay_out_variables)(ir_module *module, uint32_t wave_size);
 } pass_lanes;
 
 /* The second half: waves, thread ids, variables and opaque_true. It does not sweep. */

@@ -67,6 +67,8 @@ void pass_prepare_lanes(ir_module *module, pass_lanes lanes)
 {
     pass_lower_waves(module, lanes.wave_size);
     pass_lower_thread_ids(module, lanes.wave_size, lanes.fused);
+    if (lanes.lay_out_variables)
+        lanes.lay_out_variables(module, lanes.wave_size);
     pass_lower_variables(module, lanes.interleaved);
     if (ir_module_has(module, is_opaque_true))
         ir_rewrite_module(module, lower_opaque_true, NULL);

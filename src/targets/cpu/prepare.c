@@ -6,11 +6,12 @@
 
 /* The best first. */
 /* Without mask registers, LLVM packs and widens a vector of i1 at each block's edge. With a word for each lane, the
- * smallest divergent loop takes 6 AVX2 instructions in place of 12. */
+ * smallest divergent loop takes 6 AVX2 instructions in place of 12. A kernel clears the upper halves of the registers
+ * itself: LLVM would also do so in a function that has promised to keep them. */
 static const cpu_arch arches[] = {
 #ifdef __x86_64__
-    {"avx512", "x86-64-v4", "", 16, true, true},
-    {"avx2", "x86-64-v3", "+fast-gather", 8, false, true},
+    {"avx512", "x86-64-v4", "-vzeroupper", 16, true, true},
+    {"avx2", "x86-64-v3", "-vzeroupper,+fast-gather", 8, false, true},
 #endif
     {"generic", "", "", 4, false, false},
 };
@@ -165,7 +166,13 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     const ir_usage lowered = ir_find_usage(module->job, module);
     plan.coherent = lowered.coherent || lowered.yields;
     cpu_choose_layout(&plan, options, &lowered, needs);
-    pass_prepare_lanes(module, (pass_lanes){.wave_size = plan.width, .fused = plan.fused, .interleaved = plan.width});
+    const pass_lanes lanes = {
+        .wave_size = plan.width,
+        .fused = plan.fused,
+        .interleaved = plan.width,
+        .lay_out_variables = cpu_split_into_planes,
+    };
+    pass_prepare_lanes(module, lanes);
 
     ir_rewrite_module(module, normalise, NULL);
     pass_merge_accesses(module);

@@ -9,11 +9,21 @@ enum { MAX_WALKS = 16 };
 /* A load is done once for each run of equal addresses, up to this many in a wave; more if they are whole quads. */
 enum { MAX_LOAD_RUNS = 4, MAX_QUAD_RUNS = 8 };
 
+enum { MOST_NEARBY_STRIDE = 8 }; /* two words, when it is an offset */
+
 typedef struct open_scope {
     uint32_t at;
     uint32_t parking, loop; /* the depths of the innermost such scopes, this one included; 0 for none */
     uint32_t escapes_to;    /* the least depth that a jump from inside takes only some lanes to */
+    uint32_t facts;         /* how many were known when it opened */
+    bool has_else;
 } open_scope;
+
+/* A condition that is known in the lanes that are active here. */
+typedef struct fact {
+    rf_val condition;
+    bool holds;
+} fact;
 
 typedef struct analysis {
     rf_job *job;
@@ -22,7 +32,8 @@ typedef struct analysis {
     uint32_t waves;
     uint32_t *jumps, *depth; /* of each scope */
     RF_ARRAY(open_scope) open;
-    bool changed, giving_up;
+    RF_ARRAY(fact) facts;
+    bool only_active, changed, giving_up;
 } analysis;
 
 static const cpu_shape VARYING = {.max = UINT32_MAX, .run = 1};
@@ -44,8 +55,11 @@ static cpu_shape shorten(cpu_shape s, uint32_t run)
         s.zeros = RF_MIN(s.zeros, low_zeros(s.stride * run));
         s.run = (uint8_t)run;
     }
-    if (s.run == 1)
-        s = (cpu_shape){.max = s.max, .run = 1, .zeros = s.guess ? 0 : s.zeros, .always_true = s.always_true};
+    if (s.run == 1) {
+        s.zeros = s.guess ? 0 : s.zeros;
+        s.stride = 0;
+        s.guess = false;
+    }
     return s;
 }
 
@@ -56,8 +70,13 @@ static cpu_shape join(cpu_shape x, cpu_shape y)
     uint32_t run = x.stride == y.stride ? RF_MIN(x.run, y.run) : 1;
     x = shorten(x, run);
     y = shorten(y, run);
-    return (cpu_shape){x.stride,           RF_MAX(x.max, y.max),          x.run, RF_MIN(x.zeros, y.zeros),
-                       x.guess || y.guess, x.always_true && y.always_true};
+    return (cpu_shape){x.stride,
+                       RF_MAX(x.max, y.max),
+                       x.run,
+                       RF_MIN(x.zeros, y.zeros),
+                       x.guess || y.guess,
+                       x.always_true && y.always_true,
+                       x.nearby && y.nearby};
 }
 
 static uint32_t saturated(uint64_t x)
@@ -117,7 +136,7 @@ static cpu_shape masked(cpu_shape x, uint32_t mask, cpu_shape otherwise)
 {
     uint8_t cleared = low_zeros(mask);
     if (mask != UINT32_MAX && !(mask & (mask + 1)))
-        return divided(x, mask + 1, true, otherwise);
+        return x.max <= mask ? x : divided(x, mask + 1, true, otherwise);
     cpu_shape s = otherwise;
     if (cleared < 32 && mask == UINT32_MAX << cleared && low_zeros(x.stride) >= cleared)
         s = x;
@@ -136,6 +155,22 @@ static cpu_shape mostly(cpu_shape x, cpu_shape bound, cpu_shape otherwise)
     return (cpu_shape){.stride = x.stride, .max = UINT32_MAX, .run = RF_MIN(x.run, bound.run), .guess = true};
 }
 
+static cpu_shape clamped(cpu_shape x, cpu_shape y, cpu_shape otherwise)
+{
+    return mostly(x, y, mostly(y, x, otherwise));
+}
+
+static cpu_shape at_most(cpu_shape s, uint32_t max)
+{
+    s.max = max;
+    return s;
+}
+
+static uint32_t ones_up_to(uint32_t x)
+{
+    return x ? UINT32_MAX >> __builtin_clz(x) : 0;
+}
+
 static cpu_shape word_shape(const analysis *a, const ir_inst *in, cpu_shape s)
 {
     const cpu_shape *values = a->out.values;
@@ -148,10 +183,10 @@ static cpu_shape word_shape(const analysis *a, const ir_inst *in, cpu_shape s)
     case RF_OP_isub: return sum(x, y, in->op == RF_OP_isub);
     case RF_OP_imul: return constant ? scaled(x, c) : s;
     case RF_OP_ishl: return constant ? scaled(x, 1u << c % 32) : s;
-    case RF_OP_ushr: return constant ? divided(x, 1u << c % 32, false, s) : s;
+    case RF_OP_ushr: return constant ? divided(x, 1u << c % 32, false, s) : at_most(s, x.max);
     case RF_OP_udiv: return constant && c ? divided(x, c, false, s) : s;
     case RF_OP_urem: return constant && c ? divided(x, c, true, s) : mostly(x, y, s);
-    case RF_OP_iand: return constant ? masked(x, c, s) : mostly(x, y, mostly(y, x, s));
+    case RF_OP_iand: return constant ? masked(x, c, s) : at_most(clamped(x, y, s), RF_MIN(x.max, y.max));
     case RF_OP_ior:
         /* Bits that cannot meet are added. */
         for (int side = 0; side < 2; side++) {
@@ -159,14 +194,16 @@ static cpu_shape word_shape(const analysis *a, const ir_inst *in, cpu_shape s)
             if (!high.guess && (uint64_t)low.max >> shorten(high, 1).zeros == 0)
                 return sum(high, low, false);
         }
-        return s;
-    case RF_OP_umin:
-        s = mostly(x, y, mostly(y, x, s));
-        s.max = RF_MIN(x.max, y.max);
-        return s;
+        return at_most(s, ones_up_to(x.max | y.max));
+    case RF_OP_ixor: return at_most(s, ones_up_to(x.max | y.max));
+    case RF_OP_umin: return at_most(clamped(x, y, s), RF_MIN(x.max, y.max));
+    case RF_OP_umax: return at_most(clamped(x, y, s), RF_MAX(x.max, y.max));
     case RF_OP_imin:
-    case RF_OP_imax:
-    case RF_OP_umax: return mostly(x, y, mostly(y, x, s));
+        return at_most(clamped(x, y, s), RF_MAX(x.max, y.max) <= INT32_MAX ? RF_MIN(x.max, y.max) : UINT32_MAX);
+    case RF_OP_imax: {
+        const uint32_t most = RF_MAX(x.max, y.max);
+        return at_most(clamped(x, y, s), RF_MIN(x.max, y.max) <= INT32_MAX ? RF_MIN(most, (uint32_t)INT32_MAX) : most);
+    }
     case RF_OP_select: {
         const cpu_shape z = values[in->src[2]];
         if (!x.stride && !x.guess && x.run > 1 && y.stride == z.stride)
@@ -179,26 +216,49 @@ static cpu_shape word_shape(const analysis *a, const ir_inst *in, cpu_shape s)
     }
 }
 
+/* x < limit, of i32s. An aligned run of consecutive values lies on one side of an aligned limit. */
+static cpu_shape below(const analysis *a, const ir_inst *in, cpu_shape otherwise)
+{
+    const cpu_shape x = a->out.values[in->src[0]], limit = a->out.values[in->src[1]];
+    cpu_shape s = uniform(a);
+    uint64_t bits;
+    s.always_true = in->op == RF_OP_ult && ir_get_constant(a->fn, in->src[1], &bits) && x.max < bits;
+    if (s.always_true)
+        return s;
+    if (x.stride != 1 || x.guess || limit.stride || limit.guess)
+        return otherwise;
+    return shorten(s, RF_MIN(RF_MIN(x.run, limit.run), 1u << RF_MIN(RF_MIN(x.zeros, limit.zeros), 7)));
+}
+
+static cpu_shape alu_shape(const analysis *a, const ir_inst *in)
+{
+    cpu_shape s = pointwise(a, in->src, in->n_src);
+    if ((in->op == RF_OP_ult || in->op == RF_OP_ilt) && a->fn->insts[in->src[0]].type == RF_I32)
+        s = below(a, in, s);
+    else if (in->type == RF_I32)
+        s = word_shape(a, in, s);
+    s.nearby = true;
+    for (uint32_t i = 0; i < in->n_src; i++)
+        s.nearby &= a->out.values[in->src[i]].nearby || cpu_is_uniform(&a->out, in->src[i]);
+    s.nearby &= s.stride + MOST_NEARBY_STRIDE <= 2 * MOST_NEARBY_STRIDE;
+    return s;
+}
+
 static cpu_shape shape_of(const analysis *a, const ir_inst *in)
 {
+    if (ir_is_alu(in->op))
+        return alu_shape(a, in);
     cpu_shape s = uniform(a);
-    uint64_t limit;
-    if (ir_is_alu(in->op)) {
-        if (in->op == RF_OP_ult && a->fn->insts[in->src[0]].type == RF_I32 &&
-            ir_get_constant(a->fn, in->src[1], &limit) && a->out.values[in->src[0]].max < limit) {
-            s.always_true = true;
-            return s;
-        }
-        s = pointwise(a, in->src, in->n_src);
-        return in->type == RF_I32 ? word_shape(a, in, s) : s;
-    }
     switch (in->op) {
     case RF_OP_constant:
         if (in->type == RF_I32)
             s = (cpu_shape){.max = (uint32_t)in->bits, .run = s.run, .zeros = low_zeros((uint32_t)in->bits)};
         s.always_true = in->type == RF_BOOL && in->bits;
         return s;
-    case RF_OP_sysval: return IR_ATTR(in, sysval) == RF_SV_lane ? (cpu_shape){1, a->out.width - 1, s.run, 32} : s;
+    case RF_OP_sysval:
+        if (IR_ATTR(in, sysval) == RF_SV_lane)
+            s = (cpu_shape){.stride = 1, .max = a->out.width - 1, .run = s.run, .zeros = 32, .nearby = true};
+        return s;
     case RF_OP_param: return a->out.varying_params[IR_ATTR(in, index)] ? VARYING : s;
     case RF_OP_wave_index: s.max = a->waves - 1; return s;
     case RF_OP_uninit:
@@ -221,14 +281,61 @@ static void set_flag(analysis *a, uint32_t at, uint8_t flag)
     a->out.flow[at] |= flag;
 }
 
-/* Widens the shape of a block's result or a loop's parameter. */
-static void receive(analysis *a, uint32_t receiver, cpu_shape given, bool from_back_edge)
+/* ---- What the conditions around a loop's `continue` say of its counters ---- */
+
+/* The most that `value` can be, given one comparison. `param` takes it for the next iteration. */
+static uint32_t bound_by(const analysis *a, fact known, rf_val value, rf_val param)
+{
+    const ir_inst *test = &a->fn->insts[known.condition], *in = &a->fn->insts[value];
+    if (!ir_is(test, IR_COMPARES) || (!a->only_active && !cpu_is_uniform(&a->out, known.condition)))
+        return UINT32_MAX;
+    const bool is_strict = test->op == RF_OP_ult || test->op == RF_OP_ilt;
+    const bool is_signed = test->op == RF_OP_ilt || test->op == RF_OP_ile;
+    const bool orders = is_strict || is_signed || test->op == RF_OP_ule;
+    const rf_val less = test->src[orders && !known.holds], more = test->src[!orders || known.holds];
+    const cpu_shape *shapes = a->out.values;
+    uint64_t step = 0, limit = 0;
+    const bool steps = in->op == RF_OP_iadd && ir_get_constant(a->fn, in->src[1], &step);
+
+    if (test->op == (known.holds ? RF_OP_ine : RF_OP_ieq)) {
+        /* A counter that starts below its limit cannot pass it. */
+        const bool counts = less == value && steps && step == 1 && in->src[0] == param;
+        const bool has_limit = ir_get_constant(a->fn, more, &limit) && shapes[param].max < limit;
+        return counts && has_limit ? (uint32_t)limit - 1 : UINT32_MAX;
+    }
+    if (!orders || (less != value && !(steps && less == in->src[0])))
+        return UINT32_MAX;
+    if (is_signed && shapes[less].max > INT32_MAX)
+        return UINT32_MAX;
+    const bool is_less = is_strict == known.holds && shapes[more].max;
+    return saturated((uint64_t)shapes[more].max - is_less + (less == value ? 0 : step));
+}
+
+static uint32_t bound_of(const analysis *a, rf_val value, rf_val param)
+{
+    enum { LATEST_FACTS = 4 };
+    uint32_t bound = UINT32_MAX;
+    for (uint32_t i = a->facts.count; i && a->facts.count - i < LATEST_FACTS; i--)
+        bound = RF_MIN(bound, bound_by(a, a->facts.at[i - 1], value, param));
+    return bound;
+}
+
+static void learn(analysis *a, rf_val condition, bool holds)
+{
+    const ir_inst *in = &a->fn->insts[condition];
+    RF_PUSH(a->job, &a->facts, in->op == RF_OP_inot ? (fact){in->src[0], !holds} : (fact){condition, holds});
+}
+
+/* ---- The walk ---- */
+
+/* Widens the shape of a block's result or a loop's parameter. `carried` is RF_NONE, or comes by a back edge. */
+static void receive(analysis *a, uint32_t receiver, cpu_shape given, rf_val carried)
 {
     cpu_shape *had = &a->out.values[receiver];
     cpu_shape now = a->giving_up ? VARYING : join(*had, given);
-    if (from_back_edge && now.max > had->max)
-        now.max = UINT32_MAX;
-    a->changed |= from_back_edge && memcmp(had, &now, sizeof now) != 0;
+    if (carried && now.max > had->max && !a->giving_up)
+        now.max = RF_MAX(had->max, bound_of(a, carried, receiver));
+    a->changed |= carried && memcmp(had, &now, sizeof now) != 0;
     *had = now;
 }
 
@@ -238,15 +345,30 @@ static void open_scope_at(analysis *a, uint32_t at)
     uint32_t depth = a->depth[at] = a->open.count + 1;
     RF_PUSH(a->job, &a->open,
             (open_scope){at, a->out.flow[at] & CPU_PARKS ? depth : outer.parking,
-                         a->fn->insts[at].op == RF_OP_loop ? depth : outer.loop, UINT32_MAX});
+                         a->fn->insts[at].op == RF_OP_loop ? depth : outer.loop, UINT32_MAX, a->facts.count});
 }
 
-static void close_scope(analysis *a)
+static void begin_arm(analysis *a, const ir_inst *in)
+{
+    a->facts.count = RF_LAST(&a->open).facts;
+    RF_LAST(&a->open).has_else = true;
+    if (in->op == RF_OP_else)
+        learn(a, a->fn->insts[RF_LAST(&a->open).at].src[0], false);
+}
+
+static void close_scope(analysis *a, uint32_t at)
 {
     open_scope closed = a->open.at[--a->open.count], *outer = &RF_LAST(&a->open);
     if (closed.escapes_to <= a->open.count)
         a->out.flow[closed.at] |= CPU_LEAKS;
     outer->escapes_to = RF_MIN(outer->escapes_to, closed.escapes_to);
+
+    /* After an `if` whose only arm jumps away, its condition is false. */
+    const ir_inst *opener = &a->fn->insts[closed.at];
+    const bool has_one_arm = opener->op == RF_OP_if && !closed.has_else;
+    a->facts.count = closed.facts;
+    if (has_one_arm && ir_is(&a->fn->insts[at - 1], IR_ENDS))
+        learn(a, opener->src[0], false);
 }
 
 static void follow_jump(analysis *a, uint32_t at)
@@ -267,13 +389,16 @@ static void follow_jump(analysis *a, uint32_t at)
         cpu_shape given = a->out.values[in->src[k]];
         if (blended)
             given = (cpu_shape){.max = given.max, .run = 1};
-        receive(a, (in->op == RF_OP_break ? a->out.match[target] : target) + k, given, in->op == RF_OP_continue);
+        if (in->op == RF_OP_break)
+            receive(a, a->out.match[target] + k, given, RF_NONE);
+        else
+            receive(a, target + k, given, in->src[k]);
     }
 }
 
 static void walk(analysis *a)
 {
-    a->open.count = 0;
+    a->open.count = a->facts.count = 0;
     open_scope_at(a, 0);
     uint32_t producer = 0;
     for (uint32_t at = 1; at < a->fn->n_insts; at++) {
@@ -284,14 +409,18 @@ static void walk(analysis *a)
             if (!cpu_is_uniform(&a->out, in->src[0]))
                 a->out.flow[at] |= CPU_PARKS;
             open_scope_at(a, at);
+            if (in->op == RF_OP_if)
+                learn(a, in->src[0], true);
             break;
+        case RF_OP_else:
+        case RF_OP_case: begin_arm(a, in); break;
         case RF_OP_loop:
         case RF_OP_block:
             for (uint32_t k = 0; k < in->n_src; k++)
-                receive(a, at + k, a->out.values[in->src[k]], false);
+                receive(a, at + k, a->out.values[in->src[k]], RF_NONE);
             open_scope_at(a, at);
             break;
-        case RF_OP_end: close_scope(a); break;
+        case RF_OP_end: close_scope(a, at); break;
         case RF_OP_break:
         case RF_OP_continue:
         case RF_OP_return: follow_jump(a, at); break;
@@ -305,15 +434,20 @@ static void walk(analysis *a)
     }
 }
 
-static cpu_shapes analyse(rf_job *job, const ir_function *fn, bool *varying_params, uint32_t width, uint32_t waves)
+static cpu_shapes analyse(const ir_module *module, const ir_function *fn, bool *varying_params, uint32_t width,
+                          bool only_active)
 {
+    rf_job *job = module->job;
     const uint32_t n = fn->n_insts;
-    analysis a = {job,
-                  fn,
-                  {RF_NEW(job, cpu_shape, n), RF_NEW(job, uint8_t, n), ir_match_scopes(job, fn), width, varying_params},
-                  waves,
-                  RF_NEW(job, uint32_t, n),
-                  RF_NEW(job, uint32_t, n)};
+    analysis a = {
+        .job = job,
+        .fn = fn,
+        .out = {RF_NEW(job, cpu_shape, n), RF_NEW(job, uint8_t, n), ir_match_scopes(job, fn), width, varying_params},
+        .waves = (ir_group_threads(&module->entries.at[0].info) + width - 1) / width,
+        .jumps = RF_NEW(job, uint32_t, n),
+        .depth = RF_NEW(job, uint32_t, n),
+        .only_active = only_active,
+    };
     for (uint32_t at = 1; at < n; at++)
         if (fn->insts[at].op == RF_OP_break || fn->insts[at].op == RF_OP_continue)
             a.jumps[IR_ATTR(&fn->insts[at], index)]++;
@@ -338,7 +472,7 @@ static bool spread_arguments(const ir_function *fn, const cpu_shapes *own, cpu_s
     return changed;
 }
 
-const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, uint32_t waves)
+const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, bool only_active)
 {
     const uint32_t count = module->functions.count;
     cpu_shapes *all = RF_NEW(module->job, cpu_shapes, count);
@@ -356,7 +490,7 @@ const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, uint3
             if (!stale[f] || !fn->n_insts)
                 continue;
             stale[f] = false;
-            all[f] = analyse(module->job, fn, all[f].varying_params, width, waves);
+            all[f] = analyse(module, fn, all[f].varying_params, width, only_active);
             changed |= spread_arguments(fn, &all[f], all, stale);
         }
     }

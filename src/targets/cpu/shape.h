@@ -11,9 +11,11 @@ typedef struct cpu_shape {
     uint32_t stride; /* 0 unless it is an i32 */
     uint32_t max;    /* of an i32, as unsigned */
     uint8_t run;
-    uint8_t zeros;    /* of an i32: low bits that are 0 in the first lane of each run */
-    bool guess;       /* only likely, as after a clamp: it must be tested before it is relied on */
-    bool always_true; /* of a bool */
+    uint8_t zeros;     /* of an i32: low bits that are 0 in the first lane of each run */
+    bool guess;        /* only likely, as after a clamp: it must be tested before it is relied on */
+    bool always_true;  /* of a bool */
+    bool nearby;       /* it is made of thread ids, such that neighbouring lanes are likely to be close */
+    uint8_t unused[3]; /* shapes are compared as bytes */
 } cpu_shape;
 
 enum {
@@ -34,8 +36,9 @@ typedef struct cpu_shapes {
     bool *varying_params;
 } cpu_shapes;
 
-/* One item for each function. A parameter is uniform if it is in every call; the results of calls count as varying. */
-const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, uint32_t waves);
+/* One item for each function. A parameter is uniform if it is in every call; the results of calls count as varying.
+ * With `only_active`, `max` may be lower, and nothing holds in the inactive lanes. */
+const cpu_shapes *cpu_find_shapes(const ir_module *module, uint32_t width, bool only_active);
 
 static inline bool cpu_is_uniform(const cpu_shapes *shapes, rf_val value)
 {

@@ -5,13 +5,15 @@
  * Memory is touched only while some lane is active.
  *
  * A group barrier or a yield ends the wave's turn, and its next turn enters at the instruction after it. They divide
- * the code into epochs. A value that is used in another epoch than its own is kept in the wave's frame, even a uniform
- * one: that is the same in the lanes of a wave, but not from wave to wave. */
+ * the code into epochs. A value that is used in another epoch than its own is computed again if a few ops make it of
+ * the thread's ids. Any other is kept in the wave's frame, even a uniform one: that is the same in the lanes of a wave,
+ * but not from wave to wave. */
 #ifndef RF_TARGETS_CPU_EMIT_EMIT_H
 #define RF_TARGETS_CPU_EMIT_EMIT_H
 
+#include "base/map.h"
+#include "targets/cpu/bundles.h"
 #include "targets/cpu/cpu.h"
-#include "targets/cpu/shape.h"
 #include "targets/llvm/unit.h"
 
 /* What every function is given. */
@@ -27,6 +29,33 @@ typedef struct cpu_slot {
     LLVMValueRef local;
     uint32_t offset;
 } cpu_slot;
+
+/* Where a value that outlives its epoch is kept. */
+typedef struct cpu_saved {
+    cpu_slot slot;  /* its type is NULL for any other value */
+    bool is_placed; /* the slot has been chosen */
+    bool is_there;  /* the value comes from that slot */
+} cpu_saved;
+
+/* A function's scratch areas. The first holds the vectors of any access. */
+typedef enum cpu_spill_area {
+    CPU_SPILL_VALUES,
+    CPU_SPILL_OFFSETS,
+    CPU_SPILL_BASES,
+    CPU_SPILL_EXPECTED,
+    CPU_SPILL_AREAS
+} cpu_spill_area;
+
+/* How far past the end of a groupshared or constant variable permutes.c may read. */
+enum { CPU_WINDOW_PADDING = 128 };
+
+/* See outputs.c. */
+typedef struct cpu_outputs {
+    LLVMValueRef groups; /* in the dispatch; NULL if no store may be streamed */
+    uint32_t streams;
+    LLVMValueRef pending, last_pending; /* the table of deferred atomics, or NULL; and its highest index */
+    const ir_inst *atomic;              /* one of those */
+} cpu_outputs;
 
 typedef struct cpu_emitter {
     llvm_unit *u;
@@ -45,15 +74,19 @@ typedef struct cpu_emitter {
     bool is_entry;
     cpu_shapes shapes;
     uint32_t at;
+    cpu_bundles bundles;
     LLVMValueRef *values;
+    LLVMValueRef *packed; /* of each bundle, by its first member */
     uint32_t *epochs;
-    cpu_slot *saved; /* of the values that outlive their epoch */
+    cpu_saved *saved;
+    uint8_t *costs; /* 0, or 1 + how many ops compute the value again */
     uint32_t *last_uses;
     uint32_t anchored; /* see cpu_anchor_values */
     LLVMValueRef context[CPU_CONTEXT_SIZE];
     LLVMValueRef *params;
     LLVMValueRef mask; /* NULL when all lanes are known to be active */
-    LLVMValueRef spills[4];
+    LLVMValueRef spills[CPU_SPILL_AREAS];
+    rf_map prefetched;         /* the rows of memory for which a load fetches ahead */
     LLVMBasicBlockRef stopped; /* where to go when the dispatch is cancelled */
 
     /* The entry point alone. */
@@ -62,6 +95,7 @@ typedef struct cpu_emitter {
     LLVMBasicBlockRef next_wave;
     cpu_slot any_yielded; /* in this turn */
     uint32_t turn_ends;
+    cpu_outputs outputs;
 } cpu_emitter;
 
 /* ---- vectors.c ---- */
@@ -94,14 +128,39 @@ LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask);
 LLVMValueRef cpu_any(const cpu_emitter *e, LLVMValueRef mask);
 LLVMValueRef cpu_all(const cpu_emitter *e, LLVMValueRef mask);
 
-/* The i32 index of the lowest set bit; there is one. */
+/* The i32 index of the lowest or the highest of a mask's bits that is set; there is one. */
 LLVMValueRef cpu_lowest_bit(const cpu_emitter *e, LLVMValueRef bits);
+LLVMValueRef cpu_highest_bit(const cpu_emitter *e, LLVMValueRef bits);
+
+/* The address of an array's item. */
+LLVMValueRef cpu_element_at(const cpu_emitter *e, LLVMValueRef array, LLVMValueRef index, uint32_t bytes);
+
+/* A lane of a vector, whose i32 index is below the width. */
+LLVMValueRef cpu_lane_at(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVMValueRef lane);
 
 /* Gives the address of one of the function's scratch areas, after storing the vector there unless it is NULL. */
-LLVMValueRef cpu_spill(cpu_emitter *e, unsigned area, LLVMValueRef vector);
+LLVMValueRef cpu_spill(cpu_emitter *e, cpu_spill_area area, LLVMValueRef vector);
 
 /* A conditional branch that is nearly always taken. */
 void cpu_branch_likely(const cpu_emitter *e, LLVMValueRef test, LLVMBasicBlockRef likely, LLVMBasicBlockRef rare);
+
+/* Enters a block that runs if the test holds, and gives the block for when it does not. */
+LLVMBasicBlockRef cpu_begin_if(const cpu_emitter *e, LLVMValueRef test, bool is_likely);
+
+/* Goes to `done`, and has the builder go on in `next`. */
+void cpu_end_way(const cpu_emitter *e, LLVMBasicBlockRef done, LLVMBasicBlockRef next);
+
+/* for (i = first; i != end; i += step), which runs at least once. */
+typedef struct cpu_count {
+    LLVMValueRef i;
+    LLVMBasicBlockRef head;
+} cpu_count;
+
+cpu_count cpu_begin_count(const cpu_emitter *e, LLVMValueRef first);
+void cpu_end_count(const cpu_emitter *e, cpu_count loop, uint32_t step, LLVMValueRef end);
+
+/* `bytes` is a positive multiple of 64. */
+void cpu_zero_fill(const cpu_emitter *e, LLVMValueRef pointer, LLVMValueRef bytes);
 
 /* ---- values.c ---- */
 
@@ -115,6 +174,11 @@ void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held);
 LLVMValueRef cpu_get(cpu_emitter *e, rf_val value);
 LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value);
 
+bool cpu_is_of_this_epoch(const cpu_emitter *e, rf_val value);
+
+/* Whether the operands of an ALU op can still be had. */
+bool cpu_has_operands(const cpu_emitter *e, rf_val value);
+
 /* One lane of a value, computed from scalars where that is cheap. */
 LLVMValueRef cpu_get_lane(cpu_emitter *e, rf_val value, uint32_t lane);
 
@@ -122,12 +186,29 @@ cpu_slot cpu_new_slot(cpu_emitter *e, LLVMTypeRef type, bool in_frame);
 LLVMValueRef cpu_read_slot(const cpu_emitter *e, const cpu_slot *slot);
 void cpu_write_slot(const cpu_emitter *e, const cpu_slot *slot, LLVMValueRef value);
 
+/* Offers a value, before it is set, a slot of the frame that nothing else will write while it is needed. */
+void cpu_keep_in(cpu_emitter *e, rf_val value, const cpu_slot *slot, bool is_there);
+bool cpu_is_kept_in(const cpu_emitter *e, rf_val value, const cpu_slot *slot);
+
 bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in);
-void cpu_emit_alu(cpu_emitter *e, const ir_inst *in);
+void cpu_emit_alu(cpu_emitter *e);
 
 /* Before a branch that is only the emitter's own. LLVM would sink the arithmetic since the last one past it, towards
  * its uses: a running sum of many loads would then wait, in spills, until all were loaded. */
 void cpu_anchor_values(cpu_emitter *e);
+
+/* ---- packing.c ---- */
+
+LLVMTypeRef cpu_packed_type(const cpu_emitter *e, rf_type type);
+void cpu_set_packed(cpu_emitter *e, const cpu_bundle *bundle, LLVMValueRef packed);
+LLVMValueRef cpu_get_packed(cpu_emitter *e, const cpu_tuple *tuple);
+void cpu_emit_bundled_alu(cpu_emitter *e, const cpu_bundle *bundle);
+
+/* The components of each lane, one lane after another, up to 4 apart; what lies between is unspecified. */
+LLVMValueRef cpu_interleave(const cpu_emitter *e, const LLVMValueRef *values, uint32_t count, uint32_t pitch);
+
+/* The reverse, for one of four 32-bit components. */
+LLVMValueRef cpu_component(const cpu_emitter *e, LLVMValueRef packed, uint32_t k);
 
 /* ---- ranges.c ---- */
 
@@ -148,36 +229,19 @@ void cpu_emit_wave_op(cpu_emitter *e, const ir_inst *in);
 LLVMValueRef cpu_reduce(const cpu_emitter *e, rf_op op, rf_type type, LLVMValueRef x, LLVMValueRef mask);
 LLVMValueRef cpu_prefix(const cpu_emitter *e, rf_op op, rf_type type, LLVMValueRef x, LLVMValueRef mask);
 
-/* ---- memory.c and scatter.c ---- */
+/* ---- permutes.c ---- */
+
+/* Each lane's item of a table, which fills a power of two of registers. The indices' higher bits do not count. */
+bool cpu_can_permute(const cpu_emitter *e, rf_type type, uint32_t words);
+LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef table, LLVMValueRef indices);
+
+/* ---- memory.c and outputs.c; access.h has the rest ---- */
 
 void cpu_emit_access(cpu_emitter *e, const ir_inst *in);
 
-/* An access at any address in each lane. */
-typedef struct cpu_scatter {
-    LLVMValueRef base; /* a pointer, or a vector of i64 */
-    LLVMValueRef offsets, mask;
-    rf_type type;
-    uint32_t count;
-} cpu_scatter;
-
-/* With `apart`, these prefer short code, such as a call of a shared function. Lanes outside the mask load zeros. */
-void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart);
-void cpu_scattered_store(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart);
-
-/* `exclusive` memory is touched by this thread alone. The first gives the old values, or NULL unless `wanted`. */
-LLVMValueRef cpu_scattered_atomic(cpu_emitter *e, const cpu_scatter *s, rf_atomic_op op, bool exclusive, bool wanted,
-                                  LLVMValueRef values, LLVMValueRef expected);
-LLVMValueRef cpu_atomic(const cpu_emitter *e, rf_atomic_op op, bool exclusive, rf_type type, LLVMValueRef pointer,
-                        LLVMValueRef value, LLVMValueRef expected);
-
-/* The ALU op of an atomic, or RF_OP_nop for the exchanges. */
-rf_op cpu_atomic_alu_op(rf_atomic_op op);
-
-/* Move 2 or more 32-bit components between a pointer for each lane and a vector for each component. */
-void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count,
-                   LLVMValueRef *values);
-
-void cpu_store_rows(const cpu_emitter *e, const LLVMValueRef *pointers, uint32_t count, const LLVMValueRef *values);
+/* At the start of the kernel, which is to run this many groups; and at its end. */
+void cpu_begin_outputs(cpu_emitter *e, LLVMValueRef groups);
+void cpu_end_outputs(const cpu_emitter *e);
 
 /* Transposes each 4x4 tile of four vectors. Row r then holds lanes r, r + 4... of the components, or the reverse. */
 void cpu_transpose(const cpu_emitter *e, LLVMValueRef rows[4]);

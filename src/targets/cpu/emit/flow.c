@@ -20,6 +20,8 @@ typedef struct scope {
     cpu_slot arrived; /* the lanes at its end, if it leaks */
     cpu_slot pending; /* the lanes for later arms, or for the next iteration */
     cpu_slot *values; /* its results or parameters */
+    rf_val first;     /* of those; RF_NONE for the function's */
+    rf_val *defaults; /* of a block that parks: for each result, RF_NONE or what it holds from the start */
     LLVMBasicBlockRef resume, end, head;
     LLVMValueRef dispatch; /* a uniform switch */
     bool in_arm, had_default;
@@ -28,7 +30,8 @@ typedef struct scope {
 typedef struct flow {
     cpu_emitter *e;
     RF_ARRAY(scope) open;
-    uint32_t *index; /* of each open scope, by position */
+    uint32_t *index;                      /* of each open scope, by position */
+    uint32_t *last_jumps, *earlier_jumps; /* to each scope, and before each jump to the same one; or 0 */
 } flow;
 
 static void go(const flow *f, LLVMBasicBlockRef block)
@@ -105,27 +108,86 @@ static scope *open_scope(flow *f, uint32_t at)
     return &RF_LAST(&f->open);
 }
 
+/* A bundle has one slot, that of its first member. */
 static void make_value_slots(const flow *f, scope *s, rf_val first, uint32_t count)
 {
     cpu_emitter *e = f->e;
+    s->first = first;
     s->values = RF_NEW(e->u->job, cpu_slot, count);
     for (uint32_t k = 0; k < count; k++) {
+        const cpu_bundle *bundle = first ? cpu_bundle_of(&e->bundles, first + k) : NULL;
+        if (bundle && bundle->first != first + k)
+            continue;
         LLVMTypeRef type = first ? cpu_type_of(e, first + k) : cpu_vector_type(e, e->fn->desc.results[k]);
+        if (bundle)
+            type = cpu_packed_type(e, e->fn->insts[first + k].type);
         s->values[k] = cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
         if (s->op != RF_OP_loop)
             cpu_write_slot(e, &s->values[k], llvm.ConstNull(type));
     }
 }
 
+static LLVMValueRef value_for_slot(cpu_emitter *e, const scope *to, const ir_inst *in, uint32_t k)
+{
+    const cpu_bundle *bundle = to->first ? cpu_bundle_of(&e->bundles, to->first + k) : NULL;
+    if (bundle) {
+        const cpu_tuple passed = cpu_passed_to(bundle, in, to->first);
+        return cpu_get_packed(e, &passed);
+    }
+    return llvm_lanes(to->values[k].type) ? cpu_get_vector(e, in->src[k]) : cpu_get(e, in->src[k]);
+}
+
+/* All are read before any is written, since a loop's parameters may be held in these very slots. */
 static void pass_values(const flow *f, const scope *to, const ir_inst *in, bool blend)
 {
     cpu_emitter *e = f->e;
+    LLVMValueRef *values = RF_NEW(e->u->job, LLVMValueRef, in->n_src);
     for (uint32_t k = 0; k < in->n_src; k++) {
         const cpu_slot *slot = &to->values[k];
-        LLVMValueRef value = llvm_lanes(slot->type) ? cpu_get_vector(e, in->src[k]) : cpu_get(e, in->src[k]);
+        const bool is_default = to->defaults && to->defaults[k] == in->src[k];
+        if (!slot->type || is_default || cpu_is_kept_in(e, in->src[k], slot))
+            continue;
+        values[k] = value_for_slot(e, to, in, k);
         if (blend && e->mask)
-            value = llvm_select(e->u, cpu_to_bools(e, e->mask), value, cpu_read_slot(e, slot));
-        cpu_write_slot(e, slot, value);
+            values[k] = llvm_select(e->u, cpu_to_bools(e, e->mask), values[k], cpu_read_slot(e, slot));
+    }
+    for (uint32_t k = 0; k < in->n_src; k++)
+        if (values[k])
+            cpu_write_slot(e, &to->values[k], values[k]);
+}
+
+static void take_values(cpu_emitter *e, const scope *s, uint32_t count)
+{
+    for (uint32_t k = 0; k < count; k++) {
+        const cpu_bundle *bundle = cpu_bundle_of(&e->bundles, s->first + k);
+        if (!bundle)
+            cpu_set(e, s->first + k, cpu_read_slot(e, &s->values[k]));
+        else if (s->values[k].type)
+            cpu_set_packed(e, bundle, cpu_read_slot(e, &s->values[k]));
+    }
+}
+
+/* Each lane breaks once. So a result that some lanes get from before the block can be there from the start, and their
+ * break has nothing to do. That is the whole of most `else` arms. */
+static void begin_block(flow *f)
+{
+    cpu_emitter *e = f->e;
+    scope *s = open_scope(f, e->at);
+    const rf_val end = e->shapes.match[e->at];
+    const uint32_t count = ir_result_count(e->fn, end);
+    make_value_slots(f, s, end, count);
+    if (!s->parks)
+        return;
+    s->defaults = RF_NEW(e->u->job, rf_val, count);
+    for (uint32_t at = f->last_jumps[s->at]; at; at = f->earlier_jumps[at]) {
+        const ir_inst *in = &e->fn->insts[at];
+        for (uint32_t k = 0; k < count; k++) {
+            const bool is_known = in->src[k] < s->at || e->fn->insts[in->src[k]].op == RF_OP_constant;
+            if (!is_known || s->defaults[k])
+                continue;
+            s->defaults[k] = in->src[k];
+            cpu_write_slot(e, &s->values[k], value_for_slot(e, s, in, k));
+        }
     }
 }
 
@@ -137,6 +199,31 @@ static void fall_out(const flow *f, const scope *s)
     if (s->leaks)
         add_lanes(f, &s->arrived, s->parks);
     go(f, s->parks ? s->resume : s->end);
+}
+
+/* Whether the value that a loop's only `continue` passes on can take its parameter's place as soon as it is made. Only
+ * a varying float is sure not to be read again after its last use. */
+static bool can_replace(const cpu_emitter *e, rf_val param, rf_val next)
+{
+    const bool is_varying_float = ir_is_float(e->fn->insts[param].type) && e->shapes.values[param].run == 1;
+    const bool is_plain = !cpu_bundle_of(&e->bundles, next);
+    return is_varying_float && is_plain && e->last_uses[param] <= next;
+}
+
+/* The parameters of a loop that spans turns, and whose lanes stay together, need no second place in the frame. */
+static void share_slots(const flow *f, const scope *s, uint32_t count)
+{
+    cpu_emitter *e = f->e;
+    const uint32_t jump = f->last_jumps[s->at];
+    const bool has_one_way_back = jump && e->shapes.flow[jump] & CPU_ONCE;
+    for (uint32_t k = 0; k < count; k++) {
+        const rf_val param = s->at + k, next = has_one_way_back ? e->fn->insts[jump].src[k] : RF_NONE;
+        if (cpu_bundle_of(&e->bundles, param))
+            continue;
+        cpu_keep_in(e, param, &s->values[k], true);
+        if (next >= s->at + count && can_replace(e, param, next))
+            cpu_keep_in(e, next, &s->values[k], false);
+    }
 }
 
 static void begin_loop(flow *f, const ir_inst *in)
@@ -158,8 +245,9 @@ static void begin_loop(flow *f, const ir_inst *in)
         restore_entry_mask(f, s);
     if (s->parks)
         cpu_write_slot(e, &s->pending, llvm.ConstNull(e->mask_type));
-    for (uint32_t k = 0; k < in->n_src; k++)
-        cpu_set(e, s->at + k, cpu_read_slot(e, &s->values[k]));
+    if (s->in_frame && !s->parks)
+        share_slots(f, s, in->n_src);
+    take_values(e, s, in->n_src);
 }
 
 static void jump(const flow *f, const ir_inst *in)
@@ -287,8 +375,7 @@ static void end_scope(flow *f, const ir_inst *in)
         restore_entry_mask(f, &s);
     if (may_be_idle)
         skip_if_idle(f, f->open.at[parking - 1].resume);
-    for (uint32_t k = 0, count = ir_result_count(e->fn, e->at); k < count; k++)
-        cpu_set(e, e->at + k, cpu_read_slot(e, &s.values[k]));
+    take_values(e, &s, ir_result_count(e->fn, e->at));
 }
 
 static void end_turn(cpu_emitter *e, const ir_inst *in)
@@ -351,11 +438,7 @@ static void emit_instruction(flow *f, const ir_inst *in)
     case RF_OP_wave_index:
     case RF_OP_argument_block:
     case RF_OP_variable_address: break; /* made at their uses */
-    case RF_OP_block: {
-        rf_val end = e->shapes.match[e->at];
-        make_value_slots(f, open_scope(f, e->at), end, ir_result_count(e->fn, end));
-        break;
-    }
+    case RF_OP_block: begin_block(f); break;
     case RF_OP_loop: begin_loop(f, in); break;
     case RF_OP_if:
     case RF_OP_switch: begin_branch(f, in); break;
@@ -375,7 +458,7 @@ static void emit_instruction(flow *f, const ir_inst *in)
     case RF_OP_clock: cpu_set(e, e->at, llvm_intrinsic(e->u, "llvm.readcyclecounter", NULL, 0, NULL, 0)); break;
     default:
         if (ir_is_alu(in->op))
-            cpu_emit_alu(e, in);
+            cpu_emit_alu(e);
         else if (ir_is(in, IR_LANES))
             cpu_emit_wave_op(e, in);
         else
@@ -383,9 +466,24 @@ static void emit_instruction(flow *f, const ir_inst *in)
     }
 }
 
+static void list_jumps(flow *f)
+{
+    const ir_function *fn = f->e->fn;
+    f->last_jumps = RF_NEW(f->e->u->job, uint32_t, fn->n_insts);
+    f->earlier_jumps = RF_NEW(f->e->u->job, uint32_t, fn->n_insts);
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        if (fn->insts[at].op != RF_OP_break && fn->insts[at].op != RF_OP_continue)
+            continue;
+        uint32_t *last = &f->last_jumps[IR_ATTR(&fn->insts[at], index)];
+        f->earlier_jumps[at] = *last;
+        *last = at;
+    }
+}
+
 const cpu_slot *cpu_emit_body(cpu_emitter *e)
 {
     flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
+    list_jumps(&f);
     make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
     uint32_t straight = 0;
     for (e->at = 1; e->at < e->fn->n_insts; e->at++) {

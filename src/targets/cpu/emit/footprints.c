@@ -2,8 +2,12 @@
  * are not neighbours, as at the seam of a texture that wraps, is first given a copy in which they are. */
 #include "targets/cpu/emit/emit.h"
 
-enum { COPIES, FIRST_ROW, SECOND_ROW, RIGHTS }; /* the scratch areas */
-enum { BASE, OFFSET, ENABLE, RIGHT, DOWN };     /* the operands */
+/* The scratch areas. */
+#define COPIES CPU_SPILL_VALUES
+#define FIRST_ROW CPU_SPILL_OFFSETS /* and the next for the second row */
+#define RIGHTS CPU_SPILL_EXPECTED
+
+enum { BASE, OFFSET, ENABLE, RIGHT, DOWN }; /* the operands */
 
 /* x86 builds a vector from cells of 16 bytes. The largest pair has two. */
 enum { CELL_BYTES = 16, MOST_CELLS = 2 };

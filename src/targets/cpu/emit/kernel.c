@@ -23,39 +23,11 @@ LLVMValueRef cpu_add_function(const cpu_emitter *e, const char *name, LLVMTypeRe
     return function;
 }
 
-/* for (i = first; i != end; i += step), which runs at least once. */
-typedef struct counted_loop {
-    LLVMValueRef i;
-    LLVMBasicBlockRef head;
-} counted_loop;
-
-static counted_loop begin_count(const llvm_unit *u, LLVMValueRef first)
-{
-    LLVMBasicBlockRef before = llvm.GetInsertBlock(u->builder), head = llvm_block(u);
-    llvm.BuildBr(u->builder, head);
-    llvm_enter(u, head);
-    LLVMValueRef i = llvm.BuildPhi(u->builder, u->types[RF_I32], "");
-    llvm.AddIncoming(i, &first, &before, 1);
-    return (counted_loop){i, head};
-}
-
-static void end_count(const llvm_unit *u, counted_loop loop, uint32_t step, LLVMValueRef end)
-{
-    LLVMValueRef next = llvm_binary(u, LLVMAdd, loop.i, llvm_i32(u, step));
-    LLVMBasicBlockRef latch = llvm.GetInsertBlock(u->builder), done = llvm_block(u);
-    llvm.AddIncoming(loop.i, &next, &latch, 1);
-    llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, next, end), loop.head, done);
-    llvm_enter(u, done);
-}
-
 /* `bytes` is a multiple of 64. */
-static void zero_fill(const llvm_unit *u, LLVMValueRef pointer, uint32_t bytes)
+static void zero_fill(const cpu_emitter *e, LLVMValueRef pointer, uint32_t bytes)
 {
-    if (!bytes)
-        return;
-    counted_loop loop = begin_count(u, llvm_i32(u, 0));
-    llvm_write(u, llvm.ConstNull(llvm.VectorType(u->types[RF_I32], 16)), llvm_offset(u, pointer, loop.i), 64);
-    end_count(u, loop, 64, llvm_i32(u, bytes));
+    if (bytes)
+        cpu_zero_fill(e, pointer, llvm_i32(e->u, bytes));
 }
 
 static uint32_t place(const cpu_emitter *e, uint32_t *total, uint32_t size, uint32_t limit, const char *what)
@@ -91,6 +63,14 @@ static uint32_t *variables_of(const cpu_emitter *e, const ir_function *fn, uint3
     return found.at;
 }
 
+static LLVMValueRef padded_constant(const cpu_emitter *e, const rf_variable_desc *v)
+{
+    void *bytes = rf_zalloc(e->u->job, (size_t)v->size + CPU_WINDOW_PADDING, 1);
+    if (v->initial)
+        memcpy(bytes, v->initial, v->size);
+    return llvm_data(e->u, bytes, (size_t)v->size + CPU_WINDOW_PADDING);
+}
+
 /* Places all but the local variables, and gives the size of groupshared memory. */
 static uint32_t place_globals(cpu_emitter *e)
 {
@@ -99,7 +79,7 @@ static uint32_t place_globals(cpu_emitter *e)
     for (uint32_t i = 0; i < module->variables.count; i++) {
         const rf_variable_desc *v = &module->variables.at[i];
         if (v->space == RF_SPACE_CONSTANT)
-            e->variables[i] = llvm_data(e->u, v->initial, v->size);
+            e->variables[i] = padded_constant(e, v);
         else if (v->space == RF_SPACE_SHARED)
             e->variable_offsets[i] = place(e, &shared, v->size, MAX_SHARED_BYTES, "groupshared memory");
         else if (v->space == RF_SPACE_PRIVATE)
@@ -126,7 +106,7 @@ static void place_locals(cpu_emitter *e)
         uint32_t start = place(e, &stack, v->size, MAX_CALL_BYTES, "local memory in one call");
         *address = llvm_local(e->u, llvm.ArrayType2(e->u->types[RF_I8], stack - start));
         llvm.SetAlignment(*address, 64);
-        zero_fill(e->u, *address, stack - start);
+        zero_fill(e, *address, stack - start);
     }
 }
 
@@ -202,7 +182,7 @@ static LLVMValueRef first_mask(const cpu_emitter *e, uint32_t threads)
 
 static void run_wave(cpu_emitter *e, uint32_t threads, uint32_t variable_bytes)
 {
-    zero_fill(e->u, e->context[CPU_FRAME], variable_bytes);
+    zero_fill(e, e->context[CPU_FRAME], variable_bytes);
     e->mask = first_mask(e, threads);
     cpu_emit_body(e);
 }
@@ -235,7 +215,7 @@ static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, 
     llvm_enter(u, turn);
     LLVMValueRef only_yielded = cpu_read_slot(e, &e->any_yielded);
     cpu_write_slot(e, &e->any_yielded, no);
-    counted_loop waves = begin_count(u, llvm_i32(u, 0));
+    cpu_count waves = cpu_begin_count(e, llvm_i32(u, 0));
     e->context[CPU_WAVE] = waves.i;
     e->context[CPU_FRAME] = llvm_offset(u, frames, llvm_binary(u, LLVMMul, waves.i, cpu_read_slot(e, &frame_size)));
     e->state = llvm.BuildGEP2(u->builder, word, states, &waves.i, 1, "");
@@ -255,7 +235,7 @@ static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, 
     cpu_write_slot(e, &frame_size, llvm_i32(u, size));
 
     llvm_enter(u, e->next_wave);
-    end_count(u, waves, 1, llvm_i32(u, e->waves));
+    cpu_end_count(e, waves, 1, llvm_i32(u, e->waves));
     LLVMBasicBlockRef done = llvm_block(u);
     llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, cpu_read_slot(e, &unfinished), llvm_i32(u, 0)), turn, done);
     llvm_enter(u, done);
@@ -280,25 +260,29 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     cpu_begin_values(e, e->plan->module->entries.at[0].function);
     place_locals(e);
 
-    counted_loop groups = begin_count(u, llvm.GetParam(kernel, X));
+    cpu_begin_outputs(e, llvm_binary(u, LLVMSub, llvm.GetParam(kernel, X_END), llvm.GetParam(kernel, X)));
+    cpu_count groups = cpu_begin_count(e, llvm.GetParam(kernel, X));
     e->context[CPU_GROUP] = groups.i;
     e->context[CPU_GROUP + 1] = llvm.GetParam(kernel, Y);
     e->context[CPU_GROUP + 2] = llvm.GetParam(kernel, Z);
-    zero_fill(u, e->context[CPU_SHARED], shared_size);
+    zero_fill(e, e->context[CPU_SHARED], shared_size);
     if (e->epochs[e->fn->n_insts - 1]) {
         run_in_turns(e, threads, e->context[CPU_FRAME], entry);
     } else if (e->waves == 1) {
         e->context[CPU_WAVE] = llvm_i32(u, 0);
         run_wave(e, threads, e->frame_size);
     } else {
-        counted_loop waves = begin_count(u, llvm_i32(u, 0));
+        cpu_count waves = cpu_begin_count(e, llvm_i32(u, 0));
         e->context[CPU_WAVE] = waves.i;
         run_wave(e, threads, e->frame_size);
-        end_count(u, waves, 1, llvm_i32(u, e->waves));
+        cpu_end_count(e, waves, 1, llvm_i32(u, e->waves));
     }
-    end_count(u, groups, 1, llvm.GetParam(kernel, X_END));
+    cpu_end_count(e, groups, 1, llvm.GetParam(kernel, X_END));
     llvm.BuildBr(u->builder, e->stopped);
     llvm_enter(u, e->stopped);
+    cpu_end_outputs(e);
+    if (e->plan->arch->gathers)
+        llvm_intrinsic(u, "llvm.x86.avx.vzeroupper", NULL, 0, NULL, 0);
     llvm.BuildRetVoid(u->builder);
     llvm_enter(u, entry);
     llvm.BuildBr(u->builder, start);
@@ -313,6 +297,21 @@ static void export_layout(const cpu_emitter *e, const kernel_layout *needs, cons
     llvm.SetLinkage(layout, LLVMExternalLinkage);
 }
 
+static bool is_narrow(const ir_inst *in)
+{
+    return ir_bits(in->type) == 8 || ir_bits(in->type) == 16;
+}
+
+/* With AVX512BW, LLVM joins the masks of two registers into one and parts them again at each use, which takes several
+ * cycles. So code that has no use for bytes or halves goes without. */
+static const char *features_for(const cpu_plan *plan)
+{
+    const cpu_arch *arch = plan->arch;
+    if (arch->mask_registers && plan->width > arch->lanes && !ir_module_has(plan->module, is_narrow))
+        return rf_sprintf(plan->module->job, "%s,-avx512bw", arch->llvm_features);
+    return arch->llvm_features;
+}
+
 kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
 {
     const ir_module *module = plan->module;
@@ -320,7 +319,8 @@ kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
     const ir_entry *entry = &module->entries.at[0];
     const uint32_t threads = ir_group_threads(&entry->info);
     llvm_check_nesting(module);
-    llvm_unit *u = llvm_unit_create(job, NULL, plan->arch->llvm_cpu, plan->arch->llvm_features);
+    const char *features = features_for(plan);
+    llvm_unit *u = llvm_unit_create(job, NULL, plan->arch->llvm_cpu, features);
     cpu_emitter e = {
         .u = u,
         .plan = plan,
@@ -333,13 +333,14 @@ kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
         .zeros = llvm_data(u, NULL, sizeof(uint32_t[CPU_MAX_WORDS])),
         .inline_budget = INLINE_LANES / plan->width,
     };
-    e.all_shapes = cpu_find_shapes(module, e.width, e.waves);
-    kernel_layout layout = {
-        .shared_size = place_globals(&e), .fused = plan->fused, .flush = plan->flush, .coherent = plan->coherent};
+    e.all_shapes = cpu_find_shapes(module, e.width, false);
+    const uint32_t shared_size = place_globals(&e);
+    kernel_layout layout = {.fused = plan->fused, .flush = plan->flush, .coherent = plan->coherent};
+    layout.shared_size = shared_size ? shared_size + CPU_WINDOW_PADDING : 0;
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (f != entry->function && module->functions.at[f].n_insts)
             e.functions[f] = declare_callee(&e, f);
-    define_kernel(&e, symbol, threads, layout.shared_size);
+    define_kernel(&e, symbol, threads, shared_size);
     layout.frames_size = e.frame_size;
     for (uint32_t f = 0; f < module->functions.count; f++)
         if (e.functions[f])
@@ -352,7 +353,7 @@ kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
         if (e.functions[f])
             blocks = RF_MAX(blocks, llvm.CountBasicBlocks(e.functions[f]));
     if (blocks > THOROUGH_BLOCKS)
-        llvm_hurry(u, plan->arch->llvm_cpu, plan->arch->llvm_features);
+        llvm_hurry(u, plan->arch->llvm_cpu, features);
     const rf_text code = llvm_emit(u, assembly);
     return (kernel_image){.code = code.at, .size = code.count, .symbol = symbol, .layout = layout};
 }

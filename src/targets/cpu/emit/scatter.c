@@ -1,10 +1,8 @@
 /* Memory at unrelated addresses in each lane. Loads go without branches, by gathering or by pointing dead lanes at
- * harmless memory; stores and atomics loop over the live lanes in ascending order. */
-#include "targets/cpu/emit/emit.h"
+ * harmless memory; stores loop over the live lanes in ascending order. */
+#include "targets/cpu/emit/access.h"
 
 #include <string.h>
-
-enum { VALUES, OFFSETS, BASES, EXPECTED }; /* the scratch areas */
 
 static bool has_one_base(const cpu_scatter *s)
 {
@@ -19,20 +17,15 @@ static LLVMValueRef addresses(const cpu_emitter *e, const cpu_scatter *s)
 /* Puts the lanes' offsets, or their whole addresses, where lane_pointer finds them. */
 static LLVMValueRef spill_addresses(cpu_emitter *e, const cpu_scatter *s)
 {
-    return has_one_base(s) ? cpu_spill(e, OFFSETS, s->offsets) : cpu_spill(e, BASES, addresses(e, s));
-}
-
-static LLVMValueRef element_at(const cpu_emitter *e, LLVMValueRef array, LLVMValueRef index, uint32_t bytes)
-{
-    index = llvm_cast(e->u, LLVMZExt, index, e->u->types[RF_I64]);
-    return llvm_offset(e->u, array, llvm_binary(e->u, LLVMMul, index, llvm_constant(e->u, RF_I64, bytes)));
+    return has_one_base(s) ? cpu_spill(e, CPU_SPILL_OFFSETS, s->offsets)
+                           : cpu_spill(e, CPU_SPILL_BASES, addresses(e, s));
 }
 
 static LLVMValueRef lane_pointer(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef spilled, LLVMValueRef lane)
 {
     const llvm_unit *u = e->u;
     rf_type type = has_one_base(s) ? RF_I32 : RF_I64;
-    LLVMValueRef word = llvm_read(u, u->types[type], element_at(e, spilled, lane, ir_bytes(type)), 4);
+    LLVMValueRef word = llvm_read(u, u->types[type], cpu_element_at(e, spilled, lane, ir_bytes(type)), 4);
     /* Or LLVM would take each lane out of the register, which is slower than reading it back. */
     llvm.SetVolatile(word, true);
     return has_one_base(s) ? llvm_offset(u, s->base, llvm_cast(u, LLVMZExt, word, u->types[RF_I64]))
@@ -85,24 +78,46 @@ static LLVMValueRef load_row(const cpu_emitter *e, LLVMValueRef pointer, rf_type
     return llvm_intrinsic(u, "llvm.masked.load", types, 2, args, 3);
 }
 
-void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count,
-                   LLVMValueRef *values)
+/* The address of each lane's row: from `pointers`, or else read from `spilled` when it is wanted, as there are not
+ * registers enough for all. */
+typedef struct row_source {
+    const LLVMValueRef *pointers;
+    const cpu_scatter *scatter;
+    LLVMValueRef spilled;
+} row_source;
+
+static LLVMValueRef row_at(const cpu_emitter *e, const row_source *from, uint32_t lane, uint32_t first)
 {
-    const llvm_unit *u = e->u;
+    LLVMValueRef row =
+        from->pointers ? from->pointers[lane] : lane_pointer(e, from->scatter, from->spilled, llvm_i32(e->u, lane));
+    return llvm_offset(e->u, row, llvm_i32(e->u, 4 * first));
+}
+
+static void load_rows(const cpu_emitter *e, const row_source *from, rf_type type, uint32_t count, bool packed,
+                      LLVMValueRef *values)
+{
     const uint32_t n = RF_MIN(count, 4u);
     for (uint32_t done = 0; done < count; done += 4) {
-        const uint32_t first = chunk_start(done, count);
-        LLVMValueRef rows[4], parts[CPU_MAX_WIDTH / 4];
-        for (uint32_t r = 0; r < 4; r++) {
-            for (uint32_t quad = 0; quad < e->width / 4; quad++) {
-                LLVMValueRef at = llvm_offset(u, pointers[4 * quad + r], llvm_i32(u, 4 * first));
-                parts[quad] = load_row(e, at, type, n);
-            }
-            rows[r] = cpu_concat(e, parts, e->width / 4);
+        const uint32_t first = chunk_start(done, count), vectors = packed ? 1 : 4;
+        LLVMValueRef rows[4], parts[CPU_MAX_WIDTH];
+        for (uint32_t r = 0; r < vectors; r++) {
+            for (uint32_t i = 0; i < e->width / vectors; i++)
+                parts[i] = load_row(e, row_at(e, from, vectors * i + r, first), type, n);
+            rows[r] = cpu_concat(e, parts, e->width / vectors);
+        }
+        if (packed) {
+            values[first / CPU_BUNDLE] = rows[0];
+            continue;
         }
         cpu_transpose(e, rows);
         memcpy(values + first, rows, n * sizeof(LLVMValueRef));
     }
+}
+
+void cpu_load_rows(const cpu_emitter *e, const LLVMValueRef *pointers, rf_type type, uint32_t count, bool packed,
+                   LLVMValueRef *values)
+{
+    load_rows(e, &(row_source){.pointers = pointers}, type, count, packed, values);
 }
 
 void cpu_store_rows(const cpu_emitter *e, const LLVMValueRef *pointers, uint32_t count, const LLVMValueRef *values)
@@ -151,29 +166,43 @@ static void load_pairs(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef 
         values[k] = cpu_shuffle(e, halves[0], halves[1], indices[k], e->width);
 }
 
+/* The same access with no mask: its dead lanes read zeros. */
+static cpu_scatter with_zeros(const cpu_emitter *e, cpu_scatter s)
+{
+    const llvm_unit *u = e->u;
+    if (has_one_base(&s))
+        s.base = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, s.base, u->types[RF_I64]), e->width);
+    LLVMValueRef zeros = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
+    s.base = llvm_select(u, cpu_to_bools(e, s.mask), addresses(e, &s), zeros);
+    s.offsets = llvm.ConstNull(llvm.TypeOf(s.offsets));
+    s.mask = NULL;
+    return s;
+}
+
 static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     cpu_scatter safe = *s;
-    LLVMValueRef live = cpu_to_bools(e, s->mask), pointers[CPU_MAX_WIDTH];
-    if (s->mask) {
+    LLVMValueRef live = cpu_to_bools(e, s->mask);
+    /* Whole addresses cost twice what offsets do, but then no component has to be cleared. */
+    if (s->mask && (!has_one_base(s) || s->packed || s->count > 4)) {
+        safe = with_zeros(e, *s);
+    } else if (s->mask) {
         safe.offsets = llvm_select(u, live, s->offsets, llvm.ConstNull(llvm.TypeOf(s->offsets)));
-        LLVMValueRef zeros =
-            has_one_base(s) ? e->zeros : cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
-        safe.base = llvm_select(u, has_one_base(s) ? cpu_any(e, s->mask) : live, s->base, zeros);
+        safe.base = llvm_select(u, cpu_any(e, s->mask), s->base, e->zeros);
     }
     LLVMValueRef spilled = spill_addresses(e, &safe), none = llvm.ConstNull(cpu_vector_type(e, s->type));
-    for (uint32_t lane = 0; s->count != 2 && lane < e->width; lane++)
-        pointers[lane] = lane_pointer(e, &safe, spilled, llvm_i32(u, lane));
+    const row_source from = {.scatter = &safe, .spilled = spilled};
     values[0] = none;
     if (s->count == 2)
         load_pairs(e, &safe, spilled, values);
     if (s->count > 2)
-        cpu_load_rows(e, pointers, s->type, s->count, values);
-    for (uint32_t lane = 0; s->count == 1 && lane < e->width; lane++)
-        values[0] = llvm.BuildInsertElement(u->builder, values[0], llvm_read(u, u->types[s->type], pointers[lane], 1),
-                                            llvm_i32(u, lane), "");
-    for (uint32_t k = 0; s->mask && k < s->count; k++)
+        load_rows(e, &from, s->type, s->count, s->packed, values);
+    for (uint32_t lane = 0; s->count == 1 && lane < e->width; lane++) {
+        LLVMValueRef value = llvm_read(u, u->types[s->type], row_at(e, &from, lane, 0), 1);
+        values[0] = llvm.BuildInsertElement(u->builder, values[0], value, llvm_i32(u, lane), "");
+    }
+    for (uint32_t k = 0; safe.mask && k < s->count; k++)
         values[k] = llvm_select(u, live, values[k], none);
 }
 
@@ -182,11 +211,9 @@ cpu_lane_loop cpu_begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
     const llvm_unit *u = e->u;
     LLVMValueRef bits = cpu_mask_bits(e, mask);
     LLVMBasicBlockRef before = llvm.GetInsertBlock(u->builder);
-    cpu_lane_loop loop = {.body = llvm_block(u)};
-    loop.done = llvm_block(u);
-    llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, bits, llvm.ConstNull(llvm.TypeOf(bits))), loop.body,
-                     loop.done);
-    llvm_enter(u, loop.body);
+    cpu_lane_loop loop;
+    loop.done = cpu_begin_if(e, llvm_compare(u, LLVMIntNE, bits, llvm.ConstNull(llvm.TypeOf(bits))), false);
+    loop.body = llvm.GetInsertBlock(u->builder);
     loop.bits = llvm.BuildPhi(u->builder, llvm.TypeOf(bits), "");
     llvm.AddIncoming(loop.bits, &bits, &before, 1);
     loop.lane = cpu_lowest_bit(e, loop.bits);
@@ -198,35 +225,81 @@ void cpu_end_lanes(const cpu_emitter *e, cpu_lane_loop *loop)
     const llvm_unit *u = e->u;
     LLVMTypeRef type = llvm.TypeOf(loop->bits);
     LLVMValueRef rest = llvm_binary(u, LLVMAnd, loop->bits, llvm_binary(u, LLVMSub, loop->bits, llvm_int(u, type, 1)));
-    llvm.AddIncoming(loop->bits, &rest, &loop->body, 1);
+    LLVMBasicBlockRef latch = llvm.GetInsertBlock(u->builder);
+    llvm.AddIncoming(loop->bits, &rest, &latch, 1);
     llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, rest, llvm.ConstNull(type)), loop->body, loop->done);
     llvm_enter(u, loop->done);
 }
 
-static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values)
+static void visit_all_lanes(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef spilled, cpu_lane_visitor *visit,
+                            const void *context)
 {
-    const llvm_unit *u = e->u;
-    const uint32_t vector_bytes = 4 * e->width;
-    LLVMValueRef area = cpu_spill(e, VALUES, s->count == 1 ? values[0] : NULL), spilled = spill_addresses(e, s);
-    for (uint32_t done = 0; s->count > 1 && done < s->count; done += 4) {
-        LLVMValueRef rows[4];
-        rows_of_chunk(e, values, done, s->count, rows);
-        for (uint32_t r = 0; r < 4; r++)
-            llvm_write(u, rows[r], llvm_offset(u, area, llvm_i32(u, (done + r) * vector_bytes)), 4);
+    enum { UNROLLED = 8 };
+    const uint32_t step = RF_MIN(e->width, (uint32_t)UNROLLED);
+    const cpu_count steps = cpu_begin_count(e, llvm_i32(e->u, 0));
+    LLVMValueRef first = llvm_cast(e->u, LLVMZExt, steps.i, e->u->types[RF_I64]);
+    for (uint32_t i = 0; i < step; i++) {
+        LLVMValueRef lane = llvm_binary(e->u, LLVMAdd, first, llvm_constant(e->u, RF_I64, i));
+        visit(e, context, lane, lane_pointer(e, s, spilled, lane));
+    }
+    cpu_end_count(e, steps, step, llvm_i32(e->u, e->width));
+}
+
+void cpu_visit_lanes(cpu_emitter *e, const cpu_scatter *s, bool unrolled, cpu_lane_visitor *visit, const void *context)
+{
+    LLVMValueRef spilled = spill_addresses(e, s);
+    LLVMBasicBlockRef done = llvm_block(e->u);
+    if (unrolled) {
+        LLVMBasicBlockRef some = cpu_begin_if(e, cpu_all(e, s->mask), false);
+        visit_all_lanes(e, s, spilled, visit, context);
+        cpu_end_way(e, done, some);
     }
     cpu_lane_loop loop = cpu_begin_lanes(e, s->mask);
-    LLVMValueRef to = lane_pointer(e, s, spilled, loop.lane), column = loop.lane;
+    visit(e, context, loop.lane, lane_pointer(e, s, spilled, loop.lane));
+    cpu_end_lanes(e, &loop);
+    cpu_end_way(e, done, done);
+}
+
+static void store_lane(cpu_emitter *e, const void *context, LLVMValueRef lane, LLVMValueRef to)
+{
+    const llvm_unit *u = e->u;
+    const cpu_scatter *s = context;
+    const uint32_t vector_bytes = 4 * e->width;
+    LLVMValueRef area = cpu_spill(e, CPU_SPILL_VALUES, NULL), column = lane;
     if (s->count > 1) {
-        area = element_at(e, area, llvm_binary(u, LLVMAnd, loop.lane, llvm_i32(u, 3)), vector_bytes);
-        column = llvm_binary(u, LLVMAnd, loop.lane, llvm_i32(u, ~3u));
+        area = cpu_element_at(e, area, llvm_binary(u, LLVMAnd, lane, llvm_i32(u, 3)), vector_bytes);
+        column = llvm_binary(u, LLVMAnd, lane, llvm_i32(u, ~3u));
     }
-    LLVMValueRef from = element_at(e, area, column, ir_bytes(s->type));
+    LLVMValueRef from = cpu_element_at(e, area, column, ir_bytes(s->type));
     LLVMTypeRef row = llvm.VectorType(u->types[ir_int_type(s->type)], RF_MIN(s->count, 4u));
     for (uint32_t done = 0; done < s->count; done += 4) {
         LLVMValueRef value = llvm_read(u, row, llvm_offset(u, from, llvm_i32(u, done * vector_bytes)), 1);
         llvm_write(u, value, llvm_offset(u, to, llvm_i32(u, 4 * chunk_start(done, s->count))), 1);
     }
-    cpu_end_lanes(e, &loop);
+}
+
+static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart)
+{
+    const llvm_unit *u = e->u;
+    LLVMValueRef area = cpu_spill(e, CPU_SPILL_VALUES, s->count == 1 ? values[0] : NULL);
+    for (uint32_t done = 0; s->count > 1 && done < s->count; done += 4) {
+        LLVMValueRef rows[4];
+        rows_of_chunk(e, values, done, s->count, rows);
+        for (uint32_t r = 0; r < 4; r++)
+            llvm_write(u, rows[r], llvm_offset(u, area, llvm_i32(u, (done + r) * 4 * e->width)), 4);
+    }
+    cpu_visit_lanes(e, s, s->count == 1 && !apart, store_lane, s);
+}
+
+static LLVMTypeRef vector_type_of(const cpu_emitter *e, const cpu_scatter *s)
+{
+    return s->packed ? cpu_packed_type(e, s->type) : cpu_vector_type(e, s->type);
+}
+
+/* The vectors of a shared function travel in a scratch area, one after another. */
+static LLVMValueRef part_at(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef parts, uint32_t k)
+{
+    return llvm_offset(e->u, parts, llvm_i32(e->u, k * llvm_lanes(vector_type_of(e, s)) * ir_bytes(s->type)));
 }
 
 /* Gives a shared function its body: the access on its own parameters. */
@@ -241,34 +314,34 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
     s.offsets = llvm.GetParam(function, 1);
     s.mask = llvm.GetParam(function, 2);
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, parts = llvm.GetParam(function, 3);
-    LLVMTypeRef type = cpu_vector_type(e, s.type);
     if (!store)
         load_lane_by_lane(&inner, &s, values);
-    for (uint32_t k = 0; k < s.count; k++) {
-        LLVMValueRef at = llvm_offset(u, parts, llvm_i32(u, k * e->width * ir_bytes(s.type)));
+    for (uint32_t k = 0; k < cpu_vector_count(s.count, s.packed); k++) {
+        LLVMValueRef at = part_at(e, &s, parts, k);
         if (store)
-            values[k] = llvm_read(u, type, at, 1);
+            values[k] = llvm_read(u, vector_type_of(e, &s), at, 1);
         else
             llvm_write(u, values[k], at, 1);
     }
     if (store)
-        store_lane_by_lane(&inner, &s, values);
+        store_lane_by_lane(&inner, &s, values, true);
     llvm.BuildRetVoid(u->builder);
     llvm_enter(u, caller);
 }
 
-/* The components travel in a scratch area, one vector after another. */
+/* The function saves the registers that it uses, or its callers would spill theirs even where they do not call it. */
 static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMValueRef parts)
 {
     const llvm_unit *u = e->u;
-    const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d", store ? "store" : "load", s->count, rf_type_name(s->type),
-                                  has_one_base(s));
+    const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d.%d", store ? "store" : "load", s->count,
+                                  rf_type_name(s->type), has_one_base(s), s->packed);
     LLVMValueRef args[] = {s->base, s->offsets, s->mask ? s->mask : llvm.ConstAllOnes(e->mask_type), parts};
     LLVMValueRef function = llvm.GetNamedFunction(u->module, name);
     if (!function) {
         LLVMTypeRef types[] = {llvm.TypeOf(s->base), llvm.TypeOf(s->offsets), e->mask_type, u->pointer};
         function = cpu_add_function(e, name, u->types[RF_VOID], types, 4);
         llvm.SetLinkage(function, LLVMInternalLinkage);
+        llvm_attribute(u, function, LLVMAttributeFunctionIndex, "no_caller_saved_registers", "");
         define_apart(e, function, *s, store);
     }
     llvm_call(u, function, args, 4);
@@ -281,11 +354,10 @@ void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *valu
     } else if (!apart) {
         load_lane_by_lane(e, s, values);
     } else {
-        LLVMValueRef parts = cpu_spill(e, VALUES, NULL);
+        LLVMValueRef parts = cpu_spill(e, CPU_SPILL_VALUES, NULL);
         call_apart(e, s, false, parts);
-        for (uint32_t k = 0; k < s->count; k++)
-            values[k] = llvm_read(e->u, cpu_vector_type(e, s->type),
-                                  llvm_offset(e->u, parts, llvm_i32(e->u, k * e->width * ir_bytes(s->type))), 1);
+        for (uint32_t k = 0; k < cpu_vector_count(s->count, s->packed); k++)
+            values[k] = llvm_read(e->u, vector_type_of(e, s), part_at(e, s, parts, k), 1);
     }
 }
 
@@ -296,73 +368,18 @@ void cpu_scattered_store(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRe
         return;
     }
     if (!apart || s->count == 1) {
-        store_lane_by_lane(e, s, values);
+        store_lane_by_lane(e, s, values, apart);
         return;
     }
-    LLVMValueRef parts = cpu_spill(e, VALUES, NULL);
+    LLVMValueRef parts = cpu_spill(e, CPU_SPILL_VALUES, NULL);
     for (uint32_t k = 0; k < s->count; k++)
-        llvm_write(e->u, values[k], llvm_offset(e->u, parts, llvm_i32(e->u, k * e->width * ir_bytes(s->type))), 1);
+        llvm_write(e->u, values[k], part_at(e, s, parts, k), 1);
     call_apart(e, s, true, parts);
 }
 
-static const struct {
-    rf_op alu;
-    LLVMAtomicRMWBinOp llvm;
-} atomics[] = {
-    [RF_ATOMIC_ADD] = {RF_OP_iadd, LLVMAtomicRMWBinOpAdd},      [RF_ATOMIC_AND] = {RF_OP_iand, LLVMAtomicRMWBinOpAnd},
-    [RF_ATOMIC_OR] = {RF_OP_ior, LLVMAtomicRMWBinOpOr},         [RF_ATOMIC_XOR] = {RF_OP_ixor, LLVMAtomicRMWBinOpXor},
-    [RF_ATOMIC_IMIN] = {RF_OP_imin, LLVMAtomicRMWBinOpMin},     [RF_ATOMIC_IMAX] = {RF_OP_imax, LLVMAtomicRMWBinOpMax},
-    [RF_ATOMIC_UMIN] = {RF_OP_umin, LLVMAtomicRMWBinOpUMin},    [RF_ATOMIC_UMAX] = {RF_OP_umax, LLVMAtomicRMWBinOpUMax},
-    [RF_ATOMIC_EXCHANGE] = {RF_OP_nop, LLVMAtomicRMWBinOpXchg}, [RF_ATOMIC_COMPARE_EXCHANGE] = {RF_OP_nop},
-};
-
-rf_op cpu_atomic_alu_op(rf_atomic_op op)
+bool cpu_spend_on_lanes(cpu_emitter *e)
 {
-    return atomics[op].alu;
-}
-
-LLVMValueRef cpu_atomic(const cpu_emitter *e, rf_atomic_op op, bool exclusive, rf_type type, LLVMValueRef pointer,
-                        LLVMValueRef value, LLVMValueRef expected)
-{
-    const llvm_unit *u = e->u;
-    const LLVMAtomicOrdering order = LLVMAtomicOrderingSequentiallyConsistent;
-    if (!exclusive && expected)
-        return llvm.BuildExtractValue(
-            u->builder, llvm.BuildAtomicCmpXchg(u->builder, pointer, expected, value, order, order, false), 0, "");
-    if (!exclusive)
-        return llvm.BuildAtomicRMW(u->builder, atomics[op].llvm, pointer, value, order, false);
-    LLVMValueRef old = llvm_read(u, u->types[type], pointer, 4);
-    if (expected)
-        value = llvm_select(u, llvm_compare(u, LLVMIntEQ, old, expected), value, old);
-    else if (atomics[op].alu)
-        value = llvm_alu(u, atomics[op].alu, type, type, false, (LLVMValueRef[]){old, value});
-    llvm_write(u, value, pointer, 4);
-    return old;
-}
-
-static LLVMValueRef lane_of(const cpu_emitter *e, LLVMValueRef held, rf_type type, LLVMValueRef lane)
-{
-    if (!held || llvm.TypeOf(held) != e->u->pointer)
-        return held;
-    return llvm_read(e->u, e->u->types[type], element_at(e, held, lane, ir_bytes(type)), 4);
-}
-
-LLVMValueRef cpu_scattered_atomic(cpu_emitter *e, const cpu_scatter *s, rf_atomic_op op, bool exclusive, bool wanted,
-                                  LLVMValueRef values, LLVMValueRef expected)
-{
-    const llvm_unit *u = e->u;
-    if (wanted || llvm_lanes(llvm.TypeOf(values)))
-        values = cpu_spill(e, VALUES, llvm_lanes(llvm.TypeOf(values)) ? values : cpu_splat(e, values, e->width));
-    if (expected && llvm_lanes(llvm.TypeOf(expected)))
-        expected = cpu_spill(e, EXPECTED, expected);
-    LLVMValueRef spilled = spill_addresses(e, s);
-    cpu_lane_loop loop = cpu_begin_lanes(e, s->mask);
-    LLVMValueRef pointer = lane_pointer(e, s, spilled, loop.lane), value = lane_of(e, values, s->type, loop.lane);
-    LLVMValueRef old = cpu_atomic(e, op, exclusive, s->type, pointer, value, lane_of(e, expected, s->type, loop.lane));
-    if (wanted)
-        llvm_write(u, old, element_at(e, values, loop.lane, ir_bytes(s->type)), 4);
-    cpu_end_lanes(e, &loop);
-    LLVMTypeRef type = cpu_vector_type(e, s->type);
-    return wanted ? llvm_select(u, cpu_to_bools(e, s->mask), llvm_read(u, type, values, 64), llvm.ConstNull(type))
-                  : NULL;
+    const bool affordable = e->inline_budget;
+    e->inline_budget -= affordable;
+    return affordable;
 }

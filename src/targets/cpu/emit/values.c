@@ -4,6 +4,9 @@
 /* How many ops cpu_get_lane repeats as scalars before it takes a lane out of a vector. */
 enum { LANE_BUDGET = 12 };
 
+/* How many ops a later epoch repeats to spare a value its place in the frame. */
+enum { REPEAT_BUDGET = 10 };
+
 bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in)
 {
     const bool is_group_barrier = in->op == RF_OP_barrier && !ir_is_fence(in);
@@ -34,6 +37,31 @@ static uint32_t epoch_of_definition(const cpu_emitter *e, rf_val value)
     return e->epochs[value + (e->fn->insts[value].op == RF_OP_loop)];
 }
 
+bool cpu_is_of_this_epoch(const cpu_emitter *e, rf_val value)
+{
+    return epoch_of_definition(e, value) == e->epochs[e->at];
+}
+
+bool cpu_has_operands(const cpu_emitter *e, rf_val value)
+{
+    return e->costs[value] || cpu_is_of_this_epoch(e, value);
+}
+
+static uint8_t cost_to_repeat(const cpu_emitter *e, const ir_inst *in)
+{
+    if (in->op == RF_OP_constant || in->op == RF_OP_wave_index || in->op == RF_OP_sysval)
+        return 1;
+    if (!ir_is_alu(in->op) || ir_is_float(in->type) || ir_is(in, IR_DIVIDES))
+        return 0;
+    uint32_t ops = 1;
+    for (uint32_t i = 0; i < in->n_src; i++) {
+        if (!e->costs[in->src[i]])
+            return 0;
+        ops += e->costs[in->src[i]] - 1u;
+    }
+    return ops <= REPEAT_BUDGET ? (uint8_t)(1 + ops) : 0;
+}
+
 /* What can be had anywhere for nothing, or NULL. */
 static LLVMValueRef free_value(const cpu_emitter *e, const ir_inst *in)
 {
@@ -54,6 +82,12 @@ static LLVMValueRef free_value(const cpu_emitter *e, const ir_inst *in)
     }
 }
 
+static void note_use(const cpu_emitter *e, rf_val value, uint32_t at)
+{
+    if (value && !e->costs[value] && epoch_of_definition(e, value) != e->epochs[at])
+        e->saved[value].slot.type = cpu_type_of(e, value);
+}
+
 void cpu_begin_values(cpu_emitter *e, uint32_t function)
 {
     rf_job *job = e->u->job;
@@ -61,23 +95,26 @@ void cpu_begin_values(cpu_emitter *e, uint32_t function)
     e->is_entry = function == e->plan->module->entries.at[0].function;
     e->shapes = e->all_shapes[function];
     e->values = RF_NEW(job, LLVMValueRef, fn->n_insts);
-    e->saved = RF_NEW(job, cpu_slot, fn->n_insts);
+    e->saved = RF_NEW(job, cpu_saved, fn->n_insts);
     e->epochs = find_epochs(e);
     e->last_uses = RF_NEW(job, uint32_t, fn->n_insts);
     e->anchored = 0;
+    e->costs = RF_NEW(job, uint8_t, fn->n_insts);
+    e->bundles = cpu_find_bundles(job, fn, &e->shapes);
+    e->packed = RF_NEW(job, LLVMValueRef, fn->n_insts);
+    e->prefetched = (rf_map){0};
     for (size_t i = 0; i < RF_COUNT(e->spills); i++)
         e->spills[i] = NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         const ir_inst *in = &fn->insts[at];
         for (uint32_t i = 0; i < in->n_src; i++) {
             e->last_uses[in->src[i]] = at;
-            if (in->src[i] && epoch_of_definition(e, in->src[i]) != e->epochs[at])
-                e->saved[in->src[i]].type = cpu_type_of(e, in->src[i]);
+            note_use(e, in->src[i], at);
         }
         /* A divergent switch reads its selector again at each case. */
-        rf_val selector = in->op == RF_OP_case ? fn->insts[e->shapes.match[at]].src[0] : RF_NONE;
-        if (selector && epoch_of_definition(e, selector) != e->epochs[at])
-            e->saved[selector].type = cpu_type_of(e, selector);
+        if (in->op == RF_OP_case)
+            note_use(e, fn->insts[e->shapes.match[at]].src[0], at);
+        e->costs[at] = cost_to_repeat(e, in);
     }
 }
 
@@ -117,28 +154,51 @@ void cpu_write_slot(const cpu_emitter *e, const cpu_slot *slot, LLVMValueRef val
     llvm_write(e->u, value, slot->local ? slot->local : frame_address(e, slot), slot->local ? 1 : 4);
 }
 
+void cpu_keep_in(cpu_emitter *e, rf_val value, const cpu_slot *slot, bool is_there)
+{
+    cpu_saved *saved = &e->saved[value];
+    if (saved->slot.type == slot->type && !saved->is_placed)
+        *saved = (cpu_saved){.slot = *slot, .is_placed = true, .is_there = is_there};
+}
+
+bool cpu_is_kept_in(const cpu_emitter *e, rf_val value, const cpu_slot *slot)
+{
+    const cpu_slot *own = &e->saved[value].slot;
+    return own->type && e->saved[value].is_placed && !slot->local && own->offset == slot->offset;
+}
+
 void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held)
 {
-    cpu_slot *saved = &e->saved[value];
+    cpu_saved *saved = &e->saved[value];
     e->values[value] = held;
-    if (saved->type && llvm.IsConstant(held))
-        saved->type = NULL;
-    if (saved->type) {
-        *saved = cpu_new_slot(e, saved->type, true);
-        cpu_write_slot(e, saved, held);
-    }
+    if (saved->slot.type && llvm.IsConstant(held))
+        saved->slot.type = NULL;
+    if (!saved->slot.type || saved->is_there)
+        return;
+    if (!saved->is_placed)
+        saved->slot = cpu_new_slot(e, saved->slot.type, true);
+    saved->is_placed = true;
+    cpu_write_slot(e, &saved->slot, held);
 }
 
 static bool is_in_frame(const cpu_emitter *e, rf_val value)
 {
-    return e->values[value] && e->saved[value].type && epoch_of_definition(e, value) != e->epochs[e->at];
+    return e->values[value] && e->saved[value].slot.type && !cpu_is_of_this_epoch(e, value);
 }
 
+static LLVMValueRef compute(cpu_emitter *e, rf_val value);
+
+/* The recursion is bounded by REPEAT_BUDGET. */
 LLVMValueRef cpu_get(cpu_emitter *e, rf_val value)
 {
+    const cpu_bundle *bundle = cpu_bundle_of(&e->bundles, value);
+    if (bundle && !e->values[value])
+        return cpu_component(e, e->packed[bundle->first], cpu_component_in(bundle, value));
     if (!e->values[value])
         return free_value(e, &e->fn->insts[value]);
-    return is_in_frame(e, value) ? cpu_read_slot(e, &e->saved[value]) : e->values[value];
+    if (e->costs[value] && !cpu_is_of_this_epoch(e, value))
+        return compute(e, value);
+    return is_in_frame(e, value) ? cpu_read_slot(e, &e->saved[value].slot) : e->values[value];
 }
 
 LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value)
@@ -174,11 +234,11 @@ static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int
     if (cpu_is_uniform(&e->shapes, value))
         return cpu_get(e, value);
     bool repeatable = ir_is_alu(in->op) && !ir_is_float(in->type) && e->shapes.values[value].run > 1 &&
-                      e->epochs[value] == e->epochs[e->at] && !llvm.IsConstant(e->values[value]);
+                      cpu_has_operands(e, value) && !llvm.IsConstant(e->values[value]);
     if (repeatable && --*budget >= 0)
         return scalar_alu(e, in, lane, budget);
     if (is_in_frame(e, value) && in->type != RF_BOOL) {
-        cpu_slot part = {e->u->types[in->type], NULL, e->saved[value].offset + lane * ir_bytes(in->type)};
+        cpu_slot part = {e->u->types[in->type], NULL, e->saved[value].slot.offset + lane * ir_bytes(in->type)};
         return llvm_read(e->u, part.type, frame_address(e, &part), 1);
     }
     LLVMValueRef vector = cpu_get(e, value);
@@ -196,7 +256,7 @@ static LLVMValueRef fused(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y, 
     return llvm_alu(e->u, RF_OP_ffma, RF_F32, RF_F32, true, (LLVMValueRef[]){x, y, z});
 }
 
-/* The processor's estimate, refined to within 2 ULP. At 0 and infinity the estimate is already the answer. */
+/* The processor's estimate, refined to within 2 ULP. */
 static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
 {
     const llvm_unit *u = e->u;
@@ -212,10 +272,11 @@ static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
     LLVMValueRef estimate = cpu_concat(e, parts, e->width / lanes), half = llvm_real(u, type, 0.5);
     LLVMValueRef root = llvm.BuildFNeg(u->builder, llvm_binary(u, LLVMFMul, x, estimate), "");
     LLVMValueRef error = fused(e, root, estimate, llvm_real(u, type, 1));
+    /* It is NaN where the estimate is 0 or infinite, and then any positive number keeps that. */
+    error = llvm_select(u, llvm.BuildFCmp(u->builder, LLVMRealOLT, error, half, ""), error, half);
     /* The 12-bit estimate needs the series' second term. */
     LLVMValueRef series = lanes == 16 ? half : fused(e, error, llvm_real(u, type, 0.375), half);
-    LLVMValueRef refined = fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
-    return llvm_select(u, llvm.BuildFCmp(u->builder, LLVMRealUNO, error, error, ""), estimate, refined);
+    return fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
 }
 
 static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
@@ -241,14 +302,21 @@ static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
     return in->type == RF_BOOL ? cpu_to_mask(e, result) : result;
 }
 
-void cpu_emit_alu(cpu_emitter *e, const ir_inst *in)
+static LLVMValueRef compute(cpu_emitter *e, rf_val value)
 {
-    if (e->shapes.values[e->at].always_true)
-        cpu_set(e, e->at, llvm_constant(e->u, RF_BOOL, 1));
-    else if (cpu_is_uniform(&e->shapes, e->at))
-        cpu_set(e, e->at, scalar_alu(e, in, 0, &(int){LANE_BUDGET}));
+    const ir_inst *in = &e->fn->insts[value];
+    if (e->shapes.values[value].always_true)
+        return llvm_constant(e->u, RF_BOOL, 1);
+    return cpu_is_uniform(&e->shapes, value) ? scalar_alu(e, in, 0, &(int){LANE_BUDGET}) : vector_alu(e, in);
+}
+
+void cpu_emit_alu(cpu_emitter *e)
+{
+    const cpu_bundle *bundle = cpu_bundle_of(&e->bundles, e->at);
+    if (bundle)
+        cpu_emit_bundled_alu(e, bundle);
     else
-        cpu_set(e, e->at, vector_alu(e, in));
+        cpu_set(e, e->at, compute(e, e->at));
 }
 
 void cpu_anchor_values(cpu_emitter *e)
@@ -258,9 +326,10 @@ void cpu_anchor_values(cpu_emitter *e)
         if (ir_ops[in->op].flags & IR_FLOW)
             break;
         /* A product is left free to fuse with its sum. */
-        if (ir_is_alu(in->op) && in->type == RF_F32 && in->op != RF_OP_fmul && e->last_uses[at] > e->at &&
+        LLVMValueRef held = cpu_bundle_of(&e->bundles, at) ? e->packed[at] : e->values[at];
+        if (held && ir_is_alu(in->op) && in->type == RF_F32 && in->op != RF_OP_fmul && e->last_uses[at] > e->at &&
             !cpu_is_uniform(&e->shapes, at))
-            llvm_intrinsic(e->u, "llvm.fake.use", NULL, 0, &e->values[at], 1);
+            llvm_intrinsic(e->u, "llvm.fake.use", NULL, 0, &held, 1);
     }
     e->anchored = e->at;
 }

@@ -1,4 +1,4 @@
-/* Building blocks on LLVM vectors: shuffles, masks and scratch space. */
+/* Building blocks on LLVM vectors: shuffles, masks, scratch space, and the emitter's own branches and loops. */
 #include "targets/cpu/emit/emit.h"
 
 LLVMTypeRef cpu_vector_type(const cpu_emitter *e, rf_type type)
@@ -74,7 +74,9 @@ LLVMValueRef cpu_to_bools(const cpu_emitter *e, LLVMValueRef mask)
 {
     if (!mask)
         return llvm.ConstAllOnes(llvm.VectorType(e->u->types[RF_BOOL], e->width));
-    return e->plan->arch->mask_registers ? mask : llvm_compare(e->u, LLVMIntSLT, mask, llvm.ConstNull(e->mask_type));
+    if (e->plan->arch->mask_registers)
+        return mask;
+    return llvm_compare(e->u, LLVMIntSLT, mask, llvm.ConstNull(llvm.TypeOf(mask)));
 }
 
 LLVMValueRef cpu_to_mask(const cpu_emitter *e, LLVMValueRef bools)
@@ -101,14 +103,13 @@ LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask)
 static LLVMValueRef folded_bits(const cpu_emitter *e, LLVMValueRef mask, LLVMOpcode op)
 {
     uint32_t lanes = e->width;
-    if (!mask || e->plan->arch->mask_registers)
+    if (!mask)
         return exact_bits(e, mask);
     for (; lanes > e->plan->arch->lanes; lanes /= 2) {
         LLVMValueRef low = cpu_slice(e, mask, 0, 1, lanes / 2);
         mask = llvm_binary(e->u, op, low, cpu_slice(e, mask, lanes / 2, 1, lanes / 2));
     }
-    LLVMValueRef bools = llvm_compare(e->u, LLVMIntSLT, mask, llvm.ConstNull(llvm.TypeOf(mask)));
-    return llvm_cast(e->u, LLVMBitCast, bools, llvm.IntTypeInContext(e->u->context, lanes));
+    return llvm_cast(e->u, LLVMBitCast, cpu_to_bools(e, mask), llvm.IntTypeInContext(e->u->context, lanes));
 }
 
 LLVMValueRef cpu_any(const cpu_emitter *e, LLVMValueRef mask)
@@ -131,7 +132,22 @@ LLVMValueRef cpu_lowest_bit(const cpu_emitter *e, LLVMValueRef bits)
     return llvm_cast(e->u, LLVMTrunc, index, e->u->types[RF_I32]);
 }
 
-LLVMValueRef cpu_spill(cpu_emitter *e, unsigned area, LLVMValueRef vector)
+LLVMValueRef cpu_highest_bit(const cpu_emitter *e, LLVMValueRef bits)
+{
+    LLVMTypeRef type = llvm.TypeOf(bits);
+    LLVMValueRef zeros =
+        llvm_intrinsic(e->u, "llvm.ctlz", &type, 1, (LLVMValueRef[]){bits, llvm_constant(e->u, RF_BOOL, 0)}, 2);
+    zeros = llvm_cast(e->u, LLVMTrunc, zeros, e->u->types[RF_I32]);
+    return llvm_binary(e->u, LLVMSub, llvm_i32(e->u, RF_MAX(e->width, 32u) - 1), zeros);
+}
+
+LLVMValueRef cpu_element_at(const cpu_emitter *e, LLVMValueRef array, LLVMValueRef index, uint32_t bytes)
+{
+    index = llvm_cast(e->u, LLVMZExt, index, e->u->types[RF_I64]);
+    return llvm_offset(e->u, array, llvm_binary(e->u, LLVMMul, index, llvm_constant(e->u, RF_I64, bytes)));
+}
+
+LLVMValueRef cpu_spill(cpu_emitter *e, cpu_spill_area area, LLVMValueRef vector)
 {
     if (!e->spills[area]) {
         e->spills[area] =
@@ -150,4 +166,57 @@ void cpu_branch_likely(const cpu_emitter *e, LLVMValueRef test, LLVMBasicBlockRe
                                  llvm.ValueAsMetadata(llvm_i32(e->u, 2000)), llvm.ValueAsMetadata(llvm_i32(e->u, 1))};
     llvm.SetMetadata(llvm.BuildCondBr(e->u->builder, test, likely, rare), llvm.GetMDKindIDInContext(context, "prof", 4),
                      llvm.MetadataAsValue(context, llvm.MDNodeInContext2(context, weights, 3)));
+}
+
+LLVMValueRef cpu_lane_at(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVMValueRef lane)
+{
+    if (type == RF_BOOL || llvm.IsAConstantInt(lane))
+        return llvm.BuildExtractElement(e->u->builder, x, lane, "");
+    LLVMValueRef spilled = cpu_spill(e, CPU_SPILL_VALUES, x);
+    return llvm_read(e->u, e->u->types[type], cpu_element_at(e, spilled, lane, ir_bytes(type)), 1);
+}
+
+LLVMBasicBlockRef cpu_begin_if(const cpu_emitter *e, LLVMValueRef test, bool is_likely)
+{
+    LLVMBasicBlockRef then = llvm_block(e->u), otherwise = llvm_block(e->u);
+    if (is_likely)
+        cpu_branch_likely(e, test, then, otherwise);
+    else
+        llvm.BuildCondBr(e->u->builder, test, then, otherwise);
+    llvm_enter(e->u, then);
+    return otherwise;
+}
+
+void cpu_end_way(const cpu_emitter *e, LLVMBasicBlockRef done, LLVMBasicBlockRef next)
+{
+    llvm.BuildBr(e->u->builder, done);
+    llvm_enter(e->u, next);
+}
+
+cpu_count cpu_begin_count(const cpu_emitter *e, LLVMValueRef first)
+{
+    const llvm_unit *u = e->u;
+    LLVMBasicBlockRef before = llvm.GetInsertBlock(u->builder), head = llvm_block(u);
+    cpu_end_way(e, head, head);
+    LLVMValueRef i = llvm.BuildPhi(u->builder, u->types[RF_I32], "");
+    llvm.AddIncoming(i, &first, &before, 1);
+    return (cpu_count){i, head};
+}
+
+void cpu_end_count(const cpu_emitter *e, cpu_count loop, uint32_t step, LLVMValueRef end)
+{
+    const llvm_unit *u = e->u;
+    LLVMValueRef next = llvm_binary(u, LLVMAdd, loop.i, llvm_i32(u, step));
+    LLVMBasicBlockRef latch = llvm.GetInsertBlock(u->builder), done = llvm_block(u);
+    llvm.AddIncoming(loop.i, &next, &latch, 1);
+    llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntNE, next, end), loop.head, done);
+    llvm_enter(u, done);
+}
+
+void cpu_zero_fill(const cpu_emitter *e, LLVMValueRef pointer, LLVMValueRef bytes)
+{
+    const llvm_unit *u = e->u;
+    const cpu_count loop = cpu_begin_count(e, llvm_i32(u, 0));
+    llvm_write(u, llvm.ConstNull(llvm.VectorType(u->types[RF_I32], 16)), llvm_offset(u, pointer, loop.i), 64);
+    cpu_end_count(e, loop, 64, bytes);
 }

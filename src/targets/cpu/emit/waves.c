@@ -1,6 +1,6 @@
 /* The wave ops that pass_lower_waves leaves. Inactive lanes are replaced by the identity, then log2(width) shuffles do
  * the work. */
-#include "targets/cpu/emit/emit.h"
+#include "targets/cpu/emit/access.h"
 
 #include <math.h>
 
@@ -61,15 +61,6 @@ LLVMValueRef cpu_prefix(const cpu_emitter *e, rf_op op, rf_type type, LLVMValueR
     return x;
 }
 
-static LLVMValueRef lane_at(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVMValueRef lane)
-{
-    const llvm_unit *u = e->u;
-    if (type == RF_BOOL || llvm.IsAConstantInt(lane))
-        return llvm.BuildExtractElement(u->builder, x, lane, "");
-    LLVMValueRef offset = llvm_binary(u, LLVMMul, lane, llvm_i32(u, ir_bytes(type)));
-    return llvm_read(u, u->types[type], llvm_offset(u, cpu_spill(e, 0, x), offset), 1);
-}
-
 static LLVMValueRef read_lane(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVMValueRef lane)
 {
     const llvm_unit *u = e->u;
@@ -78,7 +69,7 @@ static LLVMValueRef read_lane(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVM
     LLVMTypeRef index_type = llvm.TypeOf(lane);
     LLVMValueRef exists = llvm_compare(u, LLVMIntULT, lane, llvm_int(u, index_type, e->width));
     if (!llvm_lanes(index_type)) {
-        LLVMValueRef value = lane_at(e, x, type, llvm_binary(u, LLVMAnd, lane, llvm_i32(u, e->width - 1)));
+        LLVMValueRef value = cpu_lane_at(e, x, type, llvm_binary(u, LLVMAnd, lane, llvm_i32(u, e->width - 1)));
         return llvm_select(u, exists, value, llvm_constant(u, type, 0));
     }
     uint32_t indices[CPU_MAX_WIDTH], known = 0;
@@ -90,8 +81,10 @@ static LLVMValueRef read_lane(cpu_emitter *e, LLVMValueRef x, rf_type type, LLVM
     }
     if (known == e->width)
         return cpu_shuffle(e, x, NULL, indices, e->width);
+    if (cpu_can_permute(e, type, e->width))
+        return llvm_select(u, exists, cpu_permute(e, x, lane), llvm.ConstNull(llvm.TypeOf(x)));
     rf_type held = type == RF_BOOL ? RF_I32 : type;
-    cpu_scatter from = {cpu_spill(e, 0, llvm_cast(u, LLVMZExt, x, cpu_vector_type(e, held))),
+    cpu_scatter from = {cpu_spill(e, CPU_SPILL_VALUES, llvm_cast(u, LLVMZExt, x, cpu_vector_type(e, held))),
                         llvm_binary(u, LLVMMul, lane, llvm_int(u, index_type, ir_bytes(held))), cpu_to_mask(e, exists),
                         held, 1};
     LLVMValueRef value;
@@ -128,7 +121,7 @@ void cpu_emit_wave_op(cpu_emitter *e, const ir_inst *in)
     case RF_OP_wave_read_first:
         result = !e->mask || cpu_is_uniform(&e->shapes, in->src[0])
                      ? cpu_get_lane(e, in->src[0], 0)
-                     : lane_at(e, x, type, cpu_lowest_bit(e, cpu_mask_bits(e, e->mask)));
+                     : cpu_lane_at(e, x, type, cpu_lowest_bit(e, cpu_mask_bits(e, e->mask)));
         break;
     default:
         result = cpu_is_uniform(&e->shapes, e->at)
