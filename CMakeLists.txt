@@ -47,8 +47,13 @@ target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=of
 file(GLOB_RECURSE raster_sources src/raster/*.c)
 set_source_files_properties(${raster_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
-# The cache of compiled code is keyed on the build id of whatever holds the library.
-target_link_options(refract_core INTERFACE LINKER:--build-id)
+file(GLOB_RECURSE digested_files CONFIGURE_DEPENDS src/*.[ch] src/*.def include/*)
+add_custom_command(OUTPUT generated/source_digest.h
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=generated/source_digest.h
+        -P ${PROJECT_SOURCE_DIR}/cmake/source_digest.cmake
+    DEPENDS ${digested_files} cmake/source_digest.cmake VERBATIM)
+set_source_files_properties(src/devices/stored_kernel.c PROPERTIES
+    INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated OBJECT_DEPENDS ${PROJECT_BINARY_DIR}/generated/source_digest.h)
 include(cmake/libraries.cmake)
 
 if(REFRACT_COMMAND OR REFRACT_TESTS)

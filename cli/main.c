@@ -13,8 +13,9 @@
 #endif
 
 const command *const commands[] = {
-    &run_command,  &check_command, &debug_command,    &diff_command,    &init_command, &compile_command,
-    &info_command, &dis_command,   &validate_command, &devices_command, &help_command, NULL,
+    &run_command,     &check_command,      &debug_command, &diff_command, &init_command,
+    &compile_command, &precompile_command, &info_command,  &dis_command,  &validate_command,
+    &devices_command, &help_command,       NULL,
 };
 
 const command *command_named(task *t, const char *name)

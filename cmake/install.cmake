@@ -19,7 +19,7 @@ function(refract_install_pkg_config name libs)
     install(FILES ${PROJECT_BINARY_DIR}/package/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 refract_install_pkg_config(refract "-lrefract")
-refract_install_pkg_config(refract-static "-l:librefract.a -pthread -ldl -lm -Wl,--build-id")
+refract_install_pkg_config(refract-static "-l:librefract.a -pthread -ldl -lm")
 
 # The command writes its own manual and completions, so a cross build has neither.
 function(refract_install_help flag name folder)

@@ -3,7 +3,6 @@
 add_library(refract_shared SHARED $<TARGET_OBJECTS:refract_core>)
 add_dependencies(refract_shared refract_core)
 target_link_libraries(refract_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
-target_link_options(refract_shared PRIVATE LINKER:--build-id)
 set_target_properties(refract_shared PROPERTIES EXPORT_NAME refract VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # An archive knows nothing of visibility, so the objects become one, in which the hidden symbols can be local.
@@ -19,7 +18,6 @@ add_custom_command(OUTPUT refract.o
     COMMAND_EXPAND_LISTS VERBATIM)
 add_library(refract_static STATIC ${PROJECT_BINARY_DIR}/refract.o)
 target_link_libraries(refract_static INTERFACE -pthread ${CMAKE_DL_LIBS} m)
-target_link_options(refract_static INTERFACE LINKER:--build-id)
 set_target_properties(refract_static PROPERTIES EXPORT_NAME static)
 
 foreach(library refract_shared refract_static)

@@ -5,7 +5,7 @@
 #include "common/command.h"
 
 extern const command run_command, compile_command, info_command, dis_command, validate_command, devices_command,
-    help_command, init_command, diff_command, check_command, debug_command;
+    help_command, init_command, diff_command, check_command, debug_command, precompile_command;
 
 /* Every command, until NULL. */
 extern const command *const commands[];

@@ -31,7 +31,7 @@ void print_help(const command *cmd)
         printf("refract: %s\n\nusage: refract COMMAND [OPTIONS] FILES\n       refract --version\n\ncommands:\n",
                tagline);
         for (const command *const *c = commands; *c; c++)
-            printf("  %-10s%s\n", (*c)->name, (*c)->summary);
+            printf("  %-12s%s\n", (*c)->name, (*c)->summary);
         printf("\n%s\n'refract COMMAND --help' lists a command's options.\n\n", conventions);
         print_wrapped(exit_codes, printf("exit codes:"), 0);
         return;

@@ -15,6 +15,7 @@ const option device_options[] = {
     {"min-precision", "16|32", "the bits in which min16float is computed (default: 32)"},
     {"threads", "N", "threads on cpu (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
+    {"kernels", "FILE", "on cuda and hip, run what 'refract precompile' wrote, which needs no LLVM"},
     {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},
     {0},
 };
@@ -33,10 +34,13 @@ static uint32_t timeout_ms(const arguments *args)
 
 session_options session_options_read(const arguments *args)
 {
+    const char *kernels_path = option_text(args, "kernels");
+    const bytes kernels = kernels_path ? file_read(args->task, kernels_path, NULL) : (bytes){0};
     return (session_options){
         *RF_DESC(rf_device_desc, .name = option_text(args, "device"), .arch = option_text(args, "arch"),
                  .threads = option_number(args, "threads", 0, 4096, 0), .no_cache = option_text(args, "no-cache"),
-                 .validate = option_text(args, "validation-layer"), .min_precision = option_min_precision(args)),
+                 .validate = option_text(args, "validation-layer"), .min_precision = option_min_precision(args),
+                 .kernels = kernels.data, .kernels_size = kernels.size, .kernels_name = kernels_path),
         *RF_DESC(rf_pipeline_desc, .wave_size = option_wave_size(args)),
         *RF_DESC(rf_dispatch_desc, .timeout_ms = timeout_ms(args)),
     };

@@ -25,6 +25,12 @@ typedef struct rf_device_desc {
     bool validate;          /* on vulkan, turn the validation layer on, and fail where it complains */
     bool no_cache;          /* neither read nor write compiled code on disk */
     uint32_t min_precision; /* the bits in which min16float is computed: 16, or 0 or 32 */
+
+    /* On cuda and hip: what rf_device_save_kernels gave, or several of those joined. Such kernels need no LLVM. */
+    const void *kernels;
+    size_t kernels_size;
+    const char *kernels_name; /* for messages */
+    bool compile_only;        /* on cuda and hip: need no GPU, and let a dispatch compile for `arch` but run nothing */
 } rf_device_desc;
 
 typedef struct rf_device_info {
@@ -39,6 +45,10 @@ RF_API const char *rf_device_kind(uint32_t index);
 RF_API rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_error *error);
 RF_API void rf_device_close(rf_device *device);
 RF_API const rf_device_info *rf_device_describe(const rf_device *device);
+
+/* Of a device that is compile_only: the kernels of all the pipelines and dispatches so far. They serve only this
+ * release of Refract; another compiles what it needs again. */
+RF_API rf_status rf_device_save_kernels(rf_device *device, rf_blob **kernels, rf_error *error);
 
 /* Makes the dispatches that are running end with RF_ERR_CANCELLED, but on cuda and hip. Safe in a signal handler.
  * On vulkan it interrupts a shader's loops only in a dispatch that has a time-out. */

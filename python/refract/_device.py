@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _structs as c
 from ._dtypes import check_numbers
-from ._library import Error, Handle, c_text, call, lib, text, u32
+from ._library import Error, Handle, c_text, call, call_for_blob, lib, text, u32
 from ._reflection import Binding
 from ._views import (
     Array,
@@ -48,9 +48,12 @@ class Device:
         cache: bool = True,
         validation_layer: bool = False,
         min_precision: int = 0,
+        kernels: bytes | None = None,
+        compile_only: bool = False,
     ) -> None:
         desc = c.rf_device_desc(name=c_text(name), arch=c_text(arch), threads=u32(threads, "threads"))
         desc.no_cache, desc.validate = not cache, validation_layer
+        desc.kernels, desc.kernels_size, desc.compile_only = kernels, len(kernels or b""), compile_only
         desc.min_precision = self._min_precision = u32(min_precision, "min_precision")
         self._users: list[tuple[int, bool]] = []  # each thread that is at work here, and whether it must be alone
         self._handle = Handle(lib.rf_device_open, lib.rf_device_close, byref(desc))
@@ -65,6 +68,10 @@ class Device:
     def upload(self, value: Array | Buffer | Texture) -> "Resource":
         """Makes a copy that stays on the device between dispatches."""
         return Resource(self, Buffer(value) if isinstance(value, np.ndarray) else value)
+
+    def save_kernels(self) -> bytes:
+        """Of a device that is compile_only: what it has compiled, for the `kernels` of one that has no LLVM."""
+        return call_for_blob(lib.rf_device_save_kernels, self._handle)
 
     def cancel(self) -> None:
         """Stops the dispatches that other threads are running. Those on cuda and hip run to their end."""

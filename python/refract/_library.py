@@ -40,6 +40,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "rf_device_open": (_STATUS, _P, _P),
     "rf_device_close": (None, _P),
     "rf_device_describe": (POINTER(c.rf_device_info), _P),
+    "rf_device_save_kernels": (_STATUS, _P, _P),
     "rf_device_cancel": (None, _P),
     "rf_resource_measure": (_STATUS, _P, _P),
     "rf_resource_create": (_STATUS, _P, _P, _P),

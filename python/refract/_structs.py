@@ -180,6 +180,10 @@ class rf_device_desc(Description):
         (c_uint32, "threads"),
         (c_bool, "validate no_cache"),
         (c_uint32, "min_precision"),
+        (c_char_p, "kernels"),
+        (c_size_t, "kernels_size"),
+        (c_char_p, "kernels_name"),
+        (c_bool, "compile_only"),
     )
 
 

@@ -60,9 +60,10 @@ typedef struct device_kernel {
     rf_device *device;
     device_shader shader; /* after pass_select_entry */
     uint32_t wave_size;
-    bool wave_size_is_asked; /* by the caller */
-    uint32_t call_depth;     /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
-    void *state;             /* the device's: its code, or the variants of that */
+    bool wave_size_is_asked;                    /* by the caller */
+    uint32_t call_depth;                        /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
+    void *state;                                /* the device's: its code, or the variants of that */
+    const struct precompiled_code *precompiled; /* see gpu/precompiled.c */
 } device_kernel;
 
 /* What one element of a binding holds: a complete view, a sampler, or neither for the null descriptor. */
@@ -105,6 +106,7 @@ typedef struct device_ops {
     bool takes_memory;                      /* of the caller's, in desc.memory */
     void (*expose)(rf_job *job,
                    rf_resource *resource); /* may be NULL; the caller is about to learn a texture's address */
+    rf_blob *(*save_kernels)(rf_job *job, rf_device *device); /* of one that can be compile_only */
 } device_ops;
 
 static inline rf_device_info device_info(const char *name, const char *description, wave_sizes waves)

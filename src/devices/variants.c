@@ -65,12 +65,19 @@ static void make_variant(rf_job *owner, void *arg)
     rf_error error;
     rf_job *scratch = RF_NEW(owner, rf_job, 1);
     rf_defer(owner, free_scratch, scratch);
-    if (r->all->count < MAX_SPECIALISED)
+    if (r->facts && r->all->count < MAX_SPECIALISED)
         r->made->facts = rf_memdup(owner, r->facts, r->facts_size);
     scratch->file = owner->file;
     rf_status status = rf_try(scratch, &error, compile_in_scratch, r);
     rf_job_free(scratch);
     rf_check(owner, status, &error);
+}
+
+static bool serves(const variant *v, const request *r)
+{
+    if (!v->facts)
+        return !r->facts || r->all->count >= MAX_SPECIALISED;
+    return r->facts && !memcmp(v->facts, r->facts, r->facts_size);
 }
 
 void *variants_find_for(rf_job *job, variants *all, const device_kernel *kernel, const binding_facts **facts)
@@ -81,7 +88,7 @@ void *variants_find_for(rf_job *job, variants *all, const device_kernel *kernel,
     rf_hold_forks();
     pthread_mutex_lock(&all->lock);
     variant *found = all->at;
-    while (found < all->at + all->count && found->facts && memcmp(found->facts, r.facts, r.facts_size) != 0)
+    while (found < all->at + all->count && !serves(found, &r))
         found++;
     if (found == all->at + all->count) {
         *(r.made = found) = (variant){.job.file = job->file};

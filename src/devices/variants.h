@@ -16,7 +16,7 @@ variants *variants_create(rf_job *job, variant_compiler *compile);
 /* The code for a dispatch, compiled if it is new. Threads may call this at once. */
 void *variants_find(rf_job *job, variants *all, const device_kernel *kernel, const device_dispatch *dispatch);
 
-/* The same for given facts. They become those that the code was compiled for, which may be NULL. */
+/* The same for given facts, which may be NULL. They become those that the code was compiled for. */
 void *variants_find_for(rf_job *job, variants *all, const device_kernel *kernel, const binding_facts **facts);
 
 #endif

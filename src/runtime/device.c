@@ -12,15 +12,16 @@ extern const device_ops cpu_device, ref_device, vulkan_device, cuda_device, cuda
 typedef struct device_kind {
     const device_ops *ops;
     bool has_driver;
+    const device_ops *compiler; /* what stands in for it when it is compile_only */
 } device_kind;
 
 static const device_kind devices[] = {
     {&cpu_device},
     {&ref_device},
     {&vulkan_device, .has_driver = true},
-    {&cuda_device, .has_driver = true},
+    {&cuda_device, .has_driver = true, .compiler = &cuda_model_device},
     {&cuda_model_device},
-    {&hip_device, .has_driver = true},
+    {&hip_device, .has_driver = true, .compiler = &hip_model_device},
     {&hip_model_device},
 };
 
@@ -45,16 +46,27 @@ static void destroy_lock(void *lock)
     pthread_mutex_destroy(lock);
 }
 
+static void check_precompiling(rf_job *job, const rf_device_desc *desc, const device_kind *kind)
+{
+    if (!desc->kernels && desc->kernels_size)
+        rf_fail(job, RF_ERR_ARGUMENT, "the precompiled kernels have a size, but are NULL");
+    if ((desc->kernels || desc->compile_only) && !kind->compiler)
+        rf_fail(job, RF_ERR_ARGUMENT, "only cuda and hip have precompiled kernels, not %s", kind->ops->name);
+    if (desc->kernels && desc->compile_only)
+        rf_fail(job, RF_ERR_ARGUMENT, "a device that only compiles takes no kernels; join them to those that it saves");
+}
+
 static void open_device(rf_job *job, void *desc)
 {
     enum { MOST_THREADS = 1024 };
     rf_device *device = (rf_device *)job;
     RF_READ_DESC(job, rf_device_desc, &device->desc, desc);
     const device_kind *kind = find_device(job, device->desc.name ? device->desc.name : "cpu");
-    device->ops = kind->ops;
-    device->has_driver = kind->has_driver;
+    check_precompiling(job, &device->desc, kind);
+    device->ops = device->desc.compile_only ? kind->compiler : kind->ops;
+    device->has_driver = kind->has_driver && !device->desc.compile_only;
     device->generation = rf_fork_generation();
-    device->desc.name = device->info.name = device->ops->name;
+    device->desc.name = device->info.name = kind->ops->name;
     if (device->desc.arch)
         device->desc.arch = rf_strdup(job, device->desc.arch);
     if (device->desc.threads > MOST_THREADS)
@@ -63,6 +75,10 @@ static void open_device(rf_job *job, void *desc)
     pthread_mutex_init(&device->heaps_lock, NULL);
     rf_defer(job, destroy_lock, &device->heaps_lock);
     device->ops->open(job, device);
+    if (device->desc.compile_only) {
+        device->info.name = kind->ops->name;
+        device->info.description = "a compiler, which runs nothing";
+    }
 }
 
 rf_status rf_device_open(const rf_device_desc *desc, rf_device **device, rf_error *error)
@@ -83,6 +99,26 @@ void rf_device_close(rf_device *device)
 const rf_device_info *rf_device_describe(const rf_device *device)
 {
     return device ? &device->info : NULL;
+}
+
+typedef struct saving {
+    rf_device *device;
+    rf_blob **kernels;
+} saving;
+
+static void save_kernels(rf_job *job, void *arg)
+{
+    const saving *s = arg;
+    if (!s->device->desc.compile_only)
+        rf_fail(job, RF_ERR_ARGUMENT, "only a device that was opened with compile_only can save its kernels");
+    *s->kernels = s->device->ops->save_kernels(job, s->device);
+}
+
+rf_status rf_device_save_kernels(rf_device *device, rf_blob **kernels, rf_error *error)
+{
+    if (NO_RESULT(error, kernels) || MISSING(error, device))
+        return RF_ERR_ARGUMENT;
+    return rf_run_job(NULL, error, save_kernels, &(saving){device, kernels});
 }
 
 void rf_device_cancel(rf_device *device)

@@ -42,6 +42,7 @@ void cuda_prefer_images(rf_job *job, const device_kernel *kernel, const device_d
 /* For gpu_image_ops.destroy. */
 void cuda_destroy_objects(gpu_device *gpu, gpu_image_copy *image);
 
+extern const gpu_compiler cuda_compiler;
 extern const cuda_textures cuda_driver_textures, cuda_model_textures;
 extern const model_intrinsic cuda_model_intrinsics[];
 

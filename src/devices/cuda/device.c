@@ -65,11 +65,22 @@ static kernel_image make_image(const device_kernel *kernel, ir_module *module, c
     return ptx_make_image(module, cuda_common_of(kernel->device)->arch, facts);
 }
 
+/* The driver compiles the PTX of any earlier architecture too, unless the caller has named one. */
+static const char *arch_name(const rf_device *device, uint32_t index)
+{
+    const ptx_arch *arch = cuda_common_of(device)->arch;
+    for (uint32_t i = 0; arch && i < index; i++)
+        arch = device->desc.arch ? NULL : ptx_arch_for(arch->capability - 1);
+    return arch ? arch->name : NULL;
+}
+
+const gpu_compiler cuda_compiler = {arch_name, make_image};
+
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
     const cuda_driver *d = ((const gpu_device *)kernel->device->state)->state;
-    const kernel_image image = gpu_find_image(job, kernel, module, facts, d->common.arch->name, make_image);
+    const kernel_image image = gpu_find_image(job, kernel, module, facts);
     program *p = RF_NEW(owner, program, 1);
     *p = (program){d, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
     char log[200] = "";
@@ -115,7 +126,8 @@ static void open_cuda(rf_job *job, rf_device *device)
                                       launch,
                                       check_memory,
                                       cuda_bind_textures,
-                                      .images = &cuda_driver_textures.images};
+                                      .images = &cuda_driver_textures.images,
+                                      .compiler = &cuda_compiler};
     const ptx_arch *chosen = device->desc.arch ? ptx_find_arch(job, device->desc.arch) : NULL;
     cuda_driver *d = cuda_driver_open(job);
     char name[128];

@@ -119,9 +119,17 @@ static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir
 
 static void open_model(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {
-        model_allocate, model_release, model_write,        model_read,    compile,
-        model_launch,   NULL,          cuda_bind_textures, .stops = true, .images = &cuda_model_textures.images};
+    static const gpu_driver driver = {model_allocate,
+                                      model_release,
+                                      model_write,
+                                      model_read,
+                                      compile,
+                                      model_launch,
+                                      NULL,
+                                      cuda_bind_textures,
+                                      .stops = true,
+                                      .images = &cuda_model_textures.images,
+                                      .compiler = &cuda_compiler};
     cuda_common *state = RF_NEW(job, cuda_common, 1);
     state->arch = ptx_find_arch(job, device->desc.arch);
     llvm_load(job);

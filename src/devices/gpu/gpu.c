@@ -3,6 +3,8 @@
 
 #include "devices/cache.h"
 #include "devices/gpu/images.h"
+#include "devices/gpu/pack.h"
+#include "devices/gpu/precompiled.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -75,6 +77,9 @@ gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, v
     *gpu = (gpu_device){driver, state, .arguments = gpu_memory_create(job, gpu)};
     pthread_mutex_init(&gpu->lock, NULL);
     rf_defer(job, destroy_lock, &gpu->lock);
+    const rf_device_desc *desc = &device->desc;
+    if (desc->kernels || desc->compile_only)
+        gpu->pack = pack_open(job, desc->kernels, desc->kernels_size, desc->kernels_name);
     return gpu;
 }
 
@@ -161,14 +166,18 @@ void gpu_expose(rf_job *job, rf_resource *resource)
 
 /* ---- Kernels ---- */
 
-kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts,
-                            const char *arch, gpu_image_maker *make)
+kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts)
 {
-    const char *settings = rf_sprintf(job, "%s %u", arch, kernel->wave_size);
+    const kernel_image *precompiled = precompiled_find(kernel, facts);
+    if (precompiled)
+        return *precompiled;
+    const gpu_compiler *compiler = ((const gpu_device *)kernel->device->state)->driver->compiler;
+    const char *settings = rf_sprintf(job, "%s %u", compiler->arch(kernel->device, 0), kernel->wave_size);
     const cache_place place = cache_locate(job, kernel->device, module, facts, settings);
     kernel_image image;
     if (!cache_read(job, &place, &image)) {
-        image = make(kernel, module, facts);
+        precompiled_need_compiler(job, kernel);
+        image = compiler->make_image(kernel, module, facts);
         cache_write(job, &place, &image);
     }
     return image;
@@ -185,6 +194,7 @@ void gpu_create_kernel(rf_job *job, device_kernel *kernel)
 {
     const gpu_device *gpu = kernel->device->state;
     kernel->state = variants_create(job, gpu->driver->compile);
+    precompiled_attach(job, kernel);
 }
 
 /* ---- Heaps ---- */
@@ -284,7 +294,11 @@ void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch
                 kernel->device->info.name);
     binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
     gpu_choose_images(job, kernel, dispatch, facts);
-    gpu_launch launch = {kernel, dispatch, .facts = facts};
+    if (kernel->device->desc.compile_only) {
+        precompiled_add(job, kernel, facts);
+        return;
+    }
+    gpu_launch launch = {kernel, dispatch, .facts = precompiled_facts(kernel, facts)};
     launch.code = variants_find_for(job, kernel->state, kernel, &launch.facts);
     gpu_run_locked(job, kernel->device, launch_locked, &launch);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)

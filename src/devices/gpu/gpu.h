@@ -33,6 +33,14 @@ typedef struct gpu_launch {
     const binding_facts *facts; /* that the code was compiled for; may be NULL */
 } gpu_launch;
 
+/* How a vendor's code is made. */
+typedef struct gpu_compiler {
+    /* The architectures whose code the device runs, from index 0 until NULL. It compiles for the first. */
+    const char *(*arch)(const rf_device *device, uint32_t index);
+    /* It may heed only the module, the facts, the kernel's wave size and that architecture. */
+    kernel_image (*make_image)(const device_kernel *kernel, ir_module *module, const binding_facts *facts);
+} gpu_compiler;
+
 /* Threads may call the first five at once. */
 typedef struct gpu_driver {
     uint64_t (*allocate)(rf_job *job, gpu_device *gpu, uint64_t size); /* zeros, aligned to 16 bytes; size is not 0 */
@@ -51,6 +59,7 @@ typedef struct gpu_driver {
     bool stops; /* `launch` heeds time-outs and rf_device_cancel */
 
     const struct gpu_image_ops *images; /* may be NULL; see images.h */
+    const gpu_compiler *compiler;
 } gpu_driver;
 
 /* Device memory that grows on demand, and loses its contents when it does. */
@@ -65,7 +74,8 @@ struct gpu_device {
     void *state;          /* the driver's */
     pthread_mutex_t lock; /* dispatches take turns */
     gpu_memory *arguments;
-    uint64_t heap_writes; /* launches that could write any texture in a heap */
+    struct kernel_pack *pack; /* the precompiled kernels, or NULL */
+    uint64_t heap_writes;     /* launches that could write any texture in a heap */
 };
 
 /* An rf_resource's state. */
@@ -98,11 +108,8 @@ gpu_device *gpu_open(rf_job *job, rf_device *device, const gpu_driver *driver, v
 gpu_memory *gpu_memory_create(rf_job *owner, gpu_device *gpu);
 uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size);
 
-/* For a driver's `compile`: the image from the disk cache, or else from `make`. That may heed only its arguments, the
- * kernel's wave size and the architecture of this name. */
-typedef kernel_image gpu_image_maker(const device_kernel *kernel, ir_module *module, const binding_facts *facts);
-kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts,
-                            const char *arch, gpu_image_maker *make);
+/* For a driver's `compile`: the image from the precompiled kernels, the disk cache or else the target. */
+kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts);
 
 /* The bytes of stack that a thread needs, or 0 where the driver can work that out. */
 size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image);
@@ -112,11 +119,12 @@ void gpu_create_resource(rf_job *job, rf_resource *resource);
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);
 void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size);
 void gpu_expose(rf_job *job, rf_resource *resource);
+rf_blob *gpu_save_kernels(rf_job *job, rf_device *device);
 void gpu_create_kernel(rf_job *job, device_kernel *kernel);
 void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
 
-#define GPU_DEVICE_OPS(name, open)                                                                                    \
-    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, .takes_memory = true, \
-                                                                                                .expose = gpu_expose
+#define GPU_DEVICE_OPS(name, open)                                                              \
+    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, \
+        .takes_memory = true, .expose = gpu_expose, .save_kernels = gpu_save_kernels
 
 #endif

@@ -2,18 +2,17 @@
  *
  * Textures are linear memory and the IR sampler. HIP's texture objects lack comparison, bias, anisotropy, cubes and
  * most formats, and a descriptor built without HIP could not be trusted to give Direct3D's results. */
-#include "devices/gpu/gpu.h"
-#include "targets/amdgcn/amdgcn.h"
+#include "devices/hip/hip.h"
 
 #include <string.h>
 
 enum { HIP_OUT_OF_MEMORY = 2, HIP_LIMIT_STACK_SIZE = 0, HIP_TO_DEVICE = 1, HIP_TO_HOST = 2 };
 
 typedef struct hip_runtime {
+    hip_common common;
 #define HIP_FUNCTION(name, ...) int (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
 #include "devices/hip/runtime.def"
     const char *(*GetErrorString)(int result);
-    const amdgcn_chip *chip;
     void *start, *end; /* events around a launch */
 } hip_runtime;
 
@@ -112,14 +111,21 @@ static const hip_runtime *runtime_of(const device_kernel *kernel)
 
 static kernel_image make_image(const device_kernel *kernel, ir_module *module, const binding_facts *facts)
 {
-    return amdgcn_make_image(module, &(amdgcn_options){runtime_of(kernel)->chip, kernel->wave_size, facts});
+    return amdgcn_make_image(module, &(amdgcn_options){hip_common_of(kernel->device)->chip, kernel->wave_size, facts});
 }
+
+static const char *arch_name(const rf_device *device, uint32_t index)
+{
+    return index ? NULL : hip_common_of(device)->chip->name;
+}
+
+const gpu_compiler hip_compiler = {arch_name, make_image};
 
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
     const hip_runtime *hip = runtime_of(kernel);
-    const kernel_image image = gpu_find_image(job, kernel, module, facts, hip->chip->name, make_image);
+    const kernel_image image = gpu_find_image(job, kernel, module, facts);
     hip_program *p = RF_NEW(owner, hip_program, 1);
     *p = (hip_program){hip, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
     HIP(job, hip, ModuleLoadData, &p->module, rf_memdup(owner, image.code, image.size)); /* HIP may read it later */
@@ -186,7 +192,7 @@ static const char *identify(rf_job *job, hip_runtime *hip)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the HIP runtime has no GPU: %s (HIP error %d)", hip->GetErrorString(result),
                 result);
     const char *chip = memmem(properties + NAME_BYTES, ROOM - NAME_BYTES, "gfx", 3);
-    hip->chip = amdgcn_find_chip(job, chip ? rf_strndup(job, chip, strcspn(chip, ":")) : "", RF_ERR_UNSUPPORTED);
+    hip->common.chip = amdgcn_find_chip(job, chip ? rf_strndup(job, chip, strcspn(chip, ":")) : "", RF_ERR_UNSUPPORTED);
     return properties;
 }
 
@@ -201,18 +207,20 @@ static void destroy_events(void *object)
 
 static void open_hip(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {allocate, release, upload, download, compile, launch, check_memory};
+    static const gpu_driver driver = {allocate, release, upload,       download,
+                                      compile,  launch,  check_memory, .compiler = &hip_compiler};
     const amdgcn_chip *chosen = device->desc.arch ? amdgcn_find_chip(job, device->desc.arch, RF_ERR_ARGUMENT) : NULL;
     hip_runtime *hip = load_runtime(job);
     const char *name = identify(job, hip);
-    if (chosen && chosen != hip->chip)
-        rf_fail(job, RF_ERR_UNSUPPORTED, "%s is a %s, and cannot run %s code", name, hip->chip->name, chosen->name);
+    if (chosen && chosen != hip->common.chip)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "%s is a %s, and cannot run %s code", name, hip->common.chip->name,
+                chosen->name);
     rf_defer(job, destroy_events, hip);
     HIP(job, hip, EventCreate, &hip->start);
     HIP(job, hip, EventCreate, &hip->end);
     gpu_open(job, device, &driver, hip);
-    const char *description = rf_sprintf(job, "%s code on %s", hip->chip->name, name);
-    device->info = device_info("hip", description, amdgcn_wave_sizes(hip->chip));
+    const char *description = rf_sprintf(job, "%s code on %s", hip->common.chip->name, name);
+    device->info = device_info("hip", description, amdgcn_wave_sizes(hip->common.chip));
 }
 
 const device_ops hip_device = {GPU_DEVICE_OPS("hip", open_hip)};

@@ -1,6 +1,7 @@
 /* The hip-model device: AMD's intrinsics as its ISA manuals define them. A read of a lane outside EXEC, which the
  * hardware answers with zero or a stale value, is an error here. */
 #include "devices/hip/model.h"
+#include "devices/hip/hip.h"
 
 #include "base/number.h"
 
@@ -106,20 +107,27 @@ static const model_intrinsic intrinsics[] = {
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const gpu_device *gpu = kernel->device->state;
-    const amdgcn_options options = {gpu->state, kernel->wave_size, facts, .images = true, .for_model = true};
+    const amdgcn_options options = {hip_common_of(kernel->device)->chip, kernel->wave_size, facts, .images = true,
+                                    .for_model = true};
     return model_load(job, owner, amdgcn_compile(module, &options), intrinsics);
 }
 
 static void open_model(rf_job *job, rf_device *device)
 {
     static const gpu_driver driver = {
-        model_allocate, model_release, model_write, model_read, compile, model_launch, .bind_textures = hip_model_bind,
+        model_allocate,
+        model_release,
+        model_write,
+        model_read,
+        compile,
+        model_launch,
+        .bind_textures = hip_model_bind,
         .stops = true,
+        .compiler = &hip_compiler,
     };
     const amdgcn_chip *chip = amdgcn_find_chip(job, device->desc.arch, RF_ERR_ARGUMENT);
     llvm_load(job);
-    gpu_open(job, device, &driver, (void *)chip);
+    gpu_open(job, device, &driver, rf_memdup(job, &(hip_common){chip}, sizeof(hip_common)));
     const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", chip->name);
     device->info = device_info("hip-model", description, amdgcn_wave_sizes(chip));
 }

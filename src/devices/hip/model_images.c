@@ -6,6 +6,7 @@
  *
  * Filtering is the interpreter's. The descriptors are the model's own, and have nothing of the hardware's layouts. */
 #include "base/number.h"
+#include "devices/hip/hip.h"
 #include "devices/hip/model.h"
 #include "interp/textures/sampler.h"
 
@@ -46,7 +47,8 @@ static void bind_heap(rf_job *owner, void *arg)
     const size_t stride = linear_descriptor_size(samplers);
     for (heap_changes changes = heap_changes_since(kept->heap, kept->bound); heap_next_change(&changes);) {
         for (size_t at = changes.first * stride; at < changes.end * stride; at += stride)
-            set_hardware(owner, kept->memory->gpu->state, samplers, kept->descriptors + at, kept->memory->address + at);
+            set_hardware(owner, hip_common_of(kept->heap->device)->chip, samplers, kept->descriptors + at,
+                         kept->memory->address + at);
         gpu_upload_slots(owner, kept, changes.first, changes.end);
     }
     kept->bound = heap_now(kept->heap);
@@ -54,6 +56,7 @@ static void bind_heap(rf_job *owner, void *arg)
 
 void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block)
 {
+    (void)gpu;
     const ir_module *module = launch->kernel->shader.module;
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         const bool samplers = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
@@ -64,7 +67,8 @@ void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, cons
             continue;
         }
         for (size_t at = 0; at < block->ranges[i].count * stride; at += stride)
-            set_hardware(job, gpu->state, samplers, (char *)launch->descriptors[i] + at, block->ranges[i].address + at);
+            set_hardware(job, hip_common_of(launch->kernel->device)->chip, samplers,
+                         (char *)launch->descriptors[i] + at, block->ranges[i].address + at);
     }
 }
 

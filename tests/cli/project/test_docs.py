@@ -26,6 +26,7 @@ from conftest import COMMAND, ROOT, need_device
         "using/checking-draws",
         "using/pixel-shaders",
         "targets/amdgcn",
+        "targets/precompiling",
     ],
 )
 def test_examples(tmp_path, page):

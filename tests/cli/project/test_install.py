@@ -130,7 +130,7 @@ def test_find_package(prefix, tmp_path):
     build = build_user_project(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
     for program in PROGRAMS:
         assert call(build / program, SHADER, "cpu", REFRACT_CACHE=tmp_path / program) == DOUBLED
-        assert any((tmp_path / program).iterdir()), "nothing was cached, so the build id is missing"
+        assert any((tmp_path / program).iterdir()), "nothing was cached"
 
 
 def test_fetch_content_without_llvm_and_vulkan(git_url, tmp_path):

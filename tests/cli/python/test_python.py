@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from conftest import COMMAND, ROOT, TESTS, need_device, need_dxc
+from conftest import COMMAND, ROOT, TESTS, need_device, need_dxc, run
 from package import DEVICES, rf
 
 PASSES = TESTS / "shaders/pipeline_passes.dxil"
@@ -334,3 +334,21 @@ def test_the_readme_s_test(monkeypatch):
     names = {}
     exec(block, names)
     names["test_blend"]()
+
+
+def test_precompiled_kernels_are_those_of_the_command(tmp_path):
+    saxpy = ROOT / "examples/saxpy/saxpy.dxil"
+    device = rf.Device("cuda", arch="sm_90", compile_only=True)
+    x, y = np.ones(64, np.float32), np.zeros(64, np.float32)
+    rf.load(saxpy).dispatch(1, {"X": x, "Y": y, "A": 2.0, "Count": 64}, device=device)
+    kernels = device.save_kernels()
+    assert not y.any() and kernels.count(b".target sm_90") == 2
+
+    (tmp_path / "saxpy.yaml").write_text(run("init", saxpy).stdout)
+    run("precompile", tmp_path / "saxpy.yaml", saxpy, "--device", "cuda", "--arch", "sm_90", "-o", tmp_path / "kernels")
+    general = kernels[: kernels.index(b"RFKERNEL", 1)]
+    assert (tmp_path / "kernels").read_bytes().startswith(general)
+    with pytest.raises(rf.Error, match="only cuda and hip"):
+        rf.Device("ref", kernels=kernels)
+    with pytest.raises(rf.Error, match="compile_only"):
+        rf.Device("ref").save_kernels()
