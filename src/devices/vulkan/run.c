@@ -98,6 +98,7 @@ void vk_run(rf_job *job, const vk_variant *variant, vk_work *work)
         work->fault = control->stop;
     } while (!work->fault && advance(&s));
     vk_check_loops(job, program, work, control);
-    vk_need(job, program->device->state, !control->lost_denormals,
-            "shaderDenormPreserveFloat64, for a wave op or a remainder of doubles that are nearly denormal");
+    vk_need(
+        job, program->device->state, !control->lost_denormals,
+        "shaderDenormPreserveFloat64, for doubles that are nearly denormal in a wave op, a remainder or a long shader");
 }

@@ -82,6 +82,22 @@ JOB_TEST(a_wave_sums_denormal_doubles_or_refuses)
     assert_true(!test_run(&lenient, shader, 1, &(test_buffer){tiny, sizeof tiny}, 1) || tiny[0] == 0x3p-1074);
 }
 
+JOB_TEST(a_long_shader_keeps_denormal_doubles_or_refuses)
+{
+    rf_builder *b = test_begin_kernel(1, 1, 1);
+    rf_val buffer = test_buffer_handle(b, 0), id = test_thread_id(b), x = test_load(b, buffer, id, RF_F64);
+    rf_val sum = x;
+    for (int i = 0; i < 128; i++)
+        sum = rf_fadd(b, sum, x);
+    test_store(b, buffer, id, sum);
+    test_store(b, buffer, id, rf_fmul(b, x, x));
+    rf_shader *shader = test_own_shader(job, test_end_kernel(b));
+    double zero = 0, tiny = 0x1p-520;
+    assert_true(test_run(vulkan(), shader, 1, &(test_buffer){&zero, sizeof zero}, 1));
+    const test_target lenient = test_may_refuse(vulkan(), "vulkan", "doubles that are nearly denormal");
+    assert_true(!test_run(&lenient, shader, 1, &(test_buffer){&tiny, sizeof tiny}, 1) || tiny == 0x1p-1040);
+}
+
 JOB_TEST(wide_atomics_on_a_buffer_need_none_on_shared_memory)
 {
     rf_builder *b = test_begin_kernel(4, 1, 1);

@@ -15,6 +15,8 @@ enum { FRACTION_BITS = 52, BIAS = 1023, TOP = 2047 };
 enum { LIFT = 64 };   /* 2 to this makes any denormal normal */
 enum { SMALL = 128 }; /* beside a number with this exponent field, a denormal is lost in rounding */
 enum { FAR = 200 };   /* a term that is this many bits below another only breaks ties */
+/* Lavapipe takes 14 ms to compile an op that is redone. A shader's later ones only notice a denormal. */
+enum { MOST_REDONE = 128 };
 
 /* ---- Bits ---- */
 
@@ -238,12 +240,33 @@ static rf_val is_in_doubt(rf_builder *b, const ir_inst *in, const rf_val *src, r
         return is_below(b, as_f64(b, rf_ior(b, first, size_of(b, src[1]))), SMALL);
     }
     rf_val vanished = INT_OP(b, ieq, exponent_of(b, result), 0);
+    for (int i = 0; i < 2; i++)
+        vanished = rf_iand(b, vanished, is_ordinary(b, src[i]));
+    if (in->op == RF_OP_ffma) {
+        rf_val first = exponent_of(b, src[0]);
+        vanished = rf_iand(b, vanished, INT_OP(b, ult, rf_iadd(b, first, exponent_of(b, src[1])), BIAS + SMALL));
+    }
     return rf_ior(b, vanished, any_below(b, in, src, 1));
 }
 
-static rf_val compute(rf_builder *b, const ir_inst *in, const rf_val *src)
+static void refuse_run_if(const vk_adapting *a, rf_val condition)
 {
+    rf_builder *b = a->b;
+    rf_if(b, condition);
+    rf_val control = vk_extra_handle(a, VK_BINDING_CONTROL);
+    rf_val at = rf_u32(b, offsetof(vk_control, lost_denormals));
+    rf_buf_store(b, control, RF_NONE, at, (rf_val[]){rf_u32(b, true)}, 1, NULL);
+    rf_end(b, NULL);
+}
+
+static rf_val compute(vk_adapting *a, const ir_inst *in, const rf_val *src)
+{
+    rf_builder *b = a->b;
     rf_val result = ir_build_like(b, in, src);
+    if (++a->double_ops > MOST_REDONE) {
+        refuse_run_if(a, is_in_doubt(b, in, src, result));
+        return result;
+    }
     rf_label done = rf_block(b);
     rf_if(b, is_in_doubt(b, in, src, result));
     rf_val again = (in->op == RF_OP_fadd || in->op == RF_OP_fsub ? redo_sum : redo_product)(b, in, src);
@@ -280,20 +303,16 @@ static rf_val root(rf_builder *b, const ir_inst *in, const rf_val *src)
     return rf_select(b, is_below(b, src[0], 1), unlifted, result);
 }
 
-/* The run is refused if an op that we do not redo has an operand from which a denormal could come. */
+/* For an op that is not redone: whether a denormal could come from its operands. */
 static void watch(const vk_adapting *a, const ir_inst *in, const rf_val *src)
 {
-    rf_builder *b = a->b;
     const vk_context *vk = a->variant->program->device->state;
     const bool multiplies = ir_ops[in->op].flags & IR_WAVE && IR_ATTR(in, op) == RF_OP_fmul;
-    rf_if(b, any_below(b, in, src, multiplies ? BIAS - (BIAS - 1) / vk->properties.v11.subgroupSize : LIFT));
-    rf_val control = vk_extra_handle(a, VK_BINDING_CONTROL);
-    rf_val at = rf_u32(b, offsetof(vk_control, lost_denormals));
-    rf_buf_store(b, control, RF_NONE, at, (rf_val[]){rf_u32(b, true)}, 1, NULL);
-    rf_end(b, NULL);
+    const uint64_t limit = multiplies ? BIAS - (BIAS - 1) / vk->properties.v11.subgroupSize : LIFT;
+    refuse_run_if(a, any_below(a->b, in, src, limit));
 }
 
-static rf_val lower(const vk_adapting *a, const ir_inst *in, const rf_val *src)
+static rf_val lower(vk_adapting *a, const ir_inst *in, const rf_val *src)
 {
     rf_builder *b = a->b;
     switch (in->op) {
@@ -301,7 +320,7 @@ static rf_val lower(const vk_adapting *a, const ir_inst *in, const rf_val *src)
     case RF_OP_fsub:
     case RF_OP_fmul:
     case RF_OP_fdiv:
-    case RF_OP_ffma: return compute(b, in, src);
+    case RF_OP_ffma: return compute(a, in, src);
     case RF_OP_feq:
     case RF_OP_fne:
     case RF_OP_flt:
@@ -328,7 +347,7 @@ static rf_val lower(const vk_adapting *a, const ir_inst *in, const rf_val *src)
 
 bool vk_adapt_double_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    const vk_adapting *a = r->context;
+    vk_adapting *a = r->context;
     if (!in->n_src || !src[0] || rf_type_of(r->b, src[0]) != RF_F64 ||
         vk_keeps_denormal_doubles(a->variant->program->device->state))
         return false;
