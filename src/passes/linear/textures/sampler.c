@@ -351,8 +351,10 @@ static void filter_tap(const void *context, rf_val which, rf_val sums[4])
     read_tap(s, &t, s->in_quads ? imm_bool(b, true) : wanted, values);
     memcpy(before, sums, sizeof before);
     accumulate(s, sums, values, weight, t.counts);
-    for (unsigned c = 0; s->in_quads && c < 4; c++)
-        sums[c] = rf_select(b, wanted, sums[c], before[c]);
+    for (unsigned c = 0; s->in_quads && c < 4; c++) {
+        const bool is_first = known_to_be(b, before[c], rf_float_bits(-0.0f)); /* masking to +0 is free */
+        sums[c] = rf_select(b, wanted, sums[c], is_first ? rf_f32(b, 0) : before[c]);
+    }
 }
 
 static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
@@ -416,16 +418,19 @@ static rf_val lod_from_gradients(sampling *s)
     return rf_flog2(b, minor);
 }
 
-static rf_val biased_lod(sampling *s)
+static rf_val lod_or_nan(sampling *s)
 {
     rf_builder *b = s->b;
     const rf_tex_args *args = &s->op->args;
     rf_val lod = args->level ? args->level : lod_from_gradients(s), bias = SAMPLER_FLOAT(s, lod_bias);
     if (!known_to_be(b, bias, 0))
         lod = rf_fadd(b, lod, bias);
-    if (args->bias)
-        lod = rf_fadd(b, lod, args->bias);
-    return zero_unless(b, rf_feq(b, lod, lod), lod);
+    return args->bias ? rf_fadd(b, lod, args->bias) : lod;
+}
+
+static rf_val zero_for_nan(rf_builder *b, rf_val x)
+{
+    return zero_unless(b, rf_feq(b, x, x), x);
 }
 
 static rf_val clamp_to_sampler(const sampling *s, rf_val lod)
@@ -446,17 +451,38 @@ static rf_val clamp_to_view(const sampling *s, rf_val lod)
     return rf_fmin(b, positive, rf_i2f(b, RF_F32, INT_OP(b, isub, s->view.mips, 1)));
 }
 
+/* Both clamps, and zero_for_nan, in two ops for each lane: the rest is on their limits, which lanes mostly share. */
+static rf_val clamp_to_both(const sampling *s, rf_val lod)
+{
+    rf_builder *b = s->b;
+    rf_val finest = clamp_to_view(s, clamp_to_sampler(s, rf_f32(b, 0)));
+    rf_val coarsest = clamp_to_view(s, clamp_to_sampler(s, rf_f32(b, RF_MAX_MIPS)));
+    if (finest == coarsest || known_to_be(b, FLOAT_OP(b, fle, lod, 0), true))
+        return finest;
+    return rf_fmin(b, rf_fmax(b, lod, finest), coarsest);
+}
+
+/* Of a whole number below 16. In a sum with 2^23 it is the low bits. */
+static rf_val level_to_int(const sampling *s, rf_val level)
+{
+    rf_builder *b = s->b;
+    if (!s->op->texel_quads)
+        return rf_f2i(b, RF_I32, level);
+    return INT_OP(b, iand, bits_of(b, FLOAT_OP(b, fadd, level, 0x1p23)), 15);
+}
+
 static void choose_levels(sampling *s)
 {
     rf_builder *b = s->b;
-    rf_val lod = clamp_to_sampler(s, biased_lod(s)), filters = imm_bool(b, ir_is_float(s->op->type));
-    rf_val magnifies = FLOAT_OP(b, fle, lod, 0), mag_filter = SAMPLER_INT(s, mag_filter);
+    rf_val lod = lod_or_nan(s), filters = imm_bool(b, ir_is_float(s->op->type));
+    rf_val magnifies = FLOAT_OP(b, fle, clamp_to_sampler(s, zero_for_nan(b, lod)), 0);
+    rf_val mag_filter = SAMPLER_INT(s, mag_filter);
     rf_val filter = rf_select(b, magnifies, mag_filter, SAMPLER_INT(s, min_filter));
     s->linear = rf_iand(b, filters, INT_OP(b, ieq, filter, RF_FILTER_LINEAR));
     rf_val blends = rf_iand(b, filters, INT_OP(b, ieq, SAMPLER_INT(s, mip_filter), RF_FILTER_LINEAR));
-    lod = clamp_to_view(s, lod);
+    lod = clamp_to_both(s, lod);
     rf_val level = rf_ffloor(b, rf_select(b, blends, lod, FLOAT_OP(b, fadd, lod, 0.5)));
-    s->level = rf_f2i(b, RF_I32, level);
+    s->level = level_to_int(s, level);
     s->level_fraction = zero_unless(b, blends, rf_fsub(b, lod, level));
     s->two_levels = rf_u2u(b, RF_I32, FLOAT_OP(b, fne, s->level_fraction, 0));
 }
@@ -583,7 +609,7 @@ void lower_sampler_op(const texture_op *op, rf_val out[4])
     sampling s = begin_sampling(op);
     rf_builder *b = s.b;
     if (op->op == RF_OP_tex_lod) {
-        rf_val lod = biased_lod(&s);
+        rf_val lod = zero_for_nan(b, lod_or_nan(&s));
         out[0] = zero_unless(b, s.valid, op->attrs.clamped ? clamp_to_view(&s, clamp_to_sampler(&s, lod)) : lod);
         return;
     }

@@ -1,116 +1,139 @@
-/* texel_quad: a lane loads the two texels of a row at once, without a branch or a gather instruction. A lane whose two
- * are not neighbours, as at the seam of a texture that wraps, is first given a copy in which they are. */
-#include "targets/cpu/emit/emit.h"
-
-/* The scratch areas. */
-#define COPIES CPU_SPILL_VALUES
-#define FIRST_ROW CPU_SPILL_OFFSETS /* and the next for the second row */
-#define RIGHTS CPU_SPILL_EXPECTED
+/* texel_quad: a lane loads the two texels of a row at once, without a gather instruction. Where the two are not
+ * neighbours, as at the seam of a texture that wraps, the wave first makes copies in which they are. */
+#include "targets/cpu/emit/access.h"
 
 enum { BASE, OFFSET, ENABLE, RIGHT, DOWN }; /* the operands */
 
 /* x86 builds a vector from cells of 16 bytes. The largest pair has two. */
-enum { CELL_BYTES = 16, MOST_CELLS = 2 };
+enum { CELL_BYTES = 16, MOST_CELLS = 2, COPY_BYTES = MOST_CELLS * CELL_BYTES };
+
+/* Where the pairs are. `down` is a scalar or a vector. */
+typedef struct places {
+    LLVMValueRef base, offsets, down;
+} places;
 
 typedef struct quad {
-    const ir_inst *in;
+    const rf_val *src;
     uint32_t texel_bytes, row_words, rows;
-    LLVMValueRef places[2]; /* for each row, where the lanes' pointers are, or their offsets */
-    LLVMValueRef bases[2];  /* NULL with pointers */
+    bool double_cells;                 /* a pair of 32 bytes is one load */
+    LLVMValueRef bases[2], offsets[2]; /* of each row */
 } quad;
 
-static LLVMValueRef item_at(const cpu_emitter *e, LLVMValueRef array, LLVMValueRef lane, uint32_t bytes)
+static LLVMValueRef lefts_of(cpu_emitter *e, const quad *q)
 {
-    return llvm_offset(e->u, array, llvm_binary(e->u, LLVMMul, lane, llvm_i32(e->u, bytes)));
-}
-
-static bool is_uniform(const cpu_emitter *e, const quad *q, unsigned operand)
-{
-    return cpu_is_uniform(&e->shapes, q->in->src[operand]);
-}
-
-/* Then even the offsets of inactive lanes are good. */
-static bool has_one_texture(const cpu_emitter *e, const quad *q)
-{
-    return is_uniform(e, q, BASE) && e->shapes.values[q->in->src[ENABLE]].always_true;
-}
-
-static bool has_only_neighbours(const cpu_emitter *e, const quad *q)
-{
-    uint64_t right;
-    return ir_get_constant(e->fn, q->in->src[RIGHT], &right) && right == q->texel_bytes;
-}
-
-static void place_by_offsets(cpu_emitter *e, quad *q)
-{
-    const rf_val *src = q->in->src;
-    q->places[0] = q->places[1] = cpu_spill(e, FIRST_ROW, cpu_get_vector(e, src[OFFSET]));
-    q->bases[0] = llvm_cast(e->u, LLVMIntToPtr, cpu_get(e, src[BASE]), e->u->pointer);
-    q->bases[1] = llvm_offset(e->u, q->bases[0], cpu_get(e, src[DOWN]));
-}
-
-/* Lanes outside `live` point at zeros. */
-static void place_by_pointers(cpu_emitter *e, quad *q, LLVMValueRef live)
-{
-    const llvm_unit *u = e->u;
-    LLVMValueRef base = cpu_get_vector(e, q->in->src[BASE]), offsets = cpu_get_vector(e, q->in->src[OFFSET]);
-    for (uint32_t row = 0; row < q->rows; row++) {
-        if (row)
-            offsets = llvm_binary(u, LLVMAdd, offsets, cpu_get_vector(e, q->in->src[DOWN]));
-        LLVMValueRef pointers = llvm_binary(u, LLVMAdd, base, llvm_cast(u, LLVMZExt, offsets, llvm.TypeOf(base)));
-        if (live) {
-            LLVMValueRef zeros = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
-            pointers = llvm_select(u, cpu_to_bools(e, live), pointers, zeros);
-        }
-        q->places[row] = cpu_spill(e, FIRST_ROW + row, pointers);
-    }
+    LLVMValueRef bases = cpu_get_vector(e, q->src[BASE]), offsets = cpu_get_vector(e, q->src[OFFSET]);
+    return llvm_binary(e->u, LLVMAdd, bases, llvm_cast(e->u, LLVMZExt, offsets, llvm.TypeOf(bases)));
 }
 
 /* The loop is scalar, so it costs the code around it no vector registers. */
-static void join_parted_texels(cpu_emitter *e, const quad *q, LLVMValueRef live)
+static places copy_texels(cpu_emitter *e, const quad *q)
 {
     const llvm_unit *u = e->u;
-    LLVMValueRef right = cpu_get_vector(e, q->in->src[RIGHT]);
-    LLVMValueRef parted = llvm_compare(u, LLVMIntNE, right, llvm_int(u, llvm.TypeOf(right), q->texel_bytes));
-    LLVMValueRef rights = cpu_spill(e, RIGHTS, right), copies = cpu_spill(e, COPIES, NULL);
-    LLVMTypeRef texel = llvm.VectorType(u->types[RF_I8], q->texel_bytes);
-    cpu_anchor_values(e);
-    cpu_lane_loop loop = cpu_begin_lanes(e, cpu_mask_and(e, live, cpu_to_mask(e, parted)));
-    LLVMValueRef distance = llvm_read(u, u->types[RF_I32], item_at(e, rights, loop.lane, 4), 4);
-    LLVMValueRef own = item_at(e, copies, loop.lane, 2 * MOST_CELLS * CELL_BYTES);
-    for (uint32_t row = 0; row < q->rows; row++) {
-        LLVMValueRef place = item_at(e, q->places[row], loop.lane, 8), left = llvm_read(u, u->pointer, place, 8);
-        LLVMValueRef copy = llvm_offset(u, own, llvm_i32(u, row * MOST_CELLS * CELL_BYTES));
-        llvm_write(u, llvm_read(u, texel, left, 1), copy, 1);
-        LLVMValueRef second = llvm_read(u, texel, llvm_offset(u, left, distance), 1);
-        llvm_write(u, second, llvm_offset(u, copy, llvm_i32(u, q->texel_bytes)), 1);
-        llvm_write(u, copy, place, 8);
+    LLVMValueRef live = cpu_to_bools(e, cpu_mask_and(e, e->mask, cpu_get_vector(e, q->src[ENABLE])));
+    LLVMValueRef zeros = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
+    LLVMValueRef lefts = cpu_spill(e, CPU_SPILL_BASES, llvm_select(u, live, lefts_of(e, q), zeros));
+    LLVMValueRef copies = cpu_spill(e, CPU_SPILL_VALUES, NULL), steps[2];
+    for (unsigned i = 0; i < 2; i++) {
+        LLVMValueRef step = cpu_get_vector(e, q->src[RIGHT + i]);
+        steps[i] = cpu_spill(e, i ? CPU_SPILL_EXPECTED : CPU_SPILL_OFFSETS, llvm_select(u, live, step, llvm.ConstNull(llvm.TypeOf(step))));
     }
-    cpu_end_lanes(e, &loop);
+    const cpu_count loop = cpu_begin_count(e, llvm_i32(u, 0));
+    LLVMValueRef left = llvm_read(u, u->pointer, cpu_element_at(e, lefts, loop.i, 8), 8);
+    for (unsigned i = 0; i < 2; i++)
+        steps[i] = llvm_read(u, u->types[RF_I32], cpu_element_at(e, steps[i], loop.i, 4), 4);
+    LLVMValueRef own = cpu_element_at(e, copies, loop.i, 2 * COPY_BYTES);
+    LLVMTypeRef texel = llvm.VectorType(u->types[RF_I8], q->texel_bytes);
+    for (uint32_t tap = 0; tap < 2 * q->rows; tap++) {
+        LLVMValueRef from = tap / 2 ? llvm_offset(u, left, steps[1]) : left;
+        LLVMValueRef value = llvm_read(u, texel, tap % 2 ? llvm_offset(u, from, steps[0]) : from, 1);
+        llvm_write(u, value, llvm_offset(u, own, llvm_i32(u, tap / 2 * COPY_BYTES + tap % 2 * q->texel_bytes)), 1);
+    }
+    cpu_end_count(e, loop, 1, llvm_i32(u, e->width));
+    const bool one_down = cpu_is_uniform(&e->shapes, q->src[DOWN]);
+    LLVMValueRef down = llvm_int(u, one_down ? u->types[RF_I32] : cpu_vector_type(e, RF_I32), COPY_BYTES);
+    return (places){copies, cpu_ramp(e, e->width, 2 * COPY_BYTES), down};
+}
+
+static LLVMValueRef either(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second, LLVMBasicBlockRef ways[2])
+{
+    LLVMValueRef phi = llvm.BuildPhi(e->u->builder, llvm.TypeOf(first), "");
+    llvm.AddIncoming(phi, (LLVMValueRef[]){first, second}, ways, 2);
+    return phi;
+}
+
+/* With one texture that is enabled, even the offsets of inactive lanes are good. */
+static places find_pairs(cpu_emitter *e, const quad *q)
+{
+    const llvm_unit *u = e->u;
+    if (!cpu_is_uniform(&e->shapes, q->src[BASE]) || !cpu_is_uniform(&e->shapes, q->src[ENABLE]))
+        return copy_texels(e, q);
+    places direct = {.base = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[BASE]), u->pointer)};
+    direct.offsets = cpu_get_vector(e, q->src[OFFSET]);
+    direct.down = cpu_get(e, q->src[DOWN]);
+    LLVMValueRef right = cpu_get(e, q->src[RIGHT]);
+    LLVMValueRef beside = llvm_compare(u, LLVMIntEQ, right, llvm_int(u, llvm.TypeOf(right), q->texel_bytes));
+    if (llvm_lanes(llvm.TypeOf(beside)))
+        beside = cpu_all(e, cpu_to_mask(e, beside));
+    LLVMValueRef test = llvm_binary(u, LLVMAnd, beside, cpu_get(e, q->src[ENABLE]));
+    if (test == llvm_constant(u, RF_BOOL, 1))
+        return direct;
+    cpu_anchor_values(e);
+    LLVMBasicBlockRef ways[] = {llvm.GetInsertBlock(u->builder), llvm_block(u)}, done = llvm_block(u);
+    cpu_branch_likely(e, test, done, ways[1]);
+    llvm_enter(u, ways[1]);
+    const places copied = copy_texels(e, q);
+    ways[1] = llvm.GetInsertBlock(u->builder);
+    cpu_end_way(e, done, done);
+    direct.base = either(e, direct.base, copied.base, ways);
+    direct.offsets = either(e, direct.offsets, copied.offsets, ways);
+    direct.down = either(e, direct.down, copied.down, ways);
+    return direct;
+}
+
+/* Lanes leave a register two at a time, as a double that LLVM cannot look into. On Zen 4 that takes 7 cycles for 16
+ * lanes, and reading them back from memory 20. */
+static LLVMValueRef lane_of(const cpu_emitter *e, LLVMValueRef words, uint32_t lane)
+{
+    const llvm_unit *u = e->u;
+    LLVMTypeRef real = u->types[RF_F64], whole = u->types[RF_I64];
+    LLVMValueRef pairs = llvm_cast(u, LLVMBitCast, words, llvm.VectorType(real, e->width / 2));
+    LLVMValueRef pair = llvm.BuildExtractElement(u->builder, pairs, llvm_i32(u, lane / 2), "");
+    pair = llvm_cast(u, LLVMBitCast, llvm_intrinsic(u, "llvm.arithmetic.fence", &real, 1, &pair, 1), whole);
+    return lane % 2 ? llvm_binary(u, LLVMLShr, pair, llvm_int(u, whole, 32))
+                    : llvm_binary(u, LLVMAnd, pair, llvm_int(u, whole, UINT32_MAX));
 }
 
 static void find_lane(const cpu_emitter *e, const quad *q, uint32_t lane, LLVMValueRef pointers[2])
 {
-    const llvm_unit *u = e->u;
-    LLVMValueRef item = NULL;
+    LLVMValueRef offset = NULL;
     for (uint32_t row = 0; row < q->rows; row++) {
-        if (!row || !q->bases[0]) {
-            LLVMValueRef at = item_at(e, q->places[row], llvm_i32(u, lane), q->bases[0] ? 4 : 8);
-            item = llvm_read(u, q->bases[0] ? u->types[RF_I32] : u->pointer, at, 4);
-            llvm.SetVolatile(item, true); /* or LLVM would take it out of the register, which is slower */
-        }
-        pointers[row] =
-            q->bases[0] ? llvm_offset(u, q->bases[row], llvm_cast(u, LLVMZExt, item, u->types[RF_I64])) : item;
+        if (!row || q->offsets[row] != q->offsets[0])
+            offset = lane_of(e, q->offsets[row], lane);
+        pointers[row] = llvm_offset(e->u, q->bases[row], offset);
     }
 }
 
-/* Puts one lane's pair, or 16 bytes of it, into a cell. Two words come as a double, which x86 loads straight into
- * either half of a register. */
+/* Later groups lie further along x, and mostly so do their texels. A wave touches several rows in short bursts, which
+ * the processor's own prefetcher follows badly. Small texels gain nothing. */
+static void prefetch(const cpu_emitter *e, const quad *q, uint32_t lane, LLVMValueRef pointer)
+{
+    enum { TEXELS_AHEAD = 32, LEAST_BYTES = 8, HALF_A_LINE = 32 /* so that none is missed at half the size */ };
+    const llvm_unit *u = e->u;
+    if (q->texel_bytes < LEAST_BYTES || lane * q->texel_bytes % HALF_A_LINE >= q->texel_bytes)
+        return;
+    LLVMTypeRef type = u->pointer;
+    LLVMValueRef line = llvm_offset(u, pointer, llvm_i32(u, TEXELS_AHEAD * q->texel_bytes));
+    LLVMValueRef args[] = {line, llvm_i32(u, 0), llvm_i32(u, 3), llvm_i32(u, 1)}; /* to read, to keep, data */
+    llvm_intrinsic(u, "llvm.prefetch", &type, 1, args, 4);
+}
+
+/* Puts one lane's pair, or a part of it, into a cell. Two words come as a double, which x86 loads straight into either
+ * half of a register. */
 static LLVMValueRef fill_cell(const cpu_emitter *e, const quad *q, LLVMValueRef cell, uint32_t slot, LLVMValueRef from)
 {
     const llvm_unit *u = e->u;
     if (q->row_words >= 4)
-        return llvm_read(u, llvm.VectorType(u->types[RF_F32], 4), from, 1);
+        return llvm_read(u, llvm.VectorType(u->types[RF_F32], q->double_cells ? 8 : 4), from, 1);
     const rf_type piece = q->texel_bytes == 1 ? RF_I16 : q->texel_bytes == 2 ? RF_I32 : RF_F64;
     if (!cell)
         cell = llvm.ConstNull(llvm.VectorType(u->types[piece], CELL_BYTES / ir_bytes(piece)));
@@ -124,26 +147,46 @@ static uint32_t first_word(const quad *q, uint32_t part)
     return part ? q->row_words - 4 : 0;
 }
 
+static LLVMValueRef join_cells(const cpu_emitter *e, LLVMValueRef *cells, uint32_t words)
+{
+    LLVMValueRef whole = cpu_concat(e, cells, e->width / 4);
+    return cpu_opaque(e, llvm_cast(e->u, LLVMBitCast, whole, llvm.VectorType(e->u->types[RF_F32], words)));
+}
+
+static void split_double_cells(const cpu_emitter *e, LLVMValueRef *cells, uint32_t which, LLVMValueRef parts[][4])
+{
+    LLVMValueRef both = join_cells(e, cells, 2 * e->width);
+    for (uint32_t part = 0; part < 2; part++) {
+        uint32_t indices[CPU_MAX_WIDTH];
+        for (uint32_t i = 0; i < e->width; i++)
+            indices[i] = i / 4 * 8 + 4 * part + i % 4;
+        parts[part][which] = cpu_opaque(e, cpu_shuffle(e, both, NULL, indices, e->width));
+    }
+}
+
 /* Vector `which` of each row and part. Its cell c has lanes from 4c on, so no word has to leave its cell later. */
 static void load_vectors(const cpu_emitter *e, const quad *q, uint32_t which, LLVMValueRef vectors[2][MOST_CELLS][4])
 {
     const llvm_unit *u = e->u;
-    const uint32_t slots = 4 / RF_MIN(q->row_words, 4u), parts = (q->row_words + 3) / 4;
+    const uint32_t slots = 4 / RF_MIN(q->row_words, 4u), parts = q->double_cells ? 1 : (q->row_words + 3) / 4;
     LLVMValueRef cells[2][MOST_CELLS][CPU_MAX_WIDTH / 4] = {0};
     for (uint32_t i = 0; i < e->width / 4 * slots; i++) {
-        const uint32_t cell = i / slots, slot = i % slots;
+        const uint32_t cell = i / slots, slot = i % slots, lane = 4 * cell + which * slots + slot;
         LLVMValueRef pointers[2];
-        find_lane(e, q, 4 * cell + which * slots + slot, pointers);
+        find_lane(e, q, lane, pointers);
         for (uint32_t k = 0; k < q->rows * parts; k++) {
             LLVMValueRef from = llvm_offset(u, pointers[k / parts], llvm_i32(u, 4 * first_word(q, k % parts)));
             LLVMValueRef *filled = &cells[k / parts][k % parts][cell];
             *filled = fill_cell(e, q, *filled, slot, from);
         }
+        for (uint32_t row = 0; row < q->rows; row++)
+            prefetch(e, q, lane, pointers[row]);
     }
     for (uint32_t k = 0; k < q->rows * parts; k++) {
-        LLVMValueRef whole = cpu_concat(e, cells[k / parts][k % parts], e->width / 4);
-        vectors[k / parts][k % parts][which] =
-            cpu_opaque(e, llvm_cast(u, LLVMBitCast, whole, cpu_vector_type(e, RF_F32)));
+        if (q->double_cells)
+            split_double_cells(e, cells[k][0], which, vectors[k]);
+        else
+            vectors[k / parts][k % parts][which] = join_cells(e, cells[k / parts][k % parts], e->width);
     }
 }
 
@@ -166,16 +209,15 @@ static void sort_words(const cpu_emitter *e, uint32_t count, LLVMValueRef vector
 void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in)
 {
     const uint32_t count = IR_ATTR(in, count), bytes = IR_ATTR(in, index), row_words = (bytes + 1) / 2;
-    quad q = {.in = in, .texel_bytes = bytes, .row_words = row_words, .rows = count > row_words ? 2 : 1};
-    if (has_one_texture(e, &q) && has_only_neighbours(e, &q) && is_uniform(e, &q, DOWN)) {
-        place_by_offsets(e, &q);
-    } else {
-        LLVMValueRef live =
-            has_one_texture(e, &q) ? NULL : cpu_mask_and(e, e->mask, cpu_get_vector(e, in->src[ENABLE]));
-        place_by_pointers(e, &q, live);
-        if (!has_only_neighbours(e, &q))
-            join_parted_texels(e, &q, live ? live : e->mask);
-    }
+    quad q = {.src = in->src, .texel_bytes = bytes, .row_words = row_words, .rows = count > row_words ? 2 : 1};
+    q.double_cells = row_words == 8 && e->plan->arch->lanes == 16;
+    const places found = find_pairs(e, &q);
+    q.bases[0] = q.bases[1] = found.base;
+    q.offsets[0] = q.offsets[1] = found.offsets;
+    if (llvm_lanes(llvm.TypeOf(found.down)))
+        q.offsets[1] = llvm_binary(e->u, LLVMAdd, found.offsets, found.down);
+    else
+        q.bases[1] = llvm_offset(e->u, found.base, found.down);
     const uint32_t words = RF_MIN(row_words, 4u);
     LLVMValueRef vectors[2][MOST_CELLS][4] = {0};
     for (uint32_t which = 0; which < words; which++)
