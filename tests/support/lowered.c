@@ -18,11 +18,13 @@ static test_target lowering[4], all[MOST_DEVICES];
 static device_ops lowering_ops;
 static const device_ops *ref_ops;
 
-static bool load_quad_by_bytes(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+static bool load_plainly(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    if (in->op != RF_OP_texel_quad)
-        return false;
     rf_builder *b = r->b;
+    if (in->op == RF_OP_pick_word)
+        *out = rf_global_load(b, src[0], scaled_sum(b, src[2], 4, src[1]), imm_bool(b, true), RF_WITH(.type = RF_I32));
+    if (in->op != RF_OP_texel_quad)
+        return in->op == RF_OP_pick_word;
     const uint32_t bytes = IR_ATTR(in, index), row_words = (bytes + 1) / 2;
     for (uint32_t k = 0; k < IR_ATTR(in, count); k++) {
         rf_val row = scaled_sum(b, src[4], k / row_words, src[1]);
@@ -44,7 +46,7 @@ static void launch_lowered(rf_job *job, const device_kernel *kernel, device_disp
     const pass_target target = {.facts = facts, .keep = test_lowered_keep, .texel_quads = test_lowered_quads};
     pass_lower_resources(module, &target);
     if (test_lowered_quads)
-        ir_rewrite_module(module, load_quad_by_bytes, NULL);
+        ir_rewrite_module(module, load_plainly, NULL);
     pass_op_set all;
     for (size_t op = 0; op < RF_COUNT(all.has); op++)
         all.has[op] = true;

@@ -17,7 +17,7 @@ typedef struct pass_target {
     const pass_op_set *native; /* the maths that it has instructions for */
     pass_flush_mode flush_mode;
     bool ray_packets; /* neighbouring rays traverse together */
-    bool texel_quads; /* it has texel_quad, and converting a float to an integer is dear */
+    bool texel_quads; /* it has texel_quad and pick_word, and converting a float to an integer is dear */
     /* Runs just before pass_lower_resources, which takes `keep`: the two are how a target uses texture hardware. */
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
     bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);

@@ -582,6 +582,7 @@ static sampling begin_sampling(const texture_op *op)
     sampling s = {.b = b, .op = op, .view = texel_view_open(&op->texture, op->attrs.access)};
     s.cube = rf_kind_describe(s.view.kind)->is_cube;
     s.gather = op->op == RF_OP_tex_gather || op->op == RF_OP_tex_gather_raw;
+    s.view.picks = op->texel_quads;
     s.in_quads = op->texel_quads && s.view.format;
     s.valid = s.view.valid;
     if (!sampler->certain) {

@@ -106,10 +106,15 @@ texel_mip texel_view_mip(const texel_view *view, rf_val level)
         rf_val size = descriptor_load(d, RF_I32, rf_u32(b, (uint32_t)field));
         mip.size[axis] = top ? size : INT_OP(b, umax, rf_ushr(b, size, level), 1);
     }
-    if (!top) {
-        rf_val item = INT_OP(b, imul, INT_OP(b, umin, level, RF_MAX_MIPS - 1), sizeof(uint32_t));
-        mip.offset = descriptor_load(d, RF_I32, INT_OP(b, iadd, item, offsetof(rf_view_descriptor, mip_offset)));
-    }
+    if (top)
+        return mip;
+    const size_t table = offsetof(rf_view_descriptor, mip_offset);
+    rf_val item = INT_OP(b, umin, level, RF_MAX_MIPS - 1);
+    if (view->picks)
+        mip.offset =
+            rf_pick_word(b, d->base, INT_OP(b, iadd, d->offset, table), item, RF_WITH(.access = RF_ACCESS_CAN_REORDER));
+    else
+        mip.offset = descriptor_load(d, RF_I32, INT_OP(b, iadd, INT_OP(b, imul, item, sizeof(uint32_t)), table));
     return mip;
 }
 

@@ -13,6 +13,7 @@ typedef struct texel_view {
     rf_kind kind;
     unsigned dimensions;
     uint32_t access;
+    bool picks;   /* the target has pick_word */
     rf_val valid; /* it is of the kind that the shader expects; if not, nothing else here may be trusted */
     rf_val address, layers, mips;
     rf_val bytes, encoding, shift[4], bits[4];

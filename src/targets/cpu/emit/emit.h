@@ -246,18 +246,10 @@ void cpu_end_outputs(const cpu_emitter *e);
 /* Transposes each 4x4 tile of four vectors. Row r then holds lanes r, r + 4... of the components, or the reverse. */
 void cpu_transpose(const cpu_emitter *e, LLVMValueRef rows[4]);
 
-/* A loop over the lanes of a mask, in ascending order. */
-typedef struct cpu_lane_loop {
-    LLVMValueRef bits, lane;
-    LLVMBasicBlockRef body, done;
-} cpu_lane_loop;
-
-cpu_lane_loop cpu_begin_lanes(const cpu_emitter *e, LLVMValueRef mask);
-void cpu_end_lanes(const cpu_emitter *e, cpu_lane_loop *loop);
-
 /* ---- footprints.c ---- */
 
 void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in);
+void cpu_emit_pick_word(cpu_emitter *e, const ir_inst *in);
 
 /* ---- kernel.c ---- */
 

@@ -1,4 +1,5 @@
-/* texel_quad: a lane loads the two texels of a row at once, without a gather instruction. Where the two are not
+/* The sampler's own loads, which do without gather instructions. For texel_quad, a lane loads the two texels of a row
+ * at once. Where the two are not
  * neighbours, as at the seam of a texture that wraps, the wave first makes copies in which they are. */
 #include "targets/cpu/emit/access.h"
 
@@ -35,7 +36,8 @@ static places copy_texels(cpu_emitter *e, const quad *q)
     LLVMValueRef copies = cpu_spill(e, CPU_SPILL_VALUES, NULL), steps[2];
     for (unsigned i = 0; i < 2; i++) {
         LLVMValueRef step = cpu_get_vector(e, q->src[RIGHT + i]);
-        steps[i] = cpu_spill(e, i ? CPU_SPILL_EXPECTED : CPU_SPILL_OFFSETS, llvm_select(u, live, step, llvm.ConstNull(llvm.TypeOf(step))));
+        steps[i] = cpu_spill(e, i ? CPU_SPILL_EXPECTED : CPU_SPILL_OFFSETS,
+                             llvm_select(u, live, step, llvm.ConstNull(llvm.TypeOf(step))));
     }
     const cpu_count loop = cpu_begin_count(e, llvm_i32(u, 0));
     LLVMValueRef left = llvm_read(u, u->pointer, cpu_element_at(e, lefts, loop.i, 8), 8);
@@ -233,4 +235,26 @@ void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in)
             value = llvm.BuildExtractElement(e->u->builder, value, llvm_i32(e->u, 0), "");
         cpu_set(e, e->at + k, value);
     }
+}
+
+void cpu_emit_pick_word(cpu_emitter *e, const ir_inst *in)
+{
+    enum { INDEX = 2, WORDS = 16 };
+    const llvm_unit *u = e->u;
+    const bool one_base = cpu_is_uniform(&e->shapes, in->src[BASE]);
+    LLVMValueRef base = cpu_get(e, in->src[BASE]), index = cpu_get_vector(e, in->src[INDEX]), word;
+    if (one_base)
+        base = llvm_cast(u, LLVMIntToPtr, base, u->pointer);
+    const bool one_table = one_base && cpu_is_uniform(&e->shapes, in->src[OFFSET]);
+    LLVMValueRef table = one_table ? llvm_offset(u, base, cpu_get(e, in->src[OFFSET])) : NULL;
+    if (cpu_is_uniform(&e->shapes, e->at)) {
+        word = llvm_read(u, u->types[RF_I32], cpu_element_at(e, table, cpu_get(e, in->src[INDEX]), 4), 4);
+    } else if (one_table && cpu_can_permute(e, RF_I32, WORDS)) {
+        word = cpu_permute(e, llvm_read(u, llvm.VectorType(u->types[RF_I32], WORDS), table, 4), index);
+    } else {
+        LLVMValueRef offsets = llvm_binary(u, LLVMMul, index, llvm_int(u, llvm.TypeOf(index), 4));
+        offsets = llvm_binary(u, LLVMAdd, offsets, cpu_get_vector(e, in->src[OFFSET]));
+        cpu_scattered_load(e, &(cpu_scatter){base, offsets, e->mask, RF_I32, 1}, &word, false);
+    }
+    cpu_set(e, e->at, word);
 }

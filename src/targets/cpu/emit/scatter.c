@@ -206,12 +206,17 @@ static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef
         values[k] = llvm_select(u, live, values[k], none);
 }
 
-cpu_lane_loop cpu_begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
+typedef struct lane_loop {
+    LLVMValueRef bits, lane;
+    LLVMBasicBlockRef body, done;
+} lane_loop;
+
+static lane_loop begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
 {
     const llvm_unit *u = e->u;
     LLVMValueRef bits = cpu_mask_bits(e, mask);
     LLVMBasicBlockRef before = llvm.GetInsertBlock(u->builder);
-    cpu_lane_loop loop;
+    lane_loop loop;
     loop.done = cpu_begin_if(e, llvm_compare(u, LLVMIntNE, bits, llvm.ConstNull(llvm.TypeOf(bits))), false);
     loop.body = llvm.GetInsertBlock(u->builder);
     loop.bits = llvm.BuildPhi(u->builder, llvm.TypeOf(bits), "");
@@ -220,7 +225,7 @@ cpu_lane_loop cpu_begin_lanes(const cpu_emitter *e, LLVMValueRef mask)
     return loop;
 }
 
-void cpu_end_lanes(const cpu_emitter *e, cpu_lane_loop *loop)
+static void end_lanes(const cpu_emitter *e, lane_loop *loop)
 {
     const llvm_unit *u = e->u;
     LLVMTypeRef type = llvm.TypeOf(loop->bits);
@@ -254,9 +259,9 @@ void cpu_visit_lanes(cpu_emitter *e, const cpu_scatter *s, bool unrolled, cpu_la
         visit_all_lanes(e, s, spilled, visit, context);
         cpu_end_way(e, done, some);
     }
-    cpu_lane_loop loop = cpu_begin_lanes(e, s->mask);
+    lane_loop loop = begin_lanes(e, s->mask);
     visit(e, context, loop.lane, lane_pointer(e, s, spilled, loop.lane));
-    cpu_end_lanes(e, &loop);
+    end_lanes(e, &loop);
     cpu_end_way(e, done, done);
 }
 
