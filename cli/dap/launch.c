@@ -133,7 +133,8 @@ static bool run_to_end(request *r, bool checks)
     show_log(s);
     if (s->awaits_entry && s->sources.count)
         say(s, "refract: no line ran in the thread that was to stop on entry\n");
-    const run_failures assertions = log_assertions(t, log_read(s->session));
+    run_failures assertions = {0};
+    log_add_failures(s->session, &assertions);
     FOR_EACH (failure, assertions)
         say(s, "%s:%u: %s\n", failure->place.path, failure->place.line, failure->message);
     const bool has_errors = show_findings(s), rules_hold = rules_check(s->session);

@@ -202,6 +202,19 @@ test("an assertion and a finding are stops, and printf goes to the console", asy
   assert.equal(await quiet.run(), null);
 });
 
+test("an assertion that the log has no room for still fails the run", async (t) => {
+  const pipeline = {
+    Shaders: [{ Stage: "Compute", Entry: "main" }],
+    DispatchParameters: { DispatchGroupCount: [2125, 1, 1] },
+    Buffers: [{ Name: "Params", Members: { limit: 16999, whole: 0, real: 0, chatter: 1 } }],
+    DescriptorSets: [{ Resources: [{ Name: "Params", Kind: "ConstantBuffer", DirectXBinding: { Register: 0, Space: 0 } }] }],
+  };
+  const s = await new Session(t).load(pipeline, ["../../../shaders/debug_print.dxil"], { args: ["--wave-size", "8"] });
+  await s.setExceptionBreakpointsRequest({ filters: [] });
+  assert.deepEqual([await s.run(), s.exitCode], [null, 1]);
+  assert.match(s.output, /1 assertions failed after the printf log was full/);
+});
+
 for (const [what, settings] of [["watched", {}], ["not watched", { thread: [99] }]])
   test(`an endless loop that is ${what} can be paused, stepped and ended`, async (t) => {
     const s = await new Session(t).load(faults(1), ["faults.dxil"], settings);
