@@ -15,6 +15,7 @@ typedef struct cpu_arch {
     uint32_t lanes;      /* 32-bit lanes in a register */
     bool mask_registers; /* else a lane's truth is a whole word */
     bool gathers;
+    bool halves; /* it has arithmetic on them */
 } cpu_arch;
 
 /* NULL is the host's best. With `to_run`, one that the host lacks is RF_ERR_UNSUPPORTED. */
@@ -44,14 +45,15 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options);
 /* A most_for_rows that holds cpu_prepare back in nothing; 1 if it will not fuse the groups of this module. */
 uint32_t cpu_most_fused(const ir_module *module, const ir_usage *usage, const cpu_arch *arch);
 
-/* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another; see planes.c for the
- * last. */
+/* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another. The last two are in
+ * planes.c and halves.c. */
 typedef enum cpu_wave_needs { CPU_NEEDS_NOTHING, CPU_NEEDS_SAME_WAVES, CPU_NEEDS_WAVE_SIZE } cpu_wave_needs;
 
 void cpu_yield_in_waits(ir_module *module);
 cpu_wave_needs cpu_find_wave_needs(const ir_module *module, const ir_usage *usage);
 void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs);
 void cpu_split_into_planes(ir_module *module, uint32_t width);
+void cpu_widen_halves(ir_module *module);
 
 /* The code is an object, or its assembly. It also defines SYMBOL_layout, four words: shared_size, frames_size, fused
  * and flush. */

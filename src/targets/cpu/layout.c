@@ -33,24 +33,53 @@ static uint32_t groups_for_rows(const ir_module *module, uint32_t width)
     return groups;
 }
 
+/* The most lanes for a shader without barriers. */
+static uint32_t widest_fused(const cpu_arch *arch)
+{
+    return arch->gathers ? 32 : 2 * arch->lanes;
+}
+
 uint32_t cpu_most_fused(const ir_module *module, const ir_usage *usage, const cpu_arch *arch)
 {
     const bool may_fuse = cpu_find_wave_needs(module, usage) == CPU_NEEDS_NOTHING && has_independent_threads(usage);
-    return may_fuse ? groups_for_rows(module, 2 * arch->lanes) : 1;
+    return may_fuse ? groups_for_rows(module, widest_fused(arch)) : 1;
 }
 
-/* Two registers to a value hide latency and halve the scalar work, but double the compile time. With 16 lanes in one
- * register, only small shaders gain from a second. */
-static uint32_t best_width(const ir_module *module, const cpu_arch *arch)
+typedef struct bulk {
+    uint64_t all, shuffles; /* in instructions */
+    bool samples;
+} bulk;
+
+static bulk measure(const ir_module *module)
 {
-    enum { SMALL_SHADER = 400, LARGE_SHADER = 2000, EXTRA_WORD = 8 /* what transposing a component adds */ };
-    uint64_t size = 0;
+    enum { EXTRA_WORD = 8 }; /* what transposing a component adds */
+    bulk size = {0};
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             uint32_t words = in->op == RF_OP_global_store ? ir_get_access(fn, in, in->src).count : IR_ATTR(in, count);
-            size += 1 + (words > 1 ? EXTRA_WORD * words : 0);
+            size.shuffles += words > 1 ? EXTRA_WORD * words : 0;
+            size.samples |= in->op == RF_OP_texel_quad;
+            size.all++;
         }
-    return arch->lanes * (size <= (arch->lanes < 16 ? LARGE_SHADER : SMALL_SHADER) ? 2 : 1);
+    size.all += size.shuffles;
+    return size;
+}
+
+/* More registers to a value hide latency and share the scalar work, but the compile time grows with them. They pay in
+ * a small shader, and in a middling one that waits, for samples or in a loop, unless structs already fill its
+ * registers. The most pay where a tiny shader's waves take turns in a loop. */
+static uint32_t best_width(const ir_module *module, const ir_usage *usage, const cpu_arch *arch)
+{
+    enum { TINY_SHADER = 250, SMALL_SHADER = 400, MIDDLING_SHADER = 1200, LARGE_SHADER = 2000 };
+    const bulk size = measure(module);
+    const bool has_room = size.all <= MIDDLING_SHADER && 3 * size.shuffles <= size.all;
+    if (size.all <= TINY_SHADER && usage->barriers && usage->loops)
+        return 4 * arch->lanes;
+    if (size.samples && has_room)
+        return widest_fused(arch);
+    if (arch->lanes < 16)
+        return arch->lanes * (size.all <= LARGE_SHADER ? 2 : 1);
+    return arch->lanes * (size.all <= SMALL_SHADER || (usage->loops && has_room) ? 2 : 1);
 }
 
 /* A row of threads has contiguous addresses, but a tile of them diverges less in a loop. Where rows would take more
@@ -73,7 +102,7 @@ void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usag
     const ir_module *module = plan->module;
     if (options->fixed)
         needs = CPU_NEEDS_WAVE_SIZE;
-    plan->width = needs == CPU_NEEDS_NOTHING ? best_width(module, plan->arch) : options->wave_size;
+    plan->width = needs == CPU_NEEDS_NOTHING ? best_width(module, usage, plan->arch) : options->wave_size;
     plan->fused = 1;
     if (needs == CPU_NEEDS_WAVE_SIZE)
         return;

@@ -3,6 +3,9 @@
 #include "targets/cpu/cpu.h"
 
 #include <string.h>
+#ifdef __x86_64__
+#include <cpuid.h>
+#endif
 
 /* The best first. */
 /* Without mask registers, LLVM packs and widens a vector of i1 at each block's edge. With a word for each lane, the
@@ -10,6 +13,7 @@
  * itself: LLVM would also do so in a function that has promised to keep them. */
 static const cpu_arch arches[] = {
 #ifdef __x86_64__
+    {"avx512fp16", "x86-64-v4", "-vzeroupper,+avx512fp16", 16, true, true, true},
     {"avx512", "x86-64-v4", "-vzeroupper", 16, true, true},
     {"avx2", "x86-64-v3", "-vzeroupper,+fast-gather", 8, false, true},
 #endif
@@ -22,6 +26,11 @@ static bool host_has(const cpu_arch *arch)
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
     bool avx512 = avx2 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
                   __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512cd");
+    if (arch->halves) {
+        enum { EXTENDED_FEATURES = 7, FP16 = 1 << 23 };
+        unsigned eax, ebx, ecx, edx;
+        return avx512 && __get_cpuid_count(EXTENDED_FEATURES, 0, &eax, &ebx, &ecx, &edx) && edx & FP16;
+    }
     return arch->lanes == 16 ? avx512 : arch->lanes != 8 || avx2;
 #else
     return arch == arches;
@@ -154,8 +163,10 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     const cpu_wave_needs needs = cpu_find_wave_needs(module, &as_written);
 
     const bool can_flush = RF_HOST_CAN_FLUSH && options->arch->gathers;
+    const pass_op_set native = {.has[RF_OP_pack_half] = options->arch->gathers};
     const pass_target target = {
         .facts = options->facts,
+        .native = &native,
         .flush_mode = can_flush ? PASS_FLUSHES_ALL : PASS_FLUSHES_NONE,
         .ray_packets = true,
         .texel_quads = true,
@@ -174,6 +185,8 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     };
     pass_prepare_lanes(module, lanes);
 
+    if (!plan.arch->halves)
+        cpu_widen_halves(module);
     ir_rewrite_module(module, normalise, NULL);
     pass_merge_accesses(module);
     ir_sweep_module(module);

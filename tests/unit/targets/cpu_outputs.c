@@ -59,7 +59,7 @@ TEST(a_large_output_arrives_whole)
 {
     fill_large_buffer(1, 0, 16 | 128);
     fill_large_buffer(4, 0, 4 | 32);
-    fill_large_buffer(11, 0, 8 | 64);
+    fill_large_buffer(3, 0, 8 | 64);
     fill_large_buffer(2, 1, 32);
 }
 

@@ -197,6 +197,11 @@ void cpu_emit_alu(cpu_emitter *e);
  * its uses: a running sum of many loads would then wait, in spills, until all were loaded. */
 void cpu_anchor_values(cpu_emitter *e);
 
+/* ---- alu.c ---- */
+
+/* Like llvm_alu. */
+LLVMValueRef cpu_alu(const cpu_emitter *e, const ir_inst *in, LLVMValueRef *src);
+
 /* ---- packing.c ---- */
 
 LLVMTypeRef cpu_packed_type(const cpu_emitter *e, rf_type type);

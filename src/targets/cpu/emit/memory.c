@@ -88,15 +88,26 @@ static bool is_contiguous(const cpu_emitter *e, const cpu_access *a)
     return cpu_pitch_of(e, a) == 1 && !a->shape.guess && has_masked_moves(e, a);
 }
 
-/* Ends the usual way of a load, which has given `values`, and adds the one that takes any addresses. */
-static void add_scattered_way(cpu_emitter *e, const cpu_access *a, LLVMBasicBlockRef start, LLVMValueRef *values)
+/* `is_rare` if a quicker way comes first. */
+static void load_any(cpu_emitter *e, const cpu_access *a, bool is_rare, LLVMValueRef *values)
+{
+    LLVMValueRef live = cpu_live_lanes(e, a);
+    if (is_contiguous(e, a)) {
+        cpu_strided_load(e, a, live, values);
+        return;
+    }
+    const cpu_scatter s = cpu_scatter_of(e, a, live);
+    cpu_scattered_load(e, &s, values, is_rare || (a->ir.count > 1 ? !cpu_spend_on_lanes(e) : !e->inline_budget));
+}
+
+/* Ends the usual way of a load, which has given `values`, and adds the one that takes any lanes and addresses. */
+static void add_rare_way(cpu_emitter *e, const cpu_access *a, LLVMBasicBlockRef start, LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     LLVMBasicBlockRef ways[2] = {llvm.GetInsertBlock(u->builder)}, done = llvm_block(u);
     LLVMValueRef scattered[CPU_MAX_WORDS];
     cpu_end_way(e, done, start);
-    const cpu_scatter s = cpu_scatter_of(e, a, cpu_live_lanes(e, a));
-    cpu_scattered_load(e, &s, scattered, true);
+    load_any(e, a, true, scattered);
     ways[1] = llvm.GetInsertBlock(u->builder);
     cpu_end_way(e, done, done);
     for (uint32_t k = 0; k < cpu_vector_count(a->ir.count, a->packed); k++) {
@@ -110,11 +121,13 @@ static void load(cpu_emitter *e, const cpu_access *a, LLVMValueRef *values)
 {
     const uint32_t pitch = cpu_pitch_of(e, a);
     const bool is_sparse = a->ir.count == 1 && pitch > 1 && (pitch > 8 || !has_masked_moves(e, a));
+    /* AVX2's masked loads do not wake the processor's prefetcher. */
+    const bool masks_are_free = e->plan->arch->mask_registers || a->is_variable;
     LLVMBasicBlockRef otherwise = NULL;
     if (e->shapes.values[e->at].run > 1) {
         load_per_run(e, a, values);
-    } else if (is_contiguous(e, a)) {
-        cpu_strided_load(e, a, cpu_live_lanes(e, a), values);
+    } else if (is_contiguous(e, a) && masks_are_free) {
+        load_any(e, a, false, values);
     } else if (pitch && !is_sparse) {
         cpu_anchor_values(e);
         LLVMValueRef regular = cpu_is_regular(e, a);
@@ -123,11 +136,10 @@ static void load(cpu_emitter *e, const cpu_access *a, LLVMValueRef *values)
     } else if (cpu_suits_window(e, a)) {
         otherwise = cpu_window_load(e, a, values);
     } else {
-        const cpu_scatter s = cpu_scatter_of(e, a, cpu_live_lanes(e, a));
-        cpu_scattered_load(e, &s, values, a->ir.count > 1 ? !cpu_spend_on_lanes(e) : !e->inline_budget);
+        load_any(e, a, false, values);
     }
     if (otherwise)
-        add_scattered_way(e, a, otherwise, values);
+        add_rare_way(e, a, otherwise, values);
 }
 
 bool cpu_has_uniform_address(const cpu_emitter *e, const cpu_access *a)

@@ -75,6 +75,5 @@ void cpu_emit_bundled_alu(cpu_emitter *e, const cpu_bundle *bundle)
     LLVMValueRef src[3] = {0};
     for (uint32_t i = 0; i < in->n_src; i++)
         src[i] = cpu_get_packed(e, &bundle->operands[i]);
-    const rf_type src_type = e->fn->insts[in->src[in->n_src - 1]].type;
-    cpu_set_packed(e, bundle, llvm_alu(e->u, in->op, in->type, src_type, in->flags & IR_PRECISE, src));
+    cpu_set_packed(e, bundle, cpu_alu(e, in, src));
 }

@@ -1,5 +1,6 @@
 /* Memory at unrelated addresses in each lane. Loads go without branches, by gathering or by pointing dead lanes at
- * harmless memory; stores loop over the live lanes in ascending order. */
+ * harmless memory; stores loop over the live lanes in ascending order, which on AMD's processors takes a third of the
+ * time of a scatter instruction. */
 #include "targets/cpu/emit/access.h"
 
 #include <string.h>
@@ -134,15 +135,14 @@ void cpu_store_rows(const cpu_emitter *e, const LLVMValueRef *pointers, uint32_t
     }
 }
 
-/* The processor's own scatter of `stored`, or its gather if that is NULL. */
-static LLVMValueRef by_instruction(const cpu_emitter *e, const cpu_scatter *s, LLVMValueRef stored)
+static LLVMValueRef gather(const cpu_emitter *e, const cpu_scatter *s)
 {
     const llvm_unit *u = e->u;
     LLVMTypeRef types[] = {cpu_vector_type(e, s->type), llvm.VectorType(u->pointer, e->width)};
     LLVMValueRef pointers =
         has_one_base(s) ? llvm_offset(u, s->base, s->offsets) : llvm_cast(u, LLVMIntToPtr, addresses(e, s), types[1]);
-    LLVMValueRef args[] = {stored, pointers, cpu_to_bools(e, s->mask), llvm.ConstNull(types[0])};
-    return llvm_intrinsic(u, stored ? "llvm.masked.scatter" : "llvm.masked.gather", types, 2, args + !stored, 3);
+    LLVMValueRef args[] = {pointers, cpu_to_bools(e, s->mask), llvm.ConstNull(types[0])};
+    return llvm_intrinsic(u, "llvm.masked.gather", types, 2, args, 3);
 }
 
 /* Two words a lane. They come as doubles, which x86 loads straight into either half of a register. */
@@ -184,8 +184,8 @@ static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef
     const llvm_unit *u = e->u;
     cpu_scatter safe = *s;
     LLVMValueRef live = cpu_to_bools(e, s->mask);
-    /* Whole addresses cost twice what offsets do, but then no component has to be cleared. */
-    if (s->mask && (!has_one_base(s) || s->packed || s->count > 4)) {
+    /* Whole addresses cost twice what offsets do, but then no lane has to be cleared. */
+    if (s->mask && (!has_one_base(s) || s->packed)) {
         safe = with_zeros(e, *s);
     } else if (s->mask) {
         safe.offsets = llvm_select(u, live, s->offsets, llvm.ConstNull(llvm.TypeOf(s->offsets)));
@@ -283,7 +283,7 @@ static void store_lane(cpu_emitter *e, const void *context, LLVMValueRef lane, L
     }
 }
 
-static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart)
+static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     LLVMValueRef area = cpu_spill(e, CPU_SPILL_VALUES, s->count == 1 ? values[0] : NULL);
@@ -293,7 +293,7 @@ static void store_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, const LLVMV
         for (uint32_t r = 0; r < 4; r++)
             llvm_write(u, rows[r], llvm_offset(u, area, llvm_i32(u, (done + r) * 4 * e->width)), 4);
     }
-    cpu_visit_lanes(e, s, s->count == 1 && !apart, store_lane, s);
+    cpu_visit_lanes(e, s, s->count == 1, store_lane, s);
 }
 
 static LLVMTypeRef vector_type_of(const cpu_emitter *e, const cpu_scatter *s)
@@ -317,7 +317,7 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
     llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, function, ""));
     s.base = llvm.GetParam(function, 0);
     s.offsets = llvm.GetParam(function, 1);
-    s.mask = llvm.GetParam(function, 2);
+    s.mask = llvm_cast(u, LLVMBitCast, llvm.GetParam(function, 2), e->mask_type);
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, parts = llvm.GetParam(function, 3);
     if (!store)
         load_lane_by_lane(&inner, &s, values);
@@ -329,7 +329,7 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
             llvm_write(u, values[k], at, 1);
     }
     if (store)
-        store_lane_by_lane(&inner, &s, values, true);
+        store_lane_by_lane(&inner, &s, values);
     llvm.BuildRetVoid(u->builder);
     llvm_enter(u, caller);
 }
@@ -340,10 +340,13 @@ static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMVal
     const llvm_unit *u = e->u;
     const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d.%d", store ? "store" : "load", s->count,
                                   rf_type_name(s->type), has_one_base(s), s->packed);
-    LLVMValueRef args[] = {s->base, s->offsets, s->mask ? s->mask : llvm.ConstAllOnes(e->mask_type), parts};
+    LLVMValueRef mask = s->mask ? s->mask : llvm.ConstAllOnes(e->mask_type);
+    if (e->plan->arch->mask_registers) /* or it would travel as a byte for each lane */
+        mask = llvm_cast(u, LLVMBitCast, mask, llvm.IntTypeInContext(u->context, e->width));
+    LLVMValueRef args[] = {s->base, s->offsets, mask, parts};
     LLVMValueRef function = llvm.GetNamedFunction(u->module, name);
     if (!function) {
-        LLVMTypeRef types[] = {llvm.TypeOf(s->base), llvm.TypeOf(s->offsets), e->mask_type, u->pointer};
+        LLVMTypeRef types[] = {llvm.TypeOf(s->base), llvm.TypeOf(s->offsets), llvm.TypeOf(mask), u->pointer};
         function = cpu_add_function(e, name, u->types[RF_VOID], types, 4);
         llvm.SetLinkage(function, LLVMInternalLinkage);
         llvm_attribute(u, function, LLVMAttributeFunctionIndex, "no_caller_saved_registers", "");
@@ -355,7 +358,7 @@ static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMVal
 void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart)
 {
     if (s->count == 1 && ir_bytes(s->type) >= 4 && e->plan->arch->gathers) {
-        values[0] = by_instruction(e, s, NULL);
+        values[0] = gather(e, s);
     } else if (!apart) {
         load_lane_by_lane(e, s, values);
     } else {
@@ -368,12 +371,8 @@ void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *valu
 
 void cpu_scattered_store(cpu_emitter *e, const cpu_scatter *s, const LLVMValueRef *values, bool apart)
 {
-    if (apart && s->count == 1 && ir_bytes(s->type) >= 4 && e->plan->arch->mask_registers) {
-        by_instruction(e, s, values[0]);
-        return;
-    }
-    if (!apart || s->count == 1) {
-        store_lane_by_lane(e, s, values, apart);
+    if (!apart) {
+        store_lane_by_lane(e, s, values);
         return;
     }
     LLVMValueRef parts = cpu_spill(e, CPU_SPILL_VALUES, NULL);

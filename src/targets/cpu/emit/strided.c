@@ -17,6 +17,29 @@ static bool can_look_inside(const cpu_emitter *e, rf_val value, int depth)
     return depth && cpu_has_operands(e, value);
 }
 
+static bool rises_to_a_limit(const cpu_emitter *e, const ir_inst *in)
+{
+    if (in->op != RF_OP_ult || !cpu_is_uniform(&e->shapes, in->src[1]))
+        return false;
+    const cpu_shape *x = &e->shapes.values[in->src[0]];
+    return (int32_t)x->stride > 0 && !x->guess && x->run >= e->plan->arch->lanes;
+}
+
+/* Asks about the last lane of each run, in 64 bits, so that nothing wraps. */
+static LLVMValueRef is_all_below(cpu_emitter *e, rf_val value, rf_val limit)
+{
+    const llvm_unit *u = e->u;
+    const cpu_shape shape = e->shapes.values[value];
+    LLVMValueRef span = llvm_constant(u, RF_I64, (uint64_t)shape.stride * (shape.run - 1u)), test = NULL;
+    for (uint32_t lane = 0; lane < e->width; lane += shape.run) {
+        LLVMValueRef first = llvm_cast(u, LLVMZExt, cpu_get_lane(e, value, lane), u->types[RF_I64]);
+        LLVMValueRef last = llvm_binary(u, LLVMAdd, first, span);
+        LLVMValueRef most = llvm_cast(u, LLVMZExt, cpu_get(e, limit), u->types[RF_I64]);
+        test = cpu_mask_and(e, test, llvm_compare(u, LLVMIntULT, last, most));
+    }
+    return test;
+}
+
 /* The tests of uniform values go to `scalars`, apart from those of vectors: of a tile of loads, those in one row share
  * the first sort, and those in one column the second. */
 static LLVMValueRef is_all_true(cpu_emitter *e, rf_val value, int depth, LLVMValueRef *scalars)
@@ -28,6 +51,8 @@ static LLVMValueRef is_all_true(cpu_emitter *e, rf_val value, int depth, LLVMVal
         *scalars = cpu_mask_and(e, *scalars, cpu_get(e, value));
         return NULL;
     }
+    if (can_look_inside(e, value, depth) && rises_to_a_limit(e, in))
+        return is_all_below(e, in->src[0], in->src[1]);
     if (in->op != RF_OP_iand || !can_look_inside(e, value, depth))
         return cpu_all(e, cpu_get(e, value));
     LLVMValueRef first = is_all_true(e, in->src[0], depth - 1, scalars);
@@ -142,44 +167,34 @@ void cpu_strided_load(cpu_emitter *e, const cpu_access *a, LLVMValueRef live, LL
             a->ir.count > 2 && pitch == 4 ? cpu_component(e, items, k) : cpu_slice(e, items, k, pitch, e->width);
 }
 
-/* A stream's rows are put together in a scratch area, by the same code that otherwise writes them to their places. */
-static void store_rows(cpu_emitter *e, const cpu_access *a, const LLVMValueRef *starts, const LLVMValueRef *values)
+static LLVMValueRef items_of(const cpu_emitter *e, const cpu_access *a, const LLVMValueRef *values)
 {
-    const llvm_unit *u = e->u;
-    LLVMValueRef streams = cpu_may_stream(e, a, NULL, starts), places[CPU_MAX_WIDTH] = {0}, pointers[CPU_MAX_WIDTH];
-    LLVMValueRef area = streams ? cpu_spill(e, CPU_SPILL_VALUES, NULL) : NULL;
-    for (uint32_t r = 0; r < e->width / a->shape.run; r++) {
-        LLVMValueRef staged = streams ? llvm_offset(u, area, llvm_i32(u, r * a->shape.run * a->shape.stride)) : NULL;
-        places[r] = streams ? llvm_select(u, streams, staged, starts[r]) : starts[r];
-    }
-    find_rows(e, a, places, pointers);
-    cpu_store_rows(e, pointers, a->ir.count, values);
-    if (!streams)
-        return;
-    LLVMBasicBlockRef done = cpu_begin_if(e, streams, false);
-    cpu_stream(e, a, starts, llvm_read(u, llvm.VectorType(u->types[a->ir.type], e->width * a->ir.count), area, 64));
-    cpu_end_way(e, done, done);
+    return a->packed ? values[0] : cpu_interleave(e, values, a->ir.count, cpu_pitch_of(e, a));
 }
 
 void cpu_strided_store(cpu_emitter *e, const cpu_access *a, LLVMValueRef live, const LLVMValueRef *values)
 {
     const uint32_t pitch = cpu_pitch_of(e, a);
-    LLVMValueRef starts[CPU_MAX_WIDTH];
+    const bool by_rows = goes_by_rows(e, a, pitch);
+    LLVMValueRef starts[CPU_MAX_WIDTH] = {0}, pointers[CPU_MAX_WIDTH];
     find_starts(e, a, starts);
-    if (goes_by_rows(e, a, pitch)) {
-        store_rows(e, a, starts, values);
-        return;
-    }
-    LLVMValueRef items = a->packed ? values[0] : cpu_interleave(e, values, a->ir.count, pitch);
-    /* Without mask registers, a whole wave has had a way of its own. */
-    LLVMValueRef streams = !live || e->plan->arch->mask_registers ? cpu_may_stream(e, a, live, starts) : NULL;
+    LLVMValueRef items = by_rows ? NULL : items_of(e, a, values);
+    /* Putting wider structs in order costs more than streaming saves. Without mask registers, a whole wave has had a
+     * way of its own. */
+    const bool may_stream = pitch <= 4 && (!live || e->plan->arch->mask_registers);
+    LLVMValueRef streams = may_stream ? cpu_may_stream(e, a, live, starts) : NULL;
     LLVMBasicBlockRef done = streams ? llvm_block(e->u) : NULL;
     if (streams) {
         LLVMBasicBlockRef cached = cpu_begin_if(e, streams, false);
-        cpu_stream(e, a, starts, items);
+        cpu_stream(e, a, starts, items ? items : items_of(e, a, values));
         cpu_end_way(e, done, cached);
     }
-    store_vectors(e, a, starts, items, live ? cpu_to_bools(e, live) : own_items(e, a, pitch, false));
+    if (by_rows) {
+        find_rows(e, a, starts, pointers);
+        cpu_store_rows(e, pointers, a->ir.count, values);
+    } else {
+        store_vectors(e, a, starts, items, live ? cpu_to_bools(e, live) : own_items(e, a, pitch, false));
+    }
     if (streams)
         cpu_end_way(e, done, done);
 }

@@ -211,11 +211,6 @@ LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value)
     return cpu_splat(e, held, e->width);
 }
 
-static rf_type last_operand_type(const cpu_emitter *e, const ir_inst *in)
-{
-    return e->fn->insts[in->src[in->n_src - 1]].type;
-}
-
 static LLVMValueRef lane_within(cpu_emitter *e, rf_val value, uint32_t lane, int *budget);
 
 /* The recursion is bounded by LANE_BUDGET */
@@ -224,7 +219,7 @@ static LLVMValueRef scalar_alu(cpu_emitter *e, const ir_inst *in, uint32_t lane,
     LLVMValueRef src[3] = {0};
     for (uint32_t i = 0; i < in->n_src; i++)
         src[i] = lane_within(e, in->src[i], lane, budget);
-    return llvm_alu(e->u, in->op, in->type, last_operand_type(e, in), in->flags & IR_PRECISE, src);
+    return cpu_alu(e, in, src);
 }
 
 /* The recursion is bounded by LANE_BUDGET */
@@ -251,37 +246,8 @@ LLVMValueRef cpu_get_lane(cpu_emitter *e, rf_val value, uint32_t lane)
     return lane_within(e, value, lane, &(int){LANE_BUDGET});
 }
 
-static LLVMValueRef fused(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y, LLVMValueRef z)
-{
-    return llvm_alu(e->u, RF_OP_ffma, RF_F32, RF_F32, true, (LLVMValueRef[]){x, y, z});
-}
-
-/* The processor's estimate, refined to within 2 ULP. */
-static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
-{
-    const llvm_unit *u = e->u;
-    const uint32_t lanes = e->plan->arch->lanes;
-    LLVMValueRef parts[CPU_MAX_WIDTH];
-    for (uint32_t i = 0; i < e->width / lanes; i++) {
-        LLVMValueRef part = cpu_slice(e, x, i * lanes, 1, lanes);
-        LLVMValueRef args[] = {part, llvm.ConstNull(llvm.TypeOf(part)), llvm_constant(u, RF_I16, 0xffff)};
-        parts[i] = lanes == 16 ? llvm_intrinsic(u, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0, args, 3)
-                               : llvm_intrinsic(u, "llvm.x86.avx.rsqrt.ps.256", NULL, 0, args, 1);
-    }
-    LLVMTypeRef type = llvm.TypeOf(x);
-    LLVMValueRef estimate = cpu_concat(e, parts, e->width / lanes), half = llvm_real(u, type, 0.5);
-    LLVMValueRef root = llvm.BuildFNeg(u->builder, llvm_binary(u, LLVMFMul, x, estimate), "");
-    LLVMValueRef error = fused(e, root, estimate, llvm_real(u, type, 1));
-    /* It is NaN where the estimate is 0 or infinite, and then any positive number keeps that. */
-    error = llvm_select(u, llvm.BuildFCmp(u->builder, LLVMRealOLT, error, half, ""), error, half);
-    /* The 12-bit estimate needs the series' second term. */
-    LLVMValueRef series = lanes == 16 ? half : fused(e, error, llvm_real(u, type, 0.375), half);
-    return fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
-}
-
 static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
 {
-    const rf_type src_type = last_operand_type(e, in);
     const bool on_masks = in->type == RF_BOOL && ir_is(in, IR_BITWISE);
     LLVMValueRef src[3] = {0};
     for (uint32_t i = 0; i < in->n_src; i++) {
@@ -289,15 +255,11 @@ static LLVMValueRef vector_alu(cpu_emitter *e, const ir_inst *in)
         if (e->fn->insts[in->src[i]].type == RF_BOOL && !on_masks)
             src[i] = cpu_to_bools(e, src[i]);
     }
-    const cpu_arch *arch = e->plan->arch;
-    if (in->op == RF_OP_frsq && in->type == RF_F32 && !(in->flags & IR_PRECISE) && e->plan->flush && arch->gathers &&
-        e->width >= arch->lanes)
-        return reciprocal_root(e, src[0]);
     if (in->op == RF_OP_f2i && in->type == RF_I32 && cpu_fits_word(e, in->src[0]))
         return llvm_cast(e->u, LLVMFPToSI, src[0], cpu_vector_type(e, RF_I32));
-    LLVMValueRef result = llvm_alu(e->u, in->op, in->type, src_type, in->flags & IR_PRECISE, src);
+    LLVMValueRef result = cpu_alu(e, in, src);
     /* Or LLVM would turn the minimum with 1 into a comparison, and a masked form of each product that takes it. */
-    if (in->op == RF_OP_fsat && in->type == RF_F32 && arch->mask_registers)
+    if (in->op == RF_OP_fsat && in->type == RF_F32 && e->plan->arch->mask_registers)
         return cpu_opaque(e, result);
     return in->type == RF_BOOL ? cpu_to_mask(e, result) : result;
 }
