@@ -20,3 +20,15 @@ rf_sampler_descriptor descriptor_of_sampler(const rf_sampler *s)
         .border = {s->border[0], s->border[1], s->border[2], s->border[3]},
     };
 }
+
+sampler_border sampler_border_of(const rf_sampler_descriptor *s)
+{
+    const float *c = s->border;
+    if (s->address[0] != RF_ADDRESS_BORDER && s->address[1] != RF_ADDRESS_BORDER && s->address[2] != RF_ADDRESS_BORDER)
+        return SAMPLER_BORDER_TRANSPARENT;
+    if (c[0] != c[1] || c[0] != c[2])
+        return SAMPLER_BORDER_OTHER;
+    if (c[0] == 0 && (c[3] == 0 || c[3] == 1))
+        return c[3] == 0 ? SAMPLER_BORDER_TRANSPARENT : SAMPLER_BORDER_BLACK;
+    return c[0] == 1 && c[3] == 1 ? SAMPLER_BORDER_WHITE : SAMPLER_BORDER_OTHER;
+}

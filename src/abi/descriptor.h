@@ -29,6 +29,16 @@ typedef struct rf_view_descriptor {
     uint64_t hardware[2];             /* for the device's own texture objects */
 } rf_view_descriptor;
 
+/* On hip, where `hardware[VIEW_PADDING]` is not 0, the texture is in the layout of AMD's images. Then mip_offset[0] may
+ * not be 0, each depth of a 3D texture takes layer_bytes, and rows are padded: a mip's row is half as long as the one
+ * before, rounded up to a multiple of 256 bytes, or of `least_row` if that is less, and is no shorter than that. */
+enum { VIEW_PADDING = 1 };
+
+static inline uint64_t view_padding(uint32_t first_row, uint32_t least_row)
+{
+    return (uint64_t)(least_row - 1) << 32 | (first_row - 1);
+}
+
 /* The kind in the descriptor of a view, which is also the kind that the ops on a binding need. */
 static inline rf_kind descriptor_kind(rf_kind kind)
 {
@@ -46,6 +56,16 @@ typedef struct rf_sampler_descriptor {
 
 /* NULL gives the null sampler. */
 rf_sampler_descriptor descriptor_of_sampler(const rf_sampler *s);
+
+/* Texture hardware has the first three colours built in. A sampler that has no border counts as transparent. */
+typedef enum sampler_border {
+    SAMPLER_BORDER_TRANSPARENT,
+    SAMPLER_BORDER_BLACK,
+    SAMPLER_BORDER_WHITE,
+    SAMPLER_BORDER_OTHER,
+} sampler_border;
+
+sampler_border sampler_border_of(const rf_sampler_descriptor *s);
 
 /* The descriptors of one binding: `count` of them, then a null one, which serves every element past the end. */
 typedef struct rf_descriptor_range {

@@ -26,6 +26,7 @@ struct rf_device {
     atomic_uint lockers;       /* threads between device_lock and device_unlock */
     void *state;
     pthread_mutex_t heaps_lock;        /* over which slots name which resources; see runtime/heap.c */
+    atomic_uint lost_images;           /* how many textures have ceased to be `is_image` */
     atomic_uint_fast64_t heap_epochs;  /* how many its heaps have begun; see heap.h */
     atomic_uint_fast64_t copy_changes; /* grows when a copy that it keeps of a texture may have become stale */
 };
@@ -34,9 +35,10 @@ struct rf_resource {
     rf_job job;
     rf_device *device;
     rf_resource_desc desc;
-    uint64_t address;    /* on a device with linear memory */
-    atomic_bool exposed; /* the caller knows that address, and may write there at any time */
-    bool bottom_level;   /* of an acceleration structure */
+    uint64_t address;     /* on a device with linear memory */
+    atomic_bool exposed;  /* the caller knows that address, and may write there at any time */
+    atomic_bool is_image; /* the memory there is in a layout that the GPU's image instructions can read */
+    bool bottom_level;    /* of an acceleration structure */
     void *state;
 
     atomic_bool ever_in_heap;

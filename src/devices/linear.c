@@ -148,8 +148,10 @@ static void start_tally(tally *t, rf_kind kind)
 {
     enum { WIDEST_ACCESS = 16 };
     memset(t, 0, sizeof *t);
+    t->facts.plain_borders = kind == RF_KIND_SAMPLER;
     if (kind == RF_KIND_SAMPLER)
         return;
+    t->facts.all_images = rf_kind_describe(kind)->is_texture;
     t->facts.alignment = WIDEST_ACCESS;
     t->facts.all_mapped = t->facts.one_mip = t->facts.two_wide = true;
     t->least_size = UINT32_MAX;
@@ -166,6 +168,7 @@ static void add_view(tally *t, const rf_view *given)
     facts->all_mapped &= view.mapped == view.size;
     facts->one_mip &= view.mips <= 1;
     facts->two_wide &= view.width >= 2 || !rf_kind_describe(given->kind)->is_texture;
+    facts->all_images &= atomic_load(&given->resource->is_image);
     t->least_size = RF_MIN(t->least_size, view.size);
 }
 
@@ -181,6 +184,7 @@ static void add_sampler(binding_facts *facts, const rf_sampler *given)
         facts->sampler = sampler;
         facts->one_sampler = true;
     }
+    facts->plain_borders &= sampler_border_of(&sampler) != SAMPLER_BORDER_OTHER;
     facts->one_sampler &= have_same_bytes(&sampler, &facts->sampler);
 }
 
@@ -218,6 +222,7 @@ static void tally_range(rf_job *job, tally *t, rf_kind kind, const device_range 
     if (range->heap) {
         const heap_tally *kept = heap_find_form(job, range->heap, &type, &kind);
         memcpy(t, &kept->tally, sizeof *t);
+        t->facts.all_images &= !atomic_load(&range->heap->device->lost_images); /* no journal has those */
         return;
     }
     start_tally(t, kind);

@@ -292,6 +292,7 @@ typedef struct ir_location {
 typedef struct ir_function {
     rf_function_desc desc;
     bool keep_call;   /* the inliner leaves calls of it alone */
+    uint8_t nesting;  /* the most calls of it that can be open at once; 0 if that is not known */
     uint32_t n_insts; /* 0 for an import */
     ir_inst *insts;
     uint32_t *locations; /* NULL, or for each instruction 0 or 1 + an index into module->locations */

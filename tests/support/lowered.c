@@ -11,7 +11,7 @@
 
 enum { SPECIALISED, GENERAL, MOST_DEVICES = 20 };
 
-bool (*test_lowered_keep)(const ir_module *, const ir_function *, const ir_inst *);
+const pass_texture_hardware *test_lowered_hardware;
 bool test_lowered_quads;
 uint32_t test_lowered_instructions;
 static test_target lowering[4], all[MOST_DEVICES];
@@ -43,7 +43,7 @@ static void launch_lowered(rf_job *job, const device_kernel *kernel, device_disp
     ir_module *module = ir_module_copy(job, kernel->shader.module);
     bool specialised = kernel->device == lowering[SPECIALISED].device;
     const binding_facts *facts = specialised ? linear_binding_facts(job, module, work) : NULL;
-    const pass_target target = {.facts = facts, .keep = test_lowered_keep, .texel_quads = test_lowered_quads};
+    const pass_target target = {.facts = facts, .hardware = test_lowered_hardware, .texel_quads = test_lowered_quads};
     pass_lower_resources(module, &target);
     if (test_lowered_quads)
         ir_rewrite_module(module, load_plainly, NULL);

@@ -16,7 +16,7 @@ bool test_compiles(const test_target *t);
 const test_target *test_all_devices(void);
 
 /* Unless it is NULL, those two pass this to pass_lower_resources, and the interpreter runs the ops that it keeps. */
-extern bool (*test_lowered_keep)(const ir_module *, const ir_function *, const ir_inst *);
+extern const struct pass_texture_hardware *test_lowered_hardware;
 
 /* Whether those two lower as for a target that has texel_quad and pick_word, which then become plain loads. */
 extern bool test_lowered_quads;

@@ -264,11 +264,28 @@ static void *direct_descriptors(rf_job *job, const gpu_launch *launch)
     return direct;
 }
 
+static const binding_facts *find_facts(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch)
+{
+    binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
+    gpu_choose_images(job, kernel, dispatch, facts);
+    return facts;
+}
+
+static void find_code(rf_job *job, gpu_launch *launch)
+{
+    const device_kernel *kernel = launch->kernel;
+    launch->lost_images = atomic_load(&kernel->device->lost_images);
+    launch->facts = precompiled_facts(kernel, find_facts(job, kernel, launch->dispatch));
+    launch->code = variants_find_for(job, kernel->state, kernel, &launch->facts);
+}
+
 static void launch_locked(rf_job *job, void *arg)
 {
     gpu_launch *launch = arg;
     gpu_device *gpu = launch->kernel->device->state;
     const ir_module *module = launch->kernel->shader.module;
+    if (launch->lost_images != atomic_load(&launch->kernel->device->lost_images))
+        find_code(job, launch); /* another thread has just made the facts untrue */
     const size_t size = linear_arguments_size(module, launch->dispatch);
     rf_arguments *block = rf_alloc(job, size);
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
@@ -292,14 +309,12 @@ void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch
     if (dispatch->timeout_ms && !gpu->driver->stops)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
                 kernel->device->info.name);
-    binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
-    gpu_choose_images(job, kernel, dispatch, facts);
     if (kernel->device->desc.compile_only) {
-        precompiled_add(job, kernel, facts);
+        precompiled_add(job, kernel, find_facts(job, kernel, dispatch));
         return;
     }
-    gpu_launch launch = {kernel, dispatch, .facts = precompiled_facts(kernel, facts)};
-    launch.code = variants_find_for(job, kernel->state, kernel, &launch.facts);
+    gpu_launch launch = {kernel, dispatch};
+    find_code(job, &launch);
     gpu_run_locked(job, kernel->device, launch_locked, &launch);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);

@@ -31,6 +31,7 @@ typedef struct gpu_launch {
     void **descriptors;         /* of each binding, on the host: in the argument block or in a heap */
     gpu_heap *heaps[2];         /* of views and of samplers; NULL where no range lies in one */
     const binding_facts *facts; /* that the code was compiled for; may be NULL */
+    unsigned lost_images;       /* the device's, when those were found */
 } gpu_launch;
 
 /* How a vendor's code is made. */
@@ -123,8 +124,10 @@ rf_blob *gpu_save_kernels(rf_job *job, rf_device *device);
 void gpu_create_kernel(rf_job *job, device_kernel *kernel);
 void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch);
 
-#define GPU_DEVICE_OPS(name, open)                                                              \
-    name, open, gpu_create_resource, gpu_write, gpu_read, gpu_create_kernel, gpu_launch_kernel, \
-        .takes_memory = true, .expose = gpu_expose, .save_kernels = gpu_save_kernels
+/* The first takes the four ops on resources from another prefix. */
+#define GPU_DEVICE_OPS_WITH(resources, name, open)                                                   \
+    name, open, resources##_create_resource, resources##_write, resources##_read, gpu_create_kernel, \
+        gpu_launch_kernel, .takes_memory = true, .expose = resources##_expose, .save_kernels = gpu_save_kernels
+#define GPU_DEVICE_OPS(name, open) GPU_DEVICE_OPS_WITH(gpu, name, open)
 
 #endif

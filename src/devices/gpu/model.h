@@ -38,6 +38,7 @@ void model_launch(rf_job *job, gpu_device *gpu, const gpu_launch *launch);
 
 /* ---- For intrinsics. These speak of the thread that made the call. ---- */
 
+const rf_device *model_device(const model_run *m);
 uint32_t model_thread_index(const model_run *m);
 uint32_t model_group_id(const model_run *m, unsigned axis);
 

@@ -75,6 +75,11 @@ void model_read(rf_job *job, gpu_device *gpu, uint64_t address, void *data, size
 
 /* ---- What a thread does ---- */
 
+const rf_device *model_device(const model_run *m)
+{
+    return m->launch->kernel->device;
+}
+
 uint32_t model_thread_index(const model_run *m)
 {
     return (uint32_t)(m->current - m->threads);

@@ -1,7 +1,4 @@
-/* The hip device: code objects on the default stream of HIP's first GPU, through a runtime that is loaded on demand.
- *
- * Textures are linear memory and the IR sampler. HIP's texture objects lack comparison, bias, anisotropy, cubes and
- * most formats, and a descriptor built without HIP could not be trusted to give Direct3D's results. */
+/* The hip device: code objects on the default stream of HIP's first GPU, through a runtime that is loaded on demand. */
 #include "devices/hip/hip.h"
 
 #include <string.h>
@@ -127,7 +124,7 @@ static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir
     const hip_runtime *hip = runtime_of(kernel);
     const kernel_image image = gpu_find_image(job, kernel, module, facts);
     hip_program *p = RF_NEW(owner, hip_program, 1);
-    *p = (hip_program){hip, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
+    *p = (hip_program){hip, .threads = image.layout.threads, .stack_size = image.layout.call_stack};
     HIP(job, hip, ModuleLoadData, &p->module, rf_memdup(owner, image.code, image.size)); /* HIP may read it later */
     rf_defer(owner, unload_program, p);
     HIP(job, hip, ModuleGetFunction, &p->function, p->module, image.symbol);
@@ -136,7 +133,8 @@ static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir
 
 static void reserve_stack(rf_job *job, const hip_runtime *hip, size_t size)
 {
-    /* Older runtimes accept a larger limit, and then cut it down at the launch without a word. */
+    /* Older runtimes accept a larger limit, and then cut it down at the launch without a word. clr's commit a808c4b2
+     * ended that, after the branch for 6.3 and while its change log was collecting for 6.4. */
     enum { ROCM_6_4 = 60400000, OLD_MOST_BYTES = 16 << 10 };
     int version;
     HIP(job, hip, RuntimeGetVersion, &version);
@@ -207,8 +205,9 @@ static void destroy_events(void *object)
 
 static void open_hip(rf_job *job, rf_device *device)
 {
-    static const gpu_driver driver = {allocate, release, upload,       download,
-                                      compile,  launch,  check_memory, .compiler = &hip_compiler};
+    static const gpu_driver driver = {allocate,     release,           upload,
+                                      download,     compile,           launch,
+                                      check_memory, hip_bind_textures, .compiler = &hip_compiler};
     const amdgcn_chip *chosen = device->desc.arch ? amdgcn_find_chip(job, device->desc.arch, RF_ERR_ARGUMENT) : NULL;
     hip_runtime *hip = load_runtime(job);
     const char *name = identify(job, hip);
@@ -218,9 +217,9 @@ static void open_hip(rf_job *job, rf_device *device)
     rf_defer(job, destroy_events, hip);
     HIP(job, hip, EventCreate, &hip->start);
     HIP(job, hip, EventCreate, &hip->end);
-    gpu_open(job, device, &driver, hip);
+    hip->common.images = gpu_memory_create(job, gpu_open(job, device, &driver, hip));
     const char *description = rf_sprintf(job, "%s code on %s", hip->common.chip->name, name);
     device->info = device_info("hip", description, amdgcn_wave_sizes(hip->common.chip));
 }
 
-const device_ops hip_device = {GPU_DEVICE_OPS("hip", open_hip)};
+const device_ops hip_device = {HIP_DEVICE_OPS("hip", open_hip)};

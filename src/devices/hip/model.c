@@ -1,7 +1,6 @@
 /* The hip-model device: AMD's intrinsics as its ISA manuals define them. A read of a lane outside EXEC, which the
  * hardware answers with zero or a stale value, is an error here. */
 #include "devices/hip/model.h"
-#include "devices/hip/hip.h"
 
 #include "base/number.h"
 
@@ -104,32 +103,47 @@ static const model_intrinsic intrinsics[] = {
 
 /* ---- The device ---- */
 
+/* Aligned as hipMalloc's memory is. The bytes before it say where the host's allocation starts. */
+static uint64_t allocate(rf_job *job, gpu_device *gpu, uint64_t size)
+{
+    const uint64_t start = model_allocate(job, gpu, size + HIP_IMAGE_ALIGNMENT);
+    const uint64_t address = rf_align_up(start + sizeof start, HIP_IMAGE_ALIGNMENT);
+    model_write(job, gpu, address - sizeof start, &start, sizeof start);
+    return address;
+}
+
+static void release(gpu_device *gpu, uint64_t address)
+{
+    model_release(gpu, ((const uint64_t *)(uintptr_t)address)[-1]);
+}
+
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const amdgcn_options options = {hip_common_of(kernel->device)->chip, kernel->wave_size, facts, .images = true,
-                                    .for_model = true};
+    const amdgcn_chip *chip = hip_common_of(kernel->device)->chip;
+    const amdgcn_options options = {chip, kernel->wave_size, facts, .for_model = true};
     return model_load(job, owner, amdgcn_compile(module, &options), intrinsics);
 }
 
 static void open_model(rf_job *job, rf_device *device)
 {
     static const gpu_driver driver = {
-        model_allocate,
-        model_release,
+        allocate,
+        release,
         model_write,
         model_read,
         compile,
         model_launch,
-        .bind_textures = hip_model_bind,
+        .bind_textures = hip_bind_textures,
         .stops = true,
         .compiler = &hip_compiler,
     };
     const amdgcn_chip *chip = amdgcn_find_chip(job, device->desc.arch, RF_ERR_ARGUMENT);
     llvm_load(job);
-    gpu_open(job, device, &driver, rf_memdup(job, &(hip_common){chip}, sizeof(hip_common)));
+    hip_common *hip = RF_NEW(job, hip_common, 1);
+    *hip = (hip_common){chip, gpu_memory_create(job, gpu_open(job, device, &driver, hip))};
     const char *description = rf_sprintf(job, "a model of %s on the CPU, for tests", chip->name);
     device->info = device_info("hip-model", description, amdgcn_wave_sizes(chip));
 }
 
-const device_ops hip_model_device = {GPU_DEVICE_OPS("hip-model", open_model)};
+const device_ops hip_model_device = {HIP_DEVICE_OPS("hip-model", open_model)};

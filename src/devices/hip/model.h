@@ -3,7 +3,7 @@
 #define RF_DEVICES_HIP_MODEL_H
 
 #include "devices/gpu/model.h"
-#include "targets/amdgcn/amdgcn.h"
+#include "devices/hip/hip.h"
 
 /* Any llvm.amdgcn.image intrinsic. */
 void hip_model_image(model_run *m, model_call *call);
@@ -11,8 +11,5 @@ void hip_model_image(model_run *m, model_call *call);
 /* cubesc, cubetc, cubema and cubeid, by the intrinsic's `detail`. */
 enum { HIP_CUBE_S, HIP_CUBE_T, HIP_CUBE_MAJOR, HIP_CUBE_FACE };
 void hip_model_cube(model_run *m, model_call *call);
-
-/* The gpu_driver's bind_textures; the driver's state is its amdgcn_chip. */
-void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
 
 #endif

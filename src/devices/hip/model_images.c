@@ -1,75 +1,58 @@
 /* The image instructions of the hip-model device. All that is known of a call comes from its name and from LLVM's order
  * of operands, so this shares no table with the code that composes them:
  *
- *     [data] [dmask] [offsets] [reference] [gradients] coordinates [slice] [sample] [level or clamp]
+ *     [data] [dmask] [offsets] [reference] [gradients] coordinates [slice] [level or clamp]
  *     image [sampler unorm] texfailctrl policy
  *
- * Filtering is the interpreter's. The descriptors are the model's own, and have nothing of the hardware's layouts. */
+ * All that is known of an image or a sampler comes from the hardware's descriptor words. Filtering is the
+ * interpreter's. */
 #include "base/number.h"
-#include "devices/hip/hip.h"
 #include "devices/hip/model.h"
 #include "interp/textures/sampler.h"
 
 #include <math.h>
 #include <string.h>
 
-/* ---- Descriptors ---- */
+/* ---- Images ---- */
 
-enum { IMAGE_TAG = 0x696d6167, SAMPLER_TAG = 0x73616d70 };
+typedef struct model_image {
+    rf_view_descriptor view; /* its shape, for the interpreter, which hands it back; it has no addresses */
+    hip_image words;
+    hip_layout layout;
+    char channels[5];
+} model_image;
 
-/* A sampler is the first four words. */
-typedef struct model_descriptor {
-    uint64_t address; /* of the rf_view_descriptor or rf_sampler_descriptor */
-    uint32_t tag;
-    uint32_t broadcasts; /* a store fills the channels outside its mask with the first one, not with zero */
-    uint32_t unused[4];
-} model_descriptor;
-
-/* `address` is where the kernel finds the descriptor. */
-static void set_hardware(rf_job *owner, const amdgcn_chip *chip, bool is_sampler, void *descriptor, uint64_t address)
+static bool open_image(model_image *image, uint32_t generation, const uint32_t words[HIP_IMAGE_WORDS])
 {
-    if (is_sampler) {
-        rf_sampler_descriptor *sampler = descriptor;
-        const model_descriptor state = {address, SAMPLER_TAG};
-        memcpy(sampler->hardware, &state, sizeof sampler->hardware);
-        return;
-    }
-    rf_view_descriptor *view = descriptor;
-    const model_descriptor image = {address, IMAGE_TAG, chip->generation >= 12};
-    if (rf_kind_describe((rf_kind)view->kind)->is_texture)
-        view->hardware[0] = (uintptr_t)rf_memdup(owner, &image, sizeof image);
+    const hip_image *said = &image->words;
+    if (!hip_read_image(generation, words, &image->words, image->channels))
+        return false;
+    image->layout = hip_lay_out(generation, said);
+    const bool deep = said->kind == RF_KIND_3D;
+    image->view = (rf_view_descriptor){
+        .kind = said->kind,
+        .width = texel_mip_extent(said->width, said->first_mip),
+        .height = texel_mip_extent(said->height, said->first_mip),
+        .depth = deep ? texel_mip_extent(said->slices, said->first_mip) : 1,
+        .layers = deep ? 1 : said->slices,
+        .mips = said->last_mip - said->first_mip + 1,
+    };
+    return true;
 }
 
-static void bind_heap(rf_job *owner, void *arg)
+static uint8_t *texel_in(const model_image *image, uint32_t layer, uint32_t mip, const uint32_t position[3])
 {
-    gpu_heap *kept = arg;
-    const bool samplers = kept->heap->desc.samplers;
-    const size_t stride = linear_descriptor_size(samplers);
-    for (heap_changes changes = heap_changes_since(kept->heap, kept->bound); heap_next_change(&changes);) {
-        for (size_t at = changes.first * stride; at < changes.end * stride; at += stride)
-            set_hardware(owner, hip_common_of(kept->heap->device)->chip, samplers, kept->descriptors + at,
-                         kept->memory->address + at);
-        gpu_upload_slots(owner, kept, changes.first, changes.end);
-    }
-    kept->bound = heap_now(kept->heap);
+    const hip_layout *layout = &image->layout;
+    const uint32_t level = image->words.first_mip + mip;
+    const uint64_t plane =
+        image->words.address + (layer + position[2]) * layout->slice_bytes + layout->mip_offset[level];
+    const uint64_t row = plane + (uint64_t)position[1] * layout->row_bytes[level];
+    return (uint8_t *)(uintptr_t)(row + (uint64_t)position[0] * image->words.format.bytes);
 }
 
-void hip_model_bind(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block)
+static uint8_t *locate(const lookup *l, uint32_t layer, uint32_t mip, const uint32_t position[3])
 {
-    (void)gpu;
-    const ir_module *module = launch->kernel->shader.module;
-    for (uint32_t i = 0; i < module->bindings.count; i++) {
-        const bool samplers = module->bindings.at[i].reg_class == RF_CLASS_SAMPLER;
-        const size_t stride = linear_descriptor_size(samplers);
-        if (launch->dispatch->ranges[i].heap) {
-            gpu_heap *kept = launch->heaps[samplers];
-            heap_change_form(job, &kept->form, bind_heap, kept);
-            continue;
-        }
-        for (size_t at = 0; at < block->ranges[i].count * stride; at += stride)
-            set_hardware(job, hip_common_of(launch->kernel->device)->chip, samplers,
-                         (char *)launch->descriptors[i] + at, block->ranges[i].address + at);
-    }
+    return texel_in((const model_image *)l->view, layer, mip, position);
 }
 
 /* ---- Names ---- */
@@ -91,16 +74,14 @@ static const struct dimension {
     const char *name;
     rf_kind kind;
     unsigned axes;
-    bool slice, sample;
+    bool slice;
 } dimensions[] = {
     {"1d", RF_KIND_1D, 1},
     {"2d", RF_KIND_2D, 2},
     {"3d", RF_KIND_3D, 3},
-    {"cube", RF_KIND_CUBE, 2, true},
+    {"cube", RF_KIND_CUBE_ARRAY, 2, true},
     {"1darray", RF_KIND_1D_ARRAY, 1, true},
     {"2darray", RF_KIND_2D_ARRAY, 2, true},
-    {"2dmsaa", RF_KIND_2D_MS, 2, false, true},
-    {"2darraymsaa", RF_KIND_2D_MS_ARRAY, 2, true, true},
 };
 
 typedef struct instruction {
@@ -112,7 +93,9 @@ typedef struct instruction {
     const uint64_t *next;                                      /* operand */
     const rf_view_descriptor *view;                            /* NULL for the null image */
     const rf_format_info *format;
-    bool broadcasts;
+    uint32_t generation;
+    model_image image;
+    rf_sampler_descriptor sampler;
 } instruction;
 
 static bool has(const instruction *in, unsigned word)
@@ -169,36 +152,32 @@ static float take_real(instruction *in, unsigned bits)
     return bits == 16 ? rf_half_to_float((uint16_t)word) : rf_bits_float(word);
 }
 
-static model_descriptor take_descriptor(instruction *in, unsigned count)
+/* Returns false for all zeros. */
+static bool take_descriptor(instruction *in, uint32_t *descriptor, unsigned count)
 {
-    uint32_t raw[8] = {0};
-    model_descriptor descriptor;
+    uint32_t any = 0;
     for (unsigned i = 0; i < count; i++)
-        raw[i] = take(in);
-    memcpy(&descriptor, raw, sizeof descriptor);
-    return descriptor;
+        any |= descriptor[i] = take(in);
+    return any;
 }
 
-/* Takes the rest of the operands. Returns the sampler, if the instruction has one. */
-static const rf_sampler_descriptor *take_resources(instruction *in)
+/* Takes the rest of the operands. */
+static void take_resources(instruction *in)
 {
-    const model_descriptor image = take_descriptor(in, 8);
-    model_descriptor sampler = {0};
-    require(in, image.tag == IMAGE_TAG || !(image.tag || image.address), "that is no image descriptor");
-    in->view = (const rf_view_descriptor *)(uintptr_t)image.address;
-    in->broadcasts = image.broadcasts;
+    uint32_t image[HIP_IMAGE_WORDS], sampler[HIP_SAMPLER_WORDS];
+    if (take_descriptor(in, image, HIP_IMAGE_WORDS)) {
+        require(in, open_image(&in->image, in->generation, image), "the model does not know this image descriptor");
+        require(in, in->image.words.kind == in->dimension->kind, "the image has another dimension");
+        in->view = &in->image.view;
+        in->format = &in->image.words.format;
+    }
     if (has(in, SAMPLE) || has(in, GATHER)) {
-        sampler = take_descriptor(in, 4);
-        require(in, !in->view || sampler.tag == SAMPLER_TAG, "that is no sampler descriptor");
+        take_descriptor(in, sampler, HIP_SAMPLER_WORDS);
+        require(in, !in->view || hip_read_sampler(in->generation, sampler, &in->sampler),
+                "the model does not know this sampler descriptor");
         require(in, !take(in), "the coordinates are not normalised");
     }
     require(in, !take(in), "the model gives no residency status");
-    if (in->view) {
-        const uint32_t kind = in->view->kind == RF_KIND_CUBE_ARRAY ? RF_KIND_CUBE : in->view->kind;
-        require(in, kind == in->dimension->kind, "the image has another dimension");
-        in->format = rf_format_describe((rf_format)in->view->format);
-    }
-    return (const rf_sampler_descriptor *)(uintptr_t)sampler.address;
 }
 
 /* The channels of the mask come back packed. With d16, the format decides between integers and halves. */
@@ -220,16 +199,16 @@ static uint8_t *take_texel_address(instruction *in)
     uint32_t position[3] = {0}, extents[3];
     for (unsigned i = 0; i < in->dimension->axes; i++)
         position[i] = take(in);
-    const uint32_t slice = in->dimension->slice ? take(in) : 0, sample = in->dimension->sample ? take(in) : 0;
+    const uint32_t slice = in->dimension->slice ? take(in) : 0;
     const uint32_t mip = has(in, MIP) ? take(in) : 0;
     take_resources(in);
-    if (!in->view || slice >= in->view->layers || sample >= in->view->samples || mip >= in->view->mips)
+    if (!in->view || slice >= in->view->layers || mip >= in->view->mips)
         return NULL;
     mip_extents(in->view, mip, extents);
     for (unsigned i = 0; i < 3; i++)
         if (position[i] >= extents[i])
             return NULL;
-    return texel_address(in->view, in->format, slice, mip, position, sample);
+    return texel_in(&in->image, slice, mip, position);
 }
 
 static void load(instruction *in)
@@ -258,19 +237,23 @@ static void store(instruction *in)
     uint8_t *address = take_texel_address(in);
     if (!address)
         return;
+    require(in, in->format->encoding != RF_ENCODING_SRGB && !strchr(in->format->channels, 'X'),
+            "the format cannot be stored");
+    const uint64_t filler = in->generation >= 12 ? *first : 0; /* for the channels outside the mask */
     for (unsigned c = 0; c < 4; c++)
-        texel[c] = widen(in, mask >> c & 1 ? *data++ : in->broadcasts ? *first : 0);
+        texel[c] = widen(in, mask >> c & 1 ? *data++ : filler);
     rf_texel_write(in->format, texel, address);
 }
 
-/* Threads run one at a time. Direct3D has no atomics on a texel of another size, and nothing happens to one. */
+/* Threads run one at a time. */
 static void atomic(instruction *in)
 {
     const rf_type type = in->data_bits == 64 ? RF_I64 : RF_I32;
     uint64_t old = 0, value = *in->next++, expected = has(in, CMPSWAP) ? *in->next++ : 0;
     const rf_op op = atomic_ops[31 - __builtin_clz(in->words)];
     uint8_t *address = take_texel_address(in);
-    if (address && in->format->bytes == ir_bytes(type)) {
+    if (address) {
+        require(in, in->format->bytes == ir_bytes(type), "the texel has another size");
         memcpy(&old, address, ir_bytes(type));
         if (op != RF_OP_nop)
             value = ir_evaluate(op, type, type, (uint64_t[3]){old, value}, false);
@@ -360,13 +343,15 @@ static void filter(instruction *in)
     l.layer = in->dimension->slice ? truncf(take_real(in, in->address_bits)) : 0;
     l.level = has(in, LEVEL) ? take_real(in, in->address_bits) : 0;
     l.min_lod = has(in, CLAMP) ? take_real(in, in->address_bits) : -INFINITY;
-    l.sampler = take_resources(in);
+    take_resources(in);
     uint32_t texel[4] = {0};
     if (in->view) {
         l.view = in->view;
+        l.sampler = &in->sampler;
+        l.locate = locate;
         l.format = in->format;
         l.integer = in->format->is_integer;
-        if (in->dimension->kind == RF_KIND_CUBE)
+        if (in->dimension->kind == RF_KIND_CUBE_ARRAY)
             find_direction(in, &l);
         if (has(in, GATHER))
             lookup_gather(&l, (unsigned)__builtin_ctz(mask), texel);
@@ -379,7 +364,7 @@ static void filter(instruction *in)
 void hip_model_image(model_run *m, model_call *call)
 {
     static void (*const run[])(instruction *) = {load, store, atomic, filter, filter, resinfo};
-    instruction in = {m, call, .next = call->in};
+    instruction in = {m, call, .next = call->in, .generation = hip_common_of(model_device(m))->chip->generation};
     const rf_float_mode mode = rf_float_mode_enter(false);
     read_name(&in);
     run[__builtin_ctz(in.words)](&in);

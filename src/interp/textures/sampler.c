@@ -127,6 +127,11 @@ typedef struct tap {
     float weight;
 } tap;
 
+static const uint8_t *find_texel(const lookup *l, uint32_t layer, uint32_t mip, const uint32_t position[3])
+{
+    return l->locate ? l->locate(l, layer, mip, position) : texel_address(l->view, l->format, layer, mip, position, 0);
+}
+
 static tap cube_tap(const lookup *l, const spot *s, uint32_t mip, int32_t texel[2], int32_t size, bool linear)
 {
     bool off[2] = {texel[0] < 0 || texel[0] >= size, texel[1] < 0 || texel[1] >= size};
@@ -136,7 +141,7 @@ static tap cube_tap(const lookup *l, const spot *s, uint32_t mip, int32_t texel[
     uint32_t position[3] = {0};
     for (int i = 0; i < 2; i++)
         position[i] = (uint32_t)apply_address_mode(RF_ADDRESS_CLAMP, texel[i], size);
-    return (tap){texel_address(l->view, l->format, s->layer + face, mip, position, 0), linear && off[0] && off[1]};
+    return (tap){find_texel(l, s->layer + face, mip, position), linear && off[0] && off[1]};
 }
 
 static tap flat_tap(const lookup *l, const spot *s, uint32_t mip, const int32_t texel[3], const uint32_t extents[3])
@@ -148,7 +153,7 @@ static tap flat_tap(const lookup *l, const spot *s, uint32_t mip, const int32_t 
             return (tap){NULL};
         position[i] = (uint32_t)inside;
     }
-    return (tap){texel_address(l->view, l->format, s->layer, mip, position, 0)};
+    return (tap){find_texel(l, s->layer, mip, position)};
 }
 
 /* Returns how many taps there are. Bit i of a tap's number says whether it is the upper one along axis i. */

@@ -19,6 +19,9 @@ typedef struct lookup {
     float reference;
     bool integer; /* the shader asks for integers */
 
+    /* NULL unless the texels are not where texel_address has them. */
+    uint8_t *(*locate)(const struct lookup *l, uint32_t layer, uint32_t mip, const uint32_t position[3]);
+
     /* Unless it is NULL, it hears of each texel that counts; of a gather, with the number of its result. */
     void (*tell)(const void *listener, const uint8_t *texel, unsigned result);
     const void *listener;

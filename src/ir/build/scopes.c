@@ -278,7 +278,7 @@ static void begin_function(rf_builder *b, void *arg)
     if (function >= b->module->functions.count)
         ir_fail(b, RF_ERR_MALFORMED, "there is no function %u", function);
     const ir_function *declared = &b->module->functions.at[function];
-    b->fn = (ir_function){.desc = declared->desc, .keep_call = declared->keep_call};
+    b->fn = (ir_function){.desc = declared->desc, .keep_call = declared->keep_call, .nesting = declared->nesting};
     b->in_function = true;
     b->function = function;
     b->capacity = b->numbered_cap = b->n_numbered = b->regions.count = b->dead_from = b->location = 0;

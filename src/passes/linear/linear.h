@@ -11,6 +11,16 @@
 /* Which denormals a processor can be set to flush. */
 typedef enum pass_flush_mode { PASS_FLUSHES_NONE, PASS_FLUSHES_F32, PASS_FLUSHES_ALL } pass_flush_mode;
 
+struct texture_op;
+
+/* The texture ops that a target leaves to its hardware. They stay, on handles from handle_from_bits. */
+typedef struct pass_texture_hardware {
+    /* Whether the op is one: a bool that need not be known until it runs. */
+    rf_val (*serves)(const struct pass_texture_hardware *hardware, const struct texture_op *op);
+    void (*prepare)(struct texture_op *op); /* gives its operands the form that the instruction takes */
+    bool padded;                            /* views may have VIEW_PADDING, which the other ops must heed */
+} pass_texture_hardware;
+
 /* What a target does by itself. Any pointer may be NULL. */
 typedef struct pass_target {
     const binding_facts *facts;
@@ -18,9 +28,9 @@ typedef struct pass_target {
     pass_flush_mode flush_mode;
     bool ray_packets; /* neighbouring rays traverse together */
     bool texel_quads; /* it has texel_quad and pick_word, and converting a float to an integer is dear */
-    /* Runs just before pass_lower_resources, which takes `keep`: the two are how a target uses texture hardware. */
+    /* Two ways to use texture hardware: a pass that runs just before pass_lower_resources, and a choice within that. */
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
-    bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+    const pass_texture_hardware *hardware;
 } pass_target;
 
 /* The first half of lowering a module that has been through pass_select_entry: derivatives, ray queries, resources,
@@ -42,9 +52,9 @@ void pass_prepare_lanes(ir_module *module, pass_lanes lanes);
 /* ---- The passes ---- */
 
 /* Replaces handles and all buffer and texture ops by argument_block, global_load, global_store and global_atomic over
- * the layout of abi/descriptor.h. The target's `facts` is NULL or has one item for each binding. An op for which `keep`
- * (which may be NULL) is true stays, for a target's texture hardware; its handles then come from handle_from_bits. The
- * new code holds APPROX ops, so pass_lower_maths comes later, and in a large shader calls of keep_call functions. */
+ * the layout of abi/descriptor.h. The target's `facts` is NULL or has one item for each binding. Ops that its
+ * `hardware` serves stay. The new code holds APPROX ops, so pass_lower_maths comes later, and in a large
+ * shader calls of keep_call functions. */
 void pass_lower_resources(ir_module *module, const pass_target *target);
 
 /* Leaves, of the system values of compute, only group_id and lane, and the op wave_index. `fused` groups that are

@@ -33,7 +33,7 @@ typedef struct shared_function {
 
 typedef struct resource_pass {
     const binding_facts *facts;
-    bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+    const pass_texture_hardware *hardware;
     bool texel_quads;
     resource_tables tables;
     uint32_t descriptor_bytes; /* like those tables: for each binding, the size of its descriptors */
@@ -140,6 +140,7 @@ static descriptor open_handle(const ir_rewrite *r, rf_val handle)
     const ir_inst *in = &r->old->insts[handle];
     uint32_t index = IR_ATTR(in, index);
     descriptor d = {.b = b, .tables = &pass->tables, .binding = &r->module->bindings.at[index], .facts = &no_facts};
+    d.padded = pass->hardware && pass->hardware->padded;
     if (in->op == RF_OP_handle_from_bits) {
         point_at(&d, b, r->map[handle]);
         return d;
@@ -283,22 +284,13 @@ static void call_shared(const ir_rewrite *r, texture_op *op, uint32_t result_cou
         out[i] = first + i;
 }
 
-static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+static void generate_texture_op(const ir_rewrite *r, texture_op op, rf_val *out)
 {
     resource_pass *pass = r->context;
-    rf_tex_args old = ir_get_tex_args(in->src);
-    texture_op op = {(rf_op)in->op, ir_get_attrs(in), (rf_type)in->type, ir_get_tex_args(src)};
-    op.texel_quads = pass->texel_quads;
-    op.texture = open_handle(r, old.texture);
-    if (old.sampler)
-        op.sampler = open_handle(r, old.sampler);
-    if (ir_needs_quad(in))
-        pass_take_gradients(r->b, &op.args);
-
     const uint64_t *formats = op.texture.facts->formats;
     bool one_format = __builtin_popcountll(formats[0]) + __builtin_popcountll(formats[1]) == 1;
-    bool specialised = one_format && (!old.sampler || op.sampler.facts->one_sampler);
-    bool small = !old.sampler && (one_format || (in->op != RF_OP_tex_load && in->op != RF_OP_tex_store));
+    bool specialised = one_format && (!op.args.sampler || op.sampler.facts->one_sampler);
+    bool small = !op.args.sampler && (one_format || (op.op != RF_OP_tex_load && op.op != RF_OP_tex_store));
     uint32_t result_count = ir_result_count(r->old, r->at), start = ir_builder_function(r->b)->n_insts;
     if (!small && pass->inlined[specialised] > (specialised ? SPECIALISED_BUDGET : GENERAL_BUDGET)) {
         call_shared(r, &op, result_count, out);
@@ -307,6 +299,46 @@ static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_va
     build_texture_op(&op, result_count, out);
     if (!small)
         pass->inlined[specialised] += ir_builder_function(r->b)->n_insts - start;
+}
+
+static void keep_texture_op(const ir_rewrite *r, const ir_inst *in, texture_op op, rf_val *out)
+{
+    const resource_pass *pass = r->context;
+    rf_val operands[IR_TEX_OPERANDS];
+    pass->hardware->prepare(&op);
+    memcpy(operands, &op.args, sizeof operands);
+    keep_op(r, in, operands, out);
+}
+
+static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+{
+    const resource_pass *pass = r->context;
+    rf_builder *b = r->b;
+    rf_tex_args old = ir_get_tex_args(in->src);
+    texture_op op = {(rf_op)in->op, ir_get_attrs(in), (rf_type)in->type, ir_get_tex_args(src)};
+    op.texel_quads = pass->texel_quads;
+    op.texture = open_handle(r, old.texture);
+    if (old.sampler)
+        op.sampler = open_handle(r, old.sampler);
+    if (ir_needs_quad(in))
+        pass_take_gradients(b, &op.args);
+
+    const rf_val served = pass->hardware ? pass->hardware->serves(pass->hardware, &op) : RF_NONE;
+    if (!served || known_to_be(b, served, false)) {
+        generate_texture_op(r, op, out);
+    } else if (known_to_be(b, served, true)) {
+        keep_texture_op(r, in, op, out);
+    } else {
+        const uint32_t count = ir_result_count(r->old, r->at);
+        rf_label done = rf_block(b);
+        rf_if(b, served);
+        keep_texture_op(r, in, op, out);
+        rf_break(b, done, out, count);
+        rf_end(b, NULL);
+        generate_texture_op(r, op, out);
+        rf_break(b, done, out, count);
+        rf_end(b, out);
+    }
 }
 
 /* ---- The pass ---- */
@@ -318,7 +350,6 @@ static bool makes_handle(const ir_inst *in)
 
 static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    const resource_pass *pass = r->context;
     if (in->op == RF_OP_handle_from_bits) {
         out[0] = checked_address(r, IR_ATTR(in, index), src[0]);
         return true;
@@ -333,16 +364,15 @@ static bool lower_resource(ir_rewrite *r, const ir_inst *in, const rf_val *src, 
         uses_handle |= makes_handle(&r->old->insts[in->src[i]]);
     if (!uses_handle)
         return false;
-    bool kept = pass->keep && pass->keep(r->module, r->old, in);
     if (in->op == RF_OP_handle_to_bits) {
         out[0] = src[0];
     } else if (in->op == RF_OP_sampler_word) {
         descriptor sampler = open_handle(r, in->src[0]);
         out[0] = sampler_word(&sampler, IR_ATTR(in, index), (rf_type)in->type);
-    } else if (!kept && ir_is(in, IR_BUFFER)) {
+    } else if (ir_is(in, IR_BUFFER)) {
         descriptor buffer = open_handle(r, in->src[0]);
         lower_buffer_op(&buffer, r->old, in, src, out);
-    } else if (!kept && ir_ops[in->op].flags & IR_TEXTURE) {
+    } else if (ir_ops[in->op].flags & IR_TEXTURE) {
         lower_texture_op(r, in, src, out);
     } else {
         keep_op(r, in, src, out);
@@ -355,7 +385,7 @@ void pass_lower_resources(ir_module *module, const pass_target *target)
     if (!ir_module_has(module, makes_handle))
         return;
     ir_refuse_cuda_objects(module->job, module);
-    resource_pass pass = {.facts = target->facts, .keep = target->keep, .texel_quads = target->texel_quads};
+    resource_pass pass = {.facts = target->facts, .hardware = target->hardware, .texel_quads = target->texel_quads};
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)

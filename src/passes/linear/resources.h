@@ -21,6 +21,7 @@ typedef struct descriptor {
     const binding_facts *facts;
     rf_val base, offset;
     bool certain; /* it is not null, and is of the binding's kind */
+    bool padded;  /* see pass_texture_hardware */
 } descriptor;
 
 static inline rf_val descriptor_load(const descriptor *d, rf_type type, rf_val offset)

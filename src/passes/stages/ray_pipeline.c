@@ -445,7 +445,9 @@ static void declare_routine(generator *g, routine *r, const char *name, rf_denor
         results[i] = i < words_of(r) ? RF_I32 : RF_BOOL;
     r->function =
         rf_add_function(g->b, RF_DESC(rf_function_desc, name, count, words_of(r) + 1, params, results, denormals));
+    const uint32_t deepest = r == &g->call ? RAY_MAX_CALL_DEPTH : g->program->max_recursion;
     g->module->functions.at[r->function].keep_call = true;
+    g->module->functions.at[r->function].nesting = (uint8_t)(r->recursive ? deepest : 1);
 }
 
 static void call_routine(generator *g, const routine *r, rf_val depth, const rf_val *operands, rf_val payload,

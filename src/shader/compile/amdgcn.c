@@ -12,7 +12,8 @@ static gpu_kernel *build_kernel(rf_job *job, const rf_shader *shader, const rf_c
     ir_module *module = lower_compute(job, shader, desc, "amdgcn");
     const rf_entry_info *entry = &module->entries.at[0].info;
     const uint32_t wave_size = shader_wave_size(job, chip->name, amdgcn_wave_sizes(chip), entry, desc->wave_size);
-    return amdgcn_compile(module, &(amdgcn_options){chip, wave_size, .images = !desc->linear_textures});
+    const amdgcn_textures textures = desc->linear_textures ? AMDGCN_LINEAR : AMDGCN_IMAGES;
+    return amdgcn_compile(module, &(amdgcn_options){chip, wave_size, .textures = textures});
 }
 
 rf_blob *compile_amdgcn(rf_job *job, const rf_shader *shader, const rf_compile_desc *desc)

@@ -228,7 +228,7 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
 {
     rf_job *job = module->job;
     amdgcn_options *own = rf_memdup(job, options, sizeof *options);
-    own->images = own->images && own->chip->images && amdgcn_fits_images(module);
+    own->textures = amdgcn_choose_textures(module, options);
     gpu_target *target = RF_NEW(job, gpu_target, 1);
     *target = (gpu_target){
         .triple = "amdgcn-amd-amdhsa",
@@ -256,20 +256,25 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
     };
     choose_native_ops(target, module);
     gpu_options lowering = {.facts = own->facts, .for_model = own->for_model};
-    if (own->images) {
-        lowering.lower_textures = amdgcn_prepare_images;
-        lowering.keep = amdgcn_is_image_op;
-    }
+    lowering.hardware = amdgcn_texture_hardware(own->textures);
     return gpu_compile(module, target, &lowering);
 }
 
 rf_text amdgcn_assembly(const gpu_kernel *kernel)
 {
+    static const char *const textures[] = {
+        [AMDGCN_DEVICE_IMAGES] = "textures as the hip device keeps them",
+        [AMDGCN_LINEAR] = "linear memory only",
+        [AMDGCN_IMAGES] = "textures through image descriptors",
+        [AMDGCN_OPTIONAL_IMAGES] = "linear memory, or an SRV's image descriptor where it has one",
+    };
     rf_job *job = kernel->u->job;
     llvm.SetTargetMachineAsmVerbosity(kernel->u->machine, true);
     rf_text text = gpu_describe(kernel, ";"), code = llvm_emit(kernel->u, true);
     rf_appendf(job, &text, "; wave size %u, %s\n", kernel->target->wave_size,
-               amdgcn_options_of(kernel)->images ? "textures through image descriptors" : "linear memory only");
+               textures[amdgcn_options_of(kernel)->textures]);
+    if (kernel->recursive)
+        rf_appendf(job, &text, "; %u bytes of stack a thread\n", amdgcn_stack_size(kernel, code.at));
     rf_append(job, &text, code.at, code.count);
     return text;
 }
@@ -278,6 +283,10 @@ kernel_image amdgcn_make_image(ir_module *module, const amdgcn_options *options)
 {
     const gpu_kernel *kernel = amdgcn_compile(ir_module_copy(module->job, module), options);
     /* Nothing checks a stack on this hardware, so its size is not estimated; but only assembly has the frames. */
-    const size_t frame = kernel->recursive ? amdgcn_largest_frame(amdgcn_compile(module, options)) : 0;
-    return gpu_image(kernel, amdgcn_code_object(kernel), (uint32_t)frame);
+    uint32_t stack = 0;
+    if (kernel->recursive) {
+        const gpu_kernel *twin = amdgcn_compile(module, options);
+        stack = amdgcn_stack_size(twin, llvm_emit(twin->u, true).at);
+    }
+    return gpu_image(kernel, amdgcn_code_object(kernel), stack);
 }

@@ -24,18 +24,29 @@ static inline wave_sizes amdgcn_wave_sizes(const amdgcn_chip *chip)
     return (wave_sizes){.least = native, .most = 64, .usual = native};
 }
 
+/* The item of a view's `hardware` that is the address of its image descriptor, or 0. */
+enum { AMDGCN_VIEW_IMAGE = 0 };
+
+/* What the kernel's launcher gives it of a texture. */
+typedef enum amdgcn_textures {
+    AMDGCN_DEVICE_IMAGES,   /* as the hip device does: one copy, which may be an image with VIEW_PADDING */
+    AMDGCN_LINEAR,          /* linear memory */
+    AMDGCN_IMAGES,          /* an image descriptor, and nothing else */
+    AMDGCN_OPTIONAL_IMAGES, /* linear memory; and for an SRV, perhaps an image with the same texels */
+} amdgcn_textures;
+
 typedef struct amdgcn_options {
     const amdgcn_chip *chip;
     uint32_t wave_size;
     const binding_facts *facts; /* may be NULL */
-    bool images;                /* the descriptors will point to hardware ones */
+    amdgcn_textures textures;   /* a wish; see amdgcn_choose_textures */
     bool for_model;             /* see gpu_options */
 } amdgcn_options;
 
 /* See gpu_compile. */
 gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options);
 
-/* What the kernel was compiled with; `images` is false unless it has image instructions. */
+/* What the kernel was compiled with in the end. */
 static inline const amdgcn_options *amdgcn_options_of(const gpu_kernel *k)
 {
     return k->target->chip;
@@ -57,8 +68,10 @@ rf_text amdgcn_code_object(const gpu_kernel *kernel);
 /* Fills in RF_AMDGCN_STAT_COUNT values. It emits the kernel. */
 void amdgcn_measure(const gpu_kernel *kernel, uint32_t *values);
 
-/* The most bytes of stack that one function takes. It emits the kernel. */
-size_t amdgcn_largest_frame(const gpu_kernel *kernel);
+/* ---- stack.c ---- */
+
+/* The bytes of stack that a thread needs for its deepest chain of calls, from the kernel's assembly. */
+uint32_t amdgcn_stack_size(const gpu_kernel *kernel, const char *assembly);
 
 /* ---- For the target's own files ---- */
 
@@ -68,13 +81,11 @@ LLVMValueRef amdgcn_intrinsic(const gpu_kernel *k, const char *name, LLVMTypeRef
 
 void amdgcn_fence(const gpu_kernel *k, LLVMAtomicOrdering ordering, rf_scope scope);
 
-/* Whether the module touches texels, and image instructions can do so for every op. A texture that a kernel writes has
- * one copy, so a kernel never mixes image instructions with the linear layout. */
-bool amdgcn_fits_images(const ir_module *module);
+/* What the options ask for, or the next best if the chip has no images, or one of the module's ops no instruction. */
+amdgcn_textures amdgcn_choose_textures(const ir_module *module, const amdgcn_options *options);
 
-/* For gpu_options: what is to be done in IR first, and which ops then become image instructions. */
-void amdgcn_prepare_images(ir_module *module, const binding_facts *facts);
-bool amdgcn_is_image_op(const ir_module *module, const ir_function *fn, const ir_inst *in);
+/* For gpu_options. NULL for AMDGCN_LINEAR. */
+const pass_texture_hardware *amdgcn_texture_hardware(amdgcn_textures textures);
 
 void amdgcn_emit_image_op(const gpu_kernel *k, const ir_function *fn, const ir_inst *in, const LLVMValueRef *src,
                           LLVMValueRef *out);

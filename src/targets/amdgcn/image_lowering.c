@@ -1,53 +1,133 @@
 /* Which texture ops become image instructions, and the arithmetic that the instructions leave to the shader. */
-#include "ir/emit.h"
 #include "passes/derivatives.h"
+#include "passes/linear/resources.h"
 #include "passes/linear/textures/cubes.h"
 #include "targets/amdgcn/amdgcn.h"
+#include "texel/format.h"
 
-static rf_kind kind_of(const ir_module *module, const ir_function *fn, const ir_inst *in)
-{
-    return ir_binding_of(module, fn, ir_get_tex_args(in->src).texture)->kind;
-}
+#include <string.h>
+
+/* ---- What an op needs ---- */
 
 /* The queries that stay in IR read no texel. image_get_lod would need whole-quad mode, which a kernel lacks. */
-bool amdgcn_is_image_op(const ir_module *module, const ir_function *fn, const ir_inst *in)
+static bool is_image_op(rf_op op, rf_kind kind)
 {
-    if (!(ir_ops[in->op].flags & IR_TEXTURE) || in->op == RF_OP_tex_lod || in->op == RF_OP_tex_sample_position)
+    const rf_kind_info *info = rf_kind_describe(kind);
+    if (!info->is_texture || op == RF_OP_tex_lod || op == RF_OP_tex_sample_position)
         return false;
-    const rf_kind_info *kind = rf_kind_describe(kind_of(module, fn, in));
-    return kind->is_texture && !(in->op == RF_OP_tex_size && kind->is_multisampled);
+    return !(op == RF_OP_tex_size && info->is_multisampled);
 }
 
-static bool has_instruction(const ir_module *module, const ir_function *fn, const ir_inst *in)
+/* `type` is that of the op's texels. */
+static bool has_instruction(rf_op op, rf_kind kind, rf_type type, const rf_tex_args *args)
 {
-    const rf_tex_args args = ir_get_tex_args(in->src);
-    const rf_type type = (rf_type)(args.value[0] ? fn->insts[args.value[0]].type : in->type);
     if (ir_bits(type) < 16)
         return false;
-    switch (in->op) {
+    switch (op) {
     case RF_OP_tex_gather_raw: return false;
-    case RF_OP_tex_sample: return !(args.level && args.min_lod);
-    case RF_OP_tex_atomic:
-        return ir_bits(type) >= 32 && (!args.level || rf_kind_describe(kind_of(module, fn, in))->is_multisampled);
+    case RF_OP_tex_sample: return !(args->level && args->min_lod);
+    case RF_OP_tex_atomic: return ir_bits(type) >= 32 && (!args->level || rf_kind_describe(kind)->is_multisampled);
     default: return true;
     }
 }
 
-bool amdgcn_fits_images(const ir_module *module)
+static rf_type texel_type(const texture_op *op)
 {
-    bool any = false;
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
-            if (!amdgcn_is_image_op(module, fn, in))
-                continue;
-            if (!has_instruction(module, fn, in))
-                return false;
-            any = true;
-        }
-    }
-    return any;
+    return op->args.value[0] ? rf_type_of(op->texture.b, op->args.value[0]) : op->type;
 }
+
+static bool fits_instruction(const texture_op *op)
+{
+    const rf_kind kind = op->texture.binding->kind;
+    return is_image_op(op->op, kind) && has_instruction(op->op, kind, texel_type(op), &op->args);
+}
+
+/* An image reads any of its formats. It does not encode sRGB, shared exponents or depth with stencil; and an atomic
+ * on a texel of another size must do nothing. */
+static bool suits_format(const texture_op *op, const rf_format_info *format)
+{
+    if (op->op == RF_OP_tex_atomic)
+        return format->bytes == ir_bytes(op->type);
+    return op->op != RF_OP_tex_store || (format->encoding != RF_ENCODING_SRGB && !strchr(format->channels, 'X'));
+}
+
+/* ---- What is bound. Each of these is a constant where the binding facts settle it. ---- */
+
+static rf_val has_image(const descriptor *view)
+{
+    if (view->facts->all_images)
+        return imm_bool(view->b, true);
+    return INT_OP(view->b, ine, VIEW_FIELD(view, hardware[AMDGCN_VIEW_IMAGE]), 0);
+}
+
+static rf_val format_is_served(const texture_op *op)
+{
+    rf_builder *b = op->texture.b;
+    const uint64_t *known = op->texture.facts->formats;
+    const bool any_format = !known[0] && !known[1];
+    uint64_t served[2] = {0};
+    bool others = false;
+    for (unsigned f = 0; f < RF_FORMAT_LIMIT; f++) {
+        const rf_format_info *format = rf_format_describe((rf_format)f);
+        if (!format || !(any_format || known[f / 64] >> f % 64 & 1))
+            continue;
+        const bool three_words = format->bytes == 12; /* no image has such texels */
+        if (!three_words && suits_format(op, format))
+            served[f / 64] |= (uint64_t)1 << f % 64;
+        else
+            others |= !three_words;
+    }
+    if (!others || !(served[0] | served[1]))
+        return imm_bool(b, served[0] | served[1]);
+    rf_val format = VIEW_FIELD(&op->texture, format);
+    rf_val low = rf_imm(b, RF_I64, served[0]), high = rf_imm(b, RF_I64, served[1]);
+    rf_val half = rf_select(b, INT_OP(b, ult, format, 64), low, high);
+    rf_val bit = rf_u2u(b, RF_I64, INT_OP(b, iand, format, 63));
+    return INT_OP(b, ine, INT_OP(b, iand, rf_ushr(b, half, bit), 1), 0);
+}
+
+/* Any other border colour is in a table whose address only a graphics driver can set. The descriptor's last two bits
+ * are the sampler_border. */
+static rf_val sampler_is_served(const descriptor *sampler)
+{
+    rf_builder *b = sampler->b;
+    if (sampler->facts->plain_borders || sampler->facts->one_sampler)
+        return imm_bool(b, sampler->facts->plain_borders);
+    rf_val last_word = sampler_word(sampler, sizeof(rf_sampler_descriptor) - sizeof(uint32_t), RF_I32);
+    return INT_OP(b, ine, INT_OP(b, ushr, last_word, 30), SAMPLER_BORDER_OTHER);
+}
+
+/* ---- The three ways to choose ---- */
+
+/* For the device, whose textures have one copy that both ways can reach. It has no image with samples. */
+static rf_val serves_on_device(const pass_texture_hardware *hardware, const texture_op *op)
+{
+    (void)hardware;
+    rf_builder *b = op->texture.b;
+    if (!fits_instruction(op) || rf_kind_describe(op->texture.binding->kind)->is_multisampled)
+        return imm_bool(b, false);
+    rf_val served = format_is_served(op);
+    served = rf_iand(b, served, has_image(&op->texture));
+    return op->args.sampler ? rf_iand(b, served, sampler_is_served(&op->sampler)) : served;
+}
+
+/* For a program that supplies an image for every texture. */
+static rf_val serves_always(const pass_texture_hardware *hardware, const texture_op *op)
+{
+    (void)hardware;
+    return imm_bool(op->texture.b, fits_instruction(op));
+}
+
+/* For one that must supply linear memory too, so that an image is a second copy, which may only be read. */
+static rf_val serves_reads(const pass_texture_hardware *hardware, const texture_op *op)
+{
+    (void)hardware;
+    if (!fits_instruction(op) || op->texture.binding->reg_class != RF_CLASS_SRV)
+        return imm_bool(op->texture.b, false);
+    return has_image(&op->texture);
+}
+
+/* ---- Operands ---- */
 
 /* The hardware takes a cube's gradients on the face. They stand in for the first two of the direction's. */
 static void project_gradients(rf_builder *b, rf_tex_args *args)
@@ -76,33 +156,52 @@ static void apply_offsets(rf_builder *b, rf_tex_args *args, rf_op op)
     }
 }
 
-static bool prepare_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+static void prepare(texture_op *op)
 {
-    if (!amdgcn_is_image_op(r->module, r->old, in))
-        return false;
-    rf_builder *b = r->b;
-    union {
-        rf_tex_args args;
-        rf_val list[IR_TEX_OPERANDS];
-    } op = {ir_get_tex_args(src)};
-    /* Without whole-quad mode the hardware's own derivatives are not safe. No form has both gradients and a bias. */
-    if (ir_needs_quad(in))
-        pass_take_gradients(b, &op.args);
-    pass_scale_gradients_by_bias(b, &op.args);
-    if (op.args.ddx[0] && rf_kind_describe(kind_of(r->module, r->old, in))->is_cube)
-        project_gradients(b, &op.args);
-    apply_offsets(b, &op.args, (rf_op)in->op);
+    rf_builder *b = op->texture.b;
+    rf_tex_args *args = &op->args;
+    /* Without whole-quad mode every sample has gradients or a level, and no form has both gradients and a bias. */
+    pass_scale_gradients_by_bias(b, args);
+    if (args->ddx[0] && rf_kind_describe(op->texture.binding->kind)->is_cube)
+        project_gradients(b, args);
+    apply_offsets(b, args, op->op);
     /* The hardware would truncate it; and a cube's shares an operand with the face, so it may not be negative. */
-    if (op.args.sampler && op.args.layer)
-        op.args.layer = FLOAT_OP(b, fmax, rf_fround(b, op.args.layer), 0);
-    const rf_val first = ir_build_like(b, in, op.list);
-    for (uint32_t i = 0, count = ir_result_count(r->old, r->at); i < count; i++)
-        out[i] = first + i;
-    return true;
+    if (args->sampler && args->layer)
+        args->layer = FLOAT_OP(b, fmax, rf_fround(b, args->layer), 0);
 }
 
-void amdgcn_prepare_images(ir_module *module, const binding_facts *facts)
+/* ---- The module ---- */
+
+amdgcn_textures amdgcn_choose_textures(const ir_module *module, const amdgcn_options *options)
 {
-    (void)facts;
-    ir_rewrite_module(module, prepare_op, NULL);
+    if (!options->chip->images || options->textures != AMDGCN_IMAGES)
+        return options->chip->images ? options->textures : AMDGCN_LINEAR;
+    bool all = true, any = false, reads = false;
+    for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
+            if (!ir_is(in, IR_TEXTURE))
+                continue;
+            const rf_tex_args args = ir_get_tex_args(in->src);
+            const rf_binding_info *binding = ir_binding_of(module, fn, args.texture);
+            if (!is_image_op((rf_op)in->op, binding->kind))
+                continue;
+            const rf_type type = (rf_type)(args.value[0] ? fn->insts[args.value[0]].type : in->type);
+            const bool fits = has_instruction((rf_op)in->op, binding->kind, type, &args);
+            any = true;
+            all &= fits;
+            reads |= fits && binding->reg_class == RF_CLASS_SRV;
+        }
+    if (any && all)
+        return AMDGCN_IMAGES;
+    return reads ? AMDGCN_OPTIONAL_IMAGES : AMDGCN_LINEAR;
+}
+
+const pass_texture_hardware *amdgcn_texture_hardware(amdgcn_textures textures)
+{
+    static const pass_texture_hardware ways[] = {
+        [AMDGCN_DEVICE_IMAGES] = {serves_on_device, prepare, .padded = true},
+        [AMDGCN_IMAGES] = {serves_always, prepare},
+        [AMDGCN_OPTIONAL_IMAGES] = {serves_reads, prepare},
+    };
+    return textures == AMDGCN_LINEAR ? NULL : &ways[textures];
 }

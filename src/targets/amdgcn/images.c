@@ -96,7 +96,8 @@ static void add_descriptors(image_call *c)
     if (sampler) /* `present` is 0 or 1 */
         kind = llvm_binary(u, LLVMMul, kind, read_constant(u, word, sampler, offsetof(rf_sampler_descriptor, present)));
     LLVMValueRef valid = llvm_compare(u, LLVMIntEQ, kind, llvm_i32(u, c->kind));
-    LLVMValueRef address = read_constant(u, u->types[RF_I64], view, offsetof(rf_view_descriptor, hardware));
+    LLVMValueRef address =
+        read_constant(u, u->types[RF_I64], view, offsetof(rf_view_descriptor, hardware[AMDGCN_VIEW_IMAGE]));
     add_operand(c, read_constant(u, image, llvm_select(u, valid, address, null_image(u, image)), 0));
     add_overload(c, image);
     if (sampler) {

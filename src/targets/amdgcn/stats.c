@@ -57,17 +57,3 @@ void amdgcn_measure(const gpu_kernel *kernel, uint32_t *values)
         }
     }
 }
-
-/* Each function has a line such as ".set f.private_seg_size, 48+max(g.private_seg_size)". LLVM's own total leaves out
- * the calls that close a cycle. */
-size_t amdgcn_largest_frame(const gpu_kernel *kernel)
-{
-    static const char symbol[] = ".private_seg_size, ";
-    size_t largest = 0;
-    for (const char *at = amdgcn_assembly(kernel).at; (at = strstr(at, symbol));) {
-        at += strlen(symbol);
-        const size_t size = strtoul(at, NULL, 10);
-        largest = RF_MAX(largest, size);
-    }
-    return largest;
-}

@@ -15,7 +15,7 @@ static void prepare(ir_module *module, gpu_kernel *k, const gpu_options *options
         .native = &k->target->native,
         .flush_mode = options->for_model ? on_host : PASS_FLUSHES_F32,
         .lower_textures = options->lower_textures,
-        .keep = options->keep,
+        .hardware = options->hardware,
     };
     k->flush_by_mode = pass_prepare_ops(module, &target);
     pass_prepare_lanes(module, (pass_lanes){.wave_size = k->target->wave_size, .fused = 1, .interleaved = 1});

@@ -61,7 +61,7 @@ typedef struct gpu_options {
     /* These three are pass_target's. */
     const binding_facts *facts;
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
-    bool (*keep)(const ir_module *, const ir_function *, const ir_inst *);
+    const pass_texture_hardware *hardware;
     bool for_model; /* the code will run on the host, which cannot always flush denormals by itself */
 } gpu_options;
 

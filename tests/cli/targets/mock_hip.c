@@ -1,7 +1,8 @@
 /* A stand-in for libamdhip64 that runs no kernel. It prints what it is asked to launch, and aborts where a call breaks
  * HIP's rules or leaves something behind. Device addresses are not the host's, so nobody else can follow them.
  *
- * MOCK_CHIP is the GPU's architecture, or unset for none; MOCK_FAILS names a function that fails. */
+ * MOCK_CHIP is the GPU's architecture, or unset for none; MOCK_FAILS names a function that fails; MOCK_SAVES names a
+ * file for the code object. */
 #undef NDEBUG /* the assertions are the mock's checks */
 #include <assert.h>
 #include <elf.h>
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST = 64, SLOT_SHIFT = 56, OUT_OF_MEMORY = 2, NO_DEVICE = 100, LAUNCH_FAILURE = 719, CHIP_OFFSET = 396 };
+enum { MOST = 128, SLOT_SHIFT = 40, OUT_OF_MEMORY = 2, NO_DEVICE = 100, LAUNCH_FAILURE = 719, CHIP_OFFSET = 396 };
 
 static struct {
     char *bytes;
@@ -129,6 +130,10 @@ int hipModuleLoadData(const void **module, const Elf64_Ehdr *image)
     assert(image->e_type == ET_DYN && image->e_machine == EM_AMDGPU);
     if (fails(__func__))
         return 1;
+    if (getenv("MOCK_SAVES")) {
+        FILE *file = fopen(getenv("MOCK_SAVES"), "wb");
+        assert(file && fwrite(image, image->e_shoff + image->e_shnum * sizeof(Elf64_Shdr), 1, file) && !fclose(file));
+    }
     *module = image;
     objects++;
     return 0;
@@ -142,13 +147,35 @@ int hipModuleGetFunction(const void **function, const Elf64_Ehdr *image, const c
     return !*function;
 }
 
-/* It prints the group counts of the argument block too, and the first word behind the first direct descriptor. */
+/* Finds the last texel of a view's first mip as gfx11 would, from nothing but the words of a linear image of 32-bit
+ * texels. The whole image must lie in one allocation. */
+static uint32_t *last_texel(uint64_t descriptor)
+{
+    enum { R32_UINT = 20, TYPE_2D_ARRAY = 13 };
+    assert(descriptor % 32 == 0);
+    const uint32_t *w = at(descriptor, 32);
+    assert((w[1] >> 20 & 0xff) == R32_UINT && w[3] >> 28 == TYPE_2D_ARRAY && (w[3] >> 20 & 31) == 0);
+    const uint64_t base = (w[0] | (uint64_t)(w[1] & 0xff) << 32) << 8;
+    const uint32_t width = (w[1] >> 30 | (w[2] & 0xfff) << 2) + 1, height = (w[2] >> 14 & 0x3fff) + 1;
+    const uint32_t layers = (w[4] & 0x1fff) + 1, level = w[3] >> 12 & 15;
+    uint64_t slice = 0, offset = 0;
+    for (uint32_t mip = (w[1] >> 16 & 15) + 1; mip--;) {
+        const uint32_t round = (1u << mip) - 1, pitch = (((width + round) >> mip) * 4 + 255) / 256 * 256;
+        if (mip == level)
+            offset = slice + ((height >> mip) - 1) * pitch + ((width >> mip) - 1) * 4;
+        slice += pitch * ((height + round) >> mip);
+    }
+    return (uint32_t *)((char *)at(base, layers * slice) + (layers - 1) * slice + offset);
+}
+
+/* It prints the group counts of the argument block too, and the first word behind the first direct descriptor, to
+ * which it adds one. With MOCK_IMAGE, that descriptor must have an image, and the word is its last texel. */
 int hipModuleLaunchKernel(const char *function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned block_y,
                           unsigned block_z, unsigned lds, void *stream, const uint64_t **parameters, void **extra)
 {
     assert(block_y == 1 && block_z == 1 && !lds && !stream && !extra);
     const uint32_t *block = at(*parameters[0], 32);
-    uint32_t *first = at(*parameters[1], 4);
+    uint32_t *first = getenv("MOCK_IMAGE") ? last_texel(parameters[1][15]) : at(*parameters[1], 4);
     fprintf(stderr, "launch %s grid %u %u %u threads %u block %u %u %u first %u stack %zu\n", function, x, y, z,
             threads, block[0], block[1], block[2], first[0], stack);
     first[0]++;

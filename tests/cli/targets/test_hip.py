@@ -71,17 +71,90 @@ def test_the_time_is_that_of_the_events(hip):
     assert "dispatch: best 12.50" in hip("--repeat", "1", status=None)
 
 
-def test_recursion_gets_a_stack(hip):
+def assembly_frames(refract, shader):
+    """Each function's own frame, and the stack that the comment at the top asks for."""
+    text = refract("compile", "-t", "amdgcn", "--arch", "gfx90a", "-S", shader).stdout
+    frames = [int(size) for size in re.findall(r"\.set \S+\.private_seg_size, (\d+)", text)]
+    return frames, int(re.search(r"^; (\d+) bytes of stack", text, re.M)[1])
+
+
+def test_a_ray_pipeline_gets_the_stack_of_its_deepest_chain(hip, refract):
+    (callable_frame, kernel_frame), stated = assembly_frames(refract, RECURSION[1])
+    assert stated == kernel_frame + 16 * callable_frame
     stack = int(re.search(r"stack (\d+)", hip(files=RECURSION, status=1))[1])
-    assert 31 * 64 < stack < 128 << 10
-    assert "bytes of stack a thread, which HIP refuses" in hip(files=RECURSION, status=None, fails="hipDeviceSetLimit")
+    assert 1024 <= stack < 16 << 10
 
 
-def test_a_stack_that_an_old_runtime_would_cut_is_refused(hip, monkeypatch):
+def recursive_shader(words):
+    """A function with a local array of this many words, which calls itself as often as the buffer says."""
+    callee = f"""variable @local space=local size={4 * words}
+function @down(%n:i32) -> i32 keep_call {{
+  %local:ref = variable @local
+  %at = ishl %n, 2
+  store %local, %at, %n
+  %more = ine %n, 0
+  if %more
+    %less = isub %n, 1
+    %below:i32 = call @down, %less
+    %kept:i32 = load %local, %below
+    return %kept
+  end
+  return %n
+}}
+"""
+    shader = SHADER.replace("entry @main", callee + "entry @main")
+    return shader.replace("%size = buf_size %buffer", "%n = buf_size %buffer\n  %size:i32 = call @down, %n")
+
+
+def test_other_recursion_gets_a_stack_for_the_deepest_call_that_is_allowed(hip, refract, tmp_path):
+    (tmp_path / "shader.rfir").write_text(recursive_shader(100))
+    (callee_frame, kernel_frame), stated = assembly_frames(refract, "shader.rfir")
+    assert callee_frame >= 400 and stated == kernel_frame + 65 * callee_frame
+    assert f"stack {stated}\n" in hip()
+    assert "bytes of stack a thread, which HIP refuses" in hip(status=None, fails="hipDeviceSetLimit")
+
+
+def test_a_stack_that_an_old_runtime_would_cut_is_refused(hip, monkeypatch, tmp_path):
     monkeypatch.setenv("MOCK_VERSION", "60342134")
-    message = hip(files=RECURSION, status=None)
+    assert "launch" in hip(files=RECURSION, status=1)
+    (tmp_path / "shader.rfir").write_text(recursive_shader(100))
+    message = hip(status=None)
     assert "ROCm before 6.4 gives at most 16384" in message and "launch" not in message
-    assert "launch" in hip()
+
+
+def test_an_image_descriptor_leads_to_the_texels(hip, monkeypatch, tmp_path):
+    texels = list(range(2 * (70 * 5 + 35 * 2 + 17)))
+    last = len(texels) // 2 + 70 * 5 - 1
+    want = [texel + (texel == last) for texel in texels]
+    shape = "Format: UInt32, OutputProps: {Width: 70, Height: 5, Depth: 1, ArraySlices: 2, MipLevels: 3}"
+    pipeline = PIPELINE.replace("Format: UInt32", shape).replace("RWByteAddressBuffer", "RWTexture2DArray")
+    (tmp_path / "pipeline.yaml").write_text(pipeline.replace("[41, 7]", str(texels)).replace("[42, 7]", str(want)))
+    (tmp_path / "shader.rfir").write_text(
+        "refract-ir 1\nbinding @out class=uav kind=texture_2d_array type=i32 channels=1 reg=0\n"
+        "entry @main stage=compute group_size=1\nfunction @main() {\n  %t = handle @out, 0\n"
+        "  tex_store texture=%t x=0 y=0 layer=0 value0=1 value1=1 value2=1 value3=1\n}\n"
+    )
+    monkeypatch.setenv("MOCK_IMAGE", "1")
+    assert f"first {last} " in hip(chip="gfx1100")
+
+
+def memory_instructions(path):
+    """The image instructions, and the number of loads that are not scalar."""
+    text = subprocess.run(["llvm-objdump-22", "-d", path], capture_output=True, text=True, check=True).stdout
+    return set(re.findall(r"\timage_(\w+)", text)), len(re.findall(r"\t(?:global|flat)_load", text))
+
+
+@pytest.mark.parametrize("case", sorted(TESTS.glob("cases/texture/*")), ids=lambda path: path.name)
+def test_the_texture_cases_are_image_instructions(hip, refract, monkeypatch, tmp_path, case):
+    """The code of `compile` has no other way to a texel, and the generated sampler would load many."""
+    monkeypatch.setenv("MOCK_SAVES", str(tmp_path / "device.hsaco"))
+    assert "launch" in hip(files=[case / "pipeline.yaml", case / "shader.dxil"], chip="gfx1100", status=1)
+    refract("compile", "-t", "amdgcn", "--arch", "gfx1100", case / "shader.dxil", "-o", "given.hsaco")
+    (images, loads), (given_images, given_loads) = (
+        memory_instructions(tmp_path / f"{n}.hsaco") for n in ["device", "given"]
+    )
+    spare = 4 * ("atomic_add" in images)  # in a heap with texels of several sizes, an atomic has a plain form too
+    assert images and images == given_images and loads <= given_loads + spare
 
 
 def test_a_second_run_launches_the_same_without_llvm(hip):

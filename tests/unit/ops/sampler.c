@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "ir/emit.h"
+#include "passes/linear/resources.h"
 #include "texel/format.h"
 
 #include <math.h>
@@ -485,16 +486,24 @@ TEST(buffer_access_agrees_with_the_interpreter)
     run_trials(build_buffer_access, 600, 20);
 }
 
-static bool is_texture_op(const ir_module *module, const ir_function *fn, const ir_inst *in)
+/* Known only at run time, so that both ways are generated. */
+static rf_val serves_odd_widths(const pass_texture_hardware *hardware, const texture_op *op)
 {
-    (void)module;
-    (void)fn;
-    return ir_ops[in->op].flags & IR_TEXTURE;
+    (void)hardware;
+    rf_builder *b = op->texture.b;
+    if (op->op == RF_OP_tex_lod || op->args.bias) /* these have been given gradients, which they cannot keep */
+        return imm_bool(b, false);
+    return INT_OP(b, ine, INT_OP(b, iand, VIEW_FIELD(&op->texture, width), 1), 0);
+}
+
+static void leave_operands(texture_op *op)
+{
+    (void)op;
 }
 
 TEST(ops_that_a_target_keeps_find_their_descriptors)
 {
-    test_lowered_keep = is_texture_op;
+    test_lowered_hardware = &(pass_texture_hardware){serves_odd_widths, leave_operands};
     run_trials(build_sampling, 50, 50);
-    test_lowered_keep = NULL;
+    test_lowered_hardware = NULL;
 }

@@ -94,6 +94,33 @@ texel_view texel_view_of_format(rf_builder *b, resource_tables *tables, rf_forma
     return view;
 }
 
+static bool may_be_padded(const texel_view *view)
+{
+    const rf_kind_info *kind = rf_kind_describe(view->kind);
+    return view->descriptor->padded && kind->is_texture && !kind->is_multisampled;
+}
+
+/* See VIEW_PADDING. Its two halves are lengths less one, so rounding up is setting the low bits. */
+static void find_steps(const texel_view *view, rf_val level, texel_mip *mip)
+{
+    rf_builder *b = view->b;
+    const descriptor *d = view->descriptor;
+    rf_val padding = VIEW_FIELD(d, hardware[VIEW_PADDING]);
+    rf_val padded = d->facts->all_images ? imm_bool(b, true) : INT_OP(b, ine, padding, 0);
+    rf_val row = rf_u2u(b, RF_I32, padding);
+    if (level) {
+        rf_val least = rf_u2u(b, RF_I32, INT_OP(b, ushr, padding, 32));
+        rf_val halved = rf_ushr(b, row, level);
+        row = rf_umax(b, rf_ior(b, halved, INT_OP(b, iand, least, 255)), least);
+    }
+    rf_val packed_row = rf_imul(b, mip->size[0], view->bytes);
+    mip->steps[0] = rf_select(b, padded, INT_OP(b, iadd, row, 1), packed_row);
+    if (view->dimensions == 3) {
+        rf_val packed_plane = rf_imul(b, packed_row, mip->size[1]);
+        mip->steps[1] = rf_select(b, padded, VIEW_FIELD(d, layer_bytes), packed_plane);
+    }
+}
+
 texel_mip texel_view_mip(const texel_view *view, rf_val level)
 {
     rf_builder *b = view->b;
@@ -105,6 +132,10 @@ texel_mip texel_view_mip(const texel_view *view, rf_val level)
             offsetof(rf_view_descriptor, width) + (rf_kind_describe(view->kind)->is_cube ? 0 : axis) * sizeof(uint32_t);
         rf_val size = descriptor_load(d, RF_I32, rf_u32(b, (uint32_t)field));
         mip.size[axis] = top ? size : INT_OP(b, umax, rf_ushr(b, size, level), 1);
+    }
+    if (may_be_padded(view)) {
+        mip.offset = VIEW_FIELD(d, mip_offset[0]);
+        find_steps(view, top ? RF_NONE : level, &mip);
     }
     if (top)
         return mip;
@@ -118,8 +149,19 @@ texel_mip texel_view_mip(const texel_view *view, rf_val level)
     return mip;
 }
 
+static rf_val padded_offset(const texel_view *view, const texel_mip *mip, const rf_val coord[3], rf_val layer)
+{
+    rf_builder *b = view->b;
+    rf_val offset = layer ? int_mad(b, layer, VIEW_FIELD(view->descriptor, layer_bytes), mip->offset) : mip->offset;
+    for (unsigned axis = 1; axis < view->dimensions; axis++)
+        offset = int_mad(b, coord[axis], mip->steps[axis - 1], offset);
+    return int_mad(b, coord[0], view->bytes, offset);
+}
+
 rf_val texel_offset(const texel_view *view, const texel_mip *mip, const rf_val coord[3], rf_val layer, rf_val sample)
 {
+    if (mip->steps[0])
+        return padded_offset(view, mip, coord, layer);
     rf_builder *b = view->b;
     rf_val index = coord[view->dimensions - 1];
     for (unsigned axis = view->dimensions - 1; axis--;)

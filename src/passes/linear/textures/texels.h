@@ -23,7 +23,8 @@ typedef struct texel_view {
 
 typedef struct texel_mip {
     rf_val size[3];
-    rf_val offset; /* in a layer */
+    rf_val offset;   /* in a layer */
+    rf_val steps[2]; /* bytes to the next row and the next depth; RF_NONE where the view cannot be padded */
 } texel_mip;
 
 texel_view texel_view_open(const descriptor *d, uint32_t access);
