@@ -2,13 +2,6 @@
  * context of the CUDA runtime too, so a program's own allocations and texture objects are valid here. */
 #include "devices/cuda/driver.h"
 
-typedef struct program {
-    const cuda_driver *driver;
-    cu_handle module, function;
-    uint32_t threads;
-    size_t stack_size; /* 0 where the driver can work it out */
-} program;
-
 /* ---- Memory ---- */
 
 static void release(gpu_device *gpu, uint64_t address)
@@ -54,12 +47,6 @@ static void check_memory(rf_job *job, gpu_device *gpu, const void *memory)
 
 /* ---- Kernels ---- */
 
-static void unload(void *object)
-{
-    const program *p = object;
-    CUDA_TRY(p->driver, ModuleUnload, p->module);
-}
-
 static kernel_image make_image(const device_kernel *kernel, ir_module *module, const binding_facts *facts)
 {
     return ptx_make_image(module, cuda_common_of(kernel->device)->arch, facts);
@@ -79,29 +66,16 @@ const gpu_compiler cuda_compiler = {arch_name, make_image};
 static void *compile(rf_job *job, rf_job *owner, const device_kernel *kernel, ir_module *module,
                      const binding_facts *facts)
 {
-    const cuda_driver *d = ((const gpu_device *)kernel->device->state)->state;
     const kernel_image image = gpu_find_image(job, kernel, module, facts);
-    program *p = RF_NEW(owner, program, 1);
-    *p = (program){d, .threads = image.layout.threads, .stack_size = gpu_stack_size(kernel, &image)};
-    char log[200] = "";
-    int options[] = {CU_JIT_ERROR_LOG, CU_JIT_ERROR_LOG_SIZE};
-    void *values[] = {log, (void *)(sizeof log - 1)};
-    int result = CUDA_TRY(d, ModuleLoadDataEx, &p->module, image.code, RF_COUNT(options), options, values);
-    cuda_check(job, d, *log ? log : "cuModuleLoadDataEx", result);
-    rf_defer(owner, unload, p);
-    CUDA(job, d, ModuleGetFunction, &p->function, p->module, image.symbol);
-    return p;
+    return cuda_load_module(job, owner, kernel->device, &image);
 }
 
 static void launch(rf_job *job, gpu_device *gpu, const gpu_launch *l)
 {
     const cuda_driver *d = gpu->state;
-    const program *p = l->code;
+    const cuda_module *p = l->code;
     const uint32_t *groups = l->dispatch->groups;
-    size_t stack;
-    CUDA(job, d, CtxGetLimit, &stack, CU_LIMIT_STACK_SIZE);
-    if (stack < p->stack_size)
-        CUDA(job, d, CtxSetLimit, CU_LIMIT_STACK_SIZE, p->stack_size);
+    cuda_reserve_stack(job, p);
     uint64_t arguments = l->arguments;
     void *parameters[] = {&arguments, l->direct};
     CUDA(job, d, EventRecord, d->events[0], NULL);

@@ -12,8 +12,11 @@ enum {
     CU_CAPABILITY_MINOR = 76,
     CU_LIMIT_STACK_SIZE = 0,
     CU_POINTER_DEVICE_POINTER = 3,
+    CU_JIT_INFO_LOG = 3,
+    CU_JIT_INFO_LOG_SIZE = 4,
     CU_JIT_ERROR_LOG = 5,
     CU_JIT_ERROR_LOG_SIZE = 6,
+    CU_JIT_VERBOSE = 12,
 };
 
 enum {
@@ -92,5 +95,18 @@ cuda_driver *cuda_driver_open(rf_job *job);
 
 int cuda_leave(const cuda_driver *d, int result);
 void cuda_check(rf_job *job, const cuda_driver *d, const char *what, int result);
+
+typedef struct cuda_module {
+    const cuda_driver *driver;
+    cu_handle handle, function;
+    uint32_t threads;
+    uint64_t stack_size; /* of a thread; 0 where the driver can work it out */
+} cuda_module;
+
+/* It lasts as long as `owner`. */
+cuda_module *cuda_load_module(rf_job *job, rf_job *owner, const rf_device *device, const kernel_image *image);
+
+/* For a launch. The context keeps the stack, for every thread that the GPU can hold. */
+void cuda_reserve_stack(rf_job *job, const cuda_module *m);
 
 #endif

@@ -2,6 +2,7 @@
 #include "targets/ptx/ptx.h"
 
 #include "targets/ptx/exact.h"
+#include "targets/ptx/stack.h"
 #include "targets/ptx/textures.h"
 
 #include <string.h>
@@ -170,9 +171,11 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
 
 kernel_image ptx_make_image(ir_module *module, const ptx_arch *arch, const binding_facts *facts)
 {
-    enum { SAVED_AND_SPILLED = 1536 };
     const gpu_kernel *kernel = ptx_compile(module, arch, facts, false);
     rf_text text = gpu_describe(kernel, "//"), code = llvm_emit(kernel->u, true);
+    for (uint32_t f = 0; kernel->recursive && f < module->functions.count; f++)
+        if (module->functions.at[f].nesting)
+            rf_appendf(kernel->u->job, &text, PTX_NESTING_LINE, f, (unsigned)module->functions.at[f].nesting);
     rf_append(kernel->u->job, &text, code.at, code.count);
-    return gpu_image(kernel, text, kernel->frame_size + SAVED_AND_SPILLED);
+    return gpu_image(kernel, text, 1); /* the device asks the driver's compiler how much */
 }

@@ -1,23 +1,70 @@
-/* A stand-in for libcuda that runs no kernel and has no textures. It prints what it is asked to launch, and aborts
- * where a call is made outside the context or leaves something behind.
+/* A stand-in for libcuda that runs no kernel. It prints what it is asked to launch, refuses what is past an H100's
+ * limits, and aborts where a call is made outside the context or leaves something behind.
  *
- * MOCK_CAPABILITY is the GPU's compute capability, such as 86. */
+ * MOCK_CAPABILITY is the GPU's compute capability, such as 86. MOCK_LOG names a file that is the compiler's verbose
+ * log. With MOCK_SEEN the log is empty for a text that ends as the emitter's do, as if the driver's cache had it. */
 #undef NDEBUG /* the assertions are the mock's checks */
 #include <assert.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { CAPABILITY_MAJOR = 75, NOT_FOUND = 500, NOT_SUPPORTED = 801 };
+enum { CAPABILITY_MAJOR = 75, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500, NOT_SUPPORTED = 801 };
+enum { INFO_LOG = 3, INFO_LOG_SIZE = 4, LOG_VERBOSE = 12, MOST_OPTIONS = 64 };
+enum { RESIDENT_THREADS = 132 * 2048 };
+
+#define MEMORY_BYTES (80ull << 30)
+
+#define REQUIRE(rule)                                         \
+    do {                                                      \
+        assert(contexts > 0);                                 \
+        if (!(rule)) {                                        \
+            fprintf(stderr, "%s: not %s\n", __func__, #rule); \
+            return INVALID_VALUE;                             \
+        }                                                     \
+    } while (0)
+
+typedef struct allocation {
+    struct allocation *next;
+    char *bytes;
+    size_t size;
+} allocation;
 
 static int contexts, objects;
 static size_t stack = 1024;
+static allocation *allocations;
 
 __attribute__((destructor)) static void check_nothing_is_left(void)
 {
     assert(contexts == 0 && objects == 0);
 }
+
+static void *mock_create(size_t size)
+{
+    assert(contexts > 0);
+    objects++;
+    return malloc(size);
+}
+
+static int mock_destroy(void *object)
+{
+    assert(contexts > 0);
+    objects--;
+    free(object);
+    return 0;
+}
+
+static bool mock_is_allocated(const void *address, size_t size)
+{
+    const allocation *a = allocations;
+    while (a && ((uintptr_t)address < (uintptr_t)a->bytes || (uintptr_t)address + size > (uintptr_t)a->bytes + a->size))
+        a = a->next;
+    return a != NULL;
+}
+
+#include "mock_cuda_arrays.h"
 
 static int succeed(void)
 {
@@ -52,14 +99,6 @@ int cuEventCreate(void **event) __attribute__((alias("create")));
 int cuDevicePrimaryCtxRelease_v2(void) __attribute__((alias("destroy")));
 int cuEventDestroy_v2(void) __attribute__((alias("destroy")));
 int cuPointerGetAttribute(void) __attribute__((alias("refuse")));
-int cuMipmappedArrayCreate(void) __attribute__((alias("refuse")));
-int cuMipmappedArrayGetLevel(void) __attribute__((alias("refuse")));
-int cuMipmappedArrayDestroy(void) __attribute__((alias("refuse")));
-int cuMemcpy3D_v2(void) __attribute__((alias("refuse")));
-int cuSurfObjectCreate(void) __attribute__((alias("refuse")));
-int cuSurfObjectDestroy(void) __attribute__((alias("refuse")));
-int cuTexObjectCreate(void) __attribute__((alias("refuse")));
-int cuTexObjectDestroy(void) __attribute__((alias("refuse")));
 
 int cuGetErrorString(int error, const char **text)
 {
@@ -102,54 +141,83 @@ int cuCtxGetLimit(size_t *value, int limit)
 
 int cuCtxSetLimit(int limit, size_t value)
 {
+    REQUIRE(value <= 512 << 10);
+    if (value * RESIDENT_THREADS > MEMORY_BYTES)
+        return OUT_OF_MEMORY;
     stack = value;
     return limit;
 }
 
 int cuMemAlloc_v2(void **address, size_t size)
 {
-    assert(contexts > 0);
-    *address = malloc(size);
-    objects++;
+    REQUIRE(size);
+    allocation *a = mock_create(sizeof *a);
+    *a = (allocation){allocations, aligned_alloc(256, (size + 255) / 256 * 256), size};
+    allocations = a;
+    *address = a->bytes;
     return 0;
 }
 
 int cuMemFree_v2(void *address)
 {
-    assert(contexts > 0);
+    allocation **link = &allocations;
+    while (*link && (*link)->bytes != address)
+        link = &(*link)->next;
+    allocation *a = *link;
+    assert(a);
+    *link = a->next;
     free(address);
-    return destroy();
+    return mock_destroy(a);
 }
 
 int cuMemsetD8_v2(void *address, unsigned char byte, size_t size)
 {
+    REQUIRE(mock_is_allocated(address, size));
     memset(address, byte, size);
     return 0;
 }
 
-static int copy(void *to, const void *from, size_t size)
+int cuMemcpyHtoD_v2(void *to, const void *from, size_t size)
 {
-    assert(contexts > 0);
+    REQUIRE(mock_is_allocated(to, size));
     memcpy(to, from, size);
     return 0;
 }
 
-int cuMemcpyHtoD_v2(void *to, const void *from, size_t size) __attribute__((alias("copy")));
-int cuMemcpyDtoH_v2(void *to, const void *from, size_t size) __attribute__((alias("copy")));
+int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
+{
+    REQUIRE(mock_is_allocated(from, size));
+    memcpy(to, from, size);
+    return 0;
+}
+
+static void write_log(const char *text, char *log, size_t size)
+{
+    const bool is_new = strstr(text + strlen(text) - 40, "\n// ") != NULL;
+    FILE *file = getenv("MOCK_LOG") && (is_new || !getenv("MOCK_SEEN")) ? fopen(getenv("MOCK_LOG"), "r") : NULL;
+    log[file ? fread(log, 1, size - 1, file) : 0] = 0;
+    if (file)
+        fclose(file);
+}
 
 /* A module, and its one function, is a copy of the PTX. */
-int cuModuleLoadDataEx(char **module, const char *text)
+int cuModuleLoadDataEx(char **module, const char *text, unsigned count, const int *options, void **values)
 {
-    assert(contexts > 0);
-    *module = strdup(text);
-    objects++;
+    void *given[MOST_OPTIONS] = {0};
+    for (unsigned i = 0; i < count; i++) {
+        REQUIRE(options[i] < MOST_OPTIONS && !given[options[i]]);
+        given[options[i]] = values[i];
+    }
+    if (given[INFO_LOG] && given[INFO_LOG_SIZE] && given[LOG_VERBOSE])
+        write_log(text, given[INFO_LOG], (uintptr_t)given[INFO_LOG_SIZE]);
+    *module = memcpy(mock_create(strlen(text) + 1), text, strlen(text) + 1);
+    TRACE("load\n");
     return 0;
 }
 
 int cuModuleUnload(char *module)
 {
-    free(module);
-    return destroy();
+    return mock_destroy(module);
 }
 
 int cuModuleGetFunction(const char **function, const char *module, const char *name)
@@ -160,14 +228,26 @@ int cuModuleGetFunction(const char **function, const char *module, const char *n
     return strstr(module, entry) ? 0 : NOT_FOUND;
 }
 
+/* 0 if the PTX does not have the text. */
+static unsigned long number_after(const char *ptx, const char *text)
+{
+    const char *at = strstr(ptx, text);
+    return at ? strtoul(at + strlen(text), NULL, 10) : 0;
+}
+
 /* It prints the whole PTX too, and adds one to the first word behind the first direct descriptor. */
 int cuLaunchKernel(const char *function, unsigned x, unsigned y, unsigned z, unsigned threads, unsigned block_y,
                    unsigned block_z, unsigned shared, void *stream, uint32_t ***parameters, void **extra)
 {
-    assert(contexts > 0 && block_y == 1 && block_z == 1 && !shared && !stream && !extra);
+    assert(block_y == 1 && block_z == 1 && !shared && !stream && !extra);
+    REQUIRE(x && x <= INT32_MAX && y && y <= 65535 && z && z <= 65535);
+    REQUIRE(threads <= 1024 && threads == number_after(function, ".reqntid "));
+    REQUIRE(sizeof(void *) + number_after(function, "_param_1[") <= 4096);
+    REQUIRE(mock_is_allocated(*parameters[0], 1));
     fprintf(stderr, "launch grid %u %u %u threads %u stack %zu\n%s", x, y, z, threads, stack, function);
     uint32_t *first = *parameters[1];
-    first[0]++;
+    if (mock_is_allocated(first, sizeof *first))
+        first[0]++;
     return 0;
 }
 

@@ -1,4 +1,5 @@
 /* What is particular to CUDA, on cuda-model and on a GPU where there is one: masks, texture objects, device memory. */
+#include "support/cuda.h"
 #include "support/objects.h"
 #include "support/table.h"
 
@@ -11,15 +12,6 @@
 
 #include <math.h>
 #include <string.h>
-
-static const test_target *next_cuda(const test_target *t)
-{
-    while (t->device && strncmp(rf_device_describe(t->device)->name, "cuda", 4) != 0)
-        t++;
-    return t;
-}
-
-#define FOR_CUDA(t) for (const test_target *t = next_cuda(test_devices()); (t)->device; (t) = next_cuda((t) + 1))
 
 static rf_status try_dispatch(rf_job *job, rf_device *device, const rf_shader *shader, uint32_t *words, size_t size,
                               rf_error *error)
@@ -208,7 +200,7 @@ static rf_val random_column(table *t, uint64_t *seed, float low, float high)
     return table_floats(t, values, ROWS, 1);
 }
 
-static void bind_random_texture(table *t, uint64_t *seed, rf_kind kind, const rf_format_info *format)
+static void bind_random_texture(table *t, uint64_t *seed, rf_kind kind, const rf_format_info *format, uint32_t mips)
 {
     const unsigned dimensions = rf_kind_describe(kind)->dimensions, faces = rf_kind_describe(kind)->is_cube ? 6 : 1;
     rf_resource_desc desc = {sizeof desc, .kind = kind, .format = format->format, .width = 12, .mips = 4};
@@ -227,33 +219,54 @@ static void bind_random_texture(table *t, uint64_t *seed, rf_kind kind, const rf
     }
     desc.data = texels;
     table_bind(t, RF_CLASS_SRV, TABLE_SPACE, 0, &desc,
-               RF_DESC(rf_view, .first_mip = test_random(seed) % 2,
+               RF_DESC(rf_view, .first_mip = test_random(seed) % 2, .mip_count = mips,
                        .first_layer = rf_kind_describe(kind)->is_array ? faces : 0));
 }
 
-/* Returns how many devices disagree with ref by more than a few steps of a filter's weights. */
-static unsigned compare_filtering(rf_job *job, uint64_t seed, rf_kind kind, const rf_format_info *format)
+typedef enum lookup_form { AT_LEVEL, WITH_GRADIENTS, WITH_BIAS, WITH_OFFSETS, GATHERED, FORMS } lookup_form;
+
+static rf_val random_offsets(table *t, uint64_t *seed)
+{
+    return rf_f2i(t->b, RF_I32, random_column(t, seed, -32, 32));
+}
+
+static rf_val look_up(table *t, uint64_t *seed, const rf_kind_info *kind, lookup_form form, rf_tex_args args)
+{
+    for (unsigned i = 0; i < (kind->is_cube ? 3 : kind->dimensions); i++) {
+        args.coord[i] = random_column(t, seed, kind->is_cube ? -1.5f : -0.5f, 1.5f);
+        args.ddx[i] = form == WITH_GRADIENTS ? random_column(t, seed, -0.3f, 0.3f) : RF_NONE;
+        args.ddy[i] = form == WITH_GRADIENTS ? random_column(t, seed, -0.3f, 0.3f) : RF_NONE;
+        args.offset[i] = form >= WITH_OFFSETS && !kind->is_cube ? random_offsets(t, seed) : RF_NONE;
+    }
+    args.layer = kind->is_array ? random_column(t, seed, -1, 3) : RF_NONE;
+    if (form == GATHERED)
+        return rf_tex_gather(t->b, &args, RF_WITH(.type = RF_F32, .component = test_random(seed) % 4));
+    args.level = form == AT_LEVEL || form == WITH_OFFSETS ? random_column(t, seed, -1, 4) : RF_NONE;
+    args.bias = form == WITH_BIAS ? random_column(t, seed, -4, 0) : RF_NONE;
+    args.min_lod = args.level ? RF_NONE : random_column(t, seed, -2, 2);
+    return rf_tex_sample(t->b, &args, RF_WITH(.type = RF_F32));
+}
+
+/* Returns how many devices disagree with ref: in a gather at all, and else by more than a few steps of a weight. */
+static unsigned compare_filtering(rf_job *job, uint64_t seed, rf_kind kind, const rf_format_info *format,
+                                  lookup_form form)
 {
     table *t = table_begin(job, ROWS, RF_DENORMALS_ANY);
-    rf_sampler sampler = {sizeof sampler,
-                          RF_FILTER_LINEAR,
-                          RF_FILTER_LINEAR,
-                          (rf_filter)(test_random(&seed) % 2),
-                          .min_lod = test_random(&seed) % 3 ? 0 : 0.75f,
-                          .max_lod = test_random(&seed) % 3 ? 1000 : 1.25f,
-                          .border = {0.25f, -0.25f, 1.25f, 0.5f}};
+    rf_sampler sampler = {sizeof sampler, RF_FILTER_LINEAR, RF_FILTER_LINEAR, .border = {0.25f, -0.25f, 1.25f, 0.5f}};
+    sampler.mip_filter = (rf_filter)(test_random(&seed) % 2);
+    sampler.lod_bias = test_random(&seed) % 3 ? 0 : -0.6f;
+    sampler.min_lod = test_random(&seed) % 3 ? 0 : 0.75f;
+    sampler.max_lod = test_random(&seed) % 3 ? 1000 : 1.25f;
     for (unsigned i = 0; i < 3; i++)
         sampler.address[i] = (rf_address_mode)(test_random(&seed) % RF_ADDRESS_MIRROR_ONCE);
+    if (form == GATHERED)
+        memcpy(sampler.border, (float[]){1, 0, 1, 0}, sizeof sampler.border);
     table_bind_sampler(t, TABLE_SPACE, 0, &sampler);
-    bind_random_texture(t, &seed, kind, format);
+    bind_random_texture(t, &seed, kind, format, form == WITH_OFFSETS);
     rf_tex_args args = {table_handle(t, (rf_binding_info){.kind = kind, .type = RF_F32, .channels = 4}, 1, RF_NONE)};
     args.sampler =
         table_handle(t, (rf_binding_info){.reg_class = RF_CLASS_SAMPLER, .kind = RF_KIND_SAMPLER}, 1, RF_NONE);
-    for (unsigned i = 0; i < (rf_kind_describe(kind)->is_cube ? 3 : rf_kind_describe(kind)->dimensions); i++)
-        args.coord[i] = random_column(t, &seed, rf_kind_describe(kind)->is_cube ? -1.5f : -0.5f, 1.5f);
-    args.layer = rf_kind_describe(kind)->is_array ? random_column(t, &seed, -1, 3) : RF_NONE;
-    args.level = random_column(t, &seed, -1, 4);
-    table_output(t, rf_tex_sample(t->b, &args, RF_WITH(.type = RF_F32)), 4);
+    table_output(t, look_up(t, &seed, rf_kind_describe(kind), form, args), 4);
     const table_result want = table_run(t, test_devices());
     unsigned wrong = 0;
     FOR_CUDA (target) {
@@ -261,10 +274,11 @@ static unsigned compare_filtering(rf_job *job, uint64_t seed, rf_kind kind, cons
         unsigned cells = 0;
         for (uint32_t i = 0; i < 4 * ROWS; i++) {
             double x = table_value(t, &got, i % 4, i / 4), y = table_value(t, &want, i % 4, i / 4);
-            if (!(fabs(x - y) <= 4.0 / 256) && cells++ < 3)
-                print_error("%s: a %s of %s, modes %u %u %u, mip filter %u: channel %u of lane %u is %g, not %g\n",
-                            target->name, rf_kind_name(kind), format->name, sampler.address[0], sampler.address[1],
-                            sampler.address[2], sampler.mip_filter, i % 4, i / 4, x, y);
+            if (!(fabs(x - y) <= (form == GATHERED ? 0 : 4.0 / 256)) && cells++ < 3)
+                print_error(
+                    "%s: form %u on a %s of %s, modes %u %u %u, mip filter %u: channel %u of lane %u is %g, not %g\n",
+                    target->name, form, rf_kind_name(kind), format->name, sampler.address[0], sampler.address[1],
+                    sampler.address[2], sampler.mip_filter, i % 4, i / 4, x, y);
         }
         wrong += cells != 0;
     }
@@ -277,10 +291,11 @@ JOB_TEST(objects_filter_as_ref_does)
                                     RF_KIND_3D, RF_KIND_1D,       RF_KIND_1D_ARRAY};
     unsigned trials = 0, wrong = 0;
     for (unsigned format = 0; format < RF_FORMAT_LIMIT; format++)
-        for (unsigned i = 0; i < 2 && ptx_object_serves_format(PTX_FILTERS, (rf_format)format); i++, trials++)
-            wrong +=
-                compare_filtering(job, trials, kinds[trials % RF_COUNT(kinds)], rf_format_describe((rf_format)format));
-    assert_int_equal(trials, 2 * 21);
+        for (lookup_form form = 0; form < FORMS && ptx_object_serves_format(PTX_FILTERS, (rf_format)format); form++) {
+            const rf_kind kind = form == GATHERED ? RF_KIND_2D : kinds[trials % RF_COUNT(kinds)];
+            wrong += compare_filtering(job, trials++, kind, rf_format_describe((rf_format)format), form);
+        }
+    assert_int_equal(trials, FORMS * 21);
     assert_int_equal(wrong, 0);
 }
 
@@ -342,7 +357,7 @@ JOB_TEST(an_image_follows_its_texture)
         for (uint32_t round = 0; round < RF_COUNT(means); round++) {
             for (uint32_t i = 0; i < SAMPLERS; i++) {
                 const rf_sampler sampler = {sizeof sampler, RF_FILTER_LINEAR, RF_FILTER_LINEAR,
-                                            .max_lod = (float)(round * SAMPLERS + i)};
+                                            .border[0] = (float)(round * SAMPLERS + i)};
                 CHECK_OK(rf_bind_sampler(bindings, 0, i, &sampler, &error), error);
             }
             if (round == 1)
