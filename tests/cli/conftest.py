@@ -38,6 +38,11 @@ def need_device(name):
         (pytest.fail if required else pytest.skip)(f"{name} is {line}")
 
 
+def need_ptxas():
+    if not shutil.which("ptxas"):
+        (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)("ptxas is not on PATH")
+
+
 def need_dxc():
     """Skips the test unless $DXC or PATH gives a DXC. Set-up installs none, so it is never required."""
     if not shutil.which(os.environ.get("DXC") or "dxc"):

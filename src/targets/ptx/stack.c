@@ -117,13 +117,15 @@ uint64_t ptx_stack_from_log(rf_job *job, const char *ptx, const char *log)
     for (const char *at = log; (at = strstr(at, heading));) {
         const uint32_t function = find_function(&r, at + strlen(heading));
         at = next_line(at);
-        char *unit;
-        r.graph.frames.at[function].bytes = (uint32_t)strtoul(at + strcspn(at, "0123456789"), &unit, 10);
-        if (!skip(&(const char *){unit}, " bytes stack frame"))
-            return 0;
+        char *end;
+        const uint32_t bytes = (uint32_t)strtoul(at + strcspn(at, "0123456789"), &end, 10);
+        const char *unit = end;
+        if (!skip(&unit, " bytes stack frame"))
+            continue;
+        r.graph.frames.at[function].bytes = bytes;
         *(function == r.graph.kernel ? &has_kernel : &has_callee) = true;
     }
-    return has_kernel && has_callee ? add_up(&r, 0) : 0;
+    return has_kernel && (has_callee || !r.graph.calls.count) ? add_up(&r, 0) : 0;
 }
 
 uint64_t ptx_stack_at_worst(rf_job *job, const char *ptx)

@@ -1,4 +1,4 @@
-"""The cuda device's launches and its disk cache, against mock_cuda.c. No kernel runs here."""
+"""The cuda device's launches, stacks, textures and disk cache, against mock_cuda.c. No kernel runs here."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import TESTS
+from conftest import TESTS, need_ptxas
 from test_hip import PIPELINE, RECURSION, SHADER
 
 
@@ -23,8 +23,9 @@ def cuda(refract, library, tmp_path):
     (tmp_path / "shader.rfir").write_text(SHADER)
     (tmp_path / "pipeline.yaml").write_text(PIPELINE)
 
-    def run(*args, files=("pipeline.yaml", "shader.rfir"), status=0, capability=86, llvm=True):
+    def run(*args, files=("pipeline.yaml", "shader.rfir"), status=0, capability=86, llvm=True, **mock):
         env = os.environ | {"LD_LIBRARY_PATH": str(library), "MOCK_CAPABILITY": str(capability)}
+        env |= {f"MOCK_{name.upper()}": str(value) for name, value in mock.items()}
         env["REFRACT_CACHE"] = str(tmp_path / "cache")
         if not llvm:
             env["REFRACT_LLVM"] = "missing.so"
@@ -70,15 +71,6 @@ def test_a_shader_that_differs_in_one_number_gets_its_own_code(cuda, tmp_path, d
     assert launches[0] != launches[1]
 
 
-def test_a_kept_kernel_gets_the_stack_of_its_new_pipeline(cuda, tmp_path):
-    def stack(depth, *args):
-        text = re.sub(r"(MaxTraceRecursionDepth): \d+", rf"\1: {depth}", RECURSION[0].read_text())
-        (tmp_path / "rays.yaml").write_text(text)
-        return int(re.search(r"stack (\d+)", cuda(*args, files=["rays.yaml", RECURSION[1]], status=1))[1])
-
-    assert 1024 < stack(2) < stack(20) == stack(20, "--no-cache")
-
-
 def test_a_truncated_entry_is_a_miss_and_is_replaced(cuda, tmp_path):
     launch = cuda()
     (entry,) = (tmp_path / "cache").iterdir()
@@ -106,3 +98,123 @@ def test_concurrent_writers_leave_one_whole_entry(cuda, tmp_path):
         launches = set(pool.map(lambda _: cuda(), range(4)))
     assert launches == {cuda(llvm=False)}
     assert len(list((tmp_path / "cache").iterdir())) == 1
+
+
+# ---- Stacks ----
+
+ROUTINES = 1024  # what the driver gives every thread anyway
+
+
+def stack_of(launch):
+    return int(re.search(r"^launch .* stack (\d+)", launch, re.M)[1])
+
+
+def ptxas(tmp_path, launch, *flags):
+    """What NVIDIA's compiler says of the last kernel that was launched."""
+    need_ptxas()
+    code = launch[launch.rindex("// kernel") :]
+    (tmp_path / "kernel.ptx").write_text(code[: code.rindex("\n}\n") + 3])
+    command = ["ptxas", "-v", "-arch=sm_86", *flags, tmp_path / "kernel.ptx", "-o", os.devnull]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stderr
+
+
+def write_log(tmp_path, **frames):
+    """In the form that the driver gives it."""
+    entry = (
+        "ptxas info    : Function properties for {}\nptxas         .     {} bytes stack frame, 8 bytes spill stores\n"
+    )
+    (tmp_path / "log").write_text("".join(entry.format(*item) for item in frames.items()))
+    return tmp_path / "log"
+
+
+@pytest.fixture
+def rays(cuda, tmp_path):
+    """Traces are function_1, and callable shaders, which nest 16 deep, are function_2."""
+
+    def run(*args, depth=31, status=1, **mock):
+        text = re.sub(r"(MaxTraceRecursionDepth): \d+", rf"\1: {depth}", RECURSION[0].read_text())
+        (tmp_path / "rays.yaml").write_text(text)
+        return cuda(*args, files=["rays.yaml", RECURSION[1]], status=status, **mock)
+
+    return run
+
+
+def test_a_ray_pipeline_gets_the_frames_of_its_declared_depth(rays, tmp_path):
+    log = write_log(tmp_path, rf_dispatch_rays=96, function_1=400, function_2=24)
+    for depth in 2, 20:
+        assert stack_of(rays(depth=depth, log=log)) == 96 + depth * 400 + 16 * 32 + ROUTINES
+
+
+def test_the_stack_is_known_when_the_driver_has_the_code_already(rays, tmp_path):
+    log = write_log(tmp_path, rf_dispatch_rays=96, function_1=400, function_2=32)
+    for loads in 2, 1:
+        launch = rays(log=log, seen=1, trace=1)
+        assert stack_of(launch) == 96 + 31 * 400 + 16 * 32 + ROUTINES
+        assert len(re.findall("^load$", launch, re.M)) == loads
+
+
+def test_a_stack_that_cannot_be_had_is_named(rays, tmp_path):
+    log = write_log(tmp_path, rf_dispatch_rays=0, function_1=20000, function_2=0)
+    assert "621024 bytes of stack for each thread; CUDA's limit is 524288" in rays(log=log, status=None)
+    assert "a stack of 401024 bytes for each thread" in rays(depth=20, log=log, status=None)
+
+
+def test_values_that_live_across_a_recursive_call_fit(cuda, tmp_path):
+    loads = "".join(f"%v{i}:i32 = buf_load %b, _, {4 * i} access=volatile\n" for i in range(300))
+    stores = "".join(f"buf_store %b, _, {4 * i}, %v{i} access=volatile\n" for i in range(300))
+    function = (
+        f"function @deep() keep_call {{\n%b = handle @out, 0\n{loads}%go = ine %v0, 0\n"
+        f"if %go\ncall @deep\nend\n{stores}}}\n"
+    )
+    (tmp_path / "shader.rfir").write_text(SHADER.replace("  buf_store", "  call @deep\n  buf_store") + function)
+    at_worst = cuda("--no-cache")
+    (tmp_path / "log").write_text(log := ptxas(tmp_path, at_worst))
+    frames = dict(re.findall(r"properties for (\w+)\n\D*(\d+) bytes stack frame", log))
+    kernel = int(frames.pop("rf_main"))
+    frame = sum(map(int, frames.values()))
+    assert frame >= 4 * (300 - 255)
+    needed = kernel + 65 * frame  # the call that is one too deep has a frame too
+    stack = stack_of(cuda(log=tmp_path / "log"))
+    assert needed <= stack <= needed + 66 * 16 * len(frames) + ROUTINES < stack_of(at_worst)
+
+
+# ---- Textures. No kernel runs, so the results are wrong, but the driver must refuse nothing. ----
+
+TEXTURES = TESTS / "cases/texture"
+
+
+def trace_case(cuda, name, status=1, **mock):
+    files = [TEXTURES / name / "pipeline.yaml", TEXTURES / name / "shader.dxil"]
+    return cuda(files=files, status=status, trace=1, **mock)
+
+
+@pytest.mark.parametrize(
+    ("case", "instruction"),
+    [
+        ("bindless_textures", "tex.level.2d"),
+        ("gather", "tld4.a.2d"),
+        ("sample_grad", "tex.level.2d"),
+        ("sample_implicit_lod", "tex.level.2d"),
+        ("sample_level_lod", "tex.level.2d"),
+        ("sample_linear_address_modes", "tex.level.2d"),
+    ],
+)
+def test_the_cases_reach_the_texture_unit(cuda, tmp_path, case, instruction):
+    trace = trace_case(cuda, case)
+    assert "texture object" in trace and instruction in trace and "CUDA error" not in trace
+    ptxas(tmp_path, trace, "-O0")
+
+
+def test_passes_copy_a_texture_only_until_they_have_all_met_it(cuda, tmp_path):
+    trace = trace_case(cuda, "passes_between_textures")
+    assert "CUDA error" not in trace
+    _, _, second, third, fourth = trace.split("launch grid")
+    assert "copy" not in second + third and "sust.b" in second
+    for shape in "1d.b16", "a1d.b8", "2d.v4.b32", "a2d.v2.b32", "3d.b32":
+        assert f"suld.b.{shape}.zero" in fourth and f"sust.b.{shape}.zero" in fourth
+    assert "st.global" not in fourth
+    ptxas(tmp_path, trace, "-O0")
+
+
+def test_an_image_that_does_not_fit_is_an_error(cuda):
+    assert "cuMipmappedArrayCreate" in trace_case(cuda, "gather", status=None, no_arrays=1)

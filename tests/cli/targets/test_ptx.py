@@ -3,12 +3,11 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import ROOT, TESTS, device_lines, need_device, run
+from conftest import ROOT, TESTS, device_lines, need_device, need_ptxas, run
 
 SAXPY = ROOT / "examples/saxpy/saxpy.dxil"
 WAVES = TESTS / "corpus/cs_wave_ops.dxil"
@@ -40,8 +39,7 @@ def ptx_of(shader, *flags):
 @pytest.fixture
 def assemble(tmp_path):
     """Returns what ptxas has to say. Optimising would take most of its time, and find nothing more."""
-    if not shutil.which("ptxas"):
-        (pytest.fail if os.environ.get("REFRACT_REQUIRE_TOOLS") == "1" else pytest.skip)("ptxas is not on PATH")
+    need_ptxas()
 
     def complaints(name, text, arch):
         path = tmp_path / f"{name}.ptx"
