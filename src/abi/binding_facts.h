@@ -20,8 +20,8 @@ typedef struct binding_facts {
     bool one_mip;       /* no view has more */
     bool two_wide;      /* no texture is narrower in its first mip */
 
-    /* The code must leave linear memory alone; see devices/gpu/images.h. For loads and stores, a view's `address` is
-     * that of a table with a surface object for each of its mips. */
+    /* Loads and stores go to surface objects: a view's `address` is that of a table with one for each of its mips. See
+     * devices/gpu/images.h. */
     bool in_image;
 } binding_facts;
 

@@ -70,10 +70,8 @@ void cuda_prefer_images(rf_job *job, const device_kernel *kernel, const device_d
     const ptx_binding_use *uses = ptx_find_binding_uses(job, module, facts);
     for (uint32_t i = 0; i < module->bindings.count; i++) {
         const rf_class reg_class = module->bindings.at[i].reg_class;
-        if (reg_class == RF_CLASS_SAMPLER || dispatch->ranges[i].heap || uses[i].needs_linear || !uses[i].objects)
-            continue;
-        facts[i].in_image = !(uses[i].objects >> PTX_SURFACE & 1) ||
-                            surfaces_save_copies(&dispatch->ranges[i], reg_class == RF_CLASS_UAV);
+        if (uses[i].objects >> PTX_SURFACE & 1 && !uses[i].needs_linear && !dispatch->ranges[i].heap)
+            facts[i].in_image = surfaces_save_copies(&dispatch->ranges[i], reg_class == RF_CLASS_UAV);
     }
 }
 
@@ -230,7 +228,7 @@ static void serve_views(binder *b, uint32_t binding)
             continue;
         if (uses & WITH_SAMPLERS)
             fill_table(b, &views[i], given, add_table(b, &views[i].hardware[PTX_VIEW_OBJECTS], 1 + b->slots.count));
-        if (uses >> PTX_SURFACE & 1 && launch->facts[binding].in_image)
+        if (launch->facts && launch->facts[binding].in_image)
             give_surfaces(b, &views[i], given);
     }
 }
@@ -380,10 +378,15 @@ void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, 
 {
     (void)block;
     const ir_module *module = launch->kernel->shader.module;
+    if (!gpu_binds_textures(module))
+        return;
     binder b = {job, gpu, gpu->state, launch, ptx_find_binding_uses(job, module, launch->facts)};
-    bool uses_objects = false;
-    for (uint32_t i = 0; i < module->bindings.count; i++)
+    bool uses_objects = false, *spared = RF_NEW(job, bool, module->bindings.count);
+    for (uint32_t i = 0; i < module->bindings.count; i++) {
         uses_objects |= b.uses[i].objects & WITH_SAMPLERS || (launch->facts && launch->facts[i].in_image);
+        spared[i] = !b.uses[i].needs_linear && !(b.uses[i].objects >> PTX_SURFACE & 1);
+    }
+    gpu_use_linear(job, launch, spared);
     /* Other code reads no `hardware` field, so those of the heaps can stay as they are. */
     if (!uses_objects)
         return;

@@ -264,18 +264,21 @@ static void *direct_descriptors(rf_job *job, const gpu_launch *launch)
     return direct;
 }
 
-static const binding_facts *find_facts(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch)
-{
-    binding_facts *facts = linear_binding_facts(job, kernel->shader.module, dispatch);
-    gpu_choose_images(job, kernel, dispatch, facts);
-    return facts;
-}
-
+/* A pack has the code without images too, for launches that come in another order than they did when it was made. */
 static void find_code(rf_job *job, gpu_launch *launch)
 {
     const device_kernel *kernel = launch->kernel;
     launch->lost_images = atomic_load(&kernel->device->lost_images);
-    launch->facts = precompiled_facts(kernel, find_facts(job, kernel, launch->dispatch));
+    const binding_facts *plain = linear_binding_facts(job, kernel->shader.module, launch->dispatch);
+    launch->facts = gpu_choose_images(job, kernel, launch->dispatch, plain);
+    if (kernel->device->desc.compile_only) {
+        precompiled_add(job, kernel, plain);
+        precompiled_add(job, kernel, launch->facts);
+        return;
+    }
+    if (!precompiled_find(kernel, launch->facts) && precompiled_find(kernel, plain))
+        launch->facts = plain;
+    launch->facts = precompiled_facts(kernel, launch->facts);
     launch->code = variants_find_for(job, kernel->state, kernel, &launch->facts);
 }
 
@@ -291,12 +294,13 @@ static void launch_locked(rf_job *job, void *arg)
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
     linear_write_arguments(module, launch->dispatch, block, launch->arguments);
     place_ranges(job, launch, block);
-    gpu_update_copies(job, launch);
     if (gpu->driver->bind_textures)
         gpu->driver->bind_textures(job, gpu, launch, block);
     launch->direct = direct_descriptors(job, launch);
     gpu->driver->write(job, gpu, launch->arguments, block, size);
     gpu_note_launch_writes(launch);
+    if (launch->kernel->device->desc.compile_only)
+        return;
     gpu->driver->launch(job, gpu, launch);
     gpu_return_copies(job, launch);
     gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
@@ -309,12 +313,11 @@ void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch
     if (dispatch->timeout_ms && !gpu->driver->stops)
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
                 kernel->device->info.name);
-    if (kernel->device->desc.compile_only) {
-        precompiled_add(job, kernel, find_facts(job, kernel, dispatch));
-        return;
-    }
     gpu_launch launch = {kernel, dispatch};
     find_code(job, &launch);
+    /* A compiler rehearses the launch, since the choice of images depends on those before it. */
+    if (kernel->device->desc.compile_only && !gpu->driver->images)
+        return;
     gpu_run_locked(job, kernel->device, launch_locked, &launch);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);

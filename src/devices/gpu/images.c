@@ -28,13 +28,20 @@ static bool is_pinned(const rf_resource *resource)
 
 /* ---- Copies ---- */
 
+static void copy_mip(rf_job *job, const gpu_image_copy *image, uint32_t mip, bool to_image)
+{
+    const rf_device *device = image->resource->device;
+    gpu_device *gpu = device->state;
+    if (!device->desc.compile_only)
+        gpu->driver->images->copy(job, gpu, image, mip, to_image);
+}
+
 static void update_linear(rf_job *job, const rf_resource *resource, uint32_t mips)
 {
-    gpu_device *gpu = resource->device->state;
     gpu_resource *state = state_of(resource);
     for (const gpu_image_copy *image = state->images; image; image = image->next)
         for (uint32_t due = mips & state->stale & image->current; due; due &= due - 1) {
-            gpu->driver->images->copy(job, gpu, image, (uint32_t)__builtin_ctz(due), false);
+            copy_mip(job, image, (uint32_t)__builtin_ctz(due), false);
             state->stale &= ~(due & -due);
         }
 }
@@ -139,7 +146,6 @@ static void note_unseen_writes(const rf_resource *resource)
 gpu_image_copy *gpu_use_image(rf_job *job, const rf_view *view)
 {
     rf_resource *resource = view->resource;
-    gpu_device *gpu = resource->device->state;
     rf_error error;
     if (!find_image(view))
         rf_check(job, rf_try(&resource->job, &error, add_image, (void *)view), &error);
@@ -148,7 +154,7 @@ gpu_image_copy *gpu_use_image(rf_job *job, const rf_view *view)
     const uint32_t missing = mips_of(view) & ~image->current;
     update_linear(job, resource, missing);
     for (uint32_t due = missing; due; due &= due - 1)
-        gpu->driver->images->copy(job, gpu, image, (uint32_t)__builtin_ctz(due), true);
+        copy_mip(job, image, (uint32_t)__builtin_ctz(due), true);
     image->current |= missing;
     return image;
 }
@@ -171,11 +177,20 @@ static bool is_texture_binding(const rf_binding_info *binding)
     return rf_kind_describe(view_kind_for(binding->kind))->is_texture;
 }
 
+bool gpu_binds_textures(const ir_module *module)
+{
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        if (is_texture_binding(&module->bindings.at[i]))
+            return true;
+    return false;
+}
+
 static const rf_view *texture_in(const device_slot *slot)
 {
     return slot->view && rf_kind_describe(slot->view->kind)->is_texture ? slot->view : NULL;
 }
 
+/* By way of its bits, a handle can reach the textures of another binding. */
 static bool makes_handle_from_bits(const ir_inst *in)
 {
     return in->op == RF_OP_handle_from_bits;
@@ -206,20 +221,19 @@ static bool writers_agree(rf_job *job, const ir_module *module, const device_ran
     return true;
 }
 
-void gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, binding_facts *facts)
+const binding_facts *gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch,
+                                       const binding_facts *plain)
 {
     const gpu_device *gpu = kernel->device->state;
     const ir_module *module = kernel->shader.module;
-    bool has_textures = false;
-    for (uint32_t i = 0; i < module->bindings.count; i++)
-        has_textures |= is_texture_binding(&module->bindings.at[i]);
-    /* By way of its bits, a handle can reach the textures of another binding. */
-    if (!gpu->driver->images || !has_textures || ir_module_has(module, makes_handle_from_bits))
-        return;
+    if (!gpu->driver->images || !gpu_binds_textures(module) || ir_module_has(module, makes_handle_from_bits))
+        return plain;
+    binding_facts *facts = rf_memdup(job, plain, module->bindings.count * sizeof *plain);
     gpu->driver->images->prefer(job, kernel, dispatch, facts);
     if (!writers_agree(job, module, dispatch->ranges, facts))
         for (uint32_t i = 0; i < module->bindings.count; i++)
             facts[i].in_image &= module->bindings.at[i].reg_class != RF_CLASS_UAV;
+    return facts;
 }
 
 /* ---- Launches ---- */
@@ -250,10 +264,11 @@ static bool next_texture(bound_texture *t)
     return false;
 }
 
-void gpu_update_copies(rf_job *job, const gpu_launch *launch)
+void gpu_use_linear(rf_job *job, const gpu_launch *launch, const bool *spared)
 {
+    const bool has_bits = ir_module_has(launch->kernel->shader.module, makes_handle_from_bits);
     for (bound_texture t = {launch}; next_texture(&t);)
-        if (!t.in_image)
+        if (!t.in_image && (has_bits || t.is_uav || !spared[t.binding]))
             update_linear(job, t.view->resource, mips_of(t.view));
 }
 

@@ -20,8 +20,8 @@ typedef struct gpu_image_copy {
 } gpu_image_copy;
 
 typedef struct gpu_image_ops {
-    /* Sets `in_image` for each binding of textures whose ops all can, and should, do without linear memory. It runs
-     * outside the lock, and gpu_choose_images may overrule it. */
+    /* Sets `in_image` for each binding whose loads or stores should go to images, and which can then do without linear
+     * memory. It runs outside the lock, and gpu_choose_images may overrule it. */
     void (*prefer)(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, binding_facts *facts);
 
     void *(*create)(rf_job *job, gpu_device *gpu, const rf_view_descriptor *whole);
@@ -32,9 +32,16 @@ typedef struct gpu_image_ops {
 
 /* ---- For drivers ---- */
 
+/* For bind_textures, first of all: brings linear memory up to date for each binding that is neither `in_image` nor
+ * `spared`, which the code only samples, and always through images. */
+void gpu_use_linear(rf_job *job, const gpu_launch *launch, const bool *spared);
+
 /* For bind_textures: the view's image, with the view's mips up to date. Once the device's copy_changes has grown, it
  * must be asked for again; and at each launch if the texture is the caller's. */
 gpu_image_copy *gpu_use_image(rf_job *job, const rf_view *view);
+
+/* Whether the module has a binding of textures. */
+bool gpu_binds_textures(const ir_module *module);
 
 /* Whether the caller may read and write the linear memory at any time. */
 bool gpu_is_callers(const rf_resource *resource);
@@ -45,10 +52,11 @@ bool gpu_image_saves_copies(const rf_view *view, bool writes);
 
 /* ---- For gpu.c ---- */
 
-void gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, binding_facts *facts);
+/* The facts, with `in_image` set. */
+const binding_facts *gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch,
+                                       const binding_facts *plain);
 
-/* Steps of a launch: before bind_textures, after it, and after the kernel has run. */
-void gpu_update_copies(rf_job *job, const gpu_launch *launch);
+/* Steps of a launch: after bind_textures, and after the kernel has run. */
 void gpu_note_launch_writes(const gpu_launch *launch);
 void gpu_return_copies(rf_job *job, const gpu_launch *launch);
 

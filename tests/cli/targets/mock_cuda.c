@@ -2,7 +2,7 @@
  * limits, and aborts where a call is made outside the context or leaves something behind.
  *
  * MOCK_CAPABILITY is the GPU's compute capability, such as 86. MOCK_LOG names a file that is the compiler's verbose
- * log. With MOCK_SEEN the log is empty for a text that ends as the emitter's do, as if the driver's cache had it. */
+ * log. With MOCK_SEEN the log is empty unless the text ends in a comment, as if the driver's cache had it. */
 #undef NDEBUG /* the assertions are the mock's checks */
 #include <assert.h>
 #include <stdbool.h>
@@ -191,16 +191,15 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
     return 0;
 }
 
-static void write_log(const char *text, char *log, size_t size)
+static void write_log(bool is_new, char *log, size_t size)
 {
-    const bool is_new = strstr(text + strlen(text) - 40, "\n// ") != NULL;
     FILE *file = getenv("MOCK_LOG") && (is_new || !getenv("MOCK_SEEN")) ? fopen(getenv("MOCK_LOG"), "r") : NULL;
     log[file ? fread(log, 1, size - 1, file) : 0] = 0;
     if (file)
         fclose(file);
 }
 
-/* A module, and its one function, is a copy of the PTX. */
+/* A module, and its one function, is a copy of the PTX, less a comment at its end. */
 int cuModuleLoadDataEx(char **module, const char *text, unsigned count, const int *options, void **values)
 {
     void *given[MOST_OPTIONS] = {0};
@@ -208,9 +207,12 @@ int cuModuleLoadDataEx(char **module, const char *text, unsigned count, const in
         REQUIRE(options[i] < MOST_OPTIONS && !given[options[i]]);
         given[options[i]] = values[i];
     }
+    const char *last_comment = strstr(strrchr(text, '}'), "\n// ");
     if (given[INFO_LOG] && given[INFO_LOG_SIZE] && given[LOG_VERBOSE])
-        write_log(text, given[INFO_LOG], (uintptr_t)given[INFO_LOG_SIZE]);
+        write_log(last_comment != NULL, given[INFO_LOG], (uintptr_t)given[INFO_LOG_SIZE]);
     *module = memcpy(mock_create(strlen(text) + 1), text, strlen(text) + 1);
+    if (last_comment)
+        (*module)[last_comment - text] = 0;
     TRACE("load\n");
     return 0;
 }

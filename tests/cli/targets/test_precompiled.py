@@ -10,6 +10,7 @@ from conftest import COMMAND, ROOT, TESTS, need_device
 from test_hip import PIPELINE, RECURSION, SHADER
 
 FILES = "pipeline.yaml", "shader.rfir"
+PASSES = [TESTS / "cases/texture/passes_between_textures" / name for name in ["pipeline.yaml", "shader.dxil"]]
 GRAPH = f"""
 Shaders: [{{Stage: Node, Entry: tree, File: {TESTS}/shaders/graphs/faults.dxil}}]
 Buffers: [{{Name: Depths, Format: UInt32, Data: [3, 1]}}, {{Name: Out, Format: UInt32, FillSize: 4}}]
@@ -60,7 +61,9 @@ def launch(refract, mocks, tmp_path):
 
 
 @pytest.mark.parametrize(("device", "arch"), [("cuda", "sm_86"), ("hip", "gfx1100")])
-@pytest.mark.parametrize(("files", "status"), [(FILES, 0), (RECURSION, 1)], ids=["compute", "rays"])
+@pytest.mark.parametrize(
+    ("files", "status"), [(FILES, 0), (RECURSION, 1), (PASSES, 1)], ids=["compute", "rays", "textures"]
+)
 def test_the_launch_is_that_of_a_run_with_llvm(refract, launch, device, arch, files, status):
     refract("precompile", *files, "--device", device, "--arch", arch, "-o", "kernels")
     assert "LLVM 22" in launch(device, files=files, status=3)
@@ -152,7 +155,7 @@ def test_other_devices_refuse(refract, launch, device):
 def test_the_bundle_runs_from_an_empty_folder(mocks, tmp_path):
     """The mocks run no kernel, so there a case must be launched and then be found wrong."""
     need_device("vulkan")
-    cases = ["atomics_32", "rays_recursion", "atomics_64", "wave_size_4", "top_left_rule"]
+    cases = ["atomics_32", "rays_recursion", "sample_level_lod", "wave_size_4", "top_left_rule"]
     options = ["--cuda", "sm_75", "--hip", "gfx1100", "--cases", ",".join(cases), "--benchmarks", "matmul"]
     pack = [sys.executable, ROOT / "bench/bundle/pack.py", "--refract", COMMAND, "-o", tmp_path / "bundle.tar"]
     subprocess.run([*pack, *options], check=True)
