@@ -1,6 +1,7 @@
 /* Where long vectors are kept, and the structs and arrays that hold them. Each is in a local variable, except that
  * - one scalar repeated stays that scalar, and another constant is a constant variable;
  * - arithmetic with one use, in its own basic block, is deferred: its user's loop computes it, and nothing stores it.
+ *   What is costly waits only for more arithmetic, whose loop is then not unrolled.
  *
  * So that a thread's memory does not grow with the length of its code, a value that is used only in its own basic block
  * hands its variable on after its last use. Any later value but a phi may take it: in SSA form, that value is not alive
@@ -20,6 +21,8 @@ typedef struct long_value {
     uint32_t depth; /* of a deferred one's tree */
     uint64_t shape; /* of its variable, if it has one that it may change or hand on; otherwise 0 */
     bool travels;   /* it is used in another basic block, or by a phi */
+    bool fuses;     /* its last user is arithmetic that is long too */
+    bool costly;    /* of a deferred one's tree */
 } long_value;
 
 typedef struct lower_longs {
@@ -52,6 +55,12 @@ static long_value *state_of(lowering *l, uint32_t value)
     return l->longs->values.at[*index - 1];
 }
 
+static bool is_long_arithmetic(lowering *l, const dxil_inst *in)
+{
+    return lower_is_elementwise(l, in) && lower_is_long(l, in->type) && in->code != DXIL_INST_SHUFFLE &&
+           in->code != DXIL_INST_INSERT_ELEMENT;
+}
+
 static void count_uses(lowering *l, const dxil_block *block, uint32_t at)
 {
     const dxil_inst *in = &l->function->insts[at];
@@ -62,6 +71,7 @@ static void count_uses(lowering *l, const dxil_block *block, uint32_t at)
             continue;
         long_value *operand = state_of(l, in->args[i]);
         operand->uses++;
+        operand->fuses = is_long_arithmetic(l, in);
         operand->travels |= is_phi || source->index < block->first || source->index >= at;
     }
 }
@@ -275,6 +285,14 @@ bool lower_has_long_part(lowering *l, const dxil_inst *in)
     return found;
 }
 
+bool lower_computes_costly(lowering *l, const dxil_inst *in)
+{
+    bool costly = lower_is_costly(l->module, in);
+    for (uint32_t i = 0; i < in->count; i++)
+        costly |= is_long(l, in->args[i]) && defined(l, in->args[i])->costly;
+    return costly;
+}
+
 /* What depends on other lanes keeps its place. An insertelement waits only as the first half of a splat. */
 static bool defer(lowering *l, const dxil_inst *in)
 {
@@ -289,8 +307,10 @@ static bool defer(lowering *l, const dxil_inst *in)
     for (uint32_t i = 0; i < in->count; i++)
         if (is_long(l, in->args[i]))
             depth = RF_MAX(depth, defined(l, in->args[i])->depth);
-    if (v->uses != 1 || v->travels || depth == MAX_DEFERRED_DEPTH)
+    const bool costly = lower_computes_costly(l, in);
+    if (v->uses != 1 || v->travels || depth == MAX_DEFERRED_DEPTH || (costly && !v->fuses))
         return false;
+    v->costly = costly;
     v->form = DEFERRED;
     v->depth = depth + 1;
     return true;

@@ -385,7 +385,8 @@ static void prepare(lowering *l)
         for (uint32_t i = 0; i < module->type_count; i++)
             l->has_min_floats |= module->types[i].scalar == RF_F16;
     }
-    l->has_long_vectors = module->longest_vector > LOWER_MAX_SHORT;
+    l->most_short = lower_choose_most_short(module);
+    l->has_long_vectors = module->longest_vector > l->most_short;
     size_t most_values = 0;
     for (uint32_t f = 0; f < module->function_count; f++)
         most_values = RF_MAX(most_values, module->functions[f].value_count);

@@ -13,9 +13,6 @@
 /* The most scalars in a vector, struct or array that is used as one value. */
 #define LOWER_MAX_LEAVES 1024
 
-/* A vector of more elements is long: it is kept in a variable and computed by a loop, not split into scalars. */
-#define LOWER_MAX_SHORT 32
-
 /* The part of a pointer or a handle that is known at compile time. The rest is one scalar, which can cross scopes. */
 typedef enum lower_origin {
     FROM_NOTHING,
@@ -69,8 +66,9 @@ typedef struct lowering {
     ir_module *ir;
     bool locations, precise;
     bool has_min_floats, has_long_vectors;
-    bool initializing;                                /* an expression in a global's initialiser is being folded */
-    bool folding;                                     /* the parts of a constant are being made */
+    uint32_t most_short; /* a vector of more elements is kept in a variable, and not split into scalars */
+    bool initializing;   /* an expression in a global's initialiser is being folded */
+    bool folding;        /* the parts of a constant are being made */
     rf_type computed[RF_REF + 1], stored[RF_REF + 1]; /* for each of DXIL's scalar types */
     lower_layout *layouts;
     lower_callee *callees;

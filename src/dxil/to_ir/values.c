@@ -56,7 +56,7 @@ const lower_layout *lower_layout_of(lowering *l, uint32_t index)
         layout->size = saturated((uint64_t)element->size * type->count);
         layout->leaf_count = saturated((uint64_t)element->leaf_count * type->count);
         layout->align = element->align;
-        layout->is_long = element->is_long || (type->kind == DXIL_TYPE_VECTOR && type->count > LOWER_MAX_SHORT);
+        layout->is_long = element->is_long || (type->kind == DXIL_TYPE_VECTOR && type->count > l->most_short);
     } else if (type->kind == DXIL_TYPE_STRUCT) {
         lay_out_struct(l, type, layout);
     }

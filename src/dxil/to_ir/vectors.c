@@ -21,7 +21,7 @@ static void open_loop(rf_builder *b, lower_walk *walk)
 
 static void close_loop(rf_builder *b, lower_walk *walk)
 {
-    rf_val next[1 + RF_COUNT(walk->carried)] = {INT_OP(b, iadd, walk->loop, LOWER_RUN)};
+    rf_val next[1 + RF_COUNT(walk->carried)] = {INT_OP(b, iadd, walk->loop, walk->length)};
     memcpy(next + 1, walk->carried, sizeof walk->carried);
     rf_if(b, INT_OP(b, ult, next[0], walk->done));
     rf_continue(b, walk->loop, next, 1 + walk->carried_count);
@@ -37,11 +37,12 @@ bool lower_next_run(lowering *l, lower_walk *walk)
 {
     if (walk->loop)
         close_loop(l->b, walk);
-    walk->length = RF_MIN(walk->count - walk->done, (uint32_t)LOWER_RUN);
-    if (walk->count > LOWER_MAX_SHORT && !walk->done) {
+    const uint32_t run = walk->singly ? 1 : LOWER_RUN;
+    walk->length = RF_MIN(walk->count - walk->done, run);
+    if (walk->count > l->most_short && !walk->done) {
         open_loop(l->b, walk);
         walk->at = walk->loop;
-        walk->done = walk->count - walk->count % LOWER_RUN;
+        walk->done = walk->count - walk->count % run;
     } else {
         walk->at = rf_u32(l->b, walk->done);
         walk->done += walk->length;
@@ -76,7 +77,7 @@ rf_val lower_element(lowering *l, uint32_t value, rf_val at)
     const dxil_type *type = type_of(l, value);
     if (type->kind != DXIL_TYPE_VECTOR)
         return lower_value(l, value);
-    return type->count > LOWER_MAX_SHORT ? lower_long_element(l, value, at) : lower_short_element(l, value, at);
+    return type->count > l->most_short ? lower_long_element(l, value, at) : lower_short_element(l, value, at);
 }
 
 lower_output lower_start_output(lowering *l, uint32_t value, uint32_t type)
@@ -173,7 +174,8 @@ rf_val lower_elementwise(lowering *l, const dxil_inst *in)
 {
     const dxil_type *type = &l->module->types[in->type];
     lower_output output = lower_start_output(l, in->result, in->type);
-    for (lower_walk walk = {type->count}; lower_next_element(l, &walk);)
+    lower_walk walk = {type->count, .singly = output.place.origin && lower_computes_costly(l, in)};
+    while (lower_next_element(l, &walk))
         lower_put(l, &output, element_type(l, type), walk.at, lower_element_of_inst(l, in, walk.at));
     return output.place.origin ? RF_NONE : lower_assemble(l, in->type, output.scalars.at).val;
 }
@@ -182,7 +184,7 @@ rf_val lower_elementwise(lowering *l, const dxil_inst *in)
 static rf_val match_vectors(lowering *l, const dxil_inst *in)
 {
     const rf_val all = rf_u32(l->b, UINT32_MAX);
-    lower_walk walk = {type_of(l, in->args[0])->count, 4, {all, all, all, all}};
+    lower_walk walk = {type_of(l, in->args[0])->count, 4, {all, all, all, all}, .singly = true};
     while (lower_next_element(l, &walk)) {
         const rf_val mask = rf_wave_match(l->b, lower_element(l, in->args[0], walk.at), NULL);
         for (uint32_t k = 0; k < walk.carried_count; k++)

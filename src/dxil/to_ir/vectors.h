@@ -13,13 +13,21 @@ static inline bool lower_is_long(lowering *l, uint32_t type)
     return l->has_long_vectors && lower_layout_of(l, type)->is_long;
 }
 
+/* ---- to_ir/vector_cost.c ---- */
+
+/* Whether targets need dozens of instructions for each element of this instruction's result. */
+bool lower_is_costly(const dxil_module *module, const dxil_inst *in);
+
+uint32_t lower_choose_most_short(const dxil_module *module);
+
 /* ---- to_ir/vectors.c ---- */
 
-/* A walk over a vector's elements, which opens and closes a loop if the vector is long. The caller sets the first three
+/* A walk over a vector's elements, which opens and closes a loop if the vector is long. The caller sets the first four
  * members, and keeps in `carried` whatever must outlive a step. */
 typedef struct lower_walk {
     uint32_t count, carried_count;
     rf_val carried[4];
+    bool singly;     /* a run is one element */
     rf_val at;       /* the position of the element in hand, or of the run's first */
     uint32_t length; /* of the run */
     uint32_t done, done_in_run;
@@ -59,6 +67,9 @@ void lower_survey_longs(lowering *l);
 /* Whether its result or an operand is long, so that lower_long_inst must lower it. */
 bool lower_has_long_part(lowering *l, const dxil_inst *in);
 rf_val lower_long_inst(lowering *l, const dxil_inst *in);
+
+/* Whether the instruction is costly, or an operand that waits for it to compute it. */
+bool lower_computes_costly(lowering *l, const dxil_inst *in);
 
 rf_val lower_long_element(lowering *l, uint32_t value, rf_val at);
 

@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 from conftest import TESTS, need_device, run
+from package import rf
 
 SHADERS = TESTS / "shaders/vectors"
 THREADS = 3
@@ -108,6 +109,21 @@ def ir_of(length, *flags):
 
 def test_code_does_not_grow_with_the_length():
     assert ir_of(510).count("\n") < 1.3 * ir_of(37).count("\n")
+
+
+@pytest.mark.parametrize("device", ["ref", "cpu", "vulkan"])
+def test_costly_vectors_stay_in_loops(device):
+    """As scalars, the shader would have 576 transcendentals."""
+    need_device(device)
+    shader = rf.load(SHADERS / "costly.dxil")
+    assert shader.translate("ir").count(b" fsin ") == 6
+    values = np.random.default_rng(24).uniform(-1, 1, (3, 32)).astype(np.float32)
+    want = values.astype(float)
+    for _ in range(6):
+        want[:, 5] += (want[:, :8] ** 2).sum(1) / 8
+        want = np.tanh(np.sin(want) + np.exp2(want) / 4) / 2
+    shader.dispatch(1, {"Values": values}, device=device)
+    assert np.allclose(values, want, atol=1e-4)
 
 
 def test_variables_are_used_again():

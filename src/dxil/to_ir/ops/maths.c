@@ -315,7 +315,7 @@ LOWER_OP(dot_of_vectors)
 {
     lower_walk walk = {.count = dxil_type_of(l->module, l->function, in->args[0])->count, .carried_count = 1};
     rf_val *sum = walk.carried;
-    if (walk.count > LOWER_MAX_SHORT)
+    if (walk.count > l->most_short)
         *sum = rf_imm_float(l->b, l->computed[in->overload], -0.0);
     while (lower_next_element(l, &walk)) {
         const rf_val x = lower_element(l, in->args[0], walk.at), y = lower_element(l, in->args[1], walk.at);
