@@ -3,6 +3,7 @@
  * Refract has structures of its own, and not Embree's, because a traversal must stop at each candidate until the shader
  * calls Proceed again, and must also run inside a PTX or AMDGCN kernel. Embree's does neither. */
 #include "bvh/build.h"
+#include "bvh/micromaps.h"
 
 #include "abi/descriptor.h"
 #include "base/array.h"
@@ -85,50 +86,10 @@ static bvh_primitive primitive_record(const bvh_geometry *geometries, leaf from)
     return record;
 }
 
-/* The bytes of a bottom level's micromaps start with one for each state, which is a micromap of a single triangle. Each
- * geometry's data follow, unless an earlier one has the same. Returns their size, and where each geometry's start. */
-static size_t place_micromaps(rf_job *job, const bvh_geometry *geometries, uint32_t count, uint32_t *starts)
+static void link_micromap(bvh_primitive *triangle, rf_micromap map, const char *states)
 {
-    size_t size = 0;
-    rf_map earlier = {0};
-    for (uint32_t g = 0; g < count; g++) {
-        if (!geometries[g].micromap_indices)
-            continue;
-        size = RF_MAX(size, (size_t)MICROMAP_STATES);
-        uint32_t *same = rf_map_slot(job, &earlier, (uintptr_t)geometries[g].micromap_data);
-        if (*same && geometries[*same - 1].micromap_data_size >= geometries[g].micromap_data_size) {
-            starts[g] = starts[*same - 1];
-            continue;
-        }
-        if (geometries[g].micromap_data_size > RF_MAX_VIEW_BYTES - size)
-            rf_fail(job, RF_ERR_LIMIT, "its micromaps take more than %u bytes", RF_MAX_VIEW_BYTES);
-        *same = g + 1;
-        starts[g] = (uint32_t)size;
-        size += geometries[g].micromap_data_size;
-    }
-    return size;
-}
-
-static void link_micromap(bvh_primitive *triangle, const bvh_geometry *g, const char *all, uint32_t start)
-{
-    const int32_t index = g->micromap_indices[triangle->primitive];
-    const rf_micromap map = index < 0 ? (rf_micromap){(uint32_t)~index, .level = 0, .bits = 2} : g->micromaps[index];
-    triangle->micromap = (uint32_t)(all - (const char *)triangle) + (index < 0 ? 0 : start) + map.offset;
+    triangle->micromap = (uint32_t)(states - (const char *)triangle) + map.offset;
     triangle->tag |= BVH_MICROMAP | (uint32_t)map.level << BVH_LEVEL_SHIFT | (uint32_t)map.bits << BVH_BITS_SHIFT;
-}
-
-static void write_micromaps(char *all, size_t size, const bvh_geometry *geometries, uint32_t count,
-                            const uint32_t *starts)
-{
-    memset(all, 0, size);
-    for (int state = 0; state < MICROMAP_STATES; state++)
-        all[state] = (char)state;
-    for (uint32_t g = 0, end = MICROMAP_STATES; g < count; g++) {
-        if (starts[g] != end || !geometries[g].micromap_data_size)
-            continue;
-        memcpy(all + end, geometries[g].micromap_data, geometries[g].micromap_data_size);
-        end += (uint32_t)geometries[g].micromap_data_size;
-    }
 }
 
 const bvh_record *bvh_build_bottom(rf_job *job, const bvh_geometry *geometries, uint32_t count, uint32_t threads)
@@ -150,20 +111,19 @@ const bvh_record *bvh_build_bottom(rf_job *job, const bvh_geometry *geometries, 
     const bvh_tree *tree = bvh_tree_build(job, boxes, leaf_count, threads);
     bvh_header header = bvh_tree_header(tree);
     header.of_boxes = count && geometries[0].boxes;
-    uint32_t *starts = RF_NEW(job, uint32_t, count);
-    const size_t micromap_size = rf_align_up(place_micromaps(job, geometries, count, starts), sizeof(bvh_record));
+    const bvh_micromaps maps = bvh_place_micromaps(job, geometries, count);
+    const size_t micromap_size = rf_align_up(maps.size, sizeof(bvh_record));
     header.micromap_records = (uint32_t)(micromap_size / sizeof(bvh_record));
     bvh_record *records = rf_alloc(job, (1 + (size_t)header.records) * sizeof *records + micromap_size);
-    char *micromaps = (char *)(records + 1 + header.records);
-    if (micromap_size)
-        write_micromaps(micromaps, micromap_size, geometries, count, starts);
+    char *states = memset(records + 1 + header.records, 0, micromap_size);
+    bvh_write_micromaps(&maps, states);
     records[0].header = header;
     const uint32_t *places = bvh_tree_write(job, tree, records + 1);
     for (uint32_t i = 0; i < leaf_count; i++) {
         bvh_primitive *record = &records[1 + places[i]].primitive;
         *record = primitive_record(geometries, leaves[i]);
         if (geometries[record->geometry].micromap_indices)
-            link_micromap(record, &geometries[record->geometry], micromaps, starts[record->geometry]);
+            link_micromap(record, bvh_micromap_of(&maps, record->geometry, record->primitive), states);
     }
     return records;
 }

@@ -35,8 +35,9 @@ typedef struct device_ray_ops {
     void *(*create_program)(rf_job *job, rf_device *device, const ray_state *state);
     /* dispatch->groups counts rays. */
     void (*dispatch)(rf_job *job, void *program, device_dispatch *dispatch, const device_table tables[RAY_TABLE_COUNT]);
-    /* A pipeline that uses hit objects then becomes a kernel with ray queries, and without recursion. */
-    bool lacks_hit_objects;
+    /* A pipeline that uses hit objects or allows micromaps then becomes a kernel with ray queries, and without
+     * recursion. */
+    bool lacks_newer_rays;
 } device_ray_ops;
 
 #endif

@@ -334,11 +334,18 @@ static const VkBufferView *texel_descriptors(const filling *f, vk_role role)
     return texels;
 }
 
-static const VkDescriptorBufferInfo *buffer_descriptors(const filling *f)
+static VkDescriptorBufferInfo opacities_descriptor(const rf_view *scene)
+{
+    return (VkDescriptorBufferInfo){scene ? state_of(scene->resource)->table.handle : VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+}
+
+static const VkDescriptorBufferInfo *buffer_descriptors(const filling *f, vk_role role)
 {
     VkDescriptorBufferInfo *buffers = RF_NEW(f->job, VkDescriptorBufferInfo, f->end - f->first);
-    for (uint32_t i = f->first; i < f->end; i++)
-        buffers[i - f->first] = buffer_descriptor(f, view_at(f->binding, f->range, i));
+    for (uint32_t i = f->first; i < f->end; i++) {
+        const rf_view *view = view_at(f->binding, f->range, i);
+        buffers[i - f->first] = role == VK_ROLE_OPACITIES ? opacities_descriptor(view) : buffer_descriptor(f, view);
+    }
     return buffers;
 }
 
@@ -381,7 +388,7 @@ static VkWriteDescriptorSet fill_binding(const filling *f, vk_role role)
     case VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER:
     case VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER: write.pTexelBufferView = texel_descriptors(f, role); break;
     case VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER:
-    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER: write.pBufferInfo = buffer_descriptors(f); break;
+    case VK_DESCRIPTOR_TYPE_STORAGE_BUFFER: write.pBufferInfo = buffer_descriptors(f, role); break;
     case VK_DESCRIPTOR_TYPE_ACCELERATION_STRUCTURE_KHR: write.pNext = scene_descriptors(f); break;
     default: write.pImageInfo = image_descriptors(f);
     }

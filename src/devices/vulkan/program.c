@@ -41,6 +41,11 @@ static bool place_resource(void *context, const rf_spirv_resource *resource, rf_
         *place = (rf_spirv_place){RF_SPIRV_AT_BINDING, .binding = t->control_binding};
         return true;
     }
+    if (resource->index > t->own_bindings + VK_BINDING_CONTROL) {
+        const uint32_t scenes = t->first_range + resource->binding->reg;
+        *place = (rf_spirv_place){RF_SPIRV_AT_BINDING, .binding = VK_ROLES * scenes + VK_ROLE_OPACITIES};
+        return true;
+    }
     uint32_t first = VK_ROLES * (t->first_range + resource->index);
     bool offsets = t->shapes[resource->index].offsets;
     *place = (rf_spirv_place){

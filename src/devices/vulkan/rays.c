@@ -301,4 +301,4 @@ static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
 }
 
 const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays,
-                                   .lacks_hit_objects = true};
+                                   .lacks_newer_rays = true};

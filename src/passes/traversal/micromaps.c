@@ -1,6 +1,7 @@
 /* Generates the look-up of a hit in its triangle's opacity micromap. interp/rays/query.c defines the curve by
  * subdividing; here the bits of all levels are found at once. */
 #include "passes/traversal/step.h"
+#include "passes/traversal/traversal.h"
 
 /* Moves bit k of a number of 16 bits to bit 2k. */
 static rf_val spread(rf_builder *b, rf_val x)
@@ -36,19 +37,28 @@ static rf_val place_on_curve(rf_builder *b, rf_val level, const rf_val barycentr
     return scaled_sum(b, high, 2, spread(b, odd));
 }
 
+rf_val micromap_find(rf_builder *b, rf_val level, rf_val bits, const rf_val barycentrics[2])
+{
+    return rf_imul(b, place_on_curve(b, level, barycentrics), bits);
+}
+
+/* A micromap may start at any byte, and no state crosses one. */
+rf_val micromap_extract(rf_builder *b, rf_val word, rf_val at, rf_val first_bit, rf_val bits)
+{
+    const rf_val byte = INT_OP(b, iand, at, 3), shift = scaled_sum(b, byte, 8, INT_OP(b, iand, first_bit, 7));
+    const rf_val mask = INT_OP(b, ior, bits, 1);
+    return rf_iand(b, rf_ushr(b, word, shift), mask);
+}
+
 rf_val micromap_state(const step *s, const rf_val barycentrics[2])
 {
     rf_builder *b = s->b;
     const rf_val tag = s->words + TAG, bits = bits_at(b, tag, BVH_BITS_SHIFT, 3);
-    const rf_val first_bit = rf_imul(b, place_on_curve(b, bits_at(b, tag, BVH_LEVEL_SHIFT, 15), barycentrics), bits);
+    const rf_val first_bit = micromap_find(b, bits_at(b, tag, BVH_LEVEL_SHIFT, 15), bits, barycentrics);
     rf_val at = rf_iadd(b, s->record, word_at(s, offsetof(bvh_primitive, micromap)));
     at = rf_iadd(b, at, INT_OP(b, ushr, first_bit, 3));
-
-    /* A micromap may start at any byte, and no state crosses one. */
     const rf_val scene = query_scene(s->q), aligned = INT_OP(b, iand, at, ~3u);
     const rf_val word =
         rf_global_load(b, scene, aligned, imm_bool(b, true), RF_WITH(.type = RF_I32, .access = RF_ACCESS_CAN_REORDER));
-    const rf_val byte = INT_OP(b, iand, at, 3), shift = scaled_sum(b, byte, 8, INT_OP(b, iand, first_bit, 7));
-    const rf_val mask = INT_OP(b, ior, bits, 1);
-    return rf_iand(b, rf_ushr(b, word, shift), mask);
+    return micromap_extract(b, word, at, first_bit, bits);
 }

@@ -10,4 +10,9 @@ void pass_lower_ray_queries(ir_module *module);
 /* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */
 void pass_lower_ray_queries_for_simd(ir_module *module);
 
+/* The first bit of a point's state in a micromap whose states have `bits`; and that state, from the aligned word that
+ * holds its byte, which is at the address `at`. */
+rf_val micromap_find(rf_builder *b, rf_val level, rf_val bits, const rf_val barycentrics[2]);
+rf_val micromap_extract(rf_builder *b, rf_val word, rf_val at, rf_val first_bit, rf_val bits);
+
 #endif

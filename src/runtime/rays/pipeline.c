@@ -51,7 +51,8 @@ static void create(rf_job *job, void *arg)
     ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device), pipeline_detail(c->device));
     pass_set_min_precision(linked->module, c->device->desc.min_precision);
     const device_ray_ops *ops = c->device->ops->rays;
-    const bool native = ops && !(ops->lacks_hit_objects && ir_module_has(linked->module, ir_has_hit_object));
+    const bool is_newer = linked->program.micromaps || ir_module_has(linked->module, ir_has_hit_object);
+    const bool native = ops && !(ops->lacks_newer_rays && is_newer);
     const ray_calls calls = ops ? RAY_CALLS_EXPAND : RAY_CALLS_RECURSE;
     linked->is_kernel = !native;
     const device_shader shader =

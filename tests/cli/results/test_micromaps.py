@@ -106,17 +106,12 @@ def trace(refract, tmp_path):
     return run
 
 
-@pytest.mark.parametrize("device", OUR_DEVICES)
+@pytest.mark.parametrize("device", [*OUR_DEVICES, "vulkan"])
 def test_states_and_flags_decide_as_the_spec_says(trace, scene, tmp_path, device):
     need_device(device)
     pipeline, want = scene
     trace(pipeline, "run", "--quiet", "--device", device, "-r", "Out", "-o", "out.bin")
     assert np.fromfile(tmp_path / "out.bin", np.uint32).tolist() == want
-
-
-def test_vulkan_refuses_them(trace, scene):
-    need_device("vulkan")
-    assert "opacity micromaps" in trace(scene[0], "run", "--device", "vulkan", status=3).stderr
 
 
 @pytest.mark.parametrize("device", ["ref", "vulkan"])

@@ -17,6 +17,9 @@ typedef struct vk_resource {
     VkImageUsageFlags usage;
     VkAccelerationStructureKHR scene;
     uint32_t last_geometry, last_hit_offset; /* the highest that a ray can find in the scene */
+    rf_words opacities;                      /* of a bottom level; see opacities.h */
+    bool has_micromaps;                      /* likewise */
+    vk_buffer table;                         /* of a scene's opacities, if it has micromaps */
 } vk_resource;
 
 /* ---- formats.c ---- */

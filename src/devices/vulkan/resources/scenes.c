@@ -1,5 +1,6 @@
 /* Acceleration structures. Vulkan's flags have Direct3D's values. */
 #include "devices/vulkan/program.h"
+#include "devices/vulkan/resources/opacities.h"
 
 #include <math.h>
 #include <string.h>
@@ -120,8 +121,6 @@ static void build_bottom(rf_job *job, void *arg)
     const bvh_geometry *ours = b->items;
     uint64_t size = 0, total = 0;
     for (uint32_t i = 0; i < b->count; i++) {
-        if (ours[i].micromap_indices)
-            rf_fail(job, RF_ERR_UNSUPPORTED, "geometry %u has opacity micromaps, which vulkan does not build", i);
         size += rf_align_up(geometry_bytes(&ours[i]), INPUT_ALIGNMENT);
         total += ours[i].count;
     }
@@ -195,11 +194,13 @@ void vk_build_blas(rf_job *job, rf_resource *blas, const bvh_geometry *geometrie
 {
     build_level(job, blas, build_bottom, geometries, count);
     ((vk_resource *)blas->state)->last_geometry = count ? count - 1 : 0;
+    vk_describe_opacities(job, blas, geometries, count);
 }
 
 void vk_build_tlas(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count)
 {
     build_level(job, tlas, build_top, instances, count);
+    vk_gather_opacities(job, tlas, instances, count);
     vk_resource *top = tlas->state;
     for (uint32_t i = 0; i < count; i++) {
         const rf_instance *instance = &instances[i];
