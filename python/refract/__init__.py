@@ -8,8 +8,10 @@ from ._draw.pipeline import GraphicsPipeline
 from ._draw.state import Blend, Stencil, StreamEntry
 from ._draw.transfers import clear, resolve
 from ._feedback import FeedbackMap
+from ._graph import WorkGraph
 from ._hlsl.functions import Function, Functions, functions
 from ._library import Error, Unsupported, version
+from ._rays.micromaps import Micromaps
 from ._rays.pipeline import HitGroup, RayPipeline, ShaderTable
 from ._rays.scene import Boxes, Instance, Scene, Triangles
 from ._reflection import Binding, BitField, Entry, Member, Scalars
@@ -37,6 +39,7 @@ __all__ = [
     "Instance",
     "Line",
     "Member",
+    "Micromaps",
     "RayPipeline",
     "Resource",
     "Sampler",
@@ -52,6 +55,7 @@ __all__ = [
     "Unsupported",
     "Value",
     "View",
+    "WorkGraph",
     "clear",
     "device_names",
     "functions",

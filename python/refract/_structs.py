@@ -256,6 +256,10 @@ class rf_geometry(Description):
         (c_uint32, "index_count index_format"),
         (c_void_p, "transform boxes"),
         (c_uint32, "box_count box_stride"),
+        (c_void_p, "micromaps"),
+        (c_uint32, "micromap_count micromap_index_count"),
+        (c_void_p, "micromap_indices micromap_data"),
+        (c_size_t, "micromap_data_size"),
     )
 
 
@@ -308,6 +312,24 @@ class rf_ray_dispatch_desc(Description):
         (rf_shader_record, "generation"),
         (c_uint32, "miss_count hit_group_count callable_count"),
         (POINTER(rf_shader_record), "misses hit_groups callables"),
+        (c_uint32, "timeout_ms"),
+        (POINTER(ctypes.c_double), "elapsed_ms"),
+    )
+
+
+class rf_graph_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size library_count"),
+        (POINTER(c_void_p), "libraries"),
+        (c_char_p, "entry"),
+        (c_uint32, "wave_size"),
+    )
+
+
+class rf_graph_dispatch_desc(Description):
+    _fields_ = _fields(
+        (c_uint32, "struct_size record_count"),
+        (c_void_p, "records bindings"),
         (c_uint32, "timeout_ms"),
         (POINTER(ctypes.c_double), "elapsed_ms"),
     )

@@ -22,7 +22,7 @@ from .._views import Array
 Record = str | None | tuple[str, bytes | Array]  # a name, alone or with its local root arguments
 
 _NO_RECURSION = 2**32 - 1
-_SKIP_TRIANGLES, _SKIP_PROCEDURAL = 0x100, 0x200
+_SKIP_TRIANGLES, _SKIP_PROCEDURAL, _MICROMAPS = 0x100, 0x200, 0x400
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ class RayPipeline:
         max_attribute_size: int = 0,
         skip_triangles: bool = False,
         skip_procedural: bool = False,
+        micromaps: bool = False,
     ) -> None:
         self._libraries = [libraries] if isinstance(libraries, Shader) else list(libraries)
         if not self._libraries:
@@ -89,7 +90,7 @@ class RayPipeline:
             "max_recursion": 0 if max_recursion is None else u32(max_recursion, "max_recursion") or _NO_RECURSION,
             "max_payload_size": u32(max_payload_size, "max_payload_size"),
             "max_attribute_size": u32(max_attribute_size, "max_attribute_size"),
-            "flags": skip_triangles * _SKIP_TRIANGLES | skip_procedural * _SKIP_PROCEDURAL,
+            "flags": skip_triangles * _SKIP_TRIANGLES | skip_procedural * _SKIP_PROCEDURAL | micromaps * _MICROMAPS,
         }
         self._pipelines = weakref.WeakKeyDictionary[Device, dict[int, Handle]]()
 

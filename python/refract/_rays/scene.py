@@ -12,8 +12,16 @@ from .. import _structs as c
 from .._device import Device
 from .._library import Error, Handle, choice, lib, u32
 from .._views import Array, named_format
+from .micromaps import Micromaps
 
-_FLAGS = ("cull_disable", "front_counterclockwise", "force_opaque", "force_non_opaque")  # by their bits
+_FLAGS = (  # by their bits
+    "cull_disable",
+    "front_counterclockwise",
+    "force_opaque",
+    "force_non_opaque",
+    "force_two_states",
+    "disable_micromaps",
+)
 
 
 def _transform(value: ArrayLike) -> Array:
@@ -46,6 +54,7 @@ class Triangles:
         opaque: bool = True,
         transform: ArrayLike | None = None,
         format: str | None = None,
+        micromaps: Micromaps | None = None,
     ) -> None:
         points = np.array(vertices, None if format else np.float32, order="C")
         if points.ndim < 2 or not points.shape[-1] or (not format and points.shape[-1] != 3):
@@ -64,6 +73,11 @@ class Triangles:
         if transform is not None:
             self._arrays.append(matrix := _transform(transform))
             self._desc.transform = matrix.ctypes.data
+        self._micromaps = micromaps
+        if micromaps is not None:
+            if not isinstance(micromaps, Micromaps):
+                raise Error(f"micromaps are a refract.Micromaps, not {type(micromaps).__name__}")
+            micromaps._describe(self._desc)
 
 
 class Boxes:

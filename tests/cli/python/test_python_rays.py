@@ -156,3 +156,55 @@ def test_several_libraries_share_their_names():
     assert results.tolist() == [i + 3 * 2 + 30 for i in range(6)]
     with pytest.raises(rf.Error, match="given twice"):
         pipeline.dispatch(1, table, {"results": results, "u0": results})
+
+
+@pytest.mark.parametrize(
+    ("flags", "near", "plain", "far"),
+    [
+        (0, [0, 1, 10, 10], 1, [1001, 1010, 1000, 1001]),
+        (1, [0, 1, 1, 1], 1, [1001, 1001, 1000, 1001]),  # forced opaque
+        (2, [0, 10, 10, 10], 10, [110, 110, 100, 110]),  # forced non-opaque
+        (0x40, [0, 0, 10, 10], 0, [0, 10, 0, 0]),  # the opaque are culled
+        (0x400, [0, 1, 0, 1], 1, [1001, 1001, 1000, 1001]),  # two states
+    ],
+)
+def test_a_query_meets_micromaps_in_some_of_its_scenes(device, flags, near, plain, far):
+    """The points lie in the four small triangles, in the curve's order. The far scene has a box before its triangle."""
+    corner = [[0, 0, 0], [1, 0, 0], [0, 1, 0]]
+    points = np.float32([[0.1, 0.1], [0.3, 0.3], [0.6, 0.1], [0.1, 0.6]])
+    leaf = rf.Triangles(corner, micromaps=rf.Micromaps([[0, 1, 2, 3]]))
+    twig = rf.Triangles(corner, opaque=False, micromaps=rf.Micromaps([[True], [1, 3, 0, 1]], indices=[1]))
+    box = rf.Boxes([[0, 0, -0.6, 1, 1, -0.5]])
+    scenes = {"Near": rf.Scene(leaf), "Far": [rf.Scene(rf.Triangles(corner)), rf.Scene([box, twig])]}
+    out = np.zeros((4, 3), np.uint32)
+    shader = rf.load(TESTS / "shaders/rays/foliage.dxil")
+    shader.dispatch(2, scenes | {"Points": points, "Out": out, "Flags": flags}, device=device)
+    assert (out - 10000 * flags).T.tolist() == [near, [plain] * 4, far]
+
+
+def test_a_pipeline_and_an_instance_have_flags_for_micromaps(device):
+    leaf = rf.Triangles(CORNER, opaque=False, micromaps=rf.Micromaps([], indices=[-3]))
+    pipeline = rf.RayPipeline(
+        rf.load(TESTS / "shaders/rays/micromaps.dxil"), {"Leaf": rf.HitGroup("shade", any_hit="sieve")}, micromaps=True
+    )
+    probes, out = np.array([(0.2, 0.2, 0)], "f4,f4,u4"), np.zeros(3, np.uint32)
+    for flags, want in [((), [2, 2, 0]), ("force_two_states", [0, 0, 0]), ("disable_micromaps", [2, 2, 1])]:
+        values = {"t0": rf.Scene(rf.Instance(leaf, flags=flags)), "t1": probes, "u0": out}
+        pipeline.dispatch(1, rf.ShaderTable("generate", [None], ["Leaf"]), values, device=device)
+        assert out.tolist() == want
+
+
+@pytest.mark.parametrize(
+    ("maps", "indices", "message"),
+    [
+        ([[0, 1, 2]], None, "a row of 4.level states"),
+        ([0, 1, 2, 3], None, r"micromap 0 has the shape \(\)"),
+        ([[0], [4]], None, "states of micromap 1 must be"),
+        ([[0.5]], None, "states of micromap 0 must be"),
+        ([[0]], [2**32], "integers of 32 bits"),
+        ([], None, "neither micromaps nor indices"),
+    ],
+)
+def test_bad_micromaps_are_named(maps, indices, message):
+    with pytest.raises(rf.Error, match=message):
+        rf.Micromaps(maps, indices)
