@@ -51,6 +51,8 @@ def trace(refract, tmp_path):
 PROGRAMS = [
     ("kept", 1, [98535251, 1, 2, 3, 9]),
     ("looped", 1, [138, 1, 21, 32, 0]),
+    ("carried", 1, [1238, 0, 0, 0, 0]),
+    ("chosen", 1, [3, 0, 0, 0, 0]),
     ("nested", 3, [321, 0, 0, 0, 0]),
 ]
 
@@ -97,5 +99,7 @@ def test_spirv_refuses_only_what_needs_a_copy_or_the_extension(refract):
         return refract("compile", "-t", "spirv", "--entry", entry, *options, shader, "-o", "out.spv", status=status)
 
     translate("looped", status=0)
-    assert "SPIR-V cannot copy" in translate("kept", status=3).stderr
+    translate("carried", status=0)
+    for entry in "kept", "chosen":
+        assert "SPIR-V cannot copy" in translate(entry, status=3).stderr
     assert "invocation_reorder" in translate("looped", "--features=-invocation_reorder", status=3).stderr

@@ -224,3 +224,7 @@ def test_ray_shaders_declare_what_vulkan_matches(tmp_path):
     assert interface("report_pair") == {"HitAttributeKHR": "v2float"}
     assert interface("hit_pair") == payload | interface("report_pair")
     assert interface("hit_triple") == payload | interface("report_longer")
+
+
+def test_a_geometry_shader_without_an_input_takes_points(tmp_path):
+    assert "InputPoints" in text_of(tmp_path, TESTS / "shaders/spirv/gs_no_input.dxil")

@@ -44,6 +44,30 @@ dx::HitObject find(uint k, uint flags) {
   results[0] = p.digits;
 }
 
+// Each object is used in the next iteration, before another is made.
+[shader("raygeneration")] void carried() {
+  Payload p = { 0, 0 };
+  dx::HitObject hit = find(0, 0);
+  [loop] for (uint k = 1; k < DispatchRaysDimensions().x + 3; k++) {
+    dx::HitObject::Invoke(hit, p);
+    hit = find(k, 0);
+  }
+  dx::HitObject::Invoke(hit, p);
+  results[0] = p.digits;
+}
+
+// The last that has hit outlives a later trace.
+[shader("raygeneration")] void chosen() {
+  dx::HitObject last;
+  [loop] for (uint k = 0; k < DispatchRaysDimensions().x + 3; k++) {
+    dx::HitObject hit = find(k, 0);
+    if (hit.IsHit()) last = hit;
+  }
+  Payload p = { 0, 0 };
+  dx::HitObject::Invoke(last, p);
+  results[0] = p.digits;
+}
+
 [shader("raygeneration")] void nested() {
   Payload p = { 0, 2 };
   dx::HitObject::Invoke(find(0, 0), p);

@@ -39,28 +39,52 @@ static bool is_source(const ir_inst *in)
     return in->op == RF_OP_hit_trace || in->op == RF_OP_hit_remember;
 }
 
-/* ---- A copy must not outlive the next hit of its source ---- */
+/* ---- A copy must not outlive the next hit of its source ----
+ *
+ * Only a source in a loop has a next hit. A set of those is a word, in which the nth has bit n % 32. */
 
-/* Where a variable holds the `source` word of an op in a loop. */
+/* Where a variable holds the `source` word of such ops. */
 typedef struct holder {
-    uint32_t source; /* the latest such op; 0 for none */
+    uint32_t sources;
     uint32_t run;    /* the straight run of code in which it was stored; 0 if the source itself keeps it up to date */
     uint64_t offset; /* UINT64_MAX for anywhere */
 } holder;
 
 typedef struct lifetimes {
     spirv_writer *w;
-    uint32_t *sources; /* by value */
-    holder *holders;   /* by variable */
-    rf_map results;    /* a block and the number of a result to its source */
-    rf_words scopes;
-    uint32_t run, loops;
+    const uint32_t *ends; /* by scope */
+    uint32_t *sources;    /* by value */
+    holder *holders;      /* by variable */
+    rf_map results;       /* a block and the number of a result to its sources */
+    rf_words scopes, loops;
+    rf_words looped; /* the positions of the sources */
+    uint32_t run, found;
+    bool changed;
 } lifetimes;
 
 static _Noreturn void refuse_copy(spirv_writer *w)
 {
-    spirv_refuse(
-        w, "a hit object is made in a loop, and kept in an array or for a later iteration; SPIR-V cannot copy one");
+    spirv_refuse(w, "a hit object is made in a loop, and kept in an array or until the next is made; SPIR-V cannot "
+                    "copy one");
+}
+
+static void add_sources(lifetimes *l, uint32_t *set, uint32_t more)
+{
+    l->changed |= more & ~*set;
+    *set |= more;
+}
+
+/* A source may have run since the value was made if it lies between them, or in a loop that only the use is in. */
+static void check_use(const lifetimes *l, rf_val value, uint32_t at)
+{
+    if (!l->sources[value])
+        return;
+    for (uint32_t i = 0; i < l->loops.count; i++)
+        if (l->loops.at[i] > value)
+            at = RF_MAX(at, l->ends[l->loops.at[i]]);
+    for (uint32_t n = 0; n < l->looped.count; n++)
+        if (l->sources[value] >> n % 32 & 1 && value < l->looped.at[n] && l->looped.at[n] < at)
+            refuse_copy(l->w);
 }
 
 static holder *holder_of(const lifetimes *l, rf_val ref)
@@ -73,7 +97,7 @@ static uint32_t take_from(const lifetimes *l, const holder *from)
 {
     if (from->run && from->run != l->run)
         refuse_copy(l->w);
-    return from->source;
+    return from->sources;
 }
 
 static void follow_access(lifetimes *l, const ir_inst *in, uint32_t at)
@@ -85,12 +109,14 @@ static void follow_access(lifetimes *l, const ir_inst *in, uint32_t at)
     for (uint32_t k = 0; k < access.count; k++) {
         const uint64_t offset = is_fixed ? start + k * ir_bytes(access.type) : UINT64_MAX;
         if (in->op == RF_OP_load) {
-            if (h && h->source && (!is_fixed || h->offset == UINT64_MAX || h->offset == offset))
+            if (h && h->sources && (!is_fixed || h->offset == UINT64_MAX || h->offset == offset))
                 l->sources[at + k] = take_from(l, h);
         } else if (l->sources[access.values[k]]) {
             if (!h)
                 refuse_copy(l->w);
-            *h = (holder){l->sources[access.values[k]], l->run, h->source && h->offset != offset ? UINT64_MAX : offset};
+            h->offset = h->sources && h->offset != offset ? UINT64_MAX : offset;
+            h->run = l->run;
+            add_sources(l, &h->sources, l->sources[access.values[k]]);
         }
     }
 }
@@ -102,28 +128,27 @@ static void follow_flow(lifetimes *l, const ir_inst *in, uint32_t at)
     l->run++;
     if (in->op == RF_OP_block || in->op == RF_OP_loop || in->op == RF_OP_if || in->op == RF_OP_switch) {
         RF_PUSH(job, &l->scopes, at);
-        l->loops += in->op == RF_OP_loop;
+        if (in->op == RF_OP_loop)
+            RF_PUSH(job, &l->loops, at);
     } else if (in->op == RF_OP_end) {
         const uint64_t scope = l->scopes.at[--l->scopes.count];
-        l->loops -= fn->insts[scope].op == RF_OP_loop;
+        l->loops.count -= fn->insts[scope].op == RF_OP_loop;
         for (uint32_t k = 0; !k || (at + k < fn->n_insts && in[k].op == RF_OP_result); k++)
             l->sources[at + k] = rf_map_get(&l->results, scope << 32 | k);
     }
     for (uint32_t k = 0; k < in->n_src; k++) {
-        const uint32_t source = l->sources[in->src[k]];
-        if (in->op == RF_OP_continue && source > IR_ATTR(in, index))
-            refuse_copy(l->w);
-        if (in->op == RF_OP_loop)
-            l->sources[at + k] = source;
-        if (in->op == RF_OP_break && source) {
-            uint32_t *result = rf_map_slot(job, &l->results, (uint64_t)IR_ATTR(in, index) << 32 | k);
-            *result = RF_MAX(*result, source);
-        }
+        const uint32_t sources = l->sources[in->src[k]];
+        if (in->op == RF_OP_loop || in->op == RF_OP_continue)
+            add_sources(l, &l->sources[(in->op == RF_OP_loop ? at : IR_ATTR(in, index)) + k], sources);
+        if (in->op == RF_OP_break && sources)
+            *rf_map_slot(job, &l->results, (uint64_t)IR_ATTR(in, index) << 32 | k) |= sources;
     }
 }
 
 static void follow(lifetimes *l, const ir_inst *in, uint32_t at)
 {
+    for (uint32_t k = 0; k < in->n_src; k++)
+        check_use(l, in->src[k], at);
     if (ir_is(in, IR_FLOW)) {
         follow_flow(l, in, at);
     } else if (in->op == RF_OP_load || in->op == RF_OP_store) {
@@ -131,24 +156,33 @@ static void follow(lifetimes *l, const ir_inst *in, uint32_t at)
     } else if (is_source(in)) {
         l->run++;
         holder *h = holder_of(l, in->src[in->op == RF_OP_hit_trace ? HIT_TRACE_OBJECT : 0]);
-        if (l->loops)
-            *h = (holder){at, 0, HIT_AT(source)};
+        if (!l->loops.count)
+            return;
+        if (l->found == l->looped.count)
+            RF_PUSH(l->w->job, &l->looped, at);
+        h->run = 0;
+        h->offset = HIT_AT(source);
+        add_sources(l, &h->sources, 1u << l->found++ % 32);
     } else if (ir_has_hit_object(in)) {
         take_from(l, holder_of(l, in->src[0]));
     } else if (ir_is_alu(in->op)) {
         for (uint32_t k = 0; k < in->n_src; k++)
-            l->sources[at] = RF_MAX(l->sources[at], l->sources[in->src[k]]);
+            l->sources[at] |= l->sources[in->src[k]];
     }
 }
 
-/* The second walk finds what is read before it is stored. */
+/* Later walks find what comes around a loop. */
 static void check_lifetimes(spirv_writer *w)
 {
-    lifetimes l = {w, RF_NEW(w->job, uint32_t, w->fn->n_insts), RF_NEW(w->job, holder, w->module->variables.count),
-                   .run = 1};
-    for (int walk = 0; walk < 2; walk++)
+    lifetimes l = {w, ir_match_scopes(w->job, w->fn), .run = 1};
+    l.sources = RF_NEW(w->job, uint32_t, w->fn->n_insts);
+    l.holders = RF_NEW(w->job, holder, w->module->variables.count);
+    do {
+        l.changed = false;
+        l.found = 0;
         for (uint32_t at = 1; at < w->fn->n_insts; at++)
             follow(&l, &w->fn->insts[at], at);
+    } while (l.changed);
 }
 
 /* ---- Objects and their data ---- */

@@ -43,6 +43,7 @@ static void declare_mode(spirv_writer *w, const uint8_t *modes, size_t count, ui
 static void declare_geometry_modes(spirv_writer *w, const rf_entry_info *info)
 {
     static const uint8_t inputs[] = {
+        [0] = SpvExecutionModeInputPoints, /* DXC lets a shader take no primitive at all */
         [RF_PRIMITIVE_POINT] = SpvExecutionModeInputPoints,
         [RF_PRIMITIVE_LINE] = SpvExecutionModeInputLines,
         [RF_PRIMITIVE_TRIANGLE] = SpvExecutionModeTriangles,
