@@ -132,6 +132,9 @@ static void report_binding(report *r, const rf_binding_info *b)
     report_flag(r, "in_heap", b->in_heap);
     report_flag(r, "has_counter", b->has_counter);
     report_flag(r, "coherent", b->coherent);
+    report_flag(r, "reorder_coherent", b->reorder_coherent);
+    if (rf_kind_describe(b->kind)->is_feedback)
+        report_text(r, "feedback", b->feeds_back_regions ? "mip_region_used" : "min_mip");
     report_flag(r, "rasterizer_ordered", b->rasterizer_ordered);
     report_flag(r, "comparison", b->comparison);
     if (b->member_count)

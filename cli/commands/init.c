@@ -290,6 +290,32 @@ static const rf_entry_info *find_stage(const draft *d, rf_stage wanted)
     return NULL;
 }
 
+static bool feeds(const rf_node_info *from, rf_node_id to)
+{
+    for (const rf_node_port *port = from->outputs; port < from->outputs + from->output_count; port++)
+        if (!strcmp(port->target.name, to.name) && to.index >= port->target.index &&
+            to.index - port->target.index < port->array_size)
+            return true;
+    return false;
+}
+
+/* The first with NodeIsProgramEntry, or else the first that no other gives records to. */
+static const rf_entry_info *find_entry_node(const rf_shader_info *info)
+{
+    for (uint32_t i = 0; i < info->entry_count; i++)
+        if (info->entries[i]->node && info->entries[i]->node->is_program_entry)
+            return info->entries[i];
+    for (uint32_t i = 0; i < info->entry_count; i++) {
+        const rf_node_info *own = info->entries[i]->node;
+        bool is_root = own && !*own->shares.name;
+        for (uint32_t k = 0; is_root && k < info->entry_count; k++)
+            is_root = k == i || !info->entries[k]->node || !feeds(info->entries[k]->node, own->id);
+        if (is_root)
+            return info->entries[i];
+    }
+    return NULL;
+}
+
 /* Of a library it takes the named or first entry point; if that traces rays, all those that it may call as well. */
 static rf_stage add_entries(draft *d, const rf_shader_info *info, const char *name)
 {
@@ -299,9 +325,11 @@ static rf_stage add_entries(draft *d, const rf_shader_info *info, const char *na
         rf_pipeline_kind kind = rf_stage_describe(e->stage)->pipeline;
         bool can_lead =
             kind == RF_PIPELINE_COMPUTE || kind == RF_PIPELINE_RASTER || e->stage == RF_STAGE_RAY_GENERATION;
-        if (can_lead && (!name || !strcmp(e->name, name)))
+        if (name ? (can_lead || e->node) && !strcmp(e->name, name) : can_lead)
             first = e;
     }
+    if (!first && !name)
+        first = find_entry_node(info);
     if (!first && name)
         fail_in(d->task, RF_ERR_ARGUMENT, info->name, "no pipeline can start from an entry point '%s'", name);
     if (!first)
@@ -501,6 +529,22 @@ static void print_rays(const draft *d, FILE *out)
     print_records(d, out, "Callable", RF_STAGE_CALLABLE, "");
 }
 
+/* One record: zeros, but for a grid of one group. */
+static void print_graph(const draft *d, FILE *out, const rf_entry_info *first)
+{
+    const rf_node_port *input = &first->node->input;
+    fputs("  - DispatchGraph: ", out);
+    print_yaml_text(out, first->name);
+    fputs(input->record_size ? "\n    Records: Pipeline.records\n" : "\n    Count: 1\n", out);
+    if (!input->record_size)
+        return;
+    const uint32_t unit = input->record_size % 4 || input->grid_bytes == 2 ? 2 : 4;
+    fprintf(d->buffers, "  - Name: Pipeline.records\n    Format: UInt%u\n    Data: [", 8 * unit);
+    for (uint32_t at = 0; at < input->record_size; at += unit)
+        fprintf(d->buffers, "%s %d", at ? "," : "", at - input->grid_offset < input->grid_axes * input->grid_bytes);
+    fputs(" ]\n", d->buffers);
+}
+
 static void print_stages(const draft *d, FILE *out, size_t files)
 {
     fputs("Shaders:\n", out);
@@ -533,6 +577,8 @@ static void print_passes(const draft *d, FILE *out)
         print_raster(d, out);
     } else if (kind == RF_PIPELINE_RAYS) {
         fputs("  - DispatchRays: [ 1, 1, 1 ]\n", out);
+    } else if (first->node) {
+        print_graph(d, out, first);
     } else {
         fputs("  - Dispatch: ", out);
         print_yaml_text(out, first->name);
@@ -589,8 +635,8 @@ const command init_command = {
     "init",
     "SHADER...",
     "write a pipeline file for a shader",
-    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, or one primitive through "
-    "the shaders of a draw, with a zeroed resource for each that they declare.",
+    "Prints a pipeline file that runs one group of a compute shader, one ray of a library, one record of a work "
+    "graph, or one primitive through the shaders of a draw, with a zeroed resource for each that they declare.",
     1,
     RF_STAGE_NODE,
     {init_options, hlsl_options},

@@ -117,6 +117,9 @@ typedef struct rf_binding_info {
     const rf_scalars_info *scalars; /* of a structured buffer in DXIL; the IR does not keep them */
     uint32_t scalars_count;
     bool is_wide; /* a typed resource of 64-bit numbers in DXIL; each takes two texel channels of `type` */
+    /* These two are of DXIL too. */
+    bool reorder_coherent;
+    bool feeds_back_regions; /* a feedback map of SAMPLER_FEEDBACK_MIP_REGION_USED, and not of MIN_MIP */
 } rf_binding_info;
 
 /* One element of a signature. system_value is an rf_semantic, and interpolation an rf_interpolation. */

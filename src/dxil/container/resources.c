@@ -3,7 +3,7 @@
 
 /* The fields that all classes share; those that follow differ. */
 enum { FIELD_ID, FIELD_SYMBOL, FIELD_NAME, FIELD_SPACE, FIELD_REGISTER, FIELD_COUNT, FIELD_OWN };
-enum { TAG_ELEMENT_TYPE, TAG_STRIDE };
+enum { TAG_ELEMENT_TYPE, TAG_STRIDE, TAG_FEEDBACK, TAG_WIDE_ATOMICS, TAG_REORDER_COHERENT };
 
 void dxil_set_component_type(rf_binding_info *info, uint32_t component_type)
 {
@@ -86,7 +86,10 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
         info->samples = dxil_number_at(r, node, FIELD_OWN + 1);
     }
     const dxil_node *tags = dxil_list_at(r, node, FIELD_OWN + (writable ? 4 : 2));
-    if (kind == RF_KIND_STRUCTURED_BUFFER) {
+    info->reorder_coherent = writable && dxil_tagged_number(r, tags, TAG_REORDER_COHERENT);
+    if (known->is_feedback) {
+        info->feeds_back_regions = dxil_tagged_number(r, tags, TAG_FEEDBACK);
+    } else if (kind == RF_KIND_STRUCTURED_BUFFER) {
         info->stride = dxil_tagged_number(r, tags, TAG_STRIDE);
     } else if (known->is_typed || kind == RF_KIND_TEXTURE_BUFFER) {
         resource->component_type = dxil_tagged_number(r, tags, TAG_ELEMENT_TYPE);

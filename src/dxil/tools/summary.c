@@ -95,6 +95,8 @@ static const char *format_of(printer *p, const rf_binding_info *b)
 {
     if (b->stride)
         return rf_sprintf(p->job, "%u bytes", b->stride);
+    if (rf_kind_describe(b->kind)->is_feedback)
+        return b->feeds_back_regions ? "region used" : "min mip";
     if (!b->type)
         return "NA";
     return rf_sprintf(p->job, "%sx%u",
@@ -120,10 +122,11 @@ static const char *count_name(printer *p, uint32_t count)
 static void put_resource(printer *p, const dxil_resource *resource)
 {
     const rf_binding_info *b = &resource->info;
-    PUT(p, "; %-30s %22s %11s %5s %14s %9s%s%s%s%s\n", dxil_printable(p->job, b->name), rf_kind_name(b->kind),
+    PUT(p, "; %-30s %22s %11s %5s %14s %9s%s%s%s%s%s\n", dxil_printable(p->job, b->name), rf_kind_name(b->kind),
         format_of(p, b), rf_sprintf(p->job, "%s%u", word_for(p, "T U CB S", b->reg_class), resource->id),
         register_name(p, b->reg_class, b->reg, b->space), count_name(p, b->count), b->has_counter ? " counter" : "",
-        b->coherent ? " coherent" : "", b->rasterizer_ordered ? " ordered" : "", b->comparison ? " comparison" : "");
+        b->coherent ? " coherent" : "", b->reorder_coherent ? " reordercoherent" : "",
+        b->rasterizer_ordered ? " ordered" : "", b->comparison ? " comparison" : "");
 }
 
 static void put_root_signature(printer *p, const rf_root_signature *root)

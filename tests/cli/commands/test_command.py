@@ -201,6 +201,34 @@ def test_init_gives_a_file_that_draws(refract, names):
     assert "Pipeline.target" in refract("run", "p.yaml", *shaders, "--device", "vulkan").stdout
 
 
+@pytest.mark.parametrize(
+    ("library", "options", "entry", "record"),
+    [
+        ("subdivide", [], "split", [0, 0, 0]),
+        ("bins", [], "scatter", [1, 0, 0, 0]),
+        ("faults", ["--entry", "wide"], "wide", [1]),
+        ("faults", ["--entry", "count"], "count", None),
+    ],
+)
+def test_init_gives_a_graph_one_record(refract, library, options, entry, record):
+    shader = TESTS / f"shaders/graphs/{library}.dxil"
+    file = yaml.safe_load(refract("init", shader, *options).stdout)
+    assert file["Passes"][0]["DispatchGraph"] == entry
+    assert {buffer["Name"]: buffer.get("Data") for buffer in file["Buffers"]}.get("Pipeline.records") == record
+    refract("init", shader, *options, "-o", "p.yaml")
+    refract("run", "p.yaml", shader, "--device", "ref")
+
+
+def test_info_tells_the_kinds_of_feedback_and_of_coherence():
+    def bindings(path):
+        return {b["name"]: b for b in json.loads(run("info", "--json", TESTS / path).stdout)["bindings"]}
+
+    maps = bindings("shaders/feedback/marks.level.dxil")
+    assert (maps["FlatMap"]["feedback"], maps["LayersMap"]["feedback"]) == ("min_mip", "mip_region_used")
+    rays = bindings("corpus/lib_hit_objects.dxil")
+    assert [name for name, binding in rays.items() if binding.get("reorder_coherent")] == ["scratch"]
+
+
 def test_init_lists_members_with_identity_matrices():
     file = yaml.safe_load(run("init", PASSES, "--entry", "members").stdout)
     members = next(buffer for buffer in file["Buffers"] if buffer["Name"] == "Params")["Members"]
