@@ -234,13 +234,13 @@ void cpu_emit_wave_op(cpu_emitter *e, const ir_inst *in);
 LLVMValueRef cpu_reduce(const cpu_emitter *e, rf_op op, rf_type type, LLVMValueRef x, LLVMValueRef mask);
 LLVMValueRef cpu_prefix(const cpu_emitter *e, rf_op op, rf_type type, LLVMValueRef x, LLVMValueRef mask);
 
-/* ---- permutes.c ---- */
+/* ---- memory/permutes.c ---- */
 
 /* Each lane's item of a table, which fills a power of two of registers. The indices' higher bits do not count. */
 bool cpu_can_permute(const cpu_emitter *e, rf_type type, uint32_t words);
 LLVMValueRef cpu_permute(const cpu_emitter *e, LLVMValueRef table, LLVMValueRef indices);
 
-/* ---- memory.c and outputs.c; access.h has the rest ---- */
+/* ---- The rest of memory/, whose own header is access.h ---- */
 
 void cpu_emit_access(cpu_emitter *e, const ir_inst *in);
 

@@ -1,6 +1,6 @@
 /* The wave ops that pass_lower_waves leaves. Inactive lanes are replaced by the identity, then log2(width) shuffles do
  * the work. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Loads and stores, by the shape of their addresses: one scalar for each run of equal ones, strided.c for runs with a
  * small stride, permutes.c for neighbours in a variable, and scatter.c for the rest. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 /* A constant this small can be added after an offset has been widened: see RF_MAX_VIEW_BYTES. */
 enum { MAX_DISPLACEMENT = 1 << 19 };

@@ -1,7 +1,7 @@
 /* What the files that emit loads, stores and atomics share. cpu_prepare has left only accesses of one component, or of
  * up to CPU_MAX_WORDS 32-bit ones. */
-#ifndef RF_TARGETS_CPU_EMIT_ACCESS_H
-#define RF_TARGETS_CPU_EMIT_ACCESS_H
+#ifndef RF_TARGETS_CPU_EMIT_MEMORY_ACCESS_H
+#define RF_TARGETS_CPU_EMIT_MEMORY_ACCESS_H
 
 #include "targets/cpu/emit/emit.h"
 
@@ -30,7 +30,7 @@ static inline uint32_t cpu_vector_count(uint32_t components, bool packed)
     return packed ? components / CPU_BUNDLE : components;
 }
 
-/* ---- memory.c ---- */
+/* ---- access.c ---- */
 
 LLVMValueRef cpu_base_pointer(cpu_emitter *e, const cpu_access *a, uint32_t lane);
 

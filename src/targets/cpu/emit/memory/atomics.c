@@ -1,6 +1,6 @@
 /* Atomics: one for the wave where it has one address, and otherwise one for each live lane in ascending order. A
  * variable belongs to one thread of the host, so it needs no lock. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 static const struct {
     rf_op alu;

@@ -1,7 +1,7 @@
 /* Memory at unrelated addresses in each lane. Loads go without branches, by gathering or by pointing dead lanes at
  * harmless memory; stores loop over the live lanes in ascending order, which on AMD's processors takes a third of the
  * time of a scatter instruction. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 #include <string.h>
 

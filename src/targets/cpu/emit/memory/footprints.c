@@ -1,7 +1,7 @@
 /* The sampler's own loads, which do without gather instructions. For texel_quad, a lane loads the two texels of a row
  * at once. Where the two are not
  * neighbours, as at the seam of a texture that wraps, the wave first makes copies in which they are. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 enum { BASE, OFFSET, ENABLE, RIGHT, DOWN }; /* the operands */
 

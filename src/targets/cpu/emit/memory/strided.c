@@ -1,5 +1,5 @@
 /* Accesses in which each lane of a run is a few components after the one before, as whole vectors. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 uint32_t cpu_pitch_of(const cpu_emitter *e, const cpu_access *a)
 {

@@ -3,7 +3,7 @@
  *
  * - A large output is streamed: its lines go to memory without being fetched first.
  * - If all the writes are one kind of atomic, those on one address are combined in a table, and done as one. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 enum {
     /* Half of a usual last-level cache. Whoever reads less next may still find it there. */

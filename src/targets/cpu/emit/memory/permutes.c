@@ -1,7 +1,7 @@
 /* Moving words between lanes by indices that are known only at run time. Threads that exchange values in a butterfly,
  * or look them up in a small table, stay within a few registers' worth of a variable: its window. Loading that and
  * permuting it takes a tenth of a gather's time. */
-#include "targets/cpu/emit/access.h"
+#include "targets/cpu/emit/memory/access.h"
 
 enum { MOST_TABLES = 4 }; /* registers that one register's lanes may choose from */
 
