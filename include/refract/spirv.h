@@ -67,6 +67,7 @@ typedef struct rf_spirv_place {
     uint32_t offsets_set, offsets_binding;
 
     rf_spirv_spacing spacing, counter_spacing, offsets_spacing;
+    bool is_single;      /* outside a heap, every element of an array is this one descriptor or root argument */
     uint32_t word_shift; /* a table's root word is shifted right by this, so that it may count bytes */
     rf_spirv_clamp clamp;
     uint32_t clamp_set, clamp_binding, clamp_value;

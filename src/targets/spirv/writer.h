@@ -389,7 +389,9 @@ static inline bool spirv_is_address(rf_spirv_form form)
 /* The length of its array of descriptors; with 1, there is no array. */
 static inline uint32_t spirv_descriptor_count(const spirv_binding *binding)
 {
-    return binding->place.location == RF_SPIRV_AT_BINDING ? binding->resource.binding->count : RF_UNBOUNDED;
+    if (binding->place.location != RF_SPIRV_AT_BINDING)
+        return RF_UNBOUNDED;
+    return binding->place.is_single ? 1 : binding->resource.binding->count;
 }
 
 static inline spirv_binding *spirv_binding_of(const spirv_writer *w, rf_val handle)

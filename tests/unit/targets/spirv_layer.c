@@ -4,6 +4,8 @@
 
 #include "abi/descriptor.h"
 
+#include <string.h>
+
 #define SHADER(name) "shaders/layer/" name ".dxil"
 
 static void check_refused(rf_job *job, const char *path, const rf_spirv_desc *desc, rf_status status, const char *text)
@@ -55,6 +57,19 @@ JOB_TEST(a_table_may_count_bytes)
     work.root[3] = 2 * 64;
     const rf_spirv_place place = {RF_SPIRV_AT_TABLE, .binding = HEAP, .offset = 1, .word = 3, .word_shift = 6};
     check_threads(&work, SHADER("tables.gather"), place, (uint32_t[]){31, 41, 51, 61});
+}
+
+JOB_TEST(an_array_may_be_one_descriptor_or_root_argument)
+{
+    const raw_work empty = raw_begin(job);
+    for (int by_address = 0; by_address < 2; by_address++) {
+        raw_work work = empty;
+        const vk_buffer only = raw_bind_buffer(&work, HEAP, 0, (uint32_t[]){6, 7}, 8);
+        memcpy(work.root, &(uint64_t){vk_buffer_address(work.vk, &only)}, sizeof(uint64_t));
+        const rf_spirv_place place = {by_address ? RF_SPIRV_AT_ADDRESS : RF_SPIRV_AT_BINDING, .binding = HEAP,
+                                      .is_single = true};
+        check_threads(&work, SHADER("tables.gather"), place, (uint32_t[]){7, 7, 7, 7});
+    }
 }
 
 JOB_TEST(offsets_may_lie_between_others)
@@ -131,6 +146,8 @@ JOB_TEST(a_table_that_cannot_work_is_an_error)
         const char *message;
     } wrong[] = {
         {{RF_SPIRV_AT_TABLE, .word_shift = 32}, "t0 in space 0: its word_shift is above 31"},
+        {{RF_SPIRV_AT_TABLE, .is_single = true}, "what is in a heap cannot be single"},
+        {{RF_SPIRV_AT_ADDRESS}, "a root argument cannot be an array"},
         {{RF_SPIRV_AT_BINDING, .clamp = RF_SPIRV_CLAMP_TO_WORD}, "only an index into a heap can be clamped"},
         {{RF_SPIRV_AT_HEAP, .clamp = RF_SPIRV_CLAMP_TO_LENGTH, .clamp_value = 4}, "must be a multiple of 8"},
         {{RF_SPIRV_AT_HEAP, .clamp = (rf_spirv_clamp)9}, "the clamp is unknown"},

@@ -175,6 +175,8 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
     const rf_binding_info *info = resource->binding;
     const rf_spirv_place *place = &binding->place;
     bool is_buffer = rf_kind_describe(info->kind)->is_untyped;
+    bool is_array = info->count != 1 && !place->is_single;
+    bool in_heap = place->location == RF_SPIRV_AT_HEAP || place->location == RF_SPIRV_AT_TABLE;
     bool by_address = place->location == RF_SPIRV_AT_ADDRESS || spirv_is_address(place->form);
     if (place->location > RF_SPIRV_AT_ADDRESS || place->form > RF_SPIRV_AS_FAR_ADDRESS ||
         place->counter_form > RF_SPIRV_AS_FAR_ADDRESS || place->clamp > RF_SPIRV_CLAMP_TO_LENGTH)
@@ -183,7 +185,7 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "only a constant buffer can be root constants";
     if (!is_buffer && (by_address ? info->kind != RF_KIND_ACCELERATION_STRUCTURE : place->form != RF_SPIRV_AS_NATIVE))
         return "a texture, a sampler or a typed buffer must be a descriptor of its own kind";
-    if (!has_descriptor(place) && (info->count != 1 || resource->uses_counter || place->has_offsets))
+    if (!has_descriptor(place) && (is_array || resource->uses_counter || place->has_offsets))
         return "a root argument cannot be an array, nor have a counter or offsets";
     if (place->has_offsets && !is_buffer && info->kind != RF_KIND_TYPED_BUFFER)
         return "only a buffer can have offsets";
@@ -196,9 +198,11 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "only a ray tracing shader has a shader record";
     if (place->word > MAX_ROOT_WORDS || place->word_count > MAX_ROOT_WORDS)
         return "its root words are past the 1024th";
+    if (place->is_single && in_heap)
+        return "what is in a heap cannot be single";
     if (place->word_shift > 31)
         return "its word_shift is above 31";
-    if (place->clamp && place->location != RF_SPIRV_AT_HEAP && place->location != RF_SPIRV_AT_TABLE)
+    if (place->clamp && !in_heap)
         return "only an index into a heap can be clamped";
     if (place->clamp == RF_SPIRV_CLAMP_TO_LENGTH && (!place->clamp_value || place->clamp_value % 8))
         return "its clamp_value, the bytes of a slot, must be a multiple of 8";
@@ -269,7 +273,7 @@ bool spirv_place_bindings(spirv_writer *w)
         if (desc->bind ? !desc->bind(desc->context, resource, place) : !placed)
             fail_at(w, binding,
                     desc->bind ? "the binding callback has no place for it" : "the root signature does not bind it");
-        binding->in_pieces = placed && !w->origins.count && is_same_location(place, &by_default) &&
+        binding->in_pieces = placed && !place->is_single && !w->origins.count && is_same_location(place, &by_default) &&
                              spirv_is_in_pieces(w, resource->binding);
         has_pieces |= binding->in_pieces;
         if (binding->in_pieces)
