@@ -167,9 +167,8 @@ typedef struct rf_spirv_desc {
     /* For each target, which of "rgba" goes to each of its channels, as in "argb". NULL leaves them in order. */
     const char *swizzles[RF_MAX_TARGETS];
 
-    /* What sampler feedback takes a sampler for whose place has no state. If set, the default answers have no table of
-     * states, and the real sampler is asked for each implicit level of detail. */
-    const rf_sampler *assumed_sampler;
+    bool guess_samplers; /* sampler feedback needs no states, and marks a generous box around each sample */
+    bool like_drivers;   /* where Direct3D leaves a result open, give its drivers' and not that of Refract's devices */
 } rf_spirv_desc;
 
 /* ---- The result ---- */

@@ -8,7 +8,6 @@
 typedef struct marking {
     rf_builder *b;
     ir_feedback op;
-    bool sees_samplers;
     bool is_implicit; /* the gradients are those that the sampler would take itself */
     rf_val size[2], mips, layer;
     rf_val map_size[2];
@@ -38,19 +37,6 @@ static rf_val scale_gradient(const marking *m, const rf_val gradient[2], rf_val 
     return rf_fadd(b, squares[0], squares[1]);
 }
 
-/* tex_lod takes no bias, so the coordinates are scaled by it. The minor axis shows how anisotropic the sampler is. */
-static rf_val ask_for_lod(marking *m, rf_val major)
-{
-    rf_builder *b = m->b;
-    const rf_val scale = rf_fexp2(b, m->op.lod);
-    rf_tex_args args = {m->op.texture, m->op.sampler};
-    for (unsigned axis = 0; axis < 2; axis++)
-        args.coord[axis] = rf_fmul(b, m->op.coord[axis], scale);
-    const rf_val minor = rf_fexp2(b, rf_fsub(b, rf_tex_lod(b, &args, NULL), m->op.lod));
-    m->probes = INT_OP(b, umin, footprint_probe_count(b, major, minor), RF_MAX_ANISOTROPY);
-    return rf_tex_lod(b, &args, RF_WITH(.clamped = true));
-}
-
 /* With both biases. It also sets the probes. */
 static rf_val find_lod(marking *m)
 {
@@ -68,8 +54,6 @@ static rf_val find_lod(marking *m)
     const rf_val y_is_major = rf_feq(b, longer, y);
     for (unsigned axis = 0; axis < 2; axis++)
         m->major[axis] = rf_select(b, y_is_major, m->op.ddy[axis], m->op.ddx[axis]);
-    if (!m->sees_samplers && m->is_implicit)
-        return ask_for_lod(m, major);
 
     const rf_val limit = INT_OP(b, umin, INT_OP(b, umax, SAMPLER_INT(m, max_anisotropy), 1), RF_MAX_ANISOTROPY);
     const rf_val minor = footprint_minor_axis(b, dx, dy, major, limit);
@@ -125,6 +109,15 @@ static axis_regions place_axis(const marking *m, unsigned axis, rf_val coord, rf
     return r;
 }
 
+static void mark_region(const marking *m, rf_val x, rf_val y, rf_val mip)
+{
+    rf_builder *b = m->b;
+    const rf_val position = rf_u2u(b, RF_I64, INT_OP(b, imul, mip, RF_FEEDBACK_BITS_PER_MIP));
+    const rf_val bit = rf_ishl(b, rf_imm(b, RF_I64, 1), position);
+    const rf_tex_args place = {m->op.map, .coord = {x, y}, m->layer, .value = {bit}};
+    rf_tex_atomic(b, &place, RF_WITH(.atomic = RF_ATOMIC_OR));
+}
+
 static void mark_pass(const marking *m, rf_val pass)
 {
     rf_builder *b = m->b;
@@ -138,15 +131,100 @@ static void mark_pass(const marking *m, rf_val pass)
             coord = rf_select(b, spread, rf_fadd(b, coord, rf_fmul(b, along, m->major[axis])), coord);
         axes[axis] = place_axis(m, axis, coord, mip);
     }
-    const rf_val position = rf_u2u(b, RF_I64, INT_OP(b, imul, mip, RF_FEEDBACK_BITS_PER_MIP));
-    const rf_val bit = rf_ishl(b, rf_imm(b, RF_I64, 1), position);
     for (unsigned tap = 0; tap < 4; tap++) {
         const unsigned x = tap & 1, y = tap >> 1;
-        const rf_tex_args place = {m->op.map, .coord = {axes[0].index[x], axes[1].index[y]}, m->layer, .value = {bit}};
         rf_if(b, rf_iand(b, axes[0].wanted[x], axes[1].wanted[y]));
-        rf_tex_atomic(b, &place, RF_WITH(.atomic = RF_ATOMIC_OR));
+        mark_region(m, axes[0].index[x], axes[1].index[y], mip);
         rf_end(b, NULL);
     }
+}
+
+/* Goes on with the loop, whose one value counts from 0, until it has run `count` times; and closes it. */
+static void end_counting(rf_builder *b, rf_label loop, rf_val count)
+{
+    const rf_val next = INT_OP(b, iadd, loop, 1);
+    rf_if(b, rf_ult(b, next, count));
+    rf_continue(b, loop, &next, 1);
+    rf_end(b, NULL);
+    rf_end(b, NULL);
+}
+
+/* ---- Without the sampler's state: a box that holds what a linear or anisotropic filter may read ---- */
+
+/* tex_lod takes no bias, so the coordinates are scaled by it. */
+static rf_val guess_lod(const marking *m)
+{
+    rf_builder *b = m->b;
+    if (!m->op.ddx[0])
+        return m->op.lod;
+    if (m->is_implicit) {
+        const rf_val scale = rf_fexp2(b, m->op.lod);
+        rf_tex_args args = {m->op.texture, m->op.sampler};
+        for (unsigned axis = 0; axis < 2; axis++)
+            args.coord[axis] = rf_fmul(b, m->op.coord[axis], scale);
+        return rf_tex_lod(b, &args, RF_WITH(.clamped = true));
+    }
+    rf_val texels[2];
+    const rf_val x = scale_gradient(m, m->op.ddx, texels);
+    const rf_val y = scale_gradient(m, m->op.ddy, texels);
+    return rf_fadd(b, FLOAT_OP(b, fmul, rf_flog2(b, rf_fmax(b, x, y)), 0.5), m->op.lod);
+}
+
+static void guess_levels(marking *m)
+{
+    rf_builder *b = m->b;
+    const rf_val last = rf_i2f(b, RF_F32, INT_OP(b, isub, m->mips, 1));
+    const rf_val lod = rf_fmin(b, FLOAT_OP(b, fmax, rf_fmax(b, guess_lod(m), m->op.min_lod), 0), last);
+    const rf_val fixed = rf_f2i(b, RF_I32, FLOAT_OP(b, fmul, lod, WEIGHT_ONE));
+    m->level = INT_OP(b, ushr, fixed, WEIGHT_BITS);
+    m->two_levels = rf_u2u(b, RF_I32, INT_OP(b, ine, INT_OP(b, iand, fixed, WEIGHT_ONE - 1), 0));
+    m->probes = rf_u32(b, 1);
+}
+
+/* Half the box's side, in texels. Hardware stretches a footprint by the bias, and rounds its anisotropy up to a power
+ * of two; adding to the mantissa does that here, and forgives an error of 1 / 128. */
+static rf_val guess_reach(const marking *m, unsigned axis, rf_val size)
+{
+    rf_builder *b = m->b;
+    if (!m->is_implicit)
+        return rf_f32(b, 0.5f);
+    const rf_val dx = rf_fabs(b, m->op.ddx[axis]);
+    const rf_val dy = rf_fabs(b, m->op.ddy[axis]);
+    const rf_val texels = rf_fmul(b, rf_fmax(b, dx, dy), size);
+    rf_val side = rf_fmul(b, texels, rf_fexp2(b, m->op.lod));
+    side = FLOAT_OP(b, fmin, FLOAT_OP(b, fmax, side, 1), RF_MAX_ANISOTROPY);
+    side = as_f32(b, INT_OP(b, iand, INT_OP(b, iadd, bits_of(b, side), 0x7effff), 0x7f800000));
+    return FLOAT_OP(b, fmul, side, 0.5);
+}
+
+/* A sampler that clamps is seldom asked outside the texture, so the centre wraps, and the box stops at the edge. */
+static void mark_box(const marking *m, rf_val pass)
+{
+    rf_builder *b = m->b;
+    const rf_val mip = rf_iadd(b, m->level, pass);
+    rf_val first[2], count[2];
+    for (unsigned axis = 0; axis < 2; axis++) {
+        const rf_val texels = INT_OP(b, umax, rf_ushr(b, m->size[axis], mip), 1);
+        const rf_val last = INT_OP(b, isub, texels, 1);
+        const rf_val size = rf_i2f(b, RF_F32, texels);
+        const rf_val coord = m->op.coord[axis];
+        const rf_val centre = rf_fmul(b, rf_fsub(b, coord, rf_ffloor(b, coord)), size);
+        const rf_val reach = guess_reach(m, axis, size);
+        const rf_val shift = INT_OP(b, iand, m->map_size[axis], RF_FEEDBACK_SHIFT_MASK);
+        rf_val ends[2];
+        for (unsigned i = 0; i < 2; i++) {
+            const rf_val end = rf_f2i(b, RF_I32, i ? rf_fadd(b, centre, reach) : rf_fsub(b, centre, reach));
+            ends[i] = rf_ushr(b, clamp_int(b, end, rf_u32(b, 0), last), shift);
+        }
+        first[axis] = ends[0];
+        count[axis] = INT_OP(b, iadd, rf_isub(b, ends[1], ends[0]), 1);
+    }
+    const rf_label row = rf_loop(b, (rf_val[]){rf_u32(b, 0)}, 1);
+    const rf_val y = rf_iadd(b, first[1], row);
+    const rf_label column = rf_loop(b, (rf_val[]){rf_u32(b, 0)}, 1);
+    mark_region(m, rf_iadd(b, first[0], column), y, mip);
+    end_counting(b, column, count[0]);
+    end_counting(b, row, count[1]);
 }
 
 /* ---- The op ---- */
@@ -162,8 +240,7 @@ static rf_val measure(marking *m, bool is_array)
         m->map_size[axis] = map_size + axis;
     }
     m->mips = size + 3;
-    const rf_val has_texture = INT_OP(b, ine, size, 0);
-    const rf_val present = rf_iand(b, has_texture, INT_OP(b, ine, SAMPLER_INT(m, present), 0));
+    const rf_val present = INT_OP(b, ine, size, 0);
     if (!is_array)
         return present;
     const rf_val nearest = rf_f2i(b, RF_I32, rf_fround(b, m->op.layer));
@@ -193,23 +270,24 @@ static bool lower_write(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_
     if (in->op != RF_OP_write_feedback)
         return false;
     rf_builder *b = r->b;
+    const bool sees_samplers = *(const bool *)r->context;
     marking m = {
         .b = b,
         .op = ir_get_feedback(src, in->n_src),
-        .sees_samplers = *(const bool *)r->context,
         .is_implicit = has_own_gradients(r->old, ir_get_feedback(in->src, in->n_src)),
     };
-    const rf_val present = measure(&m, ir_binding_of(r->module, r->old, in->src[0])->kind == RF_KIND_2D_ARRAY);
-    choose_levels(&m);
+    rf_val present = measure(&m, ir_binding_of(r->module, r->old, in->src[0])->kind == RF_KIND_2D_ARRAY);
+    if (sees_samplers) {
+        present = rf_iand(b, present, INT_OP(b, ine, SAMPLER_INT(&m, present), 0));
+        choose_levels(&m);
+    } else {
+        guess_levels(&m);
+    }
     const rf_val passes = rf_ishl(b, m.probes, m.two_levels);
     rf_if(b, present);
     const rf_label pass = rf_loop(b, (rf_val[]){rf_u32(b, 0)}, 1);
-    mark_pass(&m, pass);
-    const rf_val next = INT_OP(b, iadd, pass, 1);
-    rf_if(b, rf_ult(b, next, passes));
-    rf_continue(b, pass, &next, 1);
-    rf_end(b, NULL);
-    rf_end(b, NULL);
+    (sees_samplers ? mark_pass : mark_box)(&m, pass);
+    end_counting(b, pass, passes);
     rf_end(b, NULL);
     return true;
 }

@@ -6,9 +6,9 @@
 
 bool pass_has_feedback(const ir_module *module);
 
-/* Turns each map into a texture of 64-bit texels, and each write_feedback into atomics on it. The target must then
- * lower sampler_word. Without `sees_samplers` that gives only a guess, so the code asks the sampler what tex_lod can
- * tell. It comes before derivatives are hoisted. */
+/* Turns each map into a texture of 64-bit texels, and each write_feedback into atomics on it. With `sees_samplers` the
+ * target must then lower sampler_word. Without, the code asks the sampler what tex_lod can tell, and marks a box around
+ * the sample. It comes before derivatives are hoisted. */
 void pass_lower_feedback(ir_module *module, bool sees_samplers);
 
 #endif

@@ -268,7 +268,7 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
     ir_refuse_cuda_objects(w->job, module);
     if (pass_has_feedback(module)) {
         ir_module *copy = ir_module_copy(w->job, module);
-        pass_lower_feedback(copy, !w->desc->assumed_sampler);
+        pass_lower_feedback(copy, !w->desc->guess_samplers);
         module = copy;
     }
     spirv_begin_module(w);

@@ -309,6 +309,7 @@ void spirv_set_results(spirv_writer *w, SpvId vector, rf_type type, uint32_t cou
 /* ---- flow.c ---- */
 
 void spirv_plan_flow(spirv_writer *w, const spirv_outline *outline);
+bool spirv_is_in_loop(const spirv_writer *w);
 void spirv_begin_block(spirv_writer *w, SpvId label);
 void spirv_terminate(spirv_writer *w, SpvOp op, const uint32_t *operands, size_t count);
 
@@ -341,6 +342,7 @@ typedef struct spirv_memory {
     SpvId base;      /* likewise */
     uint32_t access; /* rf_access */
     bool shared;     /* other threads may write it */
+    bool wraps;      /* the unit after the last of 4 GiB is the first */
     bool has_length, is_variable;
 } spirv_memory;
 

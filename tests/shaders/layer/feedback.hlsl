@@ -7,8 +7,8 @@ SamplerState filters[2] : register(s3);
 // In a picture of 32 texels, this is a quarter of a texel left of its edge, in the middle of row 9.
 [numthreads(1, 1, 1)] void level() { map.WriteSamplerFeedbackLevel(picture, filters[1], float2(-0.25, 9.5) / 32, 0); }
 
-// Pixel (0, 0) is at texel (9, 9) of 32, and each pixel is a texel.
+// A pixel is five texels wide and one high.
 void implicit(float4 position : SV_Position, out uint4 targets[2] : SV_Target) {
-  map.WriteSamplerFeedback(picture, filters[1], (position.xy + 9) / 32);
+  map.WriteSamplerFeedback(picture, filters[1], (position.xy * float2(5, 1) + float2(12, 9)) / 32);
   targets[0] = targets[1] = 0;
 }

@@ -356,15 +356,53 @@ JOB_TEST(feedback_takes_the_state_of_a_static_sampler)
     check_marks(&work, &map, &(mark){0, 2}, 1);
 }
 
-/* Column 0 of the target is drawn, which takes texels 9 to 12 of column 9. The real sampler's bias makes that mip 1. */
-JOB_TEST(an_assumed_sampler_leaves_the_level_to_the_real_one)
+JOB_TEST(a_guess_wraps_the_centre_and_stops_at_the_edge)
 {
     raw_work work = raw_begin(job);
-    const raw_image map = bind_feedback(&work, 1);
+    const raw_image map = bind_feedback(&work, 0);
+    raw_add_stage(&work, SHADER("feedback.level"), RF_DESC(rf_spirv_desc, .guess_samplers = true));
+    raw_dispatch(&work);
+    check_marks(&work, &map, &(mark){7, 2}, 1);
+}
+
+/* Column 0 of the target is drawn. Its pixels are at texel 14.5 of rows 9.5 to 12.5, and 5 texels wide. The real
+ * sampler's bias takes the level from log2(5) to 1, where the box is x = 7.25 +- 2 and y = 4.25 to 6.75. */
+JOB_TEST(a_guess_leaves_the_level_to_the_real_sampler_and_covers_the_gradient)
+{
+    raw_work work = raw_begin(job);
+    const raw_image map = bind_feedback(&work, -1.3f);
     raw_add_stage(&work, SHADER("stages.vertex"), NULL);
-    raw_add_stage(&work, SHADER("feedback.implicit"),
-                  RF_DESC(rf_spirv_desc, .assumed_sampler = RF_DESC(rf_sampler, .max_lod = 9)));
+    raw_add_stage(&work, SHADER("feedback.implicit"), RF_DESC(rf_spirv_desc, .guess_samplers = true));
     const raw_picture *pictures[RAW_TARGETS];
     raw_draw(&work, pictures);
-    check_marks(&work, &map, &(mark){1, 1, 1}, 1);
+    check_marks(&work, &map, (mark[]){{1, 1, 1}, {2, 1, 1}}, 2);
+}
+
+/* ---- Where Direct3D leaves a result open ---- */
+
+JOB_TEST(a_raw_access_wraps_at_4_gib_only_like_drivers)
+{
+    const raw_work empty = raw_begin(job);
+    for (uint32_t like = 0; like < 2; like++) {
+        raw_work work = empty;
+        raw_bind_buffer(&work, 16, 0, (uint32_t[]){5, 6}, 8);
+        const vk_buffer results = raw_bind_buffer(&work, RESULTS, 0, (uint32_t[]){UINT32_MAX - 3, 9, 9}, 12);
+        raw_add_stage(&work, SHADER("open.straddle"), RF_DESC(rf_spirv_desc, .like_drivers = like));
+        raw_dispatch(&work);
+        assert_memory_equal(results.mapped, ((uint32_t[]){0, 5 * like, 6 * like}), 12);
+    }
+}
+
+/* Column 1 is outside the viewport, so its pixels are helpers. */
+JOB_TEST(helpers_alone_read_zero_first_only_like_drivers_and_outside_loops)
+{
+    const raw_work empty = raw_begin(job);
+    for (uint32_t like = 0; like < 2; like++) {
+        raw_work work = empty;
+        raw_add_stage(&work, SHADER("stages.vertex"), NULL);
+        raw_add_stage(&work, SHADER("open.helpers"), RF_DESC(rf_spirv_desc, .like_drivers = like));
+        const raw_picture *pictures[RAW_TARGETS];
+        raw_draw(&work, pictures);
+        check_texel(pictures[0], 0, 0, (uint32_t[4]){like ? 0 : 101, 101});
+    }
 }

@@ -148,7 +148,7 @@ static bool place_by_default(spirv_writer *w, spirv_binding *binding, uint64_t r
 static void place_states(spirv_writer *w, spirv_binding *binding, uint64_t reg)
 {
     rf_spirv_place *place = &binding->place;
-    if (!binding->resource.uses_state || place->state || w->desc->assumed_sampler)
+    if (!binding->resource.uses_state || place->state)
         return;
     place->has_states = true;
     place->states_set = place->set;
@@ -206,8 +206,8 @@ static const char *find_fault(const spirv_writer *w, const spirv_binding *bindin
         return "only an index into a heap can be clamped";
     if (place->clamp == RF_SPIRV_CLAMP_TO_LENGTH && (!place->clamp_value || place->clamp_value % 8))
         return "its clamp_value, the bytes of a slot, must be a multiple of 8";
-    if (resource->uses_state && !place->state && !place->has_states && !w->desc->assumed_sampler)
-        return "sampler feedback needs its state, a table of states or an assumed_sampler";
+    if (resource->uses_state && !place->state && !place->has_states)
+        return "sampler feedback needs its state, a table of states, or guess_samplers";
     return NULL;
 }
 
@@ -221,12 +221,10 @@ static void count_root_words(spirv_writer *w, const rf_spirv_place *place)
         *words = RF_MAX(*words, place->word + count);
 }
 
-static const rf_sampler_descriptor *constant_state(spirv_writer *w, const rf_spirv_place *place)
+static const rf_sampler_descriptor *constant_state(spirv_writer *w, const rf_sampler *given)
 {
-    if (place->has_states && !place->state)
-        return NULL;
     rf_sampler sampler;
-    RF_READ_DESC(w->job, rf_sampler, &sampler, place->state ? place->state : w->desc->assumed_sampler);
+    RF_READ_DESC(w->job, rf_sampler, &sampler, given);
     const rf_sampler_descriptor state = descriptor_of_sampler(&sampler);
     return rf_memdup(w->job, &state, sizeof state);
 }
@@ -288,8 +286,8 @@ bool spirv_place_bindings(spirv_writer *w)
             if (place->has_states)
                 claim(w, &owners, binding, place->states_set, place->states_binding);
         }
-        if (resource->uses_state)
-            binding->state = constant_state(w, place);
+        if (resource->uses_state && place->state)
+            binding->state = constant_state(w, place->state);
         count_root_words(w, place);
         resource->place = place;
         resource->type = descriptor_type(resource->binding, place->form);

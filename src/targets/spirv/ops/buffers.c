@@ -55,11 +55,20 @@ static SpvId at_most(spirv_writer *w, SpvId x, uint32_t *bound, uint32_t most)
     return SPV_GLSL(w, UMin, w->u32, x, spirv_u32(w, most));
 }
 
+static bool wraps(const spirv_writer *w, rf_val handle)
+{
+    const spirv_binding *binding = spirv_binding_of(w, handle);
+    return w->desc->like_drivers && binding->resource.binding->kind == RF_KIND_RAW_BUFFER &&
+           binding->place.location != RF_SPIRV_AT_ADDRESS;
+}
+
 /* Drivers compute offsets in 32 bits, so an address that would wrap is held just under 4 GiB, outside any view. */
 static spirv_address address_in_buffer(spirv_writer *w, const ir_inst *in, const ir_access *access, uint32_t stride)
 {
     const uint32_t size = access->count * ir_bytes(access->type);
     spirv_address at = spirv_address_of(w, access->offset, RF_MAX(IR_ATTR(in, align), 1u));
+    if (wraps(w, access->base))
+        return at;
     uint32_t last = (UINT32_MAX - size) & ~63u;
     uint64_t element = 0;
     if (!access->element || ir_get_constant(w->fn, access->element, &element) || !stride) {
@@ -115,6 +124,7 @@ void spirv_emit_buffer_access(spirv_writer *w, const ir_inst *in)
     memory.access |= IR_ATTR(in, access) & ~(uint32_t)RF_ACCESS_NONUNIFORM;
     memory.access |= info->rasterizer_ordered ? RF_ACCESS_COHERENT : 0;
     memory.shared = info->reg_class == RF_CLASS_UAV && memory.storage != SpvStorageClassUniform;
+    memory.wraps = wraps(w, handle);
     add_bounds(w, handle, &memory);
     if (in->op == RF_OP_buf_store)
         spirv_store(w, in, &memory, at);

@@ -56,6 +56,11 @@ typedef struct spirv_flow {
     SpvId selector;
 } spirv_flow;
 
+bool spirv_is_in_loop(const spirv_writer *w)
+{
+    return w->flow->current && w->flow->current->loop;
+}
+
 void spirv_begin_block(spirv_writer *w, SpvId label)
 {
     SPV_DO(w, Label, label);

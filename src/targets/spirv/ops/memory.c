@@ -184,6 +184,10 @@ static bool is_never_inside(const spirv_memory *memory, unit_index index)
 /* Gives the index into the array, and sets `inside` to the bounds check, or to 0 where none is needed. */
 static SpvId check_bounds(spirv_writer *w, const spirv_memory *memory, unit_index index, SpvId *inside)
 {
+    const uint32_t last = UINT32_MAX / ir_bytes(memory->unit);
+    if (memory->wraps && index.bound > last)
+        index =
+            (unit_index){SPV_OP(w, BitwiseAnd, w->u32, spirv_add(w, index.id, index.add), spirv_u32(w, last)), 0, last};
     SpvId limit = memory->has_length && index.bound >= memory->length ? spirv_u32(w, memory->length) : memory->limit;
     *inside = 0;
     SpvId id;

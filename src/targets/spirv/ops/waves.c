@@ -81,7 +81,12 @@ void spirv_emit_wave_read(spirv_writer *w, const ir_inst *in)
     rf_type type = (rf_type)in->type;
     SpvId x = spirv_value(w, in->src[0]);
     if (in->op == RF_OP_wave_read_first) {
-        w->ids[w->at] = read_first(w, begin_wave_op(w, SpvCapabilityGroupNonUniformBallot), type, x);
+        SpvId helper = begin_wave_op(w, SpvCapabilityGroupNonUniformBallot);
+        x = read_first(w, helper, type, x);
+        /* In a loop, helpers that wait to read their own value would never leave. */
+        if (helper && w->desc->like_drivers && !spirv_is_in_loop(w))
+            x = neutral_if(w, WAVE_OP(w, All, w->boolean, helper), type, 0, x);
+        w->ids[w->at] = x;
         return;
     }
     SpvId helper = begin_wave_op(w, SpvCapabilityGroupNonUniformShuffle);
