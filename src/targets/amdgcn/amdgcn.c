@@ -213,6 +213,11 @@ static bool instruction(const gpu_kernel *k, const ir_function *fn, const ir_ins
 
 /* ---- The target ---- */
 
+static void divide_block(const gpu_kernel *k)
+{
+    amdgcn_intrinsic(k, "sched.barrier", NULL, (LLVMValueRef[]){llvm_i32(k->u, 0)}, 1);
+}
+
 static void choose_native_ops(gpu_target *target, const ir_module *module)
 {
     target->native.has[RF_OP_pack_half] = true;
@@ -235,9 +240,13 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
         .cpu = own->chip->name,
         /* A group that stays on one compute unit has one L0 cache, which its barriers need not invalidate. */
         .features = own->chip->generation >= 10 ? rf_sprintf(job, "+cumode,+wavefrontsize%u", own->wave_size) : "",
+        .restructures = true,
         .wave_size = own->wave_size,
         .shared_limit = 60 << 10, /* of 64 KiB; the rest is for shuffle_area */
         .local_limit = 120 << 10, /* of 128 KiB; the rest is for spills */
+        /* A group has at least 65,536 VGPRs for all its threads, and a thread at most 256. */
+        .array_registers = RF_MIN(96u, 32768 / ir_group_threads(&module->entries.at[0].info)),
+        .unroll_limit = "amdgpu.loop.unroll.threshold",
         .global_space = AMDGCN_GLOBAL_SPACE,
         .shared_space = AMDGCN_SHARED_SPACE,
         .local_space = AMDGCN_LOCAL_SPACE,
@@ -252,6 +261,9 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
         .wave_barrier = wave_barrier,
         .ballot = ballot,
         .shuffle = shuffle,
+        .load = amdgcn_load,
+        .store = amdgcn_store,
+        .divide_block = own->for_model ? NULL : divide_block,
         .instruction = instruction,
     };
     choose_native_ops(target, module);

@@ -58,6 +58,14 @@ rf_text amdgcn_assembly(const gpu_kernel *kernel);
 /* Compiles it to a code object for a device. */
 kernel_image amdgcn_make_image(ir_module *module, const amdgcn_options *options);
 
+/* ---- buffers.c ---- */
+
+/* The last word of a descriptor of plain bytes. */
+uint32_t amdgcn_raw_buffer_word(const amdgcn_chip *chip);
+
+LLVMValueRef amdgcn_load(const gpu_kernel *k, const gpu_range *range, LLVMTypeRef type);
+void amdgcn_store(const gpu_kernel *k, const gpu_range *range, LLVMValueRef value);
+
 /* ---- link.c ---- */
 
 /* The kernel as a code object that HIP can load. */

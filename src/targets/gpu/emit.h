@@ -3,14 +3,19 @@
 #define RF_TARGETS_GPU_EMIT_H
 
 #include "targets/gpu/gpu.h"
+#include "targets/gpu/pieces.h"
 
 /* What every function but the kernel takes before its own parameters. */
 enum { GPU_ARGUMENTS, GPU_PRIVATES, GPU_MASK, GPU_DEPTH, GPU_HIDDEN_PARAMS };
 
+enum { GPU_WIDEST_ACCESS = 16 }; /* in bytes */
+
 typedef struct gpu_variable {
     LLVMValueRef pointer; /* of a thread's own variable, in the function `owner` */
     LLVMValueRef owner;
+    LLVMTypeRef vector; /* if it is kept in registers: its words */
     bool used;
+    bool has_other_than_words;
     bool in_privates; /* a private variable that called functions use lies in one block, at `offset` */
     uint32_t offset;
 } gpu_variable;
@@ -27,10 +32,13 @@ typedef struct gpu_emitter {
 
     /* The function in hand. */
     const ir_function *fn;
-    bool is_kernel; /* or a piece of it */
+    const bool *ranged; /* from gpu_find_ranged */
+    gpu_pieces *pieces; /* NULL unless it is cut */
+    bool is_kernel;     /* or a piece of it */
     LLVMValueRef function, hidden[GPU_HIDDEN_PARAMS];
     LLVMValueRef *values;
     LLVMValueRef mask;     /* a local that holds the active lanes wherever gpu_needs_mask is true */
+    uint32_t accesses;     /* of device memory, since a loop began or the block was divided */
     LLVMValueRef position; /* of the thread in its group */
 } gpu_emitter;
 
@@ -70,11 +78,19 @@ void gpu_enter_function(gpu_emitter *e, LLVMValueRef function);
 
 void gpu_emit_body(gpu_emitter *e);
 
-/* ---- gpu/memory.c ---- */
+/* ---- gpu/variables.c ---- */
 
 /* Places the variables, once; and makes and zeroes those of the function in hand. */
 void gpu_plan_variables(gpu_emitter *e);
 void gpu_enter_variables(gpu_emitter *e);
+
+/* ---- gpu/memory.c ---- */
+
+/* By position: whether it is an access that the target's `load` or `store` will take. */
+const bool *gpu_find_ranged(const gpu_kernel *k, const ir_function *fn);
+
+/* Whether it accesses an array of the thread's own that is not in registers. */
+bool gpu_indexes_memory(const gpu_emitter *e, const ir_inst *in);
 
 void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out);
 void gpu_emit_store(gpu_emitter *e, const ir_inst *in);

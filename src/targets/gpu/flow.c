@@ -7,7 +7,6 @@
  *
  * Results and loop parameters travel through locals, which LLVM turns into phis. */
 #include "targets/gpu/emit.h"
-#include "targets/gpu/pieces.h"
 
 #include <string.h>
 
@@ -15,6 +14,7 @@
 typedef struct scope_facts {
     bool escapes;     /* a jump in it goes further than its end */
     bool writes;      /* memory */
+    bool indexes;     /* an array of the thread's own that is in memory */
     bool fences;      /* so the lanes that were not there must meet those that were, at its end */
     bool mask_inside; /* something in it needs the mask */
     bool mask_after;  /* something later in the enclosing arm does */
@@ -67,8 +67,7 @@ typedef struct flow {
     scope **scopes; /* by the opener's position */
     RF_ARRAY(gate) gates;
     destination exit;
-    LLVMValueRef code;  /* a local */
-    gpu_pieces *pieces; /* or NULL */
+    LLVMValueRef code; /* a local */
     RF_ARRAY(called_piece) called;
     const called_piece *inside; /* the piece in hand, or NULL. Its `exit` has a slot for each field of its result. */
 } flow;
@@ -102,12 +101,14 @@ static scope_facts *survey_scopes(const gpu_emitter *e)
             open.count--;
             inner[-1].furthest = RF_MIN(inner[-1].furthest, inner->furthest);
             inner[-1].facts.writes |= inner->facts.writes;
+            inner[-1].facts.indexes |= inner->facts.indexes;
             inner[-1].facts.fences |= inner->facts.fences;
         } else if (ir_ops[in->op].flags & IR_ENDS) {
             inner->furthest = RF_MIN(inner->furthest, IR_ATTR(in, index)); /* 0 for a return */
         } else {
             needed |= gpu_needs_mask(e, in);
             inner->facts.fences |= ir_is_fence(in) || (in->op == RF_OP_call && e->usage.lanes_in_callees.fences);
+            inner->facts.indexes |= gpu_indexes_memory(e, in);
             inner->facts.writes |= (ir_ops[in->op].flags & IR_WRITES) != 0;
         }
     }
@@ -154,16 +155,19 @@ static bool has_ended(const flow *f)
     return llvm.GetBasicBlockTerminator(llvm.GetInsertBlock(f->u->builder)) != NULL;
 }
 
+static void give_hints(const llvm_unit *u, LLVMValueRef branch, const destination *to)
+{
+    if (to->hints)
+        llvm.SetMetadata(branch, llvm.GetMDKindIDInContext(u->context, "llvm.loop", strlen("llvm.loop")), to->hints);
+}
+
 /* Does nothing where the code has already jumped. */
 static void jump(flow *f, destination *to)
 {
     if (has_ended(f))
         return;
     if (f->gates.count == to->gates) {
-        LLVMValueRef branch = llvm.BuildBr(f->u->builder, to->block);
-        if (to->hints)
-            llvm.SetMetadata(branch, llvm.GetMDKindIDInContext(f->u->context, "llvm.loop", strlen("llvm.loop")),
-                             to->hints);
+        give_hints(f->u, llvm.BuildBr(f->u->builder, to->block), to);
         return;
     }
     gate *last = &f->gates.at[to->gates];
@@ -189,6 +193,7 @@ static void close_gate(flow *f, const destination *own)
     set_mask(f, vote(f, g->mask, llvm_compare(u, LLVMIntEQ, code, llvm_i32(u, own->code))));
     LLVMBasicBlockRef onward = f->gates.count ? RF_LAST(&f->gates).block : llvm_block(u);
     LLVMValueRef choice = llvm.BuildSwitch(u->builder, code, onward, g->exits.count);
+    give_hints(u, choice, own);
     for (uint32_t i = 0; i < g->exits.count; i++)
         llvm.AddCase(choice, llvm_i32(u, g->exits.at[i]->code), g->exits.at[i]->block);
     if (!f->gates.count) {
@@ -216,17 +221,31 @@ static bool is_worth_unrolling(const flow *f, uint32_t loop)
     return true;
 }
 
-/* A GPU issues in order, so only unrolling lets one iteration's loads overlap another's arithmetic. */
-static LLVMValueRef unroll_hint(const llvm_unit *u)
+static LLVMMetadataRef hint(const llvm_unit *u, const char *name, uint32_t value)
 {
-    enum { COPIES = 4 };
-    static const char name[] = "llvm.loop.unroll.count";
-    LLVMMetadataRef count[] = {llvm.MDStringInContext2(u->context, name, sizeof name - 1),
-                               llvm.ValueAsMetadata(llvm_i32(u, COPIES))};
-    LLVMMetadataRef itself = llvm.TemporaryMDNode(u->context, NULL, 0);
-    LLVMMetadataRef hints =
-        llvm.MDNodeInContext2(u->context, (LLVMMetadataRef[]){itself, llvm.MDNodeInContext2(u->context, count, 2)}, 2);
-    llvm.MetadataReplaceAllUsesWith(itself, hints);
+    LLVMMetadataRef pair[] = {llvm.MDStringInContext2(u->context, name, strlen(name)),
+                              llvm.ValueAsMetadata(llvm_i32(u, value))};
+    return llvm.MDNodeInContext2(u->context, pair, 2);
+}
+
+/* A GPU issues in order, so only unrolling lets one iteration's loads overlap another's arithmetic. But what is
+ * invariant in each copy then leaves the enclosing loop and takes registers, so a long body stays a loop. */
+static LLVMValueRef loop_hints(const flow *f, uint32_t loop)
+{
+    enum { COPIES = 4, UNROLLED = 300, UNROLLED_FOR_ARRAYS = 1000 }; /* the sizes are LLVM's estimates */
+    const llvm_unit *u = f->u;
+    const char *limit = f->e->k->target->unroll_limit;
+    LLVMMetadataRef items[3];
+    uint32_t count = 1;
+    if (is_worth_unrolling(f, loop))
+        items[count++] = hint(u, "llvm.loop.unroll.count", COPIES);
+    if (limit)
+        items[count++] = hint(u, limit, f->facts[loop].indexes ? UNROLLED_FOR_ARRAYS : UNROLLED);
+    if (count == 1)
+        return NULL;
+    items[0] = llvm.TemporaryMDNode(u->context, NULL, 0); /* the list itself */
+    LLVMMetadataRef hints = llvm.MDNodeInContext2(u->context, items, count);
+    llvm.MetadataReplaceAllUsesWith(items[0], hints);
     return llvm.MetadataAsValue(u->context, hints);
 }
 
@@ -236,8 +255,8 @@ static void open_loop(flow *f, scope *s, const ir_inst *in)
     for (uint32_t i = 0; i < in->n_src; i++)
         llvm.BuildStore(f->u->builder, gpu_value(f->e, in->src[i]), s->next_iteration.slots[i]);
     jump(f, &s->next_iteration);
-    if (is_worth_unrolling(f, s->at))
-        s->next_iteration.hints = unroll_hint(f->u);
+    f->e->accesses = 0;
+    s->next_iteration.hints = loop_hints(f, s->at);
     llvm_enter(f->u, s->next_iteration.block);
     take_slots(f, &s->next_iteration, s->at);
     if (f->facts[s->at].mask_inside)
@@ -484,7 +503,7 @@ static LLVMValueRef follow_exits(flow *f, const called_piece *called, LLVMValueR
 static void call_piece(flow *f, const gpu_piece *piece)
 {
     gpu_emitter *e = f->e;
-    called_piece called = {piece, gpu_find_border(f->pieces, piece)};
+    called_piece called = {piece, gpu_find_border(f->e->pieces, piece)};
     called.depth = 1 + (f->inside ? f->inside->depth : 0);
     e->k->piece_depth = RF_MAX(e->k->piece_depth, called.depth);
     const gpu_border *border = &called.border;
@@ -559,7 +578,7 @@ static void emit_op(flow *f, uint32_t at)
 static void emit_ops(flow *f, const gpu_piece *whole)
 {
     for (uint32_t at = whole->begin; at < whole->end;) {
-        const gpu_piece *piece = f->pieces ? f->pieces->starting[at] : NULL;
+        const gpu_piece *piece = f->e->pieces ? f->e->pieces->starting[at] : NULL;
         if (at == whole->begin)
             piece = whole->inner;
         if (piece)
@@ -596,10 +615,9 @@ void gpu_emit_body(gpu_emitter *e)
 {
     const ir_function *fn = e->fn;
     flow f = {e, e->u, ir_match_scopes(e->job, fn), survey_scopes(e), RF_NEW(e->job, scope *, fn->n_insts)};
-    f.pieces = gpu_cut_function(e->job, fn);
     LLVMTypeRef result = gpu_result_type(e, &fn->desc);
     open_exit(&f, result);
-    emit_ops(&f, &(gpu_piece){.begin = 1, .end = fn->n_insts, .inner = f.pieces ? f.pieces->starting[1] : NULL});
+    emit_ops(&f, &(gpu_piece){.begin = 1, .end = fn->n_insts, .inner = e->pieces ? e->pieces->starting[1] : NULL});
     llvm_enter(f.u, f.exit.block);
     return_slots(&f, result);
     for (uint32_t i = 0; i < f.called.count; i++)

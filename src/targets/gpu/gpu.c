@@ -1,7 +1,6 @@
 /* The GPU emitter: the passes before it, its functions and calls, and the choice of a generator for each op. */
 #include "base/number.h"
 #include "targets/gpu/emit.h"
-#include "targets/gpu/pieces.h"
 
 #include <string.h>
 
@@ -20,6 +19,8 @@ static void prepare(ir_module *module, gpu_kernel *k, const gpu_options *options
     k->flush_by_mode = pass_prepare_ops(module, &target);
     pass_prepare_lanes(module, (pass_lanes){.wave_size = k->target->wave_size, .fused = 1, .interleaved = 1});
     ir_sweep_module(module);
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        gpu_split_switches(k, module, f, gpu_find_ranged(k, &module->functions.at[f]));
 }
 
 /* Peels off the functions that call nothing which is left; what remains is in a cycle or leads to one. */
@@ -111,11 +112,23 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
     }
 }
 
+/* A scheduler is cubic in a block's accesses, and would spend registers on starting them all at once. */
+static void count_access(gpu_emitter *e)
+{
+    enum { MOST_TOGETHER = 48 };
+    if (++e->accesses > MOST_TOGETHER && e->k->target->divide_block) {
+        e->k->target->divide_block(e->k);
+        e->accesses = 1;
+    }
+}
+
 void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
 {
     const ir_inst *in = &e->fn->insts[at];
     if (in->op == RF_OP_nop || in->op == RF_OP_constant || in->op == RF_OP_result || gpu_is_given(in))
         return;
+    if (e->ranged[at] || (ir_is(in, IR_TEXTURE) && ir_is(in, IR_ACCESS)))
+        count_access(e);
     LLVMValueRef few[IR_TEX_OPERANDS], *out = &e->values[at];
     LLVMValueRef *src = in->n_src <= RF_COUNT(few) ? few : RF_NEW(e->job, LLVMValueRef, in->n_src);
     for (uint32_t i = 0; i < in->n_src; i++)
@@ -238,6 +251,8 @@ static void emit_function(gpu_emitter *e, uint32_t index)
     e->fn = &e->k->module->functions.at[index];
     e->is_kernel = e->functions[index] == e->k->function;
     e->values = RF_NEW(e->job, LLVMValueRef, e->fn->n_insts);
+    e->ranged = gpu_find_ranged(e->k, e->fn);
+    e->pieces = gpu_cut_function(e->k, e->fn, e->ranged);
     gpu_enter_function(e, e->functions[index]);
     if (e->k->recursive && !e->is_kernel)
         guard_depth(e);
@@ -300,7 +315,6 @@ gpu_kernel *gpu_compile(ir_module *module, const gpu_target *target, const gpu_o
     };
     prepare(module, k, options);
     k->recursive = has_recursion(module);
-    gpu_split_switches(module);
 
     gpu_emitter e = {k, k->u, job, .functions = RF_NEW(job, LLVMValueRef, module->functions.count)};
     e.mask_type = llvm.IntTypeInContext(k->u->context, target->wave_size);

@@ -25,12 +25,26 @@ typedef struct gpu_kernel {
     bool recursive;
 } gpu_kernel;
 
+/* An offset past the end of every view. */
+enum { GPU_NOWHERE = 0x7fff0000 };
+_Static_assert(GPU_NOWHERE >= RF_MAX_VIEW_BYTES, "an access in a view must not be dropped");
+
+/* Up to 16 bytes of device memory. From GPU_NOWHERE on, a load gives zeros and a store does nothing. */
+typedef struct gpu_range {
+    LLVMValueRef base, offset; /* an i64 that is the same in all lanes, and an i32 */
+    uint32_t bytes;
+    bool constant_words; /* nothing writes them, and the base and the offset are multiples of 4 */
+} gpu_range;
+
 /* A mask is an integer with a bit for each lane. The hooks that take one are reached by exactly the lanes in it, but
  * for those that have left the kernel. */
 struct gpu_target {
     const char *triple, *cpu, *features;
+    bool restructures; /* LLVM turns its branches back into nested scopes, to keep a mask of lanes */
     uint32_t wave_size;
-    uint32_t shared_limit, local_limit;                                /* in bytes, for a group and for a thread */
+    uint32_t shared_limit, local_limit; /* in bytes, for a group and for a thread */
+    uint32_t array_registers;           /* how many may hold a thread's small arrays; with 0, LLVM places them all */
+    const char *unroll_limit;           /* the loop metadata that bounds the size of an unrolled loop, or NULL */
     unsigned global_space, shared_space, local_space, parameter_space; /* LLVM's address spaces */
     const char *scopes[RF_SCOPE_DEVICE + 1];                           /* LLVM's names for each rf_scope */
     const char *atomic_mark;                                           /* metadata for each atomicrmw, or NULL */
@@ -49,6 +63,13 @@ struct gpu_target {
     /* The lanes of the mask in which `x` is true; and the i32 `x` of a lane that is in the mask. */
     LLVMValueRef (*ballot)(const gpu_kernel *k, LLVMValueRef mask, LLVMValueRef x);
     LLVMValueRef (*shuffle)(const gpu_kernel *k, LLVMValueRef mask, LLVMValueRef x, LLVMValueRef lane);
+
+    /* NULL unless the hardware can check an access without a branch. */
+    LLVMValueRef (*load)(const gpu_kernel *k, const gpu_range *range, LLVMTypeRef type);
+    void (*store)(const gpu_kernel *k, const gpu_range *range, LLVMValueRef value);
+
+    /* Keeps LLVM's schedulers from looking across this place. It may be NULL. */
+    void (*divide_block)(const gpu_kernel *k);
 
     /* Sees each ALU op and intrinsic first, and returns false to leave it to the emitter. It must take the native ops
      * and those that the target kept from pass_lower_resources; a handle is its descriptor's address, an i64.

@@ -1,153 +1,8 @@
-/* Variables, memory accesses and barriers for the GPU emitter. A variable's address is a pointer into its own address
+/* Memory accesses and barriers for the GPU emitter. A variable's address is a pointer into its own address
  * space; every other base is the integer address of device memory. */
 #include "targets/gpu/emit.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-enum { WIDEST_ACCESS = 16 };
-
-/* ---- Variables ---- */
-
-/* There is room for any one access at offset 0, where loads that are not enabled go. */
-static uint32_t padded_size(const rf_variable_desc *variable)
-{
-    return (uint32_t)rf_align_up(RF_MAX(variable->size, 1u), 8);
-}
-
-static LLVMTypeRef bytes_type(const llvm_unit *u, uint32_t size)
-{
-    return llvm.ArrayType2(u->types[RF_I8], size);
-}
-
-static LLVMValueRef make_global(const gpu_emitter *e, uint32_t index)
-{
-    const rf_variable_desc *variable = &e->k->module->variables.at[index];
-    const bool shared = variable->space == RF_SPACE_SHARED;
-    const uint32_t size = padded_size(variable);
-    LLVMTypeRef type = bytes_type(e->u, size);
-    LLVMValueRef global =
-        llvm.AddGlobalInAddressSpace(e->u->module, type, rf_sprintf(e->job, "variable_%u", index),
-                                     shared ? e->k->target->shared_space : e->k->target->global_space);
-    if (shared) {
-        llvm.SetInitializer(global, llvm.GetUndef(type)); /* the kernel starts by zeroing it */
-    } else {
-        char *bytes = rf_zalloc(e->job, size, 1);
-        if (variable->initial)
-            memcpy(bytes, variable->initial, variable->size);
-        llvm.SetInitializer(global, llvm.ConstStringInContext2(e->u->context, bytes, size, true));
-        llvm.SetGlobalConstant(global, true);
-    }
-    llvm.SetLinkage(global, LLVMInternalLinkage);
-    llvm.SetAlignment(global, WIDEST_ACCESS);
-    return global;
-}
-
-static void check_size(const gpu_emitter *e, const char *what, uint64_t size, uint32_t limit)
-{
-    if (size > limit)
-        rf_fail(e->job, RF_ERR_LIMIT, "the shader has %" PRIu64 " bytes of %s variables; the limit on %s is %u", size,
-                what, e->k->target->cpu, limit);
-}
-
-void gpu_plan_variables(gpu_emitter *e)
-{
-    const ir_module *module = e->k->module;
-    e->variables = RF_NEW(e->job, gpu_variable, module->variables.count);
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
-            if (in->op == RF_OP_variable_address) {
-                const uint32_t index = IR_ATTR(in, index);
-                e->variables[index].used = true;
-                e->variables[index].in_privates |=
-                    module->variables.at[index].space == RF_SPACE_PRIVATE && f != module->entries.at[0].function;
-            }
-    }
-    uint64_t shared = 0, own = 0;
-    for (uint32_t i = 0; i < module->variables.count; i++) {
-        const rf_variable_desc *desc = &module->variables.at[i];
-        gpu_variable *variable = &e->variables[i];
-        const uint64_t size = rf_align_up(RF_MAX(desc->size, 1u), WIDEST_ACCESS);
-        if (!variable->used)
-            continue;
-        if (desc->space == RF_SPACE_MESH_PAYLOAD)
-            rf_fail(e->job, RF_ERR_UNSUPPORTED, "a compute shader has no mesh payload");
-        if (desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT)
-            variable->pointer = make_global(e, i);
-        else
-            own += size;
-        shared += desc->space == RF_SPACE_SHARED ? size : 0;
-        variable->offset = e->privates_size;
-        e->privates_size += variable->in_privates ? (uint32_t)size : 0;
-    }
-    check_size(e, "groupshared", shared, e->k->target->shared_limit);
-    check_size(e, "local and static", own, e->k->target->local_limit);
-}
-
-static LLVMValueRef zeroed_local(const llvm_unit *u, uint32_t size)
-{
-    LLVMValueRef local = llvm_local(u, bytes_type(u, size));
-    llvm.SetAlignment(local, WIDEST_ACCESS);
-    llvm.BuildMemSet(u->builder, local, llvm_constant(u, RF_I8, 0), llvm_i32(u, size), WIDEST_ACCESS);
-    return local;
-}
-
-/* Each thread takes every so many words. */
-static void zero_shared(const gpu_emitter *e, LLVMValueRef variable, uint32_t size)
-{
-    const llvm_unit *u = e->u;
-    LLVMValueRef slot = llvm_local(u, u->types[RF_I32]);
-    llvm_write(u, llvm_binary(u, LLVMMul, e->position, llvm_i32(u, 8)), slot, 4);
-    LLVMBasicBlockRef test = llvm_block(u), body = llvm_block(u), done = llvm_block(u);
-    llvm.BuildBr(u->builder, test);
-    llvm_enter(u, test);
-    LLVMValueRef offset = llvm_read(u, u->types[RF_I32], slot, 4);
-    llvm.BuildCondBr(u->builder, llvm_compare(u, LLVMIntULT, offset, llvm_i32(u, size)), body, done);
-    llvm_enter(u, body);
-    llvm_write(u, llvm_constant(u, RF_I64, 0), llvm_offset(u, variable, offset), 8);
-    llvm_write(u, llvm_binary(u, LLVMAdd, offset, llvm_i32(u, 8 * e->k->threads)), slot, 4);
-    llvm.BuildBr(u->builder, test);
-    llvm_enter(u, done);
-}
-
-static void enter_kernel(gpu_emitter *e)
-{
-    const ir_module *module = e->k->module;
-    e->hidden[GPU_PRIVATES] =
-        e->privates_size ? zeroed_local(e->u, e->privates_size) : llvm.ConstNull(e->local_pointer);
-    bool has_shared = false;
-    for (uint32_t i = 0; i < module->variables.count; i++)
-        if (e->variables[i].used && module->variables.at[i].space == RF_SPACE_SHARED) {
-            zero_shared(e, e->variables[i].pointer, padded_size(&module->variables.at[i]));
-            has_shared = true;
-        }
-    if (has_shared)
-        e->k->target->group_barrier(e->k);
-}
-
-void gpu_enter_variables(gpu_emitter *e)
-{
-    uint32_t frame_size = e->is_kernel ? e->privates_size : 0;
-    if (e->is_kernel)
-        enter_kernel(e);
-    for (const ir_inst *in = e->fn->insts; in < e->fn->insts + e->fn->n_insts; in++) {
-        if (in->op != RF_OP_variable_address)
-            continue;
-        const rf_variable_desc *desc = &e->k->module->variables.at[IR_ATTR(in, index)];
-        gpu_variable *variable = &e->variables[IR_ATTR(in, index)];
-        if (desc->space == RF_SPACE_SHARED || desc->space == RF_SPACE_CONSTANT || variable->owner == e->function)
-            continue;
-        variable->owner = e->function;
-        if (variable->in_privates) {
-            variable->pointer = llvm_offset(e->u, e->hidden[GPU_PRIVATES], llvm_i32(e->u, variable->offset));
-        } else {
-            variable->pointer = zeroed_local(e->u, padded_size(desc));
-            frame_size += padded_size(desc) + WIDEST_ACCESS;
-        }
-    }
-    e->k->frame_size = RF_MAX(e->k->frame_size, frame_size);
-}
 
 /* ---- Addresses ---- */
 
@@ -156,6 +11,19 @@ static const rf_variable_desc *variable_of(const gpu_emitter *e, const ir_inst *
 {
     const ir_inst *base = &e->fn->insts[access->src[0]];
     return base->op == RF_OP_variable_address ? &e->k->module->variables.at[IR_ATTR(base, index)] : NULL;
+}
+
+/* NULL unless the access is to a variable in registers. */
+static LLVMTypeRef vector_of(const gpu_emitter *e, const ir_inst *access)
+{
+    const ir_inst *base = &e->fn->insts[access->src[0]];
+    return base->op == RF_OP_variable_address ? e->variables[IR_ATTR(base, index)].vector : NULL;
+}
+
+bool gpu_indexes_memory(const gpu_emitter *e, const ir_inst *in)
+{
+    const rf_variable_desc *variable = ir_is(in, IR_ACCESS) ? variable_of(e, in) : NULL;
+    return variable && variable->space != RF_SPACE_SHARED && variable->space != RF_SPACE_CONSTANT && !vector_of(e, in);
 }
 
 static LLVMValueRef point_at(const gpu_emitter *e, LLVMValueRef base, LLVMValueRef offset)
@@ -236,48 +104,158 @@ static bool is_volatile(const ir_inst *in)
     return IR_ATTR(in, access) & (RF_ACCESS_COHERENT | RF_ACCESS_VOLATILE);
 }
 
-/* The next piece of an access: as many components as the alignment lets one instruction take. */
-typedef struct piece {
-    LLVMValueRef pointer;
+/* The base of a ranged access is in scalar registers, so it must be the same in all lanes. This misses what comes out
+ * of a scope or a call, but not a descriptor whose index is a constant or comes from one. */
+static bool *find_uniform(rf_job *job, const ir_function *fn)
+{
+    bool *uniform = RF_NEW(job, bool, fn->n_insts);
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        if (in->op == RF_OP_result) {
+            uniform[at] = uniform[at - 1];
+            continue;
+        }
+        const bool reads_constant = in->op == RF_OP_global_load && IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER;
+        uniform[at] = in->op == RF_OP_constant || in->op == RF_OP_argument_block || ir_is_alu(in->op) ||
+                      reads_constant || ir_is_sysval(in, IR_SV_OF_GROUP);
+        for (uint32_t i = 0; i < in->n_src; i++)
+            uniform[at] &= uniform[in->src[i]];
+    }
+    return uniform;
+}
+
+const bool *gpu_find_ranged(const gpu_kernel *k, const ir_function *fn)
+{
+    bool *ranged = RF_NEW(k->u->job, bool, fn->n_insts);
+    if (!k->target->load)
+        return ranged;
+    const bool *uniform = find_uniform(k->u->job, fn);
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        if ((in->op != RF_OP_global_load && in->op != RF_OP_global_store) || is_volatile(in))
+            continue;
+        const ir_access access = ir_get_access(fn, in, in->src);
+        ranged[at] = uniform[access.base] && fn->insts[access.enable].op != RF_OP_constant;
+    }
+    return ranged;
+}
+
+/* The next part of an access: as many components as one instruction can take. */
+typedef struct part {
     LLVMTypeRef type;
     uint32_t count, align;
-} piece;
+    uint32_t start; /* in bytes */
+} part;
 
-static piece piece_at(const llvm_unit *u, const ir_inst *in, LLVMValueRef start, rf_type type, uint32_t first,
-                      uint32_t count)
+static bool is_ranged(const gpu_emitter *e, const ir_inst *in)
 {
-    const uint32_t bytes = ir_bytes(type);
-    piece p = {llvm_offset(u, start, llvm_i32(u, first * bytes)), u->types[type], 1};
-    p.align = 1u << __builtin_ctz(IR_ATTR(in, align) | first * bytes | WIDEST_ACCESS);
-    while (bytes >= 4 && 2 * p.count * bytes <= p.align && first + 2 * p.count <= count)
+    return e->ranged[in - e->fn->insts];
+}
+
+static part part_at(const gpu_emitter *e, const ir_inst *in, const ir_access *access, uint32_t first)
+{
+    const uint32_t bytes = ir_bytes(access->type);
+    part p = {e->u->types[access->type], .count = 1, .start = first * bytes};
+    p.align = 1u << __builtin_ctz(IR_ATTR(in, align) | p.start | GPU_WIDEST_ACCESS);
+    const uint32_t widest = is_ranged(e, in) ? GPU_WIDEST_ACCESS : p.align;
+    while (bytes >= 4 && 2 * p.count * bytes <= widest && first + 2 * p.count <= access->count)
         p.count *= 2;
     if (p.count > 1)
         p.type = llvm.VectorType(p.type, p.count);
     return p;
 }
 
-static void load_pieces(const llvm_unit *u, const ir_inst *in, LLVMValueRef start, bool invariant, LLVMValueRef *out)
+static gpu_range range_of(const gpu_emitter *e, const operands *a, part p, bool invariant)
 {
-    for (uint32_t first = 0, count = IR_ATTR(in, count); first < count;) {
-        const piece p = piece_at(u, in, start, (rf_type)in->type, first, count);
-        LLVMValueRef load = llvm_read(u, p.type, p.pointer, p.align);
-        llvm.SetVolatile(load, is_volatile(in));
-        if (invariant)
-            llvm_mark(u, load, "invariant.load");
+    const llvm_unit *u = e->u;
+    LLVMValueRef offset = llvm_select(u, a->enable, a->offset, llvm_i32(u, GPU_NOWHERE));
+    offset = llvm_binary(u, LLVMAdd, offset, llvm_i32(u, p.start));
+    const uint32_t bytes = ir_bytes(a->ir.type);
+    const bool in_words = bytes >= 4 && p.align >= 4 && ir_low_zeros(e->fn, a->ir.offset) >= 2;
+    return (gpu_range){a->base, offset, p.count * bytes, .constant_words = invariant && in_words};
+}
+
+/* A NULL `start` makes it a ranged load. */
+static void load_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef start, bool invariant, LLVMValueRef *out)
+{
+    const llvm_unit *u = e->u;
+    const operands a = operands_of(e, in);
+    for (uint32_t first = 0; first < a.ir.count;) {
+        const part p = part_at(e, in, &a.ir, first);
+        LLVMValueRef load;
+        if (start) {
+            load = llvm_read(u, p.type, llvm_offset(u, start, llvm_i32(u, p.start)), p.align);
+            llvm.SetVolatile(load, is_volatile(in));
+            if (invariant)
+                llvm_mark(u, load, "invariant.load");
+        } else {
+            const gpu_range range = range_of(e, &a, p, invariant);
+            load = e->k->target->load(e->k, &range, p.type);
+        }
         for (uint32_t i = 0; i < p.count; i++)
             out[first++] = p.count > 1 ? llvm.BuildExtractElement(u->builder, load, llvm_i32(u, i), "") : load;
     }
+}
+
+static void store_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef start)
+{
+    const llvm_unit *u = e->u;
+    const operands a = operands_of(e, in);
+    for (uint32_t first = 0; first < a.ir.count;) {
+        const part p = part_at(e, in, &a.ir, first);
+        LLVMValueRef value = llvm.ConstNull(p.type);
+        for (uint32_t i = 0; i < p.count; i++) {
+            LLVMValueRef component = gpu_value(e, a.ir.values[first++]);
+            value = p.count > 1 ? llvm.BuildInsertElement(u->builder, value, component, llvm_i32(u, i), "") : component;
+        }
+        if (start) {
+            LLVMValueRef pointer = llvm_offset(u, start, llvm_i32(u, p.start));
+            llvm.SetVolatile(llvm_write(u, value, pointer, p.align), is_volatile(in));
+        } else {
+            const gpu_range range = range_of(e, &a, p, false);
+            e->k->target->store(e->k, &range, value);
+        }
+    }
+}
+
+/* 0 where the access is not enabled. */
+static LLVMValueRef word_index(const llvm_unit *u, const operands *a)
+{
+    return llvm_select(u, a->enable, llvm_binary(u, LLVMLShr, a->offset, llvm_i32(u, 2)), llvm_i32(u, 0));
+}
+
+static LLVMValueRef load_word(const llvm_unit *u, LLVMTypeRef vector, const operands *a)
+{
+    LLVMValueRef words = llvm.BuildLoad2(u->builder, vector, a->base, "");
+    LLVMValueRef word = llvm.BuildExtractElement(u->builder, words, word_index(u, a), "");
+    return llvm_cast(u, LLVMBitCast, llvm_select(u, a->enable, word, llvm_i32(u, 0)), u->types[a->ir.type]);
+}
+
+static void store_word(const llvm_unit *u, LLVMTypeRef vector, const operands *a, LLVMValueRef value)
+{
+    LLVMValueRef words = llvm.BuildLoad2(u->builder, vector, a->base, ""), index = word_index(u, a);
+    LLVMValueRef old = llvm.BuildExtractElement(u->builder, words, index, "");
+    LLVMValueRef word = llvm_select(u, a->enable, llvm_cast(u, LLVMBitCast, value, u->types[RF_I32]), old);
+    llvm.BuildStore(u->builder, llvm.BuildInsertElement(u->builder, words, word, index, ""), a->base);
 }
 
 void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
 {
     const operands a = operands_of(e, in);
     const llvm_unit *u = e->u;
+    if (vector_of(e, in)) {
+        *out = load_word(u, vector_of(e, in), &a);
+        return;
+    }
     const rf_variable_desc *variable = variable_of(e, in);
     const uint32_t count = a.ir.count;
     LLVMValueRef start = direct_field(e, in);
     const bool invariant = variable ? variable->space == RF_SPACE_CONSTANT
                                     : IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER && !is_volatile(in);
+    if (is_ranged(e, in)) {
+        load_parts(e, in, NULL, invariant, out);
+        return;
+    }
     /* A load that has a safe place to go needs no branch. It can then merge with its neighbours in a variable, or
      * leave a loop if it is a constant buffer's. */
     if (!start && count == 1 && variable)
@@ -285,13 +263,13 @@ void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
     else if (!start && count == 1 && invariant && llvm.IsConstant(a.offset))
         start = llvm_select(u, a.enable, point_at(e, a.base, a.offset), e->hidden[GPU_ARGUMENTS]);
     if (start) {
-        load_pieces(u, in, start, invariant, out);
+        load_parts(e, in, start, invariant, out);
         for (uint32_t i = 0; i < count; i++)
             out[i] = llvm_select(u, a.enable, out[i], llvm.ConstNull(u->types[in->type]));
         return;
     }
     const guard g = begin_guard(u, a.enable);
-    load_pieces(u, in, point_at(e, a.base, a.offset), invariant, out);
+    load_parts(e, in, point_at(e, a.base, a.offset), invariant, out);
     end_guard(u, g, out, count);
 }
 
@@ -299,17 +277,16 @@ void gpu_emit_store(gpu_emitter *e, const ir_inst *in)
 {
     const operands a = operands_of(e, in);
     const llvm_unit *u = e->u;
-    const guard g = begin_guard(u, a.enable);
-    LLVMValueRef start = point_at(e, a.base, a.offset);
-    for (uint32_t first = 0; first < a.ir.count;) {
-        const piece p = piece_at(u, in, start, a.ir.type, first, a.ir.count);
-        LLVMValueRef value = llvm.ConstNull(p.type);
-        for (uint32_t i = 0; i < p.count; i++) {
-            LLVMValueRef component = gpu_value(e, a.ir.values[first++]);
-            value = p.count > 1 ? llvm.BuildInsertElement(u->builder, value, component, llvm_i32(u, i), "") : component;
-        }
-        llvm.SetVolatile(llvm_write(u, value, p.pointer, p.align), is_volatile(in));
+    if (vector_of(e, in)) {
+        store_word(u, vector_of(e, in), &a, gpu_value(e, a.ir.values[0]));
+        return;
     }
+    if (is_ranged(e, in)) {
+        store_parts(e, in, NULL);
+        return;
+    }
+    const guard g = begin_guard(u, a.enable);
+    store_parts(e, in, point_at(e, a.base, a.offset));
     end_guard(u, g, NULL, 0);
 }
 

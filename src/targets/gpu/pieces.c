@@ -7,9 +7,23 @@
 
 #include <stdlib.h>
 
-/* Weights stand for LLVM's time, and an ALU op has 1. Up to WHOLE, ten times the code takes it under 20 times as long
- * in every shape that we know. A loop that is lighter than a PIECE is never cut, so calls are rare at run time. */
-enum { WHOLE = 12000, PIECE = 1500, BRANCH = 12, LOOP = 4 * BRANCH, CALL = 4 * BRANCH };
+/* Weights stand for LLVM's time where that is linear, and an ALU op has 1. A loop that is lighter than a PIECE is never
+ * cut, so calls are rare at run time. */
+enum { PIECE = 1500, RANGED = 3, BRANCH = 12, LOOP = 4 * BRANCH, CALL = 4 * BRANCH };
+
+/* Calls cost registers, so a function stays whole as long as it can. Each of these is about where one of LLVM's passes
+ * comes to take 20 times as long as on a tenth of the code. */
+enum {
+    MOST_WEIGHT = 24000,
+    MOST_CHECKED = 750,   /* accesses with a test of their own: sinking, and straight-line strength reduction */
+    MOST_NESTED = 1000000 /* the sum of each op's weight times its depth: the loop passes, and AMD's live ranges */
+};
+
+static bool is_checked(const ir_function *fn, const ir_inst *in)
+{
+    return ir_is(in, IR_ACCESS) && !ir_is(in, IR_TEXTURE) &&
+           fn->insts[ir_get_access(fn, in, in->src).enable].op != RF_OP_constant;
+}
 
 static uint32_t weight_of(const ir_function *fn, const ir_inst *in)
 {
@@ -19,22 +33,47 @@ static uint32_t weight_of(const ir_function *fn, const ir_inst *in)
         return 2;
     if (in->op == RF_OP_loop || in->op == RF_OP_wave_reduce || in->op == RF_OP_wave_prefix)
         return LOOP;
-    if (ir_is(in, IR_ACCESS) && !ir_is(in, IR_TEXTURE)) {
-        const ir_access access = ir_get_access(fn, in, in->src);
-        const bool is_checked = fn->insts[access.enable].op != RF_OP_constant;
-        const bool is_cheap = ir_is(in, IR_LOAD) && fn->insts[access.base].op == RF_OP_variable_address;
-        return is_checked && !is_cheap ? BRANCH : 2;
-    }
+    if (is_checked(fn, in))
+        return ir_is(in, IR_LOAD) && fn->insts[in->src[0]].op == RF_OP_variable_address ? RANGED : BRANCH;
     return ir_is(in, IR_FLOW | IR_TEXTURE | IR_DIVIDES) || in->op == RF_OP_call ? BRANCH : 1;
 }
 
 /* For each position, the weight of all that is before it. */
-static uint64_t *weigh(rf_job *job, const ir_function *fn)
+static uint64_t *weigh(rf_job *job, const ir_function *fn, const bool *ranged)
 {
     uint64_t *before = RF_NEW(job, uint64_t, fn->n_insts + 1);
     for (uint32_t at = 0; at < fn->n_insts; at++)
-        before[at + 1] = before[at] + weight_of(fn, &fn->insts[at]);
+        before[at + 1] = before[at] + (ranged[at] ? RANGED : weight_of(fn, &fn->insts[at]));
     return before;
+}
+
+/* A target that makes its own structure nests what follows a jump, as far as the jump goes, and likewise later cases.
+ */
+static bool is_too_nested(const gpu_kernel *k, const ir_function *fn, const uint64_t *before)
+{
+    const uint32_t *match = ir_match_scopes(k->u->job, fn);
+    uint32_t *levels = RF_NEW(k->u->job, uint32_t, fn->n_insts); /* by a scope's position: those that end with it */
+    uint64_t depth = 0, nested = 0;
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        const bool branches = ir_is_branch(in) || in->op == RF_OP_case || ir_is(in, IR_ENDS);
+        const uint32_t deeper = in->op == RF_OP_loop ? LOOP / BRANCH : branches && k->target->restructures;
+        const uint32_t scope = in->op == RF_OP_case ? match[at] : at;
+        levels[ir_is(in, IR_ENDS) ? IR_ATTR(in, index) : scope] += deeper;
+        depth += deeper;
+        if (in->op == RF_OP_end)
+            depth -= levels[match[at]];
+        nested += depth * (before[at + 1] - before[at]);
+    }
+    return nested > MOST_NESTED;
+}
+
+static bool is_huge(const gpu_kernel *k, const ir_function *fn, const bool *ranged, const uint64_t *before)
+{
+    uint32_t checked = 0;
+    for (uint32_t at = 0; at < fn->n_insts; at++)
+        checked += !ranged[at] && is_checked(fn, &fn->insts[at]);
+    return before[fn->n_insts] > MOST_WEIGHT || checked > MOST_CHECKED || is_too_nested(k, fn, before);
 }
 
 /* ---- Switches ----
@@ -116,27 +155,25 @@ static void regroup(ir_rewrite *r)
     }
 }
 
-void gpu_split_switches(ir_module *module)
+void gpu_split_switches(const gpu_kernel *k, ir_module *module, uint32_t function, const bool *ranged)
 {
     rf_job *job = module->job;
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function old = module->functions.at[f];
-        const uint64_t *before = weigh(job, &old);
-        if (before[old.n_insts] <= WHOLE)
-            continue;
-        splitting s = {ir_match_scopes(job, &old), RF_NEW(job, case_group, old.n_insts),
-                       RF_NEW(job, rf_label, old.n_insts)};
-        bool splits = false;
-        for (uint32_t at = 0; at < old.n_insts; at++)
-            splits |= old.insts[at].op == RF_OP_switch && group_cases(&s, &old, before, at);
-        if (!splits)
-            continue;
-        rf_builder *b = ir_builder_create(module);
-        rf_begin_function(b, f);
-        ir_replay_flow(b, &old, regroup, &s);
-        rf_end_function(b);
-        ir_sweep(module, &module->functions.at[f]);
-    }
+    const ir_function old = module->functions.at[function];
+    const uint64_t *before = weigh(job, &old, ranged);
+    if (!is_huge(k, &old, ranged, before))
+        return;
+    splitting s = {ir_match_scopes(job, &old), RF_NEW(job, case_group, old.n_insts),
+                   RF_NEW(job, rf_label, old.n_insts)};
+    bool splits = false;
+    for (uint32_t at = 0; at < old.n_insts; at++)
+        splits |= old.insts[at].op == RF_OP_switch && group_cases(&s, &old, before, at);
+    if (!splits)
+        return;
+    rf_builder *b = ir_builder_create(module);
+    rf_begin_function(b, function);
+    ir_replay_flow(b, &old, regroup, &s);
+    rf_end_function(b);
+    ir_sweep(module, &module->functions.at[function]);
 }
 
 /* ---- Cuts ---- */
@@ -170,14 +207,14 @@ static void cut_if_heavy(gpu_pieces *p, open_arm *arm, uint32_t end, bool falls_
     }
 }
 
-static void choose_pieces(gpu_pieces *p)
+static void choose_pieces(gpu_pieces *p, const uint64_t *before)
 {
     RF_ARRAY(open_arm) open = {0};
     RF_PUSH(p->job, &open, (open_arm){1, 1});
     for (uint32_t at = 1, next; at < p->fn->n_insts; at = next) {
         const ir_inst *in = &p->fn->insts[at];
         open_arm *arm = &RF_LAST(&open);
-        uint32_t weight = weight_of(p->fn, in);
+        uint32_t weight = (uint32_t)(before[at + 1] - before[at]);
         next = at + RF_MAX(ir_result_count(p->fn, at), 1u);
         if (ir_starts_arm(in) || in->op == RF_OP_end) {
             weight += arm->earlier + arm->calls + arm->statements;
@@ -223,17 +260,19 @@ static void survey_values(gpu_pieces *p)
     }
 }
 
-gpu_pieces *gpu_cut_function(rf_job *job, const ir_function *fn)
+gpu_pieces *gpu_cut_function(const gpu_kernel *k, const ir_function *fn, const bool *ranged)
 {
+    rf_job *job = k->u->job;
     const uint32_t count = fn->n_insts;
-    if (weigh(job, fn)[count] <= WHOLE)
+    const uint64_t *before = weigh(job, fn, ranged);
+    if (!is_huge(k, fn, ranged, before))
         return NULL;
     gpu_pieces *p = RF_NEW(job, gpu_pieces, 1);
     *p = (gpu_pieces){job, fn, RF_NEW(job, const gpu_piece *, count)};
     p->last_use = RF_NEW(job, uint32_t, count);
     p->cost = RF_NEW(job, uint8_t, count);
     p->seen = RF_NEW(job, uint32_t, count);
-    choose_pieces(p);
+    choose_pieces(p, before);
     survey_values(p);
     return p;
 }

@@ -5,7 +5,7 @@
 #ifndef RF_TARGETS_GPU_PIECES_H
 #define RF_TARGETS_GPU_PIECES_H
 
-#include "ir/ir.h"
+#include "targets/gpu/gpu.h"
 
 /* Whole statements that follow each other in one arm of a scope. It may hold other pieces. */
 typedef struct gpu_piece {
@@ -32,11 +32,12 @@ typedef struct gpu_border {
     uint32_t carried[RF_F64 + 1]; /* by type: the most values that one of those carries */
 } gpu_border;
 
-/* Turns each huge switch of a huge function into several statements, so that a cut can fall between them. */
-void gpu_split_switches(ir_module *module);
+/* Turns each huge switch of a huge function into several statements, so that a cut can fall between them.
+ * `ranged` says, by position, which checked accesses need no branch. */
+void gpu_split_switches(const gpu_kernel *k, ir_module *module, uint32_t function, const bool *ranged);
 
 /* NULL for a function that is compiled whole. */
-gpu_pieces *gpu_cut_function(rf_job *job, const ir_function *fn);
+gpu_pieces *gpu_cut_function(const gpu_kernel *k, const ir_function *fn, const bool *ranged);
 
 gpu_border gpu_find_border(gpu_pieces *pieces, const gpu_piece *piece);
 

@@ -131,9 +131,22 @@ static void call_helper(generator *g)
     random_offer(g, first + 1, false);
 }
 
+/* Divisions by a 1 that the builder does not see and LLVM does, so that they are quick to compile. */
+static void add_ballast(generator *g)
+{
+    enum { DIVISIONS = 80 };
+    const rf_val one = with(g, RF_OP_iand, with(g, RF_OP_ior, g->thread, 1), 1);
+    rf_val x = with(g, RF_OP_iadd, random_pick(g), below(g, 1000));
+    for (uint32_t i = 0; i < DIVISIONS; i++)
+        x = binary(g, RF_OP_udiv, x, one);
+    random_observe(g, x);
+}
+
 void random_statements(generator *g, unsigned depth)
 {
-    for (uint32_t n = 1 + below(g, 4); g->budget > 0 && (n || !depth); n -= n > 0, g->budget--)
+    for (uint32_t n = 1 + below(g, 4); g->budget > 0 && (n || !depth); n -= n > 0, g->budget--) {
+        if (g->features & RANDOM_BALLAST)
+            add_ballast(g);
         if (g->cooperates && g->converged && one_in(g, 3))
             random_teamwork(g, depth);
         else if (depth < MOST_DEPTH && one_in(g, 3))
@@ -142,5 +155,6 @@ void random_statements(generator *g, unsigned depth)
             call_helper(g);
         else
             random_operation(g);
+    }
     random_observe(g, random_pick(g));
 }

@@ -16,6 +16,7 @@ enum {
     RANDOM_KEPT_CALLS = 16, /* calls that are not inlined */
     RANDOM_WAITS = 32,      /* for an earlier group */
     RANDOM_EVERYTHING = 63,
+    RANDOM_BALLAST = 64, /* so much code that does nothing that the GPU targets cut its functions into pieces */
 };
 
 typedef struct random_program {
