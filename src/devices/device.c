@@ -1,5 +1,6 @@
 /* What all devices share: what a slot holds, and the watch on a running dispatch. */
 #include "devices/device.h"
+#include "devices/rays.h"
 
 #include "base/system/fork.h"
 
@@ -90,4 +91,18 @@ void device_watch_check(rf_job *job, const device_watch *watch)
         rf_fail(job, RF_ERR_CANCELLED, "the dispatch was cancelled");
     if (device_watch_expired(watch))
         rf_fail(job, RF_ERR_CANCELLED, "the dispatch was stopped by its time-out of %u ms", watch->timeout_ms);
+}
+
+void device_write_scene(rf_job *job, rf_resource *resource, const bvh_scene *scene)
+{
+    const device_ops *ops = resource->device->ops;
+    size_t offset = scene->head_records * sizeof(bvh_record);
+    resource->desc.size = scene->size;
+    ops->create_resource(job, resource);
+    ops->write(job, resource, 0, scene->head, offset);
+    for (uint32_t i = 0; i < scene->bottom_count; i++) {
+        size_t size = bvh_bottom_size(scene->bottoms[i]);
+        ops->write(job, resource, offset, scene->bottoms[i] + 1, size);
+        offset += size;
+    }
 }

@@ -4,7 +4,7 @@
 #define RF_DEVICES_RAYS_H
 
 #include "abi/rays.h"
-#include "bvh/layout.h"
+#include "bvh/build.h"
 #include "devices/device.h"
 
 #include <refract/rays.h>
@@ -35,9 +35,11 @@ typedef struct device_ray_ops {
     void *(*create_program)(rf_job *job, rf_device *device, const ray_state *state);
     /* dispatch->groups counts rays. */
     void (*dispatch)(rf_job *job, void *program, device_dispatch *dispatch, const device_table tables[RAY_TABLE_COUNT]);
-    /* A pipeline that uses hit objects or allows micromaps then becomes a kernel with ray queries, and without
-     * recursion. */
-    bool lacks_newer_rays;
+    /* May be NULL. If it is true, the pipeline becomes a kernel with ray queries, and without recursion. */
+    bool (*needs_kernel)(const rf_device *device, const ir_module *module, const ray_program *program);
 } device_ray_ops;
+
+/* Makes a resource, which has only its device, a buffer with the scene's bytes. */
+void device_write_scene(rf_job *job, rf_resource *resource, const bvh_scene *scene);
 
 #endif

@@ -20,10 +20,10 @@ def allowed_refusal(driver, case):
     least, most = re.search(r"waves of (\d+)(?: to (\d+))?", driver).groups()
     if demand and not int(least) <= int(demand[1]) <= int(most or least):
         return f"wave size {demand[1]} is needed"
-    if "RayQuery" in source and re.search("NVIDIA [AH]\\d00|as nvidia", driver):
-        return "(rayQuery), which the device lacks"
     if case.name == "atomics_64" and re.search("Intel|as intel", driver):
         return "Int64Atomics), which the device lacks"
+    if case.name == "rays_recursion" and "as older" in driver:
+        return "levels of nested branches"
     return LAVAPIPE.get(case.name) if "llvmpipe" in driver else None
 
 

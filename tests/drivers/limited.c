@@ -3,6 +3,7 @@
 
 #include <spirv/unified1/spirv.h>
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,7 +51,7 @@ static VkResult EnumerateDeviceExtensionProperties(VkPhysicalDevice gpu, const c
     real.EnumerateDeviceExtensionProperties(gpu, layer, &total, all);
     for (uint32_t i = 0; i < total; i++) {
         const char *const *lacked = chosen_profile()->lacked_extensions;
-        while (*lacked && strcmp(*lacked, all[i].extensionName))
+        while (*lacked && fnmatch(*lacked, all[i].extensionName, 0))
             lacked++;
         if (!*lacked)
             all[kept++] = all[i];

@@ -110,11 +110,12 @@ static const profile profiles[] = {
      .properties = intel_properties,
      .constant_block = 64,
      .queries_in_narrow = true},
-    /* Any driver from before these extensions. */
+    /* Any driver from before these extensions, on a GPU without ray tracing. */
     {.name = "older",
      .lacked_extensions = {"VK_KHR_maintenance5", "VK_KHR_maintenance8", "VK_KHR_shader_float_controls2",
                            "VK_KHR_shader_maximal_reconvergence", "VK_KHR_shader_quad_control",
-                           "VK_EXT_depth_bias_control"}},
+                           "VK_EXT_depth_bias_control", "VK_KHR_acceleration_structure", "VK_KHR_ray_*",
+                           "VK_*_micromap"}},
 };
 
 const profile *chosen_profile(void)

@@ -6,9 +6,9 @@
 
 typedef struct profile {
     const char *name;
-    VkDriverId id;                    /* 0: lavapipe's */
-    const char *lacked_extensions[8]; /* to the first NULL */
-    VkFormat lacked_images[8];        /* likewise */
+    VkDriverId id;                     /* 0: lavapipe's */
+    const char *lacked_extensions[12]; /* patterns, to the first NULL */
+    VkFormat lacked_images[8];         /* likewise */
     void (*features)(VkPhysicalDeviceFeatures2 *features);
     void (*properties)(VkPhysicalDeviceProperties2 *properties);
     uint32_t constant_block; /* unless 0, a uniform buffer can be read up to a multiple of this */

@@ -334,7 +334,7 @@ static const VkBufferView *texel_descriptors(const filling *f, vk_role role)
     return texels;
 }
 
-static VkDescriptorBufferInfo opacities_descriptor(const rf_view *scene)
+static VkDescriptorBufferInfo scene_table_descriptor(const rf_view *scene)
 {
     return (VkDescriptorBufferInfo){scene ? state_of(scene->resource)->table.handle : VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
 }
@@ -344,7 +344,7 @@ static const VkDescriptorBufferInfo *buffer_descriptors(const filling *f, vk_rol
     VkDescriptorBufferInfo *buffers = RF_NEW(f->job, VkDescriptorBufferInfo, f->end - f->first);
     for (uint32_t i = f->first; i < f->end; i++) {
         const rf_view *view = view_at(f->binding, f->range, i);
-        buffers[i - f->first] = role == VK_ROLE_OPACITIES ? opacities_descriptor(view) : buffer_descriptor(f, view);
+        buffers[i - f->first] = role == VK_ROLE_SCENE_TABLE ? scene_table_descriptor(view) : buffer_descriptor(f, view);
     }
     return buffers;
 }

@@ -43,7 +43,7 @@ static bool place_resource(void *context, const rf_spirv_resource *resource, rf_
     }
     if (resource->index > t->own_bindings + VK_BINDING_CONTROL) {
         const uint32_t scenes = t->first_range + resource->binding->reg;
-        *place = (rf_spirv_place){RF_SPIRV_AT_BINDING, .binding = VK_ROLES * scenes + VK_ROLE_OPACITIES};
+        *place = (rf_spirv_place){RF_SPIRV_AT_BINDING, .binding = VK_ROLES * scenes + VK_ROLE_SCENE_TABLE};
         return true;
     }
     uint32_t first = VK_ROLES * (t->first_range + resource->index);

@@ -21,7 +21,7 @@ typedef struct vk_shape {
 } vk_shape;
 
 /* Range r has up to one Vulkan binding for each role, numbered VK_ROLES * r + role. The vk_control follows. */
-typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_COUNTER, VK_ROLE_OFFSETS, VK_ROLE_OPACITIES, VK_ROLES } vk_role;
+typedef enum vk_role { VK_ROLE_NATIVE, VK_ROLE_COUNTER, VK_ROLE_OFFSETS, VK_ROLE_SCENE_TABLE, VK_ROLES } vk_role;
 
 typedef struct vk_use {
     VkDescriptorSetLayoutBinding layout; /* its stageFlags are 0 if no stage has this use */

@@ -3,6 +3,7 @@
  * A driver does not check an index into a table. So the tables of misses and of hit groups go on as far as a ray can
  * reach, with records of two further groups, whose shaders report the fault. */
 #include "devices/vulkan/adapt/control.h"
+#include "ir/hit_object.h"
 #include "passes/passes.h"
 
 #include <inttypes.h>
@@ -140,7 +141,6 @@ static void *create_program(rf_job *job, rf_device *device, const ray_state *sta
 {
     const vk_context *vk = device->state;
     const ray_program *rays = state->program;
-    vk_need(job, vk, vk->has.rays.rayTracingPipeline, "rayTracingPipeline");
     vk_need(job, vk, !rays->flags || vk->has.rays.rayTraversalPrimitiveCulling, "rayTraversalPrimitiveCulling");
     VK_LIMIT(job, vk, rays->max_recursion, &vk->properties.rays, maxRayRecursionDepth);
     vk_program *program = RF_NEW(job, vk_program, 1);
@@ -300,5 +300,10 @@ static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
     dispatch->fault = work.fault;
 }
 
-const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays,
-                                   .lacks_newer_rays = true};
+static bool needs_kernel(const rf_device *device, const ir_module *module, const ray_program *program)
+{
+    const vk_context *vk = device->state;
+    return !vk->has.rays.rayTracingPipeline || program->micromaps || ir_module_has(module, ir_has_hit_object);
+}
+
+const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays, needs_kernel};

@@ -84,17 +84,24 @@ void query_commit(const query *q, rf_val t)
     rf_end(q->b, NULL);
 }
 
-/* Anything but a scene is an empty one, and a ray with a NaN in it hits nothing. */
-static void begin(const query *q, rf_val handle, rf_val flags, rf_val mask, const rf_val ray[8])
+/* Anything but a scene is an empty one. */
+static rf_val scene_of_descriptor(rf_builder *b, rf_val handle)
 {
-    rf_builder *b = q->b;
-    rf_val zero = rf_u32(b, 0), descriptor = rf_handle_to_bits(b, handle, NULL);
+    rf_val descriptor = rf_handle_to_bits(b, handle, NULL);
     rf_val present = rf_ine(b, descriptor, rf_imm(b, RF_I64, 0));
     rf_val kind = rf_global_load(b, descriptor, rf_u32(b, offsetof(rf_view_descriptor, kind)), present,
                                  RF_WITH(.type = RF_I32, .access = RF_ACCESS_CAN_REORDER));
     present = rf_ieq(b, kind, rf_u32(b, RF_KIND_ACCELERATION_STRUCTURE));
-    rf_val scene = rf_global_load(b, descriptor, rf_u32(b, offsetof(rf_view_descriptor, address)), present,
-                                  RF_WITH(.type = RF_I64, .access = RF_ACCESS_CAN_REORDER));
+    return rf_global_load(b, descriptor, rf_u32(b, offsetof(rf_view_descriptor, address)), present,
+                          RF_WITH(.type = RF_I64, .access = RF_ACCESS_CAN_REORDER));
+}
+
+/* A ray with a NaN in it hits nothing. */
+static void begin(const query *q, rf_val scene, rf_val flags, rf_val mask, const rf_val ray[8])
+{
+    rf_builder *b = q->b;
+    rf_val zero = rf_u32(b, 0);
+    rf_val present = rf_ine(b, scene, rf_imm(b, RF_I64, 0));
     rf_val records = rf_global_load(b, scene, rf_u32(b, offsetof(bvh_header, records)), present,
                                     RF_WITH(.type = RF_I32, .access = RF_ACCESS_CAN_REORDER));
     rf_val inverse[3], valid = query_invert(b, ray + 4, inverse);
@@ -215,6 +222,7 @@ typedef struct storage {
 typedef struct lowering {
     ir_module *module;
     bool packets;
+    scene_finder *find_scene;
     bool *indexed; /* by variable */
     rf_map places; /* a variable and a slot to 1 + an index of `storages` */
     RF_ARRAY(storage) storages;
@@ -272,7 +280,7 @@ static bool lower(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *o
     q.stack_offset = rf_imul(b, slot, rf_u32(b, QUERY_STACK_BYTES));
     bool was_precise = rf_set_precise(b, true);
     switch (in->op) {
-    case RF_OP_query_begin: begin(&q, src[2], src[3], src[4], src + 5); break;
+    case RF_OP_query_begin: begin(&q, l->find_scene(b, src[2]), src[3], src[4], src + 5); break;
     case RF_OP_query_proceed: *out = query_proceed(&q, l->packets && s->fresh); break;
     case RF_OP_query_abort: query_finish(&q); break;
     case RF_OP_query_commit: commit(&q, src[2]); break;
@@ -310,11 +318,11 @@ static void survey(lowering *l, void (*note)(lowering *, const ir_function *, co
     }
 }
 
-static void lower_queries(ir_module *module, bool packets)
+static void lower_queries(ir_module *module, bool packets, scene_finder *find_scene)
 {
     if (!ir_module_has_any(module, IR_QUERY))
         return;
-    lowering l = {module, packets, RF_NEW(module->job, bool, module->variables.count)};
+    lowering l = {module, packets, find_scene, RF_NEW(module->job, bool, module->variables.count)};
     survey(&l, note_indexing);
     survey(&l, note_flags);
     ir_rewrite_module(module, lower, &l);
@@ -329,10 +337,15 @@ static void lower_queries(ir_module *module, bool packets)
 
 void pass_lower_ray_queries(ir_module *module)
 {
-    lower_queries(module, false);
+    lower_queries(module, false, scene_of_descriptor);
 }
 
 void pass_lower_ray_queries_for_simd(ir_module *module)
 {
-    lower_queries(module, true);
+    lower_queries(module, true, scene_of_descriptor);
+}
+
+void pass_lower_ray_queries_with(ir_module *module, scene_finder *find_scene)
+{
+    lower_queries(module, false, find_scene);
 }

@@ -10,6 +10,10 @@ void pass_lower_ray_queries(ir_module *module);
 /* The same, but neighbouring rays go together where they can. It adds wave ops, whose results the shader never sees. */
 void pass_lower_ray_queries_for_simd(ir_module *module);
 
+/* For a target without linear memory. It gives the base of the global_loads from a handle's scene, or 0 for none. */
+typedef rf_val scene_finder(rf_builder *b, rf_val handle);
+void pass_lower_ray_queries_with(ir_module *module, scene_finder *find_scene);
+
 /* The first bit of a point's state in a micromap whose states have `bits`; and that state, from the aligned word that
  * holds its byte, which is at the address `at`. */
 rf_val micromap_find(rf_builder *b, rf_val level, rf_val bits, const rf_val barycentrics[2]);

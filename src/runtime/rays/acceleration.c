@@ -207,20 +207,6 @@ static bool builds_its_own(const rf_device *device)
     return device->ops->rays && device->ops->rays->build_blas;
 }
 
-static void write_scene(rf_job *job, rf_resource *resource, const bvh_scene *scene)
-{
-    const device_ops *ops = resource->device->ops;
-    size_t offset = scene->head_records * sizeof(bvh_record);
-    resource->desc.size = scene->size;
-    ops->create_resource(job, resource);
-    ops->write(job, resource, 0, scene->head, offset);
-    for (uint32_t i = 0; i < scene->bottom_count; i++) {
-        size_t size = bvh_bottom_size(scene->bottoms[i]);
-        ops->write(job, resource, offset, scene->bottoms[i] + 1, size);
-        offset += size;
-    }
-}
-
 /* A bottom level of ours stays on the host, as the resource's state, until a scene copies it. */
 static void fill_resource(rf_job *job, void *arg)
 {
@@ -239,7 +225,7 @@ static void fill_resource(rf_job *job, void *arg)
     else if (c->bottom_level)
         resource->state = rf_memdup(job, c->bottom, sizeof *c->bottom + bvh_bottom_size(c->bottom));
     else
-        write_scene(job, resource, &c->scene);
+        device_write_scene(job, resource, &c->scene);
 }
 
 static void prepare_bottom(rf_job *job, creation *c)

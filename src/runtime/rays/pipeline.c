@@ -2,7 +2,6 @@
 #include "runtime/pipeline.h"
 #include "base/arguments.h"
 #include "devices/rays.h"
-#include "ir/hit_object.h"
 #include "passes/stages/ray_pipeline.h"
 #include "shader/ray_link.h"
 
@@ -51,8 +50,7 @@ static void create(rf_job *job, void *arg)
     ray_pipeline *linked = ray_link(job, &c->desc, pipeline_may_be_checked(c->device), pipeline_detail(c->device));
     pass_set_min_precision(linked->module, c->device->desc.min_precision);
     const device_ray_ops *ops = c->device->ops->rays;
-    const bool is_newer = linked->program.micromaps || ir_module_has(linked->module, ir_has_hit_object);
-    const bool native = ops && !(ops->lacks_newer_rays && is_newer);
+    const bool native = ops && !(ops->needs_kernel && ops->needs_kernel(c->device, linked->module, &linked->program));
     const ray_calls calls = ops ? RAY_CALLS_EXPAND : RAY_CALLS_RECURSE;
     linked->is_kernel = !native;
     const device_shader shader =

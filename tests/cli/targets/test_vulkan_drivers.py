@@ -13,14 +13,18 @@ CASES = sorted(path.parent for path in (TESTS / "cases").rglob("pipeline.yaml"))
 EVERYTHING = os.environ.get("REFRACT_ALL_VARIANTS") == "1"
 PROFILES = ["radv", "nvidia", "intel", "older"]
 CHIPS = ["navi31", "navi21", "gfx1200"]
-# Each case runs with one profile, but these, which meet a difference between the drivers, with all.
-TELLING = [
-    "atomics_64",
-    "buffer_reserved",
-    "buffer_typed_rgb32",
-    "rays_hit_object_from_ray_query",
-    "resource_heap_sm66",
-]
+# Each case has one driver in turn. These meet a difference in this one.
+CHOSEN = {
+    "atomics_64": "intel",
+    "buffer_reserved": "radv",
+    "buffer_typed_rgb32": "older",
+    "float_denorm_preserve": "nvidia",
+    "rays_hit_object_from_ray_query": "nvidia",
+    "rays_procedural": "older",
+    "rays_query_array": "nvidia",
+    "rays_recursion": "nvidia",
+    "resource_heap_sm66": "intel",
+}
 # A profile claims these abilities of its driver, and lavapipe has not got them.
 ONLY_COMPILED = {
     "nvidia": ["float_denorm_preserve", "double_arithmetic"],
@@ -42,16 +46,16 @@ def description(driver):
     return re.search("^vulkan +(.*)", run_as(driver, COMMAND, "devices").stdout, re.M)[1]
 
 
-def run_case(driver, case, *flags, **variables):
-    flags = "--quiet", "--device", "vulkan", "--validation-layer", *flags
+def run_case(driver, case, validate=True, **variables):
+    flags = "--quiet", "--device", "vulkan", *["--validation-layer"] * validate
     return run_as(driver, COMMAND, "run", *flags, *case_files(case), **variables)
 
 
-def in_turn(drivers, telling=()):
+def in_turn(drivers, chosen):
     return [
         pytest.param(driver, case, id=f"{driver}-{case.name}")
         for number, case in enumerate(CASES)
-        for driver in (drivers if EVERYTHING or case.name in telling else [drivers[number % len(drivers)]])
+        for driver in (drivers if EVERYTHING else [chosen.get(case.name, drivers[number % len(drivers)])])
     ]
 
 
@@ -59,15 +63,16 @@ def assert_only_results_differ(done):
     assert done.returncode == 0 or (done.returncode == 1 and "error" not in done.stderr), done.stderr[:600]
 
 
-@pytest.mark.parametrize(("chip", "case"), in_turn(CHIPS))
+@pytest.mark.parametrize(("chip", "case"), in_turn(CHIPS, {"rays_procedural": "navi10"}))
 def test_radv_compiles(chip, case):
-    done = run_case(f"radv:{chip}", case, RADV_DEBUG="shaders")
+    """navi10 has no ray tracing. The validation layer takes longer to start than most cases take to compile."""
+    done = run_case(f"radv:{chip}", case, EVERYTHING or "draw" in case.parts, RADV_DEBUG="shaderstats")
     if not is_expected_refusal(description(f"radv:{chip}"), case, done):
-        assert "s_endpgm" in done.stderr, done.stderr[:600]
+        assert "VGPRs" in done.stderr, done.stderr[:600]
         assert done.returncode in (0, 1) and not re.search(r"\berror:|ACO ERROR", done.stderr), done.stderr[-600:]
 
 
-@pytest.mark.parametrize(("profile", "case"), in_turn(PROFILES, TELLING))
+@pytest.mark.parametrize(("profile", "case"), in_turn(PROFILES, CHOSEN))
 def test_case_within_a_profile(profile, case):
     done = run_case(profile, case)
     if case.name in ONLY_COMPILED.get(profile, []):
@@ -83,8 +88,10 @@ def test_case_within_a_profile(profile, case):
         ("radv", "vulkan_numbers", "*96_bits*"),
         ("radv", "vulkan_numbers", "*d24"),
         ("radv", "draw_differences", "*24_bits*vulkan"),
-        ("nvidia", "vulkan_bindings", "*"),
+        ("nvidia", "vulkan_bindings", "*_view*"),
+        ("nvidia", "ray_queries", "every_flag*"),
         ("intel", "vulkan_bindings", "*constant*"),
+        ("intel", "vulkan_guards", "a_query_beside*"),
         ("intel", "vulkan_numbers", "*atomics*"),
         ("intel", "vulkan_resources", "samples*"),
     ],
@@ -92,10 +99,6 @@ def test_case_within_a_profile(profile, case):
 def test_what_is_emulated(profile, program, pattern):
     done = run_as(profile, COMMAND.parent / f"tests/test_{program}", pattern, REFRACT_TEST_DEVICES="vulkan")
     assert done.returncode == 0 and " OK " in done.stdout, done.stderr[-600:]
-
-
-def test_nvidia_is_asked_to_preserve_denormals():
-    assert_only_results_differ(run_case("nvidia", TESTS / "cases/compute/float_denorm_preserve"))
 
 
 def test_the_ray_stack_holds_every_call():

@@ -6,10 +6,16 @@
 #include <math.h>
 #include <string.h>
 
+/* The stand-in for NVIDIA's driver has no ray queries. */
+static bool uses_our_structures(const rf_device_info *info)
+{
+    return strcmp(info->name, "vulkan") != 0 || strstr(info->description, "as nvidia");
+}
+
 /* The devices that use our own structures, at their default wave size. A driver rounds as it likes. */
 #define FOR_OUR_DEVICES(t)                                      \
     for (const test_target *t = test_devices(); t->device; t++) \
-        if (strcmp(rf_device_describe(t->device)->name, "vulkan") != 0)
+        if (uses_our_structures(rf_device_describe(t->device)))
 
 /* With ACCEPT_FIRST, which hit is found is not defined; nor, once a hit is committed, which candidates are seen. */
 static uint32_t check_against_brute_force(rf_job *job, const test_scene *scene, const test_ray *rays, uint32_t count)

@@ -331,6 +331,20 @@ JOB_TEST(a_query_without_a_hit_gives_zeros)
     EXPECT(&b, shader, 0, 154, 0, 154, 0, 154);
 }
 
+/* Intel's driver cannot compile it for its default wave size. Odd lanes have a mask that finds the triangle. */
+JOB_TEST(a_query_beside_a_wave_op_gets_a_size_that_the_driver_has)
+{
+    bench b = new_bench(job, "vulkan");
+    bind_triangle(&b);
+    const rf_shader *shader =
+        kernel(job, "binding @scene class=srv kind=acceleration_structure\nvariable @q space=ray_query size=1",
+               "%q = variable @q\n%scene = handle @scene, 0\n"
+               "query_begin %q, 0, %scene, 0, %id, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 9.0\n"
+               "%found = query_proceed %q, 0\n%any = wave_any %found\n%word:i32 = u2u %any\n"
+               "buf_store %out, %id, 0, %word");
+    EXPECT(&b, shader, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1);
+}
+
 /* ---- Ray tracing pipelines ---- */
 
 JOB_TEST(a_time_out_stops_an_endless_callable_shader)

@@ -239,7 +239,8 @@ ir_module *vk_adapt(rf_job *job, vk_variant *variant, const vk_stage *stage)
         .query_states = RF_NEW(job, uint32_t, module->variables.count),
     };
     adapt_bindings(&a);
-    vk_emulate_micromaps(module);
+    const vk_context *vk = variant->program->device->state;
+    (vk->has.ray_query.rayQuery ? vk_emulate_micromaps : vk_emulate_queries)(module);
     vk_adapt_signatures(&a);
     vk_adapt_payloads(&a);
     adapt_function(&a, module->entries.at[0].function);

@@ -32,7 +32,8 @@ typedef struct vk_control {
     vk_extent extents[]; /* see vk_variant.first_extent */
 } vk_control;
 
-/* The bindings that follow a shader's own. Any further one is the opacities of the scenes in the binding `reg`. */
+/* The bindings that follow a shader's own. Any further one is the vk_resource.table of the scenes in the binding `reg`.
+ */
 typedef enum vk_extra_binding { VK_BINDING_PARAMETERS, VK_BINDING_CONTROL } vk_extra_binding;
 
 /* ---- adapt.c ---- */
@@ -74,8 +75,10 @@ ir_lowering vk_adapt_double_op, vk_adapt_pixel_op, vk_adapt_texture_op, vk_adapt
 /* Whether the word at an offset of the handle's vk_extent is set. */
 rf_val vk_view_has(const vk_adapting *a, rf_val handle, size_t field);
 
-/* adapt/micromaps.c. It adds those further bindings. */
+/* adapt/micromaps.c for the driver's ray queries, and adapt/traversal.c without any. They add those further bindings.
+ */
 void vk_emulate_micromaps(ir_module *module);
+void vk_emulate_queries(ir_module *module);
 
 /* For each binding, the position in the function from which a store to its buffer may have run, or 0. */
 uint32_t *vk_find_stores(const ir_module *module, const ir_function *fn);

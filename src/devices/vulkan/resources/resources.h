@@ -2,6 +2,7 @@
 #ifndef RF_DEVICES_VULKAN_RESOURCES_RESOURCES_H
 #define RF_DEVICES_VULKAN_RESOURCES_RESOURCES_H
 
+#include "bvh/layout.h"
 #include "devices/vulkan/context.h"
 
 /* The driver checks reads of constants in blocks of this many bytes: a row, or four on Intel. */
@@ -19,7 +20,9 @@ typedef struct vk_resource {
     uint32_t last_geometry, last_hit_offset; /* the highest that a ray can find in the scene */
     rf_words opacities;                      /* of a bottom level; see opacities.h */
     bool has_micromaps;                      /* likewise */
-    vk_buffer table;                         /* of a scene's opacities, if it has micromaps */
+    const bvh_record *bottom;                /* of a bottom level, on a driver without ray queries */
+    vk_buffer table; /* of a scene: on such a driver, all of it as in bvh/layout.h; or else its opacities, if it has
+                        micromaps */
 } vk_resource;
 
 /* ---- formats.c ---- */
@@ -61,6 +64,11 @@ void vk_texture_read(rf_job *job, rf_resource *resource, uint64_t offset, void *
 
 /* An image view for one usage, which the job owns. */
 VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, VkImageUsageFlags usage);
+
+/* ---- own_scenes.c ---- */
+
+/* Adds our own form to an acceleration structure that has its state. `items` are its geometries or instances. */
+void vk_build_own_level(rf_job *job, rf_resource *resource, const void *items, uint32_t count);
 
 /* ---- samples.c ---- */
 

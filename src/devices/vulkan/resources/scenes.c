@@ -21,7 +21,7 @@ static void create_scene(rf_job *job, void *arg)
 {
     building *b = arg;
     vk_context *vk = b->resource->device->state;
-    vk_resource *r = b->resource->state = RF_NEW(job, vk_resource, 1);
+    vk_resource *r = b->resource->state;
     b->resource->desc.size = b->sizes.accelerationStructureSize;
     r->buffer = vk_new_buffer(job, vk, b->sizes.accelerationStructureSize, VK_ON_DEVICE);
     VkAccelerationStructureCreateInfoKHR info = {VK_TYPE(ACCELERATION_STRUCTURE_CREATE_INFO_KHR),
@@ -186,21 +186,26 @@ static void build_level(rf_job *job, rf_resource *resource, void (*level)(rf_job
                         uint32_t count)
 {
     const vk_context *vk = resource->device->state;
-    vk_need(job, vk, vk->has.scenes.accelerationStructure, "accelerationStructure");
-    vk_scratch(job, level, &(building){resource, job, items, count});
+    resource->state = RF_NEW(job, vk_resource, 1);
+    if (vk->has.scenes.accelerationStructure)
+        vk_scratch(job, level, &(building){resource, job, items, count});
+    if (!vk->has.ray_query.rayQuery)
+        vk_build_own_level(job, resource, items, count);
+    else if (resource->bottom_level)
+        vk_describe_opacities(job, resource, items, count);
+    else
+        vk_gather_opacities(job, resource, items, count);
 }
 
 void vk_build_blas(rf_job *job, rf_resource *blas, const bvh_geometry *geometries, uint32_t count)
 {
     build_level(job, blas, build_bottom, geometries, count);
     ((vk_resource *)blas->state)->last_geometry = count ? count - 1 : 0;
-    vk_describe_opacities(job, blas, geometries, count);
 }
 
 void vk_build_tlas(rf_job *job, rf_resource *tlas, const rf_instance *instances, uint32_t count)
 {
     build_level(job, tlas, build_top, instances, count);
-    vk_gather_opacities(job, tlas, instances, count);
     vk_resource *top = tlas->state;
     for (uint32_t i = 0; i < count; i++) {
         const rf_instance *instance = &instances[i];

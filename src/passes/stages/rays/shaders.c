@@ -194,8 +194,8 @@ void rays_copy_shader(invocation in, uint32_t shader)
 {
     if (++in.g->copies > MOST_COPIES_WITHOUT_RECURSION && in.g->calls == RAY_CALLS_EXPAND)
         rf_fail(in.g->job, RF_ERR_LIMIT,
-                "on this device a pipeline with hit objects or micromaps has a copy of each shader for each way to "
-                "reach it, and the limit is %d copies; declare a smaller recursion depth",
+                "on this device the pipeline cannot recurse, so it has a copy of each shader for each way to reach it, "
+                "and the limit is %d copies; declare a smaller recursion depth",
                 MOST_COPIES_WITHOUT_RECURSION);
     in.entry = &in.g->shaders[shader];
     in.variables = (rf_map){0};
