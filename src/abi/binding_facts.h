@@ -8,12 +8,12 @@
 
 /* What is known, at compile time, of all that one binding holds and is of its kind. Zero knows nothing. */
 typedef struct binding_facts {
-    uint64_t formats[2]; /* bit f: some descriptor has rf_format f; none set: any format may occur */
-    bool one_sampler;    /* every descriptor but the null ones equals `sampler` */
+    uint64_t formats[2];       /* bit f: some descriptor has rf_format f; none set: any format may occur */
+    uint64_t image_formats[2]; /* those of them in which every view is of a texture that `is_image` */
+    bool one_sampler;          /* every descriptor but the null ones equals `sampler` */
     rf_sampler_descriptor sampler;
     uint32_t alignment; /* a power of two that divides every view's address */
     bool plain_borders; /* no sampler has SAMPLER_BORDER_OTHER */
-    bool all_images;    /* every view is of a texture that `is_image` */
     bool complete;      /* the binding has a bounded count, and each element is bound and of its kind */
     bool holds_stride;  /* each constant buffer is as large as the shader declares */
     bool all_mapped;    /* no buffer has a part without memory */

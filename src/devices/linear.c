@@ -140,6 +140,7 @@ rf_arguments *linear_host_arguments(rf_job *job, const ir_module *module, const 
 /* What is true of all the slots that were added, for a binding of one descriptor_kind. */
 typedef struct tally {
     binding_facts facts;
+    uint64_t other_formats[2]; /* of views that are not images */
     uint32_t least_size;
     bool has_others; /* slots that are not of the kind */
 } tally;
@@ -151,7 +152,6 @@ static void start_tally(tally *t, rf_kind kind)
     t->facts.plain_borders = kind == RF_KIND_SAMPLER;
     if (kind == RF_KIND_SAMPLER)
         return;
-    t->facts.all_images = rf_kind_describe(kind)->is_texture;
     t->facts.alignment = WIDEST_ACCESS;
     t->facts.all_mapped = t->facts.one_mip = t->facts.two_wide = true;
     t->least_size = UINT32_MAX;
@@ -168,7 +168,8 @@ static void add_view(tally *t, const rf_view *given)
     facts->all_mapped &= view.mapped == view.size;
     facts->one_mip &= view.mips <= 1;
     facts->two_wide &= view.width >= 2 || !rf_kind_describe(given->kind)->is_texture;
-    facts->all_images &= atomic_load(&given->resource->is_image);
+    if (!atomic_load(&given->resource->is_image))
+        t->other_formats[view.format / 64] |= (uint64_t)1 << view.format % 64;
     t->least_size = RF_MIN(t->least_size, view.size);
 }
 
@@ -222,7 +223,6 @@ static void tally_range(rf_job *job, tally *t, rf_kind kind, const device_range 
     if (range->heap) {
         const heap_tally *kept = heap_find_form(job, range->heap, &type, &kind);
         memcpy(t, &kept->tally, sizeof *t);
-        t->facts.all_images &= !atomic_load(&range->heap->device->lost_images); /* no journal has those */
         return;
     }
     start_tally(t, kind);
@@ -237,6 +237,9 @@ static void find_facts(rf_job *job, binding_facts *facts, const rf_binding_info 
     memcpy(facts, &t.facts, sizeof *facts);
     facts->complete = range->count == binding->count && !t.has_others;
     facts->holds_stride = binding->kind == RF_KIND_CONSTANT_BUFFER && t.least_size >= binding->stride;
+    const bool outdated = range->heap && atomic_load(&range->heap->device->lost_images); /* no journal has those */
+    for (size_t i = 0; i < RF_COUNT(facts->formats) && !outdated; i++)
+        facts->image_formats[i] = facts->formats[i] & ~t.other_formats[i];
     if (!facts->one_sampler)
         facts->sampler = descriptor_of_sampler(NULL);
 }

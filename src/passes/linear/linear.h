@@ -15,8 +15,9 @@ struct texture_op;
 
 /* The texture ops that a target leaves to its hardware. They stay, on handles from handle_from_bits. */
 typedef struct pass_texture_hardware {
-    /* Whether the op is one: a bool that need not be known until it runs. */
-    rf_val (*serves)(const struct pass_texture_hardware *hardware, const struct texture_op *op);
+    /* Whether the op is one: a bool that need not be known until it runs. It may narrow the op's facts to what the
+     * generated code can then meet. */
+    rf_val (*serves)(struct texture_op *op);
     void (*prepare)(struct texture_op *op); /* gives its operands the form that the instruction takes */
     bool padded;                            /* views may have VIEW_PADDING, which the other ops must heed */
 } pass_texture_hardware;

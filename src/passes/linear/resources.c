@@ -323,7 +323,7 @@ static void lower_texture_op(const ir_rewrite *r, const ir_inst *in, const rf_va
     if (ir_needs_quad(in))
         pass_take_gradients(b, &op.args);
 
-    const rf_val served = pass->hardware ? pass->hardware->serves(pass->hardware, &op) : RF_NONE;
+    const rf_val served = pass->hardware ? pass->hardware->serves(&op) : RF_NONE;
     if (!served || known_to_be(b, served, false)) {
         generate_texture_op(r, op, out);
     } else if (known_to_be(b, served, true)) {

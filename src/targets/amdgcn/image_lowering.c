@@ -42,48 +42,68 @@ static bool fits_instruction(const texture_op *op)
     return is_image_op(op->op, kind) && has_instruction(op->op, kind, texel_type(op), &op->args);
 }
 
-/* An image reads any of its formats. It does not encode sRGB, shared exponents or depth with stencil; and an atomic
- * on a texel of another size must do nothing. */
+/* No image has texels of three words, and none encodes sRGB, shared exponents or depth with stencil. A UAV's loads go
+ * the way of its stores, which keeps them in order. An atomic on a texel of another size must do nothing. */
 static bool suits_format(const texture_op *op, const rf_format_info *format)
 {
+    if (format->bytes == 12)
+        return false;
     if (op->op == RF_OP_tex_atomic)
         return format->bytes == ir_bytes(op->type);
-    return op->op != RF_OP_tex_store || (format->encoding != RF_ENCODING_SRGB && !strchr(format->channels, 'X'));
+    const bool stores = format->encoding != RF_ENCODING_SRGB && !strchr(format->channels, 'X');
+    return stores || op->op == RF_OP_tex_size || op->texture.binding->reg_class != RF_CLASS_UAV;
 }
 
-/* ---- What is bound. Each of these is a constant where the binding facts settle it. ---- */
+/* ---- What is bound ---- */
+
+/* Sets of formats, as in binding_facts. */
+typedef struct format_sets {
+    uint64_t suited[2];    /* those that may occur, and that the instruction can do */
+    uint64_t left_over[2]; /* those of which some view may need the generated code */
+    bool all_suit;
+} format_sets;
+
+static format_sets sort_formats(const texture_op *op)
+{
+    const binding_facts *facts = op->texture.facts;
+    const bool any_format = !facts->formats[0] && !facts->formats[1];
+    format_sets sets = {.all_suit = true};
+    for (unsigned f = 0; f < RF_FORMAT_LIMIT; f++) {
+        const rf_format_info *format = rf_format_describe((rf_format)f);
+        const uint64_t bit = (uint64_t)1 << f % 64;
+        if (!format || format->is_compressed || !(any_format || facts->formats[f / 64] & bit))
+            continue;
+        const bool suits = suits_format(op, format);
+        sets.suited[f / 64] |= suits ? bit : 0;
+        sets.left_over[f / 64] |= suits && facts->image_formats[f / 64] & bit ? 0 : bit;
+        sets.all_suit &= suits || format->bytes == 12; /* has_image tells those apart */
+    }
+    return sets;
+}
 
 static rf_val has_image(const descriptor *view)
 {
-    if (view->facts->all_images)
-        return imm_bool(view->b, true);
     return INT_OP(view->b, ine, VIEW_FIELD(view, hardware[AMDGCN_VIEW_IMAGE]), 0);
 }
 
-static rf_val format_is_served(const texture_op *op)
+static rf_val has_format_in(const descriptor *view, const uint64_t set[2])
 {
-    rf_builder *b = op->texture.b;
-    const uint64_t *known = op->texture.facts->formats;
-    const bool any_format = !known[0] && !known[1];
-    uint64_t served[2] = {0};
-    bool others = false;
-    for (unsigned f = 0; f < RF_FORMAT_LIMIT; f++) {
-        const rf_format_info *format = rf_format_describe((rf_format)f);
-        if (!format || !(any_format || known[f / 64] >> f % 64 & 1))
-            continue;
-        const bool three_words = format->bytes == 12; /* no image has such texels */
-        if (!three_words && suits_format(op, format))
-            served[f / 64] |= (uint64_t)1 << f % 64;
-        else
-            others |= !three_words;
-    }
-    if (!others || !(served[0] | served[1]))
-        return imm_bool(b, served[0] | served[1]);
-    rf_val format = VIEW_FIELD(&op->texture, format);
-    rf_val low = rf_imm(b, RF_I64, served[0]), high = rf_imm(b, RF_I64, served[1]);
+    rf_builder *b = view->b;
+    rf_val format = VIEW_FIELD(view, format);
+    rf_val low = rf_imm(b, RF_I64, set[0]), high = rf_imm(b, RF_I64, set[1]);
     rf_val half = rf_select(b, INT_OP(b, ult, format, 64), low, high);
     rf_val bit = rf_u2u(b, RF_I64, INT_OP(b, iand, format, 63));
     return INT_OP(b, ine, INT_OP(b, iand, rf_ushr(b, half, bit), 1), 0);
+}
+
+static rf_val view_is_served(const descriptor *view, const format_sets *sets)
+{
+    rf_builder *b = view->b;
+    const bool some = sets->suited[0] || sets->suited[1], others = sets->left_over[0] || sets->left_over[1];
+    if (!some || !others)
+        return imm_bool(b, some);
+    rf_val served = has_image(view);
+    return sets->all_suit ? served : rf_iand(b, served, has_format_in(view, sets->suited));
 }
 
 /* Any other border colour is in a table whose address only a graphics driver can set. The descriptor's last two bits
@@ -100,28 +120,32 @@ static rf_val sampler_is_served(const descriptor *sampler)
 /* ---- The three ways to choose ---- */
 
 /* For the device, whose textures have one copy that both ways can reach. It has no image with samples. */
-static rf_val serves_on_device(const pass_texture_hardware *hardware, const texture_op *op)
+static rf_val serves_on_device(texture_op *op)
 {
-    (void)hardware;
     rf_builder *b = op->texture.b;
     if (!fits_instruction(op) || rf_kind_describe(op->texture.binding->kind)->is_multisampled)
         return imm_bool(b, false);
-    rf_val served = format_is_served(op);
-    served = rf_iand(b, served, has_image(&op->texture));
-    return op->args.sampler ? rf_iand(b, served, sampler_is_served(&op->sampler)) : served;
+    const format_sets sets = sort_formats(op);
+    const rf_val by_view = view_is_served(&op->texture, &sets);
+    const rf_val by_sampler = op->args.sampler ? sampler_is_served(&op->sampler) : imm_bool(b, true);
+    /* So one odd texture in a heap does not bring the code for all the heap's formats. */
+    if (known_to_be(b, by_sampler, true)) {
+        binding_facts *narrowed = rf_memdup(ir_builder_module(b)->job, op->texture.facts, sizeof *narrowed);
+        memcpy(narrowed->formats, sets.left_over, sizeof narrowed->formats);
+        op->texture.facts = narrowed;
+    }
+    return rf_iand(b, by_view, by_sampler);
 }
 
 /* For a program that supplies an image for every texture. */
-static rf_val serves_always(const pass_texture_hardware *hardware, const texture_op *op)
+static rf_val serves_always(texture_op *op)
 {
-    (void)hardware;
     return imm_bool(op->texture.b, fits_instruction(op));
 }
 
 /* For one that must supply linear memory too, so that an image is a second copy, which may only be read. */
-static rf_val serves_reads(const pass_texture_hardware *hardware, const texture_op *op)
+static rf_val serves_reads(texture_op *op)
 {
-    (void)hardware;
     if (!fits_instruction(op) || op->texture.binding->reg_class != RF_CLASS_SRV)
         return imm_bool(op->texture.b, false);
     return has_image(&op->texture);

@@ -487,9 +487,8 @@ TEST(buffer_access_agrees_with_the_interpreter)
 }
 
 /* Known only at run time, so that both ways are generated. */
-static rf_val serves_odd_widths(const pass_texture_hardware *hardware, const texture_op *op)
+static rf_val serves_odd_widths(texture_op *op)
 {
-    (void)hardware;
     rf_builder *b = op->texture.b;
     if (op->op == RF_OP_tex_lod || op->args.bias) /* these have been given gradients, which they cannot keep */
         return imm_bool(b, false);

@@ -336,6 +336,27 @@ JOB_TEST(one_op_without_an_instruction_keeps_the_whole_kernel_linear)
     }
 }
 
+/* The program supplies linear memory for the raw gather anyway, so an image is an offer. */
+JOB_TEST(beside_such_an_op_a_sample_takes_an_image_where_there_is_one)
+{
+    kernel k = {RF_KIND_2D, test_begin_kernel(THREADS, 1, 1)};
+    rf_val id = test_thread_id(k.b), x = rf_u2f(k.b, RF_F32, id), out = test_buffer_handle(k.b, 0);
+    rf_tex_args args = {new_handle(&k, RF_CLASS_SRV, k.kind, 0, RF_F32), .coord = {x, x}};
+    args.sampler = new_handle(&k, RF_CLASS_SAMPLER, RF_KIND_SAMPLER, 0, RF_VOID);
+    rf_val place = rf_tex_gather_raw(k.b, &args, RF_WITH(.type = RF_I32));
+    args.level = x;
+    test_store(k.b, out, place, rf_tex_sample(k.b, &args, RF_WITH(.type = RF_F32)));
+    rf_blob *text;
+    rf_error error;
+    const rf_compile_desc *desc = RF_DESC(rf_compile_desc, .target = RF_TARGET_AMDGCN, .assembly = true);
+    CHECK_OK(rf_compile(test_own_shader(job, test_end_kernel(k.b)), desc, &text, &error), error);
+    const char *code = rf_strndup(job, text->data, text->size);
+    rf_blob_destroy(text);
+    assert_non_null(strstr(code, "linear memory, or an SRV's image descriptor where it has one"));
+    assert_non_null(strstr(code, "image_sample_l"));
+    assert_null(strstr(code, "image_gather"));
+}
+
 /* ---- The results ---- */
 
 static rf_resource *new_texture(rf_job *job, rf_device *device, rf_kind kind, bool integers)

@@ -207,3 +207,36 @@ JOB_TEST(instructions_and_generated_code_share_the_textures_of_a_heap)
         }
     }
 }
+
+/* The sampler suits the hardware, so the generated code is made for the one format that does not. */
+JOB_TEST(a_heap_may_hold_a_format_that_no_image_has)
+{
+    static const rf_format formats[] = {RF_FORMAT_R8G8B8A8_UNORM, RF_FORMAT_BC6H_UF16, RF_FORMAT_BC1_UNORM_SRGB};
+    rf_builder *b = test_begin_kernel(THREADS, 1, 1);
+    rf_val id = test_thread_id(b), x = rf_fmul(b, rf_u2f(b, RF_F32, id), rf_f32(b, 1.0 / THREADS));
+    rf_tex_args args = {from_heap(b, RF_CLASS_SRV, RF_KIND_2D, scramble(b, id, 1, 3)), .coord = {x, x}};
+    args.sampler = from_heap(b, RF_CLASS_SAMPLER, RF_KIND_SAMPLER, rf_u32(b, 0));
+    args.level = rf_f32(b, 1);
+    const rf_val texel = rf_tex_sample(b, &args, RF_WITH(.type = RF_F32));
+    test_store(b, test_buffer_handle(b, 0), id, texel + 1);
+    const rf_shader *shader = test_own_shader(job, test_end_kernel(b));
+    rf_device *devices[] = {test_open_device(job, "ref"), open_model(job, "gfx1100")};
+    const void *results[2];
+    for (size_t d = 0; d < 2; d++) {
+        rf_heap *views = test_new_heap(job, devices[d], false), *samplers = test_new_heap(job, devices[d], true);
+        for (uint32_t i = 0; i < RF_COUNT(formats); i++) {
+            const rf_resource_desc desc = {
+                .kind = RF_KIND_2D, .format = formats[i], .width = 24, .height = 8, .mips = 2};
+            OK(rf_heap_write(views, i, RF_CLASS_SRV, RF_DESC(rf_view, random_texture(job, devices[d], desc, i)),
+                             &error));
+        }
+        OK(rf_heap_write_sampler(samplers, 0, RF_DESC(rf_sampler, .max_lod = 9), &error));
+        rf_bindings *bindings = test_new_bindings(job, devices[d]);
+        rf_resource *out = test_new_buffer(job, devices[d], NULL, THREADS * sizeof(float));
+        test_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, out));
+        OK(rf_bind_heaps(bindings, views, samplers, &error));
+        test_run_pipeline(test_new_pipeline(job, devices[d], shader), bindings, 1);
+        results[d] = test_contents(job, out);
+    }
+    assert_memory_equal(results[0], results[1], THREADS * sizeof(float));
+}

@@ -106,7 +106,7 @@ static void find_steps(const texel_view *view, rf_val level, texel_mip *mip)
     rf_builder *b = view->b;
     const descriptor *d = view->descriptor;
     rf_val padding = VIEW_FIELD(d, hardware[VIEW_PADDING]);
-    rf_val padded = d->facts->all_images ? imm_bool(b, true) : INT_OP(b, ine, padding, 0);
+    rf_val padded = INT_OP(b, ine, padding, 0);
     rf_val row = rf_u2u(b, RF_I32, padding);
     if (level) {
         rf_val least = rf_u2u(b, RF_I32, INT_OP(b, ushr, padding, 32));
