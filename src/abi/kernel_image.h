@@ -15,7 +15,7 @@ enum {
 typedef struct kernel_layout {
     /* On a GPU. */
     uint32_t threads;    /* in a group, which is launched with one dimension */
-    uint32_t call_stack; /* bytes that each nested call may take; 0 without recursion, when the driver knows */
+    uint32_t call_stack; /* a thread's bytes; 0 without recursion. In PTX any other value: see targets/ptx/stack.h */
 
     /* On the CPU. */
     uint32_t shared_size, frames_size; /* bytes of scratch memory for each host thread */

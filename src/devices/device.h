@@ -55,15 +55,12 @@ typedef struct device_shader {
     const char *name; /* of its file; may be NULL */
 } device_shader;
 
-#define DEVICE_ANY_CALL_DEPTH UINT32_MAX
-
 /* One compute module on a device. It lasts as long as the job that create_kernel is given. */
 typedef struct device_kernel {
     rf_device *device;
     device_shader shader; /* after pass_select_entry */
     uint32_t wave_size;
     bool wave_size_is_asked;                    /* by the caller */
-    uint32_t call_depth;                        /* how deep its calls can nest, or DEVICE_ANY_CALL_DEPTH */
     void *state;                                /* the device's: its code, or the variants of that */
     const struct precompiled_code *precompiled; /* see gpu/precompiled.c */
 } device_kernel;

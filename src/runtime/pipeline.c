@@ -50,8 +50,7 @@ uint32_t pipeline_choose_wave_size(rf_job *job, const rf_pipeline *pipeline, con
     return shader_wave_size(job, device->name, has, &shader->module->entries.at[0].info, pipeline->wave_size);
 }
 
-device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader,
-                                      uint32_t call_depth)
+device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader)
 {
     device_kernel *kernel = RF_NEW(job, device_kernel, 1);
     *kernel = (device_kernel){
@@ -59,7 +58,6 @@ device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, 
         .shader = *shader,
         .wave_size = pipeline_choose_wave_size(job, pipeline, shader),
         .wave_size_is_asked = pipeline->wave_size != 0,
-        .call_depth = call_depth,
     };
     kernel->device->ops->create_kernel(job, kernel);
     return kernel;
@@ -81,7 +79,7 @@ void pipeline_build(rf_pipeline *pipeline, pipeline_builder *build, const device
 
 static void *build_compute(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader)
 {
-    return pipeline_create_kernel(job, pipeline, shader, DEVICE_ANY_CALL_DEPTH);
+    return pipeline_create_kernel(job, pipeline, shader);
 }
 
 typedef struct creation {

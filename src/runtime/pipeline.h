@@ -38,9 +38,8 @@ device_shader pipeline_shader(rf_job *job, const ir_module *module, const rf_roo
 /* The wave size with which the pipeline runs the shader. */
 uint32_t pipeline_choose_wave_size(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader);
 
-/* For a pipeline_builder, which may make any number. `call_depth` is as in device_kernel. */
-device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader,
-                                      uint32_t call_depth);
+/* For a pipeline_builder, which may make any number. */
+device_kernel *pipeline_create_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *shader);
 
 /* The last step of creation, once the device and the state are set. It copies the array. */
 void pipeline_build(rf_pipeline *pipeline, pipeline_builder *build, const device_shader *shaders, uint32_t count);

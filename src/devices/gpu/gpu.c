@@ -183,13 +183,6 @@ kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module 
     return image;
 }
 
-/* Every thread that the GPU can hold gets this much, so a ray pipeline's declared depth is worth knowing. */
-size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image)
-{
-    const size_t depth = RF_MIN(kernel->call_depth, (uint32_t)GPU_MAX_CALL_DEPTH);
-    return (depth + 2) * image->layout.call_stack;
-}
-
 void gpu_create_kernel(rf_job *job, device_kernel *kernel)
 {
     const gpu_device *gpu = kernel->device->state;

@@ -112,9 +112,6 @@ uint64_t gpu_memory_reserve(rf_job *job, gpu_memory *memory, uint64_t size);
 /* For a driver's `compile`: the image from the precompiled kernels, the disk cache or else the target. */
 kernel_image gpu_find_image(rf_job *job, const device_kernel *kernel, ir_module *module, const binding_facts *facts);
 
-/* The bytes of stack that a thread needs, or 0 where the driver can work that out. */
-size_t gpu_stack_size(const device_kernel *kernel, const kernel_image *image);
-
 /* The rest of device_ops. */
 void gpu_create_resource(rf_job *job, rf_resource *resource);
 void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size);

@@ -46,7 +46,7 @@ void *pixels_build(rf_job *job, const rf_pipeline *pipeline, const device_shader
     pass_pixels_to_compute(module, desc->target_formats);
     device_shader compute = pipeline_shader(job, module, pixel->root_signature);
     compute.stage = pixel->stage;
-    return pipeline_create_kernel(job, pipeline, &compute, DEVICE_ANY_CALL_DEPTH);
+    return pipeline_create_kernel(job, pipeline, &compute);
 }
 
 /* The shader's own ranges, and then one for each target. */

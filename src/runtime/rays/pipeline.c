@@ -5,17 +5,9 @@
 #include "passes/stages/ray_pipeline.h"
 #include "shader/ray_link.h"
 
-static uint32_t call_depth(const ray_program *program)
-{
-    for (uint32_t i = 0; i < program->group_count; i++)
-        if (program->groups[i].table == RAY_CALLABLE)
-            return program->max_recursion + RAY_MAX_CALL_DEPTH;
-    return program->max_recursion;
-}
-
 static void *build_kernel(rf_job *job, const rf_pipeline *pipeline, const device_shader *compute)
 {
-    return pipeline_create_kernel(job, pipeline, compute, call_depth(&pipeline->rays->program));
+    return pipeline_create_kernel(job, pipeline, compute);
 }
 
 static void *build_natively(rf_job *job, const rf_pipeline *pipeline, const device_shader *shaders)

@@ -2,6 +2,8 @@
  * nothing, so the frames that LLVM made are summed over the module's calls. */
 #include "targets/amdgcn/amdgcn.h"
 
+#include "targets/gpu/stack.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,40 +35,19 @@ static uint64_t *read_frames(const gpu_kernel *kernel, const char *assembly)
     return frames;
 }
 
-typedef struct call {
-    uint32_t caller, callee;
-} call;
-
-/* The call that is one too deep still gets its frame, in which it finds that out. */
-static uint64_t heaviest_chain(rf_job *job, const ir_module *module, const uint64_t *frames)
-{
-    const uint32_t count = module->functions.count;
-    RF_ARRAY(call) calls = {0};
-    for (uint32_t f = 0; f < count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
-            if (in->op == RF_OP_call)
-                RF_PUSH(job, &calls, (call){f, IR_ATTR(in, index)});
-    }
-    /* For each function, the heaviest chain from it with up to `depth` calls. */
-    uint64_t *chains = rf_memdup(job, frames, count * sizeof *frames), *shorter = RF_NEW(job, uint64_t, count);
-    for (uint32_t depth = 1; depth <= GPU_MAX_CALL_DEPTH + 1; depth++) {
-        memcpy(shorter, chains, count * sizeof *chains);
-        for (const call *c = calls.at; c < calls.at + calls.count; c++)
-            chains[c->caller] = RF_MAX(chains[c->caller], frames[c->caller] + shorter[c->callee]);
-    }
-    return chains[module->entries.at[0].function];
-}
-
 uint32_t amdgcn_stack_size(const gpu_kernel *kernel, const char *assembly)
 {
+    rf_job *job = kernel->u->job;
     const ir_module *module = kernel->module;
-    uint64_t *frames = read_frames(kernel, assembly), bounded = 0;
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        if (module->functions.at[f].nesting) {
-            bounded += module->functions.at[f].nesting * frames[f];
-            frames[f] = 0;
-        }
-    const uint64_t total = bounded + heaviest_chain(kernel->u->job, module, frames);
+    const uint64_t *frames = read_frames(kernel, assembly);
+    gpu_call_graph graph = {.kernel = module->entries.at[0].function};
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        RF_PUSH(job, &graph.frames, (gpu_frame){frames[f], fn->nesting});
+        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
+            if (in->op == RF_OP_call)
+                RF_PUSH(job, &graph.calls, (gpu_edge){f, IR_ATTR(in, index)});
+    }
+    const uint64_t total = gpu_measure_stack(job, &graph);
     return (uint32_t)RF_MIN(total, (uint64_t)UINT32_MAX);
 }
