@@ -95,13 +95,14 @@ typedef struct axis_taps {
     rf_val step;       /* from the first to the second */
     rf_val outside[2]; /* on the border, or over a cube's edge */
     rf_val weight[2];
-    rf_val blends; /* the second weight is not zero */
+    rf_val fraction; /* the second weight, in units of 1 / WEIGHT_ONE */
+    rf_val blends;   /* the second weight is not zero */
 } axis_taps;
 
 /* Two texels of the texture, as yet without their indices. */
 static axis_taps weigh_axis(rf_builder *b, rf_val fraction)
 {
-    axis_taps taps = {.blends = INT_OP(b, ine, fraction, 0)};
+    axis_taps taps = {.fraction = fraction, .blends = INT_OP(b, ine, fraction, 0)};
     taps.outside[0] = taps.outside[1] = imm_bool(b, false);
     taps.weight[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, fraction), 1.0 / WEIGHT_ONE);
     taps.weight[0] = FLOAT_ROP(b, fsub, 1, taps.weight[1]);
@@ -357,6 +358,35 @@ static void filter_tap(const void *context, rf_val which, rf_val sums[4])
     }
 }
 
+static bool can_filter_packed(const sampling *s)
+{
+    const bool averages_codes = s->in_quads && s->in_codes && known_to_be(s->b, averages(s), true);
+    return averages_codes && !s->cube && s->view.format->bytes == 4 && rf_format_channel(s->view.format, 0).bits == 8;
+}
+
+/* Texels of four bytes. A code times a weight fits 16 bits, so one product blends two channels of a row. The sums are
+ * exactly those of filter_tap. */
+static void filter_packed(const footprint *f, rf_val sums[4])
+{
+    const sampling *s = f->s;
+    rf_builder *b = s->b;
+    rf_val right = f->axes[0].fraction, left = INT_ROP(b, isub, WEIGHT_ONE, right);
+    for (uint32_t first = 0; first < 1u << s->view.dimensions; first += 2) {
+        rf_val weight = rf_f32(b, 1.0 / WEIGHT_ONE), blends[2], values[4];
+        for (unsigned axis = 1; axis < s->view.dimensions; axis++)
+            weight = rf_fmul(b, weight, f->axes[axis].weight[first >> axis & 1]);
+        for (unsigned odd = 0; odd < 2; odd++) {
+            rf_val part = rf_imul(b, bits_at(b, f->loaded[first][0], 8 * odd, 0x00ff00ff), left);
+            blends[odd] = int_mad(b, bits_at(b, f->loaded[first + 1][0], 8 * odd, 0x00ff00ff), right, part);
+        }
+        for (unsigned c = 0; c < 4; c++) {
+            const unsigned byte = rf_format_channel(s->view.format, c).shift / 8;
+            values[c] = rf_i2f(b, RF_F32, bits_at(b, blends[byte % 2], byte / 2 * 16, 0xffff));
+        }
+        accumulate(s, sums, values, weight, imm_bool(b, true));
+    }
+}
+
 static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
 {
     const sampling *s = context;
@@ -375,7 +405,10 @@ static void filter_pass(const void *context, rf_val pass, rf_val sums[4])
     rf_val all_taps = rf_u32(b, 1u << s->view.dimensions), taps = rf_select(b, s->linear, all_taps, rf_u32(b, 1));
     rf_val values[4];
     start_sums(s, values);
-    repeat(b, taps, s->view.format && s->op->sampler.facts->one_sampler, filter_tap, &f, values);
+    if (can_filter_packed(s))
+        filter_packed(&f, values);
+    else
+        repeat(b, taps, s->view.format && s->op->sampler.facts->one_sampler, filter_tap, &f, values);
     rf_val finer_weight = FLOAT_ROP(b, fsub, 1, s->level_fraction);
     rf_val weight = rf_select(b, INT_OP(b, ine, coarser, 0), s->level_fraction, finer_weight);
     accumulate(s, sums, values, weight, imm_bool(b, true));
