@@ -238,7 +238,7 @@ static cpu_shape alu_shape(const analysis *a, const ir_inst *in)
     else if (in->type == RF_I32)
         s = word_shape(a, in, s);
     s.nearby = true;
-    for (uint32_t i = 0; i < in->n_src; i++)
+    for (uint32_t i = in->op == RF_OP_select; i < in->n_src; i++)
         s.nearby &= a->out.values[in->src[i]].nearby || cpu_is_uniform(&a->out, in->src[i]);
     s.nearby &= s.stride + MOST_NEARBY_STRIDE <= 2 * MOST_NEARBY_STRIDE;
     return s;

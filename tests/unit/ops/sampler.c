@@ -24,7 +24,8 @@ typedef struct trial {
     rf_type type;
     uint32_t sizes[3]; /* of the first view */
     double tolerance;
-    bool plain; /* one format and one linear sampler, mostly: what engines have, and cpu has short ways for */
+    bool plain;   /* one format and one linear sampler, mostly: what engines have, and cpu has short ways for */
+    bool in_rows; /* plain, and lanes walk along the rows of one 2D texture */
 } trial;
 
 static uint32_t below(trial *r, uint32_t limit)
@@ -129,7 +130,7 @@ static const rf_format_info *plain_format(trial *r, bool may_compress)
     const rf_format_info *format;
     do
         format = random_format(r, may_compress);
-    while (rf_format_decompressed(format)->bytes != sizes[r->number % RF_COUNT(sizes)]);
+    while (rf_format_decompressed(format)->bytes != (r->in_rows ? 4 : sizes[r->number % RF_COUNT(sizes)]));
     return format;
 }
 
@@ -149,6 +150,8 @@ static void add_view(trial *r, rf_class reg_class, uint32_t reg, rf_kind kind)
         size[i] = i && faces == 6 ? size[0] : extents[below(r, RF_COUNT(extents))];
         if (r->plain && dimensions == 1 && one_in(r, 8))
             size[i] = RF_MAX_EXTENT;
+        if (r->in_rows && i == 0)
+            size[i] = 1 + below(r, 200);
         size[i] = format->is_compressed ? (uint32_t)rf_align_up(size[i], 4) : size[i];
         largest = RF_MAX(largest, size[i]);
     }
@@ -308,6 +311,28 @@ static rf_val random_value(trial *r)
     for (uint32_t i = 0; i < ROWS; i++)
         cells[i] = (uint64_t)((int64_t)test_random(&r->seed) >> below(r, 64));
     return value;
+}
+
+/* Forwards and backwards, from magnifying to well past half the size, and over the edges. */
+static void build_sampling_in_rows(trial *r)
+{
+    static const float scales[] = {1, 2, -1, -2, 0.5f, 0.37f, 1.9f, 2.1f};
+    rf_builder *b = r->t->b;
+    r->plain = r->in_rows = true;
+    r->op = one_in(r, 4) ? RF_OP_tex_gather : RF_OP_tex_sample;
+    r->kind = RF_KIND_2D;
+    r->type = RF_F32;
+    r->tolerance = 2e-5;
+    rf_tex_args args = {add_texture(r, RF_CLASS_SRV, false)};
+    args.sampler = add_sampler(r, false, false);
+    args.level = r->op == RF_OP_tex_sample ? rf_f32(b, -1) : RF_NONE;
+    const uint32_t run = 8u << below(r, 3);
+    const float scale = scales[below(r, RF_COUNT(scales))], width = (float)r->sizes[0];
+    const int first = (int)(between(r, -4, width + 4) / scale) - (int)run / 2;
+    rf_val column = INT_OP(b, iadd, INT_OP(b, urem, r->t->id, run), (uint32_t)first);
+    args.coord[0] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, column), scale / width);
+    args.coord[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, INT_OP(b, udiv, r->t->id, run)), between(r, 0.1f, 1));
+    table_output(r->t, in_some_lanes(r, &args, RF_WITH(.type = RF_F32)), 4);
 }
 
 static void build_texel_access(trial *r)
@@ -474,6 +499,11 @@ TEST(whole_footprints_agree_with_the_interpreter_and_stay_in_their_memory)
     test_lowered_quads = true;
     run_trials(build_plain_sampling, 900, 13);
     test_lowered_quads = false;
+}
+
+TEST(samples_along_rows_agree_with_the_interpreter_and_stay_in_their_memory)
+{
+    run_trials(build_sampling_in_rows, 45, 1);
 }
 
 TEST(texel_access_agrees_with_the_interpreter)

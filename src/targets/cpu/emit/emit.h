@@ -150,6 +150,9 @@ LLVMBasicBlockRef cpu_begin_if(const cpu_emitter *e, LLVMValueRef test, bool is_
 /* Goes to `done`, and has the builder go on in `next`. */
 void cpu_end_way(const cpu_emitter *e, LLVMBasicBlockRef done, LLVMBasicBlockRef next);
 
+/* At the start of a block: the value from whichever of two blocks came before it. */
+LLVMValueRef cpu_either(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second, LLVMBasicBlockRef ways[2]);
+
 /* for (i = first; i != end; i += step), which runs at least once. */
 typedef struct cpu_count {
     LLVMValueRef i;

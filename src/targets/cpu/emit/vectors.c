@@ -193,6 +193,13 @@ void cpu_end_way(const cpu_emitter *e, LLVMBasicBlockRef done, LLVMBasicBlockRef
     llvm_enter(e->u, next);
 }
 
+LLVMValueRef cpu_either(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second, LLVMBasicBlockRef ways[2])
+{
+    LLVMValueRef phi = llvm.BuildPhi(e->u->builder, llvm.TypeOf(first), "");
+    llvm.AddIncoming(phi, (LLVMValueRef[]){first, second}, ways, 2);
+    return phi;
+}
+
 cpu_count cpu_begin_count(const cpu_emitter *e, LLVMValueRef first)
 {
     const llvm_unit *u = e->u;

@@ -110,11 +110,8 @@ static void add_rare_way(cpu_emitter *e, const cpu_access *a, LLVMBasicBlockRef 
     load_any(e, a, true, scattered);
     ways[1] = llvm.GetInsertBlock(u->builder);
     cpu_end_way(e, done, done);
-    for (uint32_t k = 0; k < cpu_vector_count(a->ir.count, a->packed); k++) {
-        LLVMValueRef phi = llvm.BuildPhi(u->builder, llvm.TypeOf(values[k]), "");
-        llvm.AddIncoming(phi, (LLVMValueRef[]){values[k], scattered[k]}, ways, 2);
-        values[k] = phi;
-    }
+    for (uint32_t k = 0; k < cpu_vector_count(a->ir.count, a->packed); k++)
+        values[k] = cpu_either(e, values[k], scattered[k], ways);
 }
 
 static void load(cpu_emitter *e, const cpu_access *a, LLVMValueRef *values)
@@ -136,6 +133,7 @@ static void load(cpu_emitter *e, const cpu_access *a, LLVMValueRef *values)
     } else if (cpu_suits_window(e, a)) {
         otherwise = cpu_window_load(e, a, values);
     } else {
+        cpu_prefetch_scattered(e, a);
         load_any(e, a, false, values);
     }
     if (otherwise)

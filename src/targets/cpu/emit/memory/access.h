@@ -61,6 +61,14 @@ void cpu_strided_store(cpu_emitter *e, const cpu_access *a, LLVMValueRef live, c
 /* For a strided load, with these addresses for its runs. */
 void cpu_prefetch(cpu_emitter *e, const cpu_access *a, const LLVMValueRef *starts);
 
+/* For scattered lanes that are likely to be close. */
+void cpu_prefetch_scattered(cpu_emitter *e, const cpu_access *a);
+
+/* Its parts: whether no load from this base has asked before, whether a lane is to fetch, and its fetching. */
+bool cpu_is_first_to_fetch(cpu_emitter *e, rf_val base);
+bool cpu_fetches_for_lane(uint32_t lane, uint32_t bytes);
+void cpu_prefetch_texels(const cpu_emitter *e, LLVMValueRef pointer, uint32_t bytes);
+
 /* ---- scatter.c ---- */
 
 /* Whether one more access may be expanded in place, which is then counted. */

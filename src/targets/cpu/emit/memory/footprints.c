@@ -1,9 +1,7 @@
 /* The sampler's own loads, which do without gather instructions. For texel_quad, a lane loads the two texels of a row
  * at once. Where the two are not
  * neighbours, as at the seam of a texture that wraps, the wave first makes copies in which they are. */
-#include "targets/cpu/emit/memory/access.h"
-
-enum { BASE, OFFSET, ENABLE, RIGHT, DOWN }; /* the operands */
+#include "targets/cpu/emit/memory/footprints.h"
 
 /* x86 builds a vector from cells of 16 bytes. The largest pair has two. */
 enum { CELL_BYTES = 16, MOST_CELLS = 2, COPY_BYTES = MOST_CELLS * CELL_BYTES };
@@ -13,29 +11,29 @@ typedef struct places {
     LLVMValueRef base, offsets, down;
 } places;
 
-typedef struct quad {
-    const rf_val *src;
-    uint32_t texel_bytes, row_words, rows;
-    bool double_cells;                 /* a pair of 32 bytes is one load */
+typedef struct lane_loader {
+    const cpu_quad *q;
+    bool double_cells; /* a pair of 32 bytes is one load */
+    bool prefetches;
     LLVMValueRef bases[2], offsets[2]; /* of each row */
-} quad;
+} lane_loader;
 
-static LLVMValueRef lefts_of(cpu_emitter *e, const quad *q)
+static LLVMValueRef lefts_of(cpu_emitter *e, const cpu_quad *q)
 {
-    LLVMValueRef bases = cpu_get_vector(e, q->src[BASE]), offsets = cpu_get_vector(e, q->src[OFFSET]);
+    LLVMValueRef bases = cpu_get_vector(e, q->src[QUAD_BASE]), offsets = cpu_get_vector(e, q->src[QUAD_OFFSET]);
     return llvm_binary(e->u, LLVMAdd, bases, llvm_cast(e->u, LLVMZExt, offsets, llvm.TypeOf(bases)));
 }
 
 /* The loop is scalar, so it costs the code around it no vector registers. */
-static places copy_texels(cpu_emitter *e, const quad *q)
+static places copy_texels(cpu_emitter *e, const cpu_quad *q)
 {
     const llvm_unit *u = e->u;
-    LLVMValueRef live = cpu_to_bools(e, cpu_mask_and(e, e->mask, cpu_get_vector(e, q->src[ENABLE])));
+    LLVMValueRef live = cpu_to_bools(e, cpu_mask_and(e, e->mask, cpu_get_vector(e, q->src[QUAD_ENABLE])));
     LLVMValueRef zeros = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
     LLVMValueRef lefts = cpu_spill(e, CPU_SPILL_BASES, llvm_select(u, live, lefts_of(e, q), zeros));
     LLVMValueRef copies = cpu_spill(e, CPU_SPILL_VALUES, NULL), steps[2];
     for (unsigned i = 0; i < 2; i++) {
-        LLVMValueRef step = cpu_get_vector(e, q->src[RIGHT + i]);
+        LLVMValueRef step = cpu_get_vector(e, q->src[QUAD_RIGHT + i]);
         steps[i] = cpu_spill(e, i ? CPU_SPILL_EXPECTED : CPU_SPILL_OFFSETS,
                              llvm_select(u, live, step, llvm.ConstNull(llvm.TypeOf(step))));
     }
@@ -51,32 +49,35 @@ static places copy_texels(cpu_emitter *e, const quad *q)
         llvm_write(u, value, llvm_offset(u, own, llvm_i32(u, tap / 2 * COPY_BYTES + tap % 2 * q->texel_bytes)), 1);
     }
     cpu_end_count(e, loop, 1, llvm_i32(u, e->width));
-    const bool one_down = cpu_is_uniform(&e->shapes, q->src[DOWN]);
+    const bool one_down = cpu_is_uniform(&e->shapes, q->src[QUAD_DOWN]);
     LLVMValueRef down = llvm_int(u, one_down ? u->types[RF_I32] : cpu_vector_type(e, RF_I32), COPY_BYTES);
     return (places){copies, cpu_ramp(e, e->width, 2 * COPY_BYTES), down};
 }
 
-static LLVMValueRef either(const cpu_emitter *e, LLVMValueRef first, LLVMValueRef second, LLVMBasicBlockRef ways[2])
+bool cpu_quad_has_one_texture(const cpu_emitter *e, const cpu_quad *q)
 {
-    LLVMValueRef phi = llvm.BuildPhi(e->u->builder, llvm.TypeOf(first), "");
-    llvm.AddIncoming(phi, (LLVMValueRef[]){first, second}, ways, 2);
-    return phi;
+    return cpu_is_uniform(&e->shapes, q->src[QUAD_BASE]) && cpu_is_uniform(&e->shapes, q->src[QUAD_ENABLE]);
 }
 
-/* With one texture that is enabled, even the offsets of inactive lanes are good. */
-static places find_pairs(cpu_emitter *e, const quad *q)
+LLVMValueRef cpu_quad_is_direct(cpu_emitter *e, const cpu_quad *q)
 {
     const llvm_unit *u = e->u;
-    if (!cpu_is_uniform(&e->shapes, q->src[BASE]) || !cpu_is_uniform(&e->shapes, q->src[ENABLE]))
-        return copy_texels(e, q);
-    places direct = {.base = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[BASE]), u->pointer)};
-    direct.offsets = cpu_get_vector(e, q->src[OFFSET]);
-    direct.down = cpu_get(e, q->src[DOWN]);
-    LLVMValueRef right = cpu_get(e, q->src[RIGHT]);
+    LLVMValueRef right = cpu_get(e, q->src[QUAD_RIGHT]);
     LLVMValueRef beside = llvm_compare(u, LLVMIntEQ, right, llvm_int(u, llvm.TypeOf(right), q->texel_bytes));
     if (llvm_lanes(llvm.TypeOf(beside)))
         beside = cpu_all(e, cpu_to_mask(e, beside));
-    LLVMValueRef test = llvm_binary(u, LLVMAnd, beside, cpu_get(e, q->src[ENABLE]));
+    return llvm_binary(u, LLVMAnd, beside, cpu_get(e, q->src[QUAD_ENABLE]));
+}
+
+static places find_pairs(cpu_emitter *e, const cpu_quad *q)
+{
+    const llvm_unit *u = e->u;
+    if (!cpu_quad_has_one_texture(e, q))
+        return copy_texels(e, q);
+    places direct = {.base = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[QUAD_BASE]), u->pointer)};
+    direct.offsets = cpu_get_vector(e, q->src[QUAD_OFFSET]);
+    direct.down = cpu_get(e, q->src[QUAD_DOWN]);
+    LLVMValueRef test = cpu_quad_is_direct(e, q);
     if (test == llvm_constant(u, RF_BOOL, 1))
         return direct;
     cpu_anchor_values(e);
@@ -86,9 +87,9 @@ static places find_pairs(cpu_emitter *e, const quad *q)
     const places copied = copy_texels(e, q);
     ways[1] = llvm.GetInsertBlock(u->builder);
     cpu_end_way(e, done, done);
-    direct.base = either(e, direct.base, copied.base, ways);
-    direct.offsets = either(e, direct.offsets, copied.offsets, ways);
-    direct.down = either(e, direct.down, copied.down, ways);
+    direct.base = cpu_either(e, direct.base, copied.base, ways);
+    direct.offsets = cpu_either(e, direct.offsets, copied.offsets, ways);
+    direct.down = cpu_either(e, direct.down, copied.down, ways);
     return direct;
 }
 
@@ -105,37 +106,27 @@ static LLVMValueRef lane_of(const cpu_emitter *e, LLVMValueRef words, uint32_t l
                     : llvm_binary(u, LLVMAnd, pair, llvm_int(u, whole, UINT32_MAX));
 }
 
-static void find_lane(const cpu_emitter *e, const quad *q, uint32_t lane, LLVMValueRef pointers[2])
+static void find_lane(const cpu_emitter *e, const lane_loader *l, uint32_t lane, LLVMValueRef pointers[2])
 {
     LLVMValueRef offset = NULL;
-    for (uint32_t row = 0; row < q->rows; row++) {
-        if (!row || q->offsets[row] != q->offsets[0])
-            offset = lane_of(e, q->offsets[row], lane);
-        pointers[row] = llvm_offset(e->u, q->bases[row], offset);
+    for (uint32_t row = 0; row < l->q->rows; row++) {
+        if (!row || l->offsets[row] != l->offsets[0])
+            offset = lane_of(e, l->offsets[row], lane);
+        pointers[row] = llvm_offset(e->u, l->bases[row], offset);
+        if (l->prefetches && cpu_fetches_for_lane(lane, l->q->texel_bytes))
+            cpu_prefetch_texels(e, pointers[row], l->q->texel_bytes);
     }
-}
-
-/* Later groups lie further along x, and mostly so do their texels. A wave touches several rows in short bursts, which
- * the processor's own prefetcher follows badly. Small texels gain nothing. */
-static void prefetch(const cpu_emitter *e, const quad *q, uint32_t lane, LLVMValueRef pointer)
-{
-    enum { TEXELS_AHEAD = 32, LEAST_BYTES = 8, HALF_A_LINE = 32 /* so that none is missed at half the size */ };
-    const llvm_unit *u = e->u;
-    if (q->texel_bytes < LEAST_BYTES || lane * q->texel_bytes % HALF_A_LINE >= q->texel_bytes)
-        return;
-    LLVMTypeRef type = u->pointer;
-    LLVMValueRef line = llvm_offset(u, pointer, llvm_i32(u, TEXELS_AHEAD * q->texel_bytes));
-    LLVMValueRef args[] = {line, llvm_i32(u, 0), llvm_i32(u, 3), llvm_i32(u, 1)}; /* to read, to keep, data */
-    llvm_intrinsic(u, "llvm.prefetch", &type, 1, args, 4);
 }
 
 /* Puts one lane's pair, or a part of it, into a cell. Two words come as a double, which x86 loads straight into either
  * half of a register. */
-static LLVMValueRef fill_cell(const cpu_emitter *e, const quad *q, LLVMValueRef cell, uint32_t slot, LLVMValueRef from)
+static LLVMValueRef fill_cell(const cpu_emitter *e, const lane_loader *l, LLVMValueRef cell, uint32_t slot,
+                              LLVMValueRef from)
 {
+    const cpu_quad *q = l->q;
     const llvm_unit *u = e->u;
     if (q->row_words >= 4)
-        return llvm_read(u, llvm.VectorType(u->types[RF_F32], q->double_cells ? 8 : 4), from, 1);
+        return llvm_read(u, llvm.VectorType(u->types[RF_F32], l->double_cells ? 8 : 4), from, 1);
     const rf_type piece = q->texel_bytes == 1 ? RF_I16 : q->texel_bytes == 2 ? RF_I32 : RF_F64;
     if (!cell)
         cell = llvm.ConstNull(llvm.VectorType(u->types[piece], CELL_BYTES / ir_bytes(piece)));
@@ -144,7 +135,7 @@ static LLVMValueRef fill_cell(const cpu_emitter *e, const quad *q, LLVMValueRef 
 }
 
 /* The last 16 bytes of a pair may overlap the first. */
-static uint32_t first_word(const quad *q, uint32_t part)
+static uint32_t first_word(const cpu_quad *q, uint32_t part)
 {
     return part ? q->row_words - 4 : 0;
 }
@@ -167,25 +158,25 @@ static void split_double_cells(const cpu_emitter *e, LLVMValueRef *cells, uint32
 }
 
 /* Vector `which` of each row and part. Its cell c has lanes from 4c on, so no word has to leave its cell later. */
-static void load_vectors(const cpu_emitter *e, const quad *q, uint32_t which, LLVMValueRef vectors[2][MOST_CELLS][4])
+static void load_vectors(const cpu_emitter *e, const lane_loader *l, uint32_t which,
+                         LLVMValueRef vectors[2][MOST_CELLS][4])
 {
+    const cpu_quad *q = l->q;
     const llvm_unit *u = e->u;
-    const uint32_t slots = 4 / RF_MIN(q->row_words, 4u), parts = q->double_cells ? 1 : (q->row_words + 3) / 4;
+    const uint32_t slots = 4 / RF_MIN(q->row_words, 4u), parts = l->double_cells ? 1 : (q->row_words + 3) / 4;
     LLVMValueRef cells[2][MOST_CELLS][CPU_MAX_WIDTH / 4] = {0};
     for (uint32_t i = 0; i < e->width / 4 * slots; i++) {
         const uint32_t cell = i / slots, slot = i % slots, lane = 4 * cell + which * slots + slot;
         LLVMValueRef pointers[2];
-        find_lane(e, q, lane, pointers);
+        find_lane(e, l, lane, pointers);
         for (uint32_t k = 0; k < q->rows * parts; k++) {
             LLVMValueRef from = llvm_offset(u, pointers[k / parts], llvm_i32(u, 4 * first_word(q, k % parts)));
             LLVMValueRef *filled = &cells[k / parts][k % parts][cell];
-            *filled = fill_cell(e, q, *filled, slot, from);
+            *filled = fill_cell(e, l, *filled, slot, from);
         }
-        for (uint32_t row = 0; row < q->rows; row++)
-            prefetch(e, q, lane, pointers[row]);
     }
     for (uint32_t k = 0; k < q->rows * parts; k++) {
-        if (q->double_cells)
+        if (l->double_cells)
             split_double_cells(e, cells[k][0], which, vectors[k]);
         else
             vectors[k / parts][k % parts][which] = join_cells(e, cells[k / parts][k % parts], e->width);
@@ -208,38 +199,58 @@ static void sort_words(const cpu_emitter *e, uint32_t count, LLVMValueRef vector
     }
 }
 
-void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in)
+static lane_loader begin_lanes(cpu_emitter *e, const cpu_quad *q)
 {
-    const uint32_t count = IR_ATTR(in, count), bytes = IR_ATTR(in, index), row_words = (bytes + 1) / 2;
-    quad q = {.src = in->src, .texel_bytes = bytes, .row_words = row_words, .rows = count > row_words ? 2 : 1};
-    q.double_cells = row_words == 8 && e->plan->arch->lanes == 16;
-    const places found = find_pairs(e, &q);
-    q.bases[0] = q.bases[1] = found.base;
-    q.offsets[0] = q.offsets[1] = found.offsets;
-    if (llvm_lanes(llvm.TypeOf(found.down)))
-        q.offsets[1] = llvm_binary(e->u, LLVMAdd, found.offsets, found.down);
+    const places found = find_pairs(e, q);
+    lane_loader l = {.q = q, .bases = {found.base, found.base}, .offsets = {found.offsets, found.offsets}};
+    l.double_cells = q->row_words == 8 && e->plan->arch->lanes == 16;
+    const bool one_down = !llvm_lanes(llvm.TypeOf(found.down));
+    if (one_down)
+        l.bases[1] = llvm_offset(e->u, found.base, found.down);
     else
-        q.bases[1] = llvm_offset(e->u, found.base, found.down);
-    const uint32_t words = RF_MIN(row_words, 4u);
+        l.offsets[1] = llvm_binary(e->u, LLVMAdd, found.offsets, found.down);
+    /* The samples of one mip are mostly close to each other. */
+    l.prefetches = !one_down || cpu_is_first_to_fetch(e, q->src[QUAD_BASE]);
+    return l;
+}
+
+static void load_lane_by_lane(cpu_emitter *e, const cpu_quad *q, LLVMValueRef *values)
+{
+    const lane_loader l = begin_lanes(e, q);
+    const uint32_t words = RF_MIN(q->row_words, 4u);
     LLVMValueRef vectors[2][MOST_CELLS][4] = {0};
     for (uint32_t which = 0; which < words; which++)
-        load_vectors(e, &q, which, vectors);
-    for (uint32_t k = 0; k < count; k++) {
-        const uint32_t word = k % row_words, part = word / 4;
-        LLVMValueRef *sorted = vectors[k / row_words][part];
+        load_vectors(e, &l, which, vectors);
+    for (uint32_t k = 0; k < q->count; k++) {
+        const uint32_t word = k % q->row_words, part = word / 4;
+        LLVMValueRef *sorted = vectors[k / q->row_words][part];
         if (word % 4 == 0)
             sort_words(e, words, sorted);
-        LLVMValueRef value =
-            llvm_cast(e->u, LLVMBitCast, sorted[word - first_word(&q, part)], cpu_vector_type(e, RF_I32));
+        values[k] = llvm_cast(e->u, LLVMBitCast, sorted[word - first_word(q, part)], cpu_vector_type(e, RF_I32));
+    }
+}
+
+void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in)
+{
+    cpu_quad q = {.src = in->src, .texel_bytes = IR_ATTR(in, index), .count = IR_ATTR(in, count)};
+    q.row_words = (q.texel_bytes + 1) / 2;
+    q.rows = q.count > q.row_words ? 2 : 1;
+    LLVMValueRef values[CPU_MAX_WORDS];
+    const uint32_t run = cpu_quad_run(e, &q);
+    if (run)
+        cpu_quad_by_runs(e, &q, run, values);
+    else
+        load_lane_by_lane(e, &q, values);
+    for (uint32_t k = 0; k < q.count; k++) {
         if (cpu_is_uniform(&e->shapes, e->at))
-            value = llvm.BuildExtractElement(e->u->builder, value, llvm_i32(e->u, 0), "");
-        cpu_set(e, e->at + k, value);
+            values[k] = llvm.BuildExtractElement(e->u->builder, values[k], llvm_i32(e->u, 0), "");
+        cpu_set(e, e->at + k, values[k]);
     }
 }
 
 void cpu_emit_pick_word(cpu_emitter *e, const ir_inst *in)
 {
-    enum { INDEX = 2, WORDS = 16 };
+    enum { BASE, OFFSET, INDEX, WORDS = 16 };
     const llvm_unit *u = e->u;
     const bool one_base = cpu_is_uniform(&e->shapes, in->src[BASE]);
     LLVMValueRef base = cpu_get(e, in->src[BASE]), index = cpu_get_vector(e, in->src[INDEX]), word;
