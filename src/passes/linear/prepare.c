@@ -48,18 +48,19 @@ bool pass_prepare_ops(ir_module *module, const pass_target *target)
     return lower_denormals(module, target->flush_mode);
 }
 
-static bool is_opaque_true(const ir_inst *in)
+/* The scopes now say all that opaque_true stood for, and the emitters keep them as they are. Only a pixel shader has
+ * helpers, and its own pass has left no is_helper. */
+static bool is_known_by_now(const ir_inst *in)
 {
-    return in->op == RF_OP_opaque_true;
+    return in->op == RF_OP_opaque_true || in->op == RF_OP_is_helper;
 }
 
-/* The scopes now say all that it stood for, and the emitters keep them as they are. */
-static bool lower_opaque_true(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
+static bool lower_known(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     (void)src;
-    if (!is_opaque_true(in))
+    if (!is_known_by_now(in))
         return false;
-    *out = imm_bool(r->b, true);
+    *out = imm_bool(r->b, in->op == RF_OP_opaque_true);
     return true;
 }
 
@@ -70,6 +71,6 @@ void pass_prepare_lanes(ir_module *module, pass_lanes lanes)
     if (lanes.lay_out_variables)
         lanes.lay_out_variables(module, lanes.wave_size);
     pass_lower_variables(module, lanes.interleaved);
-    if (ir_module_has(module, is_opaque_true))
-        ir_rewrite_module(module, lower_opaque_true, NULL);
+    if (ir_module_has(module, is_known_by_now))
+        ir_rewrite_module(module, lower_known, NULL);
 }

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from conftest import COMMAND, ROOT, TESTS, need_device, need_dxc, run
-from package import DEVICES, rf
+from package import DEVICES, kernel, rf
 
 PASSES = TESTS / "shaders/pipeline_passes.dxil"
 
@@ -352,3 +352,12 @@ def test_precompiled_kernels_are_those_of_the_command(tmp_path):
         rf.Device("ref", kernels=kernels)
     with pytest.raises(rf.Error, match="compile_only"):
         rf.Device("ref").save_kernels()
+
+
+@pytest.mark.parametrize("name", [*DEVICES, "hip-model"])
+def test_a_compute_shader_has_no_helper_lanes(name):
+    need_device(name)
+    body = "%helper = is_helper\n%word = select %helper, 1, 2\n%out = handle @out, 0\nbuf_store %out, _, 0, %word"
+    out = np.zeros(1, np.uint32)
+    kernel("binding @out class=uav kind=raw_buffer", body).dispatch(1, {"u0": out}, device=name)
+    assert out[0] == 2
