@@ -1,53 +1,67 @@
 /* The stack of a recursive kernel. LLVM's own total leaves out the calls that close a cycle, and the hardware checks
- * nothing, so the frames that LLVM made are summed over the module's calls. */
-#include "targets/amdgcn/amdgcn.h"
-
+ * nothing, so the frames and the calls are read from the assembly. */
 #include "targets/gpu/stack.h"
+#include "base/map.h"
+#include "targets/amdgcn/amdgcn.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The index of the function that a symbol names. LLVM may have made copies of one, whose names have a suffix. */
-static uint32_t function_of(const gpu_kernel *kernel, const char *symbol)
+typedef struct reader {
+    const gpu_kernel *kernel;
+    gpu_call_graph graph;
+    rf_map numbers; /* the hash of a function's name to 1 + the index of its frame */
+} reader;
+
+/* LLVM may have made copies of a function, whose names have a suffix. */
+static uint32_t find_frame(reader *r, const char *name, size_t length)
 {
-    static const char callee[] = ".Lfunction_";
-    if (strncmp(symbol, callee, sizeof callee - 1) != 0)
-        return kernel->module->entries.at[0].function;
-    return (uint32_t)strtoul(symbol + sizeof callee - 1, NULL, 10);
+    static const char function[] = "function_", piece[] = "piece_";
+    rf_job *job = r->kernel->u->job;
+    uint32_t *number = rf_map_slot(job, &r->numbers, rf_hash_bytes(0, name, length));
+    if (*number)
+        return *number - 1;
+    gpu_frame frame = {.is_piece = !strncmp(name, piece, sizeof piece - 1)};
+    if (!strncmp(name, function, sizeof function - 1))
+        frame.nesting = r->kernel->module->functions.at[strtoul(name + sizeof function - 1, NULL, 10)].nesting;
+    *number = 1 + RF_PUSH(job, &r->graph.frames, frame);
+    return *number - 1;
 }
 
-/* Each function has a line such as ".set .Lfunction_1.private_seg_size, 48+max(.Lfunction_2.private_seg_size)". */
-static uint64_t *read_frames(const gpu_kernel *kernel, const char *assembly)
+/* Where the mark is in the line, or NULL. */
+static const char *find_mark(const char *line, const char *mark)
 {
-    static const char directive[] = "\t.set ", field[] = ".private_seg_size, ";
-    uint64_t *frames = RF_NEW(kernel->u->job, uint64_t, kernel->module->functions.count);
-    for (const char *at = assembly; (at = strstr(at, directive));) {
-        at += sizeof directive - 1;
-        const char *size = memmem(at, strcspn(at, "\n"), field, sizeof field - 1);
-        if (!size)
-            continue;
-        uint64_t *frame = &frames[function_of(kernel, at)];
-        const uint64_t bytes = strtoul(size + sizeof field - 1, NULL, 10);
-        *frame = RF_MAX(*frame, bytes);
-    }
-    for (uint32_t f = 0; f < kernel->module->functions.count && kernel->piece_depth; f++) /* any may have the pieces */
-        frames[f] = RF_MAX(frames[f], frames[kernel->module->entries.at[0].function]);
-    return frames;
+    return memmem(line, strcspn(line, "\n"), mark, strlen(mark));
 }
 
+/* The function whose name ends at `end`. */
+static uint32_t frame_before(reader *r, const char *end)
+{
+    const char *name = end;
+    while (name[-1] != ' ' && name[-1] != '\t')
+        name--;
+    return find_frame(r, name, (size_t)(end - name));
+}
+
+/* A function is ".type f,@function", code in which a call takes the address "g@rel32@lo", and then
+ * ".set .Lf.private_seg_size, 48+max(.Lg.private_seg_size)". A table's address makes a frame of no bytes. */
 uint32_t amdgcn_stack_size(const gpu_kernel *kernel, const char *assembly)
 {
+    static const char size_mark[] = ".private_seg_size, ";
     rf_job *job = kernel->u->job;
-    const ir_module *module = kernel->module;
-    const uint64_t *frames = read_frames(kernel, assembly);
-    gpu_call_graph graph = {.kernel = module->entries.at[0].function};
-    for (uint32_t f = 0; f < module->functions.count; f++) {
-        const ir_function *fn = &module->functions.at[f];
-        RF_PUSH(job, &graph.frames, (gpu_frame){frames[f], fn->nesting});
-        for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++)
-            if (in->op == RF_OP_call)
-                RF_PUSH(job, &graph.calls, (gpu_edge){f, IR_ATTR(in, index)});
+    reader r = {kernel};
+    uint32_t current = r.graph.kernel = find_frame(&r, kernel->name, strlen(kernel->name));
+    for (const char *line = assembly, *mark; line; line = strchr(line, '\n')) {
+        line++;
+        if ((mark = find_mark(line, ",@function"))) {
+            current = frame_before(&r, mark);
+        } else if ((mark = find_mark(line, "@rel32@lo"))) {
+            const uint32_t callee = frame_before(&r, mark);
+            RF_PUSH(job, &r.graph.calls, (gpu_edge){current, callee});
+        } else if ((mark = find_mark(line, size_mark))) {
+            r.graph.frames.at[current].bytes = strtoul(mark + sizeof size_mark - 1, NULL, 10);
+        }
     }
-    const uint64_t total = gpu_measure_stack(job, &graph);
+    const uint64_t total = gpu_measure_stack(job, &r.graph);
     return (uint32_t)RF_MIN(total, (uint64_t)UINT32_MAX);
 }

@@ -53,7 +53,6 @@ enum { WAY_END = UINT32_MAX >> 1 }; /* any other way is a jump's `index` */
 typedef struct called_piece {
     const gpu_piece *piece;
     gpu_border border;
-    uint32_t depth;
     LLVMValueRef function;
     LLVMTypeRef result;
     uint32_t slots[RF_F64 + 1]; /* by type: the field of the first */
@@ -504,8 +503,6 @@ static void call_piece(flow *f, const gpu_piece *piece)
 {
     gpu_emitter *e = f->e;
     called_piece called = {piece, gpu_find_border(f->e->pieces, piece)};
-    called.depth = 1 + (f->inside ? f->inside->depth : 0);
-    e->k->piece_depth = RF_MAX(e->k->piece_depth, called.depth);
     const gpu_border *border = &called.border;
     drop_constant_inputs(f, &called.border.inputs);
     lay_out_result(f, &called);

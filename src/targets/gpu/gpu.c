@@ -293,7 +293,6 @@ rf_text gpu_describe(const gpu_kernel *k, const char *comment)
 
 kernel_image gpu_image(const gpu_kernel *k, rf_text code, uint32_t call_stack)
 {
-    call_stack *= 1 + k->piece_depth;
     const kernel_layout layout = {.threads = k->threads, .call_stack = k->recursive ? call_stack : 0};
     return (kernel_image){.code = code.at, .size = code.count, .symbol = k->name, .layout = layout};
 }

@@ -19,7 +19,6 @@ typedef struct gpu_kernel {
     uint32_t threads;     /* in a group, which is launched with one dimension */
     uint32_t direct_size; /* of the second parameter: an rf_view_descriptor's room for each direct binding */
     uint32_t frame_size;  /* the most bytes of variables that one call has */
-    uint32_t piece_depth; /* how many more frames than one a call may have: see gpu/pieces.h */
     bool flush;           /* f32 denormals */
     bool flush_by_mode;   /* and it is the processor that does it: a model must set the host's mode */
     bool recursive;

@@ -85,8 +85,9 @@ def test_a_ray_pipeline_gets_the_stack_of_its_deepest_chain(hip, refract):
     assert 1024 <= stack < 16 << 10
 
 
-def recursive_shader(words):
+def recursive_shader(words, ballast=0):
     """A function with a local array of this many words, which calls itself as often as the buffer says."""
+    stores = "".join(f"  %v{i} = iadd %at, {4 * i}\n  store %local, %v{i}, %n\n" for i in range(ballast))
     callee = f"""variable @local space=local size={4 * words}
 function @down(%n:i32) -> i32 keep_call {{
   %local:ref = variable @local
@@ -99,7 +100,7 @@ function @down(%n:i32) -> i32 keep_call {{
     %kept:i32 = load %local, %below
     return %kept
   end
-  return %n
+{stores}  return %n
 }}
 """
     shader = SHADER.replace("entry @main", callee + "entry @main")
@@ -112,6 +113,16 @@ def test_other_recursion_gets_a_stack_for_the_deepest_call_that_is_allowed(hip, 
     assert callee_frame >= 400 and stated == kernel_frame + 65 * callee_frame
     assert f"stack {stated}\n" in hip()
     assert "bytes of stack a thread, which HIP refuses" in hip(status=None, fails="hipDeviceSetLimit")
+
+
+def test_the_pieces_of_a_huge_function_count_with_it(refract, tmp_path):
+    (tmp_path / "shader.rfir").write_text(recursive_shader(100, ballast=900))
+    text = refract("compile", "-t", "amdgcn", "-S", "shader.rfir").stdout
+    frames = {name: int(size) for name, size in re.findall(r"\.set (?:\.L)?(\w+)\.private_seg_size, (\d+)", text)}
+    pieces = [size for name, size in frames.items() if name.startswith("piece_")]
+    [callee] = [size for name, size in frames.items() if name.startswith("function_")]
+    assert len(pieces) > 1 and max(pieces) > 0
+    assert f"; {frames['rf_main'] + 65 * (callee + max(pieces))} bytes of stack" in text
 
 
 def test_a_stack_that_an_old_runtime_would_cut_is_refused(hip, monkeypatch, tmp_path):
