@@ -96,7 +96,9 @@ static uint32_t decode_channel(rf_channel channel, uint32_t code, int shared_exp
 
 static uint32_t encode_unorm(float x, uint32_t max)
 {
-    return RF_MIN((uint32_t)(clamp(x, 0, 1) * (float)max + 0.5f), max);
+    /* From 2^23 a float is whole already, and adding a half would round it to even. */
+    const float scaled = clamp(x, 0, 1) * (float)max;
+    return (uint32_t)(scaled < 0x1p23f ? scaled + 0.5f : scaled);
 }
 
 static const float SHARED_EXPONENT_MAX = 511 * 128;

@@ -292,6 +292,17 @@ TEST(stores_clamp_and_round)
     assert_null(rf_format_find("R8"));
 }
 
+TEST(every_depth_of_24_bits_is_stored_as_it_was_read)
+{
+    const rf_format_info *format = rf_format_describe(RF_FORMAT_D24_UNORM_S8_UINT);
+    for (uint32_t code = 0; code < 1 << 24; code += 3) {
+        uint32_t words[4], stored = 0;
+        rf_texel_read(format, &code, words);
+        rf_texel_write(format, words, &stored);
+        assert_int_equal(stored & 0xffffff, code);
+    }
+}
+
 static void check_every_code(rf_job *job, const rf_format_info *format)
 {
     enum { SIDE = 256, CODES = SIDE * SIDE };

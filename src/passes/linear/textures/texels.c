@@ -406,8 +406,11 @@ static rf_val encode_unorm(rf_builder *b, rf_val x, rf_val max)
 {
     rf_val unit = rf_fsat(b, x), scale = rf_i2f(b, RF_F32, max);
     rf_val code = scale_and_round(b, unit, scale, rf_f32(b, 0.5));
-    /* Only with 24 bits can the sum round up past the largest code. */
-    return known_to_be(b, INT_OP(b, ule, max, UINT16_MAX), true) ? code : rf_imin(b, code, max);
+    if (known_to_be(b, INT_OP(b, ule, max, UINT16_MAX), true))
+        return code;
+    /* From 2^23 a float is whole already, and adding a half would round it to even. */
+    rf_val whole = rf_f2i(b, RF_I32, rf_fmul(b, unit, scale));
+    return rf_select(b, INT_OP(b, ult, whole, 1 << 23), code, whole);
 }
 
 static rf_val linear_to_srgb(rf_builder *b, rf_val x)
