@@ -8,12 +8,12 @@
 
 #include "ir/emit.h"
 #include "passes/convert.h"
+#include "passes/polynomials.h"
 
 #include <float.h>
 #include <math.h>
 
 #define SIGN_BIT 0x80000000u
-#define LOG2_E_HIGH 0x1.715476p+0
 #define LOG2_E_LOW 1.925963e-8
 
 /* Adding this rounds a float below 2^22 to an integer, which is then in the sum's low bits. */
@@ -65,8 +65,7 @@ static rf_val at_least(rf_builder *b, rf_val x, double limit)
 /* 2^(fraction + n), for |fraction| <= 1/2 and n in the low bits of `rounded`. Two factors let it be a denormal. */
 static rf_val power_of_two(rf_builder *b, rf_val fraction, rf_val rounded)
 {
-    rf_val power = POLYNOMIAL(b, fraction, 1, 0.693147182f, 0.240226477f, 0.0555035956f, 0.00961849932f, 0.00133909704f,
-                              0.000153293106f);
+    rf_val power = POLYNOMIAL(b, fraction, EXP2_COEFFICIENTS);
     rf_val both = INT_OP(b, iadd, bits_of(b, rounded), 2 * 127), first = INT_OP(b, ushr, both, 1);
     power = rf_fmul(b, power, as_f32(b, INT_OP(b, ishl, first, 23)));
     return rf_fmul(b, power, as_f32(b, INT_OP(b, ishl, rf_isub(b, both, first), 23)));
@@ -91,14 +90,11 @@ static rf_val half_exp(rf_builder *b, rf_val size)
 
 static rf_val build_log2(rf_builder *b, rf_val x, bool denormals)
 {
-    enum { SQRT_HALF_BITS = 0x3f3504f3 };
     rf_val tiny = denormals ? FLOAT_OP(b, flt, x, FLT_MIN) : imm_bool(b, false);
     rf_val normal = rf_select(b, tiny, FLOAT_OP(b, fmul, x, 0x1p24), x), bits = bits_of(b, normal);
     rf_val exponent = INT_OP(b, ishr, INT_OP(b, isub, bits, SQRT_HALF_BITS), 23);
     rf_val f = FLOAT_OP(b, fsub, as_f32(b, rf_isub(b, bits, INT_OP(b, ishl, exponent, 23))), 1);
-    /* log2(1 + f) / f - LOG2_E_HIGH on [sqrt(1/2) - 1, sqrt(2) - 1] */
-    rf_val rest = POLYNOMIAL(b, f, 1.92000957e-08f, -0.721347332f, 0.480898231f, -0.36069867f, 0.28856954f,
-                             -0.239565969f, 0.204523623f, -0.191440627f, 0.186860666f, -0.109843537f);
+    rf_val rest = POLYNOMIAL(b, f, LOG2_COEFFICIENTS);
     rf_val whole = rf_i2f(b, RF_F32, rf_isub(b, exponent, zero_unless(b, tiny, rf_u32(b, 24))));
     rf_val result = rf_fadd(b, scale_and_add(b, f, LOG2_E_HIGH, rf_fmul(b, f, rest)), whole);
 

@@ -52,14 +52,14 @@ typedef struct bulk {
 
 static bulk measure(const ir_module *module)
 {
-    enum { EXTRA_WORD = 8 }; /* what transposing a component adds */
+    enum { EXTRA_WORD = 8 /* what transposing a component adds */, APPROXIMATION = 10 };
     bulk size = {0};
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             uint32_t words = in->op == RF_OP_global_store ? ir_get_access(fn, in, in->src).count : IR_ATTR(in, count);
             size.shuffles += words > 1 ? EXTRA_WORD * words : 0;
             size.samples |= in->op == RF_OP_texel_quad;
-            size.all++;
+            size.all += ir_is(in, IR_APPROX) ? APPROXIMATION : 1;
         }
     size.all += size.shuffles;
     return size;

@@ -163,7 +163,9 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
     const cpu_wave_needs needs = cpu_find_wave_needs(module, &as_written);
 
     const bool can_flush = RF_HOST_CAN_FLUSH && options->arch->gathers;
-    const pass_op_set native = {.has[RF_OP_pack_half] = options->arch->gathers};
+    pass_op_set native = {.has[RF_OP_pack_half] = options->arch->gathers};
+    const bool will_flush = can_flush && as_written.flush && !as_written.doubles;
+    native.has[RF_OP_fexp2] = native.has[RF_OP_flog2] = options->arch->mask_registers && will_flush;
     const pass_target target = {
         .facts = options->facts,
         .native = &native,

@@ -7,6 +7,7 @@
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { ROWS = 1 << 15, HALVES = 1 << 16 };
 
@@ -89,6 +90,33 @@ JOB_TEST(float_functions_are_within_their_bounds)
     table *t = table_begin(job, ROWS, RF_DENORMALS_PRESERVE);
     rf_val x = float_arguments(t, 1, &cells);
     check_functions(t, x, cells, RF_F32);
+}
+
+/* Some targets have code of their own for when denormals are flushed. */
+JOB_TEST(exp2_and_log2_on_cpu_do_not_change_with_flushing)
+{
+    table *tables[2];
+    uint64_t *cells;
+    for (int flushes = 0; flushes < 2; flushes++) {
+        table *t = tables[flushes] = table_begin(job, ROWS, flushes ? RF_DENORMALS_FLUSH : RF_DENORMALS_PRESERVE);
+        rf_val x = float_arguments(t, 1, &cells);
+        table_output(t, rf_fexp2(t->b, x), 1);
+        table_output(t, rf_flog2(t->b, x), 1);
+    }
+    for (const test_target *target = test_devices(); target->device; target++) {
+        if (strncmp(target->name, "cpu", 3) != 0)
+            continue;
+        const table_result kept = table_run(tables[0], target), flushed = table_run(tables[1], target);
+        for (uint32_t i = 0; i < 2 * ROWS; i++) {
+            const uint32_t row = i / 2, is_log = i % 2;
+            const float at = rf_bits_float((uint32_t)cells[row]);
+            double want = table_value(tables[0], &kept, is_log, row);
+            want = is_log && fabsf(at) < FLT_MIN ? -INFINITY : fabs(want) < FLT_MIN ? 0 : want;
+            const double got = table_value(tables[1], &flushed, is_log, row);
+            if (got != want && !(isnan(got) && isnan(want)))
+                fail_msg("%s: %s(%a) is %a, not %a", target->name, is_log ? "log2" : "exp2", at, got, want);
+        }
+    }
 }
 
 static rf_val every_half(table *t, rf_type type, uint64_t **cells)

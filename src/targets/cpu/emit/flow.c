@@ -11,6 +11,9 @@ enum { CHEAP_ARM = 12 };
 /* LLVM's time in a block grows faster than its length, so after this many ALU ops a poll starts another. */
 enum { LONGEST_BLOCK = 400 };
 
+/* How far to look for the loop that a parameter belongs to. */
+enum { MOST_SHARED_PARAMS = 64 };
+
 typedef struct scope {
     uint32_t at;
     unsigned op; /* RF_OP_nop for the function */
@@ -22,6 +25,7 @@ typedef struct scope {
     cpu_slot *values; /* its results or parameters */
     rf_val first;     /* of those; RF_NONE for the function's */
     rf_val *defaults; /* of a block that parks: for each result, RF_NONE or what it holds from the start */
+    rf_val *sharers;  /* and RF_NONE or the parameter of a loop inside that has the same slot */
     LLVMBasicBlockRef resume, end, head;
     LLVMValueRef dispatch; /* a uniform switch */
     bool in_arm, had_default;
@@ -30,7 +34,8 @@ typedef struct scope {
 typedef struct flow {
     cpu_emitter *e;
     RF_ARRAY(scope) open;
-    uint32_t *index;                      /* of each open scope, by position */
+    uint32_t *index;         /* of each open scope, by position */
+    const cpu_slot **shared; /* for a loop's parameter, NULL or the slot that it shares with a block's result */
     uint32_t *last_jumps, *earlier_jumps; /* to each scope, and before each jump to the same one; or 0 */
 } flow;
 
@@ -121,7 +126,9 @@ static void make_value_slots(const flow *f, scope *s, rf_val first, uint32_t cou
         LLVMTypeRef type = first ? cpu_type_of(e, first + k) : cpu_vector_type(e, e->fn->desc.results[k]);
         if (bundle)
             type = cpu_packed_type(e, e->fn->insts[first + k].type);
-        s->values[k] = cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
+        s->values[k] = f->shared[first + k] && first
+                           ? *f->shared[first + k]
+                           : cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
         if (s->op != RF_OP_loop)
             cpu_write_slot(e, &s->values[k], llvm.ConstNull(type));
     }
@@ -144,11 +151,11 @@ static void pass_values(const flow *f, const scope *to, const ir_inst *in, bool 
     LLVMValueRef *values = RF_NEW(e->u->job, LLVMValueRef, in->n_src);
     for (uint32_t k = 0; k < in->n_src; k++) {
         const cpu_slot *slot = &to->values[k];
-        const bool is_default = to->defaults && to->defaults[k] == in->src[k];
-        if (!slot->type || is_default || cpu_is_kept_in(e, in->src[k], slot))
+        const bool is_there = to->defaults && (to->defaults[k] == in->src[k] || to->sharers[k] == in->src[k]);
+        if (!slot->type || is_there || cpu_is_kept_in(e, in->src[k], slot))
             continue;
         values[k] = value_for_slot(e, to, in, k);
-        if (blend && e->mask)
+        if ((blend || (to->first && f->shared[to->first + k])) && e->mask)
             values[k] = llvm_select(e->u, cpu_to_bools(e, e->mask), values[k], cpu_read_slot(e, slot));
     }
     for (uint32_t k = 0; k < in->n_src; k++)
@@ -167,6 +174,32 @@ static void take_values(cpu_emitter *e, const scope *s, uint32_t count)
     }
 }
 
+static bool is_varying_float(const cpu_emitter *e, rf_val value)
+{
+    return ir_is_float(e->fn->insts[value].type) && e->shapes.values[value].run == 1;
+}
+
+/* Lanes that leave a loop with one of its parameters can leave that where it is, if the others go on under a mask. Then
+ * it needs one register and not two. */
+static void share_with_loops(const flow *f, const scope *s, uint32_t count)
+{
+    const cpu_emitter *e = f->e;
+    for (uint32_t at = f->last_jumps[s->at]; at; at = f->earlier_jumps[at])
+        for (uint32_t k = 0; k < count; k++) {
+            const rf_val param = e->fn->insts[at].src[k];
+            rf_val loop = param;
+            while (e->fn->insts[loop].op == RF_OP_result && param - loop < MOST_SHARED_PARAMS)
+                loop--;
+            const bool is_inner_loop = loop > s->at && e->fn->insts[loop].op == RF_OP_loop;
+            if (!is_inner_loop || s->sharers[k] || f->shared[param] || cpu_bundle_of(&e->bundles, param))
+                continue;
+            if (!is_varying_float(e, param) || !is_varying_float(e, s->first + k) || e->shapes.flow[at] & CPU_ONCE)
+                continue;
+            s->sharers[k] = param;
+            f->shared[param] = &s->values[k];
+        }
+}
+
 /* Each lane breaks once. So a result that some lanes get from before the block can be there from the start, and their
  * break has nothing to do. That is the whole of most `else` arms. */
 static void begin_block(flow *f)
@@ -179,11 +212,14 @@ static void begin_block(flow *f)
     if (!s->parks)
         return;
     s->defaults = RF_NEW(e->u->job, rf_val, count);
+    s->sharers = RF_NEW(e->u->job, rf_val, count);
+    if (!s->in_frame)
+        share_with_loops(f, s, count);
     for (uint32_t at = f->last_jumps[s->at]; at; at = f->earlier_jumps[at]) {
         const ir_inst *in = &e->fn->insts[at];
         for (uint32_t k = 0; k < count; k++) {
             const bool is_known = in->src[k] < s->at || e->fn->insts[in->src[k]].op == RF_OP_constant;
-            if (!is_known || s->defaults[k])
+            if (!is_known || s->defaults[k] || s->sharers[k])
                 continue;
             s->defaults[k] = in->src[k];
             cpu_write_slot(e, &s->values[k], value_for_slot(e, s, in, k));
@@ -205,9 +241,7 @@ static void fall_out(const flow *f, const scope *s)
  * a varying float is sure not to be read again after its last use. */
 static bool can_replace(const cpu_emitter *e, rf_val param, rf_val next)
 {
-    const bool is_varying_float = ir_is_float(e->fn->insts[param].type) && e->shapes.values[param].run == 1;
-    const bool is_plain = !cpu_bundle_of(&e->bundles, next);
-    return is_varying_float && is_plain && e->last_uses[param] <= next;
+    return is_varying_float(e, param) && !cpu_bundle_of(&e->bundles, next) && e->last_uses[param] <= next;
 }
 
 /* The parameters of a loop that spans turns, and whose lanes stay together, need no second place in the frame. */
@@ -484,6 +518,7 @@ static void list_jumps(flow *f)
 const cpu_slot *cpu_emit_body(cpu_emitter *e)
 {
     flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
+    f.shared = RF_NEW(e->u->job, const cpu_slot *, e->fn->n_insts);
     list_jumps(&f);
     make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
     uint32_t straight = 0;

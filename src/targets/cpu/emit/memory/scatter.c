@@ -87,31 +87,41 @@ typedef struct row_source {
     LLVMValueRef spilled;
 } row_source;
 
-static LLVMValueRef row_at(const cpu_emitter *e, const row_source *from, uint32_t lane, uint32_t first)
+static LLVMValueRef row_at(const cpu_emitter *e, const row_source *from, uint32_t lane)
 {
-    LLVMValueRef row =
-        from->pointers ? from->pointers[lane] : lane_pointer(e, from->scatter, from->spilled, llvm_i32(e->u, lane));
-    return llvm_offset(e->u, row, llvm_i32(e->u, 4 * first));
+    return from->pointers ? from->pointers[lane] : lane_pointer(e, from->scatter, from->spilled, llvm_i32(e->u, lane));
+}
+
+/* For each chunk of four components, a vector of those of the lanes `first`, `first + step`... */
+static void load_chunks(const cpu_emitter *e, const row_source *from, rf_type type, uint32_t count, uint32_t first,
+                        uint32_t step, LLVMValueRef *chunks)
+{
+    LLVMValueRef parts[CPU_MAX_WORDS / 4][CPU_MAX_WIDTH];
+    for (uint32_t i = 0; i < e->width / step; i++) {
+        LLVMValueRef row = row_at(e, from, first + i * step);
+        for (uint32_t done = 0; done < count; done += 4) {
+            LLVMValueRef at = llvm_offset(e->u, row, llvm_i32(e->u, 4 * chunk_start(done, count)));
+            parts[done / 4][i] = load_row(e, at, type, RF_MIN(count, 4u));
+        }
+    }
+    for (uint32_t done = 0; done < count; done += 4)
+        chunks[done / 4] = cpu_concat(e, parts[done / 4], e->width / step);
 }
 
 static void load_rows(const cpu_emitter *e, const row_source *from, rf_type type, uint32_t count, bool packed,
                       LLVMValueRef *values)
 {
-    const uint32_t n = RF_MIN(count, 4u);
+    if (packed) {
+        load_chunks(e, from, type, count, 0, 1, values);
+        return;
+    }
+    LLVMValueRef chunks[4][CPU_MAX_WORDS / 4];
+    for (uint32_t r = 0; r < 4; r++)
+        load_chunks(e, from, type, count, r, 4, chunks[r]);
     for (uint32_t done = 0; done < count; done += 4) {
-        const uint32_t first = chunk_start(done, count), vectors = packed ? 1 : 4;
-        LLVMValueRef rows[4], parts[CPU_MAX_WIDTH];
-        for (uint32_t r = 0; r < vectors; r++) {
-            for (uint32_t i = 0; i < e->width / vectors; i++)
-                parts[i] = load_row(e, row_at(e, from, vectors * i + r, first), type, n);
-            rows[r] = cpu_concat(e, parts, e->width / vectors);
-        }
-        if (packed) {
-            values[first / CPU_BUNDLE] = rows[0];
-            continue;
-        }
+        LLVMValueRef rows[4] = {chunks[0][done / 4], chunks[1][done / 4], chunks[2][done / 4], chunks[3][done / 4]};
         cpu_transpose(e, rows);
-        memcpy(values + first, rows, n * sizeof(LLVMValueRef));
+        memcpy(values + chunk_start(done, count), rows, RF_MIN(count, 4u) * sizeof(LLVMValueRef));
     }
 }
 
@@ -199,7 +209,7 @@ static void load_lane_by_lane(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef
     if (s->count > 2)
         load_rows(e, &from, s->type, s->count, s->packed, values);
     for (uint32_t lane = 0; s->count == 1 && lane < e->width; lane++) {
-        LLVMValueRef value = llvm_read(u, u->types[s->type], row_at(e, &from, lane, 0), 1);
+        LLVMValueRef value = llvm_read(u, u->types[s->type], row_at(e, &from, lane), 1);
         values[0] = llvm.BuildInsertElement(u->builder, values[0], value, llvm_i32(u, lane), "");
     }
     for (uint32_t k = 0; safe.mask && k < s->count; k++)
