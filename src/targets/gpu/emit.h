@@ -6,7 +6,7 @@
 #include "targets/gpu/pieces.h"
 
 /* What every function but the kernel takes before its own parameters. */
-enum { GPU_ARGUMENTS, GPU_PRIVATES, GPU_MASK, GPU_DEPTH, GPU_HIDDEN_PARAMS };
+enum { GPU_ARGUMENTS, GPU_PRIVATES, GPU_MASK, GPU_DEPTH, GPU_SHELF, GPU_HIDDEN_PARAMS };
 
 enum { GPU_WIDEST_ACCESS = 16 }; /* in bytes */
 
@@ -19,6 +19,12 @@ typedef struct gpu_variable {
     bool in_privates; /* a private variable that called functions use lies in one block, at `offset` */
     uint32_t offset;
 } gpu_variable;
+
+/* A value that was made again. */
+typedef struct gpu_copy {
+    LLVMValueRef value;
+    LLVMBasicBlockRef block;
+} gpu_copy;
 
 typedef struct gpu_emitter {
     gpu_kernel *k;
@@ -34,6 +40,8 @@ typedef struct gpu_emitter {
     const ir_function *fn;
     const bool *ranged; /* from gpu_find_ranged */
     gpu_pieces *pieces; /* NULL unless it is cut */
+    gpu_copy *copies;   /* by value, if it is cut: the latest */
+    uint32_t remaking;  /* how many values are being made again */
     bool is_kernel;     /* or a piece of it */
     LLVMValueRef function, hidden[GPU_HIDDEN_PARAMS];
     LLVMValueRef *values;
@@ -42,11 +50,11 @@ typedef struct gpu_emitter {
     LLVMValueRef position; /* of the thread in its group */
 } gpu_emitter;
 
-/* NULL for RF_NONE. */
-static inline LLVMValueRef gpu_value(const gpu_emitter *e, rf_val value)
+/* A handle is its descriptor's address. */
+static inline LLVMTypeRef gpu_type_of(const gpu_emitter *e, rf_val value)
 {
-    const ir_inst *in = &e->fn->insts[value];
-    return in->op == RF_OP_constant ? llvm_constant(e->u, (rf_type)in->type, in->bits) : e->values[value];
+    const rf_type type = (rf_type)e->fn->insts[value].type;
+    return e->u->types[type == RF_HANDLE ? RF_I64 : type];
 }
 
 static inline bool gpu_callees_need_mask(const gpu_emitter *e)
@@ -83,6 +91,12 @@ void gpu_emit_body(gpu_emitter *e);
 /* Places the variables, once; and makes and zeroes those of the function in hand. */
 void gpu_plan_variables(gpu_emitter *e);
 void gpu_enter_variables(gpu_emitter *e);
+
+/* NULL for RF_NONE. It may emit code, as gpu/pieces.h says. */
+LLVMValueRef gpu_value(gpu_emitter *e, rf_val value);
+
+/* Once the value has been made: stores it, if it belongs on the shelf. */
+void gpu_shelve(const gpu_emitter *e, rf_val value);
 
 /* ---- gpu/memory.c ---- */
 

@@ -414,15 +414,12 @@ static void emit_jump(flow *f, const ir_inst *in)
 
 static void lay_out_result(const flow *f, called_piece *called)
 {
-    const ir_function *fn = f->e->fn;
     const gpu_border *border = &called->border;
     RF_ARRAY(LLVMTypeRef) types = {0};
     RF_PUSH(f->e->job, &types, f->u->types[RF_I32]);
     RF_PUSH(f->e->job, &types, f->e->mask_type);
-    for (uint32_t i = 0; i < border->outputs.count; i++) {
-        const rf_type type = (rf_type)fn->insts[border->outputs.at[i]].type;
-        RF_PUSH(f->e->job, &types, f->u->types[type == RF_HANDLE ? RF_I64 : type]);
-    }
+    for (uint32_t i = 0; i < border->outputs.count; i++)
+        RF_PUSH(f->e->job, &types, gpu_type_of(f->e, border->outputs.at[i]));
     for (rf_type type = RF_VOID; type <= RF_F64; type++) {
         called->slots[type] = types.count;
         for (uint32_t i = 0; i < border->carried[type]; i++)
@@ -569,6 +566,7 @@ static void emit_op(flow *f, uint32_t at)
     } else {
         next_arm(f, f->scopes[f->match[at]], in);
     }
+    gpu_shelve(f->e, at);
 }
 
 /* Its own ops, and calls of the pieces in it. */

@@ -100,9 +100,6 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
     case RF_OP_argument_block: *out = llvm_cast(u, LLVMPtrToInt, e->hidden[GPU_ARGUMENTS], u->types[RF_I64]); break;
     case RF_OP_handle_from_bits: *out = src[0]; break;
     case RF_OP_call: emit_call(e, in, src, out); break;
-    case RF_OP_global_load: gpu_emit_load(e, in, out); break;
-    case RF_OP_global_store: gpu_emit_store(e, in); break;
-    case RF_OP_global_atomic: *out = gpu_emit_atomic(e, in); break;
     case RF_OP_barrier: gpu_emit_barrier(e, in); break;
     default:
         if (!ir_is(in, IR_LANES))
@@ -122,6 +119,16 @@ static void count_access(gpu_emitter *e)
     }
 }
 
+static void emit_access(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
+{
+    if (ir_is(in, IR_LOAD))
+        gpu_emit_load(e, in, out);
+    else if (ir_is(in, IR_STORE))
+        gpu_emit_store(e, in);
+    else
+        *out = gpu_emit_atomic(e, in);
+}
+
 void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
 {
     const ir_inst *in = &e->fn->insts[at];
@@ -129,6 +136,10 @@ void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
         return;
     if (e->ranged[at] || (ir_is(in, IR_TEXTURE) && ir_is(in, IR_ACCESS)))
         count_access(e);
+    if (ir_is(in, IR_ACCESS) && ir_is(in, IR_LOWERED)) {
+        emit_access(e, in, &e->values[at]);
+        return;
+    }
     LLVMValueRef few[IR_TEX_OPERANDS], *out = &e->values[at];
     LLVMValueRef *src = in->n_src <= RF_COUNT(few) ? few : RF_NEW(e->job, LLVMValueRef, in->n_src);
     for (uint32_t i = 0; i < in->n_src; i++)
@@ -171,6 +182,7 @@ LLVMValueRef gpu_add_callee(const gpu_emitter *e, const char *name, LLVMTypeRef 
     all[GPU_PRIVATES] = e->local_pointer;
     all[GPU_MASK] = e->mask_type;
     all[GPU_DEPTH] = e->u->types[RF_I32];
+    all[GPU_SHELF] = e->local_pointer;
     memcpy(all + GPU_HIDDEN_PARAMS, params, count * sizeof(LLVMTypeRef));
     LLVMValueRef function =
         llvm.AddFunction(e->u->module, name, llvm.FunctionType(result, all, GPU_HIDDEN_PARAMS + count, false));
@@ -227,6 +239,7 @@ void gpu_enter_function(gpu_emitter *e, LLVMValueRef function)
         e->hidden[GPU_ARGUMENTS] = llvm.GetParam(e->function, 0);
         e->hidden[GPU_MASK] = gpu_launch_mask(e);
         e->hidden[GPU_DEPTH] = llvm_i32(u, 0);
+        e->hidden[GPU_SHELF] = llvm.ConstNull(e->local_pointer);
     } else {
         for (unsigned i = 0; i < GPU_HIDDEN_PARAMS; i++)
             e->hidden[i] = llvm.GetParam(e->function, i);
@@ -253,6 +266,7 @@ static void emit_function(gpu_emitter *e, uint32_t index)
     e->values = RF_NEW(e->job, LLVMValueRef, e->fn->n_insts);
     e->ranged = gpu_find_ranged(e->k, e->fn);
     e->pieces = gpu_cut_function(e->k, e->fn, e->ranged);
+    e->copies = e->pieces ? RF_NEW(e->job, gpu_copy, e->fn->n_insts) : NULL;
     gpu_enter_function(e, e->functions[index]);
     if (e->k->recursive && !e->is_kernel)
         guard_depth(e);

@@ -63,7 +63,7 @@ typedef struct operands {
     LLVMValueRef base, offset, enable;
 } operands;
 
-static operands operands_of(const gpu_emitter *e, const ir_inst *in)
+static operands operands_of(gpu_emitter *e, const ir_inst *in)
 {
     const ir_access ir = ir_get_access(e->fn, in, in->src);
     return (operands){ir, gpu_value(e, ir.base), gpu_value(e, ir.offset), gpu_value(e, ir.enable)};
@@ -176,12 +176,12 @@ static gpu_range range_of(const gpu_emitter *e, const operands *a, part p, bool 
 }
 
 /* A NULL `start` makes it a ranged load. */
-static void load_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef start, bool invariant, LLVMValueRef *out)
+static void load_parts(gpu_emitter *e, const ir_inst *in, const operands *a, LLVMValueRef start, bool invariant,
+                       LLVMValueRef *out)
 {
     const llvm_unit *u = e->u;
-    const operands a = operands_of(e, in);
-    for (uint32_t first = 0; first < a.ir.count;) {
-        const part p = part_at(e, in, &a.ir, first);
+    for (uint32_t first = 0; first < a->ir.count;) {
+        const part p = part_at(e, in, &a->ir, first);
         LLVMValueRef load;
         if (start) {
             load = llvm_read(u, p.type, llvm_offset(u, start, llvm_i32(u, p.start)), p.align);
@@ -189,7 +189,7 @@ static void load_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef sta
             if (invariant)
                 llvm_mark(u, load, "invariant.load");
         } else {
-            const gpu_range range = range_of(e, &a, p, invariant);
+            const gpu_range range = range_of(e, a, p, invariant);
             load = e->k->target->load(e->k, &range, p.type);
         }
         for (uint32_t i = 0; i < p.count; i++)
@@ -197,22 +197,21 @@ static void load_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef sta
     }
 }
 
-static void store_parts(const gpu_emitter *e, const ir_inst *in, LLVMValueRef start)
+static void store_parts(gpu_emitter *e, const ir_inst *in, const operands *a, LLVMValueRef start)
 {
     const llvm_unit *u = e->u;
-    const operands a = operands_of(e, in);
-    for (uint32_t first = 0; first < a.ir.count;) {
-        const part p = part_at(e, in, &a.ir, first);
+    for (uint32_t first = 0; first < a->ir.count;) {
+        const part p = part_at(e, in, &a->ir, first);
         LLVMValueRef value = llvm.ConstNull(p.type);
         for (uint32_t i = 0; i < p.count; i++) {
-            LLVMValueRef component = gpu_value(e, a.ir.values[first++]);
+            LLVMValueRef component = gpu_value(e, a->ir.values[first++]);
             value = p.count > 1 ? llvm.BuildInsertElement(u->builder, value, component, llvm_i32(u, i), "") : component;
         }
         if (start) {
             LLVMValueRef pointer = llvm_offset(u, start, llvm_i32(u, p.start));
             llvm.SetVolatile(llvm_write(u, value, pointer, p.align), is_volatile(in));
         } else {
-            const gpu_range range = range_of(e, &a, p, false);
+            const gpu_range range = range_of(e, a, p, false);
             e->k->target->store(e->k, &range, value);
         }
     }
@@ -253,7 +252,7 @@ void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
     const bool invariant = variable ? variable->space == RF_SPACE_CONSTANT
                                     : IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER && !is_volatile(in);
     if (is_ranged(e, in)) {
-        load_parts(e, in, NULL, invariant, out);
+        load_parts(e, in, &a, NULL, invariant, out);
         return;
     }
     /* A load that has a safe place to go needs no branch. It can then merge with its neighbours in a variable, or
@@ -263,13 +262,13 @@ void gpu_emit_load(gpu_emitter *e, const ir_inst *in, LLVMValueRef *out)
     else if (!start && count == 1 && invariant && llvm.IsConstant(a.offset))
         start = llvm_select(u, a.enable, point_at(e, a.base, a.offset), e->hidden[GPU_ARGUMENTS]);
     if (start) {
-        load_parts(e, in, start, invariant, out);
+        load_parts(e, in, &a, start, invariant, out);
         for (uint32_t i = 0; i < count; i++)
             out[i] = llvm_select(u, a.enable, out[i], llvm.ConstNull(u->types[in->type]));
         return;
     }
     const guard g = begin_guard(u, a.enable);
-    load_parts(e, in, point_at(e, a.base, a.offset), invariant, out);
+    load_parts(e, in, &a, point_at(e, a.base, a.offset), invariant, out);
     end_guard(u, g, out, count);
 }
 
@@ -282,11 +281,11 @@ void gpu_emit_store(gpu_emitter *e, const ir_inst *in)
         return;
     }
     if (is_ranged(e, in)) {
-        store_parts(e, in, NULL);
+        store_parts(e, in, &a, NULL);
         return;
     }
     const guard g = begin_guard(u, a.enable);
-    store_parts(e, in, point_at(e, a.base, a.offset));
+    store_parts(e, in, &a, point_at(e, a.base, a.offset));
     end_guard(u, g, NULL, 0);
 }
 

@@ -16,6 +16,7 @@ enum { PIECE = 1500, RANGED = 3, BRANCH = 12, LOOP = 4 * BRANCH, CALL = 4 * BRAN
 enum {
     MOST_WEIGHT = 24000,
     MOST_CHECKED = 750,   /* accesses with a test of their own: sinking, and straight-line strength reduction */
+    MOST_LIVE = 400,      /* values at one place: the register allocator */
     MOST_NESTED = 1000000 /* the sum of each op's weight times its depth: the loop passes, and AMD's live ranges */
 };
 
@@ -68,12 +69,40 @@ static bool is_too_nested(const gpu_kernel *k, const ir_function *fn, const uint
     return nested > MOST_NESTED;
 }
 
+/* By value: the position of the last op that has it as an operand. Constants take no register, so they have none. */
+static uint32_t *find_last_uses(rf_job *job, const ir_function *fn)
+{
+    uint32_t *last_use = RF_NEW(job, uint32_t, fn->n_insts);
+    for (uint32_t at = 1; at < fn->n_insts; at++) {
+        const ir_inst *in = &fn->insts[at];
+        for (uint32_t i = 0; i < in->n_src; i++)
+            if (in->src[i] && fn->insts[in->src[i]].op != RF_OP_constant)
+                last_use[in->src[i]] = at;
+    }
+    return last_use;
+}
+
+static bool is_crowded(rf_job *job, const ir_function *fn)
+{
+    const uint32_t *last_use = find_last_uses(job, fn);
+    uint32_t *dying = RF_NEW(job, uint32_t, fn->n_insts), live = 0;
+    for (uint32_t at = 1; at < fn->n_insts && live <= MOST_LIVE; at++) {
+        live -= dying[at];
+        if (last_use[at]) {
+            live++;
+            dying[last_use[at]]++;
+        }
+    }
+    return live > MOST_LIVE;
+}
+
 static bool is_huge(const gpu_kernel *k, const ir_function *fn, const bool *ranged, const uint64_t *before)
 {
     uint32_t checked = 0;
     for (uint32_t at = 0; at < fn->n_insts; at++)
         checked += !ranged[at] && is_checked(fn, &fn->insts[at]);
-    return before[fn->n_insts] > MOST_WEIGHT || checked > MOST_CHECKED || is_too_nested(k, fn, before);
+    return before[fn->n_insts] > MOST_WEIGHT || checked > MOST_CHECKED || is_too_nested(k, fn, before) ||
+           is_crowded(k->u->job, fn);
 }
 
 /* ---- Switches ----
@@ -244,7 +273,7 @@ static bool can_repeat(const ir_function *fn, uint32_t at)
 
 /* Descriptors, constants and thread ids are made again in each piece that needs them. That keeps them out of registers
  * in between, and lets LLVM see which are uniform. */
-static void survey_values(gpu_pieces *p)
+static void find_costs(gpu_pieces *p)
 {
     enum { MOST_COST = 48 };
     for (uint32_t at = 1; at < p->fn->n_insts; at++) {
@@ -252,11 +281,28 @@ static void survey_values(gpu_pieces *p)
         uint32_t cost = can_repeat(p->fn, at) ? 1 : MOST_COST + 1;
         for (uint32_t i = 0; i < in->n_src; i++) {
             const rf_val src = in->src[i];
-            p->last_use[src] = at;
             if (src && p->fn->insts[src].op != RF_OP_constant)
                 cost += p->cost[src] ? p->cost[src] : MOST_COST;
         }
         p->cost[at] = cost <= MOST_COST ? (uint8_t)cost : 0;
+    }
+}
+
+/* More values than there are registers would be spilled anyway. Those that live long are made again where they are
+ * used, or else stored where they are made and loaded where they are used, so no function holds many. */
+static void shorten_lives(gpu_pieces *p, const uint64_t *before)
+{
+    enum { LONG_LIFE = 400, MOST_BYTES = 32 << 10 };
+    for (uint32_t at = 1; at < p->fn->n_insts; at++) {
+        const ir_inst *in = &p->fn->insts[at];
+        if (before[p->last_use[at]] < before[at] + LONG_LIFE || gpu_is_given(in))
+            continue;
+        p->remade[at] = p->cost[at];
+        if (p->remade[at] || p->shelf_size >= MOST_BYTES)
+            continue;
+        const uint32_t bytes = gpu_shelved_bytes(in);
+        p->shelf_size = (uint32_t)rf_align_up(p->shelf_size, bytes) + bytes;
+        p->shelved[at] = p->shelf_size;
     }
 }
 
@@ -269,17 +315,22 @@ gpu_pieces *gpu_cut_function(const gpu_kernel *k, const ir_function *fn, const b
         return NULL;
     gpu_pieces *p = RF_NEW(job, gpu_pieces, 1);
     *p = (gpu_pieces){job, fn, RF_NEW(job, const gpu_piece *, count)};
-    p->last_use = RF_NEW(job, uint32_t, count);
+    p->last_use = find_last_uses(job, fn);
+    p->shelved = RF_NEW(job, uint32_t, count);
+    p->remade = RF_NEW(job, bool, count);
     p->cost = RF_NEW(job, uint8_t, count);
     p->seen = RF_NEW(job, uint32_t, count);
     choose_pieces(p, before);
-    survey_values(p);
+    find_costs(p);
+    if (is_crowded(job, fn))
+        shorten_lives(p, before);
     return p;
 }
 
 static void add_once(gpu_pieces *p, rf_words *list, rf_val value)
 {
-    if (p->seen[value] != p->search && value && p->fn->insts[value].op != RF_OP_constant)
+    const bool is_at_hand = p->fn->insts[value].op == RF_OP_constant || p->shelved[value] || p->remade[value];
+    if (p->seen[value] != p->search && value && !is_at_hand)
         RF_PUSH(p->job, list, value);
     p->seen[value] = p->search;
 }

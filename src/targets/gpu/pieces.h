@@ -20,7 +20,10 @@ typedef struct gpu_pieces {
     const gpu_piece **starting; /* by position: the largest, or NULL */
     uint32_t *last_use;         /* by value */
     uint8_t *cost;              /* by value: the ops that make it from nothing, or 0 if that is not worth doing */
-    uint32_t *seen, search;     /* by value: the latest search that met it */
+    uint32_t *shelved;          /* by value: 0, or where it ends on the shelf, which is memory of the thread's own */
+    uint32_t shelf_size;
+    bool *remade;           /* by value: it is made again at each use */
+    uint32_t *seen, search; /* by value: the latest search that met it */
 } gpu_pieces;
 
 /* What crosses the border of a piece. */
@@ -45,6 +48,11 @@ gpu_border gpu_find_border(gpu_pieces *pieces, const gpu_piece *piece);
 static inline bool gpu_is_given(const ir_inst *in)
 {
     return in->op == RF_OP_param || in->op == RF_OP_variable_address;
+}
+
+static inline uint32_t gpu_shelved_bytes(const ir_inst *in)
+{
+    return in->type == RF_I64 || in->type == RF_F64 || in->type == RF_HANDLE ? 8 : 4;
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* Where the GPU emitter puts variables: in groupshared or constant memory, in a thread's own, or in registers. */
+/* Where the GPU emitter keeps variables and values: in groupshared or constant memory, in a thread's own, or in
+ * registers. */
 #include "targets/gpu/emit.h"
 
 #include <inttypes.h>
@@ -167,5 +168,54 @@ void gpu_enter_variables(gpu_emitter *e)
             frame_size += padded_size(desc) + GPU_WIDEST_ACCESS;
         }
     }
+    if (e->pieces && e->pieces->shelf_size) {
+        e->hidden[GPU_SHELF] = llvm_local(e->u, bytes_type(e->u, e->pieces->shelf_size));
+        llvm.SetAlignment(e->hidden[GPU_SHELF], GPU_WIDEST_ACCESS);
+        frame_size += e->pieces->shelf_size;
+    }
     e->k->frame_size = RF_MAX(e->k->frame_size, frame_size);
+}
+
+/* ---- Values ---- */
+
+/* NULL if it has none. */
+static LLVMValueRef place_on_shelf(const gpu_emitter *e, rf_val value)
+{
+    if (!e->pieces || !e->pieces->shelved[value])
+        return NULL;
+    const uint32_t offset = e->pieces->shelved[value] - gpu_shelved_bytes(&e->fn->insts[value]);
+    return llvm_offset(e->u, e->hidden[GPU_SHELF], llvm_i32(e->u, offset));
+}
+
+/* From nothing, since its operands may not have been made in this function; but once in a block. */
+static LLVMValueRef remake(gpu_emitter *e, rf_val value)
+{
+    gpu_copy *copy = &e->copies[value];
+    if (copy->block != llvm.GetInsertBlock(e->u->builder)) {
+        LLVMValueRef original = e->values[value];
+        e->remaking++;
+        gpu_emit_instruction(e, value);
+        e->remaking--;
+        *copy = (gpu_copy){e->values[value], llvm.GetInsertBlock(e->u->builder)};
+        e->values[value] = original;
+    }
+    return copy->value;
+}
+
+LLVMValueRef gpu_value(gpu_emitter *e, rf_val value)
+{
+    const ir_inst *in = &e->fn->insts[value];
+    if (in->op == RF_OP_constant)
+        return llvm_constant(e->u, (rf_type)in->type, in->bits);
+    if (e->pieces && value && (e->remaking || e->pieces->remade[value]))
+        return remake(e, value);
+    LLVMValueRef place = place_on_shelf(e, value);
+    return place ? llvm_read(e->u, gpu_type_of(e, value), place, gpu_shelved_bytes(in)) : e->values[value];
+}
+
+void gpu_shelve(const gpu_emitter *e, rf_val value)
+{
+    LLVMValueRef place = place_on_shelf(e, value);
+    if (place)
+        llvm_write(e->u, e->values[value], place, gpu_shelved_bytes(&e->fn->insts[value]));
 }

@@ -86,3 +86,11 @@ def test_small_arrays_stay_in_registers(refract, tmp_path):
 def test_unrolling_does_not_spill(refract):
     found = stats(refract, TESTS / "shaders/amdgcn/palette_search.dxil")
     assert (found["vgpr_spills"], found["scratch"]) == (0, 0) and found["vgprs"] <= 96
+
+
+def test_more_live_values_than_registers_go_to_memory_without_spills(refract, tmp_path):
+    """The register allocator is quadratic in the values that it has to spill."""
+    body = each(450, "%at{i} = imul %id, {odd}\n%v{i}:i32 = buf_load %out, %at{i}, 0\n")
+    body += "".join(f"buf_store %out, %at{449 - i}, 0, %v{i}\n" for i in range(450))
+    found = stats(refract, write(tmp_path, body))
+    assert found["vgpr_spills"] == 0 and found["scratch"] < 450 * 4 + 256

@@ -145,3 +145,51 @@ TEST(lanes_that_take_one_case_of_a_huge_switch_stay_together)
     }
     rf_shader_destroy(shader);
 }
+
+/* ---- More live values than registers ---- */
+
+enum { VALUES = 450 };
+
+static const rf_type kinds[] = {RF_I32, RF_I64, RF_BOOL, RF_I16};
+
+/* Reverses each thread's words, which it holds in values of several types meanwhile. */
+static rf_shader *build_reversal(void)
+{
+    rf_builder *b = test_begin_kernel(THREADS, 1, 1);
+    const rf_val id = test_thread_id(b), words = test_buffer_handle(b, 0);
+    rf_val places[VALUES], values[VALUES];
+    for (uint32_t i = 0; i < VALUES; i++) {
+        const rf_type type = kinds[i % RF_COUNT(kinds)];
+        places[i] = rf_iadd(b, id, rf_u32(b, i * THREADS));
+        const rf_val word = test_load(b, words, places[i], RF_I32);
+        values[i] = type == RF_BOOL ? rf_ilt(b, word, rf_u32(b, 0)) : rf_u2u(b, type, word);
+    }
+    for (uint32_t i = 0; i < VALUES; i++) {
+        const bool is_bool = rf_type_of(b, values[i]) == RF_BOOL;
+        test_store(b, words, places[VALUES - 1 - i], is_bool ? values[i] : rf_u2u(b, RF_I32, values[i]));
+    }
+    return test_end_kernel(b);
+}
+
+TEST(values_outlive_the_pieces_that_made_them)
+{
+    static uint32_t given[VALUES * THREADS], got[VALUES * THREADS], want[VALUES * THREADS];
+    uint64_t seed = 1;
+    for (uint32_t i = 0; i < VALUES; i++)
+        for (uint32_t id = 0; id < THREADS; id++) {
+            const rf_type type = kinds[i % RF_COUNT(kinds)];
+            const uint32_t word = given[i * THREADS + id] = (uint32_t)test_random(&seed);
+            want[(VALUES - 1 - i) * THREADS + id] = type == RF_BOOL  ? word >> 31
+                                                    : type == RF_I16 ? word & 0xffff
+                                                                     : word;
+        }
+    rf_shader *shader = build_reversal();
+    for (const test_target *t = test_devices(); t->device; t++) {
+        if (!is_gpu(t))
+            continue;
+        memcpy(got, given, sizeof got);
+        test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1);
+        CHECK_WORDS(t, got, want, RF_COUNT(want));
+    }
+    rf_shader_destroy(shader);
+}
