@@ -16,6 +16,7 @@ enum { PIECE = 1500, RANGED = 3, BRANCH = 12, LOOP = 4 * BRANCH, CALL = 4 * BRAN
 enum {
     MOST_WEIGHT = 24000,
     MOST_CHECKED = 750,   /* accesses with a test of their own: sinking, and straight-line strength reduction */
+    MOST_STRAIGHT = 9000, /* the weight of one basic block: instruction selection */
     MOST_LIVE = 400,      /* values at one place: the register allocator */
     MOST_NESTED = 1000000 /* the sum of each op's weight times its depth: the loop passes, and AMD's live ranges */
 };
@@ -98,11 +99,15 @@ static bool is_crowded(rf_job *job, const ir_function *fn)
 
 static bool is_huge(const gpu_kernel *k, const ir_function *fn, const bool *ranged, const uint64_t *before)
 {
-    uint32_t checked = 0;
-    for (uint32_t at = 0; at < fn->n_insts; at++)
-        checked += !ranged[at] && is_checked(fn, &fn->insts[at]);
-    return before[fn->n_insts] > MOST_WEIGHT || checked > MOST_CHECKED || is_too_nested(k, fn, before) ||
-           is_crowded(k->u->job, fn);
+    for (uint32_t at = 0, checked = 0, block = 0; at < fn->n_insts; at++) {
+        const bool has_test = !ranged[at] && is_checked(fn, &fn->insts[at]);
+        if (has_test || ir_is(&fn->insts[at], IR_FLOW))
+            block = at;
+        checked += has_test;
+        if (checked > MOST_CHECKED || before[at] - before[block] > MOST_STRAIGHT)
+            return true;
+    }
+    return before[fn->n_insts] > MOST_WEIGHT || is_too_nested(k, fn, before) || is_crowded(k->u->job, fn);
 }
 
 /* ---- Switches ----

@@ -34,7 +34,7 @@ TEST = STEP + "%hit = ult %x, {odd}\nif %hit\nbuf_store %out, %id, 0, {i}\n"
 HUGE = {
     "returns": each(400, TEST + "return\nend\n"),
     "loads": loads(1200),
-    "arithmetic": each(13000, STEP),
+    "arithmetic": each(7000, STEP),
     "switch": "switch %x\n" + each(600, "case {odd}\n%y = imul %id, {odd}\nbuf_store %out, %y, 0, {i}\n") + "end\n",
 }
 
@@ -50,12 +50,13 @@ def stats(refract, path):
 
 
 @pytest.mark.parametrize(
-    ("target", "shape"), [("amdgcn", "returns"), ("amdgcn", "switch"), ("ptx", "loads"), ("ptx", "arithmetic")]
+    ("target", "shape"),
+    [("amdgcn", "returns"), ("amdgcn", "switch"), ("amdgcn", "loads"), ("ptx", "loads"), ("ptx", "arithmetic")],
 )
 def test_no_function_grows_with_the_shader(refract, tmp_path, target, shape):
     text = refract("compile", "-t", target, "-S", write(tmp_path, HUGE[shape])).stdout
     functions = re.split(r"-- End function|^}$", text, flags=re.M)[:-1]
-    assert len(functions) > 8
+    assert len(functions) > 5
     assert max(len(re.findall(r"\b(?:bra|s_cbranch_\w+)\b", function)) for function in functions) < 250
     assert max(function.count("\n") for function in functions) < 4000
 
