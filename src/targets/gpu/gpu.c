@@ -64,6 +64,7 @@ LLVMValueRef gpu_call(const gpu_emitter *e, LLVMValueRef callee, const LLVMValue
     LLVMValueRef *all = RF_NEW(e->job, LLVMValueRef, GPU_HIDDEN_PARAMS + count);
     memcpy(all, e->hidden, sizeof e->hidden);
     memcpy(all + GPU_HIDDEN_PARAMS, args, count * sizeof(LLVMValueRef));
+    all[GPU_ARGUMENTS] = llvm_cast(e->u, LLVMPtrToInt, all[GPU_ARGUMENTS], e->u->types[RF_I64]);
     all[GPU_MASK] = gpu_mask(e);
     all[GPU_DEPTH] = llvm_binary(e->u, LLVMAdd, all[GPU_DEPTH], llvm_i32(e->u, deeper));
     return llvm_call(e->u, callee, all, GPU_HIDDEN_PARAMS + count);
@@ -178,7 +179,7 @@ LLVMValueRef gpu_add_callee(const gpu_emitter *e, const char *name, LLVMTypeRef 
                             uint32_t count)
 {
     LLVMTypeRef *all = RF_NEW(e->job, LLVMTypeRef, GPU_HIDDEN_PARAMS + count);
-    all[GPU_ARGUMENTS] = e->global_pointer;
+    all[GPU_ARGUMENTS] = e->u->types[RF_I64]; /* for a pointer LLVM would pass what it points to, and drop `inreg` */
     all[GPU_PRIVATES] = e->local_pointer;
     all[GPU_MASK] = e->mask_type;
     all[GPU_DEPTH] = e->u->types[RF_I32];
@@ -243,6 +244,7 @@ void gpu_enter_function(gpu_emitter *e, LLVMValueRef function)
     } else {
         for (unsigned i = 0; i < GPU_HIDDEN_PARAMS; i++)
             e->hidden[i] = llvm.GetParam(e->function, i);
+        e->hidden[GPU_ARGUMENTS] = llvm_cast(u, LLVMIntToPtr, e->hidden[GPU_ARGUMENTS], e->global_pointer);
     }
     e->mask = llvm_local(u, e->mask_type);
     llvm_write(u, e->hidden[GPU_MASK], e->mask, 4);

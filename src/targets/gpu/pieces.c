@@ -49,8 +49,7 @@ static uint64_t *weigh(rf_job *job, const ir_function *fn, const bool *ranged)
     return before;
 }
 
-/* A target that makes its own structure nests what follows a jump, as far as the jump goes, and likewise later cases.
- */
+/* A target that restructures nests each case in the one before, and what follows a jump as far as that goes. */
 static bool is_too_nested(const gpu_kernel *k, const ir_function *fn, const uint64_t *before)
 {
     const uint32_t *match = ir_match_scopes(k->u->job, fn);

@@ -51,7 +51,7 @@ def stats(refract, path):
 
 @pytest.mark.parametrize(
     ("target", "shape"),
-    [("amdgcn", "returns"), ("amdgcn", "switch"), ("amdgcn", "loads"), ("ptx", "loads"), ("ptx", "arithmetic")],
+    [("amdgcn", "returns"), ("amdgcn", "switch"), ("ptx", "loads"), ("ptx", "arithmetic")],
 )
 def test_no_function_grows_with_the_shader(refract, tmp_path, target, shape):
     text = refract("compile", "-t", target, "-S", write(tmp_path, HUGE[shape])).stdout
@@ -59,6 +59,12 @@ def test_no_function_grows_with_the_shader(refract, tmp_path, target, shape):
     assert len(functions) > 5
     assert max(len(re.findall(r"\b(?:bra|s_cbranch_\w+)\b", function)) for function in functions) < 250
     assert max(function.count("\n") for function in functions) < 4000
+
+
+def test_pieces_know_that_descriptors_are_uniform(refract, tmp_path):
+    """Otherwise each access is a loop over the lanes."""
+    found = stats(refract, write(tmp_path, HUGE["loads"]))
+    assert 5 < found["branch"] < 30 and found["vgpr_spills"] == 0
 
 
 def test_checked_accesses_take_no_branches_and_few_registers(refract, tmp_path):
