@@ -45,7 +45,7 @@ static uint8_t low_zeros(uint32_t x)
 
 static cpu_shape uniform(const analysis *a)
 {
-    return (cpu_shape){.max = UINT32_MAX, .run = (uint8_t)a->out.width};
+    return (cpu_shape){.max = UINT32_MAX, .run = (uint8_t)a->out.width, .nearby = true};
 }
 
 /* The same values, described by shorter runs. */
@@ -239,7 +239,7 @@ static cpu_shape alu_shape(const analysis *a, const ir_inst *in)
         s = word_shape(a, in, s);
     s.nearby = true;
     for (uint32_t i = in->op == RF_OP_select; i < in->n_src; i++)
-        s.nearby &= a->out.values[in->src[i]].nearby || cpu_is_uniform(&a->out, in->src[i]);
+        s.nearby &= a->out.values[in->src[i]].nearby;
     s.nearby &= s.stride + MOST_NEARBY_STRIDE <= 2 * MOST_NEARBY_STRIDE;
     return s;
 }
@@ -252,7 +252,8 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
     switch (in->op) {
     case RF_OP_constant:
         if (in->type == RF_I32)
-            s = (cpu_shape){.max = (uint32_t)in->bits, .run = s.run, .zeros = low_zeros((uint32_t)in->bits)};
+            s = (cpu_shape){
+                .max = (uint32_t)in->bits, .run = s.run, .zeros = low_zeros((uint32_t)in->bits), .nearby = true};
         s.always_true = in->type == RF_BOOL && in->bits;
         return s;
     case RF_OP_sysval:
@@ -387,7 +388,7 @@ static void follow_jump(analysis *a, uint32_t at)
     for (uint32_t k = 0; k < in->n_src; k++) {
         cpu_shape given = a->out.values[in->src[k]];
         if (blended)
-            given = (cpu_shape){.max = given.max, .run = 1};
+            given = (cpu_shape){.max = given.max, .run = 1, .nearby = given.nearby};
         if (in->op == RF_OP_break)
             receive(a, a->out.match[target] + k, given, RF_NONE);
         else

@@ -58,7 +58,7 @@ void cpu_strided_store(cpu_emitter *e, const cpu_access *a, LLVMValueRef live, c
 
 /* ---- prefetch.c ---- */
 
-/* For a strided load, with these addresses for its runs. */
+/* For a strided access, with these addresses for its runs. */
 void cpu_prefetch(cpu_emitter *e, const cpu_access *a, const LLVMValueRef *starts);
 
 /* For scattered lanes that are likely to be close. */

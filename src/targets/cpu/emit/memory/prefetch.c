@@ -1,6 +1,6 @@
-/* Fetching ahead for strided loads, and for texels. Groups take their turns along x, and each touches several rows of
- * memory in short bursts, which the processor's own prefetcher follows badly. So a load fetches what it will need in a
- * later group. */
+/* Fetching ahead for strided accesses, and for texels. Groups take their turns along x, and each touches several rows
+ * of memory in short bursts, which the processor's own prefetcher follows badly. So a load fetches what it will need in
+ * a later group. */
 #include "targets/cpu/emit/memory/access.h"
 
 enum {

@@ -189,6 +189,7 @@ void cpu_strided_store(cpu_emitter *e, const cpu_access *a, LLVMValueRef live, c
         cpu_stream(e, a, starts, items ? items : items_of(e, a, values));
         cpu_end_way(e, done, cached);
     }
+    cpu_prefetch(e, a, starts);
     if (by_rows) {
         find_rows(e, a, starts, pointers);
         cpu_store_rows(e, pointers, a->ir.count, values);
