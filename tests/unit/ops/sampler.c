@@ -235,11 +235,16 @@ static void add_level_of_detail(trial *r, rf_tex_args *args, lod_form form)
         args->min_lod = random_floats(r, -1, 3, 0);
 }
 
+static rf_val a_third_of_lanes(trial *r)
+{
+    return INT_OP(r->t->b, ieq, random_ints(r, 0, 2), 0);
+}
+
 /* Only some lanes run the op; the others have coordinates of their own, and give zeros. */
-static rf_val in_some_lanes(trial *r, const rf_tex_args *args, const rf_attrs *attrs)
+static rf_val in_some_lanes(trial *r, rf_val chosen, const rf_tex_args *args, const rf_attrs *attrs)
 {
     rf_builder *b = r->t->b;
-    rf_val chosen = INT_OP(b, ieq, random_ints(r, 0, 2), 0), values[4];
+    rf_val values[4];
     rf_label done = rf_block(b);
     rf_if(b, chosen);
     rf_val first = rf_build(b, r->op, (const rf_val *)args, IR_TEX_OPERANDS, NULL, 0, attrs);
@@ -290,7 +295,7 @@ static void build_sampling(trial *r)
     rf_attrs attrs = {sizeof attrs, .type = lod ? 0 : r->type, .clamped = lod && one_in(r, 2)};
     attrs.component = r->op == RF_OP_tex_gather ? below(r, 4) : 0;
     if (r->plain && form <= GRADIENTS && one_in(r, 2))
-        table_output(r->t, in_some_lanes(r, &args, &attrs), 4);
+        table_output(r->t, in_some_lanes(r, a_third_of_lanes(r), &args, &attrs), 4);
     else
         table_output(r->t, rf_build(r->t->b, r->op, (const rf_val *)&args, IR_TEX_OPERANDS, NULL, 0, &attrs),
                      lod ? 1 : 4);
@@ -332,7 +337,25 @@ static void build_sampling_in_rows(trial *r)
     rf_val column = INT_OP(b, iadd, INT_OP(b, urem, r->t->id, run), (uint32_t)first);
     args.coord[0] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, column), scale / width);
     args.coord[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, INT_OP(b, udiv, r->t->id, run)), between(r, 0.1f, 1));
-    table_output(r->t, in_some_lanes(r, &args, RF_WITH(.type = RF_F32)), 4);
+    table_output(r->t, in_some_lanes(r, a_third_of_lanes(r), &args, RF_WITH(.type = RF_F32)), 4);
+}
+
+/* The lanes that sample look at the middle of a face. The others look at one corner, and must not read past it. */
+static void build_idle_lanes_at_a_corner(trial *r)
+{
+    rf_builder *b = r->t->b;
+    r->plain = true;
+    r->op = RF_OP_tex_sample;
+    r->kind = RF_KIND_CUBE;
+    r->type = RF_F32;
+    r->tolerance = 2e-5;
+    rf_tex_args args = {add_texture(r, RF_CLASS_SRV, false)};
+    args.sampler = add_sampler(r, false, false);
+    args.level = rf_f32(b, -1);
+    rf_val chosen = a_third_of_lanes(r), corner = rf_f32(b, 0.9999);
+    args.coord[0] = rf_f32(b, 1);
+    args.coord[1] = args.coord[2] = rf_select(b, chosen, rf_f32(b, 0.01), corner);
+    table_output(r->t, in_some_lanes(r, chosen, &args, RF_WITH(.type = RF_F32)), 4);
 }
 
 static void build_texel_access(trial *r)
@@ -504,6 +527,11 @@ TEST(whole_footprints_agree_with_the_interpreter_and_stay_in_their_memory)
 TEST(samples_along_rows_agree_with_the_interpreter_and_stay_in_their_memory)
 {
     run_trials(build_sampling_in_rows, 45, 1);
+}
+
+TEST(idle_lanes_read_nothing_outside_a_cube)
+{
+    run_trials(build_idle_lanes_at_a_corner, 6, 1);
 }
 
 TEST(texel_access_agrees_with_the_interpreter)

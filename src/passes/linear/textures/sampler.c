@@ -2,7 +2,8 @@
  *
  * A sample is a sum over passes (anisotropic probes times one or two mips) of a sum over taps. Passes are a loop unless
  * there is just one. Taps are unrolled when the format and the filter are known, and otherwise a loop too, so that the
- * code of an unknown format appears once. Every texel index is brought into range whatever the coordinates are. */
+ * code of an unknown format appears once. Where the target has texel_quad, the unrolled taps of a linear filter are
+ * loaded together. Every texel index is brought into range whatever the coordinates are. */
 #include "base/number.h"
 #include "passes/linear/textures/cubes.h"
 #include "passes/linear/textures/texels.h"
@@ -234,6 +235,9 @@ static rf_val settle_on_cube(const footprint *f, rf_val outside, rf_val corner, 
         rf_break(b, done, settled, 3);
         rf_end(b, settled);
     }
+    /* An inactive lane has not been settled, but texel_quad may read for it. */
+    for (unsigned i = 0; f->s->in_quads && i < 3; i++)
+        settled[i] = rf_umin(b, settled[i], i < 2 ? last : rf_u32(b, 5));
     texel[0] = settled[0];
     texel[1] = settled[1];
     return f->s->layer ? rf_iadd(b, f->s->layer, settled[2]) : settled[2];
@@ -484,7 +488,7 @@ static rf_val clamp_to_view(const sampling *s, rf_val lod)
     return rf_fmin(b, positive, rf_i2f(b, RF_F32, INT_OP(b, isub, s->view.mips, 1)));
 }
 
-/* Both clamps, and zero_for_nan, in two ops for each lane: the rest is on their limits, which lanes mostly share. */
+/* Both clamps, and zero_for_nan, in two ops for each lane: the rest is on their limits, which lanes share. */
 static rf_val clamp_to_both(const sampling *s, rf_val lod)
 {
     rf_builder *b = s->b;
@@ -508,12 +512,13 @@ static void choose_levels(sampling *s)
 {
     rf_builder *b = s->b;
     rf_val lod = lod_or_nan(s), filters = imm_bool(b, ir_is_float(s->op->type));
-    rf_val magnifies = FLOAT_OP(b, fle, clamp_to_sampler(s, zero_for_nan(b, lod)), 0);
+    rf_val clamped = clamp_to_sampler(s, zero_for_nan(b, lod)), magnifies = FLOAT_OP(b, fle, clamped, 0);
     rf_val mag_filter = SAMPLER_INT(s, mag_filter);
     rf_val filter = rf_select(b, magnifies, mag_filter, SAMPLER_INT(s, min_filter));
     s->linear = rf_iand(b, filters, INT_OP(b, ieq, filter, RF_FILTER_LINEAR));
     rf_val blends = rf_iand(b, filters, INT_OP(b, ieq, SAMPLER_INT(s, mip_filter), RF_FILTER_LINEAR));
-    lod = clamp_to_both(s, lod);
+    const bool has_fixed_range = s->op->sampler.facts->one_sampler && !s->op->args.min_lod;
+    lod = has_fixed_range ? clamp_to_both(s, lod) : clamp_to_view(s, clamped);
     rf_val level = rf_ffloor(b, rf_select(b, blends, lod, FLOAT_OP(b, fadd, lod, 0.5)));
     s->level = level_to_int(s, level);
     s->level_fraction = zero_unless(b, blends, rf_fsub(b, lod, level));

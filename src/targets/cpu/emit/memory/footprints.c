@@ -1,6 +1,6 @@
 /* The sampler's own loads, which do without gather instructions. For texel_quad, a lane loads the two texels of a row
- * at once. Where the two are not
- * neighbours, as at the seam of a texture that wraps, the wave first makes copies in which they are. */
+ * at once. Where the two are not neighbours, as at the seam of a texture that wraps, the wave first makes copies in
+ * which they are. */
 #include "targets/cpu/emit/memory/footprints.h"
 
 /* x86 builds a vector from cells of 16 bytes. The largest pair has two. */
