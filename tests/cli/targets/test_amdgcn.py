@@ -124,7 +124,7 @@ def test_stats_describe_the_code_object(refract, tmp_path, shader, chip):
         "lds": int(notes["group_segment_fixed_size"]),
         "scratch": int(notes["private_segment_fixed_size"]),
     }
-    for kind, start in {"valu": "v_", "ds": "ds_", "image": "image_", "smem": "s_load"}.items():
+    for kind, start in {"valu": "v_", "ds": "ds_", "image": "image_", "smem": ("s_load", "s_buffer_load")}.items():
         want[kind] = sum(text.startswith(start) for text in code)
     padding = len(code) - stats["instructions"]  # the s_nops that align loops, which LLVM's size also leaves out
     assert 0 <= padding <= code.count("s_nop 0")
