@@ -140,12 +140,18 @@ static colour in_loop(filter *f, colour sum, unsigned depth)
 {
     rf_builder *b = f->m.b;
     const rf_val outer_step = f->step;
-    const bool diverges = !depth && !below(&f->m, 4);
+    const bool diverges = !depth && below(&f->m, 2);
     rf_val limit = diverges ? INT_OP(b, iand, f->m.id, 3) : rf_u32(b, 3);
     rf_label done = rf_block(b);
     rf_label loop = rf_loop(b, (rf_val[]){sum.at[0], sum.at[1], rf_u32(b, 0), sum.at[3], sum.at[2]}, 5);
     f->step = loop + 2;
-    sum = add_taps(f, (colour){{loop, loop + 1, loop + 4, loop + 3}}, diverges ? UINT_MAX : depth + 1);
+    sum = (colour){{loop, loop + 1, loop + 4, loop + 3}};
+    if (diverges && below(&f->m, 3)) {
+        rf_if(b, rf_ieq(b, f->step, INT_OP(b, urem, f->m.id, 5)));
+        rf_break(b, done, sum.at, 4);
+        rf_end(b, NULL);
+    }
+    sum = add_taps(f, sum, diverges ? UINT_MAX : depth + 1);
     rf_val next = INT_OP(b, iadd, f->step, 1);
     rf_if(b, rf_ult(b, next, limit));
     rf_continue(b, loop, (rf_val[]){sum.at[0], sum.at[1], next, sum.at[3], sum.at[2]}, 5);

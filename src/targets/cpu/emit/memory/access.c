@@ -96,7 +96,8 @@ static void load_any(cpu_emitter *e, const cpu_access *a, bool is_rare, LLVMValu
         cpu_strided_load(e, a, live, values);
         return;
     }
-    const cpu_scatter s = cpu_scatter_of(e, a, live);
+    cpu_scatter s = cpu_scatter_of(e, a, live);
+    s.is_rare = is_rare;
     cpu_scattered_load(e, &s, values, is_rare || (a->ir.count > 1 ? !cpu_spend_on_lanes(e) : !e->inline_budget));
 }
 

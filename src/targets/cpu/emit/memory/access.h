@@ -23,6 +23,7 @@ typedef struct cpu_scatter {
     rf_type type;
     uint32_t count;
     bool packed;
+    bool is_rare; /* a quicker way comes first, so short code counts for more than speed */
 } cpu_scatter;
 
 static inline uint32_t cpu_vector_count(uint32_t components, bool packed)

@@ -317,6 +317,31 @@ static LLVMValueRef part_at(const cpu_emitter *e, const cpu_scatter *s, LLVMValu
     return llvm_offset(e->u, parts, llvm_i32(e->u, k * llvm_lanes(vector_type_of(e, s)) * ir_bytes(s->type)));
 }
 
+typedef struct lane_load {
+    const cpu_scatter *scatter;
+    LLVMValueRef parts;
+} lane_load;
+
+static void load_lane(cpu_emitter *e, const void *context, LLVMValueRef lane, LLVMValueRef from)
+{
+    const llvm_unit *u = e->u;
+    const lane_load *load = context;
+    const cpu_scatter *s = load->scatter;
+    const uint32_t bytes = ir_bytes(s->type) * (s->packed ? CPU_BUNDLE : 1);
+    LLVMTypeRef type = s->packed ? llvm.VectorType(u->types[s->type], CPU_BUNDLE) : u->types[ir_int_type(s->type)];
+    LLVMValueRef first = cpu_element_at(e, load->parts, lane, bytes);
+    for (uint32_t k = 0; k < cpu_vector_count(s->count, s->packed); k++)
+        llvm_write(u, llvm_read(u, type, llvm_offset(u, from, llvm_i32(u, k * bytes)), 1), part_at(e, s, first, k), 1);
+}
+
+/* A loop takes a tenth of the code, and at worst twice the time. */
+static void load_in_a_loop(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef parts)
+{
+    const uint32_t bytes = e->width * s->count * ir_bytes(s->type);
+    cpu_zero_fill(e, parts, llvm_i32(e->u, (uint32_t)rf_align_up(bytes, CPU_LINE_BYTES)));
+    cpu_visit_lanes(e, s, false, load_lane, &(lane_load){s, parts});
+}
+
 /* Gives a shared function its body: the access on its own parameters. */
 static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, bool store)
 {
@@ -329,17 +354,18 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
     s.offsets = llvm.GetParam(function, 1);
     s.mask = llvm_cast(u, LLVMBitCast, llvm.GetParam(function, 2), e->mask_type);
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, parts = llvm.GetParam(function, 3);
-    if (!store)
-        load_lane_by_lane(&inner, &s, values);
-    for (uint32_t k = 0; k < cpu_vector_count(s.count, s.packed); k++) {
-        LLVMValueRef at = part_at(e, &s, parts, k);
-        if (store)
-            values[k] = llvm_read(u, vector_type_of(e, &s), at, 1);
-        else
-            llvm_write(u, values[k], at, 1);
-    }
-    if (store)
+    const uint32_t vectors = cpu_vector_count(s.count, s.packed);
+    if (store) {
+        for (uint32_t k = 0; k < vectors; k++)
+            values[k] = llvm_read(u, vector_type_of(e, &s), part_at(e, &s, parts, k), 1);
         store_lane_by_lane(&inner, &s, values);
+    } else if (s.is_rare) {
+        load_in_a_loop(&inner, &s, parts);
+    } else {
+        load_lane_by_lane(&inner, &s, values);
+        for (uint32_t k = 0; k < vectors; k++)
+            llvm_write(u, values[k], part_at(e, &s, parts, k), 1);
+    }
     llvm.BuildRetVoid(u->builder);
     llvm_enter(u, caller);
 }
@@ -348,8 +374,8 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
 static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMValueRef parts)
 {
     const llvm_unit *u = e->u;
-    const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d.%d", store ? "store" : "load", s->count,
-                                  rf_type_name(s->type), has_one_base(s), s->packed);
+    const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d%d%d", store ? "store" : "load", s->count,
+                                  rf_type_name(s->type), has_one_base(s), s->packed, s->is_rare);
     LLVMValueRef mask = s->mask ? s->mask : llvm.ConstAllOnes(e->mask_type);
     if (e->plan->arch->mask_registers) /* or it would travel as a byte for each lane */
         mask = llvm_cast(u, LLVMBitCast, mask, llvm.IntTypeInContext(u->context, e->width));
