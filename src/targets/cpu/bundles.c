@@ -242,10 +242,12 @@ static int64_t cost_of_packing(const finder *f, const cpu_tuple *tuple)
 static void weigh_operand(const finder *f, uint32_t user, const cpu_tuple *tuple, int64_t weight)
 {
     const uint32_t source = use_as_bundle(f, tuple);
-    if (source)
-        unite(f, source, user);
-    else
+    if (!source)
         f->savings[user] -= weight * cost_of_packing(f, tuple);
+    /* An operand that stands after its user is there in time only as long as its own bundle is kept. */
+    for (uint32_t k = 0; k < CPU_BUNDLE; k++)
+        if (f->of[tuple->at[k]] && (source || tuple->at[k] > f->all.at[user].first))
+            unite(f, f->of[tuple->at[k]], user);
 }
 
 static bool is_first_of_bundle(const finder *f, rf_val value)

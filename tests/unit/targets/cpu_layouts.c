@@ -214,6 +214,29 @@ TEST(filters_of_four_channels)
     compare_with_ref(make_filter, 30);
 }
 
+/* The second row of ops starts before the first has ended, and takes its results in another order. */
+static rf_shader *make_staggered(uint64_t seed)
+{
+    filter f = {.m = begin(seed), .colours = 1};
+    rf_builder *b = f.m.b;
+    rf_set_precise(b, true);
+    f.source = structured(b, 0, 16);
+    const colour x = tap(&f, f.m.id), y = tap(&f, INT_OP(b, iadd, f.m.id, 1)), z = tap(&f, INT_OP(b, iadd, f.m.id, 2));
+    colour sum;
+    for (uint32_t k = 0; k < 4; k++)
+        sum.at[k] = rf_fadd(b, x.at[k], y.at[k]);
+    for (uint32_t k = 0; k < 4; k++)
+        sum.at[k] = rf_fmul(b, sum.at[k], FLOAT_OP(b, fadd, z.at[3 - k], 1));
+    rf_val target = structured(b, 1, 16);
+    rf_buf_store(b, target, f.m.id, rf_u32(b, 0), sum.at, 4, NULL);
+    return test_end_kernel(b);
+}
+
+TEST(a_filter_whose_steps_overlap)
+{
+    compare_with_ref(make_staggered, 2);
+}
+
 /* ---- Exchanges ---- */
 
 typedef struct exchange {

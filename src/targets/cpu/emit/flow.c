@@ -113,6 +113,11 @@ static scope *open_scope(flow *f, uint32_t at)
     return &RF_LAST(&f->open);
 }
 
+static const cpu_slot *shared_slot(const flow *f, const scope *s, uint32_t k)
+{
+    return s->op == RF_OP_loop ? f->shared[s->first + k] : NULL;
+}
+
 /* A bundle has one slot, that of its first member. */
 static void make_value_slots(const flow *f, scope *s, rf_val first, uint32_t count)
 {
@@ -126,9 +131,8 @@ static void make_value_slots(const flow *f, scope *s, rf_val first, uint32_t cou
         LLVMTypeRef type = first ? cpu_type_of(e, first + k) : cpu_vector_type(e, e->fn->desc.results[k]);
         if (bundle)
             type = cpu_packed_type(e, e->fn->insts[first + k].type);
-        s->values[k] = f->shared[first + k] && first
-                           ? *f->shared[first + k]
-                           : cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
+        const cpu_slot *shared = shared_slot(f, s, k);
+        s->values[k] = shared ? *shared : cpu_new_slot(e, type, s->in_frame && (s->parks || s->op == RF_OP_loop));
         if (s->op != RF_OP_loop)
             cpu_write_slot(e, &s->values[k], llvm.ConstNull(type));
     }
@@ -155,7 +159,7 @@ static void pass_values(const flow *f, const scope *to, const ir_inst *in, bool 
         if (!slot->type || is_there || cpu_is_kept_in(e, in->src[k], slot))
             continue;
         values[k] = value_for_slot(e, to, in, k);
-        if ((blend || (to->first && f->shared[to->first + k])) && e->mask)
+        if ((blend || shared_slot(f, to, k)) && e->mask)
             values[k] = llvm_select(e->u, cpu_to_bools(e, e->mask), values[k], cpu_read_slot(e, slot));
     }
     for (uint32_t k = 0; k < in->n_src; k++)
@@ -245,7 +249,7 @@ static bool can_replace(const cpu_emitter *e, rf_val param, rf_val next)
 }
 
 /* The parameters of a loop that spans turns, and whose lanes stay together, need no second place in the frame. */
-static void share_slots(const flow *f, const scope *s, uint32_t count)
+static void keep_params_in_place(const flow *f, const scope *s, uint32_t count)
 {
     cpu_emitter *e = f->e;
     const uint32_t jump = f->last_jumps[s->at];
@@ -280,7 +284,7 @@ static void begin_loop(flow *f, const ir_inst *in)
     if (s->parks)
         cpu_write_slot(e, &s->pending, llvm.ConstNull(e->mask_type));
     if (s->in_frame && !s->parks)
-        share_slots(f, s, in->n_src);
+        keep_params_in_place(f, s, in->n_src);
     take_values(e, s, in->n_src);
 }
 
