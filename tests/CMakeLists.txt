@@ -16,8 +16,9 @@ foreach(source ${unit_sources})
     add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-# This test reaches into the model, whose headers include LLVM's.
+# These tests reach into the model, whose headers include LLVM's.
 target_include_directories(test_cuda SYSTEM PRIVATE ${LLVM_C_INCLUDE_DIR})
+target_include_directories(test_cuda_copies SYSTEM PRIVATE ${LLVM_C_INCLUDE_DIR})
 
 # Embree is the oracle for ray tracing, and its peer in the benchmark.
 find_library(EMBREE_LIBRARY embree3 REQUIRED)

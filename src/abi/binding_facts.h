@@ -23,6 +23,7 @@ typedef struct binding_facts {
     /* Loads and stores go to surface objects: a view's `address` is that of a table with one for each of its mips. See
      * devices/gpu/images.h. */
     bool in_image;
+    bool may_lack_objects; /* the driver may have refused a view's image or texture object */
 } binding_facts;
 
 #endif

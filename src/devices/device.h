@@ -26,7 +26,7 @@ struct rf_device {
     atomic_uint lockers;       /* threads between device_lock and device_unlock */
     void *state;
     pthread_mutex_t heaps_lock;        /* over which slots name which resources; see runtime/heap.c */
-    atomic_uint lost_images;           /* how many textures have ceased to be `is_image` */
+    atomic_uint lost_images;           /* grows when a texture has to do without an image, or part of one */
     atomic_uint_fast64_t heap_epochs;  /* how many its heaps have begun; see heap.h */
     atomic_uint_fast64_t copy_changes; /* grows when a copy that it keeps of a texture may have become stale */
 };

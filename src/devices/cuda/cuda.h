@@ -15,7 +15,8 @@ typedef struct cuda_object_desc {
     float border[4];
 } cuda_object_desc;
 
-/* An object is a CUtexObject or a CUsurfObject. */
+/* An object is a CUtexObject or a CUsurfObject, or 0 if the driver refuses it. An image's `uses` has a bit for each
+ * ptx_object_use. */
 typedef struct cuda_textures {
     gpu_image_ops images;
     uint64_t (*create_object)(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, const cuda_object_desc *desc);
@@ -35,7 +36,7 @@ static inline cuda_common *cuda_common_of(const rf_device *device)
 }
 
 /* Rows of a gpu_driver and of its gpu_image_ops. */
-void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
+void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch);
 void cuda_prefer_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch,
                         binding_facts *facts);
 

@@ -16,9 +16,11 @@ typedef struct object {
 
 /* ---- Images and objects ---- */
 
-static void *create_image(rf_job *job, gpu_device *gpu, const rf_view_descriptor *view)
+static void create_image(rf_job *job, gpu_device *gpu, gpu_image_copy *image)
 {
-    return (void *)(uintptr_t)model_allocate(job, gpu, (uint64_t)view->layers * view->layer_bytes);
+    const rf_view_descriptor *view = &image->whole;
+    image->handle = (void *)(uintptr_t)model_allocate(job, gpu, (uint64_t)view->layers * view->layer_bytes);
+    image->uses = 1 << PTX_FILTERS | 1 << PTX_GATHERS | 1 << PTX_SURFACE;
 }
 
 static void copy_mip(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, uint32_t mip, bool to_image)

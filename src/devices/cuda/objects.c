@@ -15,14 +15,13 @@ static int array_format(const rf_format_info *info)
     return (info->encoding == RF_ENCODING_SNORM ? CU_FORMAT_INT8 : CU_FORMAT_UINT8) + wide;
 }
 
-static void *create_image(rf_job *job, gpu_device *gpu, const rf_view_descriptor *view)
+static cu_array_desc describe_array(const rf_view_descriptor *view)
 {
-    const cuda_driver *d = gpu->state;
     const rf_kind kind = (rf_kind)view->kind;
     const rf_format_info *info = rf_format_describe((rf_format)view->format);
     const rf_kind_info *shape = rf_kind_describe(kind);
     const unsigned flags = (shape->is_array ? CU_ARRAY_LAYERED : 0) | (shape->is_cube ? CU_ARRAY_CUBEMAP : 0);
-    const cu_array_desc desc = {
+    return (cu_array_desc){
         .width = view->width,
         .height = shape->dimensions > 1 ? view->height : 0,
         .depth = flags                ? view->layers
@@ -30,11 +29,30 @@ static void *create_image(rf_job *job, gpu_device *gpu, const rf_view_descriptor
                                       : 0,
         .format = array_format(info),
         .channels = (unsigned)strlen(info->channels),
-        .flags = flags | (shape->is_cube ? 0 : CU_ARRAY_SURFACE) | (kind == RF_KIND_2D ? CU_ARRAY_GATHER : 0),
+        .flags = flags,
     };
-    cu_handle image;
-    CUDA(job, d, MipmappedArrayCreate, &image, &desc, view->mips);
-    return image;
+}
+
+/* Gathers and surfaces each need a flag, with limits of its own. Samples need neither. */
+static void create_image(rf_job *job, gpu_device *gpu, gpu_image_copy *image)
+{
+    (void)job;
+    static const unsigned choices[] = {CU_ARRAY_SURFACE | CU_ARRAY_GATHER, CU_ARRAY_SURFACE, CU_ARRAY_GATHER, 0};
+    const cuda_driver *d = gpu->state;
+    const rf_kind kind = (rf_kind)image->whole.kind;
+    const unsigned wanted =
+        (rf_kind_describe(kind)->is_cube ? 0 : CU_ARRAY_SURFACE) | (kind == RF_KIND_2D ? CU_ARRAY_GATHER : 0);
+    for (const unsigned *flags = choices; flags < choices + RF_COUNT(choices); flags++) {
+        cu_array_desc desc = describe_array(&image->whole);
+        desc.flags |= *flags;
+        cu_handle handle;
+        if (*flags & ~wanted || CUDA_TRY(d, MipmappedArrayCreate, &handle, &desc, image->whole.mips))
+            continue;
+        image->handle = handle;
+        image->uses = 1u << PTX_FILTERS | (*flags & CU_ARRAY_GATHER ? 1u << PTX_GATHERS : 0) |
+                      (*flags & CU_ARRAY_SURFACE ? 1u << PTX_SURFACE : 0);
+        return;
+    }
 }
 
 static void destroy_image(gpu_device *gpu, gpu_image_copy *image)
@@ -89,8 +107,22 @@ static cu_texture_desc describe_sampling(const rf_view_descriptor *view, const c
     return out;
 }
 
+/* The hardware's sampler holds a second border colour for sRGB textures (Mesa's NVK sets it), and CUDA does not say
+ * that it sets that one. */
+static bool needs_srgb_border(const rf_view_descriptor *view, const cuda_object_desc *desc)
+{
+    bool has_border = false, has_colour = false;
+    for (unsigned i = 0; i < 3; i++) {
+        has_border |= desc->address[i] == RF_ADDRESS_BORDER;
+        has_colour |= desc->border[i] > 0;
+    }
+    return has_border && has_colour && rf_format_describe((rf_format)view->format)->encoding == RF_ENCODING_SRGB;
+}
+
 static uint64_t create_object(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, const cuda_object_desc *desc)
 {
+    if (needs_srgb_border(&image->whole, desc))
+        return 0;
     const cuda_driver *d = gpu->state;
     cu_resource_desc resource = {CU_RESOURCE_MIPMAPPED_ARRAY, image->handle};
     if (desc->use != PTX_FILTERS) {
@@ -98,13 +130,10 @@ static uint64_t create_object(rf_job *job, gpu_device *gpu, const gpu_image_copy
         CUDA(job, d, MipmappedArrayGetLevel, &resource.image, image->handle, desc->mip);
     }
     uint64_t object;
-    if (desc->use == PTX_SURFACE) {
-        CUDA(job, d, SurfObjectCreate, &object, &resource);
-    } else {
-        const cu_texture_desc sampling = describe_sampling(&image->whole, desc);
-        CUDA(job, d, TexObjectCreate, &object, &resource, &sampling, NULL);
-    }
-    return object;
+    if (desc->use == PTX_SURFACE)
+        return CUDA_TRY(d, SurfObjectCreate, &object, &resource) ? 0 : object;
+    const cu_texture_desc sampling = describe_sampling(&image->whole, desc);
+    return CUDA_TRY(d, TexObjectCreate, &object, &resource, &sampling, NULL) ? 0 : object;
 }
 
 static void destroy_object(gpu_device *gpu, uint64_t object, ptx_object_use use)

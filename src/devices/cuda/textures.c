@@ -57,7 +57,8 @@ static bool surfaces_save_copies(const device_range *range, bool writes)
 {
     for (uint32_t i = 0; i < range->count; i++) {
         const rf_view *view = range->slots[i].view;
-        if (view && !(rf_kind_describe(view->kind)->is_texture && gpu_image_saves_copies(view, writes)))
+        if (view &&
+            !(rf_kind_describe(view->kind)->is_texture && gpu_image_saves_copies(view, writes, 1 << PTX_SURFACE)))
             return false;
     }
     return true;
@@ -119,7 +120,8 @@ static void give_slots(binder *b, rf_sampler_descriptor *samplers, uint32_t coun
 static void destroy_object(gpu_device *gpu, object_list *objects, uint32_t index)
 {
     const cuda_common *cuda = gpu->state;
-    cuda->textures->destroy_object(gpu, objects->at[index].handle, (ptx_object_use)objects->at[index].desc.use);
+    if (objects->at[index].handle)
+        cuda->textures->destroy_object(gpu, objects->at[index].handle, (ptx_object_use)objects->at[index].desc.use);
     objects->at[index] = objects->at[--objects->count];
 }
 
@@ -156,10 +158,17 @@ static void add_object(rf_job *owner, void *arg)
     if (objects->count >= MOST_KEPT_OBJECTS)
         drop_idle_objects(r->b, objects);
     RF_RESERVE(owner, objects, 1);
-    r->handle = r->b->cuda->textures->create_object(owner, r->b->gpu, r->image, &r->desc);
+    if (atomic_load(&r->image->uses) >> r->desc.use & 1)
+        r->handle = r->b->cuda->textures->create_object(owner, r->b->gpu, r->image, &r->desc);
     RF_PUSH(owner, objects, (object){r->desc, r->handle});
+    if (r->handle)
+        return;
+    if (r->desc.use == PTX_SURFACE)
+        atomic_fetch_and(&r->image->uses, ~(1u << PTX_SURFACE));
+    gpu_note_refusal(r->image);
 }
 
+/* 0 if the driver has refused it. */
 static uint64_t find_object(const binder *b, gpu_image_copy *image, cuda_object_desc desc)
 {
     const object_list *objects = image->objects;
@@ -189,6 +198,8 @@ static bool fill_table(const binder *b, rf_view_descriptor *view, const rf_view 
         if (!slot_serves(&desc, view))
             continue;
         image = image ? image : gpu_use_image(b->job, given);
+        if (!image)
+            return false;
         desc.mip = desc.use == PTX_GATHERS ? given->first_mip : 0;
         table[1 + i] = find_object(b, image, desc);
     }
@@ -374,9 +385,8 @@ static void bind_views(binder *b)
     upload_tables(b);
 }
 
-void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block)
+void cuda_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
 {
-    (void)block;
     const ir_module *module = launch->kernel->shader.module;
     if (!gpu_binds_textures(module))
         return;

@@ -262,7 +262,7 @@ static void find_code(rf_job *job, gpu_launch *launch)
 {
     const device_kernel *kernel = launch->kernel;
     launch->lost_images = atomic_load(&kernel->device->lost_images);
-    const binding_facts *plain = linear_binding_facts(job, kernel->shader.module, launch->dispatch);
+    binding_facts *plain = linear_binding_facts(job, kernel->shader.module, launch->dispatch);
     launch->facts = gpu_choose_images(job, kernel, launch->dispatch, plain);
     if (kernel->device->desc.compile_only) {
         precompiled_add(job, kernel, plain);
@@ -275,29 +275,42 @@ static void find_code(rf_job *job, gpu_launch *launch)
     launch->code = variants_find_for(job, kernel->state, kernel, &launch->facts);
 }
 
-static void launch_locked(rf_job *job, void *arg)
+/* By another thread, or by a driver that has refused this launch an image. */
+static bool facts_are_outdated(const gpu_launch *launch)
 {
-    gpu_launch *launch = arg;
-    gpu_device *gpu = launch->kernel->device->state;
+    return launch->lost_images != atomic_load(&launch->kernel->device->lost_images);
+}
+
+static void upload_arguments(rf_job *job, gpu_device *gpu, gpu_launch *launch)
+{
     const ir_module *module = launch->kernel->shader.module;
-    if (launch->lost_images != atomic_load(&launch->kernel->device->lost_images))
-        find_code(job, launch); /* another thread has just made the facts untrue */
     const size_t size = linear_arguments_size(module, launch->dispatch);
     rf_arguments *block = rf_alloc(job, size);
     launch->arguments = gpu_memory_reserve(job, gpu->arguments, size);
     linear_write_arguments(module, launch->dispatch, block, launch->arguments);
     place_ranges(job, launch, block);
     if (gpu->driver->bind_textures)
-        gpu->driver->bind_textures(job, gpu, launch, block);
+        gpu->driver->bind_textures(job, gpu, launch);
     launch->direct = direct_descriptors(job, launch);
     gpu->driver->write(job, gpu, launch->arguments, block, size);
+}
+
+static void launch_locked(rf_job *job, void *arg)
+{
+    gpu_launch *launch = arg;
+    gpu_device *gpu = launch->kernel->device->state;
+    do {
+        if (facts_are_outdated(launch))
+            find_code(job, launch);
+        upload_arguments(job, gpu, launch);
+    } while (facts_are_outdated(launch));
     gpu_note_launch_writes(launch);
     if (launch->kernel->device->desc.compile_only)
         return;
     gpu->driver->launch(job, gpu, launch);
     gpu_return_copies(job, launch);
     gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
-                      sizeof block->fault);
+                      sizeof launch->dispatch->fault);
 }
 
 void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch)

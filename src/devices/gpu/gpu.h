@@ -55,7 +55,7 @@ typedef struct gpu_driver {
     void (*check_memory)(rf_job *job, gpu_device *gpu, const void *memory);
 
     /* May be NULL. Sets the descriptors' `hardware` fields, and uploads those that it changes in a heap. */
-    void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
+    void (*bind_textures)(rf_job *job, gpu_device *gpu, const gpu_launch *launch);
 
     bool stops; /* `launch` heeds time-outs and rf_device_cancel */
 

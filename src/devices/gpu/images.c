@@ -119,7 +119,12 @@ static void destroy_image(void *arg)
         gpu->driver->images->destroy(gpu, image);
 }
 
-/* Runs in the texture's job. */
+void gpu_note_refusal(const gpu_image_copy *image)
+{
+    atomic_fetch_add(&image->resource->device->lost_images, 1);
+}
+
+/* Runs in the texture's job. An image that is refused stays in the list, so that it is asked for only once. */
 static void add_image(rf_job *owner, void *arg)
 {
     const rf_view *view = arg;
@@ -128,7 +133,9 @@ static void add_image(rf_job *owner, void *arg)
     gpu_image_copy *image = RF_NEW(owner, gpu_image_copy, 1);
     *image = (gpu_image_copy){.next = state->images, .resource = view->resource, .whole = describe_whole(view)};
     rf_defer(owner, destroy_image, image);
-    image->handle = gpu->driver->images->create(owner, gpu, &image->whole);
+    gpu->driver->images->create(owner, gpu, image);
+    if (!image->handle)
+        gpu_note_refusal(image);
     atomic_store(&state->images, image);
 }
 
@@ -150,6 +157,8 @@ gpu_image_copy *gpu_use_image(rf_job *job, const rf_view *view)
     if (!find_image(view))
         rf_check(job, rf_try(&resource->job, &error, add_image, (void *)view), &error);
     gpu_image_copy *image = find_image(view);
+    if (!image->handle)
+        return NULL;
     note_unseen_writes(resource);
     const uint32_t missing = mips_of(view) & ~image->current;
     update_linear(job, resource, missing);
@@ -167,9 +176,10 @@ static bool may_write_image(const rf_view *view)
     return view->layer_count == view->resource->desc.layers && !is_pinned(view->resource);
 }
 
-bool gpu_image_saves_copies(const rf_view *view, bool writes)
+bool gpu_image_saves_copies(const rf_view *view, bool writes, unsigned use)
 {
-    return may_write_image(view) && find_image(view) && (writes || atomic_load(&state_of(view->resource)->was_stale));
+    const gpu_image_copy *image = may_write_image(view) ? find_image(view) : NULL;
+    return image && atomic_load(&image->uses) & use && (writes || atomic_load(&state_of(view->resource)->was_stale));
 }
 
 static bool is_texture_binding(const rf_binding_info *binding)
@@ -222,11 +232,16 @@ static bool writers_agree(rf_job *job, const ir_module *module, const device_ran
 }
 
 const binding_facts *gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch,
-                                       const binding_facts *plain)
+                                       binding_facts *plain)
 {
     const gpu_device *gpu = kernel->device->state;
     const ir_module *module = kernel->shader.module;
-    if (!gpu->driver->images || !gpu_binds_textures(module) || ir_module_has(module, makes_handle_from_bits))
+    if (!gpu->driver->images || !gpu_binds_textures(module))
+        return plain;
+    const bool has_refused = atomic_load(&kernel->device->lost_images);
+    for (uint32_t i = 0; i < module->bindings.count; i++)
+        plain[i].may_lack_objects = has_refused && module->bindings.at[i].reg_class == RF_CLASS_SRV;
+    if (ir_module_has(module, makes_handle_from_bits))
         return plain;
     binding_facts *facts = rf_memdup(job, plain, module->bindings.count * sizeof *plain);
     gpu->driver->images->prefer(job, kernel, dispatch, facts);

@@ -14,7 +14,8 @@ typedef struct gpu_image_copy {
     struct gpu_image_copy *next; /* of the same texture */
     rf_resource *resource;
     rf_view_descriptor whole; /* the same texels in linear memory */
-    void *handle;             /* what `create` gave */
+    void *handle;             /* NULL if the driver refused it */
+    atomic_uint uses;         /* the driver's: a bit for each thing that it can do with it */
     void *objects;            /* the driver's, in the resource's job */
     uint32_t current;         /* bit m: mip m is up to date */
 } gpu_image_copy;
@@ -24,7 +25,7 @@ typedef struct gpu_image_ops {
      * memory. It runs outside the lock, and gpu_choose_images may overrule it. */
     void (*prefer)(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch, binding_facts *facts);
 
-    void *(*create)(rf_job *job, gpu_device *gpu, const rf_view_descriptor *whole);
+    void (*create)(rf_job *job, gpu_device *gpu, gpu_image_copy *image); /* sets `handle` and `uses`, if it can */
     /* All layers of one mip. A copy to linear memory is over when this returns. */
     void (*copy)(rf_job *job, gpu_device *gpu, const gpu_image_copy *image, uint32_t mip, bool to_image);
     void (*destroy)(gpu_device *gpu, gpu_image_copy *image); /* with its objects */
@@ -37,8 +38,12 @@ typedef struct gpu_image_ops {
 void gpu_use_linear(rf_job *job, const gpu_launch *launch, const bool *spared);
 
 /* For bind_textures: the view's image, with the view's mips up to date. Once the device's copy_changes has grown, it
- * must be asked for again; and at each launch if the texture is the caller's. */
+ * must be asked for again; and at each launch if the texture is the caller's. NULL if the driver has refused it. */
 gpu_image_copy *gpu_use_image(rf_job *job, const rf_view *view);
+
+/* For bind_textures, once for each thing that the driver refuses. The launch then starts again, and from then on all
+ * code has the generated sampler too. */
+void gpu_note_refusal(const gpu_image_copy *image);
 
 /* Whether the module has a binding of textures. */
 bool gpu_binds_textures(const ir_module *module);
@@ -47,14 +52,14 @@ bool gpu_binds_textures(const ir_module *module);
 bool gpu_is_callers(const rf_resource *resource);
 
 /* For `prefer`, of ops that linear memory does as well. Writes are best made in an image that launches already use, and
- * reads follow the writes. */
-bool gpu_image_saves_copies(const rf_view *view, bool writes);
+ * reads follow the writes. `use` is the bit of `uses` that the ops need. */
+bool gpu_image_saves_copies(const rf_view *view, bool writes, unsigned use);
 
 /* ---- For gpu.c ---- */
 
-/* The facts, with `in_image` set. */
+/* A copy of the facts, with `in_image` set. It sets `may_lack_objects` in both. */
 const binding_facts *gpu_choose_images(rf_job *job, const device_kernel *kernel, const device_dispatch *dispatch,
-                                       const binding_facts *plain);
+                                       binding_facts *plain);
 
 /* Steps of a launch: after bind_textures, and after the kernel has run. */
 void gpu_note_launch_writes(const gpu_launch *launch);

@@ -137,9 +137,8 @@ static void bind_ranges(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
     gpu->driver->write(job, gpu, address, words, count * sizeof *words);
 }
 
-void hip_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block)
+void hip_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch)
 {
-    (void)block;
     const amdgcn_chip *chip = ((const hip_common *)gpu->state)->chip;
     if (!chip->images)
         return;

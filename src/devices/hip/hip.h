@@ -36,6 +36,6 @@ void hip_expose(rf_job *job, rf_resource *resource);
 
 /* ---- binding.c ---- */
 
-void hip_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch, const rf_arguments *block);
+void hip_bind_textures(rf_job *job, gpu_device *gpu, const gpu_launch *launch);
 
 #endif

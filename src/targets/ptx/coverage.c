@@ -97,7 +97,9 @@ static ptx_coverage formats_served(ptx_object_use use, const binding_facts *fact
             const rf_format format = (rf_format)(64 * word + (unsigned)__builtin_ctzll(rest));
             *(ptx_object_serves_format(use, format) ? &some : &others) = true;
         }
-    return some == others ? PTX_SOMETIMES : some ? PTX_ALWAYS : PTX_NEVER;
+    if (others && !some)
+        return PTX_NEVER;
+    return some && !others && !facts->may_lack_objects ? PTX_ALWAYS : PTX_SOMETIMES;
 }
 
 /* Offsets apart, which a later pass may find to be 0. */

@@ -1,6 +1,7 @@
 /* The part of mock_cuda.c with arrays, and with texture and surface objects. Each refuses what cuda.h does not allow,
  * with an H100's limits. With MOCK_TRACE set it prints what it does. The structs are written from cuda.h, not from
- * Refract's. */
+ * Refract's. MOCK_NO_ARRAYS and MOCK_NO_OBJECTS refuse all of those, and MOCK_NO_FLAGS the arrays with any such flag.
+ */
 #include <math.h>
 
 enum { LAYERED = 1, SURFACE = 2, CUBEMAP = 4, GATHER = 8 };
@@ -59,6 +60,8 @@ int cuMipmappedArrayCreate(mipmapped **handle, const array_desc *d, unsigned mip
         return INVALID_VALUE;
     if (getenv("MOCK_NO_ARRAYS"))
         return OUT_OF_MEMORY;
+    if (getenv("MOCK_NO_FLAGS") && d->flags & strtoul(getenv("MOCK_NO_FLAGS"), NULL, 10))
+        return INVALID_VALUE;
     mipmapped *m = *handle = mock_create(sizeof *m);
     *m = (mipmapped){*d};
     for (size_t extent = larger(larger(d->width, d->height), d->depth); m->mips < larger(mips, 1) && extent;
@@ -161,6 +164,8 @@ static mipmapped *whole_of(const resource_desc *r)
 
 static int create_object(mipmapped ***object, const resource_desc *r, const char *what)
 {
+    if (getenv("MOCK_NO_OBJECTS"))
+        return OUT_OF_MEMORY;
     *object = mock_create(sizeof(void *));
     **object = whole_of(r);
     whole_of(r)->objects++;

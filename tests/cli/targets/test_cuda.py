@@ -216,5 +216,18 @@ def test_passes_copy_a_texture_only_until_they_have_all_met_it(cuda, tmp_path):
     ptxas(tmp_path, trace, "-O0")
 
 
-def test_an_image_that_does_not_fit_is_an_error(cuda):
-    assert "cuMipmappedArrayCreate" in trace_case(cuda, "gather", status=None, no_arrays=1)
+SURFACE, GATHER = 2, 8
+
+
+@pytest.mark.parametrize("refusal", [{"no_arrays": 1}, {"no_objects": 1}, {"no_flags": GATHER}], ids=str)
+def test_what_the_driver_refuses_is_left_to_the_generated_sampler(cuda, refusal):
+    usual, trace = trace_case(cuda, "gather"), trace_case(cuda, "gather", **refusal)
+    assert "CUDA error" not in trace and trace.count("launch grid") == 1
+    assert trace.count("texture object") < usual.count("texture object")
+    assert trace.count("ld.global") > usual.count("ld.global")
+
+
+def test_a_sample_needs_no_flag_of_gathers_or_surfaces(cuda):
+    assert trace_case(cuda, "sample_grad", no_flags=GATHER | SURFACE) == trace_case(cuda, "sample_grad")
+    trace = trace_case(cuda, "passes_between_textures", no_flags=SURFACE)
+    assert "texture object" in trace and "sust" not in trace and "CUDA error" not in trace

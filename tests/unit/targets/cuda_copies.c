@@ -2,7 +2,7 @@
 #include "support/cuda.h"
 #include "support/objects.h"
 
-#include "devices/gpu/gpu.h"
+#include "devices/cuda/cuda.h"
 
 enum { WIDTH = 8, MIPS = 2, LAYERS = 2, LAYER_TEXELS = WIDTH + WIDTH / 2, TEXELS = LAYERS * LAYER_TEXELS };
 
@@ -186,20 +186,70 @@ static void take_random_step(rig *r, uint64_t *seed)
         run(r, usual[choice % RF_COUNT(usual)], mip, layer);
 }
 
+/* Returns after how many steps linear memory was out of date. */
+static uint32_t take_random_walks(rig *r, uint64_t count)
+{
+    uint32_t stale_steps = 0;
+    for (uint64_t trial = 0; trial < count; trial++) {
+        uint64_t seed = trial;
+        new_texture(r);
+        for (unsigned step = 0; step < 30; step++) {
+            take_random_step(r, &seed);
+            stale_steps += stale_mips(r) != 0;
+        }
+        check_contents(r);
+    }
+    return stale_steps;
+}
+
 JOB_TEST(every_reader_sees_every_writer)
 {
     FOR_CUDA (t) {
         rig r = new_rig(job, t->device);
-        uint32_t stale_steps = 0;
-        for (uint64_t trial = 0; trial < 100; trial++) {
-            uint64_t seed = trial;
+        assert_true(take_random_walks(&r, 100) > 100);
+    }
+}
+
+/* ---- A driver that refuses one image or object in three ---- */
+
+static const cuda_textures *willing;
+static uint64_t whim;
+
+static void create_some_images(rf_job *job, gpu_device *gpu, gpu_image_copy *image)
+{
+    if (test_random(&whim) % 3)
+        willing->images.create(job, gpu, image);
+}
+
+static uint64_t create_some_objects(rf_job *job, gpu_device *gpu, const gpu_image_copy *image,
+                                    const cuda_object_desc *desc)
+{
+    return test_random(&whim) % 3 ? willing->create_object(job, gpu, image, desc) : 0;
+}
+
+JOB_TEST(a_refusal_changes_no_result)
+{
+    FOR_CUDA (t) {
+        gpu_device *gpu = t->device->state;
+        cuda_common *cuda = gpu->state;
+        const gpu_driver *usual = gpu->driver;
+        willing = cuda->textures;
+        cuda_textures textures = *willing;
+        textures.images.create = create_some_images;
+        textures.create_object = create_some_objects;
+        gpu_driver driver = *usual;
+        driver.images = &textures.images;
+        gpu->driver = &driver;
+        cuda->textures = &textures;
+
+        rig r = new_rig(job, t->device);
+        while (!t->device->lost_images) { /* the first refusal meets code that has no other way */
             new_texture(&r);
-            for (unsigned step = 0; step < 30; step++) {
-                take_random_step(&r, &seed);
-                stale_steps += stale_mips(&r) != 0;
-            }
-            check_contents(&r);
+            run(&r, SAMPLES, 0, 0);
         }
-        assert_true(stale_steps > 100);
+        assert_true(take_random_walks(&r, 40) > 0);
+        assert_true(t->device->lost_images > 20);
+        gpu->driver = usual;
+        cuda->textures = willing;
     }
 }
