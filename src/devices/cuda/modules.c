@@ -36,13 +36,59 @@ static uint64_t load(rf_job *job, cuda_module *m, const char *ptx, bool recursiv
     return is_whole ? ptx_stack_from_log(job, ptx, log) : 0;
 }
 
+typedef struct linker {
+    const cuda_driver *driver;
+    cu_handle handle;
+    int option; /* it reads these until it is destroyed */
+    void *value;
+} linker;
+
+static void destroy_linker(void *object)
+{
+    const linker *l = object;
+    if (l->handle)
+        CUDA_TRY(l->driver, LinkDestroy, l->handle);
+}
+
+/* A function that is compiled apart does not know the size of its kernel's groups. The warps of one are dealt to four
+ * parts of a processor, each with 512 registers a lane, which come in eights. */
+static size_t most_registers(uint32_t threads)
+{
+    const uint32_t warps_in_part = (threads - 1) / (4 * PTX_WAVE_SIZE) + 1;
+    return RF_MIN(512 / warps_in_part / 8 * 8, 255u);
+}
+
+/* For a driver whose log has no frames. The linker's output has them, but its code takes more registers. */
+static uint64_t load_linked(rf_job *job, cuda_module *m, const char *ptx)
+{
+    const cuda_driver *d = m->driver;
+    linker *l = RF_NEW(job, linker, 1);
+    *l = (linker){d, .option = CU_JIT_MAX_REGISTERS, .value = (void *)most_registers(m->threads)};
+    rf_defer(job, destroy_linker, l);
+    cu_handle handle;
+    CUDA(job, d, LinkCreate, 1, &l->option, &l->value, &handle);
+    l->handle = handle;
+    CUDA(job, d, LinkAddData, l->handle, CU_JIT_INPUT_PTX, ptx, strlen(ptx) + 1, "kernel", 0, NULL, NULL);
+    void *cubin;
+    size_t size;
+    CUDA(job, d, LinkComplete, l->handle, &cubin, &size);
+    const uint64_t stack = ptx_stack_from_cubin(job, ptx, rf_memdup(job, cubin, size));
+    if (!stack)
+        rf_fail(job, RF_ERR_UNSUPPORTED, "it is recursive, and this CUDA driver does not tell the stack that it needs");
+    CUDA(job, d, ModuleLoadDataEx, &handle, cubin, 0, NULL, NULL);
+    m->handle = handle;
+    return stack;
+}
+
 /* The driver has a cache of its own, and compiles nothing that it finds there. So the stack is kept on disk from when
  * it did compile, and failing that it is given a text that it has not seen. */
 static uint64_t load_recursive(rf_job *job, cuda_module *m, const rf_device *device, const char *ptx)
 {
     const char *folder = device->desc.no_cache ? NULL : store_folder(job);
     rf_text key = {0}, kept;
-    rf_appendf(job, &key, "the stack of %s\n%s", device->info.description, ptx);
+    int version;
+    CUDA(job, m->driver, DriverGetVersion, &version);
+    rf_appendf(job, &key, "the stack of %s by CUDA %d\n%s", device->info.description, version, ptx);
     uint64_t stack = load(job, m, ptx, true);
     if (!stack && folder && store_read(job, folder, &key, &kept) && kept.count == sizeof stack) {
         memcpy(&stack, kept.at, sizeof stack);
@@ -52,8 +98,10 @@ static uint64_t load_recursive(rf_job *job, cuda_module *m, const rf_device *dev
         unload(m);
         stack = load(job, m, rf_sprintf(job, "%s\n// %ld %f\n", ptx, (long)getpid(), device_now_ms()), true);
     }
-    if (!stack)
-        stack = ptx_stack_at_worst(job, ptx);
+    if (!stack) {
+        unload(m);
+        return load_linked(job, m, ptx);
+    }
     if (folder)
         store_write(job, folder, &key, &(rf_text){.at = (char *)&stack, .count = sizeof stack});
     return stack;

@@ -1,22 +1,23 @@
-/* Reads the calls from PTX as LLVM prints it, and the frames from the log of NVIDIA's compiler. */
+/* Reads the calls from PTX as LLVM prints it, and the frames from the log or the output of NVIDIA's compiler. */
 #include "targets/ptx/stack.h"
 
 #include "base/map.h"
 #include "targets/gpu/stack.h"
 
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     FRAME_ALIGNMENT = 16,
-    SAVED_REGISTERS = 256 * 4,
     ROUTINES = 1024, /* the driver's usual stack, for the compiler's own routines, which its log leaves out */
 };
 
 typedef struct reader {
     rf_job *job;
     gpu_call_graph graph;
-    rf_map numbers; /* the hash of a function's name to 1 + the index of its frame */
+    rf_map numbers;              /* the hash of a function's name to 1 + the index of its frame */
+    bool has_kernel, has_callee; /* whether such a frame has been given */
 } reader;
 
 /* Moves past the prefix, if the text has it. */
@@ -33,13 +34,6 @@ static const char *next_line(const char *text)
     return text + (*text != 0);
 }
 
-/* The next number in the line, or 0. */
-static uint32_t number_after(const char *text, const char *marks)
-{
-    text += strcspn(text, marks);
-    return *text && *text != '\n' ? (uint32_t)strtoul(text + 1, NULL, 10) : 0;
-}
-
 /* The function whose name comes next, after a list of results if there is one. */
 static uint32_t find_function(reader *r, const char *text)
 {
@@ -54,21 +48,6 @@ static uint32_t find_function(reader *r, const char *text)
     return *number - 1;
 }
 
-static void read_statement(reader *r, uint32_t function, const char *text)
-{
-    if (skip(&text, "call.uni") || skip(&text, "call")) {
-        const uint32_t callee = find_function(r, text);
-        RF_PUSH(r->job, &r->graph.calls, (gpu_edge){function, callee});
-    } else if (skip(&text, ".reg ")) {
-        r->graph.frames.at[function].bytes += (uint64_t)number_after(text, "<\n") * (skip(&text, ".b64") ? 8 : 4);
-    } else if (skip(&text, ".local ") || skip(&text, ".param .align")) {
-        r->graph.frames.at[function].bytes += number_after(text, "[\n");
-    } else if (skip(&text, ".param ")) {
-        r->graph.frames.at[function].bytes += sizeof(uint64_t);
-    }
-}
-
-/* Each frame gets the bytes of all that its function declares. */
 static reader read_code(rf_job *job, const char *ptx)
 {
     reader r = {job};
@@ -81,20 +60,30 @@ static reader read_code(rf_job *job, const char *ptx)
             function = find_function(&r, text);
         } else if (skip(&text, "// function_") && (text = strchr(text, ' ')) && skip(&text, " has at most")) {
             const uint32_t nested = find_function(&r, line + strlen("//"));
-            r.graph.frames.at[nested].nesting = number_after(text, " ");
-        } else if (*line == '\t') {
-            read_statement(&r, function, line + 1);
+            r.graph.frames.at[nested].nesting = (uint32_t)strtoul(text, NULL, 10);
+        } else if (skip(&text, "\tcall.uni") || skip(&text, "\tcall")) {
+            const uint32_t callee = find_function(&r, text);
+            RF_PUSH(job, &r.graph.calls, (gpu_edge){function, callee});
         }
     }
     return r;
 }
 
-static uint64_t add_up(const reader *r, uint64_t extra)
+static void set_frame(reader *r, const char *name, uint32_t bytes)
 {
-    for (gpu_frame *frame = r->graph.frames.at; frame < r->graph.frames.at + r->graph.frames.count; frame++)
-        frame->bytes = rf_align_up(frame->bytes + extra, FRAME_ALIGNMENT);
-    return gpu_measure_stack(r->job, &r->graph) + ROUTINES;
+    const uint32_t function = find_function(r, name);
+    r->graph.frames.at[function].bytes = rf_align_up(bytes, FRAME_ALIGNMENT);
+    *(function == r->graph.kernel ? &r->has_kernel : &r->has_callee) = true;
 }
+
+/* A function without a frame has been merged into its callers. */
+static uint64_t add_up(const reader *r)
+{
+    const bool is_known = r->has_kernel && (r->has_callee || !r->graph.calls.count);
+    return is_known ? gpu_measure_stack(r->job, &r->graph) + ROUTINES : 0;
+}
+
+/* ---- The log ---- */
 
 size_t ptx_log_size(const char *ptx)
 {
@@ -105,31 +94,68 @@ size_t ptx_log_size(const char *ptx)
     return size;
 }
 
-/* "Function properties for NAME" is followed by a line with "N bytes stack frame". A function without those has been
- * merged into its callers. */
+/* "Function properties for NAME" is followed by a line with "N bytes stack frame". */
 uint64_t ptx_stack_from_log(rf_job *job, const char *ptx, const char *log)
 {
     static const char heading[] = "Function properties for ";
     reader r = read_code(job, ptx);
-    for (uint32_t f = 0; f < r.graph.frames.count; f++)
-        r.graph.frames.at[f].bytes = 0;
-    bool has_kernel = false, has_callee = false;
     for (const char *at = log; (at = strstr(at, heading));) {
-        const uint32_t function = find_function(&r, at + strlen(heading));
+        const char *name = at + strlen(heading);
         at = next_line(at);
         char *end;
         const uint32_t bytes = (uint32_t)strtoul(at + strcspn(at, "0123456789"), &end, 10);
         const char *unit = end;
-        if (!skip(&unit, " bytes stack frame"))
-            continue;
-        r.graph.frames.at[function].bytes = bytes;
-        *(function == r.graph.kernel ? &has_kernel : &has_callee) = true;
+        if (skip(&unit, " bytes stack frame"))
+            set_frame(&r, name, bytes);
     }
-    return has_kernel && (has_callee || !r.graph.calls.count) ? add_up(&r, 0) : 0;
+    return add_up(&r);
 }
 
-uint64_t ptx_stack_at_worst(rf_job *job, const char *ptx)
+/* ---- The cubin. It is the driver's output, so its offsets are trusted. ---- */
+
+/* An entry of .nv.info starts so. Only in the format SIZED do that many bytes follow. */
+typedef struct attribute {
+    uint8_t format, kind;
+    uint16_t size;
+} attribute;
+
+enum { SIZED = 4, FRAME_SIZE = 0x11 };
+
+static void read_attributes(reader *r, const char *cubin, const Elf64_Shdr *sections, const Elf64_Shdr *info)
 {
-    const reader r = read_code(job, ptx);
-    return add_up(&r, SAVED_REGISTERS);
+    const Elf64_Shdr *table = &sections[info->sh_link];
+    const Elf64_Sym *symbols = (const void *)(cubin + table->sh_offset);
+    const char *names = cubin + sections[table->sh_link].sh_offset;
+    for (const char *at = cubin + info->sh_offset; at < cubin + info->sh_offset + info->sh_size;) {
+        attribute a;
+        memcpy(&a, at, sizeof a);
+        at += sizeof a;
+        if (a.format != SIZED)
+            continue;
+        struct {
+            uint32_t symbol, bytes;
+        } frame;
+        if (a.kind == FRAME_SIZE && a.size == sizeof frame) {
+            memcpy(&frame, at, sizeof frame);
+            const char *name = names + symbols[frame.symbol].st_name;
+            /* "$kernel$function" was compiled as a part of its kernel, and has that one's size here, not its own. */
+            if (*name != '$')
+                set_frame(r, name, frame.bytes);
+        }
+        at += a.size;
+    }
+}
+
+uint64_t ptx_stack_from_cubin(rf_job *job, const char *ptx, const char *cubin)
+{
+    const Elf64_Ehdr *header = (const void *)cubin;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return 0;
+    reader r = read_code(job, ptx);
+    const Elf64_Shdr *sections = (const void *)(cubin + header->e_shoff);
+    const char *names = cubin + sections[header->e_shstrndx].sh_offset;
+    for (const Elf64_Shdr *section = sections; section < sections + header->e_shnum; section++)
+        if (!strcmp(names + section->sh_name, ".nv.info"))
+            read_attributes(&r, cubin, sections, section);
+    return add_up(&r);
 }

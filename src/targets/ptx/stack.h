@@ -13,7 +13,7 @@ size_t ptx_log_size(const char *ptx);
 /* The bytes that a thread needs by that log; 0 if the log does not give the frames. */
 uint64_t ptx_stack_from_log(rf_job *job, const char *ptx, const char *log);
 
-/* What it needs if each function spills every register that it declares. */
-uint64_t ptx_stack_at_worst(rf_job *job, const char *ptx);
+/* The same by the cubin that NVIDIA's linker made of the PTX, aligned to 8 bytes. */
+uint64_t ptx_stack_from_cubin(rf_job *job, const char *ptx, const char *cubin);
 
 #endif

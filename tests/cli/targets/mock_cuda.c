@@ -2,7 +2,8 @@
  * limits, and aborts where a call is made outside the context or leaves something behind.
  *
  * MOCK_CAPABILITY is the GPU's compute capability, such as 86. MOCK_LOG names a file that is the compiler's verbose
- * log. With MOCK_SEEN the log is empty unless the text ends in a comment, as if the driver's cache had it. */
+ * log. With MOCK_SEEN the log is empty unless the text ends in a comment, as if the driver's cache had it. The linker
+ * runs the command MOCK_LINKER, which makes kernel.cubin of kernel.ptx with at most $REGISTERS registers. */
 #undef NDEBUG /* the assertions are the mock's checks */
 #include <assert.h>
 #include <stdbool.h>
@@ -12,7 +13,8 @@
 #include <string.h>
 
 enum { CAPABILITY_MAJOR = 75, INVALID_VALUE = 1, OUT_OF_MEMORY = 2, NOT_FOUND = 500, NOT_SUPPORTED = 801 };
-enum { INFO_LOG = 3, INFO_LOG_SIZE = 4, LOG_VERBOSE = 12, MOST_OPTIONS = 64 };
+enum { INPUT_PTX = 1 };
+enum { MAX_REGISTERS = 0, INFO_LOG = 3, INFO_LOG_SIZE = 4, LOG_VERBOSE = 12, MOST_OPTIONS = 64 };
 enum { RESIDENT_THREADS = 132 * 2048 };
 
 #define MEMORY_BYTES (80ull << 30)
@@ -106,6 +108,12 @@ int cuGetErrorString(int error, const char **text)
     return 0;
 }
 
+int cuDriverGetVersion(int *version)
+{
+    *version = getenv("MOCK_VERSION") ? (int)strtol(getenv("MOCK_VERSION"), NULL, 10) : 13000;
+    return 0;
+}
+
 int cuDeviceGetName(char *name, int size)
 {
     snprintf(name, (size_t)size, "Mock card");
@@ -191,12 +199,66 @@ int cuMemcpyDtoH_v2(void *to, const void *from, size_t size)
     return 0;
 }
 
-static void write_log(bool is_new, char *log, size_t size)
+static void write_log(const char *ptx, bool is_new, char *log, size_t size)
 {
-    FILE *file = getenv("MOCK_LOG") && (is_new || !getenv("MOCK_SEEN")) ? fopen(getenv("MOCK_LOG"), "r") : NULL;
+    const char *kernel = strstr(ptx, ".entry ") + strlen(".entry ");
+    if (!getenv("MOCK_LOG")) {
+        const char *format = "Function properties for %.*s\n8 bytes stack frame\n"
+                             "Function properties for function_1\n64 bytes stack frame\n";
+        snprintf(log, size, format, (int)strcspn(kernel, "("), kernel);
+        return;
+    }
+    FILE *file = is_new || !getenv("MOCK_SEEN") ? fopen(getenv("MOCK_LOG"), "r") : NULL;
     log[file ? fread(log, 1, size - 1, file) : 0] = 0;
     if (file)
         fclose(file);
+}
+
+typedef struct linker {
+    size_t registers;
+    char *ptx;
+    char cubin[4 << 20];
+} linker;
+
+static linker *open_linker;
+
+int cuLinkCreate_v2(unsigned count, const int *options, void **values, linker **l)
+{
+    REQUIRE(count == 1 && options[0] == MAX_REGISTERS && !open_linker);
+    *l = open_linker = mock_create(sizeof **l);
+    (*l)->registers = (uintptr_t)values[0];
+    (*l)->ptx = NULL;
+    return 0;
+}
+
+int cuLinkAddData_v2(linker *l, int type, const char *text, size_t size)
+{
+    REQUIRE(type == INPUT_PTX && size && !text[size - 1]);
+    l->ptx = strdup(text);
+    return 0;
+}
+
+int cuLinkComplete(linker *l, void **cubin, size_t *size)
+{
+    FILE *file = fopen("kernel.ptx", "w");
+    assert(file);
+    fputs(l->ptx, file);
+    fclose(file);
+    char command[512];
+    snprintf(command, sizeof command, "REGISTERS=%zu; %s", l->registers, getenv("MOCK_LINKER"));
+    REQUIRE(!system(command)); /* NOLINT(bugprone-command-processor,cert-env33-c) */
+    file = fopen("kernel.cubin", "rb");
+    assert(file);
+    *size = fread(*cubin = l->cubin, 1, sizeof l->cubin, file);
+    fclose(file);
+    return 0;
+}
+
+int cuLinkDestroy(linker *l)
+{
+    open_linker = NULL;
+    free(l->ptx);
+    return mock_destroy(l);
 }
 
 /* A module, and its one function, is a copy of the PTX, less a comment at its end. */
@@ -207,9 +269,11 @@ int cuModuleLoadDataEx(char **module, const char *text, unsigned count, const in
         REQUIRE(options[i] < MOST_OPTIONS && !given[options[i]]);
         given[options[i]] = values[i];
     }
+    if (open_linker && text == open_linker->cubin)
+        text = open_linker->ptx;
     const char *last_comment = strstr(strrchr(text, '}'), "\n// ");
     if (given[INFO_LOG] && given[INFO_LOG_SIZE] && given[LOG_VERBOSE])
-        write_log(last_comment != NULL, given[INFO_LOG], (uintptr_t)given[INFO_LOG_SIZE]);
+        write_log(text, last_comment != NULL, given[INFO_LOG], (uintptr_t)given[INFO_LOG_SIZE]);
     *module = memcpy(mock_create(strlen(text) + 1), text, strlen(text) + 1);
     if (last_comment)
         (*module)[last_comment - text] = 0;

@@ -147,8 +147,8 @@ def test_a_ray_pipeline_gets_the_frames_of_its_declared_depth(rays, tmp_path):
 
 def test_the_stack_is_known_when_the_driver_has_the_code_already(rays, tmp_path):
     log = write_log(tmp_path, rf_dispatch_rays=96, function_1=400, function_2=32)
-    for loads in 2, 1:
-        launch = rays(log=log, seen=1, trace=1)
+    for loads, version in (2, 13000), (1, 13000), (2, 13010):
+        launch = rays(log=log, seen=1, trace=1, version=version)
         assert stack_of(launch) == 96 + 31 * 400 + 16 * 32 + ROUTINES
         assert len(re.findall("^load$", launch, re.M)) == loads
 
@@ -159,23 +159,42 @@ def test_a_stack_that_cannot_be_had_is_named(rays, tmp_path):
     assert "a stack of 401024 bytes for each thread" in rays(depth=20, log=log, status=None)
 
 
+def frames_in(log):
+    return {name: int(size) for name, size in re.findall(r"properties for (\w+)\n\D*(\d+) bytes stack frame", log)}
+
+
+LINKER = "ptxas -v -c -arch=sm_86 -maxrregcount $REGISTERS kernel.ptx -o kernel.o 2>frames && "
+LINKER += "nvlink -arch=sm_86 kernel.o -o kernel.cubin"
+
+
+def test_without_a_log_the_frames_are_those_of_the_linked_code(rays, tmp_path):
+    need_ptxas()
+    stack = stack_of(rays(log=os.devnull, linker=LINKER))
+    frames = {name: -(-size // 16) * 16 for name, size in frames_in((tmp_path / "frames").read_text()).items()}
+    assert stack == frames["rf_dispatch_rays"] + 31 * frames["function_1"] + 16 * frames["function_2"] + ROUTINES
+    assert 31 * 16 < stack - ROUTINES < 32 << 10
+    in_one_piece = "ptxas -O0 -arch=sm_86 kernel.ptx -o kernel.cubin"
+    assert "does not tell the stack" in rays(log=os.devnull, linker=in_one_piece, status=3)
+
+
 def test_values_that_live_across_a_recursive_call_fit(cuda, tmp_path):
-    loads = "".join(f"%v{i}:i32 = buf_load %b, _, {4 * i} access=volatile\n" for i in range(300))
-    stores = "".join(f"buf_store %b, _, {4 * i}, %v{i} access=volatile\n" for i in range(300))
+    loads = "".join(f"%v{i}:i32 = buf_load %b, _, {4 * i} access=volatile\n" for i in range(100))
+    stores = "".join(f"buf_store %b, _, {4 * i}, %v{i} access=volatile\n" for i in range(100))
     function = (
         f"function @deep() keep_call {{\n%b = handle @out, 0\n{loads}%go = ine %v0, 0\n"
         f"if %go\ncall @deep\nend\n{stores}}}\n"
     )
-    (tmp_path / "shader.rfir").write_text(SHADER.replace("  buf_store", "  call @deep\n  buf_store") + function)
-    at_worst = cuda("--no-cache")
-    (tmp_path / "log").write_text(log := ptxas(tmp_path, at_worst))
-    frames = dict(re.findall(r"properties for (\w+)\n\D*(\d+) bytes stack frame", log))
-    kernel = int(frames.pop("rf_main"))
-    frame = sum(map(int, frames.values()))
-    assert frame >= 4 * (300 - 255)
-    needed = kernel + 65 * frame  # the call that is one too deep has a frame too
-    stack = stack_of(cuda(log=tmp_path / "log"))
-    assert needed <= stack <= needed + 66 * 16 * len(frames) + ROUTINES < stack_of(at_worst)
+    shader = SHADER.replace("  buf_store", "  call @deep\n  buf_store") + function
+    (tmp_path / "shader.rfir").write_text(re.sub(r"group_size=[\d,]+", "group_size=1024", shader))
+    (tmp_path / "log").write_text(ptxas(tmp_path, cuda("--no-cache")))
+    for mock, log in ({"log": os.devnull, "linker": LINKER}, "frames"), ({"log": tmp_path / "log"}, "log"):
+        stack = stack_of(cuda(**mock))
+        frames = frames_in((tmp_path / log).read_text())
+        kernel = frames.pop("rf_main")
+        frame = sum(frames.values())
+        assert frame >= 4 * (100 - 64)  # 1,024 threads have 64 registers each
+        needed = kernel + 65 * frame  # the call that is one too deep has a frame too
+        assert needed <= stack <= needed + 66 * 16 * len(frames) + ROUTINES
 
 
 # ---- Textures. No kernel runs, so the results are wrong, but the driver must refuse nothing. ----
