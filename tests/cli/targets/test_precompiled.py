@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import signal
 import subprocess
 import sys
 
@@ -70,6 +72,14 @@ def test_the_launch_is_that_of_a_run_with_llvm(refract, launch, device, arch, fi
     with_llvm = launch(device, files=files, status=status, llvm=True)
     assert "launch" in with_llvm
     assert launch(device, "--kernels", "kernels", files=files, status=status) == with_llvm
+
+
+def test_a_refused_image_needs_no_llvm(refract, launch, monkeypatch):
+    refract("precompile", *PASSES, "--device", "cuda", "-o", "kernels")
+    usual = launch("cuda", "--kernels", "kernels", files=PASSES, status=1)
+    monkeypatch.setenv("MOCK_NO_ARRAYS", "1")
+    refused = launch("cuda", "--kernels", "kernels", files=PASSES, status=1)
+    assert refused.count("launch grid") == usual.count("launch grid") and "sust" in usual and "sust" not in refused
 
 
 def test_cuda_takes_the_newest_ptx_that_it_can_run(refract, launch):
@@ -169,3 +179,49 @@ def test_the_bundle_runs_from_an_empty_folder(mocks, tmp_path):
     assert report.count("failed (exit 1)\n    launch") == 6, report
     assert re.search(r"\| vulkan \| [34] \| [21] \| 0 \|", report), report
     assert re.search(r"\| matmul \| [\d.]+ \| failed \| failed \|", report), report
+
+
+@pytest.fixture
+def slow_bundle(tmp_path):
+    """Starts the bundle's script, over a command whose cases tell the pipe `cases` that they have begun, and hang."""
+    for folder in "a bundle/bin", "scratch", "work/cases/group/one", "work/cases/group/two":
+        (tmp_path / folder).mkdir(parents=True)
+    subprocess.run(["tar", "-cJf", "a bundle/work.tar.xz", "-C", "work", "."], cwd=tmp_path, check=True)
+    shutil.copy(ROOT / "bench/bundle/run", tmp_path / "a bundle")
+    os.mkfifo(tmp_path / "cases")
+    command = tmp_path / "a bundle/bin/refract"
+    command.write_text(
+        f"#!/bin/sh\n[ $1 = run ] || exec echo vulkan here\nexec 3>{tmp_path}/cases\necho >&3\nexec sleep 600\n"
+    )
+    command.chmod(0o755)
+    env = os.environ | {"TMPDIR": str(tmp_path / "scratch"), "CDPATH": "."}
+
+    def start(*args):
+        return subprocess.Popen(
+            ["env", "--default-signal", "a bundle/run", *args],
+            cwd=tmp_path,
+            env=env,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+
+    return start
+
+
+def test_the_bundle_refuses_an_unwritable_report_before_it_starts(slow_bundle):
+    script = slow_bundle("missing/report.md")
+    assert "cannot write missing/report.md" in script.communicate(timeout=60)[1] and script.returncode == 2
+
+
+def test_an_interrupt_ends_the_bundles_cases(slow_bundle, tmp_path):
+    pipe = os.open(tmp_path / "cases", os.O_RDWR)  # so that the first case finds a reader, and we a writer
+    with open(tmp_path / "cases") as cases:
+        script = slow_bundle()
+        assert cases.readline() + cases.readline() == "\n\n"
+        os.close(pipe)
+        os.killpg(script.pid, signal.SIGINT)
+        assert script.communicate(timeout=60)[1] == "" and script.returncode == 130
+        assert cases.read() == ""  # nobody has it open now
+    assert not list((tmp_path / "scratch").iterdir())
