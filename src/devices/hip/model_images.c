@@ -353,6 +353,8 @@ static void filter(instruction *in)
         l.integer = in->format->is_integer;
         if (in->dimension->kind == RF_KIND_CUBE_ARRAY)
             find_direction(in, &l);
+        if (has(in, GATHER) && has(in, LEVEL_ZERO)) /* the worse reading of the manuals */
+            l.level = lookup_lod(&l, true);
         if (has(in, GATHER))
             lookup_gather(&l, (unsigned)__builtin_ctz(mask), texel);
         else

@@ -86,6 +86,17 @@ static LLVMValueRef null_image(const llvm_unit *u, LLVMTypeRef type)
     return llvm_cast(u, LLVMPtrToInt, image, u->types[RF_I64]);
 }
 
+/* Direct3D gathers from the view's first mip whatever the sampler's bias and range of levels, and AMD's manuals do not
+ * say that gather4 ignores those. So the range, which is the low bits of the second word, becomes 0 to 0. */
+static LLVMValueRef first_mip_only(const image_call *c, LLVMValueRef state)
+{
+    const llvm_unit *u = c->u;
+    const uint32_t range_bits = amdgcn_options_of(c->k)->chip->generation >= 12 ? 26 : 24;
+    LLVMValueRef word = llvm.BuildExtractElement(u->builder, state, llvm_i32(u, 1), "");
+    word = llvm_binary(u, LLVMAnd, word, llvm_i32(u, UINT32_MAX << range_bits));
+    return llvm.BuildInsertElement(u->builder, state, word, llvm_i32(u, 1), "");
+}
+
 /* LLVM loops over the distinct descriptors of a wave where it cannot prove that there is one. */
 static void add_descriptors(image_call *c)
 {
@@ -102,7 +113,9 @@ static void add_descriptors(image_call *c)
     add_overload(c, image);
     if (sampler) {
         LLVMTypeRef state = llvm.VectorType(word, SAMPLER_WORDS);
-        add_operand(c, read_constant(u, state, sampler, offsetof(rf_sampler_descriptor, hardware)));
+        LLVMValueRef words = read_constant(u, state, sampler, offsetof(rf_sampler_descriptor, hardware));
+        const bool plain_gather = c->in->op == RF_OP_tex_gather && is_zero(c->src[AT(level)]);
+        add_operand(c, plain_gather ? first_mip_only(c, words) : words);
         add_overload(c, state);
         add_operand(c, llvm_constant(u, RF_BOOL, 0)); /* the coordinates are normalised */
     }

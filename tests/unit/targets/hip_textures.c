@@ -240,3 +240,32 @@ JOB_TEST(a_heap_may_hold_a_format_that_no_image_has)
     }
     assert_memory_equal(results[0], results[1], THREADS * sizeof(float));
 }
+
+JOB_TEST(a_gather_reads_the_first_mip_whatever_the_samplers_levels)
+{
+    static const float texels[] = {1, 2, 3, 4, 9}, want[] = {3, 4, 2, 1};
+    rf_builder *b = test_begin_kernel(1, 1, 1);
+    rf_val middle = rf_f32(b, 0.5), out = test_buffer_handle(b, 0);
+    rf_tex_args args = {from_heap(b, RF_CLASS_SRV, RF_KIND_2D, rf_u32(b, 0)), .coord = {middle, middle}};
+    args.sampler = from_heap(b, RF_CLASS_SAMPLER, RF_KIND_SAMPLER, rf_u32(b, 0));
+    const rf_val gathered = rf_tex_gather(b, &args, RF_WITH(.type = RF_F32));
+    for (uint32_t i = 0; i < 4; i++)
+        test_store(b, out, rf_u32(b, i), gathered + i);
+    const rf_shader *shader = test_own_shader(job, test_end_kernel(b));
+    for (size_t c = 0; c < RF_COUNT(chips); c++) {
+        rf_device *device = open_model(job, chips[c]);
+        rf_resource *texture =
+            test_new_resource(job, device,
+                              RF_DESC(rf_resource_desc, .kind = RF_KIND_2D, .format = RF_FORMAT_R32_FLOAT, .width = 2,
+                                      .height = 2, .mips = 2, .data = texels));
+        rf_heap *views = test_new_heap(job, device, false), *samplers = test_new_heap(job, device, true);
+        OK(rf_heap_write(views, 0, RF_CLASS_SRV, RF_DESC(rf_view, texture), &error));
+        OK(rf_heap_write_sampler(samplers, 0, RF_DESC(rf_sampler, .lod_bias = 2, .min_lod = 1, .max_lod = 99), &error));
+        rf_bindings *bindings = test_new_bindings(job, device);
+        rf_resource *got = test_new_buffer(job, device, NULL, sizeof want);
+        test_bind(bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, got));
+        OK(rf_bind_heaps(bindings, views, samplers, &error));
+        test_run_pipeline(test_new_pipeline(job, device, shader), bindings, 1);
+        assert_memory_equal(test_contents(job, got), want, sizeof want);
+    }
+}
