@@ -246,6 +246,20 @@ def test_what_the_driver_refuses_is_left_to_the_generated_sampler(cuda, refusal)
     assert trace.count("ld.global") > usual.count("ld.global")
 
 
+def test_no_object_filters_srgb_with_a_coloured_border(cuda, tmp_path):
+    case = TEXTURES / "sample_linear_address_modes"
+
+    def objects(format_name, colour):
+        texture = f"Format: {format_name}\n    OutputProps: {{Width: 1, Height: 1, Depth: 1}}\n    Data: [1, 2, 3, 4]"
+        text = re.sub(r"Format: Float32[^]]*]", texture, (case / "pipeline.yaml").read_text(), count=1)
+        text = text.replace("Address: Border", f"Address: Border\n    BorderColor: {colour}")
+        (tmp_path / "pipeline.yaml").write_text(text)
+        return cuda(files=["pipeline.yaml", case / "shader.dxil"], status=1, trace=1).count("texture object")
+
+    assert objects("R8G8B8A8_UNORM", [1, 1, 1, 1]) == objects("R8G8B8A8_UNORM_SRGB", [0, 0, 0, 1]) == 4
+    assert objects("R8G8B8A8_UNORM_SRGB", [1, 1, 1, 1]) == 3
+
+
 def test_a_sample_needs_no_flag_of_gathers_or_surfaces(cuda):
     assert trace_case(cuda, "sample_grad", no_flags=GATHER | SURFACE) == trace_case(cuda, "sample_grad")
     trace = trace_case(cuda, "passes_between_textures", no_flags=SURFACE)
