@@ -32,7 +32,7 @@ rf_val axis_fixed_position(rf_builder *b, const axis_mode *mode, rf_val coord, r
 rf_val axis_positive_position(rf_builder *b, rf_val coord, rf_val size, int least)
 {
     rf_val x = rf_fmul(b, coord, rf_i2f(b, RF_F32, INT_OP(b, ishl, size, WEIGHT_BITS)));
-    rf_val sum = FLOAT_OP(b, fadd, FLOAT_OP(b, fmax, x, least + WEIGHT_ONE / 2), 0x1p23);
+    rf_val sum = FLOAT_OP(b, fadd, FLOAT_OP(b, fmax, x, least + 0.5 * WEIGHT_ONE), 0x1p23);
     return INT_OP(b, isub, bits_of(b, sum), rf_float_bits(0x1p23f) + WEIGHT_ONE / 2);
 }
 

@@ -318,19 +318,31 @@ static rf_val random_value(trial *r)
     return value;
 }
 
+/* All but the coordinates. */
+static rf_tex_args begin_plain_sample(trial *r, rf_kind kind)
+{
+    r->plain = true;
+    r->op = RF_OP_tex_sample;
+    r->kind = kind;
+    r->type = RF_F32;
+    r->tolerance = 2e-5;
+    rf_tex_args args = {add_texture(r, RF_CLASS_SRV, false)};
+    args.sampler = add_sampler(r, false, false);
+    args.level = rf_f32(r->t->b, -1);
+    return args;
+}
+
 /* Forwards and backwards, from magnifying to well past half the size, and over the edges. */
 static void build_sampling_in_rows(trial *r)
 {
     static const float scales[] = {1, 2, -1, -2, 0.5f, 0.37f, 1.9f, 2.1f};
     rf_builder *b = r->t->b;
-    r->plain = r->in_rows = true;
-    r->op = one_in(r, 4) ? RF_OP_tex_gather : RF_OP_tex_sample;
-    r->kind = RF_KIND_2D;
-    r->type = RF_F32;
-    r->tolerance = 2e-5;
-    rf_tex_args args = {add_texture(r, RF_CLASS_SRV, false)};
-    args.sampler = add_sampler(r, false, false);
-    args.level = r->op == RF_OP_tex_sample ? rf_f32(b, -1) : RF_NONE;
+    r->in_rows = true;
+    rf_tex_args args = begin_plain_sample(r, RF_KIND_2D);
+    if (one_in(r, 4)) {
+        r->op = RF_OP_tex_gather;
+        args.level = RF_NONE;
+    }
     const uint32_t run = 8u << below(r, 3);
     const float scale = scales[below(r, RF_COUNT(scales))], width = (float)r->sizes[0];
     const int first = (int)(between(r, -4, width + 4) / scale) - (int)run / 2;
@@ -344,18 +356,20 @@ static void build_sampling_in_rows(trial *r)
 static void build_idle_lanes_at_a_corner(trial *r)
 {
     rf_builder *b = r->t->b;
-    r->plain = true;
-    r->op = RF_OP_tex_sample;
-    r->kind = RF_KIND_CUBE;
-    r->type = RF_F32;
-    r->tolerance = 2e-5;
-    rf_tex_args args = {add_texture(r, RF_CLASS_SRV, false)};
-    args.sampler = add_sampler(r, false, false);
-    args.level = rf_f32(b, -1);
+    rf_tex_args args = begin_plain_sample(r, RF_KIND_CUBE);
     rf_val chosen = a_third_of_lanes(r), corner = rf_f32(b, 0.9999);
     args.coord[0] = rf_f32(b, 1);
     args.coord[1] = args.coord[2] = rf_select(b, chosen, rf_f32(b, 0.01), corner);
     table_output(r->t, in_some_lanes(r, chosen, &args, RF_WITH(.type = RF_F32)), 4);
+}
+
+/* The wave loads once, at an edge, whichever of its lanes are active. */
+static void build_one_sample_for_all(trial *r)
+{
+    rf_tex_args args = begin_plain_sample(r, RF_KIND_2D);
+    args.coord[0] = rf_f32(r->t->b, 0);
+    args.coord[1] = rf_f32(r->t->b, between(r, 0, 1));
+    table_output(r->t, in_some_lanes(r, INT_OP(r->t->b, ine, r->t->id, 0), &args, RF_WITH(.type = RF_F32)), 4);
 }
 
 static void build_texel_access(trial *r)
@@ -532,6 +546,11 @@ TEST(samples_along_rows_agree_with_the_interpreter_and_stay_in_their_memory)
 TEST(idle_lanes_read_nothing_outside_a_cube)
 {
     run_trials(build_idle_lanes_at_a_corner, 6, 1);
+}
+
+TEST(a_sample_that_all_lanes_share_needs_no_first_lane)
+{
+    run_trials(build_one_sample_for_all, 18, 1);
 }
 
 TEST(texel_access_agrees_with_the_interpreter)

@@ -18,6 +18,11 @@ typedef struct lane_loader {
     LLVMValueRef bases[2], offsets[2]; /* of each row */
 } lane_loader;
 
+LLVMValueRef cpu_quad_lanes(cpu_emitter *e, const cpu_quad *q)
+{
+    return cpu_mask_and(e, cpu_quad_has_one_texture(e, q) ? NULL : e->mask, cpu_get_vector(e, q->src[QUAD_ENABLE]));
+}
+
 static LLVMValueRef lefts_of(cpu_emitter *e, const cpu_quad *q)
 {
     LLVMValueRef bases = cpu_get_vector(e, q->src[QUAD_BASE]), offsets = cpu_get_vector(e, q->src[QUAD_OFFSET]);
@@ -28,7 +33,7 @@ static LLVMValueRef lefts_of(cpu_emitter *e, const cpu_quad *q)
 static places copy_texels(cpu_emitter *e, const cpu_quad *q)
 {
     const llvm_unit *u = e->u;
-    LLVMValueRef live = cpu_to_bools(e, cpu_mask_and(e, e->mask, cpu_get_vector(e, q->src[QUAD_ENABLE])));
+    LLVMValueRef live = cpu_to_bools(e, cpu_quad_lanes(e, q));
     LLVMValueRef zeros = cpu_splat(e, llvm_cast(u, LLVMPtrToInt, e->zeros, u->types[RF_I64]), e->width);
     LLVMValueRef lefts = cpu_spill(e, CPU_SPILL_BASES, llvm_select(u, live, lefts_of(e, q), zeros));
     LLVMValueRef copies = cpu_spill(e, CPU_SPILL_VALUES, NULL), steps[2];

@@ -16,6 +16,9 @@ typedef struct cpu_quad {
 /* If that is also enabled, even the offsets of inactive lanes are good. */
 bool cpu_quad_has_one_texture(const cpu_emitter *e, const cpu_quad *q);
 
+/* The mask of the lanes to load. With one texture it has the inactive ones too: a uniform result is the first's. */
+LLVMValueRef cpu_quad_lanes(cpu_emitter *e, const cpu_quad *q);
+
 /* Whether the one texture is enabled, and every lane's two texels are neighbours. */
 LLVMValueRef cpu_quad_is_direct(cpu_emitter *e, const cpu_quad *q);
 

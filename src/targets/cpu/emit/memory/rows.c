@@ -98,7 +98,7 @@ static void load_apart(cpu_emitter *e, const cpu_quad *q, LLVMValueRef *values)
     const bool in_pairs = ir_get_constant(e->fn, q->src[QUAD_RIGHT], &right) && right == q->texel_bytes;
     cpu_scatter s = {.type = RF_I32, .count = in_pairs ? q->row_words : q->row_words / 2};
     s.base = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[QUAD_BASE]), u->pointer);
-    s.mask = cpu_mask_and(e, e->mask, cpu_get_vector(e, q->src[QUAD_ENABLE]));
+    s.mask = cpu_quad_lanes(e, q);
     for (uint32_t k = 0; k < q->count; k += s.count) {
         s.offsets = cpu_get_vector(e, q->src[QUAD_OFFSET]);
         if (k % q->row_words)
