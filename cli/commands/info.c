@@ -9,7 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-/* These two leave out a value of zero. */
 static void report_registers(report *r, rf_class reg_class, uint32_t space, uint32_t reg, uint32_t count)
 {
     static const char *const classes[] = {"srv", "uav", "cbv", "sampler"};

@@ -6,7 +6,7 @@
 
 enum { SECTION_STRINGS = 1, SECTION_LISTS, SECTION_BYTES = 5, SECTION_SUBOBJECTS, SECTION_COUNT };
 
-/* Records may share a list or a root signature, each then getting its own copy. */
+/* Records may share a name, a list or a root signature. It counts for each, as each costs its users the time. */
 enum { MAX_EXPANDED_BYTES = 16 << 20 };
 
 typedef struct parser {
@@ -23,9 +23,10 @@ static void spend(parser *p, uint64_t bytes)
         rf_fail(p->job, RF_ERR_LIMIT, "RDAT part: the subobjects have more than %d bytes", MAX_EXPANDED_BYTES);
 }
 
-static const char *string_at(const parser *p, uint32_t offset)
+static const char *string_at(parser *p, uint32_t offset)
 {
     dxil_slice(p->job, p->sections[SECTION_STRINGS], offset, 1, "a name");
+    spend(p, strlen(p->strings + offset));
     return p->strings + offset;
 }
 
@@ -83,7 +84,8 @@ static rf_subobject_info read_subobject(parser *p, dxil_bytes record)
         s.closest_hit = string_at(p, word[4]);
         s.intersection = string_at(p, word[5]);
         break;
-    default: rf_fail(p->job, RF_ERR_MALFORMED, "RDAT part: subobject %s has the unknown kind %u", s.name, word[0]);
+    default:
+        rf_fail(p->job, RF_ERR_MALFORMED, "RDAT part: subobject '%.100s' has the unknown kind %u", s.name, word[0]);
     }
     return s;
 }
