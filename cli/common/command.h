@@ -46,6 +46,9 @@ arguments arguments_parse(task *t, const command *cmd, int argc, char **argv);
 const char *option_text(const arguments *args, const char *name);
 uint32_t option_number(const arguments *args, const char *name, uint32_t min, uint32_t max, uint32_t fallback);
 
+/* Takes the next item, without blanks around it, from a list with commas. After the last, the list is NULL. */
+char *option_item(task *t, const char **list);
+
 uint32_t option_wave_size(const arguments *args);     /* 0 if none is given */
 uint32_t option_min_precision(const arguments *args); /* likewise */
 

@@ -105,6 +105,16 @@ uint32_t option_number(const arguments *args, const char *name, uint32_t min, ui
     return (uint32_t)value;
 }
 
+char *option_item(task *t, const char **list)
+{
+    const char *item = *list + strspn(*list, " ");
+    size_t length = strcspn(item, ",");
+    *list = item[length] ? item + length + 1 : NULL;
+    while (length && item[length - 1] == ' ')
+        length--;
+    return text_of(t, "%.*s", (int)length, item);
+}
+
 uint32_t option_wave_size(const arguments *args)
 {
     uint32_t size = option_number(args, "wave-size", RF_MIN_WAVE_SIZE, RF_MAX_WAVE_SIZE, 0);

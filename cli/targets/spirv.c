@@ -4,6 +4,7 @@
 #include "common/registers.h"
 #include "common/spelling.h"
 #include "shaders/load.h"
+#include "targets/stream_output.h"
 
 #include <string.h>
 
@@ -27,6 +28,14 @@ const option spirv_options[] = {
     {"dual-source", NULL, "SPIR-V: SV_Target1 is the second source of target 0"},
     {"relaxed-precision", NULL, "SPIR-V: mark min16float as RelaxedPrecision"},
     {"samples", "N", "SPIR-V: the render targets' sample count (default: 1)"},
+    {"stream-output", "LIST",
+     "SPIR-V: what the next buffer of transform feedback takes, such as stream=1,stride=32,SV_Position,skip=1,UV2.xy"},
+    {"view-id-constant", "ID", "SPIR-V: this specialization constant gives each layer's SV_ViewID"},
+    {"viewport-constant", "ID", "SPIR-V: this specialization constant gives each view's viewport"},
+    {"feeds-rasterizer", NULL, "SPIR-V: this is the last stage before the pixel shader, and picks the view's viewport"},
+    {"swizzles", "LIST", "SPIR-V: the order of each target's channels, such as rgba,argb"},
+    {"guess-samplers", NULL, "SPIR-V: sampler feedback needs no samplers' states, and marks a box around each sample"},
+    {"like-drivers", NULL, "SPIR-V: where Direct3D leaves a result open, give that of its drivers"},
     {0},
 };
 
@@ -51,6 +60,18 @@ static void read_features(task *t, const char *list, rf_spirv_desc *desc)
         desc->lacks = lacks ? desc->lacks | bit : desc->lacks & ~bit;
         desc->has |= bit;
         list += length + (list[length] == ',');
+    }
+}
+
+static void read_swizzles(task *t, const char *list, rf_spirv_desc *desc)
+{
+    for (uint32_t target = 0; list; target++) {
+        const char *swizzle = option_item(t, &list);
+        if (target == RF_MAX_TARGETS || strspn(swizzle, "rgba") != 4 || swizzle[4])
+            fail(t, RF_ERR_ARGUMENT,
+                 "--swizzles takes four letters from 'rgba' for each of up to %d targets, not '%s' for target %u",
+                 RF_MAX_TARGETS, printable(t, swizzle), target);
+        desc->swizzles[target] = swizzle;
     }
 }
 
@@ -98,6 +119,13 @@ const rf_spirv_desc *spirv_desc_from(task *t, const arguments *args)
     desc->dual_source = option_text(args, "dual-source");
     desc->relaxed_precision = option_text(args, "relaxed-precision");
     desc->sample_count = option_number(args, "samples", 1, 64, 0);
+    stream_output_read(t, args, desc);
+    desc->view_id_constant = option_number(args, "view-id-constant", 1, UINT32_MAX, 0);
+    desc->viewport_constant = option_number(args, "viewport-constant", 1, UINT32_MAX, 0);
+    desc->feeds_rasterizer = option_text(args, "feeds-rasterizer");
+    read_swizzles(t, option_text(args, "swizzles"), desc);
+    desc->guess_samplers = option_text(args, "guess-samplers");
+    desc->like_drivers = option_text(args, "like-drivers");
     return desc;
 }
 

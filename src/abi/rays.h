@@ -29,6 +29,7 @@ typedef struct ray_program {
     uint32_t flags;       /* ray flags that every TraceRay gets */
     uint32_t record_size; /* the most bytes of local root arguments that a shader reads; a multiple of 8 */
     bool micromaps;       /* TraceRay looks at them */
+    bool knows_micromaps; /* a library is of a shader model that has their ray flag */
 } ray_program;
 
 enum { RAY_GROUP_SHIFT = 6, RAY_MAX_CALL_DEPTH = 16 };

@@ -103,6 +103,7 @@ static void add_library(linker *l, uint32_t library)
     }
     add_static_samplers(l, rf_shader_reflect(from)->root_signature);
     const rf_shader_info *info = rf_shader_outline(from);
+    l->made->program.knows_micromaps |= info->model_minor >= 9;
     for (uint32_t i = 0; i < info->subobject_count; i++) {
         name_index_add(l->job, &l->subobject_names, info->subobjects[i].name);
         RF_PUSH(l->job, &l->subobjects, &info->subobjects[i]);

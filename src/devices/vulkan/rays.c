@@ -2,6 +2,7 @@
  *
  * A driver does not check an index into a table. So the tables of misses and of hit groups go on as far as a ray can
  * reach, with records of two further groups, whose shaders report the fault. */
+#include "bvh/layout.h"
 #include "devices/vulkan/adapt/control.h"
 #include "ir/hit_object.h"
 #include "passes/passes.h"
@@ -300,10 +301,33 @@ static void dispatch_rays(rf_job *job, void *created, device_dispatch *dispatch,
     dispatch->fault = work.fault;
 }
 
+static bool reads_flags(const ir_inst *in)
+{
+    return in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_ray_flags;
+}
+
+/* The driver must not get the flag that forces two states, and so could not hand it on to RayFlags. */
+static bool would_lose_flag(const ir_module *module, const ray_program *program)
+{
+    bool may_force = false;
+    for (uint32_t f = 0; f < module->functions.count; f++) {
+        const ir_function *fn = &module->functions.at[f];
+        for (uint32_t at = 0; at < fn->n_insts; at++) {
+            if (fn->insts[at].op != RF_OP_trace_ray)
+                continue;
+            uint64_t flags;
+            const bool is_known = ir_get_constant(fn, fn->insts[at].src[1], &flags);
+            may_force |= is_known ? (flags & RAY_FORCE_TWO_STATES) != 0 : program->knows_micromaps;
+        }
+    }
+    return may_force && ir_module_has(module, reads_flags);
+}
+
 static bool needs_kernel(const rf_device *device, const ir_module *module, const ray_program *program)
 {
     const vk_context *vk = device->state;
-    return !vk->has.rays.rayTracingPipeline || program->micromaps || ir_module_has(module, ir_has_hit_object);
+    return !vk->has.rays.rayTracingPipeline || program->micromaps || ir_module_has(module, ir_has_hit_object) ||
+           would_lose_flag(module, program);
 }
 
 const device_ray_ops vk_ray_ops = {vk_build_blas, vk_build_tlas, create_program, dispatch_rays, needs_kernel};

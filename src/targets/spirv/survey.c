@@ -76,7 +76,7 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
         w->calls_shaders = true;
         break;
     case RF_OP_query_begin:
-        if (IR_ATTR(in, micromaps) && !(w->features & RF_SPIRV_BIT(opacity_micromap)))
+        if (spirv_may_force_two_states(fn, in->src[3]) && !(w->features & RF_SPIRV_BIT(opacity_micromap)))
             spirv_variable_of(w, fn, in->src[0])->keeps_flags = true;
         break;
     case RF_OP_hit_trace:
@@ -87,6 +87,7 @@ static void note_intrinsic(spirv_writer *w, const ir_function *fn, uint32_t at)
             if (fn->insts[in->src[k]].type == RF_REF)
                 note_payload(w, fn, in->src[k]);
         w->calls_shaders |= ir_is(in, IR_INVOKES);
+        w->has_hit_objects = true;
         break;
     case RF_OP_report_hit:
         note_payload(w, fn, in->src[2]);

@@ -171,6 +171,8 @@ static void write_function(spirv_writer *w, SpvId id, const ir_function *fn, con
     const uint8_t *needed = w->needed = outline->needed;
     w->ids = RF_NEW(w->job, SpvId, fn->n_insts);
     spirv_plan_flow(w, outline);
+    if (w->has_hit_objects)
+        spirv_plan_hits(w);
     spirv_declare_parameters(w);
     spirv_clear_large_variables(w);
     if (w->calls_shaders)

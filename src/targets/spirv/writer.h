@@ -54,7 +54,7 @@ typedef struct spirv_variable {
     uint32_t length; /* in units */
     SpvId id;
     const ir_function *owner; /* in which a local one was declared */
-    bool keeps_flags;         /* of ray queries that allow micromaps, on a device without them: in `flags` */
+    bool keeps_flags;         /* of ray queries that may have a flag which the device lacks: in `flags` */
     SpvId flags;
 } spirv_variable;
 
@@ -93,6 +93,18 @@ typedef struct spirv_varyings {
     uint32_t count;
 } spirv_varyings;
 
+/* An op that finds hits. The `source` words from first_name on name its opaque objects. */
+typedef struct spirv_hit_source {
+    uint32_t at, first_name, count;
+    rf_words kept; /* the values that may hold an earlier hit of its own, and are used after it */
+} spirv_hit_source;
+
+typedef struct spirv_hits {
+    RF_ARRAY(spirv_hit_source) sources;
+    struct spirv_holder *holders; /* by variable */
+    rf_words keepers;             /* the variables that may likewise keep a hit */
+} spirv_hits;
+
 typedef struct spirv_pointer {
     SpvStorageClass storage;
     SpvId type, id;
@@ -126,12 +138,13 @@ typedef struct spirv_writer {
     rf_words origins; /* of each binding, the array of which it is a piece, or itself; empty if there are no pieces */
     uint32_t root_words, record_words, attribute_words;
     bool needs_inlining, needs_maths_pass, needs_whole_quads, uses_waves, uses_quads, uses_derivatives, uses_interlock,
-        per_sample, calls_shaders, writes_uavs;
+        per_sample, calls_shaders, has_hit_objects, writes_uavs;
     SpvId task_payload, reported_t;
 
     /* The function in hand. */
     const ir_function *fn;
     const uint8_t *needed;
+    spirv_hits hits;
     rf_words locals, code;
     SpvId *ids;      /* of each value; of a handle, its descriptor's index, or 0 where there is no array */
     uint32_t *users; /* of each value, counted when first needed */
@@ -508,15 +521,20 @@ void spirv_declare_modes(spirv_writer *w, uint32_t group_size[3]);
 spirv_emitter spirv_emit_demote, spirv_emit_primitive, spirv_emit_mesh_output, spirv_emit_dispatch_mesh;
 
 SpvId spirv_ray_t_current(spirv_writer *w);
+bool spirv_may_force_two_states(const ir_function *fn, rf_val flags);
 spirv_emitter spirv_emit_trace, spirv_emit_report_hit, spirv_emit_query, spirv_emit_query_get;
 
-/* ---- hit_objects.c, and what it has from rays.c ---- */
+/* ---- hit_objects.c, and what it has from rays.c and hit_copies.c ---- */
 
 enum { SPIRV_TRACE_OPERANDS = 11 };
 
 void spirv_trace_operands(spirv_writer *w, const ir_inst *in, SpvId payload, uint32_t operands[SPIRV_TRACE_OPERANDS]);
 SpvId spirv_query(spirv_writer *w, rf_val ref, rf_val slot);
 SpvId spirv_word_pointer(spirv_writer *w, SpvStorageClass storage, SpvId array, uint32_t index);
+SpvId spirv_allowed_ray_flags(spirv_writer *w, SpvId flags);
+void spirv_plan_hits(spirv_writer *w);
+/* The index of one of the source's objects that nothing names; 0 if it has only one. */
+SpvId spirv_find_free_hit(spirv_writer *w, const spirv_hit_source *source);
 spirv_emitter spirv_emit_hit_trace, spirv_emit_hit_remember, spirv_emit_hit_use, spirv_emit_reorder;
 
 #endif

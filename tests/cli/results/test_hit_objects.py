@@ -1,4 +1,4 @@
-"""Hit objects as values, their faults, and their SPIR-V. tests/cases/rays has the getters."""
+"""Hit objects as values, and their faults. tests/cases/rays has the getters."""
 
 import json
 
@@ -53,6 +53,7 @@ PROGRAMS = [
     ("looped", 1, [138, 1, 21, 32, 0]),
     ("carried", 1, [1238, 0, 0, 0, 0]),
     ("chosen", 1, [3, 0, 0, 0, 0]),
+    ("ring", 1, [123, 0, 0, 0, 0]),
     ("nested", 3, [321, 0, 0, 0, 0]),
 ]
 
@@ -91,15 +92,3 @@ def test_trace_ray_in_two_steps_gives_the_same(refract, tmp_path):
         refract("run", "--quiet", "--device", device, *files, "-r", "Out", "-o", "out.bin")
         results.append(np.fromfile(tmp_path / "out.bin", np.uint32).tolist())
     assert results[0] == results[1] == results[2]
-
-
-def test_spirv_refuses_only_what_needs_a_copy_or_the_extension(refract):
-    def translate(entry, *options, status):
-        shader = SHADERS / "hit_objects.dxil"
-        return refract("compile", "-t", "spirv", "--entry", entry, *options, shader, "-o", "out.spv", status=status)
-
-    translate("looped", status=0)
-    translate("carried", status=0)
-    for entry in "kept", "chosen":
-        assert "SPIR-V cannot copy" in translate(entry, status=3).stderr
-    assert "invocation_reorder" in translate("looped", "--features=-invocation_reorder", status=3).stderr

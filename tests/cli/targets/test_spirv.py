@@ -228,3 +228,72 @@ def test_ray_shaders_declare_what_vulkan_matches(tmp_path):
 
 def test_a_geometry_shader_without_an_input_takes_points(tmp_path):
     assert "InputPoints" in text_of(tmp_path, TESTS / "shaders/spirv/gs_no_input.dxil")
+
+
+def test_the_flag_of_micromaps_reaches_only_a_device_that_has_them(tmp_path):
+    """spirv-val rejects the constant flag without its capability; flags that vary must lose the bit too."""
+    shader = TESTS / "shaders/rays/micromaps.dxil"
+    for entry, op, operand in ("traced_flags", "OpTraceRayKHR", 1), ("flags", "OpRayQueryInitializeKHR", 2):
+        text = text_of(tmp_path / entry, shader, "--entry", entry)
+        given = [line.split(op)[1].split()[operand] for line in text.splitlines() if op in line]
+        assert given
+        assert set(given) <= set(re.findall(rf"(%\w+) = OpBitwiseAnd %uint %\w+ %uint_{2**32 - 1 - 0x400}\n", text))
+        assert "micromap" not in text
+        text = text_of(tmp_path / entry, shader, "--entry", entry, "--features", "+opacity_micromap")
+        assert "SPV_EXT_opacity_micromap" in text
+
+
+TWO_STREAMS = TESTS / "shaders/draw/features.two_streams.dxil"
+LAYER = TESTS / "shaders/layer"
+
+
+def test_each_stream_output_option_is_a_buffer(tmp_path):
+    buffers = "--stream-output", "skip=2, number, stride=32", "--stream-output", "stream=1,COLOR0.yz,SV_Position.w"
+    text = text_of(tmp_path, TWO_STREAMS, *buffers)
+    found = re.findall(r"XfbBuffer (\d+)\n.*XfbStride (\d+)\n.*Offset (\d+)", text)
+    assert [tuple(map(int, each)) for each in found] == [(0, 32, 8), (1, 12, 0), (1, 12, 4), (1, 12, 8)]
+
+
+def test_the_options_of_view_instancing(tmp_path):
+    options = LAYER / "stages.vertex.dxil", "--view-id-constant", "5", "--viewport-constant", "6"
+    assert re.findall(r"SpecId (\d+)|BuiltIn ViewportIndex", text_of(tmp_path, *options)) == ["5"]
+    text = text_of(tmp_path, *options, "--feeds-rasterizer")
+    assert sorted(re.findall(r"SpecId (\d+)", text)) == ["5", "6"]
+    assert "BuiltIn ViewportIndex" in text
+
+
+def test_swizzles_are_listed_by_target(tmp_path):
+    text = text_of(tmp_path, LAYER / "stages.colours.dxil", "--swizzles", "rgba,argb")
+    assert set(re.findall(r"OpVectorShuffle .* (\d \d \d \d)", text)) == {"0 1 2 3", "3 0 1 2"}
+
+
+def test_a_guess_needs_no_table_of_states():
+    def bindings(*options):
+        return {d["binding"] for d in layout(LAYER / "feedback.level.dxil", *options)["descriptors"]}
+
+    assert bindings() - bindings("--guess-samplers") >= {10}
+
+
+def test_like_drivers_wraps_a_raw_access(tmp_path):
+    wrap = f"%uint_{2**30 - 1}\n"
+    assert wrap not in text_of(tmp_path, LAYER / "open.straddle.dxil")
+    assert wrap in text_of(tmp_path, LAYER / "open.straddle.dxil", "--like-drivers")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--stream-output", "NUMBER.xz"], "not 'NUMBER.xz'"),
+        (["--stream-output", "NUMBER,"], "not ''"),
+        (["--stream-output", "NUMBER,strides=4"], "not 'strides=4'"),
+        (["--stream-output", "NUMBER,stride=-4"], "not 'stride=-4'"),
+        (["--stream-output", "stride=4"], "no output for buffer 0"),
+        (["--stream-output", "NUMBER"] * 5, "there are 4"),
+        (["--stream-output", "COLOR"], "COLOR0, which the geometry shader does not give in stream 0"),
+        (["--swizzles", "rgba,rgb"], "not 'rgb' for target 1"),
+        (["--swizzles", ",".join(["rgba"] * 9)], "up to 8 targets"),
+        (["--view-id-constant", "0"], "a number from 1"),
+    ],
+)
+def test_a_layers_options_are_checked(options, message):
+    assert message in run("compile", "-t", "spirv", TWO_STREAMS, *options, "-o", "-", status=2).stderr

@@ -92,3 +92,29 @@ dx::HitObject find(uint k, uint flags) {
 }
 
 [shader("miss")] void sky(inout Payload p) { p.digits = 10 * p.digits + digit; }
+
+// Each object is invoked just after the next has been stored beside it.
+[shader("raygeneration")] void ring() {
+  dx::HitObject hits[2];
+  Payload p = { 0, 0 };
+  [loop] for (uint k = 0; k < DispatchRaysDimensions().x + 3; k++) {
+    hits[k & 1] = find(k, 0);
+    dx::HitObject::Invoke(hits[~k & 1], p);
+  }
+  results[0] = p.digits;
+}
+
+// Two objects and an array's element outlive many traces.
+[shader("raygeneration")] void delayed() {
+  dx::HitObject first[2], older, old;
+  Payload p = { 0, 0 };
+  [loop] for (uint k = 0; k < DispatchRaysDimensions().x + 8; k++) {
+    dx::HitObject hit = find(k % 3, 0);
+    dx::HitObject::Invoke(older, p);
+    older = old;
+    old = hit;
+    if (k < 2) first[k] = hit;
+  }
+  dx::HitObject::Invoke(first[DispatchRaysDimensions().y], p);
+  results[0] = p.digits;
+}

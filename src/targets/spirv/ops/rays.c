@@ -10,18 +10,26 @@ static void add_ray(spirv_writer *w, const rf_val *ray, uint32_t *operands)
     operands[3] = spirv_value(w, ray[7]);
 }
 
-/* A device with micromaps looks at them by itself. On one without, the flag that forces two states changes nothing. A
- * query keeps it from the driver; a ray must carry it, since it has nothing else through which RayFlags could learn. */
-static SpvId ray_flags(spirv_writer *w, rf_val flags, bool must_mask)
+bool spirv_may_force_two_states(const ir_function *fn, rf_val flags)
 {
-    const uint32_t two_states = SpvRayFlagsForceOpacityMicromap2StateEXTMask;
     uint64_t bits;
-    if (ir_get_constant(w->fn, flags, &bits) && !(bits & two_states))
-        return spirv_value(w, flags);
-    if (w->features & RF_SPIRV_BIT(opacity_micromap))
-        SPV_REQUIRE(w, RayTracingOpacityMicromapEXT);
+    return !ir_get_constant(fn, flags, &bits) || bits & SpvRayFlagsForceOpacityMicromap2StateEXTMask;
+}
+
+/* The flag that forces two states is invalid without its capability, and there it would change nothing. */
+SpvId spirv_allowed_ray_flags(spirv_writer *w, SpvId flags)
+{
+    if (!(w->features & RF_SPIRV_BIT(opacity_micromap)))
+        return SPV_OP(w, BitwiseAnd, w->u32, flags,
+                      spirv_u32(w, ~(uint32_t)SpvRayFlagsForceOpacityMicromap2StateEXTMask));
+    SPV_REQUIRE(w, RayTracingOpacityMicromapEXT);
+    return flags;
+}
+
+static SpvId ray_flags(spirv_writer *w, rf_val flags)
+{
     const SpvId given = spirv_value(w, flags);
-    return must_mask ? SPV_OP(w, BitwiseAnd, w->u32, given, spirv_u32(w, ~two_states)) : given;
+    return spirv_may_force_two_states(w->fn, flags) ? spirv_allowed_ray_flags(w, given) : given;
 }
 
 enum { PAYLOAD = 6 };
@@ -30,7 +38,7 @@ void spirv_trace_operands(spirv_writer *w, const ir_inst *in, SpvId payload, uin
 {
     SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
     operands[0] = spirv_descriptor(w, in->src[0]);
-    operands[1] = ray_flags(w, in->src[1], false);
+    operands[1] = ray_flags(w, in->src[1]);
     for (uint32_t i = 2; i < PAYLOAD; i++)
         operands[i] = spirv_value(w, in->src[i]);
     add_ray(w, in->src + PAYLOAD + 1, operands + PAYLOAD);
@@ -147,13 +155,12 @@ void spirv_emit_query(spirv_writer *w, const ir_inst *in)
 {
     SpvId query = spirv_query(w, in->src[0], in->src[1]);
     if (in->op == RF_OP_query_begin) {
-        const bool keeps_flags = spirv_variable_of(w, w->fn, in->src[0])->keeps_flags;
-        if (keeps_flags) {
+        if (spirv_variable_of(w, w->fn, in->src[0])->keeps_flags) {
             const SpvId place = kept_flags(w, in);
             SPV_DO(w, Store, place, spirv_value(w, in->src[3]));
         }
         SPV_REQUIRE(w, RayTraversalPrimitiveCullingKHR);
-        uint32_t operands[8] = {query, spirv_descriptor(w, in->src[2]), ray_flags(w, in->src[3], keeps_flags),
+        uint32_t operands[8] = {query, spirv_descriptor(w, in->src[2]), ray_flags(w, in->src[3]),
                                 spirv_value(w, in->src[4])};
         add_ray(w, in->src + 5, operands + 4);
         spirv_put(w, &w->code, SpvOpRayQueryInitializeKHR, operands, RF_COUNT(operands));
