@@ -89,9 +89,11 @@ typedef struct vk_context {
     rf_error report; /* the validation layer's first complaint that no call has returned yet */
 } vk_context;
 
+/* Mesa's driver for Apple's GPUs has that vendor too. */
 static inline bool vk_is_lavapipe(const vk_context *vk)
 {
-    return vk->properties.core.properties.vendorID == VK_VENDOR_ID_MESA;
+    const VkPhysicalDeviceProperties *p = &vk->properties.core.properties;
+    return p->vendorID == VK_VENDOR_ID_MESA && p->deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
 }
 
 /* NVIDIA's driver reports neither shaderDenormPreserveFloat32 nor Float64. Yet it obeys the execution mode for floats,

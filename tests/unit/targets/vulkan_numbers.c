@@ -1,4 +1,5 @@
 /* Numbers for which a Vulkan driver's own result is not Direct3D's, or for which some drivers lack a feature. */
+#include "devices/vulkan/context.h"
 #include "support/objects.h"
 #include "support/table.h"
 
@@ -82,20 +83,67 @@ JOB_TEST(a_wave_sums_denormal_doubles_or_refuses)
     assert_true(!test_run(&lenient, shader, 1, &(test_buffer){tiny, sizeof tiny}, 1) || tiny[0] == 0x3p-1074);
 }
 
-JOB_TEST(a_long_shader_keeps_denormal_doubles_or_refuses)
+JOB_TEST(a_wave_multiplies_small_doubles_unless_they_vanish)
+{
+    rf_builder *b = test_begin_kernel(4, 1, 1);
+    rf_val buffer = test_buffer_handle(b, 0), id = test_thread_id(b);
+    test_store(b, buffer, id, rf_wave_reduce(b, test_load(b, buffer, id, RF_F64), RF_WITH(.op = RF_OP_fmul)));
+    rf_shader *shader = test_own_shader(job, test_end_kernel(b));
+    double small[] = {0x1p-1000, 3, 0x1p-22, 1}, tiny[] = {0x1p-1000, 1, 0x1p-23, 1};
+    test_run(vulkan(), shader, 1, &(test_buffer){small, sizeof small}, 1);
+    assert_true(small[0] == 0x3p-1022);
+    const test_target lenient = test_may_refuse(vulkan(), "vulkan", "doubles that are nearly denormal");
+    assert_true(!test_run(&lenient, shader, 1, &(test_buffer){tiny, sizeof tiny}, 1) || tiny[0] == 0x1p-1023);
+}
+
+/* Of the doubles w, x, y and z, x becomes x * y + z. Sums of w first use up the ops that the device would redo. */
+static rf_shader *late_op(rf_job *job)
 {
     rf_builder *b = test_begin_kernel(1, 1, 1);
-    rf_val buffer = test_buffer_handle(b, 0), id = test_thread_id(b), x = test_load(b, buffer, id, RF_F64);
-    rf_val sum = x;
+    rf_val buffer = test_buffer_handle(b, 0), v[4];
+    for (uint32_t i = 0; i < 4; i++)
+        v[i] = test_load(b, buffer, rf_u32(b, i), RF_F64);
+    rf_val sum = v[0];
     for (int i = 0; i < 128; i++)
-        sum = rf_fadd(b, sum, x);
-    test_store(b, buffer, id, sum);
-    test_store(b, buffer, id, rf_fmul(b, x, x));
-    rf_shader *shader = test_own_shader(job, test_end_kernel(b));
-    double zero = 0, tiny = 0x1p-520;
-    assert_true(test_run(vulkan(), shader, 1, &(test_buffer){&zero, sizeof zero}, 1));
+        sum = rf_fadd(b, sum, v[0]);
+    test_store(b, buffer, rf_u32(b, 0), sum);
+    test_store(b, buffer, rf_u32(b, 1), rf_fadd(b, rf_fmul(b, v[1], v[2]), v[3]));
+    return test_own_shader(job, test_end_kernel(b));
+}
+
+JOB_TEST(a_long_shader_refuses_only_denormal_doubles)
+{
+    static const struct {
+        double x, y, z, want;
+        bool has_denormal;
+    } rows[] = {
+        {0, 0, 0, 0},
+        {0x1p-600, 0x1p-600, 0, 0},
+        {0x1p-500, 0x1p-500, 0x1p-1000, 0x1p-999},
+        {0x1p-1022, 1, -0x1p-1022, 0},
+        {0x1p1000, 1, -0x1p1000, 0},
+        {1, 1, 0x1p-1074, 1},
+        {0x1p-520, 0x1p-520, 0, 0x1p-1040, true},
+        {0x1.8p-537, 0x1p-538, 0, 0x1p-1074, true},
+        {0x1.8p-1022, 1, -0x1p-1022, 0x1p-1023, true},
+        {0x1p-1074, 0x1p1000, 0, 0x1p-74, true},
+        {0x1p-1022, 1, 0x1p-1074, 0x1.0000000000001p-1022, true},
+    };
+    const rf_shader *shader = late_op(job);
     const test_target lenient = test_may_refuse(vulkan(), "vulkan", "doubles that are nearly denormal");
-    assert_true(!test_run(&lenient, shader, 1, &(test_buffer){&tiny, sizeof tiny}, 1) || tiny == 0x1p-1040);
+    for (size_t i = 0; i < RF_COUNT(rows); i++) {
+        double v[] = {0, rows[i].x, rows[i].y, rows[i].z};
+        if (test_run(rows[i].has_denormal ? &lenient : vulkan(), shader, 1, &(test_buffer){v, sizeof v}, 1))
+            assert_true(v[1] == rows[i].want);
+    }
+}
+
+JOB_TEST(a_gpu_with_the_vendor_of_mesa_is_not_lavapipe)
+{
+    vk_context *vk = RF_NEW(job, vk_context, 1);
+    vk->properties.core.properties.vendorID = VK_VENDOR_ID_MESA;
+    vk->properties.core.properties.deviceType = VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU;
+    assert_false(vk_is_lavapipe(vk));
 }
 
 JOB_TEST(wide_atomics_on_a_buffer_need_none_on_shared_memory)

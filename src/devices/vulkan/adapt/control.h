@@ -59,6 +59,7 @@ typedef struct vk_adapting {
     uint32_t *query_states;     /* for each variable of ray queries, 1 + the variable of their states, or 0 */
     rf_val position[4];         /* what replaces SV_Position, if anything; see adapt/pixels.c */
     uint32_t double_ops;        /* so far; see adapt/doubles.c */
+    rf_val doubt;               /* of those that are yet to be reported, if any; likewise */
     rf_val calls;               /* see adapt/rays.c */
 } vk_adapting;
 

@@ -6,17 +6,17 @@
 #include "devices/vulkan/adapt/control.h"
 #include "ir/emit.h"
 
+#include <float.h>
 #include <math.h>
 
 #define SIGN (UINT64_C(1) << 63)
 #define UNIT (UINT64_C(1) << FRACTION_BITS) /* of the exponent */
 
 enum { FRACTION_BITS = 52, BIAS = 1023, TOP = 2047 };
-enum { LIFT = 64 };   /* 2 to this makes any denormal normal */
-enum { SMALL = 128 }; /* beside a number with this exponent field, a denormal is lost in rounding */
-enum { FAR = 200 };   /* a term that is this many bits below another only breaks ties */
+enum { LIFT = 64 }; /* 2 to this makes any denormal normal */
+enum { FAR = 200 }; /* a term that is this many bits below another only breaks ties */
 /* Lavapipe takes 14 ms to compile an op that is redone. A shader's later ones only notice a denormal. */
-enum { MOST_REDONE = 128 };
+enum { MOST_REDONE = 128, MOST_SHARING = 32 };
 
 /* ---- Bits ---- */
 
@@ -224,29 +224,45 @@ static rf_val redo_sum(rf_builder *b, const ir_inst *in, const rf_val *src)
     return join(b, (scaled){sum, rf_imm(b, RF_I64, (uint64_t)-LIFT)});
 }
 
-static rf_val any_below(rf_builder *b, const ir_inst *in, const rf_val *src, uint64_t limit)
+static bool is_arithmetic(const ir_inst *in)
+{
+    return in->type == RF_F64 && (in->op == RF_OP_fadd || in->op == RF_OP_fsub || in->op == RF_OP_fmul ||
+                                  in->op == RF_OP_fdiv || in->op == RF_OP_ffma);
+}
+
+static bool is_sum(const ir_inst *in)
+{
+    return in->op == RF_OP_fadd || in->op == RF_OP_fsub;
+}
+
+/* What comes straight from the driver's arithmetic has been looked at already. */
+static rf_val takes_denormal(rf_builder *b, const ir_inst *in, const rf_val *src)
 {
     rf_val any = imm_bool(b, false);
     for (uint32_t i = 0; i < in->n_src; i++)
-        if (rf_type_of(b, src[i]) == RF_F64)
-            any = rf_ior(b, any, is_below(b, src[i], limit));
+        if (!is_arithmetic(&ir_builder_function(b)->insts[src[i]]))
+            any = rf_ior(b, any, is_below(b, src[i], 1));
     return any;
+}
+
+/* Scaled by 2^53, a result that does not round to zero is normal. The scaling overflows only beside a large result. */
+static rf_val gives_denormal(rf_builder *b, const ir_inst *in, const rf_val *src)
+{
+    enum { BITS = FRACTION_BITS + 1 };
+    rf_val operands[3];
+    for (uint32_t i = 0; i < in->n_src; i++)
+        operands[i] = i == 1 && !is_sum(in) ? src[i] : FLOAT_OP(b, fmul, src[i], ldexp(1, BITS));
+    rf_val size = rf_fabs(b, ir_build_like(b, in, operands));
+    rf_val is_tiny = FLOAT_OP(b, flt, size, ldexp(DBL_MIN, BITS));
+    return rf_iand(b, is_tiny, FLOAT_OP(b, fne, size, 0));
 }
 
 static rf_val is_in_doubt(rf_builder *b, const ir_inst *in, const rf_val *src, rf_val result)
 {
-    if (in->op == RF_OP_fadd || in->op == RF_OP_fsub) {
-        rf_val first = size_of(b, src[0]);
-        return is_below(b, as_f64(b, rf_ior(b, first, size_of(b, src[1]))), SMALL);
-    }
-    rf_val vanished = INT_OP(b, ieq, exponent_of(b, result), 0);
-    for (int i = 0; i < 2; i++)
-        vanished = rf_iand(b, vanished, is_ordinary(b, src[i]));
-    if (in->op == RF_OP_ffma) {
-        rf_val first = exponent_of(b, src[0]);
-        vanished = rf_iand(b, vanished, INT_OP(b, ult, rf_iadd(b, first, exponent_of(b, src[1])), BIAS + SMALL));
-    }
-    return rf_ior(b, vanished, any_below(b, in, src, 1));
+    rf_val matters = takes_denormal(b, in, src);
+    if (is_sum(in) && !known_to_be(b, matters, false))
+        matters = rf_iand(b, matters, FLOAT_OP(b, flt, rf_fabs(b, result), ldexp(DBL_MIN, LIFT)));
+    return rf_ior(b, matters, gives_denormal(b, in, src));
 }
 
 static void refuse_run_if(const vk_adapting *a, rf_val condition)
@@ -259,17 +275,40 @@ static void refuse_run_if(const vk_adapting *a, rf_val condition)
     rf_end(b, NULL);
 }
 
-static rf_val compute(vk_adapting *a, const ir_inst *in, const rf_val *src)
+static bool more_arithmetic_follows(const ir_rewrite *r)
 {
+    for (const ir_inst *in = &r->old->insts[r->at + 1]; in < r->old->insts + r->old->n_insts; in++) {
+        if (is_arithmetic(in))
+            return true;
+        if (ir_is(in, IR_FLOW | IR_ENDS) || in->op == RF_OP_demote)
+            break;
+    }
+    return false;
+}
+
+/* Branches are what lavapipe is slow to compile, so the ops of a stretch of straight code share one. */
+static void note_doubt(const ir_rewrite *r, rf_val doubt)
+{
+    vk_adapting *a = r->context;
+    a->doubt = a->doubt ? rf_ior(a->b, a->doubt, doubt) : doubt;
+    if (a->double_ops % MOST_SHARING && more_arithmetic_follows(r))
+        return;
+    refuse_run_if(a, a->doubt);
+    a->doubt = RF_NONE;
+}
+
+static rf_val compute(const ir_rewrite *r, const ir_inst *in, const rf_val *src)
+{
+    vk_adapting *a = r->context;
     rf_builder *b = a->b;
     rf_val result = ir_build_like(b, in, src);
     if (++a->double_ops > MOST_REDONE) {
-        refuse_run_if(a, is_in_doubt(b, in, src, result));
+        note_doubt(r, is_in_doubt(b, in, src, result));
         return result;
     }
     rf_label done = rf_block(b);
     rf_if(b, is_in_doubt(b, in, src, result));
-    rf_val again = (in->op == RF_OP_fadd || in->op == RF_OP_fsub ? redo_sum : redo_product)(b, in, src);
+    rf_val again = (is_sum(in) ? redo_sum : redo_product)(b, in, src);
     rf_break(b, done, &again, 1);
     rf_end(b, NULL);
     rf_break(b, done, &result, 1);
@@ -303,24 +342,32 @@ static rf_val root(rf_builder *b, const ir_inst *in, const rf_val *src)
     return rf_select(b, is_below(b, src[0], 1), unlifted, result);
 }
 
-/* For an op that is not redone: whether a denormal could come from its operands. */
-static void watch(const vk_adapting *a, const ir_inst *in, const rf_val *src)
+/* In whatever order a wave multiplies, no product is less than that of its factors below 1. */
+static rf_val product_may_vanish(rf_builder *b, rf_val x)
 {
-    const vk_context *vk = a->variant->program->device->state;
-    const bool multiplies = ir_ops[in->op].flags & IR_WAVE && IR_ATTR(in, op) == RF_OP_fmul;
-    const uint64_t limit = multiplies ? BIAS - (BIAS - 1) / vk->properties.v11.subgroupSize : LIFT;
-    refuse_run_if(a, any_below(a->b, in, src, limit));
+    rf_val halvings = rf_u2u(b, RF_I32, INT_ROP(b, isub, BIAS, exponent_of(b, x)));
+    halvings = zero_unless(b, is_below(b, x, BIAS), halvings);
+    return INT_ROP(b, ule, BIAS, rf_wave_reduce(b, halvings, RF_WITH(.op = RF_OP_iadd)));
 }
 
-static rf_val lower(vk_adapting *a, const ir_inst *in, const rf_val *src)
+/* For an op that is not redone: whether a denormal could come from its operands. */
+static rf_val may_lose_denormal(rf_builder *b, const ir_inst *in, const rf_val *src)
 {
+    const rf_op op = in->op == RF_OP_frem || in->op == RF_OP_wave_all_equal ? (rf_op)in->op : IR_ATTR(in, op);
+    if (op == RF_OP_fmul)
+        return product_may_vanish(b, src[0]);
+    const uint64_t limit = op == RF_OP_fadd || op == RF_OP_frem ? FRACTION_BITS + 1 : 1;
+    rf_val any = is_below(b, src[0], limit);
+    return op == RF_OP_frem ? rf_ior(b, any, is_below(b, src[1], limit)) : any;
+}
+
+static rf_val lower(const ir_rewrite *r, const ir_inst *in, const rf_val *src)
+{
+    const vk_adapting *a = r->context;
     rf_builder *b = a->b;
+    if (is_arithmetic(in))
+        return compute(r, in, src);
     switch (in->op) {
-    case RF_OP_fadd:
-    case RF_OP_fsub:
-    case RF_OP_fmul:
-    case RF_OP_fdiv:
-    case RF_OP_ffma: return compute(a, in, src);
     case RF_OP_feq:
     case RF_OP_fne:
     case RF_OP_flt:
@@ -340,19 +387,19 @@ static rf_val lower(vk_adapting *a, const ir_inst *in, const rf_val *src)
     case RF_OP_wave_all_equal:
     case RF_OP_wave_reduce:
     case RF_OP_wave_prefix:
-    case RF_OP_wave_multi_prefix: watch(a, in, src); return RF_NONE;
+    case RF_OP_wave_multi_prefix: refuse_run_if(a, may_lose_denormal(b, in, src)); return RF_NONE;
     default: return RF_NONE;
     }
 }
 
 bool vk_adapt_double_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
-    vk_adapting *a = r->context;
+    const vk_adapting *a = r->context;
     if (!in->n_src || !src[0] || rf_type_of(r->b, src[0]) != RF_F64 ||
         vk_keeps_denormal_doubles(a->variant->program->device->state))
         return false;
     const bool was_precise = rf_set_precise(r->b, true);
-    rf_val result = lower(a, in, src);
+    rf_val result = lower(r, in, src);
     rf_set_precise(r->b, was_precise);
     if (result)
         *out = result;
