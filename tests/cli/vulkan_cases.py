@@ -22,6 +22,8 @@ def allowed_refusal(driver, case):
         return f"wave size {demand[1]} is needed"
     if case.name == "atomics_64" and re.search("Intel|as intel", driver):
         return "Int64Atomics), which the device lacks"
+    if re.search(r"\b(double|float64_t)\d*\b", source) and re.search("Intel|as intel", driver):
+        return "(shaderFloat64), which the device lacks"
     if case.name == "rays_recursion" and "as older" in driver:
         return "levels of nested branches"
     return LAVAPIPE.get(case.name) if "llvmpipe" in driver else None

@@ -91,21 +91,30 @@ static void GetPhysicalDeviceProperties(VkPhysicalDevice gpu, VkPhysicalDevicePr
     *properties = all.properties;
 }
 
+static bool is_among(VkFormat format, const VkFormat *list)
+{
+    while (*list && *list != format)
+        list++;
+    return *list;
+}
+
 static bool lacks_images(VkFormat format)
 {
-    const VkFormat *lacked = chosen_profile()->lacked_images;
-    while (*lacked && *lacked != format)
-        lacked++;
-    return *lacked;
+    return is_among(format, chosen_profile()->lacked_images);
 }
 
 static void GetPhysicalDeviceFormatProperties2(VkPhysicalDevice gpu, VkFormat format, VkFormatProperties2 *p)
 {
+    VkFormatProperties3 *wide = find_in_chain(p, VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3);
+    VkFormatFeatureFlags2 kept = ~(VkFormatFeatureFlags2)0;
+    if (is_among(format, chosen_profile()->unwritable))
+        kept &= ~(VK_FORMAT_FEATURE_2_STORAGE_IMAGE_BIT | VK_FORMAT_FEATURE_2_STORAGE_TEXEL_BUFFER_BIT);
     real.GetPhysicalDeviceFormatProperties2(gpu, format, p);
-    if (!lacks_images(format))
-        return;
-    p->formatProperties.optimalTilingFeatures = 0;
-    ((VkFormatProperties3 *)find_in_chain(p, VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_3))->optimalTilingFeatures = 0;
+    p->formatProperties.bufferFeatures &= kept;
+    wide->bufferFeatures &= kept;
+    kept = lacks_images(format) ? 0 : kept;
+    p->formatProperties.optimalTilingFeatures &= kept;
+    wide->optimalTilingFeatures &= kept;
 }
 
 static VkResult GetPhysicalDeviceImageFormatProperties(VkPhysicalDevice gpu, VkFormat format, VkImageType type,

@@ -1,6 +1,7 @@
-/* The figures of RADV and of Intel's ANV are those of Mesa 25.0.7's source, for RDNA 3 and Arc. NVIDIA's are for an
- * H100, and have not been checked against one. A profile can only take away: waves have lavapipe's 8 lanes, and its
- * arithmetic and rasteriser. */
+/* The figures of RADV and of Intel's ANV are those of Mesa 25.0.7's source, for RDNA 3 and Arc. NVIDIA's are those of
+ * driver 610.43 for an RTX 2070, from its gpuinfo report in KhronosGroup/Vulkan-Profiles. Ray queries are left out, as
+ * in the report of a GTX 1060, which has no ray tracing cores. A profile can only take away: waves have lavapipe's 8
+ * lanes, and its arithmetic and rasteriser. */
 #include "profiles.h"
 
 #include <stdlib.h>
@@ -64,14 +65,19 @@ static void nvidia_properties(VkPhysicalDeviceProperties2 *p)
     p->properties.limits.maxSamplerAllocationCount = 4000;
     p->properties.limits.maxComputeWorkGroupSize[2] = 64;
     p->properties.limits.maxSamplerLodBias = 15;
+    FIND(p, RayTracingPipelinePropertiesKHR, RAY_TRACING_PIPELINE_PROPERTIES_KHR)->maxShaderGroupStride = 4096;
     PROPERTIES_12(p)->shaderDenormPreserveFloat16 = true;
     PROPERTIES_12(p)->shaderDenormPreserveFloat32 = false;
     PROPERTIES_12(p)->shaderDenormPreserveFloat64 = false;
+    PROPERTIES_12(p)->shaderDenormFlushToZeroFloat16 = false;
     PROPERTIES_12(p)->shaderDenormFlushToZeroFloat32 = false;
+    PROPERTIES_12(p)->shaderDenormFlushToZeroFloat64 = false;
+    PROPERTIES_12(p)->shaderRoundingModeRTZFloat16 = false;
 }
 
 static void intel_features(VkPhysicalDeviceFeatures2 *f)
 {
+    f->features.shaderFloat64 = false;
     f->features.shaderStorageImageMultisample = false;
     FEATURES_11(f)->storageInputOutput16 = false;
     FEATURES_12(f)->shaderSharedInt64Atomics = false;
@@ -100,6 +106,8 @@ static const profile profiles[] = {
      .id = VK_DRIVER_ID_NVIDIA_PROPRIETARY,
      .lacked_extensions = {"VK_EXT_shader_stencil_export", "VK_KHR_ray_query"},
      .lacked_images = {RGB32},
+     .unwritable = {RGB32, VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_E5B9G9R9_UFLOAT_PACK32, VK_FORMAT_R5G6B5_UNORM_PACK16,
+                    VK_FORMAT_A1R5G5B5_UNORM_PACK16},
      .features = nvidia_features,
      .properties = nvidia_properties,
      .is_discrete = true},
@@ -110,6 +118,13 @@ static const profile profiles[] = {
      .properties = intel_properties,
      .constant_block = 64,
      .queries_in_narrow = true},
+    /* The same driver on a GPU without ray tracing. */
+    {.name = "iris",
+     .id = VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA,
+     .lacked_extensions = {"VK_KHR_acceleration_structure", "VK_KHR_ray_*", "VK_*_micromap"},
+     .features = intel_features,
+     .properties = intel_properties},
+    {.name = "queries_only", .lacked_extensions = {"VK_KHR_ray_tracing_pipeline"}},
     /* Any driver from before these extensions, on a GPU without ray tracing. */
     {.name = "older",
      .lacked_extensions = {"VK_KHR_maintenance5", "VK_KHR_maintenance8", "VK_KHR_shader_float_controls2",

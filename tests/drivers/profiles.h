@@ -9,6 +9,7 @@ typedef struct profile {
     VkDriverId id;                     /* 0: lavapipe's */
     const char *lacked_extensions[12]; /* patterns, to the first NULL */
     VkFormat lacked_images[8];         /* likewise */
+    VkFormat unwritable[8];            /* likewise; a shader cannot store these, in an image or a buffer */
     void (*features)(VkPhysicalDeviceFeatures2 *features);
     void (*properties)(VkPhysicalDeviceProperties2 *properties);
     uint32_t constant_block; /* unless 0, a uniform buffer can be read up to a multiple of this */

@@ -22,8 +22,8 @@ static bool starts_query(const ir_inst *in)
 static bool is_too_wide(const rf_device *device, const ir_module *module, uint32_t wave_size)
 {
     const vk_context *vk = device->state;
-    return vk->properties.v12.driverID == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA && wave_size == device->info.wave_max &&
-           ir_module_has(module, starts_query);
+    return vk->properties.v12.driverID == VK_DRIVER_ID_INTEL_OPEN_SOURCE_MESA && vk->has.ray_query.rayQuery &&
+           wave_size == device->info.wave_max && ir_module_has(module, starts_query);
 }
 
 static uint32_t choose_wave_size(const device_kernel *kernel)

@@ -195,7 +195,6 @@ static const struct {
     NEEDS(UniformBufferArrayNonUniformIndexing, v12.shaderUniformBufferArrayNonUniformIndexing),
     NEEDS(TransformFeedback, streams.transformFeedback),
     NEEDS(GeometryStreams, streams.geometryStreams),
-    NEEDS(RayTraversalPrimitiveCullingKHR, rays.rayTraversalPrimitiveCulling),
 };
 
 void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_translation *spirv,
@@ -208,6 +207,8 @@ void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_tra
             if (capability_features[k].capability == capability)
                 vk_need(job, vk, *(const VkBool32 *)((const char *)&vk->has + capability_features[k].offset),
                         strrchr(capability_features[k].path, '.') + 1);
+        if (capability == SpvCapabilityRayTraversalPrimitiveCullingKHR && !vk->has.ray_query.rayQuery)
+            VK_NEED(job, vk, vk->has.rays, rayTraversalPrimitiveCulling);
         /* Lavapipe keeps denormal halves without promising to. */
         if (capability == SpvCapabilityFloat16 && !vk_is_lavapipe(vk))
             VK_NEED(job, vk, vk->properties.v12, shaderDenormPreserveFloat16);

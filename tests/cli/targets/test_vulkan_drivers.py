@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from conftest import COMMAND, ROOT, TESTS, need_device
+from conftest import COMMAND, ROOT, TESTS, need_device, run
 from vulkan_cases import case_files, is_expected_refusal
 
 CASES = sorted(path.parent for path in (TESTS / "cases").rglob("pipeline.yaml"))
@@ -18,6 +18,7 @@ CHOSEN = {
     "atomics_64": "intel",
     "buffer_reserved": "radv",
     "buffer_typed_rgb32": "older",
+    "double_arithmetic": "radv",
     "float_denorm_preserve": "nvidia",
     "rays_hit_object_from_ray_query": "nvidia",
     "rays_procedural": "older",
@@ -99,6 +100,39 @@ def test_case_within_a_profile(profile, case):
 def test_what_is_emulated(profile, program, pattern):
     done = run_as(profile, COMMAND.parent / f"tests/test_{program}", pattern, REFRACT_TEST_DEVICES="vulkan")
     assert done.returncode == 0 and " OK " in done.stdout, done.stderr[-600:]
+
+
+@pytest.mark.parametrize("name", ["rays_query_array", "rays_procedural"])
+def test_ray_queries_need_no_ray_tracing_pipelines(name):
+    done = run_case("queries_only", TESTS / "cases/rays" / name)
+    assert done.returncode == 0, done.stderr[:600]
+
+
+QUERY_AND_WAVE = """refract-ir 1
+binding @out class=uav kind=structured_buffer stride=4
+binding @scene class=srv kind=acceleration_structure
+variable @q space=ray_query size=1
+entry @main stage=compute group_size=8
+function @main() {
+%q = variable @q
+%scene = handle @scene, 0
+query_begin %q, 0, %scene, 0, 255, 0.0, 0.0, -1.0, 0.0, 0.0, 0.0, 1.0, 9.0
+%found = query_proceed %q, 0
+%any = wave_any %found
+%word:i32 = u2u %any
+%out = handle @out, 0
+buf_store %out, 0, 0, %word
+}
+"""
+
+
+@pytest.mark.parametrize(("profile", "status"), [("intel", 3), ("iris", 0)])
+def test_only_intels_own_ray_queries_need_narrow_waves(tmp_path, profile, status):
+    shader, file = tmp_path / "s.rfir", tmp_path / "p.yaml"
+    shader.write_text(QUERY_AND_WAVE)
+    run("init", shader, "-o", file)
+    done = run_as(profile, COMMAND, "run", file, shader, "--device", "vulkan", "--wave-size", "8")
+    assert done.returncode == status and (not status or "ray queries in waves of 8" in done.stderr), done.stderr
 
 
 def test_the_ray_stack_holds_every_call():
