@@ -319,8 +319,21 @@ typedef struct dxil_resource {
 #define DXIL_FLAG_RESOURCE_HEAP UINT64_C(0x40000000)
 #define DXIL_FLAG_SAMPLER_HEAP UINT64_C(0x80000000)
 
+/* An element as ops name it. In an array of structs its rows' semantic indices have gaps, and then it has one
+ * rf_element_info for each run of them. */
+typedef struct dxil_element {
+    uint32_t first, end; /* of those, in the entry's signature */
+    uint32_t rows, columns;
+} dxil_element;
+
+typedef struct dxil_signature {
+    uint32_t count;
+    const dxil_element *by_id;
+} dxil_signature;
+
 typedef struct dxil_entry {
-    rf_entry_info info;      /* an element's position in its signature is the id that ops name it by */
+    rf_entry_info info;
+    dxil_signature signatures[3];
     uint32_t function;       /* an index into functions */
     uint32_t patch_function; /* a hull shader's; otherwise DXIL_NONE */
     uint64_t flags;

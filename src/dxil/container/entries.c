@@ -24,16 +24,36 @@ enum {
 
 enum { MAX_ELEMENTS = 1 << 18, MAX_NAME = 4096 };
 
-static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
+typedef RF_ARRAY(rf_element_info) element_list;
+
+/* A row without an index of its own counts up from the one before. */
+static dxil_element add_runs(const dxil_reader *r, element_list *runs, rf_element_info whole, const dxil_node *indices)
+{
+    const uint32_t first = runs->count;
+    uint32_t next = 0;
+    for (uint32_t row = 0; row < whole.rows; row++) {
+        const uint32_t index = row < indices->count ? dxil_number_at(r, indices, row) : next;
+        if (!row || index != next) {
+            rf_element_info run = whole;
+            run.semantic_index = index;
+            run.start_row += whole.start_row < 0 ? 0 : (int32_t)row;
+            run.rows = 0;
+            RF_PUSH(r->job, runs, run);
+        }
+        runs->at[runs->count - 1].rows++;
+        next = index + 1;
+    }
+    return (dxil_element){first, runs->count, whole.rows, whole.columns};
+}
+
+static dxil_element read_element(const dxil_reader *r, const dxil_node *node, element_list *runs)
 {
     enum { NAME = 1, TYPE, SYSTEM_VALUE, INDICES, INTERPOLATION, ROWS, COLUMNS, START_ROW, START_COLUMN, TAGS };
     enum { TAG_STREAM };
-    const dxil_node *indices = dxil_list_at(r, node, INDICES);
     rf_binding_info component = {0};
     dxil_set_component_type(&component, dxil_number_at(r, node, TYPE));
     rf_element_info e = {
         .semantic = dxil_text_at(r, node, NAME),
-        .semantic_index = indices->count ? dxil_number_at(r, indices, 0) : 0,
         .system_value = dxil_number_at(r, node, SYSTEM_VALUE),
         .interpolation = dxil_number_at(r, node, INTERPOLATION),
         .stream = dxil_tagged_number(r, dxil_list_at(r, node, TAGS), TAG_STREAM),
@@ -53,22 +73,25 @@ static rf_element_info read_element(const dxil_reader *r, const dxil_node *node)
                     e.columns, e.start_row, e.start_column, RF_MAX_SIGNATURE_ROWS);
     if (e.type == RF_VOID || e.stream > 3)
         dxil_reject(r, "%s has an unknown type or stream", e.semantic);
-    return e;
+    return add_runs(r, runs, e, dxil_list_at(r, node, INDICES));
 }
 
 /* Entry points may share a signature, each getting its own copy, so the limit is on the total. */
-static void read_signatures(const dxil_reader *r, const dxil_node *signatures, rf_entry_info *info, uint32_t *total)
+static void read_signatures(const dxil_reader *r, const dxil_node *signatures, dxil_entry *entry, uint32_t *total)
 {
-    for (uint32_t s = 0; s < RF_COUNT(info->elements); s++) {
+    for (uint32_t s = 0; s < RF_COUNT(entry->signatures); s++) {
         const dxil_node *list = dxil_list_at(r, signatures, s);
-        *total += list->count;
-        if (*total > MAX_ELEMENTS)
-            dxil_refuse(r, RF_ERR_LIMIT, "the signatures have more than %d elements in all", MAX_ELEMENTS);
-        rf_element_info *elements = RF_NEW(r->job, rf_element_info, list->count);
-        for (uint32_t i = 0; i < list->count; i++)
-            elements[i] = read_element(r, dxil_list_at(r, list, i));
-        info->elements[s] = elements;
-        info->element_count[s] = list->count;
+        dxil_element *elements = RF_NEW(r->job, dxil_element, list->count);
+        element_list runs = {RF_NEW(r->job, rf_element_info, list->count), .cap = list->count};
+        for (uint32_t i = 0; i < list->count; i++) {
+            elements[i] = read_element(r, dxil_list_at(r, list, i), &runs);
+            if (*total + runs.count > MAX_ELEMENTS)
+                dxil_refuse(r, RF_ERR_LIMIT, "the signatures have more than %d elements in all", MAX_ELEMENTS);
+        }
+        *total += runs.count;
+        entry->signatures[s] = (dxil_signature){list->count, elements};
+        entry->info.elements[s] = runs.at;
+        entry->info.element_count[s] = runs.count;
     }
 }
 
@@ -211,7 +234,7 @@ void dxil_read_entries(dxil_reader *r)
         if (is_library && dxil_item_at(r, node, ENTRY_FUNCTION)->kind == DXIL_NODE_NULL)
             continue;
         entry->function = function_at(r, node, ENTRY_FUNCTION);
-        read_signatures(r, dxil_list_at(r, node, ENTRY_SIGNATURES), &entry->info, &elements);
+        read_signatures(r, dxil_list_at(r, node, ENTRY_SIGNATURES), entry, &elements);
         check_entry(r, entry);
         infos[m->entry_count++] = &entry->info;
     }

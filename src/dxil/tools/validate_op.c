@@ -113,8 +113,8 @@ static void check_element(const dxil_place *at, const dxil_entry *entry, rf_sign
 {
     if (!entry)
         return;
-    const rf_element_info *element =
-        &entry->info.elements[signature][constant_below(at, 0, entry->info.element_count[signature])];
+    const dxil_signature *declared = &entry->signatures[signature];
+    const dxil_element *element = &declared->by_id[constant_below(at, 0, declared->count)];
     if (argument(at, 1)->kind == DXIL_VALUE_SCALAR)
         constant_below(at, 1, element->rows);
     if (argument(at, 2)->kind == DXIL_VALUE_SCALAR)

@@ -10,12 +10,14 @@ FILES = {
         **{name: f"draw/features.{name}" for name in ("rated", "smooth")},
         "place": "frames/frames.place",
         "spread": "frames/frames",
+        "arrays": "draw/unusual.arrays",
     },
     "Pixel": {
         **{name: f"draw/features.{name}" for name in ("rate", "weights", "centered", "at_centroid")},
         **{name: f"draw/features.{name}" for name in ("corners", "farther", "nearer")},
         **{name: f"draw/plain.{name}" for name in ("pixel", "integers", "two")},
         **{name: f"frames/frames.{name}" for name in ("tinted", "stripped")},
+        **{name: f"draw/unusual.{name}" for name in ("as_array", "by_index")},
         **dict.fromkeys(("show_depths", "count_racily"), "frames/frames"),
     },
     "Compute": {

@@ -276,6 +276,22 @@ def test_check_and_diff_take_frames(tmp_path):
     assert same == "T: the same\nDepths: the same\nShown: the same\n"
 
 
+@pytest.mark.parametrize(
+    "pixel, expected",
+    [
+        ("as_array", [10, 11, 15, 14, 10, 12, 15, 14, 13, 15, 15, 14, 13, 14, 15, 14]),
+        ("by_index", [11, 13, 15, 14] * 4),
+    ],
+)
+def test_an_array_of_structs_numbers_its_semantics_struct_by_struct(tmp_path, device, pixel, expected):
+    layout = [{"Semantic": "POSITION", "Format": "R32G32B32A32_FLOAT"}]
+    layout += [{"Semantic": f"IN{i}", "Format": "R32_FLOAT"} for i in range(6)]
+    corners = [[x, y, 0, 1, *range(10, 16)] for x, y in [(-1, -1), (-1, 3), (3, -1)]]
+    buffers = {"T": picture(), "V": numbers("Float32", corners, InputLayout=layout)}
+    file = frame(buffers, draw(Draw=["arrays", pixel]))
+    assert contents(tmp_path, file, "T", device=device).tolist() == pytest.approx(expected)
+
+
 def test_init_names_the_constants_of_each_stage(tmp_path):
     shaders = [TESTS / f"shaders/frames/frames.{name}.dxil" for name in ("place", "tinted")]
     file = yaml.safe_load(run("init", *shaders).stdout)

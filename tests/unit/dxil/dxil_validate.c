@@ -108,7 +108,7 @@ JOB_TEST(operands_must_be_constant_and_in_range)
     dxil_inst *sum = find(m, "WaveActiveOp");
     args(sum)[1] = args(sum)[0];
     CHECK_INVALID(m, "operand op must be a constant");
-    ((rf_element_info *)m->entries->info.elements[RF_SIGNATURE_INPUT])[1].rows = 1;
+    ((dxil_element *)m->entries->signatures[RF_SIGNATURE_INPUT].by_id)[1].rows = 1;
     CHECK_INVALID(m, "operand rowIndex is 1, but must be below 1");
 }
 

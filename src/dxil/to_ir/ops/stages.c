@@ -1,5 +1,6 @@
 /* System values, and the ops of the raster, mesh and ray tracing stages, with ray queries. */
 #include "dxil/to_ir/lowering.h"
+#include "ir/emit.h"
 
 /* ---- System values ---- */
 
@@ -53,23 +54,57 @@ static const rf_entry_info *entry_of(lowering *l, const dxil_inst *in)
     return &entry->info;
 }
 
+/* Steps through the runs of a dxil_element in which an op's row may be. Nearly always there is one. */
 typedef struct element_place {
-    uint32_t index, column;
-    rf_val row;
-    bool is_signed;
+    const rf_element_info *runs;
+    dxil_element element;
+    uint32_t column;
+    uint32_t next, rows_before; /* the run to come */
+    rf_val whole_row;
+    uint32_t index;    /* of the run in hand */
+    rf_val row, is_in; /* the latter is RF_NONE if that is sure */
 } element_place;
 
 /* The first three arguments name an element, a row and a column. */
 static element_place place_in(lowering *l, const dxil_inst *in, rf_signature signature)
 {
-    const rf_entry_info *entry = entry_of(l, in);
-    const uint32_t index = lower_immediate(l, in, 0, entry->element_count[signature]);
-    const rf_element_info *element = &entry->elements[signature][index];
+    const rf_element_info *runs = entry_of(l, in)->elements[signature];
+    const dxil_signature *declared = &l->self->entry->signatures[signature];
+    const dxil_element element = declared->by_id[lower_immediate(l, in, 0, declared->count)];
+    element_place place = {runs, element, lower_immediate(l, in, 2, element.columns), .next = element.first};
+    place.whole_row = lower_arg(l, in, 1);
     uint64_t row;
-    element_place place = {index, lower_immediate(l, in, 2, element->columns), lower_arg(l, in, 1), element->is_signed};
-    if (lower_is_constant(l, place.row, &row))
-        lower_immediate(l, in, 1, element->rows);
+    if (lower_is_constant(l, place.whole_row, &row))
+        lower_immediate(l, in, 1, element.rows);
     return place;
+}
+
+static bool next_run(lowering *l, element_place *p)
+{
+    rf_builder *b = l->b;
+    while (p->next < p->element.end) {
+        p->index = p->next++;
+        p->row = p->whole_row;
+        const uint32_t rows = p->runs[p->index].rows;
+        if (rows == p->element.rows)
+            return true;
+        const rf_val row = INT_OP(b, isub, p->whole_row, p->rows_before);
+        p->rows_before += rows;
+        p->is_in = INT_OP(b, ult, row, rows);
+        if (known_to_be(b, p->is_in, false))
+            continue;
+        p->row = zero_unless(b, p->is_in, row);
+        if (known_to_be(b, p->is_in, true))
+            p->is_in = RF_NONE;
+        return true;
+    }
+    return false;
+}
+
+/* `earlier` is what the runs before this one have given, if any. */
+static rf_val of_run(lowering *l, const element_place *p, rf_val value, rf_val earlier)
+{
+    return earlier ? rf_select(l->b, p->is_in, value, earlier) : value;
 }
 
 /* what: the signature. A domain shader's input is the output control points. */
@@ -78,25 +113,36 @@ LOWER_OP(load_input)
     const rf_stage stage = entry_of(l, in)->stage;
     const rf_signature signature =
         rule->what == RF_SIGNATURE_OUTPUT && stage == RF_STAGE_DOMAIN ? RF_SIGNATURE_INPUT : rule->what;
-    const element_place place = place_in(l, in, signature);
+    element_place place = place_in(l, in, signature);
     const bool per_vertex = in->sub == DXIL_OP_AttributeAtVertex || stage == RF_STAGE_GEOMETRY ||
                             stage == RF_STAGE_HULL || stage == RF_STAGE_DOMAIN;
     rf_val vertex = in->count > 3 && per_vertex ? lower_optional(l, in, 3) : RF_NONE;
     if (in->sub == DXIL_OP_AttributeAtVertex)
         vertex = rf_u2u(l->b, RF_I32, lower_arg(l, in, 3));
-    rf_val value = rf_load_input(l->b, place.row, vertex,
-                                 RF_WITH(.type = l->stored[in->overload], .signature = signature, .index = place.index,
-                                         .component = place.column));
+    rf_attrs *attrs = RF_WITH(.type = l->stored[in->overload], .signature = signature, .component = place.column);
+    rf_val value = RF_NONE;
+    while (next_run(l, &place)) {
+        attrs->index = place.index;
+        value = of_run(l, &place, rf_load_input(l->b, place.row, vertex, attrs), value);
+    }
     return lower_from_stored(l, in->overload, value);
 }
 
 /* what: the signature. */
 LOWER_OP(store_output)
 {
-    const element_place place = place_in(l, in, rule->what);
-    rf_val value = lower_to_stored(l, in->overload, lower_arg(l, in, 3), place.is_signed);
-    return rf_store_output(l->b, place.row, in->count > 4 ? lower_arg(l, in, 4) : RF_NONE, value,
-                           RF_WITH(.signature = rule->what, .index = place.index, .component = place.column));
+    element_place place = place_in(l, in, rule->what);
+    const rf_val value = lower_to_stored(l, in->overload, lower_arg(l, in, 3), place.runs[place.next].is_signed);
+    const rf_val vertex = in->count > 4 ? lower_arg(l, in, 4) : RF_NONE;
+    while (next_run(l, &place)) {
+        if (place.is_in)
+            rf_if(l->b, place.is_in);
+        rf_store_output(l->b, place.row, vertex, value,
+                        RF_WITH(.signature = rule->what, .index = place.index, .component = place.column));
+        if (place.is_in)
+            rf_end(l->b, NULL);
+    }
+    return RF_NONE;
 }
 
 /* The low bits are a signed number of sixteenths of a pixel: six for the largest coarse pixel. `interpolate` drops
@@ -109,13 +155,18 @@ static rf_val snapped_offset(rf_builder *b, rf_val x)
 
 LOWER_OP(evaluate)
 {
-    const element_place place = place_in(l, in, RF_SIGNATURE_INPUT);
+    element_place place = place_in(l, in, RF_SIGNATURE_INPUT);
     rf_val sample = in->sub == DXIL_OP_EvalSampleIndex ? lower_arg(l, in, 3) : RF_NONE, offset[2] = {0};
     for (uint32_t i = 0; in->sub == DXIL_OP_EvalSnapped && i < 2; i++)
         offset[i] = snapped_offset(l->b, lower_arg(l, in, 3 + i));
-    return rf_interpolate(l->b, place.row, sample, offset[0], offset[1],
-                          RF_WITH(.type = l->computed[in->overload], .index = place.index, .component = place.column,
-                                  .coarse = in->sub == DXIL_OP_EvalSnapped));
+    rf_attrs *attrs =
+        RF_WITH(.type = l->computed[in->overload], .component = place.column, .coarse = in->sub == DXIL_OP_EvalSnapped);
+    rf_val value = RF_NONE;
+    while (next_run(l, &place)) {
+        attrs->index = place.index;
+        value = of_run(l, &place, rf_interpolate(l->b, place.row, sample, offset[0], offset[1], attrs), value);
+    }
+    return value;
 }
 
 /* ---- Pixel, geometry and mesh shaders ---- */
