@@ -244,9 +244,26 @@ static uint32_t stages_without_static_sampler(const draft *d, const declaration 
     return stages;
 }
 
+/* No pipeline file could replace it. */
+static void check_static_sampler(const draft *d, const declaration *own)
+{
+    const rf_binding_info *b = own->binding;
+    for (const choice *c = stage_names; c->name; c++) {
+        const rf_static_sampler *fixed =
+            rf_root_locate(d->root, c->value, RF_CLASS_SAMPLER, b->space, b->reg).static_sampler;
+        if (fixed && own->stages & stage_bit(c->value) && b->comparison != (fixed->sampler->compare != RF_COMPARE_NONE))
+            fail(d->task, RF_ERR_ARGUMENT,
+                 "'%s' is %sa comparison sampler, but the root signature's static sampler %s has %s FILTER_COMPARISON "
+                 "filter; change that, or compile with -Qstrip_rootsignature",
+                 b->name, b->comparison ? "" : "not ", register_key(d, b, b->reg), b->comparison ? "no" : "a");
+    }
+}
+
 static void add_sampler(draft *d, const declaration *own, const char *name, uint32_t count)
 {
     const rf_binding_info *b = own->binding;
+    if (b->count == 1)
+        check_static_sampler(d, own);
     uint32_t in_some = 0, in_all = own->stages;
     for (uint32_t reg = b->reg; reg - b->reg < count; reg++) {
         in_some |= stages_without_static_sampler(d, own, reg);
@@ -445,17 +462,44 @@ static const char *shader_name(const draft *d, const rf_entry_info *own)
     return own->name;
 }
 
-static void print_draw_start(const draft *d, FILE *out, bool has_depth)
+static bool gives_position(const rf_entry_info *e)
 {
-    const char *targets = add_targets(d);
-    if (has_depth)
-        fputs("  - { Name: Pipeline.depth, Format: D32_FLOAT, OutputProps: { Width: 16, Height: 16 } }\n", d->buffers);
-    fprintf(out, "  - Clear: [ %s%s ]\n  - Draw: [", targets, has_depth ? ", Pipeline.depth" : "");
+    for (uint32_t i = 0; i < e->element_count[RF_SIGNATURE_OUTPUT]; i++)
+        if (e->elements[RF_SIGNATURE_OUTPUT][i].system_value == RF_SEMANTIC_POSITION)
+            return true;
+    return false;
+}
+
+/* Without a position nothing can be rasterised, and the shaders run for their UAVs alone. */
+static bool needs_targets(const draft *d)
+{
+    static const rf_stage last_first[] = {RF_STAGE_MESH, RF_STAGE_GEOMETRY, RF_STAGE_DOMAIN, RF_STAGE_VERTEX};
+    if (find_stage(d, RF_STAGE_PIXEL))
+        return true;
+    for (size_t i = 0; i < sizeof last_first / sizeof *last_first; i++)
+        if (find_stage(d, last_first[i]))
+            return gives_position(find_stage(d, last_first[i]));
+    return false;
+}
+
+static void print_draw_shaders(const draft *d, FILE *out)
+{
+    fputs("  - Draw: [", out);
     FOR_EACH (e, d->entries) {
         fputs(e == d->entries.items ? " " : ", ", out);
         print_yaml_text(out, shader_name(d, *e));
     }
-    fprintf(out, " ]\n    RenderTargets: [ %s ]\n", targets);
+    fputs(" ]\n", out);
+}
+
+static void print_draw_with_targets(const draft *d, FILE *out, bool has_depth)
+{
+    const char *targets = add_targets(d);
+    if (has_depth)
+        fputs("  - { Name: Pipeline.depth, Format: D32_FLOAT, OutputProps: { Width: 16, Height: 16 } }\n", d->buffers);
+    fprintf(out, "  - Clear: [ %s%s ]\n", targets, has_depth ? ", Pipeline.depth" : "");
+    print_draw_shaders(d, out);
+    fprintf(out, "    RenderTargets: [ %s ]\n", targets);
     if (has_depth)
         fputs("    DepthStencil: Pipeline.depth\n    CullMode: None\n", out);
 }
@@ -476,7 +520,10 @@ static void print_raster(const draft *d, FILE *out)
     if (!vertex && !mesh && (d->entries.count > 1 || !find_stage(d, RF_STAGE_PIXEL)))
         fail(d->task, RF_ERR_ARGUMENT, "a %s shader cannot run alone; name all the shaders of its pipeline",
              rf_stage_name(d->entries.items[0]->stage));
-    print_draw_start(d, out, vertex || mesh);
+    if (needs_targets(d))
+        print_draw_with_targets(d, out, vertex || mesh);
+    else
+        print_draw_shaders(d, out);
     if (mesh)
         fputs("    Groups: [ 1, 1, 1 ]\n", out);
     if (!vertex)

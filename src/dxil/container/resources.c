@@ -83,7 +83,8 @@ static void read_view(const dxil_reader *r, const dxil_node *node, dxil_resource
         info->has_counter = dxil_number_at(r, node, FIELD_OWN + 2);
         info->rasterizer_ordered = dxil_number_at(r, node, FIELD_OWN + 3);
     } else {
-        info->samples = dxil_number_at(r, node, FIELD_OWN + 1);
+        const uint32_t samples = dxil_number_at(r, node, FIELD_OWN + 1);
+        info->samples = samples > INT32_MAX ? 0 : samples; /* HLSL takes a negative count, as it does none */
     }
     const dxil_node *tags = dxil_list_at(r, node, FIELD_OWN + (writable ? 4 : 2));
     info->reorder_coherent = writable && dxil_tagged_number(r, tags, TAG_REORDER_COHERENT);

@@ -235,5 +235,19 @@ def test_init_lists_members_with_identity_matrices():
     assert members["rows"] == [1, 0, 0, 0, 1, 0] and members["lamps[1].direction"] == [0, 0, 0]
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"), [("arrays", "Pipeline.target"), ("any_samples", "Pipeline.target"), ("nowhere", "0x7, 0x8, 0x9")]
+)
+def test_init_suits_an_unusual_shader(refract, name, shown):
+    shader = TESTS / f"shaders/draw/unusual.{name}.dxil"
+    refract("init", shader, "-o", "p.yaml")
+    assert shown in refract("run", "p.yaml", shader, "--device", "ref").stdout
+
+
+def test_init_names_a_static_sampler_that_cannot_compare():
+    message = run("init", TESTS / "shaders/draw/unusual.contradicted.dxil", status=2).stderr
+    assert "'Shadow' is a comparison sampler, but the root signature's static sampler s0 has no" in message
+
+
 def test_init_needs_a_whole_pipeline():
     assert "a hull shader cannot run alone" in run("init", TESTS / "corpus/hs_hair_isoline.dxil", status=2).stderr
