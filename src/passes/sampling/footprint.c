@@ -1,8 +1,6 @@
 /* Address modes and anisotropic probes, by the choices of docs/using/textures.md. */
 #include "passes/sampling/footprint.h"
 
-#include "base/number.h"
-
 enum { MAX_TEXEL = 1 << 20 };
 
 axis_mode axis_decode_mode(rf_builder *b, rf_val mode)
@@ -28,12 +26,10 @@ rf_val axis_fixed_position(rf_builder *b, const axis_mode *mode, rf_val coord, r
     return rf_isub(b, fixed, zero_unless(b, linear, rf_u32(b, WEIGHT_ONE / 2)));
 }
 
-/* From 2^23 on floats are whole numbers, so the sum rounds, and its low bits are the result. */
-rf_val axis_positive_position(rf_builder *b, rf_val coord, rf_val size, int least)
+rf_val axis_place_from_origin(rf_builder *b, rf_val coord, rf_val size, int margin)
 {
-    rf_val x = rf_fmul(b, coord, rf_i2f(b, RF_F32, INT_OP(b, ishl, size, WEIGHT_BITS)));
-    rf_val sum = FLOAT_OP(b, fadd, FLOAT_OP(b, fmax, x, least + 0.5 * WEIGHT_ONE), 0x1p23);
-    return INT_OP(b, isub, bits_of(b, sum), rf_float_bits(0x1p23f) + WEIGHT_ONE / 2);
+    rf_val texels = FLOAT_OP(b, fmax, rf_fmul(b, coord, rf_i2f(b, RF_F32, size)), margin ? 0 : 0.5);
+    return bits_of(b, FLOAT_OP(b, fadd, texels, AXIS_ORIGIN + margin - 0.5));
 }
 
 rf_val axis_apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period)

@@ -16,9 +16,13 @@ axis_mode axis_decode_mode(rf_builder *b, rf_val mode);
 /* The first texel, with WEIGHT_BITS of fraction. A repeating coordinate is reduced to one period first. */
 rf_val axis_fixed_position(rf_builder *b, const axis_mode *mode, rf_val coord, rf_val size, rf_val linear, bool cube);
 
-/* The same for a linear filter, in a few ops, of a coordinate from 0 on. What is below `least`, in those units, or NaN
- * counts as that. Past twice the largest extent the result only stays large. */
-rf_val axis_positive_position(rf_builder *b, rf_val coord, rf_val size, int least);
+/* From here to twice as far, floats have WEIGHT_BITS of fraction. */
+enum { AXIS_ORIGIN = 1 << (23 - WEIGHT_BITS) };
+
+/* The same position for a linear filter, in three ops: the bits of its sum with AXIS_ORIGIN + `margin`, which is 0 or
+ * 1. It is at least the first texel's centre, or with a margin its edge, and so is NaN. Past twice the largest extent
+ * it only stays large. */
+rf_val axis_place_from_origin(rf_builder *b, rf_val coord, rf_val size, int margin);
 
 /* For a repeating mode, the index is within one period of its range. */
 rf_val axis_apply_mode(rf_builder *b, const axis_mode *mode, rf_val index, rf_val size, rf_val period);

@@ -111,24 +111,30 @@ static axis_taps weigh_axis(rf_builder *b, rf_val fraction)
 }
 
 /* At an edge the footprint stays inside, with all its weight on one texel. So its two are always neighbours, unless
- * there is just one; `has_two` says that there is not. */
+ * there is just one; `has_two` says that there is not. Floats from AXIS_ORIGIN on are in order as integers too. */
 static axis_taps place_clamped(const sampling *s, unsigned axis, rf_val coord, rf_val size, bool has_two)
 {
     rf_builder *b = s->b;
-    rf_val offset = s->op->args.offset[axis], last = INT_OP(b, isub, size, 1), fixed;
+    const uint32_t origin = rf_float_bits(AXIS_ORIGIN);
+    rf_val offset = s->op->args.offset[axis], last = INT_OP(b, isub, size, 1), place;
     if (offset && !known_to_be(b, offset, 0)) {
         const axis_mode mode = axis_decode_mode(b, s->address[axis]);
-        fixed = axis_fixed_position(b, &mode, coord, size, s->linear, false);
-        fixed = INT_OP(b, imax, scaled_sum(b, texel_add_offset(b, rf_u32(b, 0), offset, 4), WEIGHT_ONE, fixed), 0);
+        rf_val fixed = axis_fixed_position(b, &mode, coord, size, s->linear, false);
+        fixed = scaled_sum(b, texel_add_offset(b, rf_u32(b, 0), offset, 4), WEIGHT_ONE, fixed);
+        place = INT_OP(b, iadd, INT_OP(b, imax, fixed, 0), origin);
     } else {
-        fixed = axis_positive_position(b, coord, size, 0);
+        place = axis_place_from_origin(b, coord, size, 0);
     }
-    rf_val step = has_two ? rf_u32(b, 1) : INT_OP(b, umin, last, 1), floor = INT_OP(b, ushr, fixed, WEIGHT_BITS);
-    rf_val first = rf_umin(b, floor, rf_isub(b, last, step));
-    fixed = rf_umin(b, fixed, INT_OP(b, ishl, last, WEIGHT_BITS));
-    axis_taps taps = weigh_axis(b, rf_isub(b, fixed, INT_OP(b, ishl, first, WEIGHT_BITS)));
-    taps.index[0] = first;
-    taps.index[1] = rf_iadd(b, first, step);
+    rf_val step = has_two ? rf_u32(b, 1) : INT_OP(b, umin, last, 1);
+    rf_val floor = INT_OP(b, iand, place, -(uint32_t)WEIGHT_ONE);
+    rf_val first = rf_umin(b, floor, scaled_sum(b, rf_isub(b, last, step), WEIGHT_ONE, rf_u32(b, origin)));
+    place = rf_umin(b, place, scaled_sum(b, last, WEIGHT_ONE, rf_u32(b, origin)));
+    axis_taps taps = weigh_axis(b, rf_isub(b, place, first));
+    rf_val from = as_f32(b, first); /* as floats their difference is the weight, with nothing to convert */
+    taps.weight[1] = rf_fsub(b, as_f32(b, place), from);
+    taps.weight[0] = FLOAT_ROP(b, fsub, 1, taps.weight[1]);
+    taps.index[0] = INT_OP(b, isub, INT_OP(b, ushr, first, WEIGHT_BITS), origin >> WEIGHT_BITS);
+    taps.index[1] = rf_iadd(b, taps.index[0], step);
     taps.step = step;
     return taps;
 }
@@ -136,7 +142,8 @@ static axis_taps place_clamped(const sampling *s, unsigned axis, rf_val coord, r
 /* Without an offset, only -1 and `size` are out of range. */
 static axis_taps place_wrapped(rf_builder *b, rf_val coord, rf_val size)
 {
-    rf_val fixed = axis_positive_position(b, rf_fsub(b, coord, rf_ffloor(b, coord)), size, -WEIGHT_ONE / 2);
+    rf_val place = axis_place_from_origin(b, rf_fsub(b, coord, rf_ffloor(b, coord)), size, 1);
+    rf_val fixed = INT_OP(b, isub, place, rf_float_bits(AXIS_ORIGIN + 1));
     rf_val floor = INT_OP(b, ishr, fixed, WEIGHT_BITS), next = INT_OP(b, iadd, floor, 1);
     axis_taps taps = weigh_axis(b, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
     taps.index[0] = rf_umin(b, floor, INT_OP(b, isub, size, 1));
