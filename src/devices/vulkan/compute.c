@@ -72,10 +72,11 @@ void vk_create_kernel(rf_job *job, device_kernel *kernel)
     vk_program_complete(job, program);
 }
 
+/* A ray tracing pipeline's kernel can have more groups across than the driver can number, so shaders add the first. */
 static void record(const vk_batch *batch, const vk_work *work, const uint32_t first[3], const uint32_t count[3])
 {
     (void)work;
-    batch->vk->CmdDispatchBase(batch->commands, first[0], first[1], first[2], count[0], count[1], count[2]);
+    batch->vk->CmdDispatchBase(batch->commands, 0, first[1], first[2], count[0], count[1], count[2]);
 }
 
 void vk_launch(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch)

@@ -50,6 +50,8 @@ static void choose_slice_size(const vk_program *program, const vk_work *work, ui
         step[axis] = (uint32_t)RF_MIN(RF_MAX(items, UINT64_C(1)), (uint64_t)work->parameters.size[axis]);
         items /= work->parameters.size[axis];
     }
+    if (program->bind_point == VK_PIPELINE_BIND_POINT_COMPUTE)
+        step[0] = RF_MIN(step[0], vk->limits->maxComputeWorkGroupCount[0]);
     if (work->granule && step[0] < work->parameters.size[0])
         step[0] = RF_MAX(step[0] - step[0] % work->granule, work->granule);
 }

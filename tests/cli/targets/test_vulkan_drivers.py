@@ -108,6 +108,25 @@ def test_ray_queries_need_no_ray_tracing_pipelines(name):
     assert done.returncode == 0, done.stderr[:600]
 
 
+SUM_OF_PLANES = """refract-ir 1
+binding @out class=uav kind=structured_buffer stride=4
+entry @main stage=ray_generation
+function @main() {
+%z = sysval ray_index component=2
+%out = handle @out, 0
+%old = buf_atomic %out, 0, 0, %z, _ atomic=add
+}
+"""
+
+
+def test_rays_in_a_kernel_may_need_more_groups_than_the_driver_numbers(tmp_path):
+    shader, file = tmp_path / "s.rfir", tmp_path / "p.yaml"
+    shader.write_text(SUM_OF_PLANES)
+    file.write_text(run("init", shader).stdout.replace("DispatchRays: [ 1, 1, 1 ]", "DispatchRays: [ 1, 1, 70000 ]"))
+    done = run_as("older", COMMAND, "run", file, shader, "--device", "vulkan", "--validation-layer")
+    assert done.returncode == 0 and f"[ 0x{sum(range(70000)):X}," in done.stdout, done.stderr[:600]
+
+
 QUERY_AND_WAVE = """refract-ir 1
 binding @out class=uav kind=structured_buffer stride=4
 binding @scene class=srv kind=acceleration_structure

@@ -137,9 +137,10 @@ JOB_TEST(slices_run_each_group_once)
     const char *text = "refract-ir 1\nbinding @out class=uav kind=structured_buffer stride=4\n"
                        "entry @main stage=compute group_size=1024\nfunction @main() {\n"
                        "%out = handle @out, 0\n%lane = sysval local_index\n%first = ieq %lane, 0\nif %first\n";
-    for (int axis = 0; axis < 6; axis++)
+    static const char *const names[] = {"group_id", "group_count", "thread_id"};
+    for (int axis = 0; axis < 7; axis++)
         text = rf_sprintf(job, "%s%%v = sysval %s component=%d\n%%old = buf_atomic %%out, %d, 0, %%v, _ atomic=add\n",
-                          text, axis < 3 ? "group_id" : "group_count", axis % 3, axis);
+                          text, names[axis / 3], axis % 3, axis);
     bench b = new_bench(job, "vulkan");
     const rf_shader *shader = test_own_shader(job, test_parse_shader(rf_sprintf(job, "%send\n}\n", text)));
     rf_pipeline *pipeline = test_new_pipeline(job, b.device, shader);
@@ -153,6 +154,7 @@ JOB_TEST(slices_run_each_group_once)
             want[axis] += 12000 * (size[axis] - 1);
             want[3 + axis] += 24000 * size[axis];
         }
+        want[6] = 1024 * want[0];
         assert_memory_equal(test_contents(job, b.out), want, sizeof want);
     }
 }

@@ -1,5 +1,6 @@
 /* Rewrites a stage for the vulkan device. It ends when the run is stopped, and keeps to its descriptors. */
 #include "devices/vulkan/adapt/control.h"
+#include "ir/emit.h"
 #include "passes/derivatives.h"
 #include "passes/passes.h"
 #include "passes/sampling/feedback.h"
@@ -131,6 +132,19 @@ static rf_val clamped_handle(const vk_adapting *a, const ir_inst *in, rf_val ele
     return rf_handle(b, element, RF_WITH(.index = index, .access = IR_ATTR(in, access)));
 }
 
+/* The driver knows only the slice of a dispatch. Gives RF_NONE for a system value to which that makes no difference. */
+static rf_val in_whole_grid(const vk_adapting *a, const ir_inst *in, const rf_val *src)
+{
+    const rf_sysval_id what = (rf_sysval_id)IR_ATTR(in, sysval);
+    if (what == RF_SV_group_count)
+        return vk_parameter(a, offsetof(vk_parameters, size) + sizeof(uint32_t) * IR_ATTR(in, component));
+    if ((what != RF_SV_group_id && what != RF_SV_thread_id) || IR_ATTR(in, component))
+        return RF_NONE;
+    const rf_val in_slice = ir_build_like(a->b, in, src);
+    const uint32_t per_group = what == RF_SV_thread_id ? a->entry->group_size[0] : 1;
+    return scaled_sum(a->b, VK_PARAMETER(a, first_instance), per_group, in_slice);
+}
+
 static bool adapt_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val *out)
 {
     const vk_adapting *a = r->context;
@@ -147,10 +161,8 @@ static bool adapt_op(ir_rewrite *r, const ir_inst *in, const rf_val *src, rf_val
         *out = clamped_handle(a, in, src[0]);
         return true;
     }
-    if (in->op == RF_OP_sysval && IR_ATTR(in, sysval) == RF_SV_group_count && a->entry->stage == RF_STAGE_COMPUTE) {
-        *out = vk_parameter(a, offsetof(vk_parameters, size) + sizeof(uint32_t) * IR_ATTR(in, component));
+    if (in->op == RF_OP_sysval && a->entry->stage == RF_STAGE_COMPUTE && (*out = in_whole_grid(a, in, src)))
         return true;
-    }
     return vk_adapt_double_op(r, in, src, out) || vk_adapt_pixel_op(r, in, src, out) ||
            vk_adapt_texture_op(r, in, src, out) || vk_adapt_buffer_op(r, in, src, out) ||
            vk_adapt_query_op(r, in, src, out) || vk_adapt_raster_op(r, in, src, out) ||

@@ -12,7 +12,7 @@
 /* The push constants. */
 typedef struct vk_parameters {
     uint32_t size[3];        /* of the whole run, of which this may be a slice; see vk_work */
-    uint32_t first_instance; /* of the slice, counted from the draw's first */
+    uint32_t first_instance; /* of the slice, counted from the draw's first; or its first group across */
     uint32_t first_patch;    /* likewise, of a part of an instance; see vk_most_patches */
     uint32_t first_vertex;   /* that patch's, or 0 with indices */
     uint32_t layers;
