@@ -119,6 +119,24 @@ JOB_TEST(exp2_and_log2_on_cpu_do_not_change_with_flushing)
     }
 }
 
+JOB_TEST(the_estimated_rsqrt_on_cpu_is_within_its_bound)
+{
+    uint64_t *cells;
+    table *t = table_begin(job, ROWS, RF_DENORMALS_FLUSH);
+    table_output(t, rf_frsq(t->b, float_arguments(t, 1, &cells)), 1);
+    for (const test_target *target = test_devices(); target->device; target++) {
+        if (strncmp(target->name, "cpu", 3) != 0)
+            continue;
+        const table_result result = table_run(t, target);
+        for (uint32_t row = 0; row < ROWS; row++) {
+            const float at = rf_bits_float((uint32_t)cells[row]), flushed = fabsf(at) < FLT_MIN ? at * 0 : at;
+            const double got = table_value(t, &result, 0, row);
+            if (ulps_off(got, inverse_sqrt(flushed), RF_F32) > 2)
+                fail_msg("%s: rsqrt(%a) is %a", target->name, at, got);
+        }
+    }
+}
+
 static rf_val every_half(table *t, rf_type type, uint64_t **cells)
 {
     rf_val x = table_input(t, type, cells);

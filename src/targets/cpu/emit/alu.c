@@ -31,21 +31,27 @@ static LLVMValueRef all_lanes(const cpu_emitter *e)
     return llvm_constant(e->u, RF_I16, 0xffff);
 }
 
-/* The processor's estimate, refined to within 2 ULP. */
+/* The processor's estimate, refined to within 2 ULP. Halving the root through its exponent spares a multiplier, and
+ * also deals with 0 and infinity, where the estimate is already the answer: their root is x86's negative NaN, which
+ * becomes a finite number, so the error is positive and the estimate stays. */
 static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
 {
     const llvm_unit *u = e->u;
     const uint32_t lanes = e->plan->arch->lanes;
     LLVMTypeRef type = llvm.TypeOf(x);
-    LLVMValueRef args[] = {x, llvm.ConstNull(type), all_lanes(e)}, half = llvm_real(u, type, 0.5);
+    LLVMValueRef args[] = {x, llvm.ConstNull(type), all_lanes(e)};
     LLVMValueRef estimate = lanes == 16 ? llvm_intrinsic(u, "llvm.x86.avx512.rsqrt14.ps.512", NULL, 0, args, 3)
                                         : llvm_intrinsic(u, "llvm.x86.avx.rsqrt.ps.256", NULL, 0, args, 1);
-    LLVMValueRef root = llvm.BuildFNeg(u->builder, llvm_binary(u, LLVMFMul, x, estimate), "");
-    LLVMValueRef error = fused(e, root, estimate, llvm_real(u, type, 1));
-    /* It is NaN where the estimate is 0 or infinite, and then any positive number keeps that. */
-    error = llvm_select(u, llvm.BuildFCmp(u->builder, LLVMRealOLT, error, half, ""), error, half);
+    LLVMTypeRef words = llvm_type_like(u, x, RF_I32);
+    LLVMValueRef root = llvm_cast(u, LLVMBitCast, llvm_binary(u, LLVMFMul, x, estimate), words);
+    LLVMValueRef half_root = llvm_binary(u, LLVMSub, root, llvm_int(u, words, 1 << 23));
+    LLVMValueRef minus_half_root = llvm.BuildFNeg(u->builder, llvm_cast(u, LLVMBitCast, half_root, type), "");
+    LLVMValueRef size = llvm_alu(u, RF_OP_fabs, RF_F32, RF_F32, true, &estimate);
+    LLVMValueRef error = fused(e, minus_half_root, size, llvm_real(u, type, 0.5));
+    if (lanes == 16)
+        return fused(e, estimate, error, estimate);
     /* The 12-bit estimate needs the series' second term. */
-    LLVMValueRef series = lanes == 16 ? half : fused(e, error, llvm_real(u, type, 0.375), half);
+    LLVMValueRef series = fused(e, error, llvm_real(u, type, 1.5), llvm_real(u, type, 1));
     return fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
 }
 
