@@ -52,7 +52,7 @@ static LLVMValueRef reciprocal_root(const cpu_emitter *e, LLVMValueRef x)
         return fused(e, estimate, error, estimate);
     /* The 12-bit estimate needs the series' second term. */
     LLVMValueRef series = fused(e, error, llvm_real(u, type, 1.5), llvm_real(u, type, 1));
-    return fused(e, llvm_binary(u, LLVMFMul, estimate, series), error, estimate);
+    return fused(e, llvm_binary(u, LLVMFMul, estimate, error), series, estimate);
 }
 
 static LLVMValueRef pack_half(const cpu_emitter *e, LLVMValueRef x)
