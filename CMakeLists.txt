@@ -46,6 +46,8 @@ target_compile_options(refract_core PRIVATE ${REFRACT_WARNINGS} -ffp-contract=of
 # The rasteriser has its own vectors. GCC would also gather its counters into some, which costs more than it saves.
 file(GLOB_RECURSE raster_sources src/raster/*.c)
 set_source_files_properties(${raster_sources} PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)
+# The interpreter spends its time in these loops over lanes, which -O2 alone leaves scalar. Nothing reads the FP flags.
+set_source_files_properties(src/ir/evaluate_rows.c PROPERTIES COMPILE_OPTIONS "-ftree-vectorize;-fno-trapping-math")
 target_link_libraries(refract_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
 file(GLOB_RECURSE digested_files CONFIGURE_DEPENDS src/*.[ch] src/*.def include/*)
 add_custom_command(OUTPUT generated/source_digest.h

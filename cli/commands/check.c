@@ -27,6 +27,7 @@ static const option check_options[] = {
     {"history", "X,Y", "print each primitive that covers this pixel, and why it passes or fails"},
     {"non-finite", NULL, "also report the first NaN or infinity"},
     {"max-steps", "N", "instructions after which a wave's loop counts as endless (default: 30000000)"},
+    {"threads", "N", "threads for the other wave sizes, which change no finding (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch that takes longer"},
     {0},
 };

@@ -13,7 +13,7 @@ const option device_options[] = {
     {"arch", "ARCH", "on cpu, avx2 or avx512 in place of the host's best; on a model device, the chip"},
     {"wave-size", "N", "lanes in a wave, 4 to 128 (default: the shader's, or the device's)"},
     {"min-precision", "16|32", "the bits in which min16float is computed (default: 32)"},
-    {"threads", "N", "threads on cpu (default: one for each core)"},
+    {"threads", "N", "threads on cpu and ref (default: one for each core)"},
     {"timeout", "SECONDS", "stop a dispatch that runs longer; a device that cannot refuses it (default: no limit)"},
     {"kernels", "FILE", "on cuda and hip, run what 'refract precompile' wrote, which needs no LLVM"},
     {"validation-layer", NULL, "on vulkan, fail where the validation layer complains"},

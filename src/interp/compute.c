@@ -53,15 +53,16 @@ static void system_value(machine *m, const ir_inst *in)
     const uint32_t which = IR_ATTR(in, sysval), axis = IR_ATTR(in, component);
     const uint32_t *size = s->group_size, group = group_id(s, m->group_index, axis);
     uint64_t *out = interp_result(m, 0);
-    FOR_LANES (m, lane) {
-        const uint32_t *local = s->local_ids[m->wave->index * m->width + lane];
-        switch (which) {
-        case RF_SV_thread_id: out[lane] = group * size[axis] + local[axis]; break;
-        case RF_SV_group_id: out[lane] = group; break;
-        case RF_SV_local_id: out[lane] = local[axis]; break;
-        case RF_SV_local_index: out[lane] = (local[2] * size[1] + local[1]) * size[0] + local[0]; break;
-        default: out[lane] = s->grid[axis];
-        }
+    uint32_t(*local)[3] = s->local_ids + (size_t)m->wave->index * m->width;
+    if (which == RF_SV_thread_id || which == RF_SV_local_id) {
+        const uint32_t first = which == RF_SV_thread_id ? group * size[axis] : 0;
+        FOR_LANES (m, lane)
+            out[lane] = first + local[lane][axis];
+    } else if (which == RF_SV_local_index) {
+        FOR_LANES (m, lane)
+            out[lane] = (local[lane][2] * size[1] + local[lane][1]) * size[0] + local[lane][0];
+    } else {
+        interp_give(m, out, which == RF_SV_group_id ? group : s->grid[axis]);
     }
 }
 

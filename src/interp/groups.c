@@ -1,4 +1,5 @@
 /* Machines, and the order in which they run groups and the waves of a group, which take turns. */
+#include "interp/ahead/crew.h"
 #include "interp/observer.h"
 #include "interp/stage.h"
 
@@ -32,7 +33,8 @@ interp_attention interp_attend(machine *m)
         return INTERP_WATCH;
     const interp_attention attention = only->attend(only->context, m);
     m->unattended = attention == INTERP_IGNORE;
-    m->rehearses = attention == INTERP_REHEARSE;
+    m->tries = attention == INTERP_TRY;
+    m->rehearses = m->tries || attention == INTERP_REHEARSE;
     m->observers = m->unattended ? NULL : m->rehearses ? only->rehearsal : only;
     return attention;
 }
@@ -52,12 +54,16 @@ bool interp_run_group(machine *m, uint64_t group_index)
 {
     m->group_index = group_index;
     m->unattended = false;
-    interp_attention attention;
-    while ((attention = interp_attend(m)) == INTERP_REHEARSE) {
+    interp_attention attention = interp_attend(m);
+    while (m->rehearses) {
+        m->overwritten.count = 0;
         run_waves(m);
         m->stopped = false; /* to stop ends only the rehearsal */
+        attention = interp_attend(m);
+        if (attention != INTERP_KEEP)
+            interp_take_back(m);
     }
-    if (attention == INTERP_PUT_OFF)
+    if (attention == INTERP_PUT_OFF || attention == INTERP_KEEP)
         return true;
     run_waves(m);
     INTERP_TELL(m, group_end);
@@ -103,8 +109,9 @@ machine *interp_create_machine(rf_job *job, const interp_program *program, const
         .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),
         .row_count = program->most_moves,
     };
-    for (size_t i = 0; i < (size_t)program->constants.count * m->width; i++)
-        m->constants[i] = program->constants.at[i / m->width];
+    for (size_t i = program->constants.count; i--; m->constants += m->width)
+        for (unsigned lane = 0; lane < m->width; lane++)
+            m->constants[lane] = program->constants.at[i];
     create_objects(m);
     create_waves(m);
     if (launch->stage->create_state)
@@ -123,6 +130,10 @@ static void run_groups(rf_job *job, void *arg)
 {
     const whole_run *run = arg;
     machine *m = interp_create_machine(job, run->program, run->launch);
+    if (run->launch->threads > 1 && !run->launch->observers) {
+        crew_run_groups(m);
+        return;
+    }
     for (uint64_t i = 0; i < run->launch->stage->groups; i++)
         if (!interp_run_group(m, i))
             break;

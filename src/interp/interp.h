@@ -1,5 +1,5 @@
-/* The reference interpreter: the definition of every op. It runs shaders on the calling thread, a wave at a time, over
- * the host memory that an argument block describes. */
+/* The reference interpreter: the definition of every op. It runs shaders a wave at a time, over the host memory that an
+ * argument block describes. */
 #ifndef RF_INTERP_INTERP_H
 #define RF_INTERP_INTERP_H
 
@@ -21,6 +21,7 @@ typedef struct interp_launch {
     rf_arguments *arguments;
     void (*poll)(rf_job *job, void *context); /* called every few thousand instructions; it may fail the job */
     void *context;
+    uint32_t threads; /* the most that may run groups, and so call `poll`; 0 or 1 for the calling thread alone */
     const interp_observer *observers; /* a list; may be NULL */
     const char *name;                 /* of the shader, if it is not the job's file */
 } interp_launch;
@@ -31,7 +32,8 @@ struct machine *interp_create_machine(rf_job *job, const interp_program *program
 /* Returns false if an observer has stopped the machine, which can then run no more. */
 bool interp_run_group(struct machine *m, uint64_t group_index);
 
-/* Runs the stage's groups in ascending order on a new machine, which it frees. */
+/* Runs the stage's groups in ascending order on a new machine, which it frees. If nobody observes them, other threads
+ * may run some ahead of their turn, which changes no result: see ahead/journal.h. */
 void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch);
 
 #endif

@@ -46,13 +46,20 @@ static inline lane_mask quads_of(lane_mask mask)
 typedef struct interp_step {
     int32_t row;      /* of its value: in the frame, or the complement of a row of constants */
     uint32_t results; /* how many */
+    uint32_t next;    /* the next instruction that is no result, constant or nop */
     uint32_t resume;  /* where to go on if no lane is active after it: the next else, case or end of its scope */
     uint32_t depth;   /* of a scope's bracket: which of the frame's scopes it is */
     uint32_t partner; /* a block's end; a local variable's position in its frame, or a private one's in its wave; of a
  note, the next instruction that does something */
     uint32_t early;   /* the split before which it is computed ahead of its turn, for a derivative, or 0 */
     uint32_t errand;  /* of a split: the first instruction that is so computed; of that one: the next; or 0 */
+
+    /* Of an ALU op: the rows of its operands, of which those that it lacks are zeros, and the type of the last. */
+    int32_t operands[3];
+    uint8_t operand_type;
+
     bool used;
+    bool is_plain;   /* an ALU op of which nothing is asked but its value in the active lanes */
     bool feeds_quad; /* a derivative is taken of a result, or of what repeatable ops make of it */
 } interp_step;
 
@@ -134,9 +141,11 @@ typedef struct machine {
     uint64_t variable_bytes; /* of all that have been made */
     unsigned width;
     bool flush;
-    bool stopped;    /* by an observer */
-    bool unattended; /* the observer ignores this group */
-    bool rehearses;  /* stores to resources are left out */
+    bool stopped;        /* by an observer */
+    bool unattended;     /* the observer ignores this group */
+    bool rehearses;      /* the group runs for the observer's `rehearsal` */
+    bool tries;          /* and does so with its stores to resources, which are otherwise left out */
+    rf_text overwritten; /* by those stores */
 
     void *stage_state;
     uint32_t group_threads, wave_count;
@@ -147,6 +156,8 @@ typedef struct machine {
     uint64_t *constants;
     uint64_t *scratch; /* the rows with the first numbers */
     uint32_t until_poll;
+    const struct texel_layout **layouts; /* by format, once one is needed */
+    struct journal *journal;             /* NULL unless other machines run groups of the same dispatch */
 
     /* What is running. */
     interp_wave *wave;
@@ -156,20 +167,25 @@ typedef struct machine {
     uint8_t active_lanes[RF_MAX_WAVE_SIZE];
 } machine;
 
-/* FOR_LANES(m, lane) visits the active lanes in ascending order. */
-#define FOR_LANES(m, lane)                                                                                           \
-    for (unsigned lane##_at = 0, lane; lane##_at < (m)->active_count && (lane = (m)->active_lanes[lane##_at], true); \
-         lane##_at++)
+/* FOR_LANES(m, lane) visits the active lanes in ascending order. FOR_EACH_LANE also counts them from 0. */
+#define FOR_LANES(m, lane) FOR_EACH_LANE (m, lane##_at, lane)
+#define FOR_EACH_LANE(m, i, lane) \
+    for (unsigned i = 0, lane; i < (m)->active_count && (lane = (m)->active_lanes[i], true); i++)
 
 /* FOR_MASK(mask, lane) does the same for the lanes that a mask has at the start. */
 #define FOR_MASK(mask, lane)                                                          \
     for (lane_mask lane##_rest = (mask); lane##_rest; lane##_rest &= lane##_rest - 1) \
         for (unsigned lane = lowest_lane(lane##_rest), lane##_once = 1; lane##_once; lane##_once = 0)
 
+/* The constants lie in descending order before m->constants, so that one sum finds either kind of row. */
+static inline uint64_t *row_at(const machine *m, const interp_frame *frame, int32_t row)
+{
+    return (row < 0 ? m->constants : frame->rows) + (ptrdiff_t)row * m->width;
+}
+
 static inline uint64_t *frame_row(const machine *m, const interp_frame *frame, rf_val value)
 {
-    int32_t row = frame->code->steps[value].row;
-    return row < 0 ? m->constants + (size_t)~row * m->width : frame->rows + (size_t)row * m->width;
+    return row_at(m, frame, frame->code->steps[value].row);
 }
 
 /* RF_NONE has a row of zeros. */
@@ -182,6 +198,29 @@ static inline uint64_t *interp_row(const machine *m, rf_val value)
 static inline uint64_t *interp_result(const machine *m, uint32_t k)
 {
     return interp_row(m, m->frame->pc + k);
+}
+
+/* Whether a row has one value in all active lanes. */
+static inline bool interp_is_uniform(const machine *m, const uint64_t *row)
+{
+    const uint64_t first = row[m->active_lanes[0]];
+    if (m->active_count == m->width)
+        return !__builtin_memcmp(row, row + 1, (m->width - 1) * sizeof *row);
+    uint64_t differences = 0;
+    FOR_LANES (m, lane)
+        differences |= row[lane] ^ first;
+    return !differences;
+}
+
+/* Puts one value in the active lanes of a row. */
+static inline void interp_give(const machine *m, uint64_t *restrict row, uint64_t value)
+{
+    if (m->active_count == m->width)
+        for (uint64_t *quad = row; quad < row + m->width; quad += 4)
+            quad[0] = quad[1] = quad[2] = quad[3] = value;
+    else
+        FOR_LANES (m, lane)
+            row[lane] = value;
 }
 
 static inline const ir_inst *interp_inst(const machine *m, rf_val value)
@@ -217,7 +256,13 @@ static inline size_t interp_object_bytes(const machine *m, const interp_object *
 
 size_t interp_descriptor_size(const machine *m, uint32_t binding);
 
-/* A lane's descriptor, or NULL if it is null or of the wrong kind. */
+/* A handle's descriptor, and a lane's; or NULL if it is null or of the wrong kind. */
+static inline const rf_view_descriptor *interp_view_of_kind(uint64_t handle, rf_kind kind)
+{
+    const rf_view_descriptor *view = (const rf_view_descriptor *)(uintptr_t)handle;
+    return view && view->kind == kind ? view : NULL;
+}
+
 const rf_view_descriptor *interp_view(const machine *m, rf_val handle, unsigned lane);
 
 /* ---- Objects ---- */
@@ -243,6 +288,15 @@ void interp_copy_object(const machine *m, const interp_object *to, unsigned lane
 void interp_start_wave(machine *m, interp_wave *wave);
 void interp_take_turn(machine *m, interp_wave *wave);
 
+/* The instructions that the waves of the latest group have run. */
+static inline uint64_t interp_group_steps(const machine *m)
+{
+    uint64_t steps = 0;
+    for (uint32_t i = 0; i < m->wave_count; i++)
+        steps += m->waves[i].steps;
+    return steps;
+}
+
 /* ---- Memory accesses ---- */
 
 typedef enum interp_miss {
@@ -263,6 +317,79 @@ typedef struct interp_access {
     uint32_t size;
     const void *written; /* what it is about to store, or NULL */
 } interp_access;
+
+/* What the running instruction loads, where all active lanes have one view or object, and none misses or is misaligned.
+ */
+typedef struct interp_loads {
+    const interp_object *object;
+    const rf_view_descriptor *view;
+    uint32_t size, count; /* of components; a texel is one */
+    uint64_t end;         /* in a buffer or a variable: no lane reads past this offset */
+
+    /* Of the first component, in the order of active_lanes; or only one, if that serves all lanes. */
+    bool is_uniform;
+    const uint8_t *addresses[RF_MAX_WAVE_SIZE];
+} interp_loads;
+
+static inline unsigned interp_address_count(const machine *m, const interp_loads *all)
+{
+    return all->is_uniform ? 1 : m->active_count;
+}
+
+static inline const uint8_t *interp_address(const interp_loads *all, unsigned position)
+{
+    return all->addresses[all->is_uniform ? 0 : position];
+}
+
+static inline interp_access interp_one_load(const machine *m, const interp_loads *all, unsigned position,
+                                            unsigned component)
+{
+    return (interp_access){
+        .lane = m->active_lanes[position],
+        .component = component,
+        .object = all->object,
+        .view = all->view,
+        .address = (uint8_t *)interp_address(all, position) + (size_t)component * all->size,
+        .size = all->size,
+    };
+}
+
+/* A copy of a size that is not a constant is a call, so these two name the usual ones. The first reads up to 8 bytes.
+ */
+static inline uint64_t interp_read_bytes(const uint8_t *address, uint32_t size)
+{
+    uint32_t word;
+    uint64_t pair, other = 0;
+    if (size == sizeof word)
+        return __builtin_memcpy(&word, address, sizeof word), word;
+    if (size == sizeof pair)
+        return __builtin_memcpy(&pair, address, sizeof pair), pair;
+    __builtin_memcpy(&other, address, size);
+    return other;
+}
+
+static inline void interp_write_bytes(uint8_t *address, const void *bytes, uint32_t size)
+{
+    if (size == sizeof(uint32_t))
+        __builtin_memcpy(address, bytes, sizeof(uint32_t));
+    else if (size == sizeof(uint64_t))
+        __builtin_memcpy(address, bytes, sizeof(uint64_t));
+    else
+        __builtin_memcpy(address, bytes, size);
+}
+
+/* Tells the observers and the journal. */
+void interp_tell_loads(machine *m, const ir_inst *in, const interp_loads *all);
+
+/* Tells the observers of an access that has `written`, and stores that. */
+void interp_write(machine *m, const ir_inst *in, const interp_access *access);
+
+/* For a machine that tries a group: before each store to a resource, and to take them all back. */
+void interp_keep_bytes(machine *m, const uint8_t *address, size_t size);
+void interp_take_back(machine *m);
+
+/* What an atomic leaves in place of `old`. */
+uint64_t interp_atomic_value(const ir_inst *in, uint64_t old, uint64_t value, uint64_t expected);
 
 /* Performs the running atomic at a place, and gives the old value. */
 uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uint64_t value, uint64_t expected);

@@ -11,9 +11,11 @@
 
 typedef enum interp_attention {
     INTERP_WATCH,
-    INTERP_IGNORE,  /* the group runs, and nothing is told of it */
-    INTERP_PUT_OFF, /* the observer will see to it that the group runs */
-    INTERP_REHEARSE /* it runs without its stores to resources, told to `rehearsal`, and the observer is asked again */
+    INTERP_IGNORE,   /* the group runs, and nothing is told of it */
+    INTERP_PUT_OFF,  /* the observer will see to it that the group runs */
+    INTERP_REHEARSE, /* it runs without its stores to resources, told to `rehearsal`, and the observer is asked again */
+    INTERP_TRY,      /* likewise, but with its stores, which are taken back unless the next answer is INTERP_KEEP */
+    INTERP_KEEP,
 } interp_attention;
 
 struct interp_observer {
@@ -43,8 +45,13 @@ struct interp_observer {
     /* After a load, but before a store or an atomic. */
     void (*access)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
-    /* Each texel that a sample or a gather takes into its result. */
-    void (*texel)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
+    /* Offers all that an instruction has loaded at once. If this is NULL or returns false, `access` is told of each
+     * component in turn, and of each lane within that. */
+    bool (*loads)(void *context, const machine *m, const ir_inst *in, const interp_loads *all);
+
+    /* Each texel that a sample or a gather takes into its result. Returns false if it need hear of no more from that
+     * view in this instruction. */
+    bool (*texel)(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
     /* Every wave of the group is waiting at a barrier, or has finished; the former are about to go on. */
     void (*barrier)(void *context, const machine *m);

@@ -3,9 +3,7 @@
 
 static void give(machine *m, uint64_t value)
 {
-    uint64_t *out = interp_result(m, 0);
-    FOR_LANES (m, lane)
-        out[lane] = value;
+    interp_give(m, interp_result(m, 0), value);
 }
 
 static void give_zero(machine *m, const ir_inst *in)

@@ -26,6 +26,25 @@ static void link_scopes(rf_job *job, interp_code *code)
     }
 }
 
+static void plan_steps(interp_code *code)
+{
+    const ir_function *fn = code->fn;
+    uint32_t next = fn->n_insts;
+    for (uint32_t i = fn->n_insts; i--;) {
+        const ir_inst *in = &fn->insts[i];
+        const unsigned op = in->op;
+        interp_step *step = &code->steps[i];
+        step->next = next;
+        step->is_plain = ir_is_alu(op) && op != RF_OP_relax && !step->feeds_quad;
+        for (uint32_t k = 0; ir_is_alu(op) && k < RF_COUNT(step->operands); k++)
+            step->operands[k] = code->steps[k < in->n_src ? in->src[k] : RF_NONE].row;
+        if (ir_is_alu(op))
+            step->operand_type = fn->insts[in->src[in->n_src - 1]].type;
+        if (op != RF_OP_result && op != RF_OP_constant && op != RF_OP_nop)
+            next = i;
+    }
+}
+
 /* The outermost of the open loops that started after a value was made, or 0. */
 static uint32_t loop_after(const rf_words *loops, rf_val value)
 {
@@ -164,6 +183,7 @@ const interp_program *interp_prepare(rf_job *job, const ir_module *module)
         link_scopes(job, code);
         interp_find_quad_values(job, code);
         assign_rows(job, program, code);
+        plan_steps(code);
         find_variables(job, program, code, positions);
     }
     const rf_denormals if_any = ir_common_denormals(module);

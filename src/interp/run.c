@@ -4,6 +4,7 @@
 
 #include "ir/analysis/quads.h"
 #include "ir/analysis/usage.h"
+#include "ir/evaluate.h"
 
 #include <string.h>
 
@@ -15,9 +16,16 @@ static void activate(machine *m, lane_mask lanes)
         return;
     m->active = lanes;
     unsigned count = 0;
-    for (unsigned half = 0; half < RF_MAX_WAVE_SIZE; half += 64)
-        for (uint64_t rest = (uint64_t)(lanes >> half); rest; rest &= rest - 1)
-            m->active_lanes[count++] = (uint8_t)(half + (unsigned)__builtin_ctzll(rest));
+    for (unsigned first = 0; lanes; first += 8, lanes >>= 8) {
+        if ((uint8_t)lanes == UINT8_MAX) { /* the eight numbers, as the bytes of one word */
+            const uint64_t numbers = 0x0706050403020100u + 0x0101010101010101u * first;
+            memcpy(&m->active_lanes[count], &numbers, sizeof numbers);
+            count += 8;
+            continue;
+        }
+        for (unsigned rest = (uint8_t)lanes; rest; rest &= rest - 1)
+            m->active_lanes[count++] = (uint8_t)(first + (unsigned)__builtin_ctz(rest));
+    }
     m->active_count = count;
 }
 
@@ -63,7 +71,7 @@ static void advance(machine *m, lane_mask helpers)
     const interp_step *step = &m->frame->code->steps[m->frame->pc];
     if (step->feeds_quad)
         interp_hold_results(m, helpers);
-    m->frame->pc += RF_MAX(step->results, 1u);
+    m->frame->pc = step->next;
 }
 
 static void leave_function(machine *m)
@@ -140,10 +148,12 @@ static void call(machine *m, const ir_inst *in)
 static lane_mask lanes_where(const machine *m, rf_val condition)
 {
     const uint64_t *row = interp_row(m, condition);
-    uint64_t halves[2] = {0, 0};
-    FOR_LANES (m, lane)
-        halves[lane / 64] |= row[lane] << lane % 64;
-    return (lane_mask)halves[1] << 64 | halves[0];
+    lane_mask lanes = 0;
+    for (const uint64_t *quad = row + m->width - 4;; quad -= 4) { /* an inactive lane may hold anything */
+        lanes = lanes << 4 | (quad[0] & 1) | (quad[1] & 1) << 1 | (quad[2] & 1) << 2 | (quad[3] & 1) << 3;
+        if (quad == row)
+            return lanes & m->active;
+    }
 }
 
 static lane_mask lanes_of_case(const machine *m, const ir_inst *in, const interp_scope *scope)
@@ -234,20 +244,33 @@ static void flow(machine *m, const ir_inst *in)
 /* ---- Instructions ---- */
 
 /* ALU ops are total, so it is harmless, and for the cheap ones faster, to compute the inactive lanes in between. */
-static void compute(machine *m, const ir_inst *in)
+static void compute_in_part(machine *m, const ir_inst *in, rf_type src_type, const uint64_t *const rows[3],
+                            uint64_t *out)
 {
-    const rf_val last = in->src[in->n_src - 1];
-    const uint64_t *a = interp_row(m, in->src[0]), *b = interp_row(m, in->n_src > 1 ? in->src[1] : RF_NONE);
-    const uint64_t *c = interp_row(m, in->n_src > 2 ? last : RF_NONE);
-    uint64_t *out = interp_result(m, 0);
-    unsigned span = m->active_lanes[m->active_count - 1] - m->active_lanes[0] + 1u;
-    bool at_once = span <= m->active_count * (ir_ops[in->op].flags & IR_APPROX ? 1 : 4);
-    for (unsigned i = 0; i < (at_once ? 1 : m->active_count); i++) {
-        unsigned lane = m->active_lanes[i];
-        ir_evaluate_lanes((rf_op)in->op, (rf_type)in->type, interp_type(m, last),
-                          (const uint64_t *const[]){a + lane, b + lane, c + lane}, m->flush, out + lane,
-                          at_once ? span : 1);
+    const rf_op op = (rf_op)in->op;
+    const rf_type type = (rf_type)in->type;
+    const unsigned first = m->active_lanes[0], span = m->active_lanes[m->active_count - 1] - first + 1u;
+    if (span <= m->active_count * (ir_is(in, IR_APPROX) ? 1 : 8)) {
+        const uint64_t *const operands[] = {rows[0] + first, rows[1] + first, rows[2] + first};
+        ir_evaluate_rows(op, type, src_type, operands, m->flush, out + first, span);
+        return;
     }
+    FOR_LANES (m, lane)
+        out[lane] =
+            ir_evaluate(op, type, src_type, (uint64_t[]){rows[0][lane], rows[1][lane], rows[2][lane]}, m->flush);
+}
+
+static inline __attribute__((always_inline)) void compute(machine *m, const ir_inst *in)
+{
+    const interp_frame *frame = m->frame;
+    const interp_step *step = &frame->code->steps[frame->pc];
+    const uint64_t *const rows[] = {row_at(m, frame, step->operands[0]), row_at(m, frame, step->operands[1]),
+                                    row_at(m, frame, step->operands[2])};
+    uint64_t *out = row_at(m, frame, step->row);
+    if (m->active_count == m->width)
+        ir_evaluate_rows((rf_op)in->op, (rf_type)in->type, (rf_type)step->operand_type, rows, m->flush, out, m->width);
+    else
+        compute_in_part(m, in, (rf_type)step->operand_type, rows, out);
 }
 
 static void round_to_half(machine *m, const ir_inst *in)
@@ -265,8 +288,10 @@ static void execute(machine *m, const ir_inst *in)
         round_to_half(m, in);
         return;
     }
-    interp_handler *handler = ir_is_alu(in->op) ? compute : interp_handlers[in->op];
-    (handler ? handler : m->launch->stage->run_op)(m, in);
+    if (ir_is_alu(in->op))
+        compute(m, in);
+    else
+        (interp_handlers[in->op] ? interp_handlers[in->op] : m->launch->stage->run_op)(m, in);
 }
 
 /* Runs an instruction in the idle lanes from which a derivative may want it, and gives those. The shader does not ask
@@ -320,7 +345,7 @@ static bool writes_resource(const machine *m, const ir_inst *in)
 
 static void operate(machine *m, const ir_inst *in)
 {
-    if (!m->rehearses || !writes_resource(m, in))
+    if (!m->rehearses || m->tries || !writes_resource(m, in))
         execute(m, in);
     if (!m->active_count) { /* the stage has ended them */
         m->frame->pc = m->frame->code->steps[m->frame->pc].resume;
@@ -370,6 +395,14 @@ static void step(machine *m)
         return;
     }
     const ir_inst *in = &frame->code->fn->insts[frame->pc];
+    if (frame->code->steps[frame->pc].is_plain) {
+        m->wave->steps++;
+        INTERP_TELL(m, before, in);
+        compute(m, in);
+        INTERP_TELL(m, after, in);
+        frame->pc = frame->code->steps[frame->pc].next;
+        return;
+    }
     if (in->op == RF_OP_constant || in->op == RF_OP_nop || in->op == RF_OP_param) {
         frame->pc++;
         return;

@@ -35,12 +35,13 @@ static lane_mask ballot(const machine *m, const ir_inst *in)
 void interp_vote(machine *m, const ir_inst *in)
 {
     lane_mask yes = ballot(m, in);
+    const unsigned count = count_lanes(yes);
     uint64_t *out = interp_result(m, 0);
     FOR_LANES (m, lane) {
         switch (in->op) {
         case RF_OP_wave_is_first: out[lane] = lane == m->active_lanes[0]; break;
         case RF_OP_wave_any: out[lane] = yes != 0; break;
-        case RF_OP_wave_count: out[lane] = count_lanes(yes); break;
+        case RF_OP_wave_count: out[lane] = count; break;
         case RF_OP_wave_prefix_count: out[lane] = count_lanes(yes & lanes_below(lane)); break;
         case RF_OP_wave_ballot: give_mask(m, lane, yes); break;
         default: out[lane] = yes == m->active;

@@ -1,30 +1,6 @@
 /* The value of each ALU op, from the last column of its table. Floats are computed as doubles and rounded once, which
  * is exact for the basic operations on f16 and f32. */
-#include "base/number.h"
-#include "ir/ir.h"
-
-#include <float.h>
-#include <math.h>
-
-static uint64_t reverse_bits(uint64_t x)
-{
-    x = (x & 0x5555555555555555u) << 1 | (x >> 1 & 0x5555555555555555u);
-    x = (x & 0x3333333333333333u) << 2 | (x >> 2 & 0x3333333333333333u);
-    x = (x & 0x0f0f0f0f0f0f0f0fu) << 4 | (x >> 4 & 0x0f0f0f0f0f0f0f0fu);
-    return __builtin_bswap64(x);
-}
-
-static uint64_t saturate_unsigned(double x, unsigned width)
-{
-    return !(x > 0) ? 0 : x >= ldexp(1, (int)width) ? UINT64_MAX : (uint64_t)x;
-}
-
-static int64_t saturate_signed(double x, unsigned width)
-{
-    int64_t most = (int64_t)rf_low_bits(width - 1);
-    double limit = ldexp(1, (int)width - 1);
-    return isnan(x) ? 0 : x >= limit ? most : x <= -limit ? -most - 1 : (int64_t)x;
-}
+#include "ir/evaluate.h"
 
 static uint32_t flushed(uint32_t bits, bool flush)
 {

@@ -44,6 +44,7 @@ typedef struct observed_draw {
 /* A dispatch, or one stage of a draw. The stages have the same memories, and all begin before any runs. */
 typedef struct observed_dispatch {
     const interp_program *program;
+    uint64_t number;             /* no other program of the device has had it, as one may have had the address */
     const interp_launch *launch; /* without observers */
     uint32_t memory_count;
     const observed_memory *memories;

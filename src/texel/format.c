@@ -3,6 +3,7 @@
 
 #include "base/job.h"
 #include "base/number.h"
+#include "texel/layout.h"
 
 #include <math.h>
 #include <string.h>
@@ -78,7 +79,8 @@ static double linear_to_srgb(double x)
     return x <= 0.0031308 ? x * 12.92 : 1.055 * pow(x, 1 / 2.4) - 0.055;
 }
 
-static uint32_t decode_channel(rf_channel channel, uint32_t code, int shared_exponent)
+static inline __attribute__((always_inline)) uint32_t decode_channel(rf_channel channel, uint32_t code,
+                                                                     int shared_exponent)
 {
     uint32_t max = (uint32_t)rf_low_bits(channel.bits);
     int32_t signed_code = (int32_t)rf_sign_extend(code, channel.bits);
@@ -136,34 +138,106 @@ static uint32_t encode_channel(rf_channel channel, uint32_t word, int shared_exp
     }
 }
 
-void rf_texel_read(const rf_format_info *info, const void *texel, uint32_t words[4])
+texel_layout texel_layout_of(const rf_format_info *info)
 {
-    uint32_t raw[4] = {0};
-    if (texel)
-        memcpy(raw, texel, info->bytes);
+    texel_layout layout = {.format = info};
+    for (unsigned c = 0; c < 4; c++)
+        layout.channels[c] = rf_format_channel(info, c);
+    return layout;
+}
+
+const texel_layout *texel_layout_create(rf_job *job, const rf_format_info *info)
+{
+    enum { CODES = 256 };
+    texel_layout layout = texel_layout_of(info);
+    if (info->encoding == RF_ENCODING_SRGB) {
+        uint32_t *table = RF_NEW(job, uint32_t, CODES);
+        for (uint32_t code = 0; code < CODES; code++)
+            table[code] = decode_channel(layout.channels[0], code, 0);
+        layout.srgb = table;
+    }
+    return rf_memdup(job, &layout, sizeof layout);
+}
+
+/* This and the next are inlined where the size or the encoding is a constant, so that their loops decide nothing. */
+static inline __attribute__((always_inline)) void fetch(const uint8_t *const *texels, unsigned count, size_t bytes,
+                                                        uint32_t (*raw)[4])
+{
+    for (unsigned i = 0; i < count; i++) {
+        memset(raw[i], 0, sizeof raw[i]);
+        if (texels[i])
+            memcpy(raw[i], texels[i], bytes);
+    }
+}
+
+static inline __attribute__((always_inline)) void decode_all(const texel_layout *layout, unsigned c,
+                                                             rf_encoding encoding, uint32_t (*raw)[4], unsigned count,
+                                                             uint32_t (*words)[4])
+{
+    const rf_channel channel = {layout->channels[c].shift, layout->channels[c].bits, encoding};
+    const uint32_t *table = encoding == RF_ENCODING_SRGB ? layout->srgb : NULL;
+    for (unsigned i = 0; i < count; i++) {
+        const uint32_t code = raw[i][channel.shift / 32] >> channel.shift % 32 & (uint32_t)rf_low_bits(channel.bits);
+        words[i][c] = table ? table[code] : decode_channel(channel, code, (int)(raw[i][0] >> 27));
+    }
+}
+
+void texel_read_many(const texel_layout *layout, const uint8_t *const *texels, unsigned count, uint32_t (*words)[4])
+{
+    const rf_format_info *info = layout->format;
+    uint32_t raw[TEXEL_MOST_AT_ONCE][4];
+    switch (info->bytes) {
+    case 1: fetch(texels, count, 1, raw); break;
+    case 2: fetch(texels, count, 2, raw); break;
+    case 4: fetch(texels, count, 4, raw); break;
+    case 8: fetch(texels, count, 8, raw); break;
+    case 16: fetch(texels, count, 16, raw); break;
+    default: fetch(texels, count, info->bytes, raw);
+    }
     for (unsigned c = 0; c < 4; c++) {
-        rf_channel channel = rf_format_channel(info, c);
-        if (channel.bits) {
-            uint32_t code = raw[channel.shift / 32] >> channel.shift % 32 & (uint32_t)rf_low_bits(channel.bits);
-            words[c] = decode_channel(channel, code, (int)(raw[0] >> 27));
+        const rf_channel channel = layout->channels[c];
+        if (!channel.bits) {
+            const uint32_t missing = c < 3 ? 0 : info->is_integer ? 1 : rf_float_bits(1);
+            for (unsigned i = 0; i < count; i++)
+                words[i][c] = missing;
+        } else if (channel.encoding == RF_ENCODING_UNORM) {
+            decode_all(layout, c, RF_ENCODING_UNORM, raw, count, words);
+        } else if (channel.bits == 32) { /* integers and floats, which are what they seem */
+            for (unsigned i = 0; i < count; i++)
+                words[i][c] = raw[i][channel.shift / 32];
+        } else if (channel.encoding == RF_ENCODING_FLOAT) {
+            decode_all(layout, c, RF_ENCODING_FLOAT, raw, count, words);
         } else {
-            words[c] = c < 3 ? 0 : info->is_integer ? 1 : rf_float_bits(1);
+            decode_all(layout, c, channel.encoding, raw, count, words);
         }
     }
 }
 
-void rf_texel_write(const rf_format_info *info, const uint32_t words[4], void *texel)
+void texel_write(const texel_layout *layout, const uint32_t words[4], void *texel)
 {
+    const rf_format_info *info = layout->format;
     int shared_exponent = info->encoding == RF_ENCODING_SHARED_EXPONENT ? choose_shared_exponent(words) : 0;
     uint32_t raw[4] = {(uint32_t)shared_exponent << 27};
     for (unsigned c = 0; c < 4; c++) {
-        rf_channel channel = rf_format_channel(info, c);
+        const rf_channel channel = layout->channels[c];
         if (channel.bits) {
             uint32_t code = encode_channel(channel, words[c], shared_exponent) & (uint32_t)rf_low_bits(channel.bits);
             raw[channel.shift / 32] |= code << channel.shift % 32;
         }
     }
     memcpy(texel, raw, info->bytes);
+}
+
+void rf_texel_read(const rf_format_info *info, const void *texel, uint32_t words[4])
+{
+    const texel_layout layout = texel_layout_of(info);
+    texel_read_many(&layout, (const uint8_t *const[]){texel}, 1, (uint32_t(*)[4])words);
+}
+
+void rf_texel_write(const rf_format_info *info, const uint32_t words[4], void *texel)
+{
+    const texel_layout layout = texel_layout_of(info);
+    texel_write(&layout, words, texel);
 }
 
 /* A float as the word of the same value, saturated in an integer format. */

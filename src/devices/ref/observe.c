@@ -140,10 +140,10 @@ static void repeat_dispatch(rf_job *job, const observed_dispatch *dispatch, cons
 }
 
 void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,
-                      const interp_program *program, const interp_launch *launch)
+                      const interp_program *program, uint64_t number, const interp_launch *launch)
 {
     memories all = {0};
-    observed_dispatch observed = {.program = program, .launch = launch, .repeat = repeat_dispatch};
+    observed_dispatch observed = {.program = program, .number = number, .launch = launch, .repeat = repeat_dispatch};
     observed.bindings = describe_bindings(job, &all, shader, dispatch->ranges);
     observed.memory_count = all.list.count;
     observed.memories = all.list.at;
@@ -226,6 +226,7 @@ static void describe_stages(rf_job *job, memories *all, watched_draw *w)
             }
         w->stages[i] = (observed_dispatch){
             .program = draw_code(w->drawing->program, i),
+            .number = w->drawing->number + i,
             .launch = &w->drawing->launches[i],
             .bindings = bindings,
             .draw = &w->observed,

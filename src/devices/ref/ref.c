@@ -9,6 +9,7 @@ typedef struct ref_program {
     rf_device *device;
     const device_shader *shader;
     const interp_program *code;
+    uint64_t number;
     uint32_t wave_size;
     const ray_program *rays; /* NULL for a kernel */
 } ref_program;
@@ -24,8 +25,14 @@ static void open_ref(rf_job *job, rf_device *device)
         rf_fail(job, RF_ERR_ARGUMENT, "the ref device has no architecture '%.100s'", device->desc.arch);
     device->info = device_info("ref", "the reference interpreter", ALL_WAVE_SIZES);
     ref_state *state = device->state = RF_NEW(job, ref_state, 1);
+    state->threads = device_thread_count(device);
     pthread_mutex_init(&state->lock, NULL);
     rf_defer(job, destroy_lock, &state->lock);
+}
+
+static uint64_t number_program(const rf_device *device)
+{
+    return atomic_fetch_add(&((ref_state *)device->state)->programs, RASTER_MOST_STAGES);
 }
 
 static void poll_watch(rf_job *job, void *watch)
@@ -43,9 +50,10 @@ static void run(rf_job *job, const ref_program *program, const interp_stage *sta
         .arguments = arguments,
         .poll = poll_watch,
         .context = &watch,
+        .threads = ((const ref_state *)program->device->state)->threads,
     };
     if (((const ref_state *)program->device->state)->observers)
-        ref_run_observed(job, program->device, program->shader, work, program->code, &launch);
+        ref_run_observed(job, program->device, program->shader, work, program->code, program->number, &launch);
     else
         interp_run(job, program->code, &launch);
     work->elapsed_ms = device_now_ms() - watch.start_ms;
@@ -57,17 +65,17 @@ static void run(rf_job *job, const ref_program *program, const interp_stage *sta
 static void create_kernel(rf_job *job, device_kernel *kernel)
 {
     ir_refuse_cuda_objects(job, kernel->shader.module);
-    kernel->state = (void *)interp_prepare_compute(job, kernel->shader.module);
+    ref_program *program = kernel->state = RF_NEW(job, ref_program, 1);
+    program->code = interp_prepare_compute(job, kernel->shader.module);
+    program->number = number_program(kernel->device);
 }
 
 static void launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *work)
 {
-    const ref_program program = {
-        .device = kernel->device,
-        .shader = &kernel->shader,
-        .code = kernel->state,
-        .wave_size = kernel->wave_size,
-    };
+    ref_program program = *(const ref_program *)kernel->state;
+    program.device = kernel->device;
+    program.shader = &kernel->shader;
+    program.wave_size = kernel->wave_size;
     run(job, &program, interp_compute_stage(job, program.code, work->groups), work);
 }
 
@@ -81,6 +89,7 @@ static void *create_ray_program(rf_job *job, rf_device *device, const ray_state 
         .device = device,
         .shader = &state->shaders,
         .code = interp_prepare_rays(job, state->shaders.module),
+        .number = number_program(device),
         .wave_size = state->wave_size,
         .rays = state->program,
     };
@@ -115,11 +124,13 @@ typedef struct ref_raster {
     rf_device *device;
     const raster_state *state;
     const draw_program *program;
+    uint64_t number;
 } ref_raster;
 
 static void *create_raster_program(rf_job *job, rf_device *device, const raster_state *state)
 {
-    return rf_memdup(job, &(ref_raster){device, state, draw_prepare(job, state)}, sizeof(ref_raster));
+    const ref_raster raster = {device, state, draw_prepare(job, state), number_program(device)};
+    return rf_memdup(job, &raster, sizeof raster);
 }
 
 static void draw(rf_job *job, void *code, device_draw *work)
@@ -127,7 +138,7 @@ static void draw(rf_job *job, void *code, device_draw *work)
     const ref_raster *raster = code;
     const bool observed = ((const ref_state *)raster->device->state)->observers;
     device_watch watch = device_watch_start(raster->device, work->desc.timeout_ms);
-    ref_drawing drawing = {.state = raster->state, .program = raster->program};
+    ref_drawing drawing = {.state = raster->state, .program = raster->program, .number = raster->number};
     device_dispatch bound = {.groups = {1, 1, 1}, .ranges = work->ranges};
     for (uint32_t i = 0; i < raster->state->stage_count; i++) {
         const device_shader *shader = &raster->state->stages[i];

@@ -11,6 +11,8 @@
 extern const device_ops ref_device;
 
 typedef struct ref_state {
+    uint32_t threads;
+    atomic_uint_fast64_t programs; /* the next one's number */
     observer *observers;
     pthread_mutex_t lock;  /* held during a dispatch that they watch */
     rf_checker *checker;   /* whose observers are among them, or NULL */
@@ -30,12 +32,13 @@ rf_debugger *ref_debugger(const rf_device *device); /* or NULL */
 
 /* As interp_run, under the device's observers. */
 void ref_run_observed(rf_job *job, rf_device *device, const device_shader *shader, const device_dispatch *dispatch,
-                      const interp_program *program, const interp_launch *launch);
+                      const interp_program *program, uint64_t number, const interp_launch *launch);
 
 /* A draw that is ready to run. */
 typedef struct ref_drawing {
     const raster_state *state;
     const draw_program *program;
+    uint64_t number; /* of its first stage */
     interp_launch launches[RASTER_MOST_STAGES];
 } ref_drawing;
 

@@ -7,6 +7,7 @@
 #include "interp/rays/pipeline.h"
 
 #include "base/number.h"
+#include "interp/ahead/journal.h"
 #include "interp/stage.h"
 #include "ir/hit_object.h"
 
@@ -88,6 +89,7 @@ static lane_mask alive(const machine *m, lane_mask lanes)
 static void fault(machine *m, lane_mask lanes, uint32_t kind, uint32_t index)
 {
     const uint32_t code = RF_MIN(index, UINT32_MAX >> 8) << 8 | kind;
+    journal_need_turn(m);
     m->launch->arguments->fault = RF_MAX(m->launch->arguments->fault, code);
     state_of(m)->faulted |= lanes;
 }

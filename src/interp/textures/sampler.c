@@ -9,23 +9,6 @@
 
 enum { FRACTION = 256, FARTHEST = 1 << 20 };
 
-void mip_extents(const rf_view_descriptor *view, uint32_t mip, uint32_t extents[3])
-{
-    extents[0] = RF_MAX(view->width >> mip, 1u);
-    extents[1] = RF_MAX(view->height >> mip, 1u);
-    extents[2] = RF_MAX(view->depth >> mip, 1u);
-}
-
-uint8_t *texel_address(const rf_view_descriptor *view, const rf_format_info *format, uint32_t layer, uint32_t mip,
-                       const uint32_t position[3], uint32_t sample)
-{
-    uint32_t extents[3];
-    mip_extents(view, mip, extents);
-    uint64_t texel = ((uint64_t)position[2] * extents[1] + position[1]) * extents[0] + position[0];
-    return (uint8_t *)(uintptr_t)(view->address + (uint64_t)layer * view->layer_bytes + view->mip_offset[mip] +
-                                  (texel * view->samples + sample) * format->bytes);
-}
-
 texel_position texel_at_address(const rf_view_descriptor *view, uint32_t texel_bytes, const uint8_t *address)
 {
     const uint64_t offset = (uintptr_t)address - view->address - view->mip_offset[0];
@@ -44,6 +27,17 @@ texel_position texel_at_address(const rf_view_descriptor *view, uint32_t texel_b
 static float zero_if_nan(float x)
 {
     return isnan(x) ? 0 : x;
+}
+
+/* fminf and fmaxf, which are calls. */
+static float lesser(float x, float y)
+{
+    return x < y || isnan(y) ? x : y;
+}
+
+static float greater(float x, float y)
+{
+    return x > y || isnan(y) ? x : y;
 }
 
 /* ---- Cubes ---- */
@@ -82,7 +76,8 @@ static unsigned cross_edge(unsigned face, int32_t texel[2], int32_t size)
 typedef struct spot {
     float coord[3];
     uint32_t layer; /* of a cube, that of its first face */
-    unsigned face;
+    unsigned face, dimensions;
+    bool is_cube;
 } spot;
 
 static const rf_kind_info *kind_of(const lookup *l)
@@ -90,24 +85,25 @@ static const rf_kind_info *kind_of(const lookup *l)
     return rf_kind_describe((rf_kind)l->view->kind);
 }
 
-static spot find_spot(const lookup *l, const float coord[3])
+static inline spot find_spot(const lookup *l, const float coord[3])
 {
-    bool cube = kind_of(l)->is_cube;
-    uint32_t unit = cube ? 6 : 1, last = l->view->layers / unit - 1;
-    spot s = {{coord[0], coord[1], coord[2]},
-              unit * (uint32_t)fminf(fmaxf(rintf(zero_if_nan(l->layer)), 0), (float)last)};
-    if (cube) {
+    const rf_kind_info *kind = kind_of(l);
+    spot s = {.coord = {coord[0], coord[1], coord[2]}, .dimensions = kind->dimensions, .is_cube = kind->is_cube};
+    const uint32_t last = (s.is_cube ? l->view->layers / 6 : l->view->layers) - 1;
+    if (last)
+        s.layer = (s.is_cube ? 6 : 1) * (uint32_t)lesser(greater(rintf(zero_if_nan(l->layer)), 0), (float)last);
+    if (s.is_cube) {
         s.face = face_of(coord);
         for (int i = 0; i < 2; i++) {
             float along = (float)faces[s.face].sign[i] * coord[faces[s.face].axis[i]];
-            s.coord[i] = fminf(fmaxf(0.5f * (along / fabsf(coord[s.face / 2])) + 0.5f, 0), 1);
+            s.coord[i] = lesser(greater(0.5f * (along / fabsf(coord[s.face / 2])) + 0.5f, 0), 1);
         }
     }
     return s;
 }
 
 /* Gives -1 for the border. */
-static int32_t apply_address_mode(uint32_t mode, int32_t texel, int32_t size)
+static inline int32_t apply_address_mode(uint32_t mode, int32_t texel, int32_t size)
 {
     if (texel >= 0 && texel < size)
         return texel;
@@ -121,73 +117,83 @@ static int32_t apply_address_mode(uint32_t mode, int32_t texel, int32_t size)
     }
 }
 
-typedef struct tap {
-    const uint8_t *texel; /* NULL for the border */
-    bool missing;         /* beyond a cube's corner; `texel` is then the face's own corner */
-    float weight;
-} tap;
+/* Bit i of a tap's number says whether it is the upper one along axis i. */
+typedef struct footprint {
+    unsigned count;
+    const uint8_t *texels[8]; /* NULL for the border */
+    float weights[8];
+    unsigned missing; /* a bit for each tap beyond a cube's corner; its texel is then the face's own corner */
+} footprint;
 
-static const uint8_t *find_texel(const lookup *l, uint32_t layer, uint32_t mip, const uint32_t position[3])
+/* The lower and the upper tap along one axis. */
+typedef struct tap_pair {
+    int32_t texels[2];
+    float weights[2];
+} tap_pair;
+
+static inline tap_pair find_pair(const lookup *l, const spot *s, unsigned axis, uint32_t extent, bool linear)
+{
+    float u = s->coord[axis];
+    if (!s->is_cube && l->sampler->address[axis] == RF_ADDRESS_WRAP)
+        u -= floorf(u);
+    else if (!s->is_cube && l->sampler->address[axis] == RF_ADDRESS_MIRROR)
+        u -= 2 * floorf(u / 2);
+    const float x = lesser(greater(zero_if_nan(u) * (float)extent, -FARTHEST), FARTHEST);
+    const int32_t fixed = (int32_t)rintf(x * FRACTION) - FRACTION / 2;
+    const int32_t first = (linear ? fixed >> 8 : (int32_t)floorf(x)) + (s->is_cube ? 0 : l->offset[axis]);
+    const float fraction = linear ? (float)(fixed & (FRACTION - 1)) / FRACTION : 0;
+    return (tap_pair){{first, first + 1}, {1 - fraction, fraction}};
+}
+
+static inline const uint8_t *find_texel(const lookup *l, uint32_t layer, uint32_t mip, const uint32_t position[3])
 {
     return l->locate ? l->locate(l, layer, mip, position) : texel_address(l->view, l->format, layer, mip, position, 0);
 }
 
-static tap cube_tap(const lookup *l, const spot *s, uint32_t mip, int32_t texel[2], int32_t size, bool linear)
+static void find_cube_texels(const lookup *l, const spot *s, uint32_t mip, const tap_pair pairs[3], int32_t size,
+                             footprint *f)
 {
-    bool off[2] = {texel[0] < 0 || texel[0] >= size, texel[1] < 0 || texel[1] >= size};
-    unsigned face = s->face;
-    if (linear && off[0] != off[1])
-        face = cross_edge(face, texel, size);
-    uint32_t position[3] = {0};
-    for (int i = 0; i < 2; i++)
-        position[i] = (uint32_t)apply_address_mode(RF_ADDRESS_CLAMP, texel[i], size);
-    return (tap){find_texel(l, s->layer + face, mip, position), linear && off[0] && off[1]};
-}
-
-static tap flat_tap(const lookup *l, const spot *s, uint32_t mip, const int32_t texel[3], const uint32_t extents[3])
-{
-    uint32_t position[3];
-    for (int i = 0; i < 3; i++) {
-        int32_t inside = apply_address_mode(l->sampler->address[i], texel[i], (int32_t)extents[i]);
-        if (inside < 0)
-            return (tap){NULL};
-        position[i] = (uint32_t)inside;
+    const bool linear = f->count > 1;
+    for (unsigned t = 0; t < f->count; t++) {
+        int32_t texel[2] = {pairs[0].texels[t & 1], pairs[1].texels[t >> 1]};
+        const bool off[2] = {texel[0] < 0 || texel[0] >= size, texel[1] < 0 || texel[1] >= size};
+        const unsigned face = linear && off[0] != off[1] ? cross_edge(s->face, texel, size) : s->face;
+        uint32_t position[3] = {0};
+        for (int i = 0; i < 2; i++)
+            position[i] = (uint32_t)apply_address_mode(RF_ADDRESS_CLAMP, texel[i], size);
+        f->texels[t] = find_texel(l, s->layer + face, mip, position);
+        f->missing |= (unsigned)(linear && off[0] && off[1]) << t;
     }
-    return (tap){find_texel(l, s->layer, mip, position)};
 }
 
-/* Returns how many taps there are. Bit i of a tap's number says whether it is the upper one along axis i. */
-static unsigned find_taps(const lookup *l, const spot *s, uint32_t mip, bool linear, tap taps[8])
+static inline void find_flat_texels(const lookup *l, const spot *s, uint32_t mip, tap_pair pairs[3],
+                                    const uint32_t extents[3], footprint *f)
 {
-    unsigned dimensions = kind_of(l)->dimensions;
-    bool cube = kind_of(l)->is_cube;
+    for (unsigned i = 0; i < s->dimensions; i++)
+        for (unsigned k = 0; k < 2; k++)
+            pairs[i].texels[k] = apply_address_mode(l->sampler->address[i], pairs[i].texels[k], (int32_t)extents[i]);
+    for (unsigned t = 0; t < f->count; t++) {
+        const int32_t x = pairs[0].texels[t & 1], y = pairs[1].texels[t >> 1 & 1], z = pairs[2].texels[t >> 2];
+        const uint32_t position[3] = {(uint32_t)x, (uint32_t)y, (uint32_t)z};
+        f->texels[t] = x < 0 || y < 0 || z < 0 ? NULL : find_texel(l, s->layer, mip, position);
+    }
+}
+
+static void find_footprint(const lookup *l, const spot *s, uint32_t mip, bool linear, footprint *restrict f)
+{
     uint32_t extents[3];
-    int32_t first[3] = {0};
-    float fraction[3] = {0};
+    tap_pair pairs[3] = {{.weights = {1}}, {.weights = {1}}, {.weights = {1}}};
     mip_extents(l->view, mip, extents);
-    for (unsigned i = 0; i < dimensions; i++) {
-        float u = s->coord[i];
-        if (!cube && l->sampler->address[i] == RF_ADDRESS_WRAP)
-            u -= floorf(u);
-        else if (!cube && l->sampler->address[i] == RF_ADDRESS_MIRROR)
-            u -= 2 * floorf(u / 2);
-        float x = fminf(fmaxf(zero_if_nan(u) * (float)extents[i], -FARTHEST), FARTHEST);
-        int32_t fixed = (int32_t)rintf(x * FRACTION) - FRACTION / 2;
-        first[i] = (linear ? fixed >> 8 : (int32_t)floorf(x)) + (cube ? 0 : l->offset[i]);
-        fraction[i] = linear ? (float)(fixed & (FRACTION - 1)) / FRACTION : 0;
-    }
-    unsigned count = linear ? 1u << dimensions : 1;
-    for (unsigned t = 0; t < count; t++) {
-        int32_t texel[3];
-        float weight = 1;
-        for (unsigned i = 0; i < 3; i++) {
-            texel[i] = first[i] + (int32_t)(t >> i & 1);
-            weight *= t >> i & 1 ? fraction[i] : 1 - fraction[i];
-        }
-        taps[t] = cube ? cube_tap(l, s, mip, texel, (int32_t)extents[0], linear) : flat_tap(l, s, mip, texel, extents);
-        taps[t].weight = weight;
-    }
-    return count;
+    for (unsigned i = 0; i < s->dimensions; i++)
+        pairs[i] = find_pair(l, s, i, extents[i], linear);
+    f->count = linear ? 1u << s->dimensions : 1;
+    f->missing = 0;
+    for (unsigned t = 0; t < f->count; t++)
+        f->weights[t] = pairs[0].weights[t & 1] * pairs[1].weights[t >> 1 & 1] * pairs[2].weights[t >> 2];
+    if (s->is_cube)
+        find_cube_texels(l, s, mip, pairs, (int32_t)extents[0], f);
+    else
+        find_flat_texels(l, s, mip, pairs, extents, f);
 }
 
 /* ---- Texels ---- */
@@ -205,35 +211,45 @@ static bool passes(uint32_t compare, float reference, float texel)
     }
 }
 
-static void tell_tap(const lookup *l, const tap *t, unsigned result)
+static void tell_tap(const lookup *l, const uint8_t *texel, unsigned result)
 {
-    if (l->tell && t->texel)
-        l->tell(l->listener, t->texel, result);
+    if (l->tell && texel)
+        l->tell(l->listener, texel, result);
 }
 
-static void read_tap(const lookup *l, const tap *t, uint32_t words[4])
+static void compare_taps(const lookup *l, unsigned count, uint32_t words[8][4])
 {
-    if (t->texel)
-        rf_texel_read(l->format, t->texel, words);
-    else
-        rf_texel_border(l->format, l->sampler->border, words);
-    if (l->compares) {
-        bool passed = passes(l->sampler->compare, rf_texel_reference(l->format, l->reference), rf_bits_float(words[0]));
-        words[0] = words[1] = words[2] = words[3] = rf_float_bits(passed);
+    const float reference = rf_texel_reference(l->format, l->reference);
+    for (unsigned t = 0; t < count; t++) {
+        const bool passed = passes(l->sampler->compare, reference, rf_bits_float(words[t][0]));
+        words[t][0] = words[t][1] = words[t][2] = words[t][3] = rf_float_bits(passed);
     }
 }
 
-static void read_taps(const lookup *l, const tap *taps, unsigned count, uint32_t words[8][4])
+static void average_missing_taps(const footprint *f, uint32_t words[8][4])
 {
-    for (unsigned t = 0; t < count; t++)
-        read_tap(l, &taps[t], words[t]);
-    for (unsigned t = 0; t < count && !l->integer; t++)
-        for (unsigned c = 0; taps[t].missing && c < 4; c++) {
+    for (unsigned t = 0; t < f->count; t++)
+        for (unsigned c = 0; f->missing >> t & 1 && c < 4; c++) {
             double sum = 0;
             for (unsigned other = 1; other < 4; other++)
                 sum += rf_bits_float(words[t ^ other][c]);
             words[t][c] = rf_float_bits((float)(sum / 3));
         }
+}
+
+static inline void read_taps(const lookup *l, const footprint *f, uint32_t words[8][4])
+{
+    texel_layout own;
+    if (!l->layout)
+        own = texel_layout_of(l->format);
+    texel_read_many(l->layout ? l->layout : &own, f->texels, f->count, words);
+    for (unsigned t = 0; t < f->count; t++)
+        if (!f->texels[t])
+            rf_texel_border(l->format, l->sampler->border, words[t]);
+    if (l->compares)
+        compare_taps(l, f->count, words);
+    if (f->missing && !l->integer)
+        average_missing_taps(f, words);
 }
 
 /* A weighted sum, a minimum or a maximum, of at least one texel once `count` is not 0. */
@@ -243,31 +259,33 @@ typedef struct blend {
     uint32_t first[4]; /* a lone texel keeps its bits */
 } blend;
 
-static void add_texel(blend *b, uint32_t reduction, const uint32_t words[4], double weight)
+static inline void add_texel(blend *b, uint32_t reduction, const uint32_t words[4], double weight)
 {
-    if (!b->count)
+    if (!b->count) {
         memcpy(b->first, words, sizeof b->first);
-    for (int c = 0; c < 4; c++) {
-        double x = rf_bits_float(words[c]) * (reduction == RF_REDUCE_AVERAGE ? weight : 1), so_far = b->value[c];
-        b->value[c] = !b->count                    ? x
-                      : reduction == RF_REDUCE_MIN ? fmin(so_far, x)
-                      : reduction == RF_REDUCE_MAX ? fmax(so_far, x)
-                                                   : so_far + x;
+        for (int c = 0; c < 4; c++)
+            b->value[c] = rf_bits_float(words[c]) * (reduction == RF_REDUCE_AVERAGE ? weight : 1);
+    } else if (reduction == RF_REDUCE_AVERAGE) {
+        for (int c = 0; c < 4; c++)
+            b->value[c] += rf_bits_float(words[c]) * weight;
+    } else {
+        for (int c = 0; c < 4; c++)
+            b->value[c] = (reduction == RF_REDUCE_MIN ? fmin : fmax)(b->value[c], rf_bits_float(words[c]));
     }
     b->count++;
 }
 
-static void add_mip(const lookup *l, const spot *s, uint32_t mip, bool linear, double weight, blend *b)
+static void add_mip(const lookup *l, const spot *s, uint32_t mip, bool linear, double weight, blend *restrict b)
 {
-    tap taps[8];
+    footprint f;
     uint32_t words[8][4], reduction = l->sampler->reduction;
-    unsigned count = find_taps(l, s, mip, linear, taps);
-    read_taps(l, taps, count, words);
-    for (unsigned t = 0; t < count; t++) {
-        if (taps[t].weight == 0 || (taps[t].missing && reduction != RF_REDUCE_AVERAGE))
+    find_footprint(l, s, mip, linear, &f);
+    read_taps(l, &f, words);
+    for (unsigned t = 0; t < f.count; t++) {
+        if (f.weights[t] == 0 || (f.missing >> t & 1 && reduction != RF_REDUCE_AVERAGE))
             continue;
-        add_texel(b, reduction, words[t], weight * taps[t].weight);
-        tell_tap(l, &taps[t], 0);
+        add_texel(b, reduction, words[t], weight * f.weights[t]);
+        tell_tap(l, f.texels[t], 0);
     }
 }
 
@@ -303,12 +321,12 @@ static detail detail_of_gradients(const lookup *l)
 {
     float dx[3] = {0}, dy[3] = {0};
     const float x = scale_gradient(l, l->gradients[0], dx), y = scale_gradient(l, l->gradients[1], dy);
-    const float major = fmaxf(x, y), most = (float)l->sampler->max_anisotropy;
+    const float major = greater(x, y), most = (float)l->sampler->max_anisotropy;
     if (most < 2 || l->integer || kind_of(l)->dimensions != 2)
         return (detail){log2f(major), 1, l->gradients[0]};
     const float determinant = fabsf(dx[0] * dy[1] - dx[1] * dy[0]);
-    const float minor = fmaxf(determinant / major, major / most);
-    const float ratio = fmaxf(minor < 1 ? major : major / minor, 1);
+    const float minor = greater(determinant / major, major / most);
+    const float ratio = greater(minor < 1 ? major : major / minor, 1);
     return (detail){log2f(minor), (unsigned)ceilf(ratio - 1.0f / 64), l->gradients[y == major]};
 }
 
@@ -321,12 +339,12 @@ static detail find_detail(const lookup *l)
 
 static float clamp_to_sampler(const lookup *l, float lod)
 {
-    return fmaxf(fmaxf(l->sampler->min_lod, l->min_lod), fminf(l->sampler->max_lod, lod));
+    return greater(greater(l->sampler->min_lod, l->min_lod), lesser(l->sampler->max_lod, lod));
 }
 
 static float clamp_to_view(const lookup *l, float lod)
 {
-    return fminf(fmaxf(lod, 0), (float)(l->view->mips - 1));
+    return lesser(greater(lod, 0), (float)(l->view->mips - 1));
 }
 
 float lookup_lod(const lookup *l, bool clamped)
@@ -366,25 +384,27 @@ static const unsigned gather_order[4] = {2, 3, 1, 0};
 
 void lookup_gather(const lookup *l, unsigned component, uint32_t words[4])
 {
-    tap taps[8] = {0};
+    footprint f = {0};
     uint32_t texels[8][4] = {0}, mip = (uint32_t)floorf(clamp_to_view(l, l->level) + 0.5f);
-    spot s = find_spot(l, l->coord);
-    read_taps(l, taps, find_taps(l, &s, mip, true, taps), texels);
+    const spot s = find_spot(l, l->coord);
+    find_footprint(l, &s, mip, true, &f);
+    read_taps(l, &f, texels);
     for (unsigned i = 0; i < 4; i++) {
         words[i] = texels[gather_order[i]][component];
-        tell_tap(l, &taps[gather_order[i]], i);
+        tell_tap(l, f.texels[gather_order[i]], i);
     }
 }
 
 void lookup_gather_raw(const lookup *l, uint64_t bits[4])
 {
-    tap taps[8] = {0};
-    spot s = find_spot(l, l->coord);
-    find_taps(l, &s, 0, true, taps);
+    footprint f = {0};
+    const spot s = find_spot(l, l->coord);
+    find_footprint(l, &s, 0, true, &f);
     for (unsigned i = 0; i < 4; i++) {
+        const uint8_t *texel = f.texels[gather_order[i]];
         bits[i] = 0;
-        tell_tap(l, &taps[gather_order[i]], i);
-        if (taps[gather_order[i]].texel)
-            memcpy(&bits[i], taps[gather_order[i]].texel, RF_MIN(l->format->bytes, sizeof *bits));
+        tell_tap(l, texel, i);
+        if (texel)
+            memcpy(&bits[i], texel, RF_MIN(l->format->bytes, sizeof *bits));
     }
 }

@@ -2,10 +2,14 @@
 #include "interp/observer.h"
 
 #include "base/number.h"
+#include "interp/ahead/journal.h"
 #include "interp/textures/sampler.h"
+#include "ir/evaluate.h"
 
 #include <math.h>
 #include <string.h>
+
+enum { OFFSET_BITS = 4, GATHER_OFFSET_BITS = 6 };
 
 static uint32_t word(const machine *m, rf_val value, unsigned lane)
 {
@@ -18,88 +22,194 @@ static float as_real(const machine *m, uint64_t bits)
     return rf_bits_float((uint32_t)bits & (m->flush && denormal ? 0x80000000 : UINT32_MAX));
 }
 
-static float real(const machine *m, rf_val value, unsigned lane)
+static const texel_layout *layout_of(machine *m, const rf_view_descriptor *view)
 {
-    return as_real(m, interp_row(m, value)[lane]);
+    if (!m->layouts)
+        m->layouts = RF_NEW(m->job, const texel_layout *, RF_FORMAT_LIMIT);
+    if (!m->layouts[view->format])
+        m->layouts[view->format] = texel_layout_create(m->job, rf_format_describe((rf_format)view->format));
+    return m->layouts[view->format];
 }
 
-static int32_t texel_offset(const machine *m, const ir_inst *in, rf_val offset, unsigned lane)
+/* The running op's texture in one lane. Most often all lanes have the same. */
+typedef struct image {
+    const uint64_t *handles;
+    rf_kind kind; /* that the op needs */
+    bool is_multisampled;
+    uint64_t handle;
+    const rf_view_descriptor *view; /* NULL if it is null or of another kind */
+    const texel_layout *layout;
+} image;
+
+static image open_image(const machine *m, rf_val handle)
 {
-    bool gather = in->op == RF_OP_tex_gather || in->op == RF_OP_tex_gather_raw;
-    return (int32_t)rf_sign_extend(word(m, offset, lane), gather ? 6 : 4);
+    const rf_kind kind = descriptor_kind(interp_binding(m, handle)->kind);
+    return (image){interp_row(m, handle), kind, rf_kind_describe(kind)->is_multisampled};
 }
 
-static void give_status(machine *m, unsigned lane, bool mapped)
+static inline void turn_to_lane(machine *m, image *im, unsigned lane)
 {
-    if (m->frame->code->steps[m->frame->pc].results > 4)
-        interp_result(m, 4)[lane] = mapped;
+    if (im->handles[lane] == im->handle)
+        return;
+    im->handle = im->handles[lane];
+    im->view = interp_view_of_kind(im->handle, im->kind);
+    im->layout = im->view ? layout_of(m, im->view) : NULL;
 }
 
-static void give_texel(machine *m, rf_type type, unsigned lane, const uint32_t words[4])
+static void give_halves(machine *m, uint32_t (*words)[4], uint32_t channel)
+{
+    uint64_t floats[RF_MAX_WAVE_SIZE], halves[RF_MAX_WAVE_SIZE], *out = interp_result(m, channel);
+    for (unsigned i = 0; i < m->active_count; i++)
+        floats[i] = words[i][channel];
+    ir_evaluate_rows(RF_OP_f2f, RF_F16, RF_F32, (const uint64_t *const[]){floats, floats, floats}, m->flush, halves,
+                     m->active_count);
+    FOR_EACH_LANE (m, i, lane)
+        out[lane] = halves[i];
+}
+
+/* Texels by position in active_lanes. */
+static void give_texels(machine *m, rf_type type, uint32_t (*words)[4])
 {
     for (uint32_t k = 0; k < 4; k++) {
-        uint64_t value = words[k] & rf_low_bits(ir_bits(type));
+        uint64_t *restrict out = interp_result(m, k);
         if (type == RF_F16)
-            value = ir_evaluate(RF_OP_f2f, RF_F16, RF_F32, (uint64_t[3]){words[k]}, m->flush);
+            give_halves(m, words, k);
         else if (ir_bits(type) == 64)
-            value = k ? 0 : (uint64_t)words[1] << 32 | words[0];
-        interp_result(m, k)[lane] = value;
+            FOR_EACH_LANE (m, i, lane)
+                out[lane] = k ? 0 : (uint64_t)words[i][1] << 32 | words[i][0];
+        else
+            FOR_EACH_LANE (m, i, lane)
+                out[lane] = words[i][k] & rf_low_bits(ir_bits(type));
     }
+}
+
+static void give_status(machine *m, lane_mask unmapped)
+{
+    if (m->frame->code->steps[m->frame->pc].results > 4)
+        FOR_LANES (m, lane)
+            interp_result(m, 4)[lane] = !has_lane(unmapped, lane);
 }
 
 /* ---- Without a sampler ---- */
 
-static interp_access locate(const machine *m, const ir_inst *in, const rf_tex_args *args, unsigned lane)
+/* The rows that say which texel it is. */
+typedef struct texel_rows {
+    const uint64_t *coord[3], *offset[3], *layer, *level;
+    bool has_offset;
+} texel_rows;
+
+static texel_rows find_texel_rows(const machine *m, const rf_tex_args *args)
 {
-    const rf_view_descriptor *view = interp_view(m, args->texture, lane);
+    texel_rows rows = {.layer = interp_row(m, args->layer), .level = interp_row(m, args->level)};
+    for (int i = 0; i < 3; i++) {
+        rows.coord[i] = interp_row(m, args->coord[i]);
+        rows.offset[i] = interp_row(m, args->offset[i]);
+        rows.has_offset |= args->offset[i] != RF_NONE;
+    }
+    return rows;
+}
+
+static inline __attribute__((always_inline)) interp_access locate(const image *im, const texel_rows *rows,
+                                                                  unsigned lane)
+{
+    const rf_view_descriptor *view = im->view;
     interp_access access = {.lane = lane, .view = view, .miss = view ? MISS_BOUNDS : MISS_DESCRIPTOR};
     if (!view)
         return access;
-    const rf_format_info *format = rf_format_describe((rf_format)view->format);
-    bool multisampled = rf_kind_describe((rf_kind)view->kind)->is_multisampled;
-    uint32_t level = word(m, args->level, lane), layer = word(m, args->layer, lane);
-    uint32_t mip = multisampled ? 0 : level, position[3], extents[3];
+    const rf_format_info *format = im->layout->format;
+    const uint32_t level = (uint32_t)rows->level[lane], layer = (uint32_t)rows->layer[lane];
+    const uint32_t mip = im->is_multisampled ? 0 : level;
     access.size = format->bytes;
-    if (layer >= view->layers || level >= (multisampled ? view->samples : view->mips))
+    if (layer >= view->layers || level >= (im->is_multisampled ? view->samples : view->mips) || !view->width)
         return access;
-    mip_extents(view, mip, extents);
-    for (int i = 0; i < 3; i++) {
-        position[i] = word(m, args->coord[i], lane) + (uint32_t)texel_offset(m, in, args->offset[i], lane);
-        if (position[i] >= extents[i] || !view->width)
-            return access;
+    uint32_t position[3] = {(uint32_t)rows->coord[0][lane], (uint32_t)rows->coord[1][lane],
+                            (uint32_t)rows->coord[2][lane]};
+    if (rows->has_offset) {
+        position[0] += (uint32_t)rf_sign_extend(rows->offset[0][lane], OFFSET_BITS);
+        position[1] += (uint32_t)rf_sign_extend(rows->offset[1][lane], OFFSET_BITS);
+        position[2] += (uint32_t)rf_sign_extend(rows->offset[2][lane], OFFSET_BITS);
     }
-    bool unmapped = view->kind == RF_KIND_TYPED_BUFFER && (position[0] + (uint64_t)1) * format->bytes > view->mapped;
+    uint32_t extents[3];
+    mip_extents(view, mip, extents);
+    if (position[0] >= extents[0] || position[1] >= extents[1] || position[2] >= extents[2])
+        return access;
+    bool unmapped = im->kind == RF_KIND_TYPED_BUFFER && (position[0] + (uint64_t)1) * format->bytes > view->mapped;
     access.miss = unmapped ? MISS_UNMAPPED : MISS_NONE;
     if (!unmapped)
-        access.address = texel_address(view, format, layer, mip, position, multisampled ? level : 0);
+        access.address = texel_address(view, format, layer, mip, position, im->is_multisampled ? level : 0);
     return access;
 }
+
+/* The usual case: all lanes have one view, and none misses. Otherwise it returns false. */
+static bool locate_together(machine *m, image im, const texel_rows *rows, interp_loads *restrict all)
+{
+    turn_to_lane(m, &im, m->active_lanes[0]);
+    if (!im.view || !interp_is_uniform(m, im.handles))
+        return false;
+    FOR_EACH_LANE (m, i, lane) {
+        const interp_access access = locate(&im, rows, lane);
+        if (access.miss)
+            return false;
+        all->addresses[i] = access.address;
+    }
+    all->object = NULL;
+    all->view = im.view;
+    all->size = im.layout->format->bytes;
+    all->count = 1;
+    all->end = 0;
+    all->is_uniform = false;
+    return true;
+}
+
+/* Gives the lanes that meet memory which is not mapped. */
+static lane_mask load_apart(machine *m, const ir_inst *in, image im, const texel_rows *rows, uint32_t (*words)[4])
+{
+    lane_mask unmapped = 0;
+    FOR_EACH_LANE (m, i, lane) {
+        turn_to_lane(m, &im, lane);
+        const interp_access access = locate(&im, rows, lane);
+        memset(words[i], 0, sizeof *words);
+        if (access.view)
+            texel_read_many(im.layout, (const uint8_t *const[]){access.address}, 1, &words[i]);
+        if (access.miss == MISS_UNMAPPED)
+            unmapped |= lane_bit(lane);
+        if (access.address && journal_may_change(m, access.view))
+            journal_load(m, access.address, access.size);
+        INTERP_TELL(m, access, in, &access);
+    }
+    return unmapped;
+}
+
+_Static_assert((int)TEXEL_MOST_AT_ONCE >= (int)RF_MAX_WAVE_SIZE, "a wave's texels are read at once");
 
 void interp_tex_load(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
+    const texel_rows rows = find_texel_rows(m, &args);
+    const image im = open_image(m, args.texture);
     m->wave->listens |= !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
-    FOR_LANES (m, lane) {
-        interp_access access = locate(m, in, &args, lane);
-        uint32_t words[4] = {0};
-        if (access.view)
-            rf_texel_read(rf_format_describe((rf_format)access.view->format), access.address, words);
-        give_texel(m, (rf_type)in->type, lane, words);
-        give_status(m, lane, access.miss != MISS_UNMAPPED);
-        INTERP_TELL(m, access, in, &access);
+    uint32_t words[RF_MAX_WAVE_SIZE][4];
+    lane_mask unmapped = 0;
+    interp_loads all;
+    if (locate_together(m, im, &rows, &all)) {
+        texel_read_many(layout_of(m, all.view), all.addresses, m->active_count, words);
+        interp_tell_loads(m, in, &all);
+    } else {
+        unmapped = load_apart(m, in, im, &rows, words);
     }
+    give_texels(m, (rf_type)in->type, words);
+    give_status(m, unmapped);
 }
 
-static void take_texel(const machine *m, const rf_tex_args *args, const rf_format_info *format, unsigned lane,
+static void take_texel(const uint64_t *const values[4], rf_type type, const rf_format_info *format, unsigned lane,
                        uint32_t words[4])
 {
-    rf_type type = interp_type(m, args->value[0]);
     for (int k = 0; k < 4; k++) {
-        uint64_t value = interp_row(m, args->value[k])[lane];
+        uint64_t value = values[k][lane];
         if (type == RF_F16)
             value = rf_float_bits(rf_half_to_float((uint16_t)value));
         else if (ir_bits(type) == 64)
-            value = k < 2 ? interp_row(m, args->value[0])[lane] >> 32 * k : 0;
+            value = k < 2 ? values[0][lane] >> 32 * k : 0;
         else if (format->encoding == RF_ENCODING_SINT)
             value = (uint64_t)rf_sign_extend(value, ir_bits(type));
         words[k] = (uint32_t)value;
@@ -109,27 +219,34 @@ static void take_texel(const machine *m, const rf_tex_args *args, const rf_forma
 void interp_tex_store(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
+    const texel_rows rows = find_texel_rows(m, &args);
+    const rf_type type = interp_type(m, args.value[0]);
+    const uint64_t *values[4];
+    for (int k = 0; k < 4; k++)
+        values[k] = interp_row(m, args.value[k]);
+    image im = open_image(m, args.texture);
     FOR_LANES (m, lane) {
-        interp_access access = locate(m, in, &args, lane);
+        turn_to_lane(m, &im, lane);
+        interp_access access = locate(&im, &rows, lane);
         uint32_t words[4], texel[4] = {0};
         if (access.address) {
-            const rf_format_info *format = rf_format_describe((rf_format)access.view->format);
-            take_texel(m, &args, format, lane, words);
-            rf_texel_write(format, words, texel);
+            take_texel(values, type, im.layout->format, lane, words);
+            texel_write(im.layout, words, texel);
         }
         access.written = texel;
-        INTERP_TELL(m, access, in, &access);
-        if (access.address)
-            memcpy(access.address, texel, access.size);
+        interp_write(m, in, &access);
     }
 }
 
 void interp_tex_atomic(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
+    const texel_rows rows = find_texel_rows(m, &args);
+    image im = open_image(m, args.texture);
     m->wave->listens = true;
     FOR_LANES (m, lane) {
-        interp_access access = locate(m, in, &args, lane);
+        turn_to_lane(m, &im, lane);
+        interp_access access = locate(&im, &rows, lane);
         if (access.size != ir_bytes((rf_type)in->type))
             access = (interp_access){.lane = lane, .miss = MISS_DESCRIPTOR};
         interp_result(m, 0)[lane] =
@@ -154,14 +271,15 @@ static void measure(const rf_view_descriptor *view, uint32_t mip, uint32_t sizes
 void interp_tex_size(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    FOR_LANES (m, lane) {
-        const rf_view_descriptor *view = interp_view(m, args.texture, lane);
-        uint32_t sizes[4] = {0};
-        if (view)
-            measure(view, rf_kind_describe((rf_kind)view->kind)->is_multisampled ? 0 : word(m, args.level, lane),
-                    sizes);
-        give_texel(m, RF_I32, lane, sizes);
+    uint32_t sizes[RF_MAX_WAVE_SIZE][4];
+    image im = open_image(m, args.texture);
+    FOR_EACH_LANE (m, i, lane) {
+        turn_to_lane(m, &im, lane);
+        memset(sizes[i], 0, sizeof *sizes);
+        if (im.view)
+            measure(im.view, im.is_multisampled ? 0 : word(m, args.level, lane), sizes[i]);
     }
+    give_texels(m, RF_I32, sizes);
 }
 
 void interp_tex_sample_position(machine *m, const ir_inst *in)
@@ -185,32 +303,67 @@ static float implicit_gradient(const machine *m, rf_val coord, rf_axis axis, uns
     return as_real(m, pair[1]) - as_real(m, pair[0]);
 }
 
-/* Returns false if the texture or the sampler is null. */
-static bool read_lookup(const machine *m, const ir_inst *in, const rf_tex_args *args, unsigned lane, lookup *l)
+/* The rows of a lookup, and what is the same in all its lanes. */
+typedef struct lookup_rows {
+    const rf_tex_args *args;
+    image image;
+    texel_rows texel;
+    const uint64_t *sampler, *bias, *min_lod, *reference, *gradients[2][3];
+    unsigned axes, offset_bits;
+    bool implicit; /* the gradients come from the quad */
+} lookup_rows;
+
+/* Also starts the lookup that read_lookup completes for each lane. */
+static lookup_rows find_lookup_rows(const machine *m, const ir_inst *in, const rf_tex_args *args, lookup *l)
 {
-    bool implicit = ir_needs_quad(in);
+    const bool gathers = in->op == RF_OP_tex_gather || in->op == RF_OP_tex_gather_raw;
+    lookup_rows rows = {
+        .args = args,
+        .image = open_image(m, args->texture),
+        .texel = find_texel_rows(m, args),
+        .sampler = interp_row(m, args->sampler),
+        .bias = interp_row(m, args->bias),
+        .min_lod = args->min_lod ? interp_row(m, args->min_lod) : NULL,
+        .reference = interp_row(m, args->reference),
+        .offset_bits = gathers ? GATHER_OFFSET_BITS : OFFSET_BITS,
+        .implicit = ir_needs_quad(in),
+    };
+    for (; rows.axes < 3 && args->coord[rows.axes]; rows.axes++) {
+        rows.gradients[0][rows.axes] = interp_row(m, args->ddx[rows.axes]);
+        rows.gradients[1][rows.axes] = interp_row(m, args->ddy[rows.axes]);
+    }
     *l = (lookup){
-        .view = interp_view(m, args->texture, lane),
-        .sampler = (const rf_sampler_descriptor *)(uintptr_t)interp_row(m, args->sampler)[lane],
-        .layer = real(m, args->layer, lane),
-        .has_gradients = implicit || args->ddx[0],
-        .level = real(m, args->level, lane),
-        .bias = real(m, args->bias, lane),
-        .min_lod = args->min_lod ? real(m, args->min_lod, lane) : -INFINITY,
+        .has_gradients = rows.implicit || args->ddx[0],
+        .min_lod = -INFINITY,
         .compares = args->reference != RF_NONE,
-        .reference = real(m, args->reference, lane),
         .integer = ir_is_int((rf_type)in->type),
     };
+    return rows;
+}
+
+/* Returns false if the texture or the sampler is null. */
+static inline bool read_lookup(machine *m, lookup_rows *rows, unsigned lane, lookup *restrict l)
+{
+    turn_to_lane(m, &rows->image, lane);
+    l->view = rows->image.view;
+    l->sampler = (const rf_sampler_descriptor *)(uintptr_t)rows->sampler[lane];
     if (!l->view || !l->sampler || !l->sampler->present || !l->view->width)
         return false;
-    l->format = rf_format_describe((rf_format)l->view->format);
-    for (int i = 0; i < 3 && args->coord[i]; i++) {
-        l->coord[i] = real(m, args->coord[i], lane);
-        l->offset[i] = texel_offset(m, in, args->offset[i], lane);
-        l->gradients[0][i] =
-            implicit ? implicit_gradient(m, args->coord[i], RF_AXIS_X, lane) : real(m, args->ddx[i], lane);
-        l->gradients[1][i] =
-            implicit ? implicit_gradient(m, args->coord[i], RF_AXIS_Y, lane) : real(m, args->ddy[i], lane);
+    l->layout = rows->image.layout;
+    l->format = l->layout->format;
+    l->layer = as_real(m, rows->texel.layer[lane]);
+    l->level = as_real(m, rows->texel.level[lane]);
+    l->bias = as_real(m, rows->bias[lane]);
+    if (rows->min_lod)
+        l->min_lod = as_real(m, rows->min_lod[lane]);
+    if (l->compares)
+        l->reference = as_real(m, rows->reference[lane]);
+    for (unsigned i = 0; i < rows->axes; i++) {
+        l->coord[i] = as_real(m, rows->texel.coord[i][lane]);
+        l->offset[i] = (int32_t)rf_sign_extend(rows->texel.offset[i][lane], rows->offset_bits);
+        for (rf_axis axis = RF_AXIS_X; l->has_gradients && axis <= RF_AXIS_Y; axis++)
+            l->gradients[axis][i] = rows->implicit ? implicit_gradient(m, rows->args->coord[i], axis, lane)
+                                                   : as_real(m, rows->gradients[axis][i][lane]);
     }
     return true;
 }
@@ -220,11 +373,12 @@ typedef struct sampling {
     const ir_inst *in;
     const lookup *lookup;
     unsigned lane;
+    const rf_view_descriptor *ignored; /* by all observers */
 } sampling;
 
 static void tell_texel(const void *listener, const uint8_t *texel, unsigned result)
 {
-    const sampling *s = listener;
+    sampling *s = (sampling *)listener;
     const interp_access access = {
         .lane = s->lane,
         .component = result,
@@ -232,27 +386,28 @@ static void tell_texel(const void *listener, const uint8_t *texel, unsigned resu
         .address = (uint8_t *)texel,
         .size = s->lookup->format->bytes,
     };
-    INTERP_TELL(s->m, texel, s->in, &access);
-}
-
-static bool texels_are_watched(const machine *m)
-{
-    const interp_observer *watcher = m->observers;
-    while (watcher && !watcher->texel)
-        watcher = watcher->next;
-    return watcher;
+    bool is_heeded = false;
+    for (const interp_observer *watcher = s->m->observers; watcher; watcher = watcher->next)
+        is_heeded |= watcher->texel && watcher->texel(watcher->context, s->m, s->in, &access);
+    if (!is_heeded)
+        s->ignored = access.view;
 }
 
 void interp_tex_filter(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    FOR_LANES (m, lane) {
-        lookup l;
-        bool present = read_lookup(m, in, &args, lane, &l);
-        const sampling listener = {m, in, &l, lane};
-        l.tell = texels_are_watched(m) ? tell_texel : NULL;
-        l.listener = &listener;
-        uint32_t words[4] = {0};
+    lookup l;
+    lookup_rows rows = find_lookup_rows(m, in, &args, &l);
+    sampling listener = {m, in, &l};
+    l.listener = &listener;
+    uint32_t words[RF_MAX_WAVE_SIZE][4];
+    memset(words, 0, m->active_count * sizeof *words);
+    FOR_EACH_LANE (m, i, lane) {
+        const bool present = read_lookup(m, &rows, lane, &l);
+        listener.lane = lane;
+        l.tell = m->observers && l.view != listener.ignored ? tell_texel : NULL;
+        if (present && journal_may_change(m, l.view))
+            journal_need_turn(m);
         if (in->op == RF_OP_tex_lod) {
             interp_result(m, 0)[lane] = present ? rf_float_bits(lookup_lod(&l, IR_ATTR(in, clamped))) : 0;
         } else if (in->op == RF_OP_tex_gather_raw) {
@@ -261,21 +416,21 @@ void interp_tex_filter(machine *m, const ir_inst *in)
                 lookup_gather_raw(&l, bits);
             for (uint32_t k = 0; k < 4; k++)
                 interp_result(m, k)[lane] = bits[k] & rf_low_bits(ir_bits((rf_type)in->type));
-        } else {
-            if (present && in->op == RF_OP_tex_gather)
-                lookup_gather(&l, IR_ATTR(in, component), words);
-            else if (present)
-                lookup_sample(&l, words);
-            give_texel(m, (rf_type)in->type, lane, words);
+        } else if (present && in->op == RF_OP_tex_gather) {
+            lookup_gather(&l, IR_ATTR(in, component), words[i]);
+        } else if (present) {
+            lookup_sample(&l, words[i]);
         }
-        give_status(m, lane, true);
     }
+    if (in->op == RF_OP_tex_sample || in->op == RF_OP_tex_gather)
+        give_texels(m, (rf_type)in->type, words);
+    give_status(m, 0);
 }
 
 /* ---- Sampler feedback: a sample whose texels are marked, and whose result is dropped ---- */
 
 typedef struct marking {
-    const machine *m;
+    machine *m;
     const ir_inst *in;
     const lookup *lookup;
     const rf_view_descriptor *map;
@@ -298,9 +453,7 @@ static void mark_region(const void *listener, const uint8_t *texel, unsigned res
         memcpy(&bits, access.address, sizeof bits);
     }
     bits |= (uint64_t)1 << at.mip * RF_FEEDBACK_BITS_PER_MIP;
-    INTERP_TELL(k->m, access, k->in, &access);
-    if (access.address)
-        memcpy(access.address, &bits, sizeof bits);
+    interp_write(k->m, k->in, &access);
 }
 
 void interp_write_feedback(machine *m, const ir_inst *in)
@@ -317,12 +470,14 @@ void interp_write_feedback(machine *m, const ir_inst *in)
         .ddx = {op.ddx[0], op.ddx[1]},
         .ddy = {op.ddy[0], op.ddy[1]},
     };
+    journal_need_turn(m);
+    lookup l;
+    lookup_rows rows = find_lookup_rows(m, in, &args, &l);
     FOR_LANES (m, lane) {
-        lookup l;
         const marking listener = {m, in, &l, interp_view(m, op.map, lane), lane};
         if (!listener.map || rf_format_describe((rf_format)listener.map->format)->bytes != sizeof(uint64_t))
             continue;
-        if (!read_lookup(m, in, &args, lane, &l))
+        if (!read_lookup(m, &rows, lane, &l))
             continue;
         l.tell = mark_region;
         l.listener = &listener;

@@ -98,7 +98,7 @@ static void check_declared_size(checker *c, const ir_inst *in, const interp_acce
 static void check_alignment(checker *c, const ir_inst *in, const interp_access *access)
 {
     uint32_t needed = in->op == RF_OP_buf_atomic ? access->size : RF_MIN(access->size, 4u);
-    uint32_t offset = (uint32_t)interp_row(c->m, interp_operands(c->m, in).offset)[access->lane];
+    uint32_t offset = (uint32_t)interp_row(c->m, c->operands.offset)[access->lane];
     if (!(offset & (needed - 1)))
         return;
     party side = this_party(c, action_at(c->m, current_site(c->m)), access->lane);
@@ -145,13 +145,24 @@ static void note_store(const checker *c, const ir_inst *in, const interp_access 
     effects->floats |= in->op != RF_OP_write_feedback && interp_type(c->m, in->src[in->n_src - 1]) == RF_F32;
 }
 
+/* Its position in the dispatch's memories. */
+static uint32_t memory_of(checker *c, const ir_inst *in, const rf_view_descriptor *view)
+{
+    if (view != c->last_view) {
+        c->last_view = view;
+        c->last_slot = slot_of(c->m, c->dispatch, view, IR_ATTR(interp_inst(c->m, in->src[0]), index));
+    }
+    return c->last_slot->memory - 1;
+}
+
+static uint32_t granule_of(const checker *c, const observed_memory *memory, uint32_t access_size)
+{
+    return memory->format ? access_size : RF_MIN(c->survey->granule, memory->texel_alignment);
+}
+
 static void check_resource_access(checker *c, const ir_inst *in, const interp_access *access)
 {
-    if (access->view != c->last_view) {
-        c->last_view = access->view;
-        c->last_slot = slot_of(c->m, c->dispatch, access->view, IR_ATTR(interp_inst(c->m, in->src[0]), index));
-    }
-    uint32_t index = c->last_slot->memory - 1;
+    const uint32_t index = memory_of(c, in, access->view);
     const observed_memory *memory = &c->dispatch->memories[index];
     if (!c->survey->written[index])
         return;
@@ -161,14 +172,16 @@ static void check_resource_access(checker *c, const ir_inst *in, const interp_ac
         note_watched(c, in, access, &c->watches[index]);
     else
         check_races(c, in, access, index, (uint64_t)(access->address - memory->bytes),
-                    memory->format ? access->size : RF_MIN(c->survey->granule, memory->texel_alignment));
+                    granule_of(c, memory, access->size));
 }
 
-void check_texel(void *context, const machine *m, const ir_inst *in, const interp_access *access)
+bool check_texel(void *context, const machine *m, const ir_inst *in, const interp_access *access)
 {
+    checker *c = context;
     if (!has_lane(m->wave->helpers, access->lane) &&
         (in->op == RF_OP_tex_sample || result_is_used(m, access->component)))
-        check_resource_access(context, in, access);
+        check_resource_access(c, in, access);
+    return c->survey->written[memory_of(c, in, access->view)];
 }
 
 /* A node's kernel tests its own counts, and uses this buffer only to tell of a fault. */
@@ -210,7 +223,7 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         check_node_fault(c, in, access);
     if (c->declared_bytes && in->op == RF_OP_buf_load)
         check_declared_size(c, in, access);
-    if (access->view && access->written && c->doubts.count)
+    if (access->view && access->written && c->stores_doubts)
         doubts_store(c, in, access);
     if (access->view)
         check_resource_access(c, in, access);
@@ -220,4 +233,31 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
         check_races(c, in, access, c->dispatch->memory_count + object->number,
                     (uint64_t)(access->address - object->bytes), c->survey->granule);
     doubts_access(c, in, access);
+}
+
+/* For these, all that is left of check_access is the search for races. */
+bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_loads *all)
+{
+    checker *c = context;
+    const interp_object *object = all->object;
+    if (object) {
+        if (!c->byte_doubts.at[object->number])
+            return true;
+        if (doubts_in_loads(c, all))
+            return false;
+        if (!object->lane_stride && !c->watches)
+            check_races_of_loads(c, in, all, c->dispatch->memory_count + object->number, object->bytes,
+                                 c->survey->granule);
+        return true;
+    }
+    if (in->op == RF_OP_buf_load && c->declared_bytes && all->end > c->declared_bytes)
+        return false;
+    const uint32_t index = memory_of(c, in, all->view);
+    const observed_memory *memory = &c->dispatch->memories[index];
+    if (!c->survey->written[index] || c->watches)
+        return true;
+    if (m->active & m->wave->helpers)
+        return false;
+    check_races_of_loads(c, in, all, index, memory->bytes, granule_of(c, memory, all->size));
+    return true;
 }

@@ -41,11 +41,13 @@ struct rf_checker {
     rf_map by_place; /* a hash of the kind and the source places, to 1 + a position in entries */
     rf_map by_cause; /* likewise */
     uint32_t runs;
+    uint32_t sweep_stage; /* it goes up before each further variant of a dispatch, and after the last */
     bool seen_non_finite;
 
     RF_ARRAY(struct suppression *) suppressions; /* of the file and of comments */
     RF_ARRAY(struct suppression *) baseline;
     rf_map comments; /* a hash of a comment and its place, to 1 + a position in suppressions */
+    rf_map searched; /* the numbers of the programs whose comments have been read */
     rf_map records;  /* a hash of a line of the baseline, to 1 + the position of the first such line */
 
     pthread_mutex_t listing;

@@ -41,6 +41,7 @@ typedef struct survey {
     bool uses_atomic_results, takes_derivatives;
     bool may_race; /* it writes a resource, or has groupshared memory */
     bool writes_textures;
+    bool sees_addresses; /* its results may depend on where its descriptors are */
     bool has_min_floats, has_min_integers;
     rf_type summed_type; /* the narrowest float that a wave op adds or multiplies, or RF_VOID */
 } survey;
@@ -62,6 +63,12 @@ typedef struct moment {
 
 typedef struct order order;
 
+/* How an order starts: all that most accesses need of it. */
+typedef struct order_head {
+    bool lasting; /* device memory outlives its group */
+    uint32_t barrier_time;
+} order_head;
+
 /* Groupshared and device memory are ordered apart. */
 enum { SHARED_ORDER, DEVICE_ORDER, ORDERS };
 
@@ -79,7 +86,7 @@ void order_acquire(const checker *c, order *o, const interp_access *access);
 
 /* Whether an earlier access of another thread happens before what the running wave does now. The first knows only the
  * barriers of the running group. */
-bool order_by_barrier(const checker *c, const order *o, moment earlier);
+static inline bool order_by_barrier(const checker *c, const order *o, moment earlier);
 bool order_holds(const checker *c, order *o, moment earlier);
 
 /* Of an access for which order_holds: whether the running wave has also had a fence since it learned that. */
@@ -167,6 +174,8 @@ struct checker {
     watch *watches; /* by memory; if set, the run is only to fill these in, and reports nothing */
     bool raced;     /* so its results are not compared. A race that is meant, and suppressed, does not count. */
     bool endless;
+    struct scout *scout;       /* if set, the run is on another thread, and may change nothing outside itself */
+    uint64_t steps, footprint; /* so far: of all waves, and in bytes */
     atomic_history atomics[64];
 
     rf_map entries;            /* a kind and two sites to 1 + a position in log->entries */
@@ -180,6 +189,7 @@ struct checker {
     rf_map repeats; /* a thread of the group and a granule, to 1 + the time of the write whose value it stored again */
     struct shadow *shadows; /* by memory, then by object of the group */
 
+    struct page_seen *pages_seen;
     struct crowd *crowds; /* by order */
 
     RF_ARRAY(struct doubt_set) doubts; /* none at first, when there is nothing to follow */
@@ -194,6 +204,8 @@ struct checker {
     RF_ARRAY(struct wide_lane) wide_lanes; /* by row and lane */
 
     uint64_t (*verified)[3]; /* by site and operand: the latest handle that had no fault */
+    ir_access operands;      /* of the running instruction, if it is an access */
+    bool stores_doubts;      /* some value that it may write is undefined */
     uint32_t declared_bytes; /* of the constant buffer that is being loaded from, or 0 */
     const rf_view_descriptor *last_view;
     const observed_slot *last_slot;
@@ -214,10 +226,17 @@ static inline uint32_t thread_of(const checker *c, unsigned lane)
     return c->first_thread + c->m->wave->index * c->m->width + lane;
 }
 
+static inline bool order_by_barrier(const checker *c, const order *o, moment earlier)
+{
+    const order_head *head = (const order_head *)o;
+    return earlier.time < head->barrier_time && (!head->lasting || earlier.thread >= c->first_thread);
+}
+
 /* ---- Accesses ---- */
 
+bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_loads *all);
 void check_access(void *context, const machine *m, const ir_inst *in, const interp_access *access);
-void check_texel(void *context, const machine *m, const ir_inst *in, const interp_access *access);
+bool check_texel(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
 /* "read", "sample", "write" or "atomic". */
 const char *action_at(const machine *m, uint32_t site);
@@ -236,6 +255,10 @@ void races_forget_shared(const checker *c);
 /* `place` is a memory's position, or that of an object of the group after them. */
 void check_races(checker *c, const ir_inst *in, const interp_access *access, uint32_t place, uint64_t offset,
                  uint32_t granule);
+
+/* The same for each component that is used, in each lane. `start` is where the place's bytes are. */
+void check_races_of_loads(checker *c, const ir_inst *in, const interp_loads *all, uint32_t place, const uint8_t *start,
+                          uint32_t granule);
 void explain_conflict(const checker *c, rf_finding *finding, const spot_name *name, const conflict *found);
 
 /* Of a conflict that has been counted. `read` is NULL unless one of the two only reads. `granule` is a hash of where.
@@ -284,6 +307,7 @@ void doubts_before(checker *c, const ir_inst *in);
 void doubts_after(checker *c, const ir_inst *in);
 void doubts_store(checker *c, const ir_inst *in, const interp_access *access); /* to a resource, and in bounds */
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access);
+bool doubts_in_loads(const checker *c, const interp_loads *all); /* from an object that has byte_doubts */
 bool is_doubted(const checker *c, rf_val value, unsigned lane);
 
 /* They make undefined, in a lane: a value; the running instruction's results; and what an access of it reads. */
@@ -337,6 +361,29 @@ typedef struct difference {
 /* `first` holds the results of the dispatch's own run, and the memory those of another. */
 difference compare_wave_sizes(const observed_memory *memory, const uint8_t *first, rf_type summed, bool any_order);
 difference compare_precisions(const observed_memory *memory, const uint8_t *first, const memory_effects *effects);
+
+/* ---- Scouts ---- */
+
+/* A way in which a GPU may run the dispatch. */
+typedef struct variant {
+    uint32_t wave_size;
+    bool at_16_bits;
+} variant;
+
+/* What a scout has brought back from a run that has found nothing new. */
+typedef struct scouted {
+    bool is_quiet;                   /* otherwise the rest is void, and the variant must run in its turn */
+    const observed_memory *memories; /* those that are written have its results */
+    const memory_effects *effects;
+    atomic_history atomics[64];
+} scouted;
+
+/* Tries the variants side by side, each from `effects->before`, which must be complete. `first` is the dispatch's own
+ * run. Gives a report for each, which lasts as long as the job. */
+const scouted *scouts_send(rf_job *job, const checker *first, const variant *variants, uint32_t count);
+
+void scout_note_progress(struct scout *s, uint64_t groups_done);
+_Noreturn void scout_give_up(const checker *c);
 
 /* ---- Reports ---- */
 

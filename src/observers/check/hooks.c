@@ -3,7 +3,6 @@
 #include "observers/check/checker.h"
 
 #include "base/number.h"
-#include "observers/check/accept/accept.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -21,10 +20,10 @@ static void start_run(void *context, const machine *m)
 {
     checker *c = context;
     c->m = m;
-    lend_unwinding(&c->log->job, m->job);
+    if (!c->scout)
+        lend_unwinding(&c->log->job, m->job);
     if (c->trial)
         lend_unwinding(&c->trial->job, m->job);
-    comments_find(c->log, m->job, m->module);
     c->follows_integers = c->survey->has_min_integers && !c->log->desc.one_precision;
     add_rows(c);
     c->waves = RF_NEW(m->job, wave_facts, m->wave_count);
@@ -77,6 +76,8 @@ static void check_group_end(void *context, const machine *m)
     checker *c = context;
     for (int i = 0; i < ORDERS; i++)
         order_end_group(m, c->orders[i]);
+    c->steps += interp_group_steps(m);
+    c->footprint = m->job->allocated;
     if (c->survey->uses_atomic_results && c->survey->first_observer)
         close_atomic_histories(c);
 }
@@ -218,6 +219,8 @@ static void check_handle(checker *c, const ir_inst *in, rf_val handle, uint64_t 
     const machine *m = c->m;
     const uint64_t *row = interp_row(m, handle);
     const ir_inst *maker = interp_inst(m, handle);
+    if (*verified && row[m->active_lanes[0]] == *verified && interp_is_uniform(m, row))
+        return;
     bool promised = maker->op == RF_OP_handle && !(IR_ATTR(maker, access) & RF_ACCESS_NONUNIFORM);
     FOR_LANES (m, lane) {
         if (promised && row[lane] != row[m->active_lanes[0]])
@@ -311,11 +314,17 @@ static uint32_t declared_bytes(const rf_binding_info *binding)
     return binding->kind == RF_KIND_CONSTANT_BUFFER ? binding->stride : 0;
 }
 
-static void check_before(void *context, const machine *m, const ir_inst *in)
+/* Most instructions are these. They can neither make a finding nor pass on a doubt. */
+static bool is_harmless(const checker *c, const ir_inst *in)
 {
-    checker *c = context;
+    return ir_is_alu(in->op) && !c->doubts.count && !c->follows_integers && !c->log->desc.non_finite;
+}
+
+static __attribute__((noinline)) void examine_before(checker *c, const machine *m, const ir_inst *in)
+{
     if (c->follows_integers)
         integers_before(c, in);
+    c->stores_doubts = false;
     if (c->doubts.count)
         doubts_before(c, in);
     if (ir_is_branch(in) && c->survey->takes_derivatives)
@@ -332,6 +341,8 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
         check_unknown_id(c, in);
     } else if (in->n_src && in->op != RF_OP_handle_to_bits) {
         check_handles(c, in);
+        if (ir_is(in, IR_ACCESS))
+            c->operands = interp_operands(m, in);
         if (ir_is(in, IR_QUERY))
             check_query(c, in);
         else if (in->op == RF_OP_buf_load)
@@ -339,9 +350,8 @@ static void check_before(void *context, const machine *m, const ir_inst *in)
     }
 }
 
-static void check_after(void *context, const machine *m, const ir_inst *in)
+static __attribute__((noinline)) void examine_after(checker *c, const machine *m, const ir_inst *in)
 {
-    checker *c = context;
     if (c->doubts.count || !ir_is_alu(in->op))
         doubts_after(c, in);
     if (in->op == RF_OP_trace_ray || in->op == RF_OP_hit_trace)
@@ -352,6 +362,18 @@ static void check_after(void *context, const machine *m, const ir_inst *in)
         note_atomic(c);
     if (c->log->desc.non_finite && !c->judges && !c->log->seen_non_finite && ir_is_float((rf_type)in->type))
         check_finite(c, in);
+}
+
+static void check_before(void *context, const machine *m, const ir_inst *in)
+{
+    if (!is_harmless(context, in))
+        examine_before(context, m, in);
+}
+
+static void check_after(void *context, const machine *m, const ir_inst *in)
+{
+    if (!is_harmless(context, in))
+        examine_after(context, m, in);
 }
 
 static void enter_frame(void *context, const machine *m, const interp_frame *callee)
@@ -380,8 +402,11 @@ static bool has_judged(void *context, const machine *m)
 
 static void tell_progress(void *context, const machine *m)
 {
-    const rf_checker_desc *desc = &((const checker *)context)->log->desc;
-    if (desc->progress)
+    const checker *c = context;
+    const rf_checker_desc *desc = &c->log->desc;
+    if (c->scout)
+        scout_note_progress(c->scout, m->group_index);
+    else if (desc->progress)
         desc->progress(desc->context, m->width, m->group_index, RF_MAX(m->launch->stage->groups, m->group_index + 1));
 }
 
@@ -396,6 +421,7 @@ interp_observer checker_hooks(checker *c)
         .before = check_before,
         .after = check_after,
         .access = check_access,
+        .loads = check_loads,
         .texel = c->survey->writes_textures ? check_texel : NULL,
         .barrier = check_barrier,
         .iteration = check_iteration,

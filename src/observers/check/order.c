@@ -34,8 +34,7 @@ typedef struct node {
 } node;
 
 struct order {
-    bool lasting; /* device memory outlives its group */
-    uint32_t barrier_time;
+    order_head head;
     uint32_t *known, *fenced; /* by wave; node 0 is no knowledge */
     RF_ARRAY(node) nodes;
     uint32_t first_node, latest_fact; /* of the running group */
@@ -48,7 +47,7 @@ struct order {
 order *order_create(const machine *m, int which)
 {
     order *o = RF_NEW(m->job, order, 1);
-    o->lasting = which == DEVICE_ORDER;
+    o->head.lasting = which == DEVICE_ORDER;
     o->known = RF_NEW(m->job, uint32_t, m->wave_count);
     o->fenced = RF_NEW(m->job, uint32_t, m->wave_count);
     o->first_node = 1 + RF_PUSH(m->job, &o->nodes, (node){0});
@@ -75,7 +74,7 @@ static uint32_t add_fact(const checker *c, order *o, uint32_t known, node fact)
 /* Starts again from a barrier that orders all that came before. */
 static void forget(const checker *c, order *o)
 {
-    o->barrier_time = c->clock;
+    o->head.barrier_time = c->clock;
     o->nodes.count = o->first_node;
     o->latest_fact = o->scans[LEARNED].root = o->scans[FENCED].root = 0;
     memset(o->fenced, 0, c->m->wave_count * sizeof *o->fenced);
@@ -101,8 +100,9 @@ void order_fence(const checker *c, order *o, bool device_wide)
 {
     const machine *m = c->m;
     uint32_t *known = &o->known[m->wave->index];
-    if (device_wide && o->lasting)
-        *known = add_fact(c, o, *known, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+    if (device_wide && o->head.lasting)
+        *known =
+            add_fact(c, o, *known, (node){.until = o->head.barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
     *known =
         add_fact(c, o, *known, (node){.until = c->clock, .wave = (uint16_t)m->wave->index, device_wide, m->active});
     o->fenced[m->wave->index] = *known;
@@ -118,15 +118,15 @@ static uint32_t join_waves(const checker *c, order *o, const uint32_t *roots)
 
 void order_barrier(const checker *c, order *o, bool fence, bool device_wide)
 {
-    if (fence && !o->lasting) {
+    if (fence && !o->head.lasting) {
         forget(c, o);
         return;
     }
     uint32_t all = join_waves(c, o, o->known);
     if (fence)
-        o->barrier_time = c->clock;
+        o->head.barrier_time = c->clock;
     if (fence && device_wide)
-        all = add_fact(c, o, all, (node){.until = o->barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
+        all = add_fact(c, o, all, (node){.until = o->head.barrier_time, .wave = WHOLE_GROUP, .device_wide = true});
     const uint32_t fenced = fence ? all : join_waves(c, o, o->fenced);
     for (uint32_t i = 0; i < c->m->wave_count; i++) {
         o->known[i] = all;
@@ -136,7 +136,7 @@ void order_barrier(const checker *c, order *o, bool fence, bool device_wide)
 
 static rf_map *words_for(order *o, const interp_access *access)
 {
-    return o->lasting && !access->object ? &o->far : &o->near;
+    return o->head.lasting && !access->object ? &o->far : &o->near;
 }
 
 void order_release(const checker *c, order *o, const interp_access *access)
@@ -160,11 +160,6 @@ void order_acquire(const checker *c, order *o, const interp_access *access)
 static bool in_this_group(const checker *c, uint32_t thread)
 {
     return thread >= c->first_thread;
-}
-
-bool order_by_barrier(const checker *c, const order *o, moment earlier)
-{
-    return earlier.time < o->barrier_time && (!o->lasting || in_this_group(c, earlier.thread));
 }
 
 static void mark_back_to(order *o, level which, uint32_t root, uint32_t time)

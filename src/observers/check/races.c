@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { PAGE = 64, RECORDS = 3 };
+enum { PAGE = 64, RECORDS = 3, PAGES_SEEN = 256 };
 
 /* Of one order. It bounds the memory of a dispatch in which every thread reads all that is writable. */
 enum { MOST_IN_CROWDS = 1 << 20 };
@@ -25,18 +25,37 @@ typedef enum use {
 
 typedef struct record {
     moment when;
-    uint32_t site : 27, use : 3, coherent : 1;
-    uint32_t changed : 1; /* it is a write of another value than was there */
+    uint32_t site;
+    use use;
+    bool coherent;
+    bool changed; /* it is a write of another value than was there */
 } record;
 
+/* A record in twelve bytes. With bit-fields the compiler writes a byte and then reads the word, which stalls. */
+typedef struct kept_record {
+    moment when;
+    uint32_t bits;
+} kept_record;
+
+static kept_record pack(record r)
+{
+    return (kept_record){r.when, r.site << 5 | (uint32_t)r.changed << 4 | (uint32_t)r.coherent << 3 | r.use};
+}
+
+static record unpack(const kept_record *kept)
+{
+    const uint32_t bits = kept->bits;
+    return (record){{kept->when.thread, kept->when.time}, bits >> 5, (use)(bits & 7), bits >> 3 & 1, bits >> 4 & 1};
+}
+
 typedef struct page {
-    record *records[RECORDS];
+    kept_record *records[RECORDS];
     uint64_t *crowds; /* the number of each granule's latest member */
 } page;
 
 /* The same access by consecutive threads. */
 typedef struct member {
-    record first;
+    kept_record first;
     uint32_t threads;
     uint32_t earlier; /* 1 + a position, or 0 */
 } member;
@@ -50,13 +69,19 @@ typedef struct crowd {
 typedef struct shadow {
     rf_map index; /* a page's number to 1 + its position */
     RF_ARRAY(page *) pages;
-    uint64_t last_number;
-    page *last_page;
 } shadow;
+
+/* A cache in front of the shadows' maps. */
+typedef struct page_seen {
+    uint64_t number;
+    uint32_t place;
+    page *page;
+} page_seen;
 
 void races_start(checker *c)
 {
     c->shadows = RF_NEW(c->m->job, shadow, c->dispatch->memory_count + c->m->object_count);
+    c->pages_seen = RF_NEW(c->m->job, page_seen, PAGES_SEEN);
     c->crowds = RF_NEW(c->m->job, crowd, ORDERS);
 }
 
@@ -67,15 +92,23 @@ void races_forget_shared(const checker *c)
     all->members.count = 0;
 }
 
-static page *page_of(const machine *m, shadow *s, uint64_t number)
+static __attribute__((noinline)) page *find_page(const checker *c, uint32_t place, uint64_t number)
 {
-    if (s->last_page && s->last_number == number)
-        return s->last_page;
-    uint32_t *position = rf_map_slot(m->job, &s->index, number);
+    rf_job *job = c->m->job;
+    shadow *s = &c->shadows[place];
+    uint32_t *position = rf_map_slot(job, &s->index, number);
     if (!*position)
-        *position = 1 + RF_PUSH(m->job, &s->pages, RF_NEW(m->job, page, 1));
-    s->last_number = number;
-    return s->last_page = s->pages.at[*position - 1];
+        *position = 1 + RF_PUSH(job, &s->pages, RF_NEW(job, page, 1));
+    return s->pages.at[*position - 1];
+}
+
+static page *page_of(const checker *c, uint32_t place, uint64_t number)
+{
+    enum { APART = 67 }; /* so that the first pages of several places do not meet */
+    page_seen *seen = &c->pages_seen[(number + (uint64_t)place * APART) % PAGES_SEEN];
+    if (!seen->page || seen->number != number || seen->place != place)
+        *seen = (page_seen){number, place, find_page(c, place, number)};
+    return seen->page;
 }
 
 /* One access to one granule. */
@@ -95,7 +128,7 @@ typedef struct visit {
 
 static record recall(const visit *v, int which)
 {
-    return v->page->records[which] ? v->page->records[which][v->at] : (record){0};
+    return v->page->records[which] ? unpack(&v->page->records[which][v->at]) : (record){0};
 }
 
 static inline void remember(const visit *v, int which, record r)
@@ -103,14 +136,19 @@ static inline void remember(const visit *v, int which, record r)
     if (!v->page->records[which] && r.use == UNUSED)
         return;
     if (!v->page->records[which])
-        v->page->records[which] = RF_NEW(v->c->m->job, record, PAGE);
-    v->page->records[which][v->at] = r;
+        v->page->records[which] = RF_NEW(v->c->m->job, kept_record, PAGE);
+    v->page->records[which][v->at] = pack(r);
 }
 
 static uint32_t latest_member(const visit *v)
 {
     const uint64_t number = v->page->crowds ? v->page->crowds[v->at] : 0;
     return number > v->crowd->forgotten ? (uint32_t)(number - v->crowd->forgotten) : 0;
+}
+
+static record access_of_member(const visit *v, uint32_t number)
+{
+    return unpack(&v->crowd->members.at[number - 1].first);
 }
 
 static bool is_same_access(record a, record b)
@@ -123,7 +161,7 @@ static void join_crowd(const visit *v, record r)
     rf_job *job = v->c->m->job;
     const uint32_t latest = latest_member(v);
     member *last = latest ? &v->crowd->members.at[latest - 1] : NULL;
-    if (last && is_same_access(last->first, r) && r.when.thread - last->first.when.thread <= last->threads) {
+    if (last && is_same_access(unpack(&last->first), r) && r.when.thread - last->first.when.thread <= last->threads) {
         last->threads += r.when.thread - last->first.when.thread == last->threads;
         return;
     }
@@ -131,7 +169,7 @@ static void join_crowd(const visit *v, record r)
         return;
     if (!v->page->crowds)
         v->page->crowds = RF_NEW(job, uint64_t, PAGE);
-    v->page->crowds[v->at] = v->crowd->forgotten + 1 + RF_PUSH(job, &v->crowd->members, (member){r, 1, latest});
+    v->page->crowds[v->at] = v->crowd->forgotten + 1 + RF_PUSH(job, &v->crowd->members, (member){pack(r), 1, latest});
 }
 
 static uint64_t hash_granule(const visit *v)
@@ -238,8 +276,11 @@ void explain_conflict(const checker *c, rf_finding *finding, const spot_name *na
                 name->resource, name->element, who);
 }
 
-static rf_finding *report_conflict(const visit *v, rf_finding_kind kind, record earlier, const char *advice)
+/* This and the next take a copy of the visit, so that the original can stay in registers. */
+static __attribute__((noinline)) rf_finding *report_conflict(const visit copy, rf_finding_kind kind, record earlier,
+                                                             const char *advice)
 {
+    const visit *v = &copy;
     checker *c = v->c;
     const conflict found = {
         .side = party_of(v, v->now),
@@ -263,9 +304,10 @@ static rf_finding *report_conflict(const visit *v, rf_finding_kind kind, record 
     return &entry->finding;
 }
 
-static __attribute__((noinline)) void report_race(const visit *v, record earlier)
+static __attribute__((noinline)) void report_race(const visit copy, record earlier)
 {
-    rf_finding *finding = report_conflict(v, RF_FINDING_DATA_RACE, earlier, race_advice(v, earlier));
+    const visit *v = &copy;
+    rf_finding *finding = report_conflict(*v, RF_FINDING_DATA_RACE, earlier, race_advice(v, earlier));
     finding->values_differ |= is_read(v->now) ? earlier.changed : v->now.changed || is_atomic(earlier);
 }
 
@@ -277,33 +319,33 @@ static void check_handover(const visit *v, record write)
         return;
     const bool across_groups = !v->access->object && write.when.thread < c->first_thread;
     if (across_groups && write.use == WRITE && !(write.coherent && v->now.coherent))
-        report_conflict(v, RF_FINDING_NOT_COHERENT, write, "Declare the resource globallycoherent.");
+        report_conflict(*v, RF_FINDING_NOT_COHERENT, write, "Declare the resource globallycoherent.");
     else if (!v->access->written && !has_returned(c, write) && !order_is_fenced(c, v->order, write.when))
         report_conflict(
-            v, RF_FINDING_MISSING_FENCE, write,
+            *v, RF_FINDING_MISSING_FENCE, write,
             v->access->object
                 ? "An atomic is no fence, so the read may be made early. Put GroupMemoryBarrier() before it."
                 : "An atomic is no fence, so the read may be made early. Put DeviceMemoryBarrier() before it.");
 }
 
-static void check_aside(const visit *v, record other)
+static inline void check_aside(const visit *v, record other)
 {
     const bool harmless = other.use == REPEAT && (is_read(v->now) || v->same_bytes);
     if (!harmless && conflicts(other, v->now) && !precedes(v, other) && !in_raster_order(v, other))
-        report_race(v, other);
+        report_race(*v, other);
 }
 
 /* A crowd is checked once, against the first access that could conflict with it, so that the time stays linear. */
 static void check_crowd(const visit *v)
 {
     uint32_t at = latest_member(v);
-    if (!at || (v->now.use != WRITE && !conflicts(v->crowd->members.at[at - 1].first, v->now)))
+    if (!at || (v->now.use != WRITE && !conflicts(access_of_member(v, at), v->now)))
         return;
     v->page->crowds[v->at] = 0;
     for (; at; at = v->crowd->members.at[at - 1].earlier) {
-        member m = v->crowd->members.at[at - 1];
-        for (; m.threads; m.threads--, m.first.when.thread++)
-            check_aside(v, m.first);
+        record other = access_of_member(v, at);
+        for (uint32_t i = 0; i < v->crowd->members.at[at - 1].threads; i++, other.when.thread++)
+            check_aside(v, other);
     }
 }
 
@@ -325,7 +367,7 @@ static void find_races(visit *v)
             *rf_map_slot(v->c->m->job, repeats, repeat_key(v)) = 1 + write.when.time;
             return;
         } else if (!is_read(v->now) || rf_map_get(repeats, repeat_key(v)) != 1 + write.when.time) {
-            report_race(v, write);
+            report_race(*v, write);
         }
     }
     for (int i = 1; i < RECORDS; i++)
@@ -369,7 +411,7 @@ static void record_visit(const visit *v)
     for (int i = 1; i < RECORDS; i++)
         if ((v->now.use == WRITE && !v->same_bytes) || (v->now.use == FETCH && is_atomic(recall(v, i))))
             remember(v, i, (record){0});
-    if (v->now.use == FETCH && latest_member(v) && is_atomic(v->crowd->members.at[latest_member(v) - 1].first))
+    if (v->now.use == FETCH && latest_member(v) && is_atomic(access_of_member(v, latest_member(v))))
         v->page->crowds[v->at] = 0;
     if (is_atomic(v->now) && (write.use == WRITE ||
                               (v->now.use == UPDATE && write.use != UNUSED && write.when.thread != v->now.when.thread)))
@@ -379,14 +421,27 @@ static void record_visit(const visit *v)
     remember(v, 0, now);
 }
 
-static use use_of(const checker *c, const ir_inst *in, const interp_access *access, bool coherent)
+static bool stores_change(const interp_access *access, uint32_t from, uint32_t size)
+{
+    const uint8_t *written = (const uint8_t *)access->written + from;
+    if (size <= sizeof(uint64_t))
+        return interp_read_bytes(written, size) != interp_read_bytes(access->address + from, size);
+    return memcmp(written, access->address + from, size) != 0;
+}
+
+static use use_of_load(const checker *c, bool coherent)
 {
     const site_facts *facts = &c->survey->sites[current_site(c->m)];
+    return coherent && facts->steers ? POLL : coherent || facts->peeks ? PEEK : READ;
+}
+
+static use use_of(const checker *c, const ir_inst *in, const interp_access *access, bool coherent)
+{
     if (!access->written)
-        return coherent && facts->steers ? POLL : coherent || facts->peeks ? PEEK : READ;
+        return use_of_load(c, coherent);
     if (in->type == RF_VOID)
         return ir_is(in, IR_READS) ? UPDATE : WRITE;
-    return !memcmp(access->written, access->address, access->size) ? POLL : result_is_used(c->m, 0) ? FETCH : UPDATE;
+    return !stores_change(access, 0, access->size) ? POLL : result_is_used(c->m, 0) ? FETCH : UPDATE;
 }
 
 static void synchronise(const checker *c, const interp_access *access, record now)
@@ -407,8 +462,8 @@ static bool is_undefined(const checker *c, const interp_access *access, uint64_t
     return access->object && c->byte_doubts.at[access->object->number][offset];
 }
 
-void check_races(checker *c, const ir_inst *in, const interp_access *access, uint32_t place, uint64_t offset,
-                 uint32_t granule)
+__attribute__((flatten)) void check_races(checker *c, const ir_inst *in, const interp_access *access, uint32_t place,
+                                          uint64_t offset, uint32_t granule)
 {
     const int which = access->object ? SHARED_ORDER : DEVICE_ORDER;
     visit v = {c, in, access, c->orders[which], &c->crowds[which], .place = place, .index = offset / granule};
@@ -419,22 +474,68 @@ void check_races(checker *c, const ir_inst *in, const interp_access *access, uin
     }
     bool atomic = access->written && ir_is(in, IR_READS);
     bool coherent = atomic || (!access->object && IR_ATTR(in, access) & RF_ACCESS_COHERENT);
-    const record now = {{thread_of(c, access->lane), c->clock},
-                        current_site(c->m) & 0x7ffffff,
-                        use_of(c, in, access, coherent) & 7,
-                        coherent};
+    const record now = {
+        {thread_of(c, access->lane), c->clock}, current_site(c->m), use_of(c, in, access, coherent), coherent};
     if (coherent)
         synchronise(c, access, now);
     for (uint32_t done = 0; done < access->size; done += granule, v.index++) {
-        v.page = page_of(c->m, &c->shadows[place], v.index / PAGE);
+        v.page = page_of(c, place, v.index / PAGE);
         v.at = v.index % PAGE;
         v.now = now;
         if (access->written) {
-            v.same_bytes = !memcmp((const uint8_t *)access->written + done, access->address + done,
-                                   RF_MIN(granule, access->size - done));
+            v.same_bytes = !stores_change(access, done, RF_MIN(granule, access->size - done));
             v.now.changed = !v.same_bytes || is_undefined(c, access, offset + done);
         }
         find_races(&v);
         record_visit(&v);
+    }
+}
+
+/* The usual read meets only other reads, and a write that is its own or lies before a barrier. Then find_races has
+ * nothing to do. */
+static bool is_quiet_read(const visit *v)
+{
+    const record write = recall(v, 0);
+    if (write.use != UNUSED && write.when.thread != v->now.when.thread && !order_by_barrier(v->c, v->order, write.when))
+        return false;
+    const uint32_t latest = latest_member(v);
+    return recall(v, 1).use <= POLL && recall(v, 2).use <= POLL && (!latest || is_read(access_of_member(v, latest)));
+}
+
+static __attribute__((noinline)) void check_one_load(checker *c, const ir_inst *in, const interp_loads *all,
+                                                     unsigned position, unsigned component, uint32_t place,
+                                                     const uint8_t *start, uint32_t granule)
+{
+    const interp_access access = interp_one_load(c->m, all, position, component);
+    check_races(c, in, &access, place, (uint64_t)(access.address - start), granule);
+}
+
+__attribute__((flatten)) void check_races_of_loads(checker *c, const ir_inst *in, const interp_loads *all,
+                                                   uint32_t place, const uint8_t *start, uint32_t granule)
+{
+    const machine *m = c->m;
+    const int which = all->object ? SHARED_ORDER : DEVICE_ORDER;
+    const bool coherent = !all->object && IR_ATTR(in, access) & RF_ACCESS_COHERENT;
+    const bool is_usual = !c->judges && !coherent && granule == all->size && !(granule & (granule - 1));
+    const unsigned shift = (unsigned)__builtin_ctz(granule);
+    const uint32_t first_thread = thread_of(c, 0);
+    const interp_access kind = {.object = all->object, .view = all->view};
+    visit v = {c, in, &kind, c->orders[which], &c->crowds[which]};
+    v.now = (record){{0, c->clock}, current_site(m), use_of_load(c, false)};
+    for (uint32_t k = 0; k < all->count; k++) {
+        if (!ir_is(in, IR_TEXTURE) && !result_is_used(m, k))
+            continue;
+        FOR_EACH_LANE (m, i, lane) {
+            if (is_usual) {
+                const uint64_t index = ((uint64_t)(interp_address(all, i) - start) >> shift) + k;
+                v.page = page_of(c, place, index / PAGE);
+                v.at = index % PAGE;
+                v.now.when.thread = first_thread + lane;
+            }
+            if (is_usual && is_quiet_read(&v))
+                keep_aside(&v, v.now);
+            else
+                check_one_load(c, in, all, i, k, place, start, granule);
+        }
     }
 }

@@ -44,10 +44,12 @@ void describe_parties(checker *c, rf_finding *finding, party side, party other)
 }
 
 /* A thread counts once for an instruction, however many components that has. */
-static void count(const machine *m, check_entry *entry, uint32_t thread)
+static void count(const checker *c, check_entry *entry, uint32_t thread)
 {
+    const machine *m = c->m;
     unsigned lane = thread % m->group_threads % m->width;
     uint64_t step = rf_hash_step(rf_hash_step(0, thread - lane), m->wave ? m->wave->steps : 0);
+    step = rf_hash_step(step, c->log->sweep_stage); /* so that it does not matter whether a scout has made a run */
     if (entry->counted_step != step)
         entry->counted_lanes = 0;
     entry->finding.count += entry->finding.wave_size == m->width && !has_lane(entry->counted_lanes, lane);
@@ -65,14 +67,41 @@ static uint32_t add_entry(checker *c, rf_finding_kind kind, bool is_error, party
     return RF_PUSH(&log->job, &log->entries, entry);
 }
 
+static uint64_t sort_of(rf_finding_kind kind, bool is_error)
+{
+    return 2 * (uint64_t)kind + is_error;
+}
+
+/* Where the run keeps 1 + the position of the entry, or 0. */
+static uint32_t *recall_entry(checker *c, uint64_t sort, party side, party other)
+{
+    return rf_map_slot(c->m->job, &c->entries, sort << 56 | (uint64_t)side.site << 28 | other.site);
+}
+
+static uint64_t key_of_entry(const machine *m, uint64_t sort, party side, party other)
+{
+    return rf_hash_step(hash_place(m, side.site) + hash_place(m, other.site), sort);
+}
+
+/* Whether counting it would change nothing, as it has been told at another wave size. */
+static bool is_old_news(checker *c, uint64_t sort, party side, party other)
+{
+    uint32_t *known = recall_entry(c, sort, side, other);
+    if (!*known)
+        *known = rf_map_get(&c->log->by_place, key_of_entry(c->m, sort, side, other));
+    const check_entry *entry = *known ? c->log->entries.at[*known - 1] : NULL;
+    return entry && entry->record && !entry->withdrawn && entry->finding.wave_size != c->m->width;
+}
+
 check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new)
 {
     const machine *m = c->m;
     rf_checker *log = c->log;
-    uint64_t sort = 2 * (uint64_t)kind + is_error;
-    uint32_t *known = rf_map_slot(m->job, &c->entries, sort << 56 | (uint64_t)side.site << 28 | other.site);
+    if (c->scout)
+        scout_give_up(c);
+    uint32_t *known = recall_entry(c, sort_of(kind, is_error), side, other);
     if (!*known) {
-        uint64_t key = rf_hash_step(hash_place(m, side.site) + hash_place(m, other.site), sort);
+        const uint64_t key = key_of_entry(m, sort_of(kind, is_error), side, other);
         uint32_t *position = rf_map_slot(&log->job, &log->by_place, key);
         if (!*position)
             *position = 1 + add_entry(c, kind, is_error, side, other);
@@ -86,13 +115,13 @@ check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, part
         entry->finding.count = 0;
         entry->counted_lanes = 0;
     }
-    count(m, entry, side.thread);
+    count(c, entry, side.thread);
     return entry;
 }
 
 rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other)
 {
-    if (c->watches || c->judges)
+    if (c->watches || c->judges || (c->scout && is_old_news(c, sort_of(kind, is_error), side, other)))
         return NULL;
     bool is_new;
     check_entry *entry = count_finding(c, kind, is_error, side, other, &is_new);

@@ -268,6 +268,8 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);
             note_precision(&s, code, i);
+            const unsigned op = code->fn->insts[i].op;
+            s.sees_addresses |= op == RF_OP_handle_to_bits || op == RF_OP_argument_block;
             s.uses_atomic_results |= s.sites[code->first_site + i].atomics != 0;
         }
     }

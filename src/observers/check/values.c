@@ -123,6 +123,10 @@ static void check_ray_sinks(checker *c, const ir_inst *in)
 void doubts_before(checker *c, const ir_inst *in)
 {
     const machine *m = c->m;
+    if (ir_is_alu(in->op)) {
+        c->doubted_lanes.at[row_of(c, m->frame->pc)] = 0;
+        return;
+    }
     if (ir_is_branch(in))
         check_sink(c, in->src[0], "branch", "a branch");
     if (ir_ops[in->op].flags & IR_FLOW || in->op == RF_OP_call)
@@ -133,12 +137,14 @@ void doubts_before(checker *c, const ir_inst *in)
         check_sink(c, in->src[k], "access", "an address");
     for (uint32_t k = 0; k < m->frame->code->steps[m->frame->pc].results; k++)
         c->doubted_lanes.at[row_of(c, m->frame->pc + k)] = 0;
+    for (uint32_t k = addressing; ir_is(in, IR_ACCESS) && k < in->n_src; k++)
+        c->stores_doubts |= doubted_lanes(c, in->src[k]) != 0;
 }
 
 /* A typed store ignores the channels that the shader or the format lacks, and a compiler may leave those undefined. */
 void doubts_store(checker *c, const ir_inst *in, const interp_access *access)
 {
-    const ir_access given = interp_operands(c->m, in);
+    const ir_access given = c->operands;
     const lane_mask lane = lane_bit(access->lane);
     const uint32_t channels = in->op == RF_OP_tex_store ? interp_binding(c->m, given.base)->channels : 1;
     for (uint32_t k = 0; k < (channels ? channels : given.count); k++)
@@ -319,15 +325,31 @@ static doubt load_doubt(checker *c, const ir_inst *in, const interp_access *acce
     return found;
 }
 
+bool doubts_in_loads(const checker *c, const interp_loads *all)
+{
+    const doubt *bytes = c->byte_doubts.at[all->object->number];
+    const uint32_t size = all->size * all->count;
+    uint64_t found = 0;
+    for (unsigned i = 0; i < interp_address_count(c->m, all); i++) {
+        const doubt *first = bytes + (all->addresses[i] - all->object->bytes);
+        uint32_t done = 0;
+        for (; done + 4 <= size; done += 4)
+            found |= interp_read_bytes((const uint8_t *)(first + done), 4 * sizeof *first);
+        for (; done < size; done++)
+            found |= first[done];
+    }
+    return found;
+}
+
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access)
 {
     doubt *bytes = c->byte_doubts.at[access->object->number] + (access->address - access->object->bytes);
     const doubt old = in->op == RF_OP_store ? 0 : load_doubt(c, in, access, bytes);
     if (!access->written)
         return;
-    doubt now = c->doubts.count ? doubt_of(c, in->src[2 + access->component], access->lane) : 0;
+    doubt now = c->stores_doubts ? doubt_of(c, in->src[2 + access->component], access->lane) : 0;
     if (in->op != RF_OP_store && c->doubts.count) {
-        now = doubt_union(c, now, doubt_of(c, interp_operands(c->m, in).expected, access->lane));
+        now = doubt_union(c, now, doubt_of(c, c->operands.expected, access->lane));
         now = doubt_union(c, now, IR_ATTR(in, atomic) == RF_ATOMIC_EXCHANGE ? 0 : old);
     }
     for (uint32_t i = 0; i < access->size; i++)

@@ -131,12 +131,20 @@ static void on_rehearsed_note(void *context, const machine *m, const ir_inst *in
         run->has_sighted = debug_may_break(run, living_activation(run, m->frame));
 }
 
-/* The loop may be endless. */
+static void on_rehearsed_access(void *context, const machine *m, const ir_inst *in, const interp_access *access)
+{
+    debug_run *run = context;
+    if (in->op == RF_OP_buf_atomic && access->lane == m->active_lanes[0] && !run->debugger->skips_assertions)
+        run->has_sighted |= is_failed_assertion(m->module, m->frame->code->fn, in);
+}
+
+/* The loop may be endless. A rehearsal that has ended early counts as a sighting, so that it is not kept. */
 static bool ends_rehearsal(void *context, const machine *m)
 {
-    (void)m;
-    const debug_run *run = context;
-    return run->has_sighted || run->debugger->pauses || run->version != run->debugger->version;
+    enum { MOST_KEPT_BYTES = 32 << 20 };
+    debug_run *run = context;
+    run->has_sighted |= m->overwritten.count > MOST_KEPT_BYTES || run->debugger->pauses;
+    return run->has_sighted || run->version != run->debugger->version;
 }
 
 /* ---- Memory ---- */
@@ -270,6 +278,7 @@ static interp_observer hooks(debug_run *run)
         .group_start = start_watching,
         .progress = poll_caller,
         .note = on_rehearsed_note,
+        .access = run->has_assertions ? on_rehearsed_access : NULL,
         .iteration = ends_rehearsal,
         .call = on_call,
     };

@@ -3,8 +3,8 @@
  * A goal is a breakpoint or an assertion at one site. It is out of reach of some groups if their thread ids, taken as
  * intervals, make its condition or a branch on the way to it false. Such a group runs unwatched. If the shader reads
  * nothing that it can write, no group can tell when another runs, and it is put off until someone looks at its results.
- * Where ids do not decide, such a group is first rehearsed: run without its stores, only to try the breakpoints.
- */
+ * Where ids do not decide, a group is first rehearsed, only to try the breakpoints: without its stores if it can be put
+ * off, and else with stores that are taken back if it comes to a stop. */
 #include "observers/debug/value.h"
 
 #include <string.h>
@@ -261,10 +261,10 @@ static interp_attention put_off(debug_run *run, uint64_t group)
 static interp_attention rehearse(debug_run *run, uint64_t group)
 {
     const bool is_compute = run->dispatch->program->module->entries.at[0].info.stage == RF_STAGE_COMPUTE;
-    if (!is_compute || !run->is_independent || run->has_sighted || run->debugger->desc.stop_at_start)
+    if (!is_compute || run->has_sighted || run->debugger->desc.stop_at_start)
         return INTERP_WATCH;
     run->rehearsed = group + 1;
-    return INTERP_REHEARSE;
+    return run->is_independent ? INTERP_REHEARSE : INTERP_TRY;
 }
 
 interp_attention reach_judge(debug_run *run, uint64_t group)
@@ -275,8 +275,10 @@ interp_attention reach_judge(debug_run *run, uint64_t group)
         debug_arm(run);
     if (must_watch(run->debugger))
         return INTERP_WATCH;
+    if (run->rehearsed == group + 1 && run->has_sighted)
+        return INTERP_WATCH;
     if (run->rehearsed == group + 1)
-        return run->has_sighted ? INTERP_WATCH : put_off(run, group);
+        return run->is_independent ? put_off(run, group) : INTERP_KEEP;
     if (!run->is_grid)
         return may_stop(run, group, group) ? INTERP_WATCH : INTERP_IGNORE;
     while (group >= run->quiet_until) { /* it tries twice as many groups after each success */
@@ -306,8 +308,10 @@ void reach_survey(debug_run *run)
     run->stride = 1;
     run->is_independent = run->is_grid = !run->dispatch->draw;
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
-        for (uint32_t i = 0; i < fn->n_insts; i++)
+        for (uint32_t i = 0; i < fn->n_insts; i++) {
             run->is_independent &= !reads_writable(module, fn, &fn->insts[i]);
+            run->has_assertions |= is_failed_assertion(module, fn, &fn->insts[i]);
+        }
 }
 
 void reach_catch_up(rf_job *job, debug_run *run, const interp_observer *watcher)

@@ -156,7 +156,7 @@ typedef struct debug_run {
 
     /* reach.c */
     RF_ARRAY(struct goal) goals;
-    bool is_grid, is_independent, is_catching_up;
+    bool is_grid, is_independent, has_assertions, is_catching_up;
     uint64_t quiet_until, stride;
     RF_ARRAY(group_range) put_off;
     interp_observer rehearsal;

@@ -156,6 +156,21 @@ test("a breakpoint on data is met while other waves wait at a barrier, and in a 
   assert.deepEqual([await s.show("Out[64]"), await s.show("Out[130]")], [`${64 * 64 + 3}`, `${130 * 130}`]);
 });
 
+test("a group that reads what it writes is tried, and its stores are taken back before it is recorded", async (t) => {
+  const want = [640, ...range(640).map((id) => 7 + id + id * id)];
+  const file = compute(10, [["RWStructuredBuffer", 0, words("Out", [0, ...range(640).map(() => 7)])]]);
+  const s = await new Session(t).load(file, ["tally.dxil"]);
+  const shown = async (...expressions) => (await Promise.all(expressions.map((text) => s.show(text)))).map(Number);
+  await s.setExceptionBreakpointsRequest({ filters: ["assertions"] });
+  await s.breakAt("tally.hlsl", ["+= square", "square == 90000 || square == 408321"]);
+  await s.run();
+  assert.deepEqual(await shown("id", "Out[0]", "Out[301]", "Out[256]"), [300, 320, 307, want[256]]);
+  assert.equal((await s.go("continue")).reason, "exception");
+  assert.deepEqual(await shown("id", "Out[0]", "Out[301]"), [500, 512, want[301]]);
+  await s.go("continue");
+  assert.deepEqual(await shown("id", "Out[0]", "Out[501]", "Out[550]"), [639, 640, want[501], want[550]]);
+});
+
 test("the README's breakpoint", async (t) => {
   const folder = "../../../../examples/smooth";
   const program = require("node:path").join(__dirname, "shaders", folder, "smooth.yaml");

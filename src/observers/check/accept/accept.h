@@ -56,7 +56,7 @@ const char *base_name(const char *path);
 
 /* ---- The three ---- */
 
-void comments_find(rf_checker *log, rf_job *scratch, const ir_module *module);
+void comments_find(rf_checker *log, rf_job *scratch, const observed_dispatch *dispatch);
 void suppressions_read(rf_checker *log, const rf_checker_file *file);
 bool suppression_matches(const suppression *s, const rf_finding *finding);
 bool is_suppressed(const rf_checker *log, const rf_finding *finding);

@@ -132,8 +132,11 @@ static void note_comment(search *s, uint32_t file, uint32_t number, const char *
     }
 }
 
-void comments_find(rf_checker *log, rf_job *scratch, const ir_module *module)
+void comments_find(rf_checker *log, rf_job *scratch, const observed_dispatch *dispatch)
 {
+    if (rf_map_get(&log->searched, dispatch->number))
+        return;
+    const ir_module *module = dispatch->program->module;
     search s = {log, scratch, module};
     for (uint32_t file = 0; file < module->files.count; file++) {
         const char *line = module->files.at[file].text;
@@ -145,4 +148,5 @@ void comments_find(rf_checker *log, rf_job *scratch, const ir_module *module)
                 note_comment(&s, file, number, line, mark);
         }
     }
+    *rf_map_slot(&log->job, &log->searched, dispatch->number) = true;
 }

@@ -23,7 +23,8 @@ static bool is_permutation(const uint8_t *x, const uint8_t *y, uint64_t size)
     uint64_t balance = 0;
     for (uint64_t at = 0; at < size; at += 4) {
         size_t bytes = (size_t)RF_MIN(size - at, 4);
-        balance += rf_hash_bytes(1, x + at, bytes) - rf_hash_bytes(1, y + at, bytes);
+        if (interp_read_bytes(x + at, (uint32_t)bytes) != interp_read_bytes(y + at, (uint32_t)bytes))
+            balance += rf_hash_bytes(1, x + at, bytes) - rf_hash_bytes(1, y + at, bytes);
     }
     return balance == 0;
 }

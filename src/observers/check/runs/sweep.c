@@ -1,15 +1,13 @@
 /* Checks a dispatch as it runs, and then runs it again from the same memory: at each other wave size, and with
  * min16float at 16 bits. Where the results differ, one more run finds the store that made the difference. After a run
- * with racing reads comes one that judges them; see trial.c. */
+ * with racing reads comes one that judges them; see trial.c. Scouts may have made some of the runs; see scouts.c. */
 #include "observers/check/checker.h"
+
+#include "observers/check/accept/accept.h"
 
 #include <string.h>
 
-/* A way in which a GPU may run the dispatch. */
-typedef struct variant {
-    uint32_t wave_size;
-    bool at_16_bits;
-} variant;
+enum { MOST_VARIANTS = 7 }; /* the wave sizes, and 16 bits */
 
 typedef struct sweep {
     checker first; /* of the dispatch's own run. It comes first, so that it leads `finish` here. */
@@ -213,11 +211,11 @@ static bool lacks_a_store(const sweep *s, const watch *watches)
 }
 
 /* The order of atomics explains a difference only if it has been another. */
-static uint64_t find_varied_atomics(const checker *first, const checker *second)
+static uint64_t find_varied_atomics(const checker *first, const atomic_history *second)
 {
     uint64_t varied = 0;
     for (size_t i = 0; i < RF_COUNT(first->atomics); i++)
-        varied |= (uint64_t)(first->atomics[i].all != second->atomics[i].all) << i;
+        varied |= (uint64_t)(first->atomics[i].all != second[i].all) << i;
     return varied;
 }
 
@@ -249,6 +247,11 @@ static void compare_results(const sweep *s, variant how, uint64_t varied)
 
 /* ---- The sweep ---- */
 
+static bool compares_results(const sweep *s, variant how)
+{
+    return (how.at_16_bits || s->survey.first_observer) && !s->first.raced;
+}
+
 /* Returns whether the run came to an end. */
 static bool try_variant(sweep *s, variant how)
 {
@@ -256,10 +259,46 @@ static bool try_variant(sweep *s, variant how)
     rerun(s, how, &c);
     if (c.endless)
         return false;
-    if ((how.at_16_bits || s->survey.first_observer) && !s->first.raced)
-        compare_results(s, how, find_varied_atomics(&s->first, &c));
+    if (compares_results(s, how))
+        compare_results(s, how, find_varied_atomics(&s->first, c.atomics));
     judge(s, how);
     return true;
+}
+
+/* Goes on as if the variant had just run here. */
+static void adopt_variant(const sweep *s, variant how, const scouted *run)
+{
+    for (uint32_t i = 0; i < s->dispatch->memory_count; i++) {
+        if (!s->after[i])
+            continue;
+        memcpy(s->dispatch->memories[i].bytes, run->memories[i].bytes, (size_t)run->memories[i].size);
+        s->effects[i].atomics |= run->effects[i].atomics;
+        s->effects[i].floats |= run->effects[i].floats;
+        s->effects[i].format = run->effects[i].format;
+    }
+    if (compares_results(s, how))
+        compare_results(s, how, find_varied_atomics(&s->first, run->atomics));
+}
+
+static void try_variants(sweep *s)
+{
+    const rf_entry_info *entry = &s->dispatch->program->module->entries.at[0].info;
+    variant variants[MOST_VARIANTS];
+    uint32_t count = 0;
+    if (s->tries_16_bits)
+        variants[count++] = (variant){s->own.wave_size, .at_16_bits = true};
+    for (uint32_t size = ir_least_wave_size(entry); s->tries_sizes && size <= ir_most_wave_size(entry); size *= 2)
+        if (size != s->own.wave_size)
+            variants[count++] = (variant){size};
+    const scouted *runs = scouts_send(s->job, &s->first, variants, count);
+    for (uint32_t i = 0; i < count; i++) {
+        s->log->sweep_stage++;
+        if (runs[i].is_quiet)
+            adopt_variant(s, variants[i], &runs[i]);
+        else if (!try_variant(s, variants[i]) && !variants[i].at_16_bits)
+            break;
+    }
+    s->log->sweep_stage += count > 0;
 }
 
 static interp_observer begin(rf_job *job, void *log, const observed_dispatch *dispatch)
@@ -271,6 +310,8 @@ static interp_observer begin(rf_job *job, void *log, const observed_dispatch *di
     *s = (sweep){.job = job, .log = log, .dispatch = dispatch, .survey = survey_program(job, dispatch)};
     s->own.wave_size = dispatch->launch->wave_size;
     rf_defer(job, free_trial, &s->trial);
+    lend_unwinding(&s->log->job, job);
+    comments_find(s->log, job, dispatch);
     const rf_entry_info *entry = &dispatch->program->module->entries.at[0].info;
     const bool has_choice = ir_least_wave_size(entry) < ir_most_wave_size(entry);
     s->tries_sizes = has_choice && s->survey.wave_sensitive && !s->log->desc.one_wave_size;
@@ -284,8 +325,6 @@ static interp_observer begin(rf_job *job, void *log, const observed_dispatch *di
 static void finish(void *first)
 {
     sweep *s = first;
-    const rf_entry_info *entry = &s->dispatch->program->module->entries.at[0].info;
-    const uint32_t least = ir_least_wave_size(entry), most = ir_most_wave_size(entry);
     if (s->first.endless || s->dispatch->launch->arguments->fault)
         return;
     if (!s->tries_sizes && !s->tries_16_bits && !s->trial.undecided)
@@ -293,11 +332,7 @@ static void finish(void *first)
     keep_results(s);
     s->settled = RF_NEW(s->job, bool, s->dispatch->memory_count);
     s->first.raced |= judge(s, s->own);
-    if (s->tries_16_bits)
-        try_variant(s, (variant){s->own.wave_size, .at_16_bits = true});
-    for (uint32_t wave_size = least; s->tries_sizes && wave_size <= most; wave_size *= 2)
-        if (wave_size != s->own.wave_size && !try_variant(s, (variant){wave_size}))
-            break;
+    try_variants(s);
     restore(s, true);
 }
 
