@@ -269,7 +269,9 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
     choose_native_ops(target, module);
     gpu_options lowering = {.facts = own->facts, .for_model = own->for_model};
     lowering.hardware = amdgcn_texture_hardware(own->textures);
-    return gpu_compile(module, target, &lowering);
+    gpu_kernel *kernel = gpu_compile(module, target, &lowering);
+    amdgcn_seal_offsets(kernel);
+    return kernel;
 }
 
 rf_text amdgcn_assembly(const gpu_kernel *kernel)

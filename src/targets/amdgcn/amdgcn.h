@@ -66,6 +66,9 @@ uint32_t amdgcn_raw_buffer_word(const amdgcn_chip *chip);
 LLVMValueRef amdgcn_load(const gpu_kernel *k, const gpu_range *range, LLVMTypeRef type);
 void amdgcn_store(const gpu_kernel *k, const gpu_range *range, LLVMValueRef value);
 
+/* Once, between optimising the kernel and emitting it. */
+void amdgcn_seal_offsets(const gpu_kernel *k);
+
 /* ---- link.c ---- */
 
 /* The kernel as a code object that HIP can load. */

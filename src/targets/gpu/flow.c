@@ -396,10 +396,13 @@ static void take_jump(flow *f, const ir_inst *in, const LLVMValueRef *values)
     for (uint32_t i = 0; i < in->n_src; i++)
         llvm.BuildStore(f->u->builder, values[i], to->slots[fields ? fields[i] : i]);
     /* A thread that ends passes no gate, where it might keep the others from a barrier: votes do not wait for it. */
-    if (in->op == RF_OP_return && f->e->is_kernel)
-        llvm.BuildBr(f->u->builder, to->block);
-    else
+    if (in->op != RF_OP_return || !f->e->is_kernel) {
         jump(f, to);
+        return;
+    }
+    if (f->inside && f->e->k->target->end_thread)
+        f->e->k->target->end_thread(f->e->k);
+    llvm.BuildBr(f->u->builder, to->block);
 }
 
 static void emit_jump(flow *f, const ir_inst *in)

@@ -67,6 +67,9 @@ struct gpu_target {
     LLVMValueRef (*load)(const gpu_kernel *k, const gpu_range *range, LLVMTypeRef type);
     void (*store)(const gpu_kernel *k, const gpu_range *range, LLVMValueRef value);
 
+    /* Ends the thread from inside a piece, so that no barrier waits for it to return. NULL if none would. */
+    void (*end_thread)(const gpu_kernel *k);
+
     /* Keeps LLVM's schedulers from looking across this place. It may be NULL. */
     void (*divide_block)(const gpu_kernel *k);
 

@@ -58,6 +58,17 @@ static LLVMValueRef group_id(const gpu_kernel *k, unsigned axis)
     return nvvm(k, rf_sprintf(k->u->job, "read.ptx.sreg.ctaid.%c", "xyz"[axis]), NULL, 0);
 }
 
+/* Votes and barriers excuse only the threads that have exited, and one that returns from a call may be held until the
+ * rest of its warp does. To LLVM its own intrinsic reads no memory, so the stores before that would count as dead. */
+static void end_thread(const gpu_kernel *k)
+{
+    static const char text[] = "exit;", constraints[] = "~{memory}";
+    LLVMTypeRef type = llvm.FunctionType(k->u->types[RF_VOID], NULL, 0, false);
+    LLVMValueRef code = llvm.GetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
+                                          LLVMInlineAsmDialectATT, false);
+    llvm.BuildCall2(k->u->builder, type, code, NULL, 0, "");
+}
+
 static void group_barrier(const gpu_kernel *k)
 {
     nvvm(k, "barrier.cta.sync.aligned.all", (LLVMValueRef[]){llvm_i32(k->u, 0)}, 1);
@@ -160,6 +171,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
         .wave_barrier = wave_barrier,
         .ballot = ballot,
         .shuffle = shuffle,
+        .end_thread = for_model ? NULL : end_thread,
         .instruction = for_model ? instruction : exact_instruction,
     };
     for (rf_op op = RF_OP_nop; op < RF_COUNT(singles); op++)

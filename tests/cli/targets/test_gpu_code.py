@@ -3,6 +3,7 @@ so these tests count what is in each function."""
 
 import json
 import re
+import subprocess
 
 import pytest
 from conftest import TESTS
@@ -10,6 +11,9 @@ from conftest import TESTS
 START = """refract-ir 1
 binding @In class=srv kind=structured_buffer stride=4
 binding @Out class=uav kind=structured_buffer stride=4
+binding @Wide class=srv kind=structured_buffer stride=12 reg=1
+binding @One class=srv kind=structured_buffer stride=4 reg=2
+binding @Other class=srv kind=structured_buffer stride=4 reg=3
 variable @A space=local size=64
 variable @B space=local size=64
 entry @main stage=compute group_size=64
@@ -81,6 +85,73 @@ def test_checked_accesses_take_no_branches_and_few_registers(refract, tmp_path):
 def test_buffer_descriptors_are_those_of_radv(refract, tmp_path, chip, word):
     text = refract("compile", "-t", "amdgcn", "--arch", chip, "-S", write(tmp_path, loads(1))).stdout
     assert re.search(rf"s_mov_b32 s\d+, {word:#x}\b", text) and "buffer_store" in text and "global_load" not in text
+
+
+def device_code(refract, tmp_path, body, chip):
+    """What hip compiles, for the bindings at hand and for any. Only in the first can a shader's own test of an index
+    be the same as ours."""
+    shader, pipeline, kernels = write(tmp_path, body), tmp_path / "pipeline.yaml", tmp_path / "kernels"
+    pipeline.write_text(refract("init", shader).stdout)
+    refract("precompile", pipeline, shader, "--device", "hip", "--arch", chip, "-o", kernels)
+    objects = [b"\x7fELF" + rest for rest in kernels.read_bytes().split(b"\x7fELF")[1:]]
+    assert len(objects) == 2
+    command = ["llvm-objdump-22", "-d", "-"]
+    return "".join(subprocess.run(command, input=o, capture_output=True, check=True).stdout.decode() for o in objects)
+
+
+EITHER_BUFFER = """%one = handle @One, 0
+%other = handle @Other, 0
+%group = sysval group_id
+%few = buf_size %one
+%many = buf_size %other
+%least = umin %few, %many
+%outside = ule %least, %group
+if %outside
+return
+end
+%low = ult %x, 5
+block ^done
+if %low
+%y:i32 = buf_load %one, %group, 0
+break ^done, %y
+end
+%y:i32 = buf_load %other, %group, 0
+break ^done, %y
+%x:i32 = end
+"""
+
+
+def test_lanes_that_choose_between_buffers_keep_their_own(refract, tmp_path):
+    """A scalar load takes the first lane's descriptor, if LLVM makes one load of the two."""
+    assert "v_readfirstlane" not in device_code(refract, tmp_path, EITHER_BUFFER, "gfx1100")
+
+
+FAR_ELEMENT = """%wide = handle @Wide, 0
+%near = iadd %x, 1
+%far = iadd %x, 1920
+%x:i32 = buf_load %wide, %near, 0
+%count = buf_size %wide
+%inside = ult %far, %count
+if %inside
+%y:i32 = buf_load %wide, %far, 0
+buf_store %out, %x, 0, %y
+end
+"""
+
+
+@pytest.mark.parametrize("chip", ["gfx900", "gfx1100"])
+def test_no_part_of_an_offset_escapes_the_range_check(refract, tmp_path, chip):
+    """The hardware checks the vector offset before it adds the scalar one, so `near` could not be negative."""
+    scalar_offsets = re.findall(r"\tbuffer_load.*\], (\w+) offen", device_code(refract, tmp_path, FAR_ELEMENT, chip))
+    assert scalar_offsets == ["0"] * 6
+
+
+def test_a_thread_that_returns_in_a_piece_exits_there(refract, tmp_path):
+    """Or a barrier in the piece would wait for it, while it waits for its warp to return."""
+    body = "%idle = ult %x, 3\nif %idle\nreturn\nend\nbarrier exec_scope=group memory_scope=group\n"
+    text = refract("compile", "-t", "ptx", "-S", write(tmp_path, body + HUGE["arithmetic"])).stdout
+    (piece,) = (function for function in re.split(r"^}$", text, flags=re.M) if re.search(r"\bbar(rier)?\.", function))
+    assert ".entry" not in piece and "\texit;" in piece
 
 
 def test_small_arrays_stay_in_registers(refract, tmp_path):
