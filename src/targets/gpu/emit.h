@@ -46,7 +46,7 @@ typedef struct gpu_emitter {
     LLVMValueRef function, hidden[GPU_HIDDEN_PARAMS];
     LLVMValueRef *values;
     LLVMValueRef mask;     /* a local that holds the active lanes wherever gpu_needs_mask is true */
-    uint32_t accesses;     /* of device memory, since a loop began or the block was divided */
+    uint32_t accesses;     /* of memory, since a loop began or the block was divided */
     LLVMValueRef position; /* of the thread in its group */
 } gpu_emitter;
 
@@ -79,6 +79,9 @@ LLVMValueRef gpu_add_callee(const gpu_emitter *e, const char *name, LLVMTypeRef 
                             uint32_t count);
 LLVMValueRef gpu_call(const gpu_emitter *e, LLVMValueRef callee, const LLVMValueRef *args, uint32_t count, bool deeper);
 
+/* Before each access that has no branch of its own. */
+void gpu_count_access(gpu_emitter *e);
+
 /* Makes it the function in hand. */
 void gpu_enter_function(gpu_emitter *e, LLVMValueRef function);
 
@@ -96,7 +99,10 @@ void gpu_enter_variables(gpu_emitter *e);
 LLVMValueRef gpu_value(gpu_emitter *e, rf_val value);
 
 /* Once the value has been made: stores it, if it belongs on the shelf. */
-void gpu_shelve(const gpu_emitter *e, rf_val value);
+void gpu_shelve(gpu_emitter *e, rf_val value);
+
+/* Stores the operands of a jump or a loop as the values from `first` on; see gpu_delivered. */
+void gpu_deliver(gpu_emitter *e, const ir_inst *in, rf_val first);
 
 /* ---- gpu/memory.c ---- */
 

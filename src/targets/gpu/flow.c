@@ -27,6 +27,7 @@ typedef struct destination {
     uint32_t code;                  /* what a lane that is on its way here carries through gates */
     LLVMBasicBlockRef announced_to; /* the latest gate that knows it as an exit */
     LLVMValueRef *slots;
+    uint32_t slot_count;
     LLVMValueRef hints; /* of a loop: its metadata, or NULL */
 } destination;
 
@@ -134,9 +135,11 @@ static LLVMValueRef zeroed_slot(const llvm_unit *u, LLVMTypeRef type)
     return slot;
 }
 
-static destination make_destination(const flow *f, uint32_t code, rf_val first_value, uint32_t count)
+/* For the values that the op at `first_value` gives, unless they come by way of the shelf. */
+static destination make_destination(const flow *f, const scope *s, uint32_t code, rf_val first_value)
 {
-    destination d = {llvm_block(f->u), f->gates.count, code, .slots = RF_NEW(f->e->job, LLVMValueRef, count)};
+    const uint32_t count = gpu_delivered(f->e->pieces, s->at) ? 0 : ir_result_count(f->e->fn, first_value);
+    destination d = {llvm_block(f->u), f->gates.count, code, .slots = RF_NEW(f->e->job, LLVMValueRef, count), count};
     for (uint32_t i = 0; i < count; i++)
         d.slots[i] = zeroed_slot(f->u, f->u->types[f->e->fn->insts[first_value + i].type]);
     return d;
@@ -144,7 +147,7 @@ static destination make_destination(const flow *f, uint32_t code, rf_val first_v
 
 static void take_slots(const flow *f, const destination *from, uint32_t at)
 {
-    for (uint32_t i = 0, count = ir_result_count(f->e->fn, at); i < count; i++)
+    for (uint32_t i = 0; i < from->slot_count; i++)
         f->e->values[at + i] =
             llvm.BuildLoad2(f->u->builder, f->u->types[f->e->fn->insts[at + i].type], from->slots[i], "");
 }
@@ -250,8 +253,10 @@ static LLVMValueRef loop_hints(const flow *f, uint32_t loop)
 
 static void open_loop(flow *f, scope *s, const ir_inst *in)
 {
-    s->next_iteration = make_destination(f, 2 * s->at + 1, s->at, in->n_src);
-    for (uint32_t i = 0; i < in->n_src; i++)
+    s->next_iteration = make_destination(f, s, 2 * s->at + 1, s->at);
+    if (gpu_delivered(f->e->pieces, s->at))
+        gpu_deliver(f->e, in, s->at);
+    for (uint32_t i = 0; i < s->next_iteration.slot_count; i++)
         llvm.BuildStore(f->u->builder, gpu_value(f->e, in->src[i]), s->next_iteration.slots[i]);
     jump(f, &s->next_iteration);
     f->e->accesses = 0;
@@ -309,7 +314,7 @@ static void open_scope(flow *f, uint32_t at)
     const scope_facts facts = f->facts[at];
     scope *s = f->scopes[at] = RF_NEW(f->e->job, scope, 1);
     s->at = at;
-    s->end = make_destination(f, 2 * at, f->match[at], ir_result_count(f->e->fn, f->match[at]));
+    s->end = make_destination(f, s, 2 * at, f->match[at]);
     if (facts.mask_inside || facts.mask_after)
         s->mask = gpu_mask(f->e);
     if (facts.mask_after && facts.escapes)
@@ -375,7 +380,7 @@ static bool leaves_piece(const flow *f, const ir_inst *jump)
 static const uint32_t *fields_for(const flow *f, const called_piece *called, const ir_inst *jump)
 {
     uint32_t *fields = RF_NEW(f->e->job, uint32_t, jump->n_src), used[RF_F64 + 1] = {0};
-    for (uint32_t i = 0; i < jump->n_src; i++) {
+    for (uint32_t i = 0; i < gpu_carried(f->e->pieces, jump); i++) {
         const rf_type type = (rf_type)f->e->fn->insts[jump->src[i]].type;
         fields[i] = called->slots[type] + used[type]++;
     }
@@ -393,7 +398,7 @@ static void take_jump(flow *f, const ir_inst *in, const LLVMValueRef *values)
         scope *s = f->scopes[IR_ATTR(in, index)];
         to = in->op == RF_OP_break ? &s->end : &s->next_iteration;
     }
-    for (uint32_t i = 0; i < in->n_src; i++)
+    for (uint32_t i = 0; i < gpu_carried(f->e->pieces, in); i++)
         llvm.BuildStore(f->u->builder, values[i], to->slots[fields ? fields[i] : i]);
     /* A thread that ends passes no gate, where it might keep the others from a barrier: votes do not wait for it. */
     if (in->op != RF_OP_return || !f->e->is_kernel) {
@@ -407,8 +412,11 @@ static void take_jump(flow *f, const ir_inst *in, const LLVMValueRef *values)
 
 static void emit_jump(flow *f, const ir_inst *in)
 {
+    const rf_val delivered = gpu_delivered(f->e->pieces, IR_ATTR(in, index));
+    if (delivered)
+        gpu_deliver(f->e, in, delivered);
     LLVMValueRef *values = RF_NEW(f->e->job, LLVMValueRef, in->n_src);
-    for (uint32_t i = 0; i < in->n_src; i++)
+    for (uint32_t i = 0; i < gpu_carried(f->e->pieces, in); i++)
         values[i] = gpu_value(f->e, in->src[i]);
     take_jump(f, in, values);
 }
@@ -487,7 +495,7 @@ static LLVMValueRef follow_exits(flow *f, const called_piece *called, LLVMValueR
         enter_way(f, choice, IR_ATTR(in, index));
         const uint32_t *fields = fields_for(f, called, in);
         LLVMValueRef *values = RF_NEW(f->e->job, LLVMValueRef, in->n_src);
-        for (uint32_t k = 0; k < in->n_src; k++)
+        for (uint32_t k = 0; k < gpu_carried(f->e->pieces, in); k++)
             values[k] = field(f, result, fields[k]);
         take_jump(f, in, values);
     }

@@ -111,7 +111,7 @@ static void emit_intrinsic(gpu_emitter *e, const ir_inst *in, const LLVMValueRef
 }
 
 /* A scheduler is cubic in a block's accesses, and would spend registers on starting them all at once. */
-static void count_access(gpu_emitter *e)
+void gpu_count_access(gpu_emitter *e)
 {
     enum { MOST_TOGETHER = 48 };
     if (++e->accesses > MOST_TOGETHER && e->k->target->divide_block) {
@@ -136,7 +136,7 @@ void gpu_emit_instruction(gpu_emitter *e, uint32_t at)
     if (in->op == RF_OP_nop || in->op == RF_OP_constant || in->op == RF_OP_result || gpu_is_given(in))
         return;
     if (e->ranged[at] || (ir_is(in, IR_TEXTURE) && ir_is(in, IR_ACCESS)))
-        count_access(e);
+        gpu_count_access(e);
     if (ir_is(in, IR_ACCESS) && ir_is(in, IR_LOWERED)) {
         emit_access(e, in, &e->values[at]);
         return;

@@ -70,7 +70,7 @@ struct gpu_target {
     /* Ends the thread from inside a piece, so that no barrier waits for it to return. NULL if none would. */
     void (*end_thread)(const gpu_kernel *k);
 
-    /* Keeps LLVM's schedulers from looking across this place. It may be NULL. */
+    /* Keeps LLVM's schedulers and its vectoriser from looking across this place. It may be NULL. */
     void (*divide_block)(const gpu_kernel *k);
 
     /* Sees each ALU op and intrinsic first, and returns false to leave it to the emitter. It must take the native ops

@@ -292,21 +292,46 @@ static void find_costs(gpu_pieces *p)
     }
 }
 
+enum { MOST_SHELF_BYTES = 32 << 10 };
+
+static void make_room(gpu_pieces *p, rf_val value)
+{
+    const uint32_t bytes = gpu_shelved_bytes(&p->fn->insts[value]);
+    p->shelf_size = (uint32_t)rf_align_up(p->shelf_size, bytes) + bytes;
+    p->shelved[value] = p->shelf_size;
+}
+
+/* As phis, all the results of a block or the parameters of a loop would be in registers at once. */
+static void shelve_wide_scopes(gpu_pieces *p)
+{
+    enum { WIDE = 128 };
+    const uint32_t *match = ir_match_scopes(p->job, p->fn);
+    for (uint32_t at = 1; at < p->fn->n_insts; at++) {
+        const rf_op op = (rf_op)p->fn->insts[at].op;
+        if (op != RF_OP_block && op != RF_OP_loop)
+            continue;
+        const rf_val first = op == RF_OP_loop ? at : match[at];
+        const uint32_t count = ir_result_count(p->fn, first);
+        if (count < WIDE || p->shelf_size + count * sizeof(uint64_t) > MOST_SHELF_BYTES)
+            continue;
+        p->delivered[at] = first;
+        for (uint32_t i = 0; i < count; i++)
+            make_room(p, first + i);
+    }
+}
+
 /* More values than there are registers would be spilled anyway. Those that live long are made again where they are
  * used, or else stored where they are made and loaded where they are used, so no function holds many. */
 static void shorten_lives(gpu_pieces *p, const uint64_t *before)
 {
-    enum { LONG_LIFE = 400, MOST_BYTES = 32 << 10 };
+    enum { LONG_LIFE = 400 };
     for (uint32_t at = 1; at < p->fn->n_insts; at++) {
         const ir_inst *in = &p->fn->insts[at];
         if (before[p->last_use[at]] < before[at] + LONG_LIFE || gpu_is_given(in))
             continue;
         p->remade[at] = p->cost[at];
-        if (p->remade[at] || p->shelf_size >= MOST_BYTES)
-            continue;
-        const uint32_t bytes = gpu_shelved_bytes(in);
-        p->shelf_size = (uint32_t)rf_align_up(p->shelf_size, bytes) + bytes;
-        p->shelved[at] = p->shelf_size;
+        if (!p->remade[at] && !p->shelved[at] && p->shelf_size < MOST_SHELF_BYTES)
+            make_room(p, at);
     }
 }
 
@@ -321,13 +346,16 @@ gpu_pieces *gpu_cut_function(const gpu_kernel *k, const ir_function *fn, const b
     *p = (gpu_pieces){job, fn, RF_NEW(job, const gpu_piece *, count)};
     p->last_use = find_last_uses(job, fn);
     p->shelved = RF_NEW(job, uint32_t, count);
+    p->delivered = RF_NEW(job, rf_val, count);
     p->remade = RF_NEW(job, bool, count);
     p->cost = RF_NEW(job, uint8_t, count);
     p->seen = RF_NEW(job, uint32_t, count);
     choose_pieces(p, before);
     find_costs(p);
-    if (is_crowded(job, fn))
+    if (is_crowded(job, fn)) {
+        shelve_wide_scopes(p);
         shorten_lives(p, before);
+    }
     return p;
 }
 
@@ -363,7 +391,7 @@ static void add_exit(const gpu_pieces *p, gpu_border *border, uint32_t at)
     const ir_inst *jump = &p->fn->insts[at];
     uint32_t counts[RF_F64 + 1] = {0};
     RF_PUSH(p->job, &border->exits, at);
-    for (uint32_t i = 0; i < jump->n_src; i++) {
+    for (uint32_t i = 0; i < gpu_carried(p, jump); i++) {
         const rf_type type = (rf_type)p->fn->insts[jump->src[i]].type;
         counts[type]++;
         border->carried[type] = RF_MAX(border->carried[type], counts[type]);

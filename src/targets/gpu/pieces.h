@@ -22,7 +22,8 @@ typedef struct gpu_pieces {
     uint8_t *cost;              /* by value: the ops that make it from nothing, or 0 if that is not worth doing */
     uint32_t *shelved;          /* by value: 0, or where it ends on the shelf, which is memory of the thread's own */
     uint32_t shelf_size;
-    bool *remade;           /* by value: it is made again at each use */
+    rf_val *delivered; /* by the position of a block or a loop: 0, or its first result, if jumps put all on the shelf */
+    bool *remade;      /* by value: it is made again at each use */
     uint32_t *seen, search; /* by value: the latest search that met it */
 } gpu_pieces;
 
@@ -43,6 +44,17 @@ void gpu_split_switches(const gpu_kernel *k, ir_module *module, uint32_t functio
 gpu_pieces *gpu_cut_function(const gpu_kernel *k, const ir_function *fn, const bool *ranged);
 
 gpu_border gpu_find_border(gpu_pieces *pieces, const gpu_piece *piece);
+
+static inline rf_val gpu_delivered(const gpu_pieces *pieces, uint32_t opener)
+{
+    return pieces ? pieces->delivered[opener] : RF_NONE;
+}
+
+/* How many values a jump takes with it in registers. */
+static inline uint32_t gpu_carried(const gpu_pieces *pieces, const ir_inst *jump)
+{
+    return gpu_delivered(pieces, IR_ATTR(jump, index)) ? 0 : jump->n_src;
+}
 
 /* Whether the value is made when its function starts, wherever the op stands. */
 static inline bool gpu_is_given(const ir_inst *in)

@@ -178,13 +178,18 @@ void gpu_enter_variables(gpu_emitter *e)
 
 /* ---- Values ---- */
 
-/* NULL if it has none. */
-static LLVMValueRef place_on_shelf(const gpu_emitter *e, rf_val value)
+static bool is_shelved(const gpu_emitter *e, rf_val value)
 {
-    if (!e->pieces || !e->pieces->shelved[value])
-        return NULL;
+    return e->pieces && e->pieces->shelved[value];
+}
+
+static LLVMValueRef place_on_shelf(gpu_emitter *e, rf_val value)
+{
     const uint32_t offset = e->pieces->shelved[value] - gpu_shelved_bytes(&e->fn->insts[value]);
-    return llvm_offset(e->u, e->hidden[GPU_SHELF], llvm_i32(e->u, offset));
+    /* AMD's instructions take the offset as an immediate only if the sum is known not to wrap. */
+    LLVMValueRef index = llvm_i32(e->u, offset);
+    gpu_count_access(e);
+    return llvm.BuildInBoundsGEP2(e->u->builder, e->u->types[RF_I8], e->hidden[GPU_SHELF], &index, 1, "");
 }
 
 /* From nothing, since its operands may not have been made in this function; but once in a block. */
@@ -209,13 +214,29 @@ LLVMValueRef gpu_value(gpu_emitter *e, rf_val value)
         return llvm_constant(e->u, (rf_type)in->type, in->bits);
     if (e->pieces && value && (e->remaking || e->pieces->remade[value]))
         return remake(e, value);
-    LLVMValueRef place = place_on_shelf(e, value);
-    return place ? llvm_read(e->u, gpu_type_of(e, value), place, gpu_shelved_bytes(in)) : e->values[value];
+    if (is_shelved(e, value))
+        return llvm_read(e->u, gpu_type_of(e, value), place_on_shelf(e, value), gpu_shelved_bytes(in));
+    return e->values[value];
 }
 
-void gpu_shelve(const gpu_emitter *e, rf_val value)
+static void put_on_shelf(gpu_emitter *e, rf_val value, LLVMValueRef content)
 {
-    LLVMValueRef place = place_on_shelf(e, value);
-    if (place)
-        llvm_write(e->u, e->values[value], place, gpu_shelved_bytes(&e->fn->insts[value]));
+    llvm_write(e->u, content, place_on_shelf(e, value), gpu_shelved_bytes(&e->fn->insts[value]));
+}
+
+void gpu_shelve(gpu_emitter *e, rf_val value)
+{
+    if (is_shelved(e, value) && e->values[value]) /* what a jump has delivered is never in a register */
+        put_on_shelf(e, value, e->values[value]);
+}
+
+/* One at a time, but for the loop's own parameters that would be overwritten before their turn. */
+void gpu_deliver(gpu_emitter *e, const ir_inst *in, rf_val first)
+{
+    LLVMValueRef *early = RF_NEW(e->job, LLVMValueRef, in->n_src);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        if (in->src[i] >= first && in->src[i] < first + i)
+            early[i] = gpu_value(e, in->src[i]);
+    for (uint32_t i = 0; i < in->n_src; i++)
+        put_on_shelf(e, first + i, early[i] ? early[i] : gpu_value(e, in->src[i]));
 }

@@ -58,15 +58,27 @@ static LLVMValueRef group_id(const gpu_kernel *k, unsigned axis)
     return nvvm(k, rf_sprintf(k->u->job, "read.ptx.sreg.ctaid.%c", "xyz"[axis]), NULL, 0);
 }
 
-/* Votes and barriers excuse only the threads that have exited, and one that returns from a call may be held until the
- * rest of its warp does. To LLVM its own intrinsic reads no memory, so the stores before that would count as dead. */
-static void end_thread(const gpu_kernel *k)
+/* LLVM must take it to read and write any memory. */
+static void emit_opaque(const gpu_kernel *k, const char *text)
 {
-    static const char text[] = "exit;", constraints[] = "~{memory}";
+    static const char constraints[] = "~{memory}";
     LLVMTypeRef type = llvm.FunctionType(k->u->types[RF_VOID], NULL, 0, false);
     LLVMValueRef code = llvm.GetInlineAsm(type, text, strlen(text), constraints, strlen(constraints), true, false,
                                           LLVMInlineAsmDialectATT, false);
     llvm.BuildCall2(k->u->builder, type, code, NULL, 0, "");
+}
+
+/* Votes and barriers excuse only the threads that have exited, and one that returns from a call may be held until the
+ * rest of its warp does. To LLVM its own intrinsic reads no memory, so the stores before that would count as dead. */
+static void end_thread(const gpu_kernel *k)
+{
+    emit_opaque(k, "exit;");
+}
+
+/* The driver's compiler sees nothing there. */
+static void divide_block(const gpu_kernel *k)
+{
+    emit_opaque(k, "");
 }
 
 static void group_barrier(const gpu_kernel *k)
@@ -171,6 +183,7 @@ gpu_kernel *ptx_compile(ir_module *module, const ptx_arch *arch, const binding_f
         .wave_barrier = wave_barrier,
         .ballot = ballot,
         .shuffle = shuffle,
+        .divide_block = for_model ? NULL : divide_block,
         .end_thread = for_model ? NULL : end_thread,
         .instruction = for_model ? instruction : exact_instruction,
     };

@@ -193,3 +193,73 @@ TEST(values_outlive_the_pieces_that_made_them)
     }
     rf_shader_destroy(shader);
 }
+
+/* ---- A loop that carries more values than there are registers ---- */
+
+enum { MOST_ROUNDS = 4, STRIDE = 7 };
+
+/* Which of its own parameters a loop passes on as parameter `i`: earlier and later ones, of the same type. */
+static uint32_t source_of(uint32_t i)
+{
+    return (i + 2 * STRIDE * (i % 3)) % VALUES;
+}
+
+/* Every tenth also gains the round. The ballast puts the break inside a piece. */
+static rf_shader *build_shuffling_loop(void)
+{
+    rf_builder *b = test_begin_kernel(THREADS, 1, 1);
+    const rf_val id = test_thread_id(b), words = test_buffer_handle(b, 0), unit = rf_u32(b, 1);
+    const rf_val one = rf_iand(b, rf_ior(b, id, unit), unit), rounds = rf_urem(b, id, rf_u32(b, MOST_ROUNDS));
+    rf_val values[VALUES + 1];
+    for (uint32_t i = 0; i < VALUES; i++)
+        values[i] = rf_u2u(b, i % 2 ? RF_I64 : RF_I32, rf_iadd(b, id, rf_u32(b, i * THREADS)));
+    values[VALUES] = rf_u32(b, 0);
+    const rf_label done = rf_block(b), loop = rf_loop(b, values, VALUES + 1);
+    for (uint32_t i = 0; i < VALUES; i++) {
+        values[i] = loop + source_of(i);
+        if (i % 10 == 0)
+            values[i] = rf_iadd(b, values[i], loop + VALUES);
+    }
+    rf_val round = loop + VALUES;
+    for (uint32_t i = 0; i < 10 * BALLAST; i++) {
+        round = rf_udiv(b, round, one);
+        if (i != BALLAST)
+            continue;
+        rf_if(b, rf_ieq(b, round, rounds));
+        rf_break(b, done, values, VALUES);
+        rf_end(b, NULL);
+    }
+    values[VALUES] = rf_iadd(b, round, unit);
+    rf_continue(b, loop, values, VALUES + 1);
+    rf_end(b, NULL);
+    rf_end(b, values);
+    for (uint32_t i = 0; i < VALUES; i++) {
+        const rf_val place = rf_iadd(b, id, rf_u32(b, i * THREADS));
+        test_store(b, words, place, rf_u2u(b, RF_I32, values[i]));
+    }
+    return test_end_kernel(b);
+}
+
+TEST(a_loop_passes_on_hundreds_of_values_all_at_once)
+{
+    static uint32_t got[VALUES * THREADS], want[VALUES * THREADS];
+    for (uint32_t id = 0; id < THREADS; id++) {
+        uint32_t before[VALUES];
+        for (uint32_t round = 0; round <= id % MOST_ROUNDS; round++) {
+            for (uint32_t i = 0; i < VALUES; i++)
+                before[i] = round ? want[i * THREADS + id] : i * THREADS + id;
+            for (uint32_t i = 0; i < VALUES; i++)
+                want[i * THREADS + id] = before[source_of(i)] + (i % 10 ? 0 : round);
+        }
+    }
+    rf_shader *shader = build_shuffling_loop();
+    assert_true(is_cut(shader));
+    for (const test_target *t = test_devices(); t->device; t++) {
+        if (!is_gpu(t))
+            continue;
+        memset(got, 0, sizeof got);
+        test_run(t, shader, 1, &(test_buffer){got, sizeof got}, 1);
+        CHECK_WORDS(t, got, want, RF_COUNT(want));
+    }
+    rf_shader_destroy(shader);
+}
