@@ -75,14 +75,16 @@ static void *spin(void *arg)
     return NULL;
 }
 
+/* The shader uses the result of its atomic, or cpu would put that off until the end. */
 static int try_during_a_dispatch(rf_job *job, rf_device *device)
 {
     static const char text[] = "refract-ir 1\nbinding @Started class=uav kind=raw_buffer\n"
                                "entry @main stage=compute group_size=1\nfunction @main() {\n%u = handle @Started, 0\n"
-                               "%old = buf_atomic %u, _, 0, 1, _ atomic=add\nloop ^l\ncontinue ^l\nend\n}\n";
+                               "%old = buf_atomic %u, _, 0, 1, _ atomic=add\nbuf_store %u, _, 4, %old\n"
+                               "loop ^l\ncontinue ^l\nend\n}\n";
     spinner s = {test_new_pipeline(job, device, test_own_shader(job, test_parse_shader(text))),
                  test_new_bindings(job, device)};
-    rf_resource *started = test_new_buffer(job, device, NULL, 4);
+    rf_resource *started = test_new_buffer(job, device, NULL, 8);
     test_bind(s.bindings, RF_CLASS_UAV, 0, 0, RF_DESC(rf_view, started));
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, spin, &s), 0);
