@@ -8,10 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 const command *const commands[] = {
     &run_command,     &check_command,      &debug_command, &diff_command, &init_command,
     &compile_command, &precompile_command, &info_command,  &dis_command,  &validate_command,
@@ -63,11 +59,6 @@ static int main_task(task *t, void *argv)
 
 int main(int argc, char **argv)
 {
-#ifdef __GLIBC__
-    /* By default the memory of each shader goes back to the system, and the next one pays for its pages again. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 256 << 20);
-#endif
     signals_install();
     return task_run(main_task, argv + (argc > 0));
 }

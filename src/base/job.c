@@ -2,13 +2,14 @@
 #include "base/job.h"
 
 #include "base/number.h"
+#include "base/spares.h"
 
 #include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FRUGAL_CHUNK = 256, FIRST_CHUNK = 32 << 10, LARGEST_CHUNK = 30 << 20 };
+enum { FRUGAL_CHUNK = 256, FIRST_CHUNK = SMALLEST_SPARE, LARGEST_CHUNK = 16 << 20 };
 
 /* Allocations that share a chunk would hide overruns from AddressSanitizer. */
 #ifdef RF_SANITIZED
@@ -19,6 +20,7 @@ enum { SHARE_CHUNKS = true };
 
 typedef struct rf_chunk {
     struct rf_chunk *older;
+    size_t size; /* with this header */
     uint64_t memory[];
 } rf_chunk;
 
@@ -80,7 +82,8 @@ void rf_job_free(rf_job *job)
     *job = (rf_job){0};
     while (chunk) {
         rf_chunk *older = chunk->older;
-        free(chunk);
+        if (!SHARE_CHUNKS || !spares_keep(chunk, chunk->size))
+            free(chunk);
         chunk = older;
     }
 }
@@ -144,25 +147,36 @@ rf_status rf_set_error(rf_error *error, rf_status status, const char *format, ..
     return status;
 }
 
-/* Each chunk is twice all the earlier ones. Untouched pages cost nothing, and glibc keeps freed memory up to twice its
- * largest block, so the next job of this size takes no page faults. */
+static rf_chunk *add_chunk(rf_job *job, size_t size)
+{
+    rf_chunk *chunk = SHARE_CHUNKS ? spares_take(size) : NULL;
+    if (!chunk)
+        chunk = malloc(size);
+    if (!chunk)
+        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", size);
+    *chunk = (rf_chunk){job->chunks, size};
+    job->chunks = chunk;
+    job->allocated += size;
+    return chunk;
+}
+
+/* A shared chunk is larger than all the earlier ones together, since untouched pages cost nothing. Its size is a power
+ * of two, so that it suits a later job as a spare. */
 void *rf_alloc_chunk(rf_job *job, size_t size)
 {
-    size_t least = job->frugal ? FRUGAL_CHUNK : FIRST_CHUNK;
-    size_t usual = RF_MIN(RF_MAX(2 * job->allocated, least), (size_t)LARGEST_CHUNK);
+    if (size >= SIZE_MAX / 2)
+        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", size);
+    const size_t needed = sizeof(rf_chunk) + size;
     /* A large request gets a chunk of its own, so that the rest of the current one is not lost. */
-    bool alone = !SHARE_CHUNKS || size + 8 >= usual || size > LARGEST_CHUNK / 4;
-    size_t capacity = alone ? size : usual;
-    rf_chunk *chunk = size < SIZE_MAX / 2 ? malloc(sizeof *chunk + capacity) : NULL;
-    if (!chunk)
-        rf_fail(job, RF_ERR_MEMORY, "cannot allocate %zu bytes", capacity);
-    chunk->older = job->chunks;
-    job->chunks = chunk;
-    job->allocated += capacity;
-    if (!alone) {
-        job->next = (char *)chunk->memory + rf_align_up(size, 8);
-        job->end = (char *)chunk->memory + (capacity & ~(size_t)7);
-    }
+    const size_t most_shared = job->frugal ? RF_MAX(job->allocated, (size_t)FRUGAL_CHUNK) : LARGEST_SPARE;
+    if (!SHARE_CHUNKS || needed > RF_MIN(most_shared, (size_t)LARGEST_SPARE))
+        return add_chunk(job, needed)->memory;
+    size_t usual = job->frugal ? FRUGAL_CHUNK : FIRST_CHUNK;
+    while (usual < needed || (usual <= job->allocated && usual < LARGEST_CHUNK))
+        usual *= 2;
+    rf_chunk *chunk = add_chunk(job, usual);
+    job->next = (char *)chunk->memory + rf_align_up(size, 8);
+    job->end = (char *)chunk + usual;
     return chunk->memory;
 }
 

@@ -4,8 +4,10 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/number.h"
+#include "base/spares.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 static void count_release(void *counter)
 {
@@ -49,4 +51,30 @@ TEST(halves_round_trip_and_ties_go_to_even)
     }
     assert_int_equal(rf_double_to_half(65520, false), 0x7c00);
     assert_int_equal(rf_double_to_half(100000, true), 0x7bff);
+}
+
+static void free_all_spares(void)
+{
+    for (size_t size = SMALLEST_SPARE; size <= LARGEST_SPARE; size *= 2)
+        for (void *block; (block = spares_take(size));)
+            free(block);
+}
+
+TEST(spares_come_back_once_and_within_their_bound)
+{
+    free_all_spares();
+    void *block = malloc(SMALLEST_SPARE + 8);
+    assert_false(spares_keep(block, SMALLEST_SPARE + 8));
+    assert_true(spares_keep(block, SMALLEST_SPARE));
+    assert_null(spares_take((size_t)2 * SMALLEST_SPARE));
+    assert_ptr_equal(spares_take(SMALLEST_SPARE), block);
+    assert_null(spares_take(SMALLEST_SPARE));
+    free(block);
+
+    size_t kept = 0;
+    while (spares_keep(block = malloc(LARGEST_SPARE), LARGEST_SPARE))
+        kept += LARGEST_SPARE;
+    free(block);
+    assert_int_equal(kept, 16 << 20);
+    free_all_spares();
 }
