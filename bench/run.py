@@ -96,6 +96,8 @@ def contestants(args: argparse.Namespace, folder: Path, natives: dict[str, list[
         found.append(
             Contestant([*run, "--threads", "1"], {f"{arch} one": best, f"{arch} warm": compiling}, environment)
         )
+        widest = {f"{arch} wide": best, f"{arch} wide cold": compiling}  # the slowest to compile
+        found.append(Contestant([*run, "--wave-size", "128"], widest, {"REFRACT_CACHE": f"{cache}/wide"}))
         if folder.name in names:
             command = [str(args.work / f"native-{arch}"), folder.name, str(folder), repeat]
             found.append(Contestant(command, {f"{arch} native": best}))
@@ -114,8 +116,12 @@ def measure(contestant: Contestant, times: Times) -> None:
 
 def give_peer_its_best(times: Times) -> None:
     """With AVX-512, lavapipe may use either width, and the narrower is sometimes the faster."""
-    if times.get("avx2 peer", math.inf) < times.get("avx512 peer", 0):
-        times["avx512 peer"], times["avx512 peer start"] = times["avx2 peer"], times["avx2 peer start"]
+    peers = [f"{arch} peer" for arch in VECTOR_BITS if f"{arch} peer" in times]
+    for peer in peers:
+        times[f"{peer} start"] += times[peer]  # to the first result, for which the other width may be the better
+    for figure in ("peer", "peer start"):
+        if f"avx512 {figure}" in times:
+            times[f"avx512 {figure}"] = min(times[f"avx512 {figure}"], times.get(f"avx2 {figure}", math.inf))
 
 
 def table(title: str, results: dict[str, Times], times: dict[str, str], ratios: dict[str, tuple[str, str]]) -> None:
@@ -133,21 +139,24 @@ def table(title: str, results: dict[str, Times], times: dict[str, str], ratios: 
 
 
 def report(group: str, results: dict[str, Times], arch: str) -> None:
-    native, one, cold = f"{arch} native", f"{arch} one", f"{arch} cold"
-    peer, peer_start = f"{arch} peer", f"{arch} peer start"
+    native, one, peer = f"{arch} native", f"{arch} one", f"{arch} peer"
     table(
         f"Running {group}, {arch}",
         results,
         {"Refract, ms": arch, "one thread": one, "native C": native, "peer": peer},
         {"peer / Refract": (peer, arch), "Refract / native": (arch, native), "one thread / all": (one, arch)},
     )
-    # From DXIL to the first result: compiling, then one dispatch.
-    steps = {cold: arch, f"{arch} warm": arch, peer_start: peer}
+
+
+def report_starts(results: dict[str, Times], arch: str) -> None:
+    """From DXIL to the first result: compiling, then one dispatch."""
+    cold, warm, wide, peer_start = f"{arch} cold", f"{arch} warm", f"{arch} wide cold", f"{arch} peer start"
+    steps = {cold: arch, warm: arch, wide: f"{arch} wide"}
     table(
-        f"Starting {group}, {arch}",
-        {name: {key: t[key] + t[then] for key, then in steps.items() if key in t} for name, t in results.items()},
-        {"Refract, ms": cold, "from its cache": f"{arch} warm", "peer": peer_start},
-        {"peer / Refract": (peer_start, cold)},
+        f"Starting, {arch}",
+        {name: t | {key: t[key] + t[then] for key, then in steps.items()} for name, t in results.items()},
+        {"Refract, ms": cold, "at a wave of 128": wide, "from its cache": warm, "peer": peer_start},
+        {"peer / Refract": (peer_start, cold), "peer / at 128": (peer_start, wide)},
     )
 
 
@@ -167,6 +176,8 @@ def run_shaders(args: argparse.Namespace, sources: list[Path], archs: list[str])
     for group in dict.fromkeys(source.parent for source in sources):
         for arch in archs:
             report(f"bench/{group.name}", {s.name: t for s, t in results.items() if s.parent == group}, arch)
+    for arch in archs:
+        report_starts({source.name: times for source, times in results.items()}, arch)
 
 
 def run_script(title: str, command: list[str | Path]) -> None:

@@ -17,6 +17,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+LARGE_BYTES = 16 << 10  # of a container; such shaders also get a mean of their own
+
 
 @dataclass
 class Cost:
@@ -49,26 +51,36 @@ def run_peer(peer: Path, shader: Path, runs: int) -> Cost | None:
     return Cost(micros, peak_kib([program, "-n", "1", str(shader)]))
 
 
+def summarize(title: str, rows: list[tuple[Cost, Cost]]) -> None:
+    speeds = [theirs.micros / ours.micros for ours, theirs in rows]
+    memory = [ours.kib / theirs.kib for ours, theirs in rows]
+    micros = statistics.geometric_mean(ours.micros for ours, _ in rows)
+    print(
+        f"{title}: {len(rows)} shaders, {micros:.0f} us each and {statistics.geometric_mean(speeds):.1f} times as fast "
+        f"in geometric mean ({min(speeds):.1f} to {max(speeds):.1f}), in {statistics.geometric_mean(memory):.2f} times "
+        f"the memory (at most {max(memory):.2f})"
+    )
+
+
 def compare(args: argparse.Namespace, folder: Path) -> None:
     rows: list[tuple[Cost, Cost]] = []
+    large: list[tuple[Cost, Cost]] = []
     for shader in sorted(folder.glob("*.dxil")):
         ours, theirs = run_refract(args.refract, shader, args.runs), run_peer(args.peer, shader, args.runs)
         if not ours or not theirs:
             print(f"{shader.stem}: left out, since {'the peer' if ours else 'Refract'} does not translate it")
             continue
         rows.append((ours, theirs))
+        if shader.stat().st_size > LARGE_BYTES:
+            large.append((ours, theirs))
         if args.verbose:
             times = f"{ours.micros:7.0f} us {theirs.micros:8.0f} us {theirs.micros / ours.micros:6.1f}x"
             print(f"{shader.stem:40} {times} {ours.kib:7} KiB {theirs.kib:7} KiB")
     if not rows:
         sys.exit(f"{folder}: no shader that both translate")
-    speeds = [theirs.micros / ours.micros for ours, theirs in rows]
-    memory = [ours.kib / theirs.kib for ours, theirs in rows]
-    print(
-        f"{folder}: {len(rows)} shaders, {statistics.geometric_mean(speeds):.1f} times as fast in geometric mean "
-        f"({min(speeds):.1f} to {max(speeds):.1f}), in {statistics.geometric_mean(memory):.2f} times the memory "
-        f"(at most {max(memory):.2f})"
-    )
+    summarize(str(folder), rows)
+    if large and len(large) < len(rows):
+        summarize(f"{folder}, over {LARGE_BYTES // 1024} KiB", large)
 
 
 def scale(args: argparse.Namespace, folder: Path) -> None:
