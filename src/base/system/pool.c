@@ -106,8 +106,8 @@ static uint32_t affordable_threads(uint32_t wanted)
     return (uint32_t)RF_MIN(RF_MAX(space.rlim_cur / 4 / STACK_BYTES, 1u), wanted);
 }
 
-/* Workers block the program's signals, so that its handlers run on its own threads. */
-static void start_threads(pool *p, uint32_t count)
+/* It blocks the program's signals, so that their handlers run on the program's own threads. */
+static bool start_thread(pthread_t *thread, void *(*run)(void *), void *context)
 {
     pthread_attr_t attributes;
     sigset_t all, callers;
@@ -115,10 +115,16 @@ static void start_threads(pool *p, uint32_t count)
     pthread_sigmask(SIG_SETMASK, &all, &callers);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    while (p->started < count && !pthread_create(&p->threads[p->started], &attributes, worker, p))
-        p->started++;
+    const bool started = !pthread_create(thread, &attributes, run, context);
     pthread_attr_destroy(&attributes);
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    return started;
+}
+
+static void start_threads(pool *p, uint32_t count)
+{
+    while (p->started < count && start_thread(&p->threads[p->started], worker, p))
+        p->started++;
 }
 
 static void wait_a_tick(pool *p, const pool_task *task)
@@ -148,4 +154,15 @@ bool pool_run(pool *p, const pool_task *task)
     pthread_cond_broadcast(&p->work_done);
     pthread_mutex_unlock(&p->lock);
     return threads > 0;
+}
+
+void pool_run_both(void *(*work)(void *context), void *first, void *second)
+{
+    pthread_t thread;
+    const bool started = affordable_threads(2) == 2 && start_thread(&thread, work, second);
+    work(first);
+    if (started)
+        pthread_join(thread, NULL);
+    else
+        work(second);
 }

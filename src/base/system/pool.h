@@ -19,4 +19,8 @@ typedef struct pool_task {
 /* Returns when all have finished; callers take turns. False if no thread could be started. */
 bool pool_run(pool *p, const pool_task *task);
 
+/* Needs no pool: works on `first` in the caller's thread, and on `second` in a new one if it can. `work` may not fail.
+ */
+void pool_run_both(void *(*work)(void *context), void *first, void *second);
+
 #endif

@@ -46,7 +46,7 @@ static kernel_image find_image(rf_job *job, const rf_device *device, const cpu_p
     const cache_place place = cache_locate(job, device, plan->module, NULL, settings);
     kernel_image image;
     if (!cache_read(job, &place, &image)) {
-        image = cpu_emit(plan, "kernel", false);
+        image = cpu_emit(plan, "kernel", CPU_TO_LOAD);
         cache_write(job, &place, &image);
     }
     return image;

@@ -224,7 +224,7 @@ void *model_load(rf_job *job, rf_job *owner, const gpu_kernel *kernel, const mod
         .stack_size = rf_align_up(FOR_INTRINSICS + frames * frame, PAGE),
         .flush = kernel->flush_by_mode,
     };
-    void *address = llvm_jit(job, owner, &object, kernel->name);
+    void *address = llvm_jit(job, owner, &object, 1, kernel->name);
     memcpy(&l.program->kernel, &address, sizeof address);
     return l.program;
 }

@@ -55,11 +55,15 @@ void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usag
 void cpu_split_into_planes(ir_module *module, uint32_t width);
 void cpu_widen_halves(ir_module *module);
 
-/* The code is an object, or its assembly. It also defines SYMBOL_layout, four words: shared_size, frames_size, fused
- * and flush. */
-kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly);
+/* For CPU_TO_LOAD the code is one or two objects that were compiled side by side. The second starts at the next
+ * multiple of CPU_OBJECT_ALIGNMENT after the section headers of the first. */
+typedef enum cpu_code_form { CPU_OBJECT, CPU_ASSEMBLY, CPU_TO_LOAD } cpu_code_form;
+enum { CPU_MOST_OBJECTS = 2, CPU_OBJECT_ALIGNMENT = 16 };
 
-/* Maps an object for as long as `owner` lasts, without LLVM if it is self-contained, and finds its kernel. */
+/* The code also defines SYMBOL_layout, four words: shared_size, frames_size, fused and flush. */
+kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, cpu_code_form form);
+
+/* Maps the code for as long as `owner` lasts, without LLVM if it is self-contained, and finds its kernel. */
 cpu_kernel *cpu_load(rf_job *job, rf_job *owner, const kernel_image *image);
 
 /* What rf_compile gives for this target: an object with the C interface of docs/targets/cpu.md, or its assembly. */

@@ -117,7 +117,8 @@ rf_text cpu_compile(ir_module *module, const rf_compile_desc *desc, uint32_t wav
     /* The dispatch is unknown, and one that is a single group wide leaves all but one of the fused ones idle. */
     enum { MOST_FOR_ROWS = 4 };
     const cpu_plan plan = cpu_prepare(module, &(cpu_options){arch, wave_size, MOST_FOR_ROWS});
-    const kernel_image image = cpu_emit(&plan, rf_sprintf(module->job, "%s_kernel", symbol), desc->assembly);
+    const cpu_code_form form = desc->assembly ? CPU_ASSEMBLY : CPU_OBJECT;
+    const kernel_image image = cpu_emit(&plan, rf_sprintf(module->job, "%s_kernel", symbol), form);
     rf_text code = {0};
     rf_append(module->job, &code, image.code, image.size);
     return code;

@@ -158,7 +158,7 @@ static void release_jit(void *jit)
     ignore_error(NULL, llvm.OrcDisposeLLJIT(jit));
 }
 
-void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *object, const char *symbol)
+void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *objects, uint32_t count, const char *symbol)
 {
     llvm_load(job);
     LLVMOrcLLJITRef jit;
@@ -172,8 +172,10 @@ void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *object, const char *sy
         ignore_error(NULL, missing);
     else
         llvm.OrcJITDylibAddGenerator(llvm.OrcLLJITGetMainJITDylib(jit), runtime);
-    LLVMMemoryBufferRef buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(object->at, object->count, "shader");
-    check_error(job, llvm.OrcLLJITAddObjectFile(jit, llvm.OrcLLJITGetMainJITDylib(jit), buffer));
+    for (const rf_text *object = objects; object < objects + count; object++) {
+        LLVMMemoryBufferRef buffer = llvm.CreateMemoryBufferWithMemoryRangeCopy(object->at, object->count, "shader");
+        check_error(job, llvm.OrcLLJITAddObjectFile(jit, llvm.OrcLLJITGetMainJITDylib(jit), buffer));
+    }
     LLVMOrcExecutorAddress address;
     check_error(job, llvm.OrcLLJITLookup(jit, &address, symbol));
     return (void *)(uintptr_t)address;

@@ -35,8 +35,8 @@ void llvm_hurry(llvm_unit *u, const char *cpu, const char *features);
 /* An object file or assembly text, in the job's arena. */
 rf_text llvm_emit(llvm_unit *u, bool assembly);
 
-/* Loads an object for the host into a JIT that lasts as long as `owner`, and gives a symbol's address. */
-void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *object, const char *symbol);
+/* Loads objects for the host into a JIT that lasts as long as `owner`, and gives a symbol's address. */
+void *llvm_jit(rf_job *job, rf_job *owner, const rf_text *objects, uint32_t count, const char *symbol);
 
 /* 0 for a scalar. */
 unsigned llvm_lanes(LLVMTypeRef type);

@@ -1,6 +1,6 @@
 /* Seeded shaders of the kinds that the CPU target lays out in ways of its own: filters whose channels stay side by
- * side, and exchanges through groupshared arrays. Each architecture and wave size must give what ref gives.
- * REFRACT_TEST_TRIALS sets how many of each kind there are. */
+ * side, exchanges through groupshared arrays, and large ones. Each architecture and wave size must give what ref
+ * gives. REFRACT_TEST_TRIALS sets how many of each kind there are. */
 #include "ir/emit.h"
 #include "support/compute.h"
 
@@ -352,4 +352,107 @@ static rf_shader *make_exchange(uint64_t seed)
 TEST(exchanges_through_groupshared_arrays)
 {
     compare_with_ref(make_exchange, 40);
+}
+
+/* ---- Large shaders, whose code is compiled in pieces ---- */
+
+enum { LIVE = 6, HASH_STEPS = 50 };
+
+typedef struct mixer {
+    maker m;
+    rf_val source, table;
+    rf_val live[LIVE];
+} mixer;
+
+/* Of each thread, of the group, or the same throughout the dispatch. */
+static rf_val ingredient(mixer *x)
+{
+    rf_builder *b = x->m.b;
+    rf_val place = rf_u32(b, 4 * below(&x->m, 700));
+    switch (below(&x->m, 12)) {
+    case 0: return test_load(b, x->source, INT_OP(b, iadd, x->m.id, below(&x->m, 700)), RF_I32);
+    case 1: return rf_load(b, x->table, INT_OP(b, iand, x->live[0], 12), RF_WITH(.type = RF_I32));
+    case 2: return rf_sysval(b, RF_WITH(.sysval = RF_SV_group_id));
+    case 3: return INT_OP(b, imul, rf_buf_size(b, x->source, NULL), below(&x->m, 100));
+    case 4: return rf_buf_load(b, x->source, RF_NONE, place, RF_WITH(.type = RF_I32, .access = RF_ACCESS_CAN_REORDER));
+    default: return x->live[below(&x->m, LIVE)];
+    }
+}
+
+static void mix(mixer *x, unsigned steps)
+{
+    rf_builder *b = x->m.b;
+    while (steps--) {
+        rf_val *one = &x->live[below(&x->m, LIVE)], other = ingredient(x);
+        *one = int_mad(b, *one, rf_u32(b, 0x2c1b3c6d), other);
+        *one = rf_ixor(b, *one, INT_OP(b, ushr, *one, 15));
+    }
+}
+
+static void mix_in_branch(mixer *x, unsigned steps)
+{
+    rf_builder *b = x->m.b;
+    rf_val before[LIVE];
+    memcpy(before, x->live, sizeof before);
+    rf_label done = rf_block(b);
+    rf_if(b, INT_OP(b, ine, INT_OP(b, urem, ingredient(x), 5), 1));
+    mix(x, steps);
+    rf_break(b, done, x->live, LIVE);
+    rf_end(b, NULL);
+    rf_break(b, done, before, LIVE);
+    rf_end(b, x->live);
+}
+
+static void mix_in_loop(mixer *x, unsigned steps)
+{
+    rf_builder *b = x->m.b;
+    rf_val carried[LIVE + 1] = {[LIVE] = INT_OP(b, urem, ingredient(x), 3)};
+    memcpy(carried, x->live, sizeof x->live);
+    rf_label done = rf_block(b), loop = rf_loop(b, carried, LIVE + 1);
+    for (uint32_t k = 0; k < LIVE; k++)
+        x->live[k] = loop + k;
+    mix(x, steps);
+    memcpy(carried, x->live, sizeof x->live);
+    carried[LIVE] = INT_OP(b, isub, loop + LIVE, 1);
+    rf_if(b, INT_OP(b, ine, loop + LIVE, 0));
+    rf_continue(b, loop, carried, LIVE + 1);
+    rf_end(b, NULL);
+    rf_break(b, done, x->live, LIVE);
+    rf_end(b, NULL);
+    rf_end(b, x->live);
+}
+
+/* By turns it is many small statements, with barriers or without; one large branch; and one large loop. */
+static rf_shader *make_large(uint64_t seed)
+{
+    static const uint32_t table[] = {2, 3, 5, 7};
+    mixer x = {.m = begin(seed)};
+    rf_builder *b = x.m.b;
+    x.source = test_buffer_handle(b, 0);
+    rf_val target = test_buffer_handle(b, 1);
+    const uint32_t variable = rf_add_variable(b, RF_DESC(rf_variable_desc, .name = "table", .space = RF_SPACE_CONSTANT,
+                                                         .size = sizeof table, .initial = table));
+    x.table = rf_variable(b, RF_WITH(.index = variable));
+    for (uint32_t k = 0; k < LIVE; k++)
+        x.live[k] = INT_OP(b, iadd, x.m.id, k);
+    static void (*const statements[])(mixer *, unsigned) = {mix, mix_in_branch, mix_in_loop};
+    for (uint32_t i = 0; i < 8 && seed % 4 < 2; i++) {
+        statements[below(&x.m, RF_COUNT(statements))](&x, HASH_STEPS);
+        if (seed % 4 && i % 3 == 2)
+            barrier(&x.m);
+    }
+    if (seed % 4 == 2)
+        mix_in_branch(&x, 8 * HASH_STEPS);
+    if (seed % 4 == 3)
+        mix_in_loop(&x, 22 * HASH_STEPS);
+    rf_val sum = x.live[0];
+    for (uint32_t k = 1; k < LIVE; k++)
+        sum = rf_iadd(b, sum, x.live[k]);
+    test_store(b, target, x.m.id, sum);
+    return test_end_kernel(b);
+}
+
+TEST(large_shaders_give_the_same_in_pieces)
+{
+    compare_with_ref(make_large, 4);
 }

@@ -7,7 +7,7 @@
  * A group barrier or a yield ends the wave's turn, and its next turn enters at the instruction after it. They divide
  * the code into epochs. A value that is used in another epoch than its own is computed again if a few ops make it of
  * the thread's ids. Any other is kept in the wave's frame, even a uniform one: that is the same in the lanes of a wave,
- * but not from wave to wave. */
+ * but not from wave to wave. A piece, which is code that a function of the second unit runs, is an epoch too. */
 #ifndef RF_TARGETS_CPU_EMIT_EMIT_H
 #define RF_TARGETS_CPU_EMIT_EMIT_H
 
@@ -57,17 +57,28 @@ typedef struct cpu_outputs {
     const ir_inst *atomic;              /* one of those */
 } cpu_outputs;
 
+/* The shared functions of scatter.c that have been called. */
+typedef RF_ARRAY(struct cpu_apart) cpu_aparts;
+
+/* An LLVM module, with its own copies of the constants. Nothing of one unit may be used in the other. */
+typedef struct cpu_unit {
+    llvm_unit *u; /* NULL until it is entered */
+    LLVMValueRef *variables, zeros;
+} cpu_unit;
+
 typedef struct cpu_emitter {
+    cpu_unit units[CPU_MOST_OBJECTS];
     llvm_unit *u;
     const cpu_plan *plan;
     uint32_t width, waves;
     const cpu_shapes *all_shapes;
     LLVMTypeRef mask_type;
-    LLVMValueRef *functions, *variables; /* by index; of the variables, those that have no offset */
+    LLVMValueRef *variables; /* by index; those that have no offset */
     uint32_t *variable_offsets;
     uint32_t frame_size;
     LLVMValueRef zeros;
     uint32_t inline_budget; /* how many more scattered accesses are expanded in place */
+    cpu_aparts aparts;
 
     /* The function in hand. */
     const ir_function *fn;
@@ -78,6 +89,8 @@ typedef struct cpu_emitter {
     LLVMValueRef *values;
     LLVMValueRef *packed; /* of each bundle, by its first member */
     uint32_t *epochs;
+    uint32_t *piece_ends; /* by position: 0, or the end of the piece that begins there; NULL if there are none */
+    bool has_turns;
     cpu_saved *saved;
     uint8_t *costs; /* 0, or 1 + how many ops compute the value again */
     uint32_t *last_uses;
@@ -123,6 +136,10 @@ LLVMValueRef cpu_to_bools(const cpu_emitter *e, LLVMValueRef mask);
 LLVMValueRef cpu_to_mask(const cpu_emitter *e, LLVMValueRef bools);
 LLVMValueRef cpu_mask_and(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y);
 
+/* A mask as the argument of a call; a cast of its bits gives it back. */
+LLVMTypeRef cpu_passed_mask_type(const cpu_emitter *e);
+LLVMValueRef cpu_passed_mask(const cpu_emitter *e, LLVMValueRef mask);
+
 /* An integer of 32 bits or more with a bit for each lane. */
 LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask);
 LLVMValueRef cpu_any(const cpu_emitter *e, LLVMValueRef mask);
@@ -167,8 +184,8 @@ void cpu_zero_fill(const cpu_emitter *e, LLVMValueRef pointer, LLVMValueRef byte
 
 /* ---- values.c ---- */
 
-/* Starts a function: finds its epochs, and the values that outlive theirs. */
-void cpu_begin_values(cpu_emitter *e, uint32_t function);
+/* Starts a function: finds its epochs, and the values that outlive theirs. Pieces may take `spare` of its weight. */
+void cpu_begin_values(cpu_emitter *e, uint32_t function, uint64_t spare);
 
 /* The type of a value as it is held. */
 LLVMTypeRef cpu_type_of(const cpu_emitter *e, rf_val value);
@@ -251,6 +268,9 @@ void cpu_emit_access(cpu_emitter *e, const ir_inst *in);
 void cpu_begin_outputs(cpu_emitter *e, LLVMValueRef groups);
 void cpu_end_outputs(const cpu_emitter *e);
 
+/* Defines those of e->aparts in the unit in hand. */
+void cpu_define_aparts(cpu_emitter *e);
+
 /* Transposes each 4x4 tile of four vectors. Row r then holds lanes r, r + 4... of the components, or the reverse. */
 void cpu_transpose(const cpu_emitter *e, LLVMValueRef rows[4]);
 
@@ -264,5 +284,37 @@ void cpu_emit_pick_word(cpu_emitter *e, const ir_inst *in);
 /* Declares a function of the module, with the attributes that all have. */
 LLVMValueRef cpu_add_function(const cpu_emitter *e, const char *name, LLVMTypeRef result, LLVMTypeRef *params,
                               uint32_t count);
+
+/* The function of the IR with this index, as the unit in hand declares it. */
+LLVMValueRef cpu_callee(const cpu_emitter *e, uint32_t index);
+
+/* Goes on in a new function of the second unit, with the same context and mask; and then back in the kernel, after a
+ * call of that function. The first gives what the second needs. */
+cpu_emitter cpu_begin_piece(cpu_emitter *e, LLVMValueRef *is_first_time);
+void cpu_end_piece(cpu_emitter *e, const cpu_emitter *kernel, LLVMBasicBlockRef body);
+
+/* ---- pieces.c ---- */
+
+/* An estimate of LLVM's time. */
+uint64_t cpu_weigh_function(const cpu_emitter *e, uint32_t function);
+
+/* piece_ends for the function in hand. */
+uint32_t *cpu_find_pieces(const cpu_emitter *e, uint64_t spare);
+
+/* LLVM cannot hoist out of a piece. So what is the same for all waves is computed only when the piece first runs, and
+ * stays in the frame. This puts those values in an epoch of their own. */
+void cpu_mark_invariants(const cpu_emitter *e);
+
+static inline uint32_t cpu_first_time(uint32_t piece_begin)
+{
+    return UINT32_MAX - piece_begin;
+}
+
+/* ---- objects.c ---- */
+
+llvm_unit *cpu_create_unit(const cpu_plan *plan);
+
+/* Optimises and compiles a unit, or two side by side, which the code then holds one after the other. */
+rf_text cpu_generate(const cpu_plan *plan, llvm_unit *first, llvm_unit *second, bool assembly);
 
 #endif

@@ -457,7 +457,7 @@ static void call(cpu_emitter *e, const ir_inst *in)
     const bool *varying = e->all_shapes[IR_ATTR(in, index)].varying_params;
     for (uint32_t i = 0; i < in->n_src; i++)
         args[count++] = varying[i] ? cpu_get_vector(e, in->src[i]) : cpu_get(e, in->src[i]);
-    LLVMValueRef results = llvm_call(e->u, e->functions[IR_ATTR(in, index)], args, count);
+    LLVMValueRef results = llvm_call(e->u, cpu_callee(e, IR_ATTR(in, index)), args, count);
     poll_and_go_on(e);
     for (uint32_t k = 0; k < ir_result_count(e->fn, e->at); k++)
         cpu_set(e, e->at + k, llvm.BuildExtractValue(e->u->builder, results, k, ""));
@@ -519,14 +519,41 @@ static void list_jumps(flow *f)
     }
 }
 
-const cpu_slot *cpu_emit_body(cpu_emitter *e)
+static void emit_until(flow *f, uint32_t end, uint32_t done_epoch);
+
+/* Pieces do not nest, which bounds the recursion. */
+static void emit_piece(flow *f)
 {
-    flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
-    f.shared = RF_NEW(e->u->job, const cpu_slot *, e->fn->n_insts);
-    list_jumps(&f);
-    make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
+    cpu_emitter *e = f->e;
+    const uint32_t begin = e->at, end = e->piece_ends[begin];
+    LLVMValueRef is_first_time;
+    const cpu_emitter kernel = cpu_begin_piece(e, &is_first_time);
+    LLVMBasicBlockRef every_time = cpu_begin_if(e, is_first_time, false);
+    for (; e->at < end; e->at++)
+        if (e->epochs[e->at] == cpu_first_time(begin))
+            emit_instruction(f, &e->fn->insts[e->at]);
+    cpu_end_way(e, every_time, every_time);
+    LLVMBasicBlockRef body = llvm_block(e->u);
+    cpu_end_way(e, body, body);
+    e->at = begin;
+    emit_until(f, end, cpu_first_time(begin));
+    cpu_end_piece(e, &kernel, body);
+    poll_and_go_on(e);
+}
+
+static void emit_until(flow *f, uint32_t end, uint32_t done_epoch)
+{
+    cpu_emitter *e = f->e;
     uint32_t straight = 0;
-    for (e->at = 1; e->at < e->fn->n_insts; e->at++) {
+    while (e->at < end) {
+        if (e->is_entry && e->piece_ends && e->piece_ends[e->at]) {
+            emit_piece(f);
+            continue;
+        }
+        if (e->epochs[e->at] == done_epoch) {
+            e->at++;
+            continue;
+        }
         const ir_inst *in = &e->fn->insts[e->at];
         straight = ir_ops[in->op].flags & IR_FLOW ? 0 : straight + ir_is_alu(in->op);
         if (straight > LONGEST_BLOCK) {
@@ -534,8 +561,19 @@ const cpu_slot *cpu_emit_body(cpu_emitter *e)
             cpu_anchor_values(e);
             poll_and_go_on(e);
         }
-        emit_instruction(&f, in);
+        emit_instruction(f, in);
+        e->at++;
     }
+}
+
+const cpu_slot *cpu_emit_body(cpu_emitter *e)
+{
+    flow f = {e, {0}, RF_NEW(e->u->job, uint32_t, e->fn->n_insts)};
+    f.shared = RF_NEW(e->u->job, const cpu_slot *, e->fn->n_insts);
+    list_jumps(&f);
+    make_value_slots(&f, open_scope(&f, 0), RF_NONE, e->fn->desc.result_count);
+    e->at = 1;
+    emit_until(&f, e->fn->n_insts, cpu_first_time(0));
     llvm_enter(e->u, f.open.at[0].end);
     return f.open.at[0].values;
 }

@@ -5,8 +5,7 @@
 #include <string.h>
 
 enum {
-    INLINE_LANES = 768,     /* scattered accesses are expanded in place until they add up to this many lanes */
-    THOROUGH_BLOCKS = 2000, /* LLVM's good register allocator takes quadratic time in the blocks of a function */
+    INLINE_LANES = 768, /* scattered accesses are expanded in place until they add up to this many lanes */
     MAX_SHARED_BYTES = 1 << 20,
     MAX_FRAMES_BYTES = 1 << 28,
     MAX_CALL_BYTES = 1 << 20,
@@ -71,16 +70,32 @@ static LLVMValueRef padded_constant(const cpu_emitter *e, const rf_variable_desc
     return llvm_data(e->u, bytes, (size_t)v->size + CPU_WINDOW_PADDING);
 }
 
-/* Places all but the local variables, and gives the size of groupshared memory. */
+static void enter_unit(cpu_emitter *e, uint32_t index)
+{
+    const ir_module *module = e->plan->module;
+    cpu_unit *unit = &e->units[index];
+    if (!unit->u) {
+        e->u = unit->u = cpu_create_unit(e->plan);
+        unit->zeros = llvm_data(e->u, NULL, sizeof(uint32_t[CPU_MAX_WORDS]));
+        unit->variables = RF_NEW(module->job, LLVMValueRef, module->variables.count);
+        for (uint32_t i = 0; i < module->variables.count; i++)
+            if (module->variables.at[i].space == RF_SPACE_CONSTANT)
+                unit->variables[i] = padded_constant(e, &module->variables.at[i]);
+    }
+    e->u = unit->u;
+    e->zeros = unit->zeros;
+    e->variables = unit->variables;
+    e->mask_type = llvm.VectorType(e->u->types[e->plan->arch->mask_registers ? RF_BOOL : RF_I32], e->width);
+}
+
+/* Places the groupshared and private variables, and gives the size of groupshared memory. */
 static uint32_t place_globals(cpu_emitter *e)
 {
     const ir_module *module = e->plan->module;
     uint32_t shared = 0;
     for (uint32_t i = 0; i < module->variables.count; i++) {
         const rf_variable_desc *v = &module->variables.at[i];
-        if (v->space == RF_SPACE_CONSTANT)
-            e->variables[i] = padded_constant(e, v);
-        else if (v->space == RF_SPACE_SHARED)
+        if (v->space == RF_SPACE_SHARED)
             e->variable_offsets[i] = place(e, &shared, v->size, MAX_SHARED_BYTES, "groupshared memory");
         else if (v->space == RF_SPACE_PRIVATE)
             e->variable_offsets[i] = place_in_frame(e, v->size);
@@ -124,8 +139,12 @@ static LLVMTypeRef results_type(const cpu_emitter *e, const rf_function_desc *de
 }
 
 /* Its parameters are the context, the mask, and then its own. */
-static LLVMValueRef declare_callee(const cpu_emitter *e, uint32_t index)
+LLVMValueRef cpu_callee(const cpu_emitter *e, uint32_t index)
 {
+    const char *name = rf_sprintf(e->u->job, "rf.function.%u", index);
+    LLVMValueRef known = llvm.GetNamedFunction(e->u->module, name);
+    if (known)
+        return known;
     const rf_function_desc *desc = &e->plan->module->functions.at[index].desc;
     LLVMTypeRef *types = RF_NEW(e->u->job, LLVMTypeRef, CPU_CONTEXT_SIZE + 1 + desc->param_count);
     uint32_t count = 0;
@@ -138,17 +157,14 @@ static LLVMValueRef declare_callee(const cpu_emitter *e, uint32_t index)
         types[count++] =
             e->all_shapes[index].varying_params[i] ? cpu_vector_type(e, desc->params[i]) : e->u->types[desc->params[i]];
     }
-    LLVMValueRef function =
-        cpu_add_function(e, rf_sprintf(e->u->job, "rf.function.%u", index), results_type(e, desc), types, count);
-    llvm.SetLinkage(function, LLVMInternalLinkage);
-    return function;
+    return cpu_add_function(e, name, results_type(e, desc), types, count);
 }
 
 static void define_callee(cpu_emitter *e, uint32_t index)
 {
     const llvm_unit *u = e->u;
     const ir_function *fn = &e->plan->module->functions.at[index];
-    LLVMValueRef function = e->functions[index];
+    LLVMValueRef function = cpu_callee(e, index);
     LLVMBasicBlockRef entry = llvm.AppendBasicBlockInContext(u->context, function, "");
     LLVMValueRef results = llvm.ConstNull(results_type(e, &fn->desc));
     e->stopped = llvm.AppendBasicBlockInContext(u->context, function, "");
@@ -161,12 +177,85 @@ static void define_callee(cpu_emitter *e, uint32_t index)
     e->params = RF_NEW(u->job, LLVMValueRef, fn->desc.param_count);
     for (uint32_t i = 0; i < fn->desc.param_count; i++)
         e->params[i] = llvm.GetParam(function, CPU_CONTEXT_SIZE + 1 + i);
-    cpu_begin_values(e, index);
+    cpu_begin_values(e, index, 0);
     place_locals(e);
     const cpu_slot *slots = cpu_emit_body(e);
     for (uint32_t k = 0; k < fn->desc.result_count; k++)
         results = llvm.BuildInsertValue(u->builder, results, cpu_read_slot(e, &slots[k]), k, "");
     llvm.BuildRet(u->builder, results);
+}
+
+/* A piece's parameters follow the context. */
+enum { PIECE_MASK = CPU_CONTEXT_SIZE, PIECE_IS_FIRST_TIME, PIECE_PARAMS };
+enum { NEVER_A_STOP = 0x40000000 }; /* the word that stops a kernel is 0 or 1 */
+
+static LLVMValueRef declare_piece(const cpu_emitter *e, uint32_t begin)
+{
+    LLVMTypeRef types[PIECE_PARAMS] = {[PIECE_MASK] = cpu_passed_mask_type(e), e->u->types[RF_BOOL]};
+    for (uint32_t i = 0; i < CPU_CONTEXT_SIZE; i++)
+        types[i] = context_type(e->u, i);
+    const char *name = rf_sprintf(e->u->job, "rf.piece.%u", begin);
+    LLVMValueRef function = cpu_add_function(e, name, e->u->types[RF_VOID], types, RF_COUNT(types));
+    llvm_attribute(e->u, function, 1 + CPU_SHARED, "noalias", NULL);
+    llvm_attribute(e->u, function, 1 + CPU_FRAME, "noalias", NULL);
+    return function;
+}
+
+cpu_emitter cpu_begin_piece(cpu_emitter *e, LLVMValueRef *is_first_time)
+{
+    const cpu_emitter kernel = *e;
+    enter_unit(e, 1);
+    const llvm_unit *u = e->u;
+    LLVMValueRef function = declare_piece(e, e->at);
+    LLVMBasicBlockRef entry = llvm.AppendBasicBlockInContext(u->context, function, "");
+    e->stopped = llvm.AppendBasicBlockInContext(u->context, function, "");
+    llvm_enter(u, e->stopped);
+    llvm.BuildRetVoid(u->builder);
+    llvm_enter(u, entry);
+    for (uint32_t i = 0; i < CPU_CONTEXT_SIZE; i++)
+        e->context[i] = llvm.GetParam(function, i);
+    if (e->mask)
+        e->mask = llvm_cast(u, LLVMBitCast, llvm.GetParam(function, PIECE_MASK), e->mask_type);
+    *is_first_time = llvm.GetParam(function, PIECE_IS_FIRST_TIME);
+    memset(e->spills, 0, sizeof e->spills);
+    e->is_entry = false;
+    return kernel;
+}
+
+/* Whether control has not been here with this frame since the kernel was called. */
+static LLVMValueRef ask_first_time(const cpu_emitter *e)
+{
+    const llvm_unit *u = e->u;
+    LLVMTypeRef byte = u->types[RF_I8], bytes = llvm.VectorType(byte, e->has_turns ? e->waves : 1);
+    LLVMValueRef flags = llvm_local(u, bytes);
+    LLVMBasicBlockRef here = llvm.GetInsertBlock(u->builder);
+    llvm_enter(u, llvm.GetEntryBasicBlock(llvm.GetBasicBlockParent(here)));
+    llvm_write(u, llvm.ConstNull(bytes), flags, 1);
+    llvm_enter(u, here);
+    LLVMValueRef own = e->has_turns ? llvm_offset(u, flags, e->context[CPU_WAVE]) : flags;
+    LLVMValueRef is_first = llvm_compare(u, LLVMIntEQ, llvm_read(u, byte, own, 1), llvm.ConstNull(byte));
+    llvm_write(u, llvm_constant(u, RF_I8, 1), own, 1);
+    return is_first;
+}
+
+/* LLVM keeps constants in registers only around a loop, which is worth a tenth of the speed. So the body is one, whose
+ * way back no wave takes. */
+void cpu_end_piece(cpu_emitter *e, const cpu_emitter *kernel, LLVMBasicBlockRef body)
+{
+    LLVMValueRef stop = llvm_read(e->u, e->u->types[RF_I32], e->context[CPU_STOP], 4);
+    llvm.SetVolatile(stop, true);
+    llvm.BuildCondBr(e->u->builder, llvm_compare(e->u, LLVMIntEQ, stop, llvm_i32(e->u, NEVER_A_STOP)), body,
+                     e->stopped);
+    enter_unit(e, 0);
+    memcpy(e->context, kernel->context, sizeof e->context);
+    memcpy(e->spills, kernel->spills, sizeof e->spills);
+    e->stopped = kernel->stopped;
+    e->mask = kernel->mask;
+    e->is_entry = true;
+    LLVMValueRef args[PIECE_PARAMS] = {[PIECE_MASK] = cpu_passed_mask(e, e->mask)};
+    args[PIECE_IS_FIRST_TIME] = ask_first_time(e);
+    memcpy(args, e->context, sizeof e->context);
+    llvm_call(e->u, declare_piece(e, kernel->at), args, RF_COUNT(args));
 }
 
 /* The last wave of a group may be short. */
@@ -241,7 +330,7 @@ static void run_in_turns(cpu_emitter *e, uint32_t threads, LLVMValueRef frames, 
     llvm_enter(u, done);
 }
 
-static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, uint32_t shared_size)
+static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, uint32_t shared_size, uint64_t spare)
 {
     enum { X = 4, X_END, Y, Z, COUNT }; /* the parameters of cpu_kernel that follow its four pointers */
     const llvm_unit *u = e->u;
@@ -257,7 +346,7 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     for (uint32_t i = 0; i < CPU_WAVE; i++)
         e->context[i] = llvm.GetParam(kernel, i);
     llvm_enter(u, start);
-    cpu_begin_values(e, e->plan->module->entries.at[0].function);
+    cpu_begin_values(e, e->plan->module->entries.at[0].function, spare);
     place_locals(e);
 
     cpu_begin_outputs(e, llvm_binary(u, LLVMSub, llvm.GetParam(kernel, X_END), llvm.GetParam(kernel, X)));
@@ -266,7 +355,7 @@ static void define_kernel(cpu_emitter *e, const char *symbol, uint32_t threads, 
     e->context[CPU_GROUP + 1] = llvm.GetParam(kernel, Y);
     e->context[CPU_GROUP + 2] = llvm.GetParam(kernel, Z);
     zero_fill(e, e->context[CPU_SHARED], shared_size);
-    if (e->epochs[e->fn->n_insts - 1]) {
+    if (e->has_turns) {
         run_in_turns(e, threads, e->context[CPU_FRAME], entry);
     } else if (e->waves == 1) {
         e->context[CPU_WAVE] = llvm_i32(u, 0);
@@ -297,63 +386,82 @@ static void export_layout(const cpu_emitter *e, const kernel_layout *needs, cons
     llvm.SetLinkage(layout, LLVMExternalLinkage);
 }
 
-static bool is_narrow(const ir_inst *in)
+/* Which functions the first unit keeps, so that the two weigh about the same. */
+typedef struct division {
+    uint32_t middle; /* the first function that goes in the second */
+    uint64_t spare;  /* the weight that the kernel could give up in pieces */
+} division;
+
+static division divide(const cpu_emitter *e)
 {
-    return ir_bits(in->type) == 8 || ir_bits(in->type) == 16;
+    const ir_module *module = e->plan->module;
+    const uint32_t entry = module->entries.at[0].function;
+    uint64_t all = 0, kept = cpu_weigh_function(e, entry);
+    for (uint32_t f = 0; f < module->functions.count; f++)
+        all += cpu_weigh_function(e, f);
+    division d = {.spare = kept > all / 2 ? kept - all / 2 : 0};
+    for (; d.middle < module->functions.count; d.middle++) {
+        const uint64_t weight = d.middle == entry ? 0 : cpu_weigh_function(e, d.middle);
+        kept += weight;
+        if (weight && kept > all / 2)
+            break;
+    }
+    return d;
 }
 
-/* With AVX512BW, LLVM joins the masks of two registers into one and parts them again at each use, which takes several
- * cycles. So code that has no use for bytes or halves goes without. */
-static const char *features_for(const cpu_plan *plan)
+static void define_callees(cpu_emitter *e, uint32_t first, uint32_t end)
 {
-    const cpu_arch *arch = plan->arch;
-    if (arch->mask_registers && plan->width > arch->lanes && !ir_module_has(plan->module, is_narrow))
-        return rf_sprintf(plan->module->job, "%s,-avx512bw", arch->llvm_features);
-    return arch->llvm_features;
+    const ir_module *module = e->plan->module;
+    for (uint32_t f = first; f < end; f++)
+        if (f != module->entries.at[0].function && module->functions.at[f].n_insts)
+            define_callee(e, f);
 }
 
-kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, bool assembly)
+/* Only the kernel is for others to call. */
+static void hide_functions(const llvm_unit *u, const char *symbol, bool is_alone)
+{
+    LLVMValueRef kernel = llvm.GetNamedFunction(u->module, symbol);
+    for (LLVMValueRef function = llvm.GetFirstFunction(u->module); function;
+         function = llvm.GetNextFunction(function)) {
+        if (function == kernel || llvm.GetIntrinsicID(function))
+            continue;
+        if (is_alone)
+            llvm.SetLinkage(function, LLVMInternalLinkage);
+        else
+            llvm.SetVisibility(function, LLVMHiddenVisibility);
+    }
+}
+
+kernel_image cpu_emit(const cpu_plan *plan, const char *symbol, cpu_code_form form)
 {
     const ir_module *module = plan->module;
     rf_job *job = module->job;
-    const ir_entry *entry = &module->entries.at[0];
-    const uint32_t threads = ir_group_threads(&entry->info);
+    const uint32_t threads = ir_group_threads(&module->entries.at[0].info);
     llvm_check_nesting(module);
-    const char *features = features_for(plan);
-    llvm_unit *u = llvm_unit_create(job, NULL, plan->arch->llvm_cpu, features);
     cpu_emitter e = {
-        .u = u,
         .plan = plan,
         .width = plan->width,
         .waves = (threads + plan->width - 1) / plan->width,
-        .mask_type = llvm.VectorType(u->types[plan->arch->mask_registers ? RF_BOOL : RF_I32], plan->width),
-        .functions = RF_NEW(job, LLVMValueRef, module->functions.count),
-        .variables = RF_NEW(job, LLVMValueRef, module->variables.count),
+        .all_shapes = cpu_find_shapes(module, plan->width, false),
         .variable_offsets = RF_NEW(job, uint32_t, module->variables.count),
-        .zeros = llvm_data(u, NULL, sizeof(uint32_t[CPU_MAX_WORDS])),
         .inline_budget = INLINE_LANES / plan->width,
     };
-    e.all_shapes = cpu_find_shapes(module, e.width, false);
+    const division d = form == CPU_TO_LOAD ? divide(&e) : (division){.middle = module->functions.count};
+    enter_unit(&e, 0);
     const uint32_t shared_size = place_globals(&e);
     kernel_layout layout = {.fused = plan->fused, .flush = plan->flush, .coherent = plan->coherent};
     layout.shared_size = shared_size ? shared_size + CPU_WINDOW_PADDING : 0;
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        if (f != entry->function && module->functions.at[f].n_insts)
-            e.functions[f] = declare_callee(&e, f);
-    define_kernel(&e, symbol, threads, shared_size);
-    layout.frames_size = e.frame_size;
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        if (e.functions[f])
-            define_callee(&e, f);
+    define_kernel(&e, symbol, threads, shared_size, d.spare);
+    layout.frames_size = (uint32_t)rf_align_up(e.frame_size, 64);
     export_layout(&e, &layout, symbol);
-    /* DXC has optimised, and the emitter has chosen the vector forms: what is left is to tidy up and hoist. */
-    llvm_optimize(u, "function(mem2reg,instsimplify,adce,simplifycfg,early-cse,loop-mssa(licm))");
-    uint32_t blocks = llvm.CountBasicBlocks(llvm.GetNamedFunction(u->module, symbol));
-    for (uint32_t f = 0; f < module->functions.count; f++)
-        if (e.functions[f])
-            blocks = RF_MAX(blocks, llvm.CountBasicBlocks(e.functions[f]));
-    if (blocks > THOROUGH_BLOCKS)
-        llvm_hurry(u, plan->arch->llvm_cpu, features);
-    const rf_text code = llvm_emit(u, assembly);
+
+    define_callees(&e, 0, d.middle);
+    if (d.middle < module->functions.count || (form == CPU_TO_LOAD && e.aparts.count))
+        enter_unit(&e, 1);
+    define_callees(&e, d.middle, module->functions.count);
+    cpu_define_aparts(&e);
+    for (uint32_t i = 0; i < CPU_MOST_OBJECTS && e.units[i].u; i++)
+        hide_functions(e.units[i].u, symbol, !e.units[1].u);
+    const rf_text code = cpu_generate(plan, e.units[0].u, e.units[1].u, form == CPU_ASSEMBLY);
     return (kernel_image){.code = code.at, .size = code.count, .symbol = symbol, .layout = layout};
 }

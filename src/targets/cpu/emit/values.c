@@ -14,15 +14,21 @@ bool cpu_ends_turn(const cpu_emitter *e, const ir_inst *in)
     return (is_group_barrier || yields) && e->waves > 1;
 }
 
-/* An epoch starts just after each instruction that ends a turn, and just inside each loop that holds one. So no path
- * from a value to a use in its own epoch lets another wave run, and only such a use may find it in a register. */
-static uint32_t *find_epochs(const cpu_emitter *e)
+/* An epoch starts just after each instruction that ends a turn, at both ends of a piece, and just inside each loop that
+ * holds one of those. So no path from a value to a use in its own epoch lets another wave run, and only such a use may
+ * find it in a register. */
+static uint32_t *find_epochs(cpu_emitter *e)
 {
     const ir_function *fn = e->fn;
-    uint32_t *turns = RF_NEW(e->u->job, uint32_t, fn->n_insts); /* how many end before each position */
+    uint32_t *turns = RF_NEW(e->u->job, uint32_t, fn->n_insts); /* how many such borders lie before each position */
     uint32_t *epochs = RF_NEW(e->u->job, uint32_t, fn->n_insts);
-    for (uint32_t at = 1; at < fn->n_insts; at++)
-        turns[at] = turns[at - 1] + cpu_ends_turn(e, &fn->insts[at - 1]);
+    e->has_turns = false;
+    for (uint32_t at = 1, piece_end = 0; at < fn->n_insts; at++) {
+        const bool ends_turn = cpu_ends_turn(e, &fn->insts[at - 1]), begins_piece = e->piece_ends && e->piece_ends[at];
+        turns[at] = turns[at - 1] + (ends_turn || begins_piece || at == piece_end);
+        piece_end = begins_piece ? e->piece_ends[at] : piece_end;
+        e->has_turns |= ends_turn;
+    }
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         const uint32_t before = at - 1;
         const uint32_t reach = fn->insts[before].op == RF_OP_loop ? e->shapes.match[before] : at;
@@ -88,7 +94,17 @@ static void note_use(const cpu_emitter *e, rf_val value, uint32_t at)
         e->saved[value].slot.type = cpu_type_of(e, value);
 }
 
-void cpu_begin_values(cpu_emitter *e, uint32_t function)
+static uint32_t *find_last_uses(rf_job *job, const ir_function *fn)
+{
+    uint32_t *last_uses = RF_NEW(job, uint32_t, fn->n_insts);
+    for (uint32_t at = 1; at < fn->n_insts; at++)
+        for (uint32_t i = 0; i < fn->insts[at].n_src; i++)
+            last_uses[fn->insts[at].src[i]] = at;
+    last_uses[RF_NONE] = 0;
+    return last_uses;
+}
+
+void cpu_begin_values(cpu_emitter *e, uint32_t function, uint64_t spare)
 {
     rf_job *job = e->u->job;
     const ir_function *fn = e->fn = &e->plan->module->functions.at[function];
@@ -96,21 +112,22 @@ void cpu_begin_values(cpu_emitter *e, uint32_t function)
     e->shapes = e->all_shapes[function];
     e->values = RF_NEW(job, LLVMValueRef, fn->n_insts);
     e->saved = RF_NEW(job, cpu_saved, fn->n_insts);
-    e->epochs = find_epochs(e);
-    e->last_uses = RF_NEW(job, uint32_t, fn->n_insts);
+    e->last_uses = find_last_uses(job, fn);
     e->anchored = 0;
     e->costs = RF_NEW(job, uint8_t, fn->n_insts);
     e->bundles = cpu_find_bundles(job, fn, &e->shapes);
+    e->piece_ends = cpu_find_pieces(e, spare);
+    e->epochs = find_epochs(e);
+    if (e->piece_ends)
+        cpu_mark_invariants(e);
     e->packed = RF_NEW(job, LLVMValueRef, fn->n_insts);
     e->prefetched = (rf_map){0};
     for (size_t i = 0; i < RF_COUNT(e->spills); i++)
         e->spills[i] = NULL;
     for (uint32_t at = 1; at < fn->n_insts; at++) {
         const ir_inst *in = &fn->insts[at];
-        for (uint32_t i = 0; i < in->n_src; i++) {
-            e->last_uses[in->src[i]] = at;
+        for (uint32_t i = 0; i < in->n_src; i++)
             note_use(e, in->src[i], at);
-        }
         /* A divergent switch reads its selector again at each case. */
         if (in->op == RF_OP_case)
             note_use(e, fn->insts[e->shapes.match[at]].src[0], at);
@@ -171,12 +188,12 @@ void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held)
 {
     cpu_saved *saved = &e->saved[value];
     e->values[value] = held;
-    if (saved->slot.type && llvm.IsConstant(held))
+    if (saved->slot.type && llvm.IsConstant(held) && !e->piece_ends) /* a constant belongs to one unit */
         saved->slot.type = NULL;
     if (!saved->slot.type || saved->is_there)
         return;
     if (!saved->is_placed)
-        saved->slot = cpu_new_slot(e, saved->slot.type, true);
+        saved->slot = cpu_new_slot(e, cpu_type_of(e, value), true);
     saved->is_placed = true;
     cpu_write_slot(e, &saved->slot, held);
 }
@@ -198,7 +215,9 @@ LLVMValueRef cpu_get(cpu_emitter *e, rf_val value)
         return free_value(e, &e->fn->insts[value]);
     if (e->costs[value] && !cpu_is_of_this_epoch(e, value))
         return compute(e, value);
-    return is_in_frame(e, value) ? cpu_read_slot(e, &e->saved[value].slot) : e->values[value];
+    if (!is_in_frame(e, value))
+        return e->values[value];
+    return cpu_read_slot(e, &(cpu_slot){.type = cpu_type_of(e, value), .offset = e->saved[value].slot.offset});
 }
 
 LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value)
@@ -283,10 +302,12 @@ void cpu_emit_alu(cpu_emitter *e)
 
 void cpu_anchor_values(cpu_emitter *e)
 {
-    for (uint32_t at = e->at - 1; at > e->anchored && e->epochs[at] == e->epochs[e->at]; at--) {
+    for (uint32_t at = e->at - 1; at > e->anchored; at--) {
         const ir_inst *in = &e->fn->insts[at];
         if (ir_ops[in->op].flags & IR_FLOW)
             break;
+        if (e->epochs[at] != e->epochs[e->at])
+            continue;
         /* A product is left free to fuse with its sum. */
         LLVMValueRef held = cpu_bundle_of(&e->bundles, at) ? e->packed[at] : e->values[at];
         if (held && ir_is_alu(in->op) && in->type == RF_F32 && in->op != RF_OP_fmul && e->last_uses[at] > e->at &&

@@ -89,6 +89,17 @@ LLVMValueRef cpu_mask_and(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y)
     return !x ? y : !y ? x : llvm_binary(e->u, LLVMAnd, x, y);
 }
 
+/* A vector of i1 would travel as a byte for each lane. */
+LLVMTypeRef cpu_passed_mask_type(const cpu_emitter *e)
+{
+    return e->plan->arch->mask_registers ? llvm.IntTypeInContext(e->u->context, e->width) : e->mask_type;
+}
+
+LLVMValueRef cpu_passed_mask(const cpu_emitter *e, LLVMValueRef mask)
+{
+    return llvm_cast(e->u, LLVMBitCast, mask ? mask : llvm.ConstAllOnes(e->mask_type), cpu_passed_mask_type(e));
+}
+
 static LLVMValueRef exact_bits(const cpu_emitter *e, LLVMValueRef mask)
 {
     return llvm_cast(e->u, LLVMBitCast, cpu_to_bools(e, mask), llvm.IntTypeInContext(e->u->context, e->width));

@@ -342,11 +342,34 @@ static void load_in_a_loop(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef pa
     cpu_visit_lanes(e, s, false, load_lane, &(lane_load){s, parts});
 }
 
+/* The kind of access that a shared function does. It holds nothing of LLVM's, as another unit may define it. */
+typedef struct cpu_apart {
+    rf_type type;
+    uint32_t count;
+    bool packed, is_rare, one_base, store;
+} cpu_apart;
+
+static const char *name_of(const cpu_emitter *e, const cpu_apart *a)
+{
+    return rf_sprintf(e->u->job, "rf.%s.%ux%s.%d%d%d", a->store ? "store" : "load", a->count, rf_type_name(a->type),
+                      a->one_base, a->packed, a->is_rare);
+}
+
+/* The function saves the registers that it uses, or its callers would spill theirs even where they do not call it. */
+static LLVMValueRef declare_apart(const cpu_emitter *e, const cpu_apart *a)
+{
+    const llvm_unit *u = e->u;
+    LLVMTypeRef base = a->one_base ? u->pointer : cpu_vector_type(e, RF_I64);
+    LLVMTypeRef types[] = {base, cpu_vector_type(e, RF_I32), cpu_passed_mask_type(e), u->pointer};
+    LLVMValueRef function = cpu_add_function(e, name_of(e, a), u->types[RF_VOID], types, 4);
+    llvm_attribute(u, function, LLVMAttributeFunctionIndex, "no_caller_saved_registers", "");
+    return function;
+}
+
 /* Gives a shared function its body: the access on its own parameters. */
 static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, bool store)
 {
     const llvm_unit *u = e->u;
-    LLVMBasicBlockRef caller = llvm.GetInsertBlock(u->builder);
     cpu_emitter inner = *e;
     memset(inner.spills, 0, sizeof inner.spills);
     llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, function, ""));
@@ -367,28 +390,30 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
             llvm_write(u, values[k], part_at(e, &s, parts, k), 1);
     }
     llvm.BuildRetVoid(u->builder);
-    llvm_enter(u, caller);
 }
 
-/* The function saves the registers that it uses, or its callers would spill theirs even where they do not call it. */
+void cpu_define_aparts(cpu_emitter *e)
+{
+    for (const cpu_apart *a = e->aparts.at; a < e->aparts.at + e->aparts.count; a++) {
+        LLVMValueRef function = llvm.GetNamedFunction(e->u->module, name_of(e, a));
+        if (!function)
+            function = declare_apart(e, a);
+        const cpu_scatter s = {.type = a->type, .count = a->count, .packed = a->packed, .is_rare = a->is_rare};
+        if (!llvm.CountBasicBlocks(function))
+            define_apart(e, function, s, a->store);
+    }
+}
+
 static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMValueRef parts)
 {
     const llvm_unit *u = e->u;
-    const char *name = rf_sprintf(u->job, "rf.%s.%ux%s.%d%d%d", store ? "store" : "load", s->count,
-                                  rf_type_name(s->type), has_one_base(s), s->packed, s->is_rare);
-    LLVMValueRef mask = s->mask ? s->mask : llvm.ConstAllOnes(e->mask_type);
-    if (e->plan->arch->mask_registers) /* or it would travel as a byte for each lane */
-        mask = llvm_cast(u, LLVMBitCast, mask, llvm.IntTypeInContext(u->context, e->width));
-    LLVMValueRef args[] = {s->base, s->offsets, mask, parts};
-    LLVMValueRef function = llvm.GetNamedFunction(u->module, name);
+    const cpu_apart apart = {s->type, s->count, s->packed, s->is_rare, has_one_base(s), store};
+    LLVMValueRef function = llvm.GetNamedFunction(u->module, name_of(e, &apart));
     if (!function) {
-        LLVMTypeRef types[] = {llvm.TypeOf(s->base), llvm.TypeOf(s->offsets), llvm.TypeOf(mask), u->pointer};
-        function = cpu_add_function(e, name, u->types[RF_VOID], types, 4);
-        llvm.SetLinkage(function, LLVMInternalLinkage);
-        llvm_attribute(u, function, LLVMAttributeFunctionIndex, "no_caller_saved_registers", "");
-        define_apart(e, function, *s, store);
+        function = declare_apart(e, &apart);
+        RF_PUSH(u->job, &e->aparts, apart);
     }
-    llvm_call(u, function, args, 4);
+    llvm_call(u, function, (LLVMValueRef[]){s->base, s->offsets, cpu_passed_mask(e, s->mask), parts}, 4);
 }
 
 void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart)
