@@ -2,7 +2,7 @@
 #include "support/table.h"
 
 #include "base/number.h"
-#include "ir/ir.h"
+#include "ir/emit.h"
 
 #include <float.h>
 #include <math.h>
@@ -192,6 +192,27 @@ JOB_TEST(halves_pack_and_unpack_exactly)
     table_output(t, rf_unpack_half(t->b, rf_pack_half(t->b, x)), 1);
     table_output(t, rf_unpack_half(t->b, every_half(t, RF_I32, &cells)), 1);
     check_equal_to_interpreter(t);
+}
+
+/* LLVM knows these while it compiles the CPU's code. */
+JOB_TEST(floats_made_of_lane_indices_are_flushed)
+{
+    table *t = table_begin(job, TABLE_GROUP, RF_DENORMALS_FLUSH);
+    rf_builder *b = t->b;
+    rf_set_precise(b, true);
+    rf_val lane = rf_sysval(b, RF_WITH(.sysval = RF_SV_lane)), tiny = as_f32(b, lane);
+    table_output(t, FLOAT_OP(b, fmul, FLOAT_OP(b, fmul, rf_u2f(b, RF_F32, lane), 1e-20), 1e-21), 1);
+    table_output(t, FLOAT_OP(b, fne, tiny, 0), 1);
+    table_output(t, rf_fceil(b, tiny), 1);
+    table_output(t, rf_wave_reduce(b, rf_f32(b, 1e-40f), RF_WITH(.op = RF_OP_fadd)), 1);
+    for (const test_target *target = test_devices(); target->device; target++) {
+        if (strncmp(target->name, "cpu", 3) != 0)
+            continue;
+        const table_result result = table_run(t, target);
+        for (uint32_t i = 0; i < t->outputs * t->rows; i++)
+            if (table_value(t, &result, i / t->rows, i % t->rows) != 0)
+                fail_msg("%s: output %u of lane %u is not 0", target->name, i / t->rows, i % t->rows);
+    }
 }
 
 JOB_TEST(flushing_by_hand_agrees_with_the_mode)

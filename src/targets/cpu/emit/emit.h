@@ -190,6 +190,9 @@ void cpu_begin_values(cpu_emitter *e, uint32_t function, uint64_t spare);
 /* The type of a value as it is held. */
 LLVMTypeRef cpu_type_of(const cpu_emitter *e, rf_val value);
 
+/* Hides from LLVM that a float is constant, as one made of lane indices is: it would fold it without flushing. */
+LLVMValueRef cpu_unfolded(const cpu_emitter *e, rf_val value, LLVMValueRef held);
+
 void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held);
 LLVMValueRef cpu_get(cpu_emitter *e, rf_val value);
 LLVMValueRef cpu_get_vector(cpu_emitter *e, rf_val value);

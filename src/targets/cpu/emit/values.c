@@ -184,10 +184,16 @@ bool cpu_is_kept_in(const cpu_emitter *e, rf_val value, const cpu_slot *slot)
     return own->type && e->saved[value].is_placed && !slot->local && own->offset == slot->offset;
 }
 
+LLVMValueRef cpu_unfolded(const cpu_emitter *e, rf_val value, LLVMValueRef held)
+{
+    const bool may_flush = e->plan->flush && e->fn->insts[value].type == RF_F32;
+    return may_flush && llvm.IsConstant(held) ? cpu_opaque(e, held) : held;
+}
+
 void cpu_set(cpu_emitter *e, rf_val value, LLVMValueRef held)
 {
     cpu_saved *saved = &e->saved[value];
-    e->values[value] = held;
+    held = e->values[value] = cpu_unfolded(e, value, held);
     if (saved->slot.type && llvm.IsConstant(held) && !e->piece_ends) /* a constant belongs to one unit */
         saved->slot.type = NULL;
     if (!saved->slot.type || saved->is_there)

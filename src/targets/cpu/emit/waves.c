@@ -105,7 +105,7 @@ static void ballot(cpu_emitter *e, LLVMValueRef lanes)
 
 void cpu_emit_wave_op(cpu_emitter *e, const ir_inst *in)
 {
-    LLVMValueRef x = cpu_get_vector(e, in->src[0]), result;
+    LLVMValueRef x = cpu_unfolded(e, in->src[0], cpu_get_vector(e, in->src[0])), result;
     const rf_op op = IR_ATTR(in, op);
     const rf_type type = in->type;
     if (in->op == RF_OP_wave_ballot) {
