@@ -7,14 +7,15 @@
 #include <cpuid.h>
 #endif
 
-/* The best first. */
-/* Without mask registers, LLVM packs and widens a vector of i1 at each block's edge. With a word for each lane, the
+/* The first that the host has is its default. So avx512fp16, which no processor has yet run, must be asked for.
+ *
+ * Without mask registers, LLVM packs and widens a vector of i1 at each block's edge. With a word for each lane, the
  * smallest divergent loop takes 6 AVX2 instructions in place of 12. A kernel clears the upper halves of the registers
  * itself: LLVM would also do so in a function that has promised to keep them. */
 static const cpu_arch arches[] = {
 #ifdef __x86_64__
-    {"avx512fp16", "x86-64-v4", "-vzeroupper,+avx512fp16", 16, true, true, true},
     {"avx512", "x86-64-v4", "-vzeroupper", 16, true, true},
+    {"avx512fp16", "x86-64-v4", "-vzeroupper,+avx512fp16", 16, true, true, true},
     {"avx2", "x86-64-v3", "-vzeroupper,+fast-gather", 8, false, true},
 #endif
     {"generic", "", "", 4, false, false},

@@ -66,8 +66,7 @@ static LLVMValueRef pack_half(const cpu_emitter *e, LLVMValueRef x)
     return llvm_cast(u, LLVMZExt, halves, llvm_type_like(u, x, RF_I32));
 }
 
-/* ---- passes/maths.c's exp2 and log2, for AVX-512 that flushes. They give the same numbers in fewer instructions.
- * ---- */
+/* ---- The numbers of passes/maths.c's exp2 and log2 in fewer instructions, for AVX-512 that flushes ---- */
 
 enum { CURRENT_ROUNDING = 4 };
 

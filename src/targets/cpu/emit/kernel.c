@@ -17,8 +17,9 @@ LLVMValueRef cpu_add_function(const cpu_emitter *e, const char *name, LLVMTypeRe
     LLVMValueRef function = llvm.AddFunction(e->u->module, name, llvm.FunctionType(result, params, count, false));
     llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "nounwind", NULL);
     llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
-    if (e->plan->flush)
-        llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "denormal-fp-math", "preserve-sign,preserve-sign");
+    if (e->plan->flush) /* halves keep their denormals, also where LLVM folds them */
+        llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "denormal-fp-math-f32",
+                       "preserve-sign,preserve-sign");
     return function;
 }
 
