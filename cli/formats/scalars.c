@@ -196,6 +196,9 @@ uint64_t scalar_read(task *t, const scalar_format *format, const node *number)
 
 uint64_t scalar_at(const scalar_format *format, const uint8_t *data, size_t index)
 {
+    uint32_t word;
+    if (format->size == sizeof word) /* the usual size; a copy of any other is a call */
+        return memcpy(&word, data + index * sizeof word, sizeof word), word;
     uint64_t bits = 0;
     memcpy(&bits, data + index * format->size, format->size);
     return bits;

@@ -105,10 +105,10 @@ machine *interp_create_machine(rf_job *job, const interp_program *program, const
         .observers = launch->observers,
         .width = launch->wave_size,
         .free_frames = RF_NEW(job, interp_frame *, module->functions.count),
-        .constants = RF_NEW(job, uint64_t, (size_t)program->constants.count * launch->wave_size),
-        .scratch = RF_NEW(job, uint64_t, (size_t)program->most_moves * launch->wave_size),
         .row_count = program->most_moves,
     };
+    m->scratch = interp_create_rows(m, program->most_moves);
+    m->constants = interp_create_rows(m, program->constants.count);
     for (size_t i = program->constants.count; i--; m->constants += m->width)
         for (unsigned lane = 0; lane < m->width; lane++)
             m->constants[lane] = program->constants.at[i];

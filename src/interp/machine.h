@@ -59,6 +59,7 @@ typedef struct interp_step {
     uint8_t operand_type;
 
     bool used;
+    bool is_uniform; /* a constant, a variable or a handle of a constant; other values may be so too */
     bool is_plain;   /* an ALU op of which nothing is asked but its value in the active lanes */
     bool feeds_quad; /* a derivative is taken of a result, or of what repeatable ops make of it */
 } interp_step;
@@ -188,6 +189,14 @@ static inline uint64_t *frame_row(const machine *m, const interp_frame *frame, r
     return row_at(m, frame, frame->code->steps[value].row);
 }
 
+/* Zeros. They start at a cache line, as vectors that straddle two are slow. */
+static inline uint64_t *interp_create_rows(const machine *m, size_t count)
+{
+    enum { LINE = 64 };
+    uint64_t *rows = RF_NEW(m->job, uint64_t, count * m->width + LINE / sizeof *rows);
+    return rows + -(uintptr_t)rows % LINE / sizeof *rows;
+}
+
 /* RF_NONE has a row of zeros. */
 static inline uint64_t *interp_row(const machine *m, rf_val value)
 {
@@ -200,10 +209,15 @@ static inline uint64_t *interp_result(const machine *m, uint32_t k)
     return interp_row(m, m->frame->pc + k);
 }
 
-/* Whether a row has one value in all active lanes. */
-static inline bool interp_is_uniform(const machine *m, const uint64_t *row)
+/* Whether a value is the same in all active lanes. */
+static inline bool interp_is_uniform(const machine *m, rf_val value)
 {
+    if (m->frame->code->steps[value].is_uniform)
+        return true;
+    const uint64_t *row = interp_row(m, value);
     const uint64_t first = row[m->active_lanes[0]];
+    if (row[m->active_lanes[m->active_count - 1]] != first)
+        return false;
     if (m->active_count == m->width)
         return !__builtin_memcmp(row, row + 1, (m->width - 1) * sizeof *row);
     uint64_t differences = 0;

@@ -77,8 +77,8 @@ void interp_handle(machine *m, const ir_inst *in)
     size_t size = interp_descriptor_size(m, IR_ATTR(in, index));
     const uint64_t *element = interp_row(m, in->src[0]);
     uint64_t *out = interp_result(m, 0);
-    if (interp_inst(m, in->src[0])->op == RF_OP_constant)
-        interp_give(m, out, range->address + RF_MIN(element[0], range->count) * size);
+    if (interp_is_uniform(m, in->src[0]))
+        interp_give(m, out, range->address + RF_MIN(element[m->active_lanes[0]], range->count) * size);
     else
         FOR_LANES (m, lane)
             out[lane] = range->address + RF_MIN(element[lane], range->count) * size;
@@ -144,6 +144,7 @@ typedef enum family { IN_VARIABLE, IN_BUFFER, IN_GLOBAL } family;
 /* The operands of a load, store or atomic that say where it goes. */
 typedef struct addressing {
     family family;
+    ir_access given;
     const uint64_t *base, *element, *offset, *enable;
     uint32_t size;     /* of a component */
     uint32_t rounding; /* offsets are rounded down to a multiple of this */
@@ -153,7 +154,7 @@ typedef struct addressing {
 static addressing address_operands(machine *m, const ir_inst *in)
 {
     const ir_access given = interp_operands(m, in);
-    addressing a = {.base = interp_row(m, given.base), .offset = interp_row(m, given.offset)};
+    addressing a = {.given = given, .base = interp_row(m, given.base), .offset = interp_row(m, given.offset)};
     if (ir_is(in, IR_VARIABLE)) {
         a.family = IN_VARIABLE;
         m->wave->listens |= !interp_referent(m, given.base, m->active_lanes[0])->lane_stride;
@@ -214,7 +215,7 @@ static inline __attribute__((always_inline)) interp_access locate(const addressi
 /* The usual case, for all lanes at once. It may return false even if none misses. */
 static bool locate_together(const machine *m, const addressing *a, uint32_t count, interp_loads *restrict all)
 {
-    if (a->family == IN_GLOBAL || !interp_is_uniform(m, a->base))
+    if (a->family == IN_GLOBAL || !interp_is_uniform(m, a->given.base))
         return false;
     const uint64_t base = a->base[m->active_lanes[0]];
     const interp_object *object = a->family == IN_VARIABLE ? (const interp_object *)(uintptr_t)base : NULL;
@@ -224,7 +225,8 @@ static bool locate_together(const machine *m, const addressing *a, uint32_t coun
     const uint64_t start = object ? (uintptr_t)object->bytes : view->address;
     const uint64_t stride = object ? object->lane_stride : a->stride;
     uint64_t last_element = 0, last_offset = 0, offset_bits = 0;
-    all->is_uniform = interp_is_uniform(m, a->offset) && (!stride || (view && interp_is_uniform(m, a->element)));
+    all->is_uniform =
+        interp_is_uniform(m, a->given.offset) && (!stride || (view && interp_is_uniform(m, a->given.element)));
     for (unsigned i = 0; i < interp_address_count(m, all); i++) {
         const unsigned lane = m->active_lanes[i];
         const uint64_t element = object ? lane : a->element[lane], offset = a->offset[lane];
@@ -379,7 +381,7 @@ void interp_store(machine *m, const ir_inst *in)
 {
     enum { USUAL_COUNT = 4 };
     const addressing a = address_operands(m, in);
-    const ir_access given = interp_operands(m, in);
+    const ir_access given = a.given;
     const uint32_t skip_mask = IR_ATTR(in, skip_mask);
     interp_loads all;
     if (given.count <= USUAL_COUNT && !skip_mask && !accesses_are_watched(m) &&
@@ -428,7 +430,7 @@ uint64_t interp_atomic(machine *m, const ir_inst *in, interp_access *access, uin
 void interp_modify(machine *m, const ir_inst *in)
 {
     const addressing a = address_operands(m, in);
-    const ir_access given = interp_operands(m, in);
+    const ir_access given = a.given;
     const uint64_t *value = interp_row(m, given.values[0]);
     const uint64_t *expected = interp_row(m, given.expected);
     uint64_t *out = interp_result(m, 0);

@@ -35,6 +35,8 @@ static void plan_steps(interp_code *code)
         const unsigned op = in->op;
         interp_step *step = &code->steps[i];
         step->next = next;
+        step->is_uniform = i == RF_NONE || op == RF_OP_constant || op == RF_OP_variable ||
+                           (op == RF_OP_handle && code->steps[in->src[0]].row < 0);
         step->is_plain = ir_is_alu(op) && op != RF_OP_relax && !step->feeds_quad;
         for (uint32_t k = 0; ir_is_alu(op) && k < RF_COUNT(step->operands); k++)
             step->operands[k] = code->steps[k < in->n_src ? in->src[k] : RF_NONE].row;

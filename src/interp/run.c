@@ -35,7 +35,7 @@ static interp_frame *create_frame(machine *m, const interp_code *code)
 {
     interp_frame *frame = RF_NEW(m->job, interp_frame, 1);
     frame->code = code;
-    frame->rows = RF_NEW(m->job, uint64_t, (size_t)code->rows * m->width);
+    frame->rows = interp_create_rows(m, code->rows);
     frame->first_row = m->row_count;
     m->row_count += code->rows;
     frame->holders = RF_NEW(m->job, interp_holders, code->rows);

@@ -8,7 +8,7 @@
 /* `kept` has the bits that are left of a denormal. */
 static inline float word_to_real(uint32_t bits, uint32_t kept)
 {
-    return rf_bits_float(bits & (bits & 0x7f800000 ? UINT32_MAX : kept));
+    return rf_bits_float(bits & (kept | -(uint32_t)((bits & 0x7f800000) != 0)));
 }
 
 static inline uint32_t real_to_word(float x, uint32_t kept, uint32_t *largest)

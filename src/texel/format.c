@@ -159,6 +159,12 @@ const texel_layout *texel_layout_create(rf_job *job, const rf_format_info *info)
     return rf_memdup(job, &layout, sizeof layout);
 }
 
+/* Such a texel is what a shader sees. */
+static bool has_four_words(const rf_format_info *info)
+{
+    return info->bits[3] == 32;
+}
+
 /* This and the next are inlined where the size or the encoding is a constant, so that their loops decide nothing. */
 static inline __attribute__((always_inline)) void fetch(const uint8_t *const *texels, unsigned count, size_t bytes,
                                                         uint32_t (*raw)[4])
@@ -185,13 +191,16 @@ static inline __attribute__((always_inline)) void decode_all(const texel_layout 
 void texel_read_many(const texel_layout *layout, const uint8_t *const *texels, unsigned count, uint32_t (*words)[4])
 {
     const rf_format_info *info = layout->format;
+    if (has_four_words(info)) {
+        fetch(texels, count, sizeof *words, words);
+        return;
+    }
     uint32_t raw[TEXEL_MOST_AT_ONCE][4];
     switch (info->bytes) {
     case 1: fetch(texels, count, 1, raw); break;
     case 2: fetch(texels, count, 2, raw); break;
     case 4: fetch(texels, count, 4, raw); break;
     case 8: fetch(texels, count, 8, raw); break;
-    case 16: fetch(texels, count, 16, raw); break;
     default: fetch(texels, count, info->bytes, raw);
     }
     for (unsigned c = 0; c < 4; c++) {
@@ -216,6 +225,10 @@ void texel_read_many(const texel_layout *layout, const uint8_t *const *texels, u
 void texel_write(const texel_layout *layout, const uint32_t words[4], void *texel)
 {
     const rf_format_info *info = layout->format;
+    if (has_four_words(info)) {
+        memcpy(texel, words, 4 * sizeof *words);
+        return;
+    }
     int shared_exponent = info->encoding == RF_ENCODING_SHARED_EXPONENT ? choose_shared_exponent(words) : 0;
     uint32_t raw[4] = {(uint32_t)shared_exponent << 27};
     for (unsigned c = 0; c < 4; c++) {

@@ -85,7 +85,7 @@ static const rf_kind_info *kind_of(const lookup *l)
     return rf_kind_describe((rf_kind)l->view->kind);
 }
 
-static inline spot find_spot(const lookup *l, const float coord[3])
+static spot find_spot(const lookup *l, const float coord[3])
 {
     const rf_kind_info *kind = kind_of(l);
     spot s = {.coord = {coord[0], coord[1], coord[2]}, .dimensions = kind->dimensions, .is_cube = kind->is_cube};
@@ -355,7 +355,7 @@ float lookup_lod(const lookup *l, bool clamped)
 
 /* ---- Operations ---- */
 
-void lookup_sample(const lookup *l, uint32_t words[4])
+__attribute__((flatten)) void lookup_sample(const lookup *l, uint32_t words[4])
 {
     detail d = find_detail(l);
     float lod = clamp_to_sampler(l, d.lod);

@@ -70,16 +70,24 @@ static void give_halves(machine *m, uint32_t (*words)[4], uint32_t channel)
 /* Texels by position in active_lanes. */
 static void give_texels(machine *m, rf_type type, uint32_t (*words)[4])
 {
-    for (uint32_t k = 0; k < 4; k++) {
-        uint64_t *restrict out = interp_result(m, k);
-        if (type == RF_F16)
+    uint64_t *red = interp_result(m, 0), *green = interp_result(m, 1);
+    uint64_t *blue = interp_result(m, 2), *alpha = interp_result(m, 3);
+    const uint32_t mask = (uint32_t)rf_low_bits(ir_bits(type));
+    if (type == RF_F16) {
+        for (uint32_t k = 0; k < 4; k++)
             give_halves(m, words, k);
-        else if (ir_bits(type) == 64)
-            FOR_EACH_LANE (m, i, lane)
-                out[lane] = k ? 0 : (uint64_t)words[i][1] << 32 | words[i][0];
-        else
-            FOR_EACH_LANE (m, i, lane)
-                out[lane] = words[i][k] & rf_low_bits(ir_bits(type));
+    } else if (ir_bits(type) == 64) {
+        FOR_EACH_LANE (m, i, lane) {
+            red[lane] = (uint64_t)words[i][1] << 32 | words[i][0];
+            green[lane] = blue[lane] = alpha[lane] = 0;
+        }
+    } else {
+        FOR_EACH_LANE (m, i, lane) {
+            red[lane] = words[i][0] & mask;
+            green[lane] = words[i][1] & mask;
+            blue[lane] = words[i][2] & mask;
+            alpha[lane] = words[i][3] & mask;
+        }
     }
 }
 
@@ -98,59 +106,93 @@ typedef struct texel_rows {
     bool has_offset;
 } texel_rows;
 
-static texel_rows find_texel_rows(const machine *m, const rf_tex_args *args)
+static void find_texel_rows(const machine *m, const rf_tex_args *args, texel_rows *rows)
 {
-    texel_rows rows = {.layer = interp_row(m, args->layer), .level = interp_row(m, args->level)};
+    rows->layer = interp_row(m, args->layer);
+    rows->level = interp_row(m, args->level);
+    rows->has_offset = args->offset[0] || args->offset[1] || args->offset[2];
     for (int i = 0; i < 3; i++) {
-        rows.coord[i] = interp_row(m, args->coord[i]);
-        rows.offset[i] = interp_row(m, args->offset[i]);
-        rows.has_offset |= args->offset[i] != RF_NONE;
+        rows->coord[i] = interp_row(m, args->coord[i]);
+        rows->offset[i] = interp_row(m, args->offset[i]);
     }
-    return rows;
+}
+
+/* One mip, or one sample, of one layer. */
+typedef struct plane {
+    uint8_t *start;
+    uint32_t extents[3]; /* zeros if the view has no such plane */
+    uint32_t texel_pitch;
+} plane;
+
+static inline plane find_plane(const image *im, uint64_t layer, uint64_t level)
+{
+    const rf_view_descriptor *view = im->view;
+    if (layer >= view->layers || level >= (im->is_multisampled ? view->samples : view->mips) || !view->width)
+        return (plane){0};
+    const uint32_t mip = im->is_multisampled ? 0 : (uint32_t)level, sample = im->is_multisampled ? (uint32_t)level : 0;
+    const rf_format_info *format = im->layout->format;
+    plane p = {.start = texel_address(view, format, (uint32_t)layer, mip, (uint32_t[3]){0}, sample),
+               .texel_pitch = view->samples * format->bytes};
+    mip_extents(view, mip, p.extents);
+    return p;
+}
+
+static inline uint32_t position_of(const texel_rows *rows, unsigned axis, unsigned lane)
+{
+    const uint32_t offset = rows->has_offset ? (uint32_t)rf_sign_extend(rows->offset[axis][lane], OFFSET_BITS) : 0;
+    return (uint32_t)rows->coord[axis][lane] + offset;
+}
+
+/* NULL outside the plane. */
+static inline uint8_t *texel_in_plane(const plane *p, uint32_t x, uint32_t y, uint32_t z)
+{
+    if (x >= p->extents[0] || y >= p->extents[1] || z >= p->extents[2])
+        return NULL;
+    return p->start + (((uint64_t)z * p->extents[1] + y) * p->extents[0] + x) * p->texel_pitch;
+}
+
+static bool is_unmapped(const image *im, const uint8_t *texel)
+{
+    const uint64_t end = (uintptr_t)texel - im->view->address + im->layout->format->bytes;
+    return im->kind == RF_KIND_TYPED_BUFFER && end > im->view->mapped;
 }
 
 static inline __attribute__((always_inline)) interp_access locate(const image *im, const texel_rows *rows,
                                                                   unsigned lane)
 {
-    const rf_view_descriptor *view = im->view;
-    interp_access access = {.lane = lane, .view = view, .miss = view ? MISS_BOUNDS : MISS_DESCRIPTOR};
-    if (!view)
-        return access;
-    const rf_format_info *format = im->layout->format;
-    const uint32_t level = (uint32_t)rows->level[lane], layer = (uint32_t)rows->layer[lane];
-    const uint32_t mip = im->is_multisampled ? 0 : level;
-    access.size = format->bytes;
-    if (layer >= view->layers || level >= (im->is_multisampled ? view->samples : view->mips) || !view->width)
-        return access;
-    uint32_t position[3] = {(uint32_t)rows->coord[0][lane], (uint32_t)rows->coord[1][lane],
-                            (uint32_t)rows->coord[2][lane]};
-    if (rows->has_offset) {
-        position[0] += (uint32_t)rf_sign_extend(rows->offset[0][lane], OFFSET_BITS);
-        position[1] += (uint32_t)rf_sign_extend(rows->offset[1][lane], OFFSET_BITS);
-        position[2] += (uint32_t)rf_sign_extend(rows->offset[2][lane], OFFSET_BITS);
-    }
-    uint32_t extents[3];
-    mip_extents(view, mip, extents);
-    if (position[0] >= extents[0] || position[1] >= extents[1] || position[2] >= extents[2])
-        return access;
-    bool unmapped = im->kind == RF_KIND_TYPED_BUFFER && (position[0] + (uint64_t)1) * format->bytes > view->mapped;
-    access.miss = unmapped ? MISS_UNMAPPED : MISS_NONE;
-    if (!unmapped)
-        access.address = texel_address(view, format, layer, mip, position, im->is_multisampled ? level : 0);
-    return access;
+    if (!im->view)
+        return (interp_access){.lane = lane, .miss = MISS_DESCRIPTOR};
+    const plane p = find_plane(im, rows->layer[lane], rows->level[lane]);
+    uint8_t *texel =
+        texel_in_plane(&p, position_of(rows, 0, lane), position_of(rows, 1, lane), position_of(rows, 2, lane));
+    const interp_miss miss = !texel ? MISS_BOUNDS : is_unmapped(im, texel) ? MISS_UNMAPPED : MISS_NONE;
+    return (interp_access){.lane = lane,
+                           .view = im->view,
+                           .miss = miss,
+                           .address = miss ? NULL : texel,
+                           .size = im->layout->format->bytes};
 }
 
 /* The usual case: all lanes have one view, and none misses. Otherwise it returns false. */
-static bool locate_together(machine *m, image im, const texel_rows *rows, interp_loads *restrict all)
+static bool locate_together(machine *m, const rf_tex_args *args, image im, const texel_rows *rows,
+                            interp_loads *restrict all)
 {
-    turn_to_lane(m, &im, m->active_lanes[0]);
-    if (!im.view || !interp_is_uniform(m, im.handles))
+    const unsigned first = m->active_lanes[0];
+    turn_to_lane(m, &im, first);
+    if (!im.view || !interp_is_uniform(m, args->texture))
         return false;
-    FOR_EACH_LANE (m, i, lane) {
-        const interp_access access = locate(&im, rows, lane);
-        if (access.miss)
-            return false;
-        all->addresses[i] = access.address;
+    if (im.kind == RF_KIND_TYPED_BUFFER && im.view->mapped < im.view->size)
+        return false;
+    const plane p = find_plane(&im, rows->layer[first], rows->level[first]);
+    if (!rows->has_offset && interp_is_uniform(m, args->layer) && interp_is_uniform(m, args->level)) {
+        const uint64_t *xs = rows->coord[0], *ys = rows->coord[1], *zs = rows->coord[2];
+        FOR_EACH_LANE (m, i, lane)
+            if (!(all->addresses[i] = texel_in_plane(&p, (uint32_t)xs[lane], (uint32_t)ys[lane], (uint32_t)zs[lane])))
+                return false;
+    } else {
+        FOR_EACH_LANE (m, i, lane)
+            if (!(all->addresses[i] = locate(&im, rows, lane).address))
+                return false;
     }
     all->object = NULL;
     all->view = im.view;
@@ -185,13 +227,14 @@ _Static_assert((int)TEXEL_MOST_AT_ONCE >= (int)RF_MAX_WAVE_SIZE, "a wave's texel
 void interp_tex_load(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    const texel_rows rows = find_texel_rows(m, &args);
+    texel_rows rows;
+    find_texel_rows(m, &args, &rows);
     const image im = open_image(m, args.texture);
     m->wave->listens |= !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
     uint32_t words[RF_MAX_WAVE_SIZE][4];
     lane_mask unmapped = 0;
     interp_loads all;
-    if (locate_together(m, im, &rows, &all)) {
+    if (locate_together(m, &args, im, &rows, &all)) {
         texel_read_many(layout_of(m, all.view), all.addresses, m->active_count, words);
         interp_tell_loads(m, in, &all);
     } else {
@@ -219,7 +262,8 @@ static void take_texel(const uint64_t *const values[4], rf_type type, const rf_f
 void interp_tex_store(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    const texel_rows rows = find_texel_rows(m, &args);
+    texel_rows rows;
+    find_texel_rows(m, &args, &rows);
     const rf_type type = interp_type(m, args.value[0]);
     const uint64_t *values[4];
     for (int k = 0; k < 4; k++)
@@ -241,7 +285,8 @@ void interp_tex_store(machine *m, const ir_inst *in)
 void interp_tex_atomic(machine *m, const ir_inst *in)
 {
     const rf_tex_args args = ir_get_tex_args(in->src);
-    const texel_rows rows = find_texel_rows(m, &args);
+    texel_rows rows;
+    find_texel_rows(m, &args, &rows);
     image im = open_image(m, args.texture);
     m->wave->listens = true;
     FOR_LANES (m, lane) {
@@ -320,7 +365,6 @@ static lookup_rows find_lookup_rows(const machine *m, const ir_inst *in, const r
     lookup_rows rows = {
         .args = args,
         .image = open_image(m, args->texture),
-        .texel = find_texel_rows(m, args),
         .sampler = interp_row(m, args->sampler),
         .bias = interp_row(m, args->bias),
         .min_lod = args->min_lod ? interp_row(m, args->min_lod) : NULL,
@@ -328,6 +372,7 @@ static lookup_rows find_lookup_rows(const machine *m, const ir_inst *in, const r
         .offset_bits = gathers ? GATHER_OFFSET_BITS : OFFSET_BITS,
         .implicit = ir_needs_quad(in),
     };
+    find_texel_rows(m, args, &rows.texel);
     for (; rows.axes < 3 && args->coord[rows.axes]; rows.axes++) {
         rows.gradients[0][rows.axes] = interp_row(m, args->ddx[rows.axes]);
         rows.gradients[1][rows.axes] = interp_row(m, args->ddy[rows.axes]);

@@ -219,7 +219,7 @@ static void check_handle(checker *c, const ir_inst *in, rf_val handle, uint64_t 
     const machine *m = c->m;
     const uint64_t *row = interp_row(m, handle);
     const ir_inst *maker = interp_inst(m, handle);
-    if (*verified && row[m->active_lanes[0]] == *verified && interp_is_uniform(m, row))
+    if (*verified && row[m->active_lanes[0]] == *verified && interp_is_uniform(m, handle))
         return;
     bool promised = maker->op == RF_OP_handle && !(IR_ATTR(maker, access) & RF_ACCESS_NONUNIFORM);
     FOR_LANES (m, lane) {

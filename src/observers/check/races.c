@@ -502,6 +502,26 @@ static bool is_quiet_read(const visit *v)
     return recall(v, 1).use <= POLL && recall(v, 2).use <= POLL && (!latest || is_read(access_of_member(v, latest)));
 }
 
+/* After a quiet read that has been recorded, the same read by the next `threads` threads. Returns false, and does
+ * nothing, unless keep_aside would merely hand each one's record on to the latest member of the crowd. */
+static bool extend_read(const visit *v, uint32_t threads)
+{
+    const record write = recall(v, 0), oldest = recall(v, 1), newest = recall(v, 2);
+    const uint32_t thread = v->now.when.thread, latest = latest_member(v);
+    if (!latest || newest.when.thread != thread || !is_same_access(newest, v->now))
+        return false;
+    member *last = &v->crowd->members.at[latest - 1];
+    if (!is_same_access(unpack(&last->first), v->now) || last->first.when.thread + last->threads != thread)
+        return false;
+    if (write.use != UNUSED && !order_by_barrier(v->c, v->order, write.when))
+        return false;
+    if (oldest.use == UNUSED || order_by_barrier(v->c, v->order, oldest.when) || oldest.when.thread - thread <= threads)
+        return false;
+    last->threads += threads;
+    v->page->records[2][v->at].when.thread += threads;
+    return true;
+}
+
 static __attribute__((noinline)) void check_one_load(checker *c, const ir_inst *in, const interp_loads *all,
                                                      unsigned position, unsigned component, uint32_t place,
                                                      const uint8_t *start, uint32_t granule)
@@ -532,10 +552,13 @@ __attribute__((flatten)) void check_races_of_loads(checker *c, const ir_inst *in
                 v.at = index % PAGE;
                 v.now.when.thread = first_thread + lane;
             }
-            if (is_usual && is_quiet_read(&v))
-                keep_aside(&v, v.now);
-            else
+            if (!is_usual || !is_quiet_read(&v)) {
                 check_one_load(c, in, all, i, k, place, start, granule);
+                continue;
+            }
+            keep_aside(&v, v.now);
+            if (all->is_uniform && m->active_count == m->width && extend_read(&v, m->width - 1 - lane))
+                break;
         }
     }
 }

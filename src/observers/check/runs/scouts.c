@@ -13,6 +13,7 @@
 
 enum {
     LEAST_STEPS = 1 << 14, /* of the first run: below this, starting threads would gain little */
+    BYTES_PER_STEP = 64,   /* to make a new copy of so many takes about as long as an instruction does */
     MOST_BYTES = 1 << 30,  /* of all copies, machines and records */
 };
 
@@ -165,7 +166,7 @@ static uint32_t count_threads(const checker *first, uint32_t scouts)
         copied += sizeof(observed_memory) + (first->survey->written[i] ? dispatch->memories[i].size : 0);
     for (uint32_t i = 0; i < dispatch->program->module->bindings.count; i++)
         copied += dispatch->launch->arguments->ranges[i].count * sizeof(rf_view_descriptor);
-    if (scouts * copied >= MOST_BYTES)
+    if (scouts * copied >= MOST_BYTES || copied / BYTES_PER_STEP > first->steps)
         return 0;
     const uint64_t affordable = (MOST_BYTES - scouts * copied) / first->footprint;
     return (uint32_t)RF_MIN(affordable, RF_MIN(scouts, dispatch->launch->threads));
