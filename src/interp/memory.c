@@ -33,7 +33,7 @@ void interp_take_back(machine *m)
 }
 
 /* Where the lanes are close together, one copy serves them all. */
-static void keep_together(machine *m, const interp_loads *all)
+static void keep_together(machine *m, const interp_accesses *all)
 {
     enum { CLOSE = 64 }; /* bytes for each lane */
     const unsigned count = interp_address_count(m, all);
@@ -213,7 +213,7 @@ static inline __attribute__((always_inline)) interp_access locate(const addressi
 }
 
 /* The usual case, for all lanes at once. It may return false even if none misses. */
-static bool locate_together(const machine *m, const addressing *a, uint32_t count, interp_loads *restrict all)
+static bool locate_together(const machine *m, const addressing *a, uint32_t count, interp_accesses *restrict all)
 {
     if (a->family == IN_GLOBAL || !interp_is_uniform(m, a->given.base))
         return false;
@@ -271,7 +271,7 @@ void interp_write(machine *m, const ir_inst *in, const interp_access *access)
         interp_write_bytes(access->address, access->written, access->size);
 }
 
-void interp_tell_loads(machine *m, const ir_inst *in, const interp_loads *all)
+void interp_tell_loads(machine *m, const ir_inst *in, const interp_accesses *all)
 {
     if (journal_may_change(m, all->view))
         for (unsigned i = 0; i < interp_address_count(m, all); i++)
@@ -281,13 +281,13 @@ void interp_tell_loads(machine *m, const ir_inst *in, const interp_loads *all)
             continue;
         for (uint32_t k = 0; k < all->count; k++)
             for (unsigned i = 0; i < m->active_count; i++) {
-                const interp_access access = interp_one_load(m, all, i, k);
+                const interp_access access = interp_one_access(m, all, i, k);
                 watcher->access(watcher->context, m, in, &access);
             }
     }
 }
 
-static void load_together(machine *m, const ir_inst *in, const interp_loads *all)
+static void load_together(machine *m, const ir_inst *in, const interp_accesses *all)
 {
     const uint32_t size = all->size;
     for (uint32_t k = 0; k < all->count; k++) {
@@ -331,7 +331,7 @@ void interp_load(machine *m, const ir_inst *in)
     const addressing a = address_operands(m, in);
     const uint32_t count = IR_ATTR(in, count);
     lane_mask unmapped = 0;
-    interp_loads all;
+    interp_accesses all;
     if (locate_together(m, &a, count, &all))
         load_together(m, in, &all);
     else
@@ -354,7 +354,7 @@ static bool accesses_are_watched(const machine *m)
     return watcher;
 }
 
-static void store_together(machine *m, const interp_loads *all, const uint64_t *const *values)
+static void store_together(machine *m, const interp_accesses *all, const uint64_t *const *values)
 {
     const uint32_t size = all->size, count = all->count;
     if (m->tries && all->view)
@@ -383,7 +383,7 @@ void interp_store(machine *m, const ir_inst *in)
     const addressing a = address_operands(m, in);
     const ir_access given = a.given;
     const uint32_t skip_mask = IR_ATTR(in, skip_mask);
-    interp_loads all;
+    interp_accesses all;
     if (given.count <= USUAL_COUNT && !skip_mask && !accesses_are_watched(m) &&
         locate_together(m, &a, given.count, &all) && !is_read_only(all.object)) {
         const uint64_t *values[USUAL_COUNT];

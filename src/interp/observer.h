@@ -4,8 +4,8 @@
 #ifndef RF_INTERP_OBSERVER_H
 #define RF_INTERP_OBSERVER_H
 
+#include "interp/access.h"
 #include "interp/events.h"
-#include "interp/machine.h"
 
 #define INTERP_CONSTANT_ROW UINT32_MAX
 
@@ -47,7 +47,7 @@ struct interp_observer {
 
     /* Offers all that an instruction has loaded at once. If this is NULL or returns false, `access` is told of each
      * component in turn, and of each lane within that. */
-    bool (*loads)(void *context, const machine *m, const ir_inst *in, const interp_loads *all);
+    bool (*loads)(void *context, const machine *m, const ir_inst *in, const interp_accesses *all);
 
     /* Each texel that a sample or a gather takes into its result. Returns false if it need hear of no more from that
      * view in this instruction. */

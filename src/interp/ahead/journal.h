@@ -7,7 +7,7 @@
 #ifndef RF_INTERP_AHEAD_JOURNAL_H
 #define RF_INTERP_AHEAD_JOURNAL_H
 
-#include "interp/machine.h"
+#include "interp/access.h"
 
 typedef struct byte_range {
     uint64_t start, end;

@@ -175,7 +175,7 @@ static inline __attribute__((always_inline)) interp_access locate(const image *i
 
 /* The usual case: all lanes have one view, and none misses. Otherwise it returns false. */
 static bool locate_together(machine *m, const rf_tex_args *args, image im, const texel_rows *rows,
-                            interp_loads *restrict all)
+                            interp_accesses *restrict all)
 {
     const unsigned first = m->active_lanes[0];
     turn_to_lane(m, &im, first);
@@ -233,7 +233,7 @@ void interp_tex_load(machine *m, const ir_inst *in)
     m->wave->listens |= !(IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER);
     uint32_t words[RF_MAX_WAVE_SIZE][4];
     lane_mask unmapped = 0;
-    interp_loads all;
+    interp_accesses all;
     if (locate_together(m, &args, im, &rows, &all)) {
         texel_read_many(layout_of(m, all.view), all.addresses, m->active_count, words);
         interp_tell_loads(m, in, &all);

@@ -236,7 +236,7 @@ void check_access(void *context, const machine *m, const ir_inst *in, const inte
 }
 
 /* For these, all that is left of check_access is the search for races. */
-bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_loads *all)
+bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_accesses *all)
 {
     checker *c = context;
     const interp_object *object = all->object;

@@ -234,7 +234,7 @@ static inline bool order_by_barrier(const checker *c, const order *o, moment ear
 
 /* ---- Accesses ---- */
 
-bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_loads *all);
+bool check_loads(void *context, const machine *m, const ir_inst *in, const interp_accesses *all);
 void check_access(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 bool check_texel(void *context, const machine *m, const ir_inst *in, const interp_access *access);
 
@@ -257,8 +257,8 @@ void check_races(checker *c, const ir_inst *in, const interp_access *access, uin
                  uint32_t granule);
 
 /* The same for each component that is used, in each lane. `start` is where the place's bytes are. */
-void check_races_of_loads(checker *c, const ir_inst *in, const interp_loads *all, uint32_t place, const uint8_t *start,
-                          uint32_t granule);
+void check_races_of_loads(checker *c, const ir_inst *in, const interp_accesses *all, uint32_t place,
+                          const uint8_t *start, uint32_t granule);
 void explain_conflict(const checker *c, rf_finding *finding, const spot_name *name, const conflict *found);
 
 /* Of a conflict that has been counted. `read` is NULL unless one of the two only reads. `granule` is a hash of where.
@@ -307,7 +307,7 @@ void doubts_before(checker *c, const ir_inst *in);
 void doubts_after(checker *c, const ir_inst *in);
 void doubts_store(checker *c, const ir_inst *in, const interp_access *access); /* to a resource, and in bounds */
 void doubts_access(checker *c, const ir_inst *in, const interp_access *access);
-bool doubts_in_loads(const checker *c, const interp_loads *all); /* from an object that has byte_doubts */
+bool doubts_in_loads(const checker *c, const interp_accesses *all); /* from an object that has byte_doubts */
 bool is_doubted(const checker *c, rf_val value, unsigned lane);
 
 /* They make undefined, in a lane: a value; the running instruction's results; and what an access of it reads. */

@@ -522,15 +522,15 @@ static bool extend_read(const visit *v, uint32_t threads)
     return true;
 }
 
-static __attribute__((noinline)) void check_one_load(checker *c, const ir_inst *in, const interp_loads *all,
+static __attribute__((noinline)) void check_one_load(checker *c, const ir_inst *in, const interp_accesses *all,
                                                      unsigned position, unsigned component, uint32_t place,
                                                      const uint8_t *start, uint32_t granule)
 {
-    const interp_access access = interp_one_load(c->m, all, position, component);
+    const interp_access access = interp_one_access(c->m, all, position, component);
     check_races(c, in, &access, place, (uint64_t)(access.address - start), granule);
 }
 
-__attribute__((flatten)) void check_races_of_loads(checker *c, const ir_inst *in, const interp_loads *all,
+__attribute__((flatten)) void check_races_of_loads(checker *c, const ir_inst *in, const interp_accesses *all,
                                                    uint32_t place, const uint8_t *start, uint32_t granule)
 {
     const machine *m = c->m;

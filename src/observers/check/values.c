@@ -325,7 +325,7 @@ static doubt load_doubt(checker *c, const ir_inst *in, const interp_access *acce
     return found;
 }
 
-bool doubts_in_loads(const checker *c, const interp_loads *all)
+bool doubts_in_loads(const checker *c, const interp_accesses *all)
 {
     const doubt *bytes = c->byte_doubts.at[all->object->number];
     const uint32_t size = all->size * all->count;

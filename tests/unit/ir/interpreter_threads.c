@@ -227,6 +227,7 @@ typedef struct census {
 
 static void count_poll(rf_job *job, void *context)
 {
+    (void)job;
     census *c = context;
     atomic_fetch_add(pthread_equal(pthread_self(), c->caller) ? &c->own : &c->others, 1);
 }
