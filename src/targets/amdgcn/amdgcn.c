@@ -54,6 +54,7 @@ static void declare_kernel(const gpu_kernel *k)
                    rf_sprintf(u->job, "%u,%u", k->threads, k->threads));
     llvm_attribute(u, k->function, LLVMAttributeFunctionIndex, "uniform-work-group-size", "true");
     gpu_pass_direct(k, "byref");
+    amdgcn_begin_buffers(k);
 }
 
 static LLVMValueRef thread_index(const gpu_kernel *k)
@@ -270,7 +271,7 @@ gpu_kernel *amdgcn_compile(ir_module *module, const amdgcn_options *options)
     gpu_options lowering = {.facts = own->facts, .for_model = own->for_model};
     lowering.hardware = amdgcn_texture_hardware(own->textures);
     gpu_kernel *kernel = gpu_compile(module, target, &lowering);
-    amdgcn_seal_offsets(kernel);
+    amdgcn_finish_buffers(kernel);
     return kernel;
 }
 

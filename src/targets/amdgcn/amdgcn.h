@@ -66,8 +66,9 @@ uint32_t amdgcn_raw_buffer_word(const amdgcn_chip *chip);
 LLVMValueRef amdgcn_load(const gpu_kernel *k, const gpu_range *range, LLVMTypeRef type);
 void amdgcn_store(const gpu_kernel *k, const gpu_range *range, LLVMValueRef value);
 
-/* Once, between optimising the kernel and emitting it. */
-void amdgcn_seal_offsets(const gpu_kernel *k);
+/* Before the kernel is built, and after it is optimised. They keep LLVM from misusing the instructions. */
+void amdgcn_begin_buffers(const gpu_kernel *k);
+void amdgcn_finish_buffers(const gpu_kernel *k);
 
 /* ---- link.c ---- */
 

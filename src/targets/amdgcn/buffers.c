@@ -43,7 +43,7 @@ static LLVMValueRef emit_access(const gpu_kernel *k, const char *name, LLVMTypeR
                                 unsigned count)
 {
     LLVMValueRef call = amdgcn_intrinsic(k, name, type, args, count);
-    llvm_call_attribute(k->u, call, "nomerge");
+    llvm_attribute(k->u, llvm.GetCalledValue(call), LLVMAttributeFunctionIndex, "nomerge", NULL);
     return call;
 }
 
@@ -65,7 +65,24 @@ void amdgcn_store(const gpu_kernel *k, const gpu_range *range, LLVMValueRef valu
     emit_access(k, "raw.buffer.store", llvm.TypeOf(value), args, RF_COUNT(args));
 }
 
-/* ---- After optimisation ---- */
+/* ---- Before and after optimisation ---- */
+
+static const char keeper[] = "keeper";
+
+/* LLVM narrows a load to the words that are used, and declares the narrower intrinsic afresh, without "nomerge", unless
+ * the module has it. This function uses every width. */
+void amdgcn_begin_buffers(const gpu_kernel *k)
+{
+    const llvm_unit *u = k->u;
+    LLVMValueRef function = llvm.AddFunction(u->module, keeper, llvm.FunctionType(u->types[RF_VOID], NULL, 0, false));
+    llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, function, ""));
+    for (uint32_t bytes = 4; bytes <= 16; bytes += 4)
+        for (int scalar = 0; scalar < 2; scalar++) {
+            const gpu_range range = {llvm_constant(u, RF_I64, 0), llvm_i32(u, 0), bytes, .constant_words = scalar};
+            amdgcn_store(k, &range, amdgcn_load(k, &range, carrier(u, bytes)));
+        }
+    llvm.BuildRetVoid(u->builder);
+}
 
 static bool has_opcode(LLVMValueRef value, LLVMOpcode opcode)
 {
@@ -98,7 +115,7 @@ static void seal_offset(const llvm_unit *u, LLVMValueRef load)
 /* Where the shader has tested an index itself, LLVM drops our test, and its code generator sees the offset as x + c.
  * If it makes a vector load of a scalar one, it puts a large c into the scalar offset, which the hardware adds after
  * the range check: a negative x then reads zeros. A minimum that changes no value hides the sum. */
-void amdgcn_seal_offsets(const gpu_kernel *k)
+static void seal_offsets(const gpu_kernel *k)
 {
     static const char scalar_load[] = "llvm.amdgcn.s.buffer.load.";
     for (LLVMValueRef f = llvm.GetFirstFunction(k->u->module); f; f = llvm.GetNextFunction(f)) {
@@ -108,4 +125,10 @@ void amdgcn_seal_offsets(const gpu_kernel *k)
         for (LLVMUseRef use = llvm.GetFirstUse(f); use; use = llvm.GetNextUse(use))
             seal_offset(k->u, llvm.GetUser(use));
     }
+}
+
+void amdgcn_finish_buffers(const gpu_kernel *k)
+{
+    llvm.DeleteFunction(llvm.GetNamedFunction(k->u->module, keeper));
+    seal_offsets(k);
 }

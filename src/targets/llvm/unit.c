@@ -271,12 +271,6 @@ void llvm_attribute(const llvm_unit *u, LLVMValueRef function, unsigned index, c
               : llvm.CreateEnumAttribute(u->context, llvm.GetEnumAttributeKindForName(name, length), 0));
 }
 
-void llvm_call_attribute(const llvm_unit *u, LLVMValueRef call, const char *name)
-{
-    const unsigned kind = llvm.GetEnumAttributeKindForName(name, strlen(name));
-    llvm.AddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm.CreateEnumAttribute(u->context, kind, 0));
-}
-
 void llvm_mark(const llvm_unit *u, LLVMValueRef instruction, const char *name)
 {
     llvm.SetMetadata(instruction, llvm.GetMDKindIDInContext(u->context, name, (unsigned)strlen(name)),

@@ -99,7 +99,6 @@ static inline void llvm_enter(const llvm_unit *u, LLVMBasicBlockRef block)
 /* `index` is LLVMAttributeFunctionIndex or 1 + a parameter's. With no value, it is an attribute that LLVM enumerates.
  */
 void llvm_attribute(const llvm_unit *u, LLVMValueRef function, unsigned index, const char *name, const char *value);
-void llvm_call_attribute(const llvm_unit *u, LLVMValueRef call, const char *name);
 
 /* Gives an instruction metadata that has no operands. */
 void llvm_mark(const llvm_unit *u, LLVMValueRef instruction, const char *name);

@@ -30,8 +30,10 @@ static LLVMValueRef assemble(const llvm_unit *u, const char *name, rf_type to, r
     LLVMValueRef code = llvm.GetInlineAsm(type, text, strlen(text), constraints, 2 + 2 * count, false, false,
                                           LLVMInlineAsmDialectATT, false);
     LLVMValueRef call = llvm.BuildCall2(u->builder, type, code, (LLVMValueRef[]){x, y}, count, "");
-    for (size_t i = 0; i < RF_COUNT(promises); i++)
-        llvm_call_attribute(u, call, promises[i]);
+    for (size_t i = 0; i < RF_COUNT(promises); i++) {
+        const unsigned kind = llvm.GetEnumAttributeKindForName(promises[i], strlen(promises[i]));
+        llvm.AddCallSiteAttribute(call, LLVMAttributeFunctionIndex, llvm.CreateEnumAttribute(u->context, kind, 0));
+    }
     return call;
 }
 

@@ -12,8 +12,8 @@ START = """refract-ir 1
 binding @In class=srv kind=structured_buffer stride=4
 binding @Out class=uav kind=structured_buffer stride=4
 binding @Wide class=srv kind=structured_buffer stride=12 reg=1
-binding @One class=srv kind=structured_buffer stride=4 reg=2
-binding @Other class=srv kind=structured_buffer stride=4 reg=3
+binding @One class=srv kind=structured_buffer stride=8 reg=2
+binding @Other class=srv kind=structured_buffer stride=8 reg=3
 variable @A space=local size=64
 variable @B space=local size=64
 entry @main stage=compute group_size=64
@@ -109,21 +109,24 @@ EITHER_BUFFER = """%one = handle @One, 0
 if %outside
 return
 end
-%low = ult %x, 5
+%low = ult %id, 5
 block ^done
 if %low
-%y:i32 = buf_load %one, %group, 0
-break ^done, %y
+%y:i32, %z:i32 = buf_load %one, %group, 0 count=2
+%both = ixor %y, %z
+break ^done, {result}
 end
-%y:i32 = buf_load %other, %group, 0
-break ^done, %y
+%y:i32, %z:i32 = buf_load %other, %group, 0 count=2
+%both = ixor %y, %z
+break ^done, {result}
 %x:i32 = end
 """
 
 
-def test_lanes_that_choose_between_buffers_keep_their_own(refract, tmp_path):
-    """A scalar load takes the first lane's descriptor, if LLVM makes one load of the two."""
-    assert "v_readfirstlane" not in device_code(refract, tmp_path, EITHER_BUFFER, "gfx1100")
+@pytest.mark.parametrize("words", ["%z", "%both"])
+def test_lanes_that_choose_between_buffers_keep_their_own(refract, tmp_path, words):
+    """A scalar load takes the first lane's descriptor, if LLVM makes one load of the two, perhaps after narrowing."""
+    assert "v_readfirstlane" not in device_code(refract, tmp_path, EITHER_BUFFER.format(result=words), "gfx1100")
 
 
 FAR_ELEMENT = """%wide = handle @Wide, 0
