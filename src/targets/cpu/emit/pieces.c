@@ -14,6 +14,12 @@ enum {
  * 4% longer for a piece. A loop that holds one keeps its values in the frame, and a piece of 500 there cost 20%. */
 enum { LEAST_SPARE = 2000, LEAST_PIECE = 250, LEAST_IN_LOOP = 2500 };
 
+/* A wave of more registers than the layout would ever choose keeps its values in memory anyway. */
+static bool is_unwieldy(const cpu_emitter *e)
+{
+    return e->width > 4 * e->plan->arch->lanes;
+}
+
 typedef struct cutter {
     const cpu_emitter *e;
     uint64_t *before;  /* by position: the weight of all earlier code */
@@ -113,7 +119,7 @@ static uint32_t longest_piece(const cutter *c, uint32_t begin, uint64_t most)
 /* The earliest code goes first, as only the kernel streams stores, and those tend to come last. */
 uint32_t *cpu_find_pieces(const cpu_emitter *e, uint64_t spare)
 {
-    if (spare < LEAST_SPARE)
+    if (spare < (is_unwieldy(e) ? LEAST_PIECE : LEAST_SPARE))
         return NULL;
     rf_job *job = e->u->job;
     const uint32_t count = e->fn->n_insts;
@@ -126,7 +132,7 @@ uint32_t *cpu_find_pieces(const cpu_emitter *e, uint64_t spare)
     for (uint32_t at = 1, loop_end = 0; at < count && spare >= LEAST_PIECE;) {
         const uint32_t end = c.can_cut[at] ? longest_piece(&c, at, spare) : at;
         const uint64_t weight = c.before[end] - c.before[at];
-        if (weight >= (at < loop_end ? LEAST_IN_LOOP : LEAST_PIECE)) {
+        if (weight >= (at < loop_end && !is_unwieldy(e) ? LEAST_IN_LOOP : LEAST_PIECE)) {
             ends = ends ? ends : RF_NEW(job, uint32_t, count);
             ends[at] = end;
             spare -= weight;
