@@ -155,7 +155,7 @@ def report_starts(results: dict[str, Times], arch: str) -> None:
     table(
         f"Starting, {arch}",
         {name: t | {key: t[key] + t[then] for key, then in steps.items()} for name, t in results.items()},
-        {"Refract, ms": cold, "at a wave of 128": wide, "from its cache": warm, "peer": peer_start},
+        {"Refract, ms": cold, "from its cache": warm, "peer": peer_start, "Refract at a wave of 128": wide},
         {"peer / Refract": (peer_start, cold), "peer / at 128": (peer_start, wide)},
     )
 

@@ -27,7 +27,7 @@ void *spares_take(size_t size)
     for (slot *s = row; s < row + SLOTS; s++) {
         void *block = atomic_load_explicit(s, memory_order_relaxed) ? atomic_exchange(s, NULL) : NULL;
         if (block) {
-            kept_bytes -= size;
+            atomic_fetch_sub(&kept_bytes, size);
             return block;
         }
     }
@@ -39,19 +39,19 @@ bool spares_keep(void *block, size_t size)
     slot *row = row_for(size);
     if (!row)
         return false;
-    if ((kept_bytes += size) <= MOST_SPARE_BYTES)
+    if (atomic_fetch_add(&kept_bytes, size) + size <= MOST_SPARE_BYTES)
         for (slot *s = row; s < row + SLOTS; s++)
             if (!atomic_load_explicit(s, memory_order_relaxed) &&
                 atomic_compare_exchange_strong(s, &(void *){NULL}, block))
                 return true;
-    kept_bytes -= size;
+    atomic_fetch_sub(&kept_bytes, size);
     return false;
 }
 
 /* For a program that unloads the library, or that looks for leaks. What is freed later is not kept. */
 static __attribute__((destructor)) void free_spares(void)
 {
-    kept_bytes += MOST_SPARE_BYTES;
+    atomic_fetch_add(&kept_bytes, MOST_SPARE_BYTES);
     for (size_t size = SMALLEST_SPARE; size <= LARGEST_SPARE; size *= 2)
         for (slot *s = row_for(size); s < row_for(size) + SLOTS; s++)
             free(atomic_exchange(s, NULL));
