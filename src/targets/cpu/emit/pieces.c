@@ -150,8 +150,6 @@ static bool is_invariant(const cpu_emitter *e, uint32_t at, const bool *invarian
     const ir_inst *in = &e->fn->insts[at];
     if (in->op == RF_OP_result)
         return invariant[at - 1];
-    if (in->op == RF_OP_constant || in->op == RF_OP_argument_block)
-        return true;
     const bool is_fixed_load = in->op == RF_OP_global_load && IR_ATTR(in, access) & RF_ACCESS_CAN_REORDER;
     if ((!ir_is_alu(in->op) && !is_fixed_load) || !cpu_is_uniform(&e->shapes, at) || cpu_bundle_of(&e->bundles, at))
         return false;
@@ -161,7 +159,8 @@ static bool is_invariant(const cpu_emitter *e, uint32_t at, const bool *invarian
     return true;
 }
 
-/* A load in one of a piece's scopes stays there, as the scope may guard its address. */
+/* A load in one of a piece's scopes stays there, as the scope may guard its address. So does what comes first
+ * in a loop, whose epoch is that of the loop's parameters. */
 void cpu_mark_invariants(const cpu_emitter *e)
 {
     bool *invariant = RF_NEW(e->u->job, bool, e->fn->n_insts);
@@ -172,7 +171,12 @@ void cpu_mark_invariants(const cpu_emitter *e)
         const bool in_piece = at < e->piece_ends[begin];
         if (in_piece && ir_opens_scope(in))
             inner_end = RF_MAX(inner_end, e->shapes.match[at]);
-        invariant[at] = is_invariant(e, at, invariant) && !(at < inner_end && in->op == RF_OP_global_load);
+        if (in->op == RF_OP_constant || in->op == RF_OP_argument_block) {
+            invariant[at] = true;
+            continue;
+        }
+        const bool is_guarded = at < inner_end && in->op == RF_OP_global_load;
+        invariant[at] = !is_guarded && e->fn->insts[at - 1].op != RF_OP_loop && is_invariant(e, at, invariant);
         if (in_piece && invariant[at])
             e->epochs[at] = cpu_first_time(begin);
     }
