@@ -136,9 +136,10 @@ LLVMValueRef cpu_to_bools(const cpu_emitter *e, LLVMValueRef mask);
 LLVMValueRef cpu_to_mask(const cpu_emitter *e, LLVMValueRef bools);
 LLVMValueRef cpu_mask_and(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y);
 
-/* A mask as the argument of a call; a cast of its bits gives it back. */
+/* A mask as the argument of a call. */
 LLVMTypeRef cpu_passed_mask_type(const cpu_emitter *e);
 LLVMValueRef cpu_passed_mask(const cpu_emitter *e, LLVMValueRef mask);
+LLVMValueRef cpu_received_mask(const cpu_emitter *e, LLVMValueRef param);
 
 /* An integer of 32 bits or more with a bit for each lane. */
 LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask);

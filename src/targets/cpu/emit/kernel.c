@@ -216,7 +216,7 @@ cpu_emitter cpu_begin_piece(cpu_emitter *e, LLVMValueRef *is_first_time)
     for (uint32_t i = 0; i < CPU_CONTEXT_SIZE; i++)
         e->context[i] = llvm.GetParam(function, i);
     if (e->mask)
-        e->mask = llvm_cast(u, LLVMBitCast, llvm.GetParam(function, PIECE_MASK), e->mask_type);
+        e->mask = cpu_received_mask(e, llvm.GetParam(function, PIECE_MASK));
     *is_first_time = llvm.GetParam(function, PIECE_IS_FIRST_TIME);
     memset(e->spills, 0, sizeof e->spills);
     e->is_entry = false;

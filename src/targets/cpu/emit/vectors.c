@@ -89,20 +89,31 @@ LLVMValueRef cpu_mask_and(const cpu_emitter *e, LLVMValueRef x, LLVMValueRef y)
     return !x ? y : !y ? x : llvm_binary(e->u, LLVMAnd, x, y);
 }
 
-/* A vector of i1 would travel as a byte for each lane. */
+static LLVMValueRef exact_bits(const cpu_emitter *e, LLVMValueRef mask)
+{
+    return llvm_cast(e->u, LLVMBitCast, cpu_to_bools(e, mask), llvm.IntTypeInContext(e->u->context, e->width));
+}
+
+/* A vector of i1 would travel as a byte for each lane. The integer fills its register: after a call that saves all
+ * others, LLVM takes a register to be unchanged if the argument was only its lower half. */
 LLVMTypeRef cpu_passed_mask_type(const cpu_emitter *e)
 {
-    return e->plan->arch->mask_registers ? llvm.IntTypeInContext(e->u->context, e->width) : e->mask_type;
+    return e->plan->arch->mask_registers ? llvm.IntTypeInContext(e->u->context, RF_MAX(e->width, 64u)) : e->mask_type;
 }
 
 LLVMValueRef cpu_passed_mask(const cpu_emitter *e, LLVMValueRef mask)
 {
-    return llvm_cast(e->u, LLVMBitCast, mask ? mask : llvm.ConstAllOnes(e->mask_type), cpu_passed_mask_type(e));
+    mask = mask ? mask : llvm.ConstAllOnes(e->mask_type);
+    return e->plan->arch->mask_registers ? llvm_cast(e->u, LLVMZExt, exact_bits(e, mask), cpu_passed_mask_type(e))
+                                         : mask;
 }
 
-static LLVMValueRef exact_bits(const cpu_emitter *e, LLVMValueRef mask)
+LLVMValueRef cpu_received_mask(const cpu_emitter *e, LLVMValueRef param)
 {
-    return llvm_cast(e->u, LLVMBitCast, cpu_to_bools(e, mask), llvm.IntTypeInContext(e->u->context, e->width));
+    if (!e->plan->arch->mask_registers)
+        return param;
+    LLVMValueRef bits = llvm_cast(e->u, LLVMTrunc, param, llvm.IntTypeInContext(e->u->context, e->width));
+    return llvm_cast(e->u, LLVMBitCast, bits, e->mask_type);
 }
 
 LLVMValueRef cpu_mask_bits(const cpu_emitter *e, LLVMValueRef mask)

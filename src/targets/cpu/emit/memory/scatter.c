@@ -375,7 +375,7 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
     llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, function, ""));
     s.base = llvm.GetParam(function, 0);
     s.offsets = llvm.GetParam(function, 1);
-    s.mask = llvm_cast(u, LLVMBitCast, llvm.GetParam(function, 2), e->mask_type);
+    s.mask = cpu_received_mask(e, llvm.GetParam(function, 2));
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, parts = llvm.GetParam(function, 3);
     const uint32_t vectors = cpu_vector_count(s.count, s.packed);
     if (store) {
