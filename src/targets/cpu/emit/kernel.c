@@ -17,6 +17,8 @@ LLVMValueRef cpu_add_function(const cpu_emitter *e, const char *name, LLVMTypeRe
     LLVMValueRef function = llvm.AddFunction(e->u->module, name, llvm.FunctionType(result, params, count, false));
     llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "nounwind", NULL);
     llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "probe-stack", "inline-asm");
+    /* Or a function without an aligned local would spill its vectors across cache lines. */
+    llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "stackrealign", "");
     if (e->plan->flush) /* halves keep their denormals, also where LLVM folds them */
         llvm_attribute(e->u, function, LLVMAttributeFunctionIndex, "denormal-fp-math-f32",
                        "preserve-sign,preserve-sign");
