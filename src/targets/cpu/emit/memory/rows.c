@@ -90,22 +90,43 @@ static void permute_windows(cpu_emitter *e, const cpu_quad *q, uint32_t run, con
     }
 }
 
-/* The short code for anything else: a load for each row, or where its texels may lie apart, for each texel. */
+/* The short code for anything else: a gather for each row, or where its texels may lie apart, for each texel. */
 static void load_apart(cpu_emitter *e, const cpu_quad *q, LLVMValueRef *values)
 {
     const llvm_unit *u = e->u;
     uint64_t right;
     const bool in_pairs = ir_get_constant(e->fn, q->src[QUAD_RIGHT], &right) && right == q->texel_bytes;
-    cpu_scatter s = {.type = RF_I32, .count = in_pairs ? q->row_words : q->row_words / 2};
+    const uint32_t words = in_pairs ? 2 : 1;
+    cpu_scatter s = {.type = in_pairs ? RF_I64 : RF_I32, .count = 1};
     s.base = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[QUAD_BASE]), u->pointer);
     s.mask = cpu_quad_lanes(e, q);
-    for (uint32_t k = 0; k < q->count; k += s.count) {
+    for (uint32_t k = 0; k < q->count; k += words) {
         s.offsets = cpu_get_vector(e, q->src[QUAD_OFFSET]);
         if (k % q->row_words)
             s.offsets = llvm_binary(u, LLVMAdd, s.offsets, cpu_get_vector(e, q->src[QUAD_RIGHT]));
         if (k / q->row_words)
             s.offsets = llvm_binary(u, LLVMAdd, s.offsets, cpu_get_vector(e, q->src[QUAD_DOWN]));
-        cpu_scattered_load(e, &s, values + k, true);
+        LLVMValueRef texels;
+        cpu_scattered_load(e, &s, &texels, true);
+        texels = llvm_cast(u, LLVMBitCast, texels, llvm.VectorType(u->types[RF_I32], words * e->width));
+        for (uint32_t i = 0; i < words; i++)
+            values[k + i] = cpu_slice(e, texels, i, words, e->width);
+    }
+}
+
+/* Runs that do not fit mostly shrink the picture further, and then they wait for memory. This fetches all of a later
+ * wave's texels down to a quarter of the size. */
+static void fetch_ahead(cpu_emitter *e, const cpu_quad *q, uint32_t run, const windows *w)
+{
+    const llvm_unit *u = e->u;
+    const uint32_t spread = 4 * q->texel_bytes;
+    LLVMValueRef row = llvm_cast(u, LLVMIntToPtr, cpu_get(e, q->src[QUAD_BASE]), u->pointer);
+    for (uint32_t i = 0; i < q->rows; i++) {
+        for (uint32_t lane = 0; lane < e->width; lane += CPU_LINE_BYTES / spread) {
+            LLVMValueRef start = llvm_offset(u, row, w->starts[lane / run]);
+            cpu_prefetch_texels(e, llvm_offset(u, start, llvm_i32(u, lane % run * spread)), spread);
+        }
+        row = llvm_offset(u, row, cpu_get(e, q->src[QUAD_DOWN]));
     }
 }
 
@@ -119,6 +140,8 @@ void cpu_quad_by_runs(cpu_emitter *e, const cpu_quad *q, uint32_t run, LLVMValue
     permute_windows(e, q, run, &w, values);
     LLVMBasicBlockRef ways[2] = {llvm.GetInsertBlock(u->builder)}, done = llvm_block(u);
     cpu_end_way(e, done, otherwise);
+    if (cpu_is_first_to_fetch(e, q->src[QUAD_BASE]))
+        fetch_ahead(e, q, run, &w);
     load_apart(e, q, others);
     ways[1] = llvm.GetInsertBlock(u->builder);
     cpu_end_way(e, done, done);
