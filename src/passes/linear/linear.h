@@ -27,8 +27,9 @@ typedef struct pass_target {
     const binding_facts *facts;
     const pass_op_set *native; /* the maths that it has instructions for */
     pass_flush_mode flush_mode;
-    bool ray_packets; /* neighbouring rays traverse together */
-    bool texel_quads; /* it has texel_quad and pick_word, and converting a float to an integer is dear */
+    bool ray_packets;  /* neighbouring rays traverse together */
+    bool texel_quads;  /* it has texel_quad and pick_word, and converting a float to an integer is dear */
+    bool unpacks_srgb; /* it has unpack_srgb */
     /* Two ways to use texture hardware: a pass that runs just before pass_lower_resources, and a choice within that. */
     void (*lower_textures)(ir_module *module, const binding_facts *facts);
     const pass_texture_hardware *hardware;

@@ -386,6 +386,7 @@ void pass_lower_resources(ir_module *module, const pass_target *target)
         return;
     ir_refuse_cuda_objects(module->job, module);
     resource_pass pass = {.facts = target->facts, .hardware = target->hardware, .texel_quads = target->texel_quads};
+    pass.tables.unpacks_srgb = target->unpacks_srgb;
     ir_rewrite_module(module, lower_resource, &pass);
     rf_builder *b = pass.shared.count ? ir_builder_create(module) : NULL;
     for (uint32_t i = 0; i < pass.shared.count; i++)

@@ -11,6 +11,7 @@
 /* Constant variables that the pass adds when it first needs them: 0, or 1 + the variable's index. */
 typedef struct resource_tables {
     uint32_t layouts, srgb, sample_positions;
+    bool unpacks_srgb; /* the target has that op, and so needs no table for it */
 } resource_tables;
 
 /* A handle: where its descriptor is, and what is known of it. */

@@ -45,8 +45,8 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options);
 /* A most_for_rows that holds cpu_prepare back in nothing; 1 if it will not fuse the groups of this module. */
 uint32_t cpu_most_fused(const ir_module *module, const ir_usage *usage, const cpu_arch *arch);
 
-/* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another. The last two are in
- * planes.c and halves.c. */
+/* Steps of cpu_prepare. The first puts a `yield` wherever a thread may be waiting for another. The last three are in
+ * planes.c, halves.c and lookahead.c. */
 typedef enum cpu_wave_needs { CPU_NEEDS_NOTHING, CPU_NEEDS_SAME_WAVES, CPU_NEEDS_WAVE_SIZE } cpu_wave_needs;
 
 void cpu_yield_in_waits(ir_module *module);
@@ -54,6 +54,7 @@ cpu_wave_needs cpu_find_wave_needs(const ir_module *module, const ir_usage *usag
 void cpu_choose_layout(cpu_plan *plan, const cpu_options *options, const ir_usage *usage, cpu_wave_needs needs);
 void cpu_split_into_planes(ir_module *module, uint32_t width);
 void cpu_widen_halves(ir_module *module);
+void cpu_look_ahead(ir_module *module);
 
 /* For CPU_TO_LOAD the code is one or two objects that were compiled side by side. The second starts at the next
  * multiple of CPU_OBJECT_ALIGNMENT after the section headers of the first. */

@@ -52,12 +52,13 @@ typedef struct bulk {
 
 static bulk measure(const ir_module *module)
 {
-    enum { EXTRA_WORD = 8 /* what transposing a component adds */, APPROXIMATION = 10 };
+    enum { EXTRA_WORD = 8 /* what transposing a component adds */, APPROXIMATION = 10, TABLE_LOOKUP = 30 };
     bulk size = {0};
     for (const ir_function *fn = module->functions.at; fn < module->functions.at + module->functions.count; fn++)
         for (const ir_inst *in = fn->insts; in < fn->insts + fn->n_insts; in++) {
             uint32_t words = in->op == RF_OP_global_store ? ir_get_access(fn, in, in->src).count : IR_ATTR(in, count);
             size.shuffles += words > 1 ? EXTRA_WORD * words : 0;
+            size.shuffles += in->op == RF_OP_unpack_srgb ? TABLE_LOOKUP : 0;
             size.samples |= in->op == RF_OP_texel_quad;
             size.all += ir_is(in, IR_APPROX) ? APPROXIMATION : 1;
         }

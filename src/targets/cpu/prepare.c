@@ -173,6 +173,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
         .flush_mode = can_flush ? PASS_FLUSHES_ALL : PASS_FLUSHES_NONE,
         .ray_packets = true,
         .texel_quads = true,
+        .unpacks_srgb = options->arch->mask_registers,
     };
     plan.flush = pass_prepare_ops(module, &target);
     ir_sweep_module(module);
@@ -192,6 +193,7 @@ cpu_plan cpu_prepare(ir_module *module, const cpu_options *options)
         cpu_widen_halves(module);
     ir_rewrite_module(module, normalise, NULL);
     pass_merge_accesses(module);
+    cpu_look_ahead(module);
     ir_sweep_module(module);
     return plan;
 }

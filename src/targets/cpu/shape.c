@@ -269,6 +269,7 @@ static cpu_shape shape_of(const analysis *a, const ir_inst *in)
     case RF_OP_global_load:
         s = pointwise(a, in->src, 3);
         return s.guess || (uint32_t)s.run * (s.run < 4 ? MAX_LOAD_RUNS : MAX_QUAD_RUNS) < a->out.width ? VARYING : s;
+    case RF_OP_unpack_srgb:
     case RF_OP_pick_word:
     case RF_OP_texel_quad: s = pointwise(a, in->src, in->n_src); return s.guess || s.run < a->out.width ? VARYING : s;
     default: return ir_ops[in->op].flags & IR_UNIFORM ? s : VARYING;

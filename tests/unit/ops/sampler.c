@@ -25,6 +25,7 @@ typedef struct trial {
     uint32_t sizes[3]; /* of the first view */
     double tolerance;
     bool plain;   /* one format and one linear sampler, mostly: what engines have, and cpu has short ways for */
+    bool nearest; /* plain, but the sampler is a point filter */
     bool in_rows; /* plain, and lanes walk along the rows of one 2D texture */
 } trial;
 
@@ -208,7 +209,7 @@ static rf_val add_sampler(trial *r, bool compares, bool anisotropic)
         for (unsigned c = 0; c < 4; c++)
             s.border[c] = between(r, -2, 2);
         if (r->plain)
-            s.min_filter = s.mag_filter = RF_FILTER_LINEAR;
+            s.min_filter = s.mag_filter = r->nearest ? RF_FILTER_POINT : RF_FILTER_LINEAR;
         if (r->plain && !one_in(r, 3))
             s.address[0] = s.address[1] = s.address[2] = one_in(r, 3) ? RF_ADDRESS_WRAP : RF_ADDRESS_CLAMP;
         table_bind_sampler(r->t, TABLE_SPACE, i, &s);
@@ -307,6 +308,12 @@ static void build_plain_sampling(trial *r)
     build_sampling(r);
 }
 
+static void build_nearest_sampling(trial *r)
+{
+    r->nearest = true;
+    build_plain_sampling(r);
+}
+
 static rf_val random_value(trial *r)
 {
     if (ir_is_float(r->type))
@@ -350,6 +357,26 @@ static void build_sampling_in_rows(trial *r)
     args.coord[0] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, column), scale / width);
     args.coord[1] = FLOAT_OP(b, fmul, rf_i2f(b, RF_F32, INT_OP(b, udiv, r->t->id, run)), between(r, 0.1f, 1));
     table_output(r->t, in_some_lanes(r, a_third_of_lanes(r), &args, RF_WITH(.type = RF_F32)), 4);
+}
+
+/* Samples one after another, of which the third needs the second's result. */
+static void build_several_samples(trial *r)
+{
+    static const rf_kind kinds[] = {RF_KIND_2D, RF_KIND_3D, RF_KIND_CUBE};
+    rf_builder *b = r->t->b;
+    rf_tex_args args = begin_plain_sample(r, kinds[r->number % RF_COUNT(kinds)]);
+    rf_val results[4], start[3];
+    for (unsigned k = 0; k < 3; k++)
+        start[k] = random_floats(r, -1, 1, 0.25f);
+    for (unsigned i = 0; i < RF_COUNT(results); i++) {
+        for (unsigned k = 0; k < (r->kind == RF_KIND_2D ? 2u : 3u); k++)
+            args.coord[k] = FLOAT_OP(b, fadd, start[k], 0.125 * i);
+        if (i == 2)
+            args.coord[0] = rf_select(b, FLOAT_OP(b, flt, results[1], 0.4321), args.coord[0], start[0]);
+        results[i] = rf_tex_sample(b, &args, RF_WITH(.type = RF_F32));
+    }
+    for (unsigned i = 0; i < RF_COUNT(results); i++)
+        table_output(r->t, results[i], 2);
 }
 
 /* The lanes that sample look at the middle of a face. The others look at one corner, and must not read past it. */
@@ -541,6 +568,18 @@ TEST(whole_footprints_agree_with_the_interpreter_and_stay_in_their_memory)
 TEST(samples_along_rows_agree_with_the_interpreter_and_stay_in_their_memory)
 {
     run_trials(build_sampling_in_rows, 45, 1);
+}
+
+TEST(nearest_texels_agree_with_the_interpreter_and_stay_in_their_memory)
+{
+    test_lowered_quads = true;
+    run_trials(build_nearest_sampling, 300, 13);
+    test_lowered_quads = false;
+}
+
+TEST(samples_in_a_series_agree_with_the_interpreter)
+{
+    run_trials(build_several_samples, 9, 1);
 }
 
 TEST(idle_lanes_read_nothing_outside_a_cube)

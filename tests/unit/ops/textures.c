@@ -2,7 +2,7 @@
 #include "support/table.h"
 
 #include "base/number.h"
-#include "ir/ir.h"
+#include "ir/emit.h"
 #include "texel/format.h"
 
 #include <math.h>
@@ -336,4 +336,54 @@ JOB_TEST(every_normalized_code_is_rounded_correctly)
         RF_FORMAT_B5G5R5A1_UNORM, RF_FORMAT_R10G10B10A2_UNORM, RF_FORMAT_R8G8B8A8_UNORM_SRGB};
     for (size_t i = 0; i < RF_COUNT(formats); i++)
         check_every_code(job, rf_format_describe(formats[i]));
+}
+
+/* Each channel runs through the codes at a pace of its own. */
+static uint8_t code_at(uint32_t texel, uint32_t byte)
+{
+    return (uint8_t)(texel * (2 * byte + 1) + 37 * byte);
+}
+
+static float srgb_value(uint8_t code)
+{
+    const double x = code / 255.0;
+    return (float)(x <= 0.04045 ? x / 12.92 : pow((x + 0.055) / 1.055, 2.4));
+}
+
+/* The first colour is the texel at `x`, loaded; the second is a sample at its centre, and the third is a texel that all
+ * lanes share. */
+static void check_srgb_codes(rf_job *job, rf_format format, const uint32_t bytes[3])
+{
+    enum { CODES = 256, SHARED = 77 };
+    uint8_t texels[CODES][4];
+    for (uint32_t i = 0; i < 4 * CODES; i++)
+        texels[i / 4][i % 4] = code_at(i / 4, i % 4);
+    table *t = table_begin(job, CODES, RF_DENORMALS_ANY);
+    rf_builder *b = t->b;
+    rf_tex_args args = {.coord = {t->id, rf_u32(b, 0)}};
+    args.texture = bind_texture(
+        t, RF_CLASS_SRV,
+        RF_DESC(rf_resource_desc, .kind = RF_KIND_2D, .format = format, .width = CODES, .height = 1, .data = texels));
+    table_output(t, rf_tex_load(b, &args, RF_WITH(.type = RF_F32)), 3);
+    rf_tex_args centre = {args.texture, bind_sampler(t, &trilinear)};
+    centre.coord[0] = FLOAT_OP(b, fmul, FLOAT_OP(b, fadd, rf_i2f(b, RF_F32, t->id), 0.5), 1.0 / CODES);
+    centre.coord[1] = centre.level = rf_f32(b, 0);
+    table_output(t, rf_tex_sample(b, &centre, RF_WITH(.type = RF_F32)), 3);
+    args.coord[0] = rf_u32(b, SHARED);
+    table_output(t, rf_tex_load(b, &args, RF_WITH(.type = RF_F32)), 3);
+
+    for (const test_target *target = test_devices(); target->device; target = next_device(target)) {
+        const table_result got = table_run(t, target);
+        for (uint32_t cell = 0; cell < t->outputs * CODES; cell++) {
+            const uint32_t column = cell / CODES, texel = column < 6 ? cell % CODES : SHARED;
+            if (got.output[cell] != rf_float_bits(srgb_value(code_at(texel, bytes[column % 3]))))
+                fail_msg("%s: result %u of texel %u is wrong", target->name, column, texel);
+        }
+    }
+}
+
+JOB_TEST(every_srgb_code_is_exact_in_loads_and_samples)
+{
+    check_srgb_codes(job, RF_FORMAT_R8G8B8A8_UNORM_SRGB, (uint32_t[]){0, 1, 2});
+    check_srgb_codes(job, RF_FORMAT_B8G8R8A8_UNORM_SRGB, (uint32_t[]){2, 1, 0});
 }

@@ -152,6 +152,31 @@ static axis_taps place_wrapped(rf_builder *b, rf_val coord, rf_val size)
     return taps;
 }
 
+/* Either texel may be a step over an edge. Only a NaN in the direction can take the coordinate past 1. */
+static axis_taps place_on_face(rf_builder *b, rf_val coord, rf_val size)
+{
+    rf_val place = axis_place_from_origin(b, rf_fsat(b, coord), size, 1);
+    rf_val fixed = INT_OP(b, isub, place, rf_float_bits(AXIS_ORIGIN + 1));
+    axis_taps taps = weigh_axis(b, INT_OP(b, iand, fixed, WEIGHT_ONE - 1));
+    taps.step = rf_u32(b, 1);
+    for (unsigned i = 0; i < 2; i++) {
+        taps.index[i] = INT_OP(b, iadd, INT_OP(b, ishr, fixed, WEIGHT_BITS), i);
+        taps.outside[i] = rf_ule(b, size, taps.index[i]);
+    }
+    return taps;
+}
+
+/* For a point filter. The product is plainly small, so that its conversion needs no guards. */
+static axis_taps place_nearest(rf_builder *b, rf_val coord, rf_val size, bool wraps)
+{
+    rf_val unit = rf_fsat(b, wraps ? rf_fsub(b, coord, rf_ffloor(b, coord)) : coord);
+    rf_val index = rf_f2i(b, RF_I32, rf_fmul(b, unit, rf_i2f(b, RF_F32, INT_OP(b, umin, size, RF_MAX_EXTENT))));
+    axis_taps taps = weigh_axis(b, rf_u32(b, 0));
+    taps.index[0] = taps.index[1] = rf_umin(b, index, wraps ? rf_isub(b, index, size) : INT_OP(b, isub, size, 1));
+    taps.step = rf_u32(b, 0);
+    return taps;
+}
+
 static axis_taps place_in_any_mode(const sampling *s, unsigned axis, rf_val coord, rf_val size)
 {
     rf_builder *b = s->b;
@@ -181,10 +206,17 @@ static axis_taps place_axis(const sampling *s, unsigned axis, rf_val coord, cons
     rf_builder *b = s->b;
     rf_val offset = s->op->args.offset[axis];
     const bool has_two = axis == 0 && s->op->texture.facts->two_wide && known_to_be(b, mip->offset, 0);
-    if (s->in_quads && known_to_be(b, s->address[axis], RF_ADDRESS_CLAMP) && !s->cube && !s->gather)
+    const bool clamps = known_to_be(b, s->address[axis], RF_ADDRESS_CLAMP);
+    const bool wraps = known_to_be(b, s->address[axis], RF_ADDRESS_WRAP);
+    const bool is_plain = (clamps || wraps) && (!offset || known_to_be(b, offset, 0));
+    if (s->in_quads && s->cube)
+        return place_on_face(b, coord, mip->size[axis]);
+    if (s->in_quads && clamps && !s->gather)
         return place_clamped(s, axis, coord, mip->size[axis], has_two);
-    if (s->in_quads && known_to_be(b, s->address[axis], RF_ADDRESS_WRAP) && (!offset || known_to_be(b, offset, 0)))
+    if (s->in_quads && wraps && is_plain)
         return place_wrapped(b, coord, mip->size[axis]);
+    if (s->op->texel_quads && known_to_be(b, s->linear, false) && is_plain)
+        return place_nearest(b, coord, mip->size[axis], wraps);
     return place_in_any_mode(s, axis, coord, mip->size[axis]);
 }
 
@@ -195,15 +227,16 @@ typedef struct footprint {
     texel_mip mip;
     axis_taps axes[3];
     rf_val face;
-    rf_val corner_share; /* a third of the weight of a cube's missing corner texel */
-    rf_val loaded[8][4]; /* the words of each tap, with in_quads */
+    rf_val corner_share;           /* a third of the weight of a cube's missing corner texel */
+    rf_val raw[8][4], words[8][4]; /* of each tap, with in_quads: as loaded, and decoded */
 } footprint;
 
 typedef struct tap {
-    rf_val offset, weight;
+    rf_val texel[3], weight;
     rf_val counts;         /* its own weight is not zero */
     rf_val border, corner; /* it is not a texel of the texture */
-    const rf_val *loaded;  /* NULL, or its words */
+    rf_val outside;
+    const rf_val *raw, *words; /* NULL unless it was loaded ahead */
 } tap;
 
 static footprint place_footprint(const sampling *s, const rf_val coord[3], rf_val level)
@@ -242,12 +275,15 @@ static rf_val settle_on_cube(const footprint *f, rf_val outside, rf_val corner, 
         rf_break(b, done, settled, 3);
         rf_end(b, settled);
     }
-    /* An inactive lane has not been settled, but texel_quad may read for it. */
-    for (unsigned i = 0; f->s->in_quads && i < 3; i++)
-        settled[i] = rf_umin(b, settled[i], i < 2 ? last : rf_u32(b, 5));
     texel[0] = settled[0];
     texel[1] = settled[1];
-    return f->s->layer ? rf_iadd(b, f->s->layer, settled[2]) : settled[2];
+    return settled[2];
+}
+
+static rf_val offset_on_face(const footprint *f, const rf_val texel[3], rf_val face)
+{
+    const sampling *s = f->s;
+    return texel_offset(&s->view, &f->mip, texel, s->layer ? rf_iadd(s->b, s->layer, face) : face, RF_NONE);
 }
 
 /* Bit n of `which` picks the second texel of axis n. */
@@ -255,31 +291,69 @@ static tap place_tap(const footprint *f, rf_val which)
 {
     const sampling *s = f->s;
     rf_builder *b = s->b;
-    rf_val never = imm_bool(b, false), any_outside = never, all_outside = imm_bool(b, true), texel[3] = {0};
-    tap t = {.counts = all_outside, .border = never, .corner = never};
+    rf_val never = imm_bool(b, false), all_outside = imm_bool(b, true);
+    tap t = {.counts = all_outside, .outside = never};
     for (unsigned i = 0; i < s->view.dimensions; i++) {
         const axis_taps *axis = &f->axes[i];
         rf_val second = INT_OP(b, ine, INT_OP(b, iand, which, 1u << i), 0);
         rf_val weight = rf_select(b, second, axis->weight[1], axis->weight[0]);
         rf_val outside = rf_select(b, second, axis->outside[1], axis->outside[0]);
-        texel[i] = rf_select(b, second, axis->index[1], axis->index[0]);
+        t.texel[i] = rf_select(b, second, axis->index[1], axis->index[0]);
         t.weight = i ? rf_fmul(b, t.weight, weight) : weight;
         t.counts = rf_iand(b, t.counts, rf_ior(b, rf_inot(b, second), axis->blends));
-        any_outside = rf_ior(b, any_outside, outside);
+        t.outside = rf_ior(b, t.outside, outside);
         all_outside = rf_iand(b, all_outside, outside);
     }
-    rf_val layer = s->layer;
-    if (s->cube) {
-        t.corner = all_outside;
-        layer = settle_on_cube(f, any_outside, t.corner, texel);
-    } else {
-        t.border = any_outside;
-    }
-    t.offset = texel_offset(&s->view, &f->mip, texel, layer, RF_NONE);
+    t.corner = s->cube ? all_outside : never;
+    t.border = s->cube ? never : t.outside;
     uint64_t known;
-    if (s->in_quads && ir_get_constant(ir_builder_function(b), which, &known))
-        t.loaded = f->loaded[known];
+    if (s->in_quads && ir_get_constant(ir_builder_function(b), which, &known)) {
+        t.raw = f->raw[known];
+        t.words = f->words[known];
+    }
     return t;
+}
+
+static rf_val offset_of_tap(const footprint *f, tap t)
+{
+    if (!f->s->cube)
+        return texel_offset(&f->s->view, &f->mip, t.texel, f->s->layer, RF_NONE);
+    rf_val face = settle_on_cube(f, t.outside, t.corner, t.texel);
+    return offset_on_face(f, t.texel, face);
+}
+
+static void settle_tap(const void *context, rf_val which, rf_val offsets[4])
+{
+    const footprint *f = context;
+    rf_builder *b = f->s->b;
+    rf_val offset = offset_of_tap(f, place_tap(f, which));
+    for (unsigned i = 0; i < 4; i++)
+        offsets[i] = rf_select(b, INT_OP(b, ieq, which, i), offset, offsets[i]);
+}
+
+/* Few footprints lie over an edge, so the code for that is behind one branch, and appears once. */
+static void find_on_cube(const footprint *f, rf_val offsets[4])
+{
+    rf_builder *b = f->s->b;
+    rf_val crosses = imm_bool(b, false), settled[4];
+    for (unsigned i = 0; i < 4; i++) {
+        const tap t = place_tap(f, rf_u32(b, i));
+        crosses = rf_ior(b, crosses, t.outside);
+        settled[i] = offsets[i] = offset_on_face(f, t.texel, f->face);
+    }
+    rf_label done = rf_block(b);
+    rf_if(b, crosses);
+    repeat(b, rf_u32(b, 4), false, settle_tap, f, settled);
+    rf_break(b, done, settled, 4);
+    rf_end(b, NULL);
+    rf_break(b, done, offsets, 4);
+    rf_end(b, offsets);
+
+    /* An inactive lane has not been settled, but texel_quad may read for it. */
+    rf_val last = INT_OP(b, isub, f->mip.size[0], 1);
+    rf_val limit = offset_on_face(f, (rf_val[3]){last, last}, rf_u32(b, 5));
+    for (unsigned i = 0; i < 4; i++)
+        offsets[i] = rf_umin(b, offsets[i], limit);
 }
 
 /* Loads all the taps ahead. Over a cube's edge, each row has a distance of its own between its texels. */
@@ -291,12 +365,17 @@ static void load_in_quads(footprint *f)
     rf_val right = rf_imul(b, f->axes[0].step, s->view.bytes), down = RF_NONE;
     if (together == 4)
         down = rf_imul(b, f->axes[1].step, rf_imul(b, f->mip.size[0], s->view.bytes));
+    rf_val offsets[4];
+    if (s->cube)
+        find_on_cube(f, offsets);
     for (uint32_t first = 0; first < taps; first += together) {
-        rf_val offset = place_tap(f, rf_u32(b, first)).offset;
+        rf_val offset = s->cube ? offsets[first] : offset_of_tap(f, place_tap(f, rf_u32(b, first)));
         if (s->cube)
-            right = rf_isub(b, place_tap(f, rf_u32(b, first + 1)).offset, offset);
-        texel_load_quad(&s->view, offset, s->valid, right, down, &f->loaded[first]);
+            right = rf_isub(b, offsets[first + 1], offset);
+        texel_load_quad(&s->view, offset, s->valid, right, down, &f->raw[first]);
     }
+    for (uint32_t first = 0; first < taps; first += 2)
+        texel_decode_pair(&s->view, &f->raw[first], &f->words[first]);
 }
 
 static rf_val compare(const sampling *s, rf_val texel)
@@ -316,23 +395,27 @@ static rf_val compare(const sampling *s, rf_val texel)
 
 /* A tap's four values, as f32 whatever they hold. Where it is not wanted they are finite, unless it was loaded ahead.
  */
-static void read_tap(const sampling *s, const tap *t, rf_val wanted, rf_val values[4])
+static void read_tap(const footprint *f, const tap *t, rf_val wanted, rf_val values[4])
 {
+    const sampling *s = f->s;
     rf_builder *b = s->b;
     rf_val raw[4], words[4], border = rf_iand(b, wanted, t->border);
     rf_val reads = and_not(b, rf_iand(b, s->valid, wanted), t->border);
-    if (t->loaded)
-        memcpy(raw, t->loaded, sizeof raw);
+    if (t->raw)
+        memcpy(raw, t->raw, sizeof raw);
     else
-        texel_load(&s->view, t->offset, reads, raw);
+        texel_load(&s->view, offset_of_tap(f, *t), reads, raw);
     if (s->op->op == RF_OP_tex_gather_raw) {
         for (unsigned c = 0; c < 4; c++)
-            values[c] = as_f32(b, t->loaded ? zero_unless(b, rf_inot(b, border), raw[c]) : raw[c]);
+            values[c] = as_f32(b, t->raw ? zero_unless(b, rf_inot(b, border), raw[c]) : raw[c]);
     } else if (s->in_codes) {
         for (unsigned c = 0; c < 4; c++)
             values[c] = rf_i2f(b, RF_F32, texel_code(&s->view, raw, c));
     } else {
-        texel_decode(&s->view, raw, words);
+        if (t->words)
+            memcpy(words, t->words, sizeof words);
+        else
+            texel_decode(&s->view, raw, words);
         for (unsigned c = 0; c < 4; c++)
             values[c] = as_f32(b, rf_select(b, border, s->border[c], words[c]));
     }
@@ -360,7 +443,7 @@ static void filter_tap(const void *context, rf_val which, rf_val sums[4])
                                          1u << RF_ENCODING_UINT));
     if (finite || s->reference)
         wanted = imm_bool(b, true);
-    read_tap(s, &t, s->in_quads ? imm_bool(b, true) : wanted, values);
+    read_tap(f, &t, s->in_quads ? imm_bool(b, true) : wanted, values);
     memcpy(before, sums, sizeof before);
     accumulate(s, sums, values, weight, t.counts);
     for (unsigned c = 0; s->in_quads && c < 4; c++) {
@@ -387,8 +470,8 @@ static void filter_packed(const footprint *f, rf_val sums[4])
         for (unsigned axis = 1; axis < s->view.dimensions; axis++)
             weight = rf_fmul(b, weight, f->axes[axis].weight[first >> axis & 1]);
         for (unsigned odd = 0; odd < 2; odd++) {
-            rf_val part = rf_imul(b, bits_at(b, f->loaded[first][0], 8 * odd, 0x00ff00ff), left);
-            blends[odd] = int_mad(b, bits_at(b, f->loaded[first + 1][0], 8 * odd, 0x00ff00ff), right, part);
+            rf_val part = rf_imul(b, bits_at(b, f->raw[first][0], 8 * odd, 0x00ff00ff), left);
+            blends[odd] = int_mad(b, bits_at(b, f->raw[first + 1][0], 8 * odd, 0x00ff00ff), right, part);
         }
         for (unsigned c = 0; c < 4; c++) {
             const unsigned byte = rf_format_channel(s->view.format, c).shift / 8;
@@ -583,7 +666,7 @@ static void gather_tap(const void *context, rf_val result, rf_val out[4])
     rf_builder *b = g->footprint.s->b;
     tap t = place_tap(&g->footprint, gathered_tap(b, result));
     rf_val values[4];
-    read_tap(g->footprint.s, &t, imm_bool(b, true), values);
+    read_tap(&g->footprint, &t, imm_bool(b, true), values);
     for (unsigned i = 0; i < 4; i++)
         out[i] = rf_select(b, INT_OP(b, ieq, result, i), values[g->component], out[i]);
 }

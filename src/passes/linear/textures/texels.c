@@ -320,6 +320,20 @@ static void fill_srgb(void *bytes)
     }
 }
 
+/* Every such format has four bytes, of which green is the second. */
+static rf_val decode_srgb(const texel_view *view, const rf_val raw[4], unsigned channel)
+{
+    rf_builder *b = view->b;
+    resource_tables *tables = view->descriptor->tables;
+    if (!tables->unpacks_srgb) {
+        rf_val table = resource_table(b, &tables->srgb, "srgb", 256 * sizeof(float), fill_srgb);
+        rf_val offset = INT_OP(b, imul, texel_code(view, raw, channel), sizeof(float));
+        return rf_load(b, table, offset, RF_WITH(.type = RF_I32));
+    }
+    rf_val pair = rf_unpack_srgb(b, INT_OP(b, ushr, raw[0], channel == 1 ? 8 : 0), NULL);
+    return bits_of(b, rf_select(b, INT_OP(b, ieq, view->shift[channel], 16), pair + 1, pair));
+}
+
 static rf_val sign_extend(rf_builder *b, rf_val code, rf_val bits)
 {
     rf_val unused = INT_ROP(b, isub, 32, bits);
@@ -342,10 +356,7 @@ static rf_val decode_channel(const texel_view *view, rf_encoding encoding, const
         return rf_select(b, whole, code, bits_of(b, rf_unpack_half(b, code)));
     }
     case RF_ENCODING_UFLOAT: return bits_of(b, rf_unpack_half(b, rf_ishl(b, code, INT_ROP(b, isub, 15, bits))));
-    case RF_ENCODING_SRGB: {
-        rf_val table = resource_table(b, &view->descriptor->tables->srgb, "srgb", 256 * sizeof(float), fill_srgb);
-        return rf_load(b, table, INT_OP(b, imul, code, sizeof(float)), RF_WITH(.type = RF_I32));
-    }
+    case RF_ENCODING_SRGB: return decode_srgb(view, raw, channel);
     case RF_ENCODING_SHARED_EXPONENT: {
         rf_val scale = as_f32(b, INT_OP(b, ishl, INT_OP(b, iadd, INT_OP(b, ushr, raw[0], 27), 127 - 24), 23));
         return bits_of(b, rf_fmul(b, rf_i2f(b, RF_F32, code), scale));
@@ -378,6 +389,20 @@ static void decode_case(const texel_job *job, unsigned encoding, rf_val words[4]
 void texel_decode(const texel_view *view, const rf_val raw[4], rf_val words[4])
 {
     choose(&(texel_job){view, raw}, view->encoding, view->encodings, decode_case, words);
+}
+
+void texel_decode_pair(const texel_view *view, rf_val (*raw)[4], rf_val (*words)[4])
+{
+    rf_builder *b = view->b;
+    for (unsigned i = 0; i < 2; i++)
+        texel_decode(view, raw[i], words[i]);
+    if (view->format->encoding != RF_ENCODING_SRGB || !view->descriptor->tables->unpacks_srgb)
+        return;
+    rf_val first = bits_at(b, raw[0][0], 8, 0xffff);
+    rf_val second = INT_OP(b, iand, INT_OP(b, ishl, raw[1][0], 8), 0xffff0000);
+    rf_val greens = rf_unpack_srgb(b, rf_ior(b, first, second), NULL);
+    for (unsigned i = 0; i < 2; i++)
+        words[i][1] = bits_of(b, greens + i);
 }
 
 rf_val texel_result(rf_builder *b, rf_type type, rf_val word)

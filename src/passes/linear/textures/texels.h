@@ -50,6 +50,7 @@ void texel_load_quad(const texel_view *view, rf_val offset, rf_val enable, rf_va
 
 rf_val texel_code(const texel_view *view, const rf_val raw[4], unsigned channel);
 void texel_decode(const texel_view *view, const rf_val raw[4], rf_val words[4]);
+void texel_decode_pair(const texel_view *view, rf_val (*raw)[4], rf_val (*words)[4]); /* of a known format */
 void texel_encode(const texel_view *view, const rf_val words[4], rf_val raw[4]);
 
 /* As rf_texel_border and rf_texel_reference. */

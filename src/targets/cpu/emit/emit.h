@@ -283,6 +283,10 @@ void cpu_transpose(const cpu_emitter *e, LLVMValueRef rows[4]);
 void cpu_emit_texel_quad(cpu_emitter *e, const ir_inst *in);
 void cpu_emit_pick_word(cpu_emitter *e, const ir_inst *in);
 
+/* ---- srgb.c ---- */
+
+void cpu_emit_unpack_srgb(cpu_emitter *e, const ir_inst *in);
+
 /* ---- kernel.c ---- */
 
 /* Declares a function of the module, with the attributes that all have. */

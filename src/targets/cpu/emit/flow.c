@@ -492,6 +492,7 @@ static void emit_instruction(flow *f, const ir_inst *in)
     case RF_OP_global_load:
     case RF_OP_global_store:
     case RF_OP_global_atomic: cpu_emit_access(e, in); break;
+    case RF_OP_unpack_srgb: cpu_emit_unpack_srgb(e, in); break;
     case RF_OP_pick_word: cpu_emit_pick_word(e, in); break;
     case RF_OP_texel_quad: cpu_emit_texel_quad(e, in); break;
     case RF_OP_clock: cpu_set(e, e->at, llvm_intrinsic(e->u, "llvm.readcyclecounter", NULL, 0, NULL, 0)); break;

@@ -18,7 +18,7 @@ typedef struct part {
 
 static bool is_narrow(const ir_inst *in)
 {
-    return ir_bits(in->type) == 8 || ir_bits(in->type) == 16;
+    return ir_bits(in->type) == 8 || ir_bits(in->type) == 16 || in->op == RF_OP_unpack_srgb;
 }
 
 /* With AVX512BW, LLVM joins the masks of two registers into one and parts them again at each use, which takes several

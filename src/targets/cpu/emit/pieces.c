@@ -8,6 +8,7 @@ enum {
     FLOW_WEIGHT = 3,
     ACCESS_WEIGHT = 6,      /* for each word and register */
     TEXEL_QUAD_WEIGHT = 50, /* for each register */
+    SRGB_WEIGHT = 25,       /* likewise */
 };
 
 /* A call and the trip through the frame must not show beside the rest of a wave's work: shaders that weigh 1,500 took
@@ -39,6 +40,8 @@ static uint32_t weight_of(const cpu_emitter *e, const ir_function *fn, const cpu
         return 1;
     if (ir_is_alu(in->op))
         return registers;
+    if (in->op == RF_OP_unpack_srgb)
+        return SRGB_WEIGHT * registers;
     if (in->op == RF_OP_texel_quad)
         return TEXEL_QUAD_WEIGHT * registers;
     return ACCESS_WEIGHT * registers * (ir_is(in, IR_ACCESS) ? ir_get_access(fn, in, in->src).count : 1);
