@@ -70,6 +70,12 @@ rf_status rf_run_job(const char *file, rf_error *error, void (*body)(rf_job *job
     return status;
 }
 
+void rf_run_apart(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg)
+{
+    rf_error error;
+    rf_check(job, rf_run_job(job->file, &error, body, arg), &error);
+}
+
 void rf_job_free(rf_job *job)
 {
     while (job->deferred) {

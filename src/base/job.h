@@ -36,6 +36,9 @@ rf_status rf_try(rf_job *job, rf_error *error, void (*body)(rf_job *job, void *a
 /* Runs body in a job of its own, which is then freed. */
 rf_status rf_run_job(const char *file, rf_error *error, void (*body)(rf_job *job, void *arg), void *arg);
 
+/* The same, for work whose memory `job` should not keep. A failure is that of `job`. */
+void rf_run_apart(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg);
+
 /* Runs the deferred calls, newest first, and frees the arena. The job is then fresh. */
 void rf_job_free(rf_job *job);
 

@@ -60,3 +60,8 @@ uint64_t rf_hash_bytes(uint64_t hash, const void *bytes, size_t size)
     }
     return rf_hash_step(hash, size);
 }
+
+uint64_t rf_hash_string(uint64_t hash, const char *text)
+{
+    return rf_hash_bytes(hash, text, strlen(text));
+}

@@ -25,5 +25,6 @@ static inline uint64_t rf_hash_step(uint64_t hash, uint64_t word)
 }
 
 uint64_t rf_hash_bytes(uint64_t hash, const void *bytes, size_t size);
+uint64_t rf_hash_string(uint64_t hash, const char *text);
 
 #endif

@@ -141,6 +141,5 @@ static void run_groups(rf_job *job, void *arg)
 
 void interp_run(rf_job *job, const interp_program *program, const interp_launch *launch)
 {
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, run_groups, &(whole_run){program, launch}), &error);
+    rf_run_apart(job, run_groups, &(whole_run){program, launch});
 }

@@ -209,7 +209,7 @@ static rf_assertion *new_assertion(rf_job *job, const log_message *m)
 
 static void count_assertion(rf_job *job, assertion_list *list, const log_message *m)
 {
-    uint64_t hash = rf_hash_step(rf_hash_bytes(0, m->text, strlen(m->text)), m->assertion_line);
+    uint64_t hash = rf_hash_step(rf_hash_string(0, m->text), m->assertion_line);
     uint32_t *number = rf_map_slot(job, &list->numbers, hash);
     if (!*number) {
         rf_assertion *made = new_assertion(job, m);

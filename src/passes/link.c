@@ -162,7 +162,7 @@ static void append_module(ir_module *module, const ir_module *other)
 
 static uint64_t hash_name(const char *name)
 {
-    return rf_hash_bytes(0, name, strlen(name));
+    return rf_hash_string(0, name);
 }
 
 /* A name that DXC mangled matches itself, or else the plain name of a function that was built or written as IR. */

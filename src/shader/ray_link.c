@@ -17,7 +17,7 @@ enum { MOST_PAYLOAD_BYTES = 4096 };
 /* The key under which the name is, or would be put. */
 static uint64_t key_of(const name_index *index, const char *name)
 {
-    uint64_t key = rf_hash_bytes(0, name, strlen(name));
+    uint64_t key = rf_hash_string(0, name);
     for (uint32_t found; (found = rf_map_get(&index->map, key)) && strcmp(index->names.at[found - 1], name) != 0;)
         key++;
     return key;

@@ -105,13 +105,6 @@ static void upload_decoded(rf_job *job, void *object)
     gpu->driver->write(job, gpu, resource->address, texels, size);
 }
 
-/* In a job of its own, since the caller's may be the resource's, which would keep the texels. */
-static void decode(rf_job *job, rf_resource *resource)
-{
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, upload_decoded, resource), &error);
-}
-
 void gpu_create_resource(rf_job *job, rf_resource *resource)
 {
     gpu_device *gpu = resource->device->state;
@@ -131,7 +124,7 @@ void gpu_create_resource(rf_job *job, rf_resource *resource)
     resource->address = gpu_memory_reserve(job, gpu_memory_create(job, gpu), size);
     if (compressed) {
         state->blocks = rf_zalloc(job, (size_t)desc->size, 1);
-        decode(job, resource);
+        rf_run_apart(job, upload_decoded, resource);
     }
 }
 
@@ -145,7 +138,7 @@ void gpu_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *
         return;
     }
     memcpy((char *)state->blocks + offset, data, size);
-    decode(job, resource);
+    rf_run_apart(job, upload_decoded, resource);
 }
 
 void gpu_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)

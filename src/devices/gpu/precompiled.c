@@ -64,8 +64,7 @@ static void compile_entry(rf_job *job, void *arg)
 /* In a job of its own, since the caller's may be the pipeline's, which would keep all that the compiler made. */
 void precompiled_add(rf_job *job, const device_kernel *kernel, const binding_facts *facts)
 {
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, compile_entry, &(addition){kernel, facts}), &error);
+    rf_run_apart(job, compile_entry, &(addition){kernel, facts});
 }
 
 typedef struct saving {

@@ -136,13 +136,6 @@ static void upload_decoded(rf_job *job, void *arg)
     move_planes(job, &(transfer){texture, .end = size, .from = texels});
 }
 
-/* The caller's job may be the texture's, which would keep what the body allocates. */
-static void run_apart(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg)
-{
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, body, arg), &error);
-}
-
 /* ---- The device's ops ---- */
 
 void hip_create_resource(rf_job *job, rf_resource *resource)
@@ -160,7 +153,7 @@ void hip_create_resource(rf_job *job, rf_resource *resource)
     atomic_store(&resource->is_image, true);
     if (texel_format(desc->format)->is_compressed) {
         state->blocks = rf_zalloc(job, (size_t)desc->size, 1);
-        run_apart(job, upload_decoded, resource);
+        rf_run_apart(job, upload_decoded, resource);
     }
 }
 
@@ -171,9 +164,9 @@ void hip_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *
         gpu_write(job, resource, offset, data, size);
     } else if (blocks) {
         memcpy(blocks + offset, data, size);
-        run_apart(job, upload_decoded, resource);
+        rf_run_apart(job, upload_decoded, resource);
     } else {
-        run_apart(job, move_planes, &(transfer){resource, offset, offset + size, .from = data});
+        rf_run_apart(job, move_planes, &(transfer){resource, offset, offset + size, .from = data});
     }
 }
 

@@ -139,9 +139,6 @@ void vk_check_capabilities(rf_job *job, const vk_context *vk, const rf_spirv_tra
 #define VK_OBJECT(Type) Vk##Type vk_create_##Type(rf_job *job, vk_context *vk, const Vk##Type##CreateInfo *info);
 #include "functions.def"
 
-/* Runs body in a job of its own, for the temporary objects of a job that lives on. */
-void vk_scratch(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg);
-
 /* What is shared is near the device, and the host may write it while commands run. */
 typedef enum vk_placement { VK_ON_DEVICE, VK_ON_HOST, VK_SHARED } vk_placement;
 

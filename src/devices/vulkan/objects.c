@@ -34,12 +34,6 @@
     }
 #include "functions.def"
 
-void vk_scratch(rf_job *job, void (*body)(rf_job *job, void *arg), void *arg)
-{
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, body, arg), &error);
-}
-
 /* ---- Memory ---- */
 
 enum {

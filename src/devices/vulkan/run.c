@@ -75,7 +75,7 @@ static void rehearse(rf_job *job, slice empty, vk_stopper stopper)
     stopper.spares_commands = true;
     empty.stopper = &stopper;
     *stopper.word = VK_STOPPED;
-    vk_scratch(job, run_slice, &empty);
+    rf_run_apart(job, run_slice, &empty);
     *stopper.word = 0;
 }
 
@@ -96,7 +96,7 @@ void vk_run(rf_job *job, const vk_variant *variant, vk_work *work)
     do {
         for (int axis = 0; axis < 3; axis++)
             s.count[axis] = RF_MIN(step[axis], work->parameters.size[axis] - s.first[axis]);
-        vk_scratch(job, run_slice, &s);
+        rf_run_apart(job, run_slice, &s);
         work->fault = control->stop;
     } while (!work->fault && advance(&s));
     vk_check_loops(job, program, work, control);

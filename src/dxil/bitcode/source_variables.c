@@ -209,7 +209,7 @@ void dxil_read_globals(dxil_reader *r)
             continue;
         const source_variable *global = record->made[0] = read_global(r, record);
         const uint32_t index = RF_PUSH(r->job, &globals, global);
-        *rf_map_slot(r->job, &r->variable_by_name, rf_hash_bytes(0, global->name, strlen(global->name))) = index + 1;
+        *rf_map_slot(r->job, &r->variable_by_name, rf_hash_string(0, global->name)) = index + 1;
     }
     r->module->variables = globals.at;
     r->module->variable_count = globals.count;

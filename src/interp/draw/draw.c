@@ -40,8 +40,7 @@ static void run(rf_job *job, void *arg)
 
 bool draw_run(rf_job *job, const draw_program *program, device_draw *draw, const interp_launch *launches)
 {
-    rf_error error;
     whole_draw whole = {.program = program, .draw = draw, .launches = launches};
-    rf_check(job, rf_run_job(job->file, &error, run, &whole), &error);
+    rf_run_apart(job, run, &whole);
     return !whole.stopped;
 }

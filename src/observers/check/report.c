@@ -14,8 +14,8 @@ static uint64_t hash_place(const machine *m, uint32_t site)
     const char *name = at ? m->module->files.at[at->file].name : m->module->entries.at[0].info.name;
     uint64_t hash = rf_hash_step(0, at ? (uint64_t)at->line << 32 | at->column : site);
     if (!at && shader_file(m))
-        hash = rf_hash_bytes(hash, shader_file(m), strlen(shader_file(m)));
-    return site ? rf_hash_bytes(hash, name, strlen(name)) : 0;
+        hash = rf_hash_string(hash, shader_file(m));
+    return site ? rf_hash_string(hash, name) : 0;
 }
 
 const rf_finding_side *describe_party(checker *c, party p)
@@ -132,7 +132,7 @@ rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, 
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    return rf_hash_bytes(hash, text, strlen(text));
+    return rf_hash_string(hash, text);
 }
 
 static uint64_t hash_line(uint64_t hash, const rf_site *site)

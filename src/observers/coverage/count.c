@@ -20,7 +20,7 @@ static bool counts_the_same(const counter *a, const counter *b)
 counter *tally_find(rf_job *job, tally *all, const counter *key)
 {
     const uint32_t words[] = {key->kind, key->file, key->info.line, key->column, key->arm};
-    uint64_t hash = rf_hash_bytes(rf_hash_bytes(0, words, sizeof words), key->name, strlen(key->name));
+    uint64_t hash = rf_hash_string(rf_hash_bytes(0, words, sizeof words), key->name);
     for (uint32_t position; (position = rf_map_get(&all->positions, hash)); hash++)
         if (counts_the_same(all->counters.at[position - 1], key))
             return all->counters.at[position - 1];
@@ -84,7 +84,7 @@ static uint32_t file_number(rf_job *job, counting *c, const ir_file *file)
     if (*known)
         return *known - 1;
     const char *text = file->text ? file->text : "";
-    const uint64_t hash = rf_hash_bytes(rf_hash_bytes(0, file->name, strlen(file->name)), text, strlen(text));
+    const uint64_t hash = rf_hash_string(rf_hash_string(0, file->name), text);
     uint32_t *number = rf_map_slot(job, &c->coverage->file_by_name, hash);
     if (!*number)
         *number = 1 + add_file(job, c->coverage, coverage_read_source(job, file, c->job->file ? c->job->file : ""));

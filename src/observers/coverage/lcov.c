@@ -36,7 +36,7 @@ typedef struct merger {
 
 static uint64_t hash_text(const char *text)
 {
-    return rf_hash_bytes(0, text, strlen(text));
+    return rf_hash_string(0, text);
 }
 
 static void add(merger *m, counter key)

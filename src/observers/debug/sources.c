@@ -6,7 +6,7 @@
 
 static uint64_t hash_name(const ir_file *file)
 {
-    return rf_hash_bytes(0, file->name, strlen(file->name));
+    return rf_hash_string(0, file->name);
 }
 
 uint32_t source_of_place(const rf_debugger *debugger, const source_place *place)

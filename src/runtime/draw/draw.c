@@ -281,8 +281,7 @@ static void draw_views(rf_job *job, launch *l, series *s)
             rf_fail(job, RF_ERR_CANCELLED, "the draw ran past its time-out of %u ms", s->timeout_ms);
         draw->view = state->view_instances[draw->view_id];
         draw->elapsed_ms = 0;
-        rf_error error;
-        rf_check(job, rf_run_job(job->file, &error, draw_plainly, &(step){l, s}), &error);
+        rf_run_apart(job, draw_plainly, &(step){l, s});
         s->elapsed_ms += draw->elapsed_ms;
     }
 }

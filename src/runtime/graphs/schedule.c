@@ -209,8 +209,7 @@ static void run_batch(rf_job *job, void *arg)
     if (!b.units.count)
         return;
     b.regions = RF_NEW(job, uint8_t, (size_t)b.units.count * f->node->region.size);
-    rf_error error;
-    rf_check(job, rf_run_job(job->file, &error, launch_batch, &b), &error);
+    rf_run_apart(job, launch_batch, &b);
 
     slot_list *by_node = RF_NEW(job, slot_list, graph->nodes.count);
     for (size_t unit = 0; unit < b.units.count; unit++)

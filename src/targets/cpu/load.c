@@ -35,7 +35,7 @@ static void unmap(void *mapped)
 
 static uint64_t hash_of(const char *name)
 {
-    return rf_hash_bytes(0, name, strlen(name));
+    return rf_hash_string(0, name);
 }
 
 static const char *name_of(const object *o, const Elf64_Shdr *table, const Elf64_Sym *symbol)

@@ -32,7 +32,7 @@ static vk_buffer reserve(rf_job *job, vk_context *vk, uint64_t size, uint64_t ma
     needs.size = mapped;
     if (mapped) {
         VkSparseMemoryBind range = {.size = mapped, .memory = vk_allocate(job, vk, &needs, VK_ON_DEVICE, NULL)};
-        vk_scratch(job, bind_tiles, &(binding_tiles){vk, buffer.handle, range});
+        rf_run_apart(job, bind_tiles, &(binding_tiles){vk, buffer.handle, range});
     }
     return buffer;
 }
@@ -57,7 +57,7 @@ void vk_buffer_create(rf_job *job, rf_resource *resource)
     if (r->buffer.mapped)
         memset(r->buffer.mapped, 0, r->buffer.size);
     else if (mapped)
-        vk_scratch(job, clear, resource);
+        rf_run_apart(job, clear, resource);
 }
 
 /* One of `from` and `to` is set. */
@@ -95,7 +95,7 @@ void vk_buffer_write(rf_job *job, rf_resource *resource, uint64_t offset, const 
     if (r->buffer.mapped)
         memcpy(r->buffer.mapped + offset, data, size);
     else
-        vk_scratch(job, copy_staged, &(transfer){resource, offset, size, .from = data});
+        rf_run_apart(job, copy_staged, &(transfer){resource, offset, size, .from = data});
 }
 
 void vk_buffer_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
@@ -104,5 +104,5 @@ void vk_buffer_read(rf_job *job, rf_resource *resource, uint64_t offset, void *d
     if (r->buffer.mapped)
         memcpy(data, r->buffer.mapped + offset, size);
     else
-        vk_scratch(job, copy_staged, &(transfer){resource, offset, size, .to = data});
+        rf_run_apart(job, copy_staged, &(transfer){resource, offset, size, .to = data});
 }

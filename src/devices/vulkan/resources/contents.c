@@ -193,10 +193,10 @@ static void copy_part(rf_job *job, void *arg)
 
 void vk_texture_write(rf_job *job, rf_resource *resource, uint64_t offset, const void *data, size_t size)
 {
-    vk_scratch(job, copy_part, &(transfer){resource, offset, size, (uint8_t *)data, true});
+    rf_run_apart(job, copy_part, &(transfer){resource, offset, size, (uint8_t *)data, true});
 }
 
 void vk_texture_read(rf_job *job, rf_resource *resource, uint64_t offset, void *data, size_t size)
 {
-    vk_scratch(job, copy_part, &(transfer){resource, offset, size, data, false});
+    rf_run_apart(job, copy_part, &(transfer){resource, offset, size, data, false});
 }

@@ -47,5 +47,5 @@ static void build(rf_job *job, void *arg)
 
 void vk_build_own_level(rf_job *job, rf_resource *resource, const void *items, uint32_t count)
 {
-    vk_scratch(job, build, &(building){job, resource, items, count});
+    rf_run_apart(job, build, &(building){job, resource, items, count});
 }

@@ -188,7 +188,7 @@ static void build_level(rf_job *job, rf_resource *resource, void (*level)(rf_job
     const vk_context *vk = resource->device->state;
     resource->state = RF_NEW(job, vk_resource, 1);
     if (vk->has.scenes.accelerationStructure)
-        vk_scratch(job, level, &(building){resource, job, items, count});
+        rf_run_apart(job, level, &(building){resource, job, items, count});
     if (!vk->has.ray_query.rayQuery)
         vk_build_own_level(job, resource, items, count);
     else if (resource->bottom_level)

@@ -104,7 +104,7 @@ void vk_texture_create(rf_job *job, rf_resource *resource)
     vk->GetImageMemoryRequirements(vk->device, r->image, &needs);
     VkDeviceMemory memory = vk_allocate(job, vk, &needs, VK_ON_DEVICE, NULL);
     vk_check(job, vk, vk->BindImageMemory(vk->device, r->image, memory, 0), "binding an image's memory");
-    vk_scratch(job, initialise, resource);
+    rf_run_apart(job, initialise, resource);
 }
 
 VkImageView vk_texture_view(rf_job *job, const rf_view *view, VkFormat format, VkImageUsageFlags usage)

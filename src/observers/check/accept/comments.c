@@ -119,7 +119,7 @@ static void note_comment(search *s, uint32_t file, uint32_t number, const char *
 {
     rf_checker *log = s->log;
     const char *name = s->module->files.at[file].name;
-    const uint64_t key = rf_hash_bytes(rf_hash_bytes(number, name, strlen(name)), line, strcspn(line, "\n"));
+    const uint64_t key = rf_hash_bytes(rf_hash_string(number, name), line, strcspn(line, "\n"));
     uint32_t *position = rf_map_slot(&log->job, &log->comments, key);
     if (!*position) {
         suppression *read = read_comment(log, name, number, line, mark);
