@@ -1,5 +1,5 @@
 /* unpack_srgb, with AVX-512. One permute looks up 32 codes among 64 numbers of 16 bits, so the table is kept as its
- * floats' low halves and their high ones. That takes a fifth of the time of gathering, and is as exact. */
+ * floats' low halves and their high ones. That takes a third of the time of gathering, and is as exact. */
 #include "targets/cpu/emit/emit.h"
 #include "texel/format.h"
 
