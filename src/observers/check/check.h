@@ -12,6 +12,7 @@ typedef struct check_entry {
     rf_finding finding;
     uint64_t counted_step; /* with these lanes, the latest instruction to have been counted */
     lane_mask counted_lanes;
+    bool at_16_bits; /* with the finding's wave size, the kind of run that found it */
 
     uint32_t on_trial;       /* the number of the run whose trial may yet withdraw it, or 0; see runs/trial.c */
     uint32_t suspects;       /* of that trial */
@@ -40,8 +41,7 @@ struct rf_checker {
     RF_ARRAY(check_entry *) entries;
     rf_map by_place; /* a hash of the kind and the source places, to 1 + a position in entries */
     rf_map by_cause; /* likewise */
-    uint32_t runs;
-    uint32_t sweep_stage; /* it goes up before each further variant of a dispatch, and after the last */
+    uint32_t runs;   /* that have reported */
     bool seen_non_finite;
 
     RF_ARRAY(struct suppression *) suppressions; /* of the file and of comments */

@@ -41,7 +41,7 @@ typedef struct survey {
     bool uses_atomic_results, takes_derivatives;
     bool may_race; /* it writes a resource, or has groupshared memory */
     bool writes_textures;
-    bool sees_addresses; /* its results may depend on where its descriptors are */
+    bool sees_addresses; /* its results may depend on where its descriptors or its memories are */
     bool has_min_floats, has_min_integers;
     rf_type summed_type; /* the narrowest float that a wave op adds or multiplies, or RF_VOID */
 } survey;
@@ -395,7 +395,10 @@ static inline party this_party(const checker *c, const char *action, unsigned la
 /* Counts an occurrence. Returns the finding if it is new, for the caller to `explain`; otherwise NULL. */
 rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other);
 
-/* The same in a run that reports, but it always gives the entry. */
+/* The same after a run, for many at once. */
+rf_finding *report_times(checker *c, rf_finding_kind kind, bool is_error, party side, party other, uint64_t times);
+
+/* As `report` in a run that reports, but it always gives the entry. */
 check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new);
 
 const rf_finding_side *describe_party(checker *c, party p);

@@ -43,16 +43,22 @@ void describe_parties(checker *c, rf_finding *finding, party side, party other)
     finding->other = describe_party(c, other);
 }
 
+/* The other runs of a sweep would count the same threads again. */
+static bool is_counted_in(const machine *m, const check_entry *entry)
+{
+    return entry->finding.wave_size == m->width && entry->at_16_bits == m->launch->rounds_relaxed;
+}
+
 /* A thread counts once for an instruction, however many components that has. */
 static void count(const checker *c, check_entry *entry, uint32_t thread)
 {
     const machine *m = c->m;
     unsigned lane = thread % m->group_threads % m->width;
-    uint64_t step = rf_hash_step(rf_hash_step(0, thread - lane), m->wave ? m->wave->steps : 0);
-    step = rf_hash_step(step, c->log->sweep_stage); /* so that it does not matter whether a scout has made a run */
+    const uint64_t wave = rf_hash_step(0, (uint64_t)c->log->runs << 32 | (thread - lane));
+    const uint64_t step = rf_hash_step(wave, m->wave ? m->wave->steps : 0);
     if (entry->counted_step != step)
         entry->counted_lanes = 0;
-    entry->finding.count += entry->finding.wave_size == m->width && !has_lane(entry->counted_lanes, lane);
+    entry->finding.count += !has_lane(entry->counted_lanes, lane);
     entry->counted_step = step;
     entry->counted_lanes |= lane_bit(lane);
 }
@@ -62,6 +68,7 @@ static uint32_t add_entry(checker *c, rf_finding_kind kind, bool is_error, party
     rf_checker *log = c->log;
     check_entry *entry = RF_NEW(&log->job, check_entry, 1);
     entry->finding = (rf_finding){kind, is_error, "", "", "", "", .wave_size = c->m->width};
+    entry->at_16_bits = c->m->launch->rounds_relaxed;
     describe_parties(c, &entry->finding, side, other);
     list_make_room(log);
     return RF_PUSH(&log->job, &log->entries, entry);
@@ -83,17 +90,17 @@ static uint64_t key_of_entry(const machine *m, uint64_t sort, party side, party 
     return rf_hash_step(hash_place(m, side.site) + hash_place(m, other.site), sort);
 }
 
-/* Whether counting it would change nothing, as it has been told at another wave size. */
+/* Whether counting it would change nothing, as another kind of run has told it. */
 static bool is_old_news(checker *c, uint64_t sort, party side, party other)
 {
     uint32_t *known = recall_entry(c, sort, side, other);
     if (!*known)
         *known = rf_map_get(&c->log->by_place, key_of_entry(c->m, sort, side, other));
     const check_entry *entry = *known ? c->log->entries.at[*known - 1] : NULL;
-    return entry && entry->record && !entry->withdrawn && entry->finding.wave_size != c->m->width;
+    return entry && entry->record && !entry->withdrawn && !is_counted_in(c->m, entry);
 }
 
-check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new)
+static check_entry *find_entry(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new)
 {
     const machine *m = c->m;
     rf_checker *log = c->log;
@@ -112,11 +119,28 @@ check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, part
     if (entry->withdrawn) {
         entry->withdrawn = entry->finding.values_differ = log->is_listed = false;
         entry->finding.wave_size = m->width;
+        entry->at_16_bits = m->launch->rounds_relaxed;
         entry->finding.count = 0;
         entry->counted_lanes = 0;
     }
-    count(c, entry, side.thread);
     return entry;
+}
+
+check_entry *count_finding(checker *c, rf_finding_kind kind, bool is_error, party side, party other, bool *is_new)
+{
+    check_entry *entry = find_entry(c, kind, is_error, side, other, is_new);
+    if (is_counted_in(c->m, entry))
+        count(c, entry, side.thread);
+    return entry;
+}
+
+rf_finding *report_times(checker *c, rf_finding_kind kind, bool is_error, party side, party other, uint64_t times)
+{
+    bool is_new;
+    check_entry *entry = find_entry(c, kind, is_error, side, other, &is_new);
+    if (is_counted_in(c->m, entry))
+        entry->finding.count += times;
+    return is_new ? &entry->finding : NULL;
 }
 
 rf_finding *report(checker *c, rf_finding_kind kind, bool is_error, party side, party other)

@@ -238,6 +238,12 @@ static void follow_between_shaders(rf_job *job, const interp_program *program, s
     }
 }
 
+static bool sees_address(const ir_inst *in)
+{
+    const bool is_raw_access = ir_is(in, IR_LOWERED) && ir_is(in, IR_ACCESS);
+    return is_raw_access || in->op == RF_OP_handle_to_bits || in->op == RF_OP_argument_block;
+}
+
 survey survey_program(rf_job *job, const observed_dispatch *dispatch)
 {
     const interp_program *program = dispatch->program;
@@ -268,8 +274,7 @@ survey survey_program(rf_job *job, const observed_dispatch *dispatch)
             note_granule(&s, module, code->fn, &code->fn->insts[i]);
             note_waves(&s, code, i);
             note_precision(&s, code, i);
-            const unsigned op = code->fn->insts[i].op;
-            s.sees_addresses |= op == RF_OP_handle_to_bits || op == RF_OP_argument_block;
+            s.sees_addresses |= sees_address(&code->fn->insts[i]);
             s.uses_atomic_results |= s.sites[code->first_site + i].atomics != 0;
         }
     }

@@ -342,6 +342,49 @@ static const char *findings_with(rf_job *job, uint32_t threads, const rf_shader 
     return text.at;
 }
 
+/* The first `culprits` threads read past the end, and the first five store the wave size. */
+static rf_shader *counted_shader(uint32_t culprits)
+{
+    rf_builder *b = test_begin_kernel(CHECKED_GROUP, 1, 1);
+    const rf_val words = test_buffer_handle(b, 0), id = test_thread_id(b);
+    const rf_val size = rf_sysval(b, RF_WITH(.sysval = RF_SV_wave_size));
+    count_to(b, rf_u32(b, 10));
+    const rf_val index = rf_select(b, rf_ult(b, id, rf_u32(b, culprits)), rf_u32(b, CHECKED), id);
+    const rf_val zero = rf_f2u(b, RF_I32, rf_relax(b, test_load(b, test_buffer_handle(b, 1), index, RF_F32)));
+    test_store(b, words, id, rf_select(b, rf_ult(b, id, rf_u32(b, 5)), size, zero));
+    return test_end_kernel(b);
+}
+
+static void check_counts(rf_job *job, uint32_t threads, uint32_t culprits, bool sweeps)
+{
+    enum { DISPATCHES = 3 };
+    const test_target *t = ref_with(job, threads, 32);
+    const rf_shader *shader = test_own_shader(job, counted_shader(culprits));
+    rf_checker *checker;
+    rf_error error;
+    const rf_checker_desc *desc = RF_DESC(rf_checker_desc, .one_wave_size = !sweeps, .one_precision = !sweeps);
+    CHECK_OK(rf_checker_create(t->device, desc, &checker, &error), error);
+    const test_buffer buffers[] = {{counting(job), 4 * CHECKED}, {RF_NEW(job, float, CHECKED), 4 * CHECKED}};
+    for (int i = 0; i < DISPATCHES; i++)
+        test_run(t, shader, CHECKED_GROUPS, buffers, 2);
+    uint64_t counts[RF_FINDING_KIND_COUNT] = {0};
+    const rf_finding *f;
+    for (uint32_t i = 0; (f = rf_checker_finding(checker, i)); i++)
+        counts[f->kind] += f->count;
+    rf_checker_destroy(checker);
+    assert_int_equal(counts[RF_FINDING_OUT_OF_BOUNDS], DISPATCHES * culprits);
+    assert_int_equal(counts[RF_FINDING_WAVE_SIZE], sweeps ? DISPATCHES * 5 : 0);
+}
+
+JOB_TEST(a_thread_counts_once_in_each_dispatch_however_often_that_is_run_again)
+{
+    for (uint32_t culprits = 1; culprits <= 100; culprits *= 100) {
+        check_counts(job, 1, culprits, false);
+        check_counts(job, 1, culprits, true);
+        check_counts(job, 3, culprits, true);
+    }
+}
+
 JOB_TEST(findings_do_not_depend_on_the_threads)
 {
     static const rf_finding_kind kind_of_flaw[] = {RF_FINDING_OUT_OF_BOUNDS, RF_FINDING_WAVE_SIZE, RF_FINDING_DATA_RACE,

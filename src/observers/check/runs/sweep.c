@@ -153,14 +153,13 @@ static bool report_wave_size(const sweep *s, checker *c, const contrast *found, 
     else if (store->atomics & varied)
         excuse = "It also depends on the order of atomics, which may explain this.";
     party source = {"wave op", store->wave_origin ? store->wave_origin : s->survey.first_observer, w->thread};
-    rf_finding *finding = report(c, RF_FINDING_WAVE_SIZE, !excuse, (party){"write", w->site, w->thread}, source);
-    if (finding) {
-        finding->count = found->difference->units;
+    const party write = {"write", w->site, w->thread};
+    rf_finding *finding = report_times(c, RF_FINDING_WAVE_SIZE, !excuse, write, source, found->difference->units);
+    if (finding)
         explain(c, finding, &w->name,
                 excuse ? excuse : "Make it work for every WaveGetLaneCount() from 4 to 128, or declare [WaveSize].",
                 "%s%s is %s at wave size %u, but %s at wave size %u", w->name.resource, w->name.element,
                 found->first.text, s->own.wave_size, found->second.text, c->m->width);
-    }
     return !excuse;
 }
 
@@ -168,11 +167,11 @@ static void report_precision(checker *c, const contrast *found)
 {
     const watch *w = found->store;
     const bool is_error = found->difference->non_finite && (w->format || ir_is_float(w->type));
+    const party write = {"write", w->site, w->thread};
     rf_finding *finding =
-        report(c, RF_FINDING_MIN_PRECISION, is_error, (party){"write", w->site, w->thread}, (party){0});
+        report_times(c, RF_FINDING_MIN_PRECISION, is_error, write, (party){0}, found->difference->units);
     if (!finding)
         return;
-    finding->count = found->difference->units;
     explain(
         c, finding, &w->name,
         is_error
@@ -292,13 +291,11 @@ static void try_variants(sweep *s)
             variants[count++] = (variant){size};
     const scouted *runs = scouts_send(s->job, &s->first, variants, count);
     for (uint32_t i = 0; i < count; i++) {
-        s->log->sweep_stage++;
         if (runs[i].is_quiet)
             adopt_variant(s, variants[i], &runs[i]);
         else if (!try_variant(s, variants[i]) && !variants[i].at_16_bits)
             break;
     }
-    s->log->sweep_stage += count > 0;
 }
 
 static interp_observer begin(rf_job *job, void *log, const observed_dispatch *dispatch)
