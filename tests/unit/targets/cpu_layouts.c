@@ -456,3 +456,24 @@ TEST(large_shaders_give_the_same_in_pieces)
 {
     compare_with_ref(make_large, 4);
 }
+
+/* If the mask is only a part of a register, LLVM does not set that again after the first of these calls. */
+TEST(a_shared_function_gets_its_arguments_in_each_call)
+{
+    enum { ROW = 29, OWN_WORDS = ROW * 15 * 8 };
+    static uint32_t input[1024], totals[256], want[OWN_WORDS], got[OWN_WORDS];
+    for (uint32_t i = 0; i < RF_COUNT(input); i++)
+        input[i] = i * 2654435761u;
+    rf_shader *shader = test_load_shader("shaders/cpu/stores_in_a_row.rfir");
+    test_buffer buffers[] = {{input, sizeof input}, {want, sizeof want}, {totals, sizeof totals}};
+    test_run(test_reference(32), shader, ROW, buffers, RF_COUNT(buffers));
+    buffers[1].data = got;
+    for (const test_target *t = test_devices(); t->device; t++) {
+        if (strncmp(t->name, "cpu", 3) != 0)
+            continue;
+        memset(got, 0, sizeof got);
+        test_run(t, shader, ROW, buffers, RF_COUNT(buffers));
+        CHECK_WORDS(t, got, want, OWN_WORDS);
+    }
+    rf_shader_destroy(shader);
+}

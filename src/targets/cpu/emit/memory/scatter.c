@@ -355,12 +355,34 @@ static const char *name_of(const cpu_emitter *e, const cpu_apart *a)
                       a->one_base, a->packed, a->is_rare);
 }
 
+/* A vector that is passed fills whole registers, for the reason that a mask does: see cpu_passed_mask_type. */
+static LLVMTypeRef whole_type(const cpu_emitter *e, LLVMTypeRef type)
+{
+    const uint32_t lanes = RF_MAX(e->width, e->plan->arch->lanes);
+    return llvm_lanes(type) ? llvm.VectorType(llvm.GetElementType(type), lanes) : type;
+}
+
+static LLVMValueRef to_whole(const cpu_emitter *e, LLVMValueRef x)
+{
+    while (llvm.TypeOf(x) != whole_type(e, llvm.TypeOf(x)))
+        x = cpu_concat(e, (LLVMValueRef[]){x, x}, 2);
+    return x;
+}
+
+static LLVMValueRef parameter(const cpu_emitter *e, LLVMValueRef function, uint32_t index)
+{
+    LLVMValueRef whole = llvm.GetParam(function, index);
+    return llvm_lanes(llvm.TypeOf(whole)) ? cpu_slice(e, whole, 0, 1, e->width) : whole;
+}
+
 /* The function saves the registers that it uses, or its callers would spill theirs even where they do not call it. */
 static LLVMValueRef declare_apart(const cpu_emitter *e, const cpu_apart *a)
 {
     const llvm_unit *u = e->u;
     LLVMTypeRef base = a->one_base ? u->pointer : cpu_vector_type(e, RF_I64);
     LLVMTypeRef types[] = {base, cpu_vector_type(e, RF_I32), cpu_passed_mask_type(e), u->pointer};
+    for (size_t i = 0; i < RF_COUNT(types); i++)
+        types[i] = whole_type(e, types[i]);
     LLVMValueRef function = cpu_add_function(e, name_of(e, a), u->types[RF_VOID], types, 4);
     llvm_attribute(u, function, LLVMAttributeFunctionIndex, "no_caller_saved_registers", "");
     return function;
@@ -373,9 +395,9 @@ static void define_apart(cpu_emitter *e, LLVMValueRef function, cpu_scatter s, b
     cpu_emitter inner = *e;
     memset(inner.spills, 0, sizeof inner.spills);
     llvm_enter(u, llvm.AppendBasicBlockInContext(u->context, function, ""));
-    s.base = llvm.GetParam(function, 0);
-    s.offsets = llvm.GetParam(function, 1);
-    s.mask = cpu_received_mask(e, llvm.GetParam(function, 2));
+    s.base = parameter(e, function, 0);
+    s.offsets = parameter(e, function, 1);
+    s.mask = cpu_received_mask(e, parameter(e, function, 2));
     LLVMValueRef values[CPU_MAX_WORDS] = {0}, parts = llvm.GetParam(function, 3);
     const uint32_t vectors = cpu_vector_count(s.count, s.packed);
     if (store) {
@@ -413,7 +435,10 @@ static void call_apart(cpu_emitter *e, const cpu_scatter *s, bool store, LLVMVal
         function = declare_apart(e, &apart);
         RF_PUSH(u->job, &e->aparts, apart);
     }
-    llvm_call(u, function, (LLVMValueRef[]){s->base, s->offsets, cpu_passed_mask(e, s->mask), parts}, 4);
+    LLVMValueRef args[] = {s->base, s->offsets, cpu_passed_mask(e, s->mask), parts};
+    for (size_t i = 0; i < RF_COUNT(args); i++)
+        args[i] = to_whole(e, args[i]);
+    llvm_call(u, function, args, RF_COUNT(args));
 }
 
 void cpu_scattered_load(cpu_emitter *e, const cpu_scatter *s, LLVMValueRef *values, bool apart)
