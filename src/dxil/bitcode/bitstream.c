@@ -13,22 +13,30 @@ enum {
     MAX_SHARED_ABBREVIATIONS = 64,
     PEEKED_BITS = 57,
     SPARE_FIELDS = 8,
+    LIKELY_TEXT = 16,
     SHORT_RECORD = 128
 };
+
+#define NINE_TOP_BITS UINT64_C(0x20820820820820) /* of chunks of six bits */
 
 typedef struct field {
     uint64_t value; /* a literal, or a width */
     uint32_t encoding;
-    /* For read_scalars_at_once: the bits that may end it, that always do, that hold its value, and that it may span. */
-    uint64_t clear_ends, fixed_end, payload, span;
+    uint64_t clear_ends, fixed_end; /* for quick_abbreviated_record: the bits that may end it, and that always does */
 } field;
 
 typedef struct dxil_abbreviation {
     uint32_t scalars; /* the fields before any array, the first being the record's code */
-    bool has_array;   /* then fields[scalars] is its element */
-    bool has_char6;   /* among the scalars */
+    bool has_array;
+    bool is_quick; /* the code is a literal, and the other scalars are numbers in the stream but for a final literal */
+    /* The scalars, then a literal that marks their end, then an array's element. */
     field fields[];
 } abbreviation;
+
+static inline const field *array_element(const abbreviation *a)
+{
+    return &a->fields[a->scalars + 1];
+}
 
 void dxil_stream_vfail(const dxil_stream *s, rf_status status, const char *format, va_list args)
 {
@@ -87,6 +95,16 @@ INLINE uint64_t variable_at(const dxil_stream *s, uint64_t *position, unsigned w
     return value;
 }
 
+/* The same, where `word` holds the first chunk already. */
+INLINE uint64_t variable_in(const dxil_stream *s, uint64_t *position, uint64_t word, unsigned width)
+{
+    const uint64_t more = UINT64_C(1) << (width - 1);
+    if (word & more)
+        return variable_at(s, position, width);
+    *position += width;
+    return word & (more - 1);
+}
+
 INLINE uint32_t fixed(dxil_stream *s, unsigned width)
 {
     return fixed_at(s, &s->position, width);
@@ -96,28 +114,6 @@ INLINE uint64_t variable(dxil_stream *s, unsigned width)
 {
     return variable_at(s, &s->position, width);
 }
-
-/* Decoding is most of reading, and x86's pext does a field in one step. So there are two copies of the record reader,
- * which differ in the constant `pext`. */
-#ifdef __x86_64__
-#define WITH_PEXT __attribute__((target("bmi,bmi2,popcnt")))
-
-static bool has_fast_pext(void)
-{
-    return __builtin_cpu_supports("bmi2") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
-}
-
-INLINE uint64_t extract_bits(uint64_t word, uint64_t mask)
-{
-    uint64_t bits;
-    __asm__("pext %2, %1, %0" : "=r"(bits) : "r"(word), "r"(mask));
-    return bits;
-}
-#else
-#define WITH_PEXT
-#define has_fast_pext() false
-#define extract_bits(word, mask) ((word) & (mask)) /* never reached */
-#endif
 
 static const uint8_t char6[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
@@ -149,34 +145,16 @@ INLINE uint64_t *start_list(dxil_stream *s, uint64_t position, const dxil_span *
 }
 
 /* Calls and metadata come this way, in fields of six-bit chunks. How many chunks a field has is hard to predict, so one
- * load finds the ends of all the fields in nine chunks, and without pext, those of up to four take the same path. */
-INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_span *block, bool pext)
+ * load finds the ends of all the fields in nine chunks, and those of up to four take the same path. */
+INLINE void read_plain_record(dxil_stream *s, uint64_t *position, const dxil_span *block)
 {
-    const uint64_t top_bits = UINT64_C(0x20820820820820);
-    uint64_t head = peek(s, *position), count;
-    if (!(head & head >> 6 & 0x20) && !(head >> (head & 0x20 ? 17 : 11) & 1)) { /* a small code, and a smaller count */
-        unsigned width = head & 0x20 ? 12 : 6;
-        s->code = (uint32_t)(head & 0x20 ? (head & 0x1f) | (head >> 1 & 0x3e0) : head & 0x1f);
-        count = head >> width & 0x1f;
-        *position += width + 6;
-    } else {
-        s->code = (uint32_t)variable_at(s, position, 6);
-        count = variable_at(s, position, 6);
-    }
+    s->code = (uint32_t)variable_at(s, position, 6);
+    const uint64_t count = variable_at(s, position, 6);
     uint64_t *out = start_list(s, *position, block, 0, count, 6), *end = out + s->count;
     while (out < end) {
-        uint64_t word = peek(s, *position), ends = ~word & top_bits;
+        uint64_t word = peek(s, *position), ends = ~word & NINE_TOP_BITS;
         unsigned used = 0;
-        if (pext && ends) {
-            uint64_t payload = ~top_bits, taken;
-            do {
-                taken = ends ^ (ends - 1);
-                *out++ = extract_bits(word, payload & taken);
-                payload &= ~taken;
-            } while (out < end && (ends &= ends - 1));
-            used = (unsigned)__builtin_popcountll(taken);
-        }
-        for (; !pext && ends && out < end; ends &= ends - 1) {
+        for (; ends && out < end; ends &= ends - 1) {
             uint64_t chunks = (word & (ends ^ (ends - 1))) >> used;
             if (chunks >> 24)
                 break;
@@ -217,23 +195,7 @@ INLINE void read_array(dxil_stream *s, uint64_t *position, const dxil_span *bloc
     }
 }
 
-/* Takes the fields after the code from one load, without a branch on their encodings. False if they do not fit. */
-INLINE bool read_scalars_at_once(const dxil_stream *s, uint64_t *position, const field *f, const field *end)
-{
-    uint64_t word = peek(s, *position), used = 0;
-    for (uint64_t *out = s->fields; f < end; f++) {
-        uint64_t ends = (~word & f->clear_ends) | f->fixed_end, taken = (ends ^ (ends - 1)) & f->span;
-        unsigned width = (unsigned)__builtin_popcountll(taken);
-        *out++ = f->span ? extract_bits(word, f->payload & taken) : f->value;
-        word >>= width & 63;
-        used += width;
-    }
-    *position += used <= PEEKED_BITS ? used : 0;
-    return used <= PEEKED_BITS;
-}
-
-INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t index,
-                                    bool pext)
+INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dxil_span *block, uint32_t index)
 {
     if (index >= block->abbreviations.count)
         fail(s, "abbreviation %u is used, but the block defines %u", index, block->abbreviations.count);
@@ -241,40 +203,58 @@ INLINE void read_abbreviated_record(dxil_stream *s, uint64_t *position, const dx
     const field *f = a->fields, *end = f + a->scalars;
     s->code = (uint32_t)scalar_at(s, position, f++);
     s->count = a->scalars - 1;
-    if (!pext || a->has_char6 || !read_scalars_at_once(s, position, f, end))
-        for (uint64_t *out = s->fields; f < end;)
-            *out++ = scalar_at(s, position, f++);
+    for (uint64_t *out = s->fields; f < end;)
+        *out++ = scalar_at(s, position, f++);
     if (a->has_array)
-        read_array(s, position, block, end);
+        read_array(s, position, block, array_element(a));
 }
 
-INLINE void read_field(dxil_stream *s, uint64_t *position, field *f)
+/* The top bits of as many chunks of this width as 64 bits hold. */
+INLINE uint64_t top_bits(uint64_t width)
 {
-    uint64_t word = peek(s, *position);
-    uint32_t encoding = word & 1 ? LITERAL : word >> 1 & 7;
-    *position += word & 1 ? 1 : 4;
-    *f = (field){6, encoding};
+    if (width == 6 || width == 8)
+        return width == 6 ? NINE_TOP_BITS : UINT64_C(0x8080808080808080);
+    uint64_t top = UINT64_C(1) << (width - 1);
+    for (; width < 64; width *= 2)
+        top |= top << width;
+    return top;
+}
+
+/* It is filled in place, since copying a new struct is slow. */
+INLINE void read_field(const dxil_stream *s, uint64_t *position, field *f)
+{
+    const uint64_t word = peek(s, *position);
     if (word & 1) {
-        f->value = variable_at(s, position, 8);
+        *position += 1;
+        f->encoding = LITERAL;
+        f->value = variable_in(s, position, word >> 1, 8);
         return;
     }
-    if (encoding == ARRAY || encoding == CHAR6)
+    const uint32_t encoding = f->encoding = word >> 1 & 7;
+    *position += 4;
+    if (encoding == ARRAY || encoding == CHAR6) {
+        f->value = 6;
         return;
+    }
     if (encoding != FIXED && encoding != VARIABLE)
         fail(s, "an abbreviation has encoding %u, which DXIL does not use", encoding);
-    uint64_t width = f->value = variable_at(s, position, 5);
+    const uint64_t width = f->value = variable_in(s, position, word >> 4, 5);
     if (width > 32 || (encoding == VARIABLE && width == 1))
         fail(s, "an abbreviation has a field of %" PRIu64 " bits", width);
     if (!width) {
         f->encoding = LITERAL;
         return;
     }
-    uint64_t top = UINT64_C(1) << (width - 1);
-    for (; encoding == VARIABLE && width < 64; width *= 2)
-        top |= top << width;
-    *(encoding == VARIABLE ? &f->clear_ends : &f->fixed_end) = top;
-    f->payload = ~f->clear_ends;
-    f->span = UINT64_MAX;
+    f->fixed_end = encoding == FIXED ? UINT64_C(1) << (width - 1) : 0;
+    f->clear_ends = encoding == FIXED ? 0 : top_bits(width);
+}
+
+static bool is_quick(const abbreviation *a)
+{
+    const field *f = a->fields + 1;
+    while (f->encoding == FIXED || f->encoding == VARIABLE)
+        f++;
+    return a->fields->encoding == LITERAL && f->encoding == LITERAL && f + 1 >= a->fields + a->scalars;
 }
 
 static void define_abbreviation(dxil_stream *s, dxil_abbreviations *list)
@@ -282,21 +262,26 @@ static void define_abbreviation(dxil_stream *s, dxil_abbreviations *list)
     uint64_t count = variable(s, 5);
     if (count < 1 || count > MAX_ABBREVIATION_FIELDS)
         fail(s, "an abbreviation has %" PRIu64 " fields; expected 1 to %d", count, MAX_ABBREVIATION_FIELDS);
-    abbreviation *a = rf_alloc(s->job, sizeof *a + count * sizeof(field));
-    *a = (abbreviation){0};
+    abbreviation *a = rf_alloc(s->job, sizeof *a + (count + 1) * sizeof(field));
     uint64_t position = s->position;
-    for (field *f = a->fields; f < a->fields + count; f += f->encoding != ARRAY) {
-        read_field(s, &position, f);
-        bool misplaced = a->has_array ? f->encoding == ARRAY || f->encoding == LITERAL
-                                      : f->encoding == ARRAY && (!a->scalars || a->scalars + 2 != count);
-        if (misplaced)
-            fail(s, "an abbreviation has a misplaced array");
-        if (a->has_array)
+    uint32_t scalars = 0;
+    for (; scalars < count; scalars++) {
+        read_field(s, &position, &a->fields[scalars]);
+        if (a->fields[scalars].encoding == ARRAY)
             break;
-        a->has_array = f->encoding == ARRAY;
-        a->has_char6 |= f->encoding == CHAR6;
-        a->scalars += !a->has_array;
     }
+    a->scalars = scalars;
+    a->has_array = scalars < count;
+    a->fields[scalars] = (field){0, LITERAL};
+    if (a->has_array) {
+        field *element = &a->fields[scalars + 1];
+        const bool is_last = scalars && scalars + 2 == count;
+        if (is_last)
+            read_field(s, &position, element);
+        if (!is_last || element->encoding == ARRAY || element->encoding == LITERAL)
+            fail(s, "an abbreviation has a misplaced array");
+    }
+    a->is_quick = is_quick(a);
     s->position = position;
     RF_PUSH(s->job, list, a);
 }
@@ -337,7 +322,15 @@ static __attribute__((noinline)) dxil_item read_structure(dxil_stream *s, dxil_s
     return inner ? DXIL_ITEM_BLOCK : DXIL_ITEM_RECORD;
 }
 
-INLINE dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, bool pext)
+INLINE dxil_item end_record(dxil_stream *s, const dxil_span *block, uint64_t position)
+{
+    if (position > block->end)
+        fail(s, "a record runs past the end of its block");
+    s->position = position;
+    return DXIL_ITEM_RECORD;
+}
+
+static __attribute__((noinline)) dxil_item next_portably(dxil_stream *s, dxil_span *block, dxil_span *inner)
 {
     uint64_t position = s->position;
     uint32_t id;
@@ -349,24 +342,137 @@ INLINE dxil_item next_item(dxil_stream *s, dxil_span *block, dxil_span *inner, b
         position = s->position;
     }
     if (id == PLAIN_RECORD)
-        read_plain_record(s, &position, block, pext);
+        read_plain_record(s, &position, block);
     else
-        read_abbreviated_record(s, &position, block, id - FIRST_ABBREVIATION, pext);
-    if (position > block->end)
-        fail(s, "a record runs past the end of its block");
-    s->position = position;
-    return DXIL_ITEM_RECORD;
+        read_abbreviated_record(s, &position, block, id - FIRST_ABBREVIATION);
+    return end_record(s, block, position);
 }
 
-static dxil_item next_portably(dxil_stream *s, dxil_span *block, dxil_span *inner)
+/* ---- Decoding is a fifth of a translation, and x86's pext does a field in one step. These functions take the usual
+ * records, and leave any other to next_portably. They call only as their last step, and so save few registers. ---- */
+
+#ifdef __x86_64__
+#define WITH_PEXT static __attribute__((noinline, target("bmi,bmi2,popcnt")))
+
+static bool has_fast_pext(void)
 {
-    return next_item(s, block, inner, false);
+    return __builtin_cpu_supports("bmi2") && !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h");
 }
 
-static WITH_PEXT dxil_item next_with_pext(dxil_stream *s, dxil_span *block, dxil_span *inner)
+INLINE uint64_t extract_bits(uint64_t word, uint64_t mask)
 {
-    return next_item(s, block, inner, true);
+    uint64_t bits;
+    __asm__("pext %2, %1, %0" : "=r"(bits) : "r"(word), "r"(mask));
+    return bits;
 }
+
+INLINE bool can_load(const dxil_stream *s, uint64_t position)
+{
+    return position / 8 < s->whole_words_end;
+}
+
+INLINE uint64_t load(const dxil_stream *s, uint64_t position)
+{
+    uint64_t word;
+    memcpy(&word, s->bytes + position / 8, 8);
+    return word >> position % 8;
+}
+
+/* The rest of a plain record, of which one load finds all the fields that end in the next nine chunks. */
+WITH_PEXT dxil_item quick_fields(dxil_stream *s, dxil_span *block, uint64_t position, uint64_t *out)
+{
+    for (const uint64_t *end = s->fields + s->count; out < end;) {
+        if (!can_load(s, position))
+            return next_portably(s, block, NULL);
+        uint64_t word = load(s, position), ends = ~word & NINE_TOP_BITS, payload = ~NINE_TOP_BITS, taken;
+        if (!ends)
+            return next_portably(s, block, NULL);
+        do {
+            taken = ends ^ (ends - 1);
+            *out++ = extract_bits(word, payload & taken);
+            payload &= ~taken;
+        } while (out < end && (ends &= ends - 1));
+        position += (unsigned)__builtin_popcountll(taken);
+    }
+    return end_record(s, block, position);
+}
+
+/* A long plain record is text as a rule, and a printable character takes two chunks. */
+WITH_PEXT dxil_item quick_text(dxil_stream *s, dxil_span *block, uint64_t position)
+{
+    enum { PER_LOAD = 4, CHARACTER_BITS = 12 };
+    const uint64_t tops = UINT64_C(0x820820820820), pairs = UINT64_C(0x020020020020);
+    uint64_t *out = s->fields;
+    for (const uint64_t *last = out + s->count - PER_LOAD; out <= last && can_load(s, position); out += PER_LOAD) {
+        const uint64_t word = load(s, position);
+        if ((word & tops) != pairs)
+            break;
+#pragma GCC unroll 4
+        for (int i = 0; i < PER_LOAD; i++)
+            out[i] = extract_bits(word, UINT64_C(0x7df) << CHARACTER_BITS * i);
+        position += (uint64_t)PER_LOAD * CHARACTER_BITS;
+    }
+    return quick_fields(s, block, position, out);
+}
+
+WITH_PEXT dxil_item quick_array(dxil_stream *s, const dxil_span *block, const field *element, uint64_t position)
+{
+    read_array(s, &position, block, element);
+    return end_record(s, block, position);
+}
+
+/* Takes the fields after the code from one load, without a branch on their encodings. */
+WITH_PEXT dxil_item quick_abbreviated_record(dxil_stream *s, dxil_span *block, const abbreviation *a, uint64_t word)
+{
+    uint64_t used = block->width, *out = s->fields;
+    s->code = (uint32_t)a->fields->value;
+    s->count = a->scalars - 1;
+    const field *f = a->fields + 1;
+    for (; f->encoding != LITERAL; f++) {
+        const uint64_t ends = (~word & f->clear_ends) | f->fixed_end, taken = ends ^ (ends - 1);
+        const uint64_t width = (uint64_t)__builtin_popcountll(taken);
+        *out++ = extract_bits(word, ~f->clear_ends & taken);
+        word >>= width & 63;
+        used += width;
+    }
+    *out = f->value; /* a final literal, or else past the record's end */
+    if (used > PEEKED_BITS)
+        return next_portably(s, block, NULL);
+    if (a->has_array)
+        return quick_array(s, block, array_element(a), s->position + used);
+    return end_record(s, block, s->position + used);
+}
+
+WITH_PEXT dxil_item next_with_pext(dxil_stream *s, dxil_span *block, dxil_span *inner)
+{
+    if (!can_load(s, s->position))
+        return next_portably(s, block, inner);
+    uint64_t word = load(s, s->position);
+    const uint32_t id = (uint32_t)(word & ((UINT64_C(1) << block->width) - 1));
+    word >>= block->width;
+    if (id == PLAIN_RECORD) {
+        /* Its code and its count must end in the four chunks that any load has after an id. */
+        const uint64_t ends = ~word & NINE_TOP_BITS & 0xffffff, second = ends & (ends - 1);
+        const uint64_t code = ends ^ (ends - 1), both = second ^ (second - 1);
+        const uint64_t count = extract_bits(word, both & ~code & ~NINE_TOP_BITS);
+        if (!second || count >= SHORT_RECORD)
+            return next_portably(s, block, inner);
+        s->code = (uint32_t)extract_bits(word, code & ~NINE_TOP_BITS);
+        s->count = (uint32_t)count;
+        const uint64_t position = s->position + block->width + (unsigned)__builtin_popcountll(both);
+        if (count >= LIKELY_TEXT)
+            return quick_text(s, block, position);
+        return quick_fields(s, block, position, s->fields);
+    }
+    const uint64_t index = (uint64_t)id - FIRST_ABBREVIATION;
+    if (index >= block->abbreviations.count || !block->abbreviations.at[index]->is_quick)
+        return next_portably(s, block, inner);
+    return quick_abbreviated_record(s, block, block->abbreviations.at[index], word);
+}
+#else
+#define has_fast_pext() false
+#define next_with_pext next_portably
+#endif
 
 void dxil_enter(dxil_stream *s, dxil_span *block)
 {
