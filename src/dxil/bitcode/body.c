@@ -36,8 +36,10 @@ enum {
     INST_CMPXCHG,
 };
 
+typedef enum callee_role { CALLEE_FUNCTION, CALLEE_OP, CALLEE_DROPPED } callee_role;
+
 typedef struct callee {
-    enum { CALLEE_FUNCTION, CALLEE_OP, CALLEE_DROPPED } role;
+    callee_role role;
     uint32_t checked_opcode; /* the latest that its type was found to suit, or DXIL_NONE */
     rf_type overload;
     uint32_t opcode_value; /* the constant that gave that opcode, and in which function */
@@ -145,7 +147,7 @@ static inline __attribute__((always_inline)) uint32_t typed_operand(body *b)
     return value < b->value_types.count ? b->value_types.at[value] : type_of_later_value(b, value);
 }
 
-static uint32_t operand_of_kind(body *b, dxil_type_kind kind, const char *expected)
+static inline uint32_t operand_of_kind(body *b, dxil_type_kind kind, const char *expected)
 {
     uint32_t type = typed_operand(b);
     if (type_at(b, type)->kind != kind)
@@ -710,15 +712,15 @@ static void read_body(body *b, dxil_span *span)
     }
 }
 
-static callee classify(const dxil_reader *r, const dxil_function *function)
+static callee_role classify(const dxil_reader *r, const dxil_function *function)
 {
     const char *name = function->name;
     if (dxil_starts_with(name, "dx.op."))
-        return (callee){CALLEE_OP, DXIL_NONE};
+        return CALLEE_OP;
     bool is_hint = dxil_starts_with(name, "llvm.dbg.") || dxil_starts_with(name, "llvm.lifetime.") ||
                    dxil_starts_with(name, "llvm.donothing");
     bool is_void = r->types.at[r->types.at[function->type].element].kind == DXIL_TYPE_VOID;
-    return (callee){is_hint && is_void ? CALLEE_DROPPED : CALLEE_FUNCTION};
+    return is_hint && is_void ? CALLEE_DROPPED : CALLEE_FUNCTION;
 }
 
 void dxil_read_bodies(dxil_reader *r)
@@ -729,7 +731,7 @@ void dxil_read_bodies(dxil_reader *r)
     b.void_type = dxil_void_type(r);
     b.bool_type = dxil_integer_type(r, 1);
     for (uint32_t i = 0; i < r->functions.count; i++)
-        b.callees[i] = classify(r, &r->functions.at[i]);
+        b.callees[i] = (callee){classify(r, &r->functions.at[i]), DXIL_NONE};
     for (uint32_t i = 0; i < r->bodies.count; i++) {
         start_body(&b, &r->functions.at[r->defined.at[i]], &r->bodies.at[i]);
         read_body(&b, &r->bodies.at[i]);

@@ -17,12 +17,32 @@ enum {
     METADATA_LEXICAL_BLOCK_FILE,
 };
 
-static const char *const names[DXIL_NAMED_COUNT] = {
-    [DXIL_NAMED_MODEL] = "dx.shaderModel",       [DXIL_NAMED_RESOURCES] = "dx.resources",
-    [DXIL_NAMED_ENTRIES] = "dx.entryPoints",     [DXIL_NAMED_ANNOTATIONS] = "dx.typeAnnotations",
-    [DXIL_NAMED_SOURCES] = "dx.source.contents", [DXIL_NAMED_DEBUG_UNITS] = "llvm.dbg.cu",
-    [DXIL_NAMED_OPTIONS] = "dx.source.args",
+#define NAME(text)             \
+    {                          \
+        text, sizeof(text) - 1 \
+    }
+
+static const struct {
+    const char *text;
+    uint32_t length;
+} names[DXIL_NAMED_COUNT] = {
+    [DXIL_NAMED_MODEL] = NAME("dx.shaderModel"),       [DXIL_NAMED_RESOURCES] = NAME("dx.resources"),
+    [DXIL_NAMED_ENTRIES] = NAME("dx.entryPoints"),     [DXIL_NAMED_ANNOTATIONS] = NAME("dx.typeAnnotations"),
+    [DXIL_NAMED_SOURCES] = NAME("dx.source.contents"), [DXIL_NAMED_DEBUG_UNITS] = NAME("llvm.dbg.cu"),
+    [DXIL_NAMED_OPTIONS] = NAME("dx.source.args"),
 };
+
+/* DXIL_NAMED_COUNT if the record's name is none of them. */
+static uint32_t find_name(const dxil_stream *s)
+{
+    for (uint32_t i = 0; i < DXIL_NAMED_COUNT; i++) {
+        const uint32_t length = names[i].length;
+        const bool ends = s->count == length || (s->count > length && !s->fields[length]);
+        if (ends && dxil_record_is(s, 0, names[i].text))
+            return i;
+    }
+    return DXIL_NAMED_COUNT;
+}
 
 static dxil_node read_list(const dxil_reader *r, uint32_t bias)
 {
@@ -67,8 +87,7 @@ void dxil_read_metadata(dxil_reader *r, dxil_span *block)
     uint32_t name = DXIL_NAMED_COUNT;
     for (bool is_first = true; dxil_next_record(s, block); is_first = false) {
         if (s->code == METADATA_NAME) {
-            for (name = 0; name < DXIL_NAMED_COUNT && !dxil_record_is(s, 0, names[name]);)
-                name++;
+            name = find_name(s);
         } else if (s->code == METADATA_NAMED_LIST) {
             if (name < DXIL_NAMED_COUNT)
                 r->named[name] = read_list(r, 1);
@@ -191,7 +210,7 @@ static uint32_t file_named(dxil_reader *r, const char *name)
 void dxil_read_sources(dxil_reader *r)
 {
     const dxil_node *sources = &r->named[DXIL_NAMED_SOURCES];
-    r->subject = names[DXIL_NAMED_SOURCES];
+    r->subject = names[DXIL_NAMED_SOURCES].text;
     for (uint32_t i = 0; i < sources->count; i++) {
         const dxil_node *source = dxil_list_at(r, sources, i);
         uint32_t file = file_named(r, dxil_text_at(r, source, 0));

@@ -191,6 +191,7 @@ void dxil_read_module(dxil_reader *r)
     dxil_span module = dxil_open_stream(&r->stream, r->flags & DXIL_READ_PORTABLY), inner;
     RF_RESERVE(r->job, &r->values, 64);
     RF_RESERVE(r->job, &r->nodes, 128);
+    RF_RESERVE(r->job, &r->functions, 24);
     RF_PUSH(r->job, &r->nodes, (dxil_node){DXIL_NODE_NULL});
     if (r->flags & DXIL_READ_VARIABLES)
         RF_PUSH(r->job, &r->records, (dxil_record){0});

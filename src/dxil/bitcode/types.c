@@ -52,18 +52,24 @@ static inline const dxil_type *part_of(const dxil_reader *r, dxil_type *whole, u
     return type;
 }
 
+/* Alignments are powers of two, so this needs no division. */
+static uint64_t aligned(uint64_t size, uint64_t align)
+{
+    return (size + align - 1) & ~(align - 1);
+}
+
 static void lay_out_struct(const dxil_reader *r, dxil_type *type)
 {
     uint32_t *offsets = rf_alloc(r->job, type->count * sizeof *offsets);
     uint64_t size = 0;
     for (uint32_t i = 0; i < type->count; i++) {
         const dxil_type *member = part_of(r, type, type->members[i]);
-        size = rf_align_up(size, member->align);
+        size = aligned(size, member->align);
         offsets[i] = saturate(size);
         size += member->size;
         type->align = RF_MAX(type->align, member->align);
     }
-    type->size = saturate(rf_align_up(size, type->align));
+    type->size = saturate(aligned(size, type->align));
     type->offsets = offsets;
 }
 
@@ -279,12 +285,13 @@ void dxil_read_types(dxil_reader *r, dxil_span *block)
 
 bool dxil_is_node_handle(const dxil_type *type)
 {
-    return !strcmp(type->name, "dx.types.NodeHandle") || !strcmp(type->name, "dx.types.NodeRecordHandle");
+    return *type->name &&
+           (!strcmp(type->name, "dx.types.NodeHandle") || !strcmp(type->name, "dx.types.NodeRecordHandle"));
 }
 
 bool dxil_is_hit_object(const dxil_type *type)
 {
-    return !strcmp(type->name, "dx.types.HitObject");
+    return *type->name && !strcmp(type->name, "dx.types.HitObject");
 }
 
 uint32_t dxil_member_type(const dxil_reader *r, uint32_t aggregate, uint64_t index)

@@ -392,6 +392,8 @@ static void prepare(lowering *l)
         most_values = RF_MAX(most_values, module->functions[f].value_count);
     l->values = RF_NEW(l->job, lowered, module->value_count + most_values);
     l->extracted = RF_NEW(l->job, uint8_t, module->value_count + most_values);
+    RF_RESERVE(l->job, &l->made_constants, RF_MIN(module->value_count, 64u));
+    RF_RESERVE(l->job, &l->leaves, 128);
     l->layouts = RF_NEW(l->job, lower_layout, module->type_count);
     l->variable_of = RF_NEW(l->job, uint32_t, module->global_count);
     l->masks_of = RF_NEW(l->job, uint32_t, module->resource_count);

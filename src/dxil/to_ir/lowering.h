@@ -35,8 +35,8 @@ typedef enum lower_origin {
 typedef struct lowered {
     rf_val val;
     uint32_t index;
-    uint8_t origin; /* lower_origin */
-    uint8_t access; /* of a handle: RF_ACCESS_NONUNIFORM, RF_ACCESS_COHERENT */
+    uint32_t origin; /* lower_origin */
+    uint32_t access; /* of a handle: RF_ACCESS_NONUNIFORM, RF_ACCESS_COHERENT */
 } lowered;
 
 typedef struct lower_leaf {

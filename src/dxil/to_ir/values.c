@@ -232,7 +232,6 @@ static lowered make_constant(lowering *l, const dxil_value *source)
     switch (source->kind) {
     case DXIL_VALUE_INST:
     case DXIL_VALUE_ARGUMENT: LOWER_FAIL(l, MALFORMED, "it uses a value whose definition does not dominate it");
-    case DXIL_VALUE_SCALAR: return (lowered){scalar_constant(l, source->scalar, source->bits)};
     case DXIL_VALUE_GLOBAL: return lower_global(l, source->index);
     case DXIL_VALUE_FUNCTION: LOWER_FAIL(l, MALFORMED, "it takes the address of a function");
     case DXIL_VALUE_EXPRESSION: {
@@ -307,6 +306,11 @@ static rf_val with_doubt(rf_builder *b, rf_val x)
 rf_val lower_constant(lowering *l, uint32_t value)
 {
     const dxil_value *source = lower_source(l, value);
+    if (source->kind == DXIL_VALUE_SCALAR) {
+        if (value < l->module->value_count)
+            RF_PUSH(l->job, &l->made_constants, value);
+        return l->values[value].val = scalar_constant(l, source->scalar, source->bits);
+    }
     if (source->kind == DXIL_VALUE_UNDEF && source->scalar && source->scalar != RF_HANDLE) {
         const rf_type type = l->computed[source->scalar];
         return l->folding ? rf_imm(l->b, type, 0) : rf_uninit(l->b, RF_WITH(.type = type));

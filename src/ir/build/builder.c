@@ -179,12 +179,13 @@ static inline __attribute__((always_inline)) rf_val push(rf_builder *b, ir_inst 
         ir_reserve(b, 64);
     if (b->location && !fn->locations)
         fn->locations = RF_NEW(b->job, uint32_t, b->capacity);
+    const rf_val at = fn->n_insts++;
     if (fn->locations)
-        fn->locations[fn->n_insts] = b->location;
-    b->region_of[fn->n_insts] = region;
-    b->first_user[fn->n_insts] = RF_NONE;
-    fn->insts[fn->n_insts] = in;
-    return fn->n_insts++;
+        fn->locations[at] = b->location;
+    b->region_of[at] = region;
+    b->first_user[at] = RF_NONE;
+    fn->insts[at] = in;
+    return at;
 }
 
 static inline uint32_t word_count(const ir_inst *in)
@@ -299,7 +300,8 @@ rf_val rf_imm(rf_builder *b, rf_type type, uint64_t bits)
         ir_guard(b, guarded_imm, &args);
         return args.result;
     }
-    ir_check_in_function(b);
+    if (!b->in_function)
+        ir_check_in_function(b);
     if (type < RF_BOOL || type > RF_F64)
         ir_fail(b, RF_ERR_MALFORMED, "a constant must have a scalar type");
     ir_inst in = {.op = RF_OP_constant, .type = (uint8_t)type, .bits = bits & rf_low_bits(ir_bits(type))};
@@ -343,6 +345,7 @@ ALWAYS_INLINE rf_val build_counted_alu(rf_builder *b, unsigned op, rf_type type,
     if (b->fn.n_insts == b->capacity)
         ir_reserve(b, 64);
     rf_val latest = RF_NONE;
+#pragma GCC unroll 3
     for (uint32_t i = 0; i < count; i++)
         latest = src[i] > latest && b->fn.insts[src[i]].op != RF_OP_constant ? src[i] : latest;
     rf_val *slot = &b->first_user[latest];
@@ -364,9 +367,9 @@ static rf_val build_alu(rf_builder *b, unsigned op, rf_type type, const rf_val *
 }
 
 /* Half of all code is ops on two operands of one type. */
-static __attribute__((noinline)) rf_val build_binary(rf_builder *b, unsigned op, rf_type type, const rf_val *operands)
+static __attribute__((noinline)) rf_val build_binary(rf_builder *b, unsigned op, rf_type type, rf_val x, rf_val y)
 {
-    return build_counted_alu(b, op, ir_ops[op].results[0] == 'b' ? RF_BOOL : type, operands, 2);
+    return build_counted_alu(b, op, ir_ops[op].results[0] == 'b' ? RF_BOOL : type, (rf_val[]){x, y}, 2);
 }
 
 /* The handle whose bits these are, if the binding views it in the same way. */
@@ -382,10 +385,13 @@ static rf_val handle_behind(const rf_builder *b, const ir_request *request)
     return same ? bits->src[0] : RF_NONE;
 }
 
-static bool can_be_reused(const ir_inst *in)
+/* By value: an instruction whose address is taken would be written in pieces and read whole, which stalls. */
+static bool can_be_reused(ir_inst in)
 {
-    uint32_t flags = ir_ops[in->op].flags, access = IR_ATTR(in, access);
-    return flags & IR_PURE || (!(flags & IR_WRITES) && access & RF_ACCESS_CAN_REORDER && !ir_needs_quad(in));
+    const uint32_t flags = ir_ops[in.op].flags;
+    if (flags & (IR_PURE | IR_WRITES))
+        return flags & IR_PURE;
+    return IR_ATTR(&in, access) & RF_ACCESS_CAN_REORDER && !ir_needs_quad(&in);
 }
 
 static rf_val build_intrinsic(rf_builder *b, const ir_request *request)
@@ -405,7 +411,7 @@ static rf_val build_intrinsic(rf_builder *b, const ir_request *request)
     rf_type first = !request->n_results ? RF_VOID : request->types ? request->types[0] : request->type;
     ir_inst in = {(uint16_t)request->op, (uint8_t)first, 0, request->n_src, {words}};
 
-    rf_val *slot = can_be_reused(&in) ? number_slot(b, &in, count) : NULL;
+    rf_val *slot = can_be_reused(in) ? number_slot(b, &in, count) : NULL;
     if (slot && *slot && ir_is_visible(b, *slot))
         return *slot;
     rf_val value = push(b, in, b->region);
@@ -432,18 +438,21 @@ static void guarded_build(rf_builder *b, void *arg)
 }
 
 /* The builders of conversions pass an rf_attrs that ends after its type. */
-static void read_attrs(rf_builder *b, const rf_attrs *attrs, uint32_t words[1 + IR_ATTR_COUNT])
+static void read_attrs(rf_builder *b, const rf_attrs *attrs, uint32_t words[IR_ATTR_COUNT])
 {
-    enum { TYPE_ALONE = offsetof(rf_attrs, type) + sizeof(uint32_t) };
-    if (attrs && attrs->struct_size == sizeof *attrs) {
-        memcpy(words, attrs, sizeof *attrs);
-    } else if (attrs && attrs->struct_size != TYPE_ALONE) {
-        RF_READ_DESC(b->job, rf_attrs, words, attrs);
-    } else {
-        memset(words, 0, sizeof *attrs);
+    enum { FIRST = offsetof(rf_attrs, type), TYPE_ALONE = FIRST + sizeof(uint32_t) };
+    rf_attrs whole;
+    if (!attrs || attrs->struct_size == TYPE_ALONE) {
+        memset(words, 0, sizeof whole - FIRST);
         if (attrs)
-            memcpy(words, attrs, TYPE_ALONE);
+            memcpy(words, (const char *)attrs + FIRST, sizeof *words);
+        return;
     }
+    if (attrs->struct_size != sizeof whole) {
+        RF_READ_DESC(b->job, rf_attrs, &whole, attrs);
+        attrs = &whole;
+    }
+    memcpy(words, (const char *)attrs + FIRST, sizeof whole - FIRST);
 }
 
 static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
@@ -468,10 +477,10 @@ static __attribute__((noinline)) rf_val build_any(rf_builder *b, rf_op op, const
         request.src = b->scratch.at;
         request.n_src = b->scratch.count;
     }
-    uint32_t words[1 + IR_ATTR_COUNT];
+    uint32_t words[IR_ATTR_COUNT];
     if (attrs || !ir_is_alu(op) || ir_ops[op].flags & IR_CONVERTS) {
         read_attrs(b, attrs, words);
-        request.attrs = words + 1;
+        request.attrs = words;
     }
     ir_check(b, &request);
     return ir_is_alu(op) ? build_alu(b, op, request.type, request.src, request.n_src) : build_intrinsic(b, &request);
@@ -492,7 +501,7 @@ rf_val rf_build(rf_builder *b, rf_op op, const rf_val *operands, uint32_t count,
     if (count == 2 && !attrs && b->in_function) {
         rf_type type = ir_plain_type(b, operands[0]);
         if (ir_ops[op].binary_types >> type & 1 && ir_plain_type(b, operands[1]) == type)
-            return build_binary(b, op, type, operands);
+            return build_binary(b, op, type, operands[0], operands[1]);
     }
     return build_other_alu(b, op, operands, count, attrs);
 }

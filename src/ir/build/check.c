@@ -146,7 +146,7 @@ static void check_attrs(rf_builder *b, const ir_request *r)
 {
     uint32_t has = ir_ops[r->op].attrs | (ir_ops[r->op].flags & IR_CONVERTS ? 1u << IR_ATTR_type : 0);
     uint32_t given = 0;
-#pragma GCC unroll 32
+#pragma GCC unroll 6 /* after it is vectorised */
     for (unsigned a = 0; a < IR_ATTR_COUNT; a++)
         given += r->attrs[a] != 0;
     for (uint32_t rest = has; rest && given; rest &= rest - 1) {
