@@ -519,8 +519,8 @@ char *dxil_record_text(dxil_stream *s, uint32_t first)
     uint32_t length = s->count > first ? s->count - first : 0;
     const uint64_t *characters = s->fields + first;
     char *text = rf_alloc(s->job, (size_t)length + 1);
-#pragma GCC unroll 4
-    for (uint32_t i = 0; i < length; i++)
+#pragma GCC unroll 8
+    for (size_t i = 0; i < length; i++)
         text[i] = (char)characters[i];
     text[length] = 0;
     return text;

@@ -624,9 +624,13 @@ static void note_new_values(body *b)
 {
     const dxil_reader *r = b->r;
     rf_words *types = &b->value_types;
-    RF_RESERVE(r->job, types, r->values.count + r->locals.cap - types->count);
-    for (const uint32_t count = dxil_values_so_far(r); types->count < count; types->count++)
-        types->at[types->count] = dxil_known_value(r, types->count)->type;
+    const uint32_t shared = r->values.count, count = dxil_values_so_far(r);
+    RF_RESERVE(r->job, types, shared + r->locals.cap - types->count);
+    for (uint32_t i = types->count; i < shared; i++)
+        types->at[i] = r->values.at[i].type;
+    for (uint32_t i = RF_MAX(types->count, shared); i < count; i++)
+        types->at[i] = r->locals.at[i - shared].type;
+    types->count = count;
 }
 
 static void read_inner_block(body *b, dxil_span *block)

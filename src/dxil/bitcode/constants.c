@@ -283,6 +283,7 @@ static void walk_expressions(dxil_reader *r, uint32_t first)
 void dxil_read_constants(dxil_reader *r, dxil_span *block, dxil_values *values)
 {
     uint32_t type = dxil_integer_type(r, 32), first = values->count;
+    bool has_parts = false;
     while (dxil_next_record(&r->stream, block)) {
         if (r->stream.code == SET_TYPE) {
             type = dxil_type_field(r, 0);
@@ -290,8 +291,12 @@ void dxil_read_constants(dxil_reader *r, dxil_span *block, dxil_values *values)
                 dxil_reject_type(r, "a constant", type, "data");
             continue;
         }
-        RF_PUSH(r->job, values, read_constant(r, type));
+        const dxil_value value = read_constant(r, type);
+        has_parts |= value.kind == DXIL_VALUE_AGGREGATE || value.kind == DXIL_VALUE_EXPRESSION;
+        RF_PUSH(r->job, values, value);
     }
+    if (!has_parts)
+        return;
     bool has_expressions = false;
     for (uint32_t i = first; i < values->count; i++) {
         if (values->at[i].kind == DXIL_VALUE_AGGREGATE) {

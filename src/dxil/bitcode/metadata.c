@@ -44,13 +44,14 @@ static uint32_t find_name(const dxil_stream *s)
     return DXIL_NAMED_COUNT;
 }
 
-static dxil_node read_list(const dxil_reader *r, uint32_t bias)
+static inline dxil_node read_list(const dxil_reader *r, uint32_t bias)
 {
     const dxil_stream *s = &r->stream;
-    uint32_t *items = rf_alloc(r->job, s->count * sizeof *items);
-    for (uint32_t i = 0; i < s->count; i++)
+    const uint32_t count = s->count;
+    uint32_t *items = rf_alloc(r->job, count * sizeof *items);
+    for (uint32_t i = 0; i < count; i++)
         items[i] = (uint32_t)s->fields[i] + bias;
-    return (dxil_node){DXIL_NODE_LIST, s->count, .items = items};
+    return (dxil_node){DXIL_NODE_LIST, count, .items = items};
 }
 
 static dxil_node link_node(const dxil_reader *r, dxil_node_kind kind, uint32_t field)

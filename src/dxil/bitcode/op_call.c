@@ -11,7 +11,16 @@ typedef struct matcher {
     uint32_t length;  /* of that, if it is a vector */
 } matcher;
 
-static bool matches(matcher *m, char letter, uint32_t number);
+static bool matches_other(matcher *m, char letter, const dxil_type *type);
+
+/* Most operands are an i32 or a float. */
+static inline bool matches(matcher *m, char letter, uint32_t number)
+{
+    const dxil_type *type = &m->r->types.at[number];
+    if ((letter | 0x20) == 'i' || (letter | 0x20) == 'f')
+        return type->bits == 32 && type->scalar == ((letter | 0x20) == 'i' ? RF_I32 : RF_F32);
+    return matches_other(m, letter, type);
+}
 
 static bool has_members(matcher *m, const dxil_type *type, const char *letters)
 {
@@ -44,9 +53,8 @@ static bool is_overload(matcher *m, const dxil_type *type)
     return scalar->bits && scalar->scalar == m->overload && length == m->length;
 }
 
-static bool matches(matcher *m, char letter, uint32_t number)
+static bool matches_other(matcher *m, char letter, const dxil_type *type)
 {
-    const dxil_type *type = &m->r->types.at[number];
     if (dxil_is_odd(type))
         return false;
     switch (letter | 0x20) {

@@ -204,8 +204,9 @@ static void read_members(const dxil_reader *r, dxil_type *type, uint32_t first)
     dxil_field(r, first - 1);
     const uint32_t count = type->count = r->stream.count - first;
     uint32_t *members = rf_alloc(r->job, count * sizeof *members);
+    const uint64_t *fields = r->stream.fields + first, known = r->types.count;
     for (uint32_t i = 0; i < count; i++)
-        members[i] = dxil_type_field(r, first + i);
+        members[i] = fields[i] < known ? (uint32_t)fields[i] : dxil_type_field(r, first + i); /* which fails */
     type->members = members;
 }
 

@@ -150,7 +150,7 @@ static rf_val lower_op(lowering *l, const dxil_inst *in)
 
 /* The usual extractvalue: of what a dx.op returned, whose members are all plain scalars unless the first is a vector.
  */
-static bool is_member_of_results(const lowering *l, const dxil_inst *in)
+static inline bool is_member_of_results(const lowering *l, const dxil_inst *in)
 {
     const lowered *whole = &l->values[in->args[0]];
     const dxil_value *source = lower_source(l, in->args[0]);

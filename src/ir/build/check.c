@@ -41,10 +41,15 @@ static __attribute__((noinline)) rf_type check_doubtful_operand(rf_builder *b, u
     return b->fn.insts[value].type;
 }
 
-rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
+static inline __attribute__((always_inline)) rf_type check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
 {
     rf_type type = ir_plain_type(b, value);
     return type ? type : check_doubtful_operand(b, op, i, value);
+}
+
+rf_type ir_check_operand(rf_builder *b, unsigned op, uint32_t i, rf_val value)
+{
+    return check_operand(b, op, i, value);
 }
 
 static const struct letter {
@@ -99,9 +104,10 @@ rf_type ir_accept_alu(const rf_builder *b, unsigned op, const rf_val *src, uint3
 }
 
 /* Checks operand i against a letter. `own` is the op's own type, once an operand has given it. */
-static inline void check_letter(rf_builder *b, const ir_request *r, uint32_t i, char letter, rf_type *own)
+static inline __attribute__((always_inline)) void check_letter(rf_builder *b, const ir_request *r, uint32_t i,
+                                                               char letter, rf_type *own)
 {
-    rf_type type = ir_check_operand(b, r->op, i, r->src[i]);
+    rf_type type = check_operand(b, r->op, i, r->src[i]);
     bool bound = is_own_type(letter) && *own;
     if (bound ? type != *own : !(letters[(int)letter].types >> type & 1))
         WRONG(b, r->op, "%s is %s, but must be %s", operand_name(b, r->op, i), rf_type_name(type),
@@ -309,8 +315,8 @@ static rf_type check_texture_operands(rf_builder *b, const ir_request *r)
     rf_tex_args args = ir_get_tex_args(r->src);
     uint32_t gradients = may & (FIELDS(ddx, 3) | FIELDS(ddy, 3));
 #pragma GCC unroll 32
-    for (uint32_t i = 0; i < IR_TEX_OPERANDS; i++)
-        given |= (uint32_t)(r->src[i] != RF_NONE) << i;
+    for (uint32_t i = IR_TEX_OPERANDS; i-- > 0;)
+        given = 2 * given + (r->src[i] != RF_NONE);
     if (given & gradients)
         must |= gradients;
     for (uint32_t rest = (must | given) & ~FIELD(texture); rest; rest &= rest - 1) {
