@@ -1,6 +1,7 @@
 /* The DXIL reader. Expected values come from the HLSL beside each file in shaders/reader, by Direct3D's rules. */
 #include "support/test.h"
 
+#include "base/map.h"
 #include "dxil/module.h"
 
 #include <glob.h>
@@ -213,6 +214,40 @@ JOB_TEST(the_portable_decoder_reads_what_the_fast_one_does)
         assert_string_equal(fast.at, portable.at);
     }
     globfree(&found);
+}
+
+typedef struct decoding {
+    file file;
+    unsigned flags;
+    uint64_t hash; /* of the disassembly */
+    rf_error error;
+} decoding;
+
+static void decode(rf_job *job, void *arg)
+{
+    decoding *d = arg;
+    rf_text text = {0};
+    dxil_disassemble(job, dxil_read(job, d->file.bytes, d->file.size, d->flags), &text);
+    d->hash = rf_hash_bytes(0, text.at, text.count);
+}
+
+JOB_TEST(the_decoders_agree_on_every_flipped_bit)
+{
+    const file f = load(job, "reflection");
+    uint8_t *const part = memmem(f.bytes, f.size, "HASH", 4), *const end = f.bytes + f.size;
+    uint8_t *const bitcode = memmem(part, (size_t)(end - part), "BC\xc0\xde", 4);
+    assert_non_null(bitcode);
+    uint32_t refused = 0;
+    for (ptrdiff_t bit = 0; bit < 8 * (end - bitcode); bit++) {
+        decoding fast = {f}, portable = {f, DXIL_READ_PORTABLY};
+        bitcode[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        refused += rf_run_job(NULL, &fast.error, decode, &fast) != RF_OK;
+        rf_run_job(NULL, &portable.error, decode, &portable);
+        bitcode[bit / 8] ^= (uint8_t)(1 << bit % 8);
+        assert_string_equal(fast.error.message, portable.error.message);
+        assert_int_equal(fast.hash, portable.hash);
+    }
+    assert_in_range(refused, 1, 8 * (end - bitcode) - 1);
 }
 
 JOB_TEST(a_changed_container_is_reported_but_read)
