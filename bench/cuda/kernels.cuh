@@ -2,16 +2,46 @@
 // shaders, they use the hardware's approximate exponentials and sines. Each struct is a shader's constant buffer.
 #pragma once
 
-static __device__ float3 operator+(float3 a, float3 b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
-static __device__ float3 operator-(float3 a, float3 b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
-static __device__ float3 operator*(float3 a, float3 b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
-static __device__ float3 operator*(float s, float3 a) { return {s * a.x, s * a.y, s * a.z}; }
-static __device__ float4 operator+(float4 a, float4 b) { return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w}; }
-static __device__ float4 operator*(float s, float4 a) { return {s * a.x, s * a.y, s * a.z, s * a.w}; }
-static __device__ float dot(float3 a, float3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-static __device__ float3 normalize(float3 a) { return rsqrtf(dot(a, a)) * a; }
-static __device__ float3 reflect(float3 a, float3 normal) { return a - 2 * dot(a, normal) * normal; }
-static __device__ float3 xyz(float4 a) { return {a.x, a.y, a.z}; }
+static __device__ float3 operator+(float3 a, float3 b)
+{
+    return {a.x + b.x, a.y + b.y, a.z + b.z};
+}
+static __device__ float3 operator-(float3 a, float3 b)
+{
+    return {a.x - b.x, a.y - b.y, a.z - b.z};
+}
+static __device__ float3 operator*(float3 a, float3 b)
+{
+    return {a.x * b.x, a.y * b.y, a.z * b.z};
+}
+static __device__ float3 operator*(float s, float3 a)
+{
+    return {s * a.x, s * a.y, s * a.z};
+}
+static __device__ float4 operator+(float4 a, float4 b)
+{
+    return {a.x + b.x, a.y + b.y, a.z + b.z, a.w + b.w};
+}
+static __device__ float4 operator*(float s, float4 a)
+{
+    return {s * a.x, s * a.y, s * a.z, s * a.w};
+}
+static __device__ float dot(float3 a, float3 b)
+{
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+static __device__ float3 normalize(float3 a)
+{
+    return rsqrtf(dot(a, a)) * a;
+}
+static __device__ float3 reflect(float3 a, float3 normal)
+{
+    return a - 2 * dot(a, normal) * normal;
+}
+static __device__ float3 xyz(float4 a)
+{
+    return {a.x, a.y, a.z};
+}
 
 static __device__ uint2 thread_id()
 {

@@ -157,7 +157,8 @@ int main(int argc, char **argv)
     } else if (name == "blur") {
         const auto p = params<blur_params>();
         const auto *source = input<float4>("source");
-        measure<float>(1e-5, [&](float *out) { blur<<<squares(p.width, p.height), SQUARE>>>(p, source, (float4 *)out); });
+        measure<float>(1e-5,
+                       [&](float *out) { blur<<<squares(p.width, p.height), SQUARE>>>(p, source, (float4 *)out); });
     } else if (name == "warp_sample") {
         const auto p = params<warp_params>();
         const auto source = mipmapped_input("source", p.texture_size, p.last_level + 1);
