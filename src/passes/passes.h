@@ -36,6 +36,10 @@ void pass_restart_variables(rf_builder *b, uint32_t count);
 /* Appends the other module's contents, and resolves the imports of each by the exports of the other. */
 void pass_link(ir_module *module, const ir_module *other);
 
+/* For a target that does not reorder. Makes one trace_ray of each hit_trace and hit_invoke that are the same as that,
+ * and drops an invoke of a NOP. In a function with hit objects, reorder ops and their hints go. */
+void pass_fuse_hit_objects(ir_module *module);
+
 typedef struct pass_op_set {
     bool has[RF_ALU_END];
 } pass_op_set;

@@ -138,6 +138,13 @@ static void add_groups(rf_job *job, vk_program *program)
     RF_PUSH(job, &program->groups, hit);
 }
 
+static const ir_module *with_plain_traces(rf_job *job, const ir_module *module)
+{
+    ir_module *copy = ir_module_copy(job, module);
+    pass_fuse_hit_objects(copy);
+    return copy;
+}
+
 static void *create_program(rf_job *job, rf_device *device, const ray_state *state)
 {
     const vk_context *vk = device->state;
@@ -146,8 +153,9 @@ static void *create_program(rf_job *job, rf_device *device, const ray_state *sta
     VK_LIMIT(job, vk, rays->max_recursion, &vk->properties.rays, maxRayRecursionDepth);
     vk_program *program = RF_NEW(job, vk_program, 1);
     *program = (vk_program){device, VK_PIPELINE_BIND_POINT_RAY_TRACING_KHR, link_rays, rays};
-    for (uint32_t i = 0; i < state->shaders.module->entries.count; i++) {
-        ir_module *module = ir_module_copy(job, state->shaders.module);
+    const ir_module *all = with_plain_traces(job, state->shaders.module);
+    for (uint32_t i = 0; i < all->entries.count; i++) {
+        ir_module *module = ir_module_copy(job, all);
         pass_select_entry(module, i);
         vk_program_add(job, program, module, true);
         note_traces(program, module);
@@ -326,6 +334,7 @@ static bool would_lose_flag(const ir_module *module, const ray_program *program)
 static bool needs_kernel(const rf_device *device, const ir_module *module, const ray_program *program)
 {
     const vk_context *vk = device->state;
+    module = with_plain_traces(module->job, module);
     return !vk->has.rays.rayTracingPipeline || program->micromaps || ir_module_has(module, ir_has_hit_object) ||
            would_lose_flag(module, program);
 }

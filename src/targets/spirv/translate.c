@@ -1,6 +1,7 @@
 /* The SPIR-V target from end to end, and the table that sends each IR op to its part of the writer. */
 #include "targets/spirv/writer.h"
 
+#include "ir/hit_object.h"
 #include "passes/derivatives.h"
 #include "passes/passes.h"
 #include "passes/sampling/feedback.h"
@@ -234,6 +235,23 @@ static ir_module *with_calls_inlined(rf_job *job, const ir_module *module)
     return copy;
 }
 
+static bool needs_opaque_hit(const ir_inst *in)
+{
+    return ir_has_hit_object(in) && in->op != RF_OP_hit_remember;
+}
+
+static ir_module *with_plain_traces(spirv_writer *w)
+{
+    ir_module *copy = with_calls_inlined(w->job, w->module);
+    pass_fuse_hit_objects(copy);
+    if (ir_module_has(copy, needs_opaque_hit))
+        spirv_refuse(w, "this use of a hit object needs the feature invocation_reorder (rayTracingInvocationReorder), "
+                        "which the device lacks. Without it, HitObject::TraceRay must always be followed by one Invoke "
+                        "with the same payload, untouched, and with no UAV access, wave op, loop or other trace "
+                        "between them; what else is asked of the object may only be a hint for MaybeReorderThread");
+    return copy;
+}
+
 /* For each binding, whether it is in root words or at an address, where nothing knows its size. */
 static const bool *find_unchecked(const spirv_writer *w)
 {
@@ -277,6 +295,8 @@ static size_t write_module(spirv_writer *w, const ir_module *module, uint32_t gr
     bodies code = survey_module(w, module);
     if (w->needs_inlining)
         code = survey_module(w, with_calls_inlined(w->job, module));
+    if (w->has_hit_objects && !(w->features & RF_SPIRV_BIT(invocation_reorder)))
+        code = survey_module(w, with_plain_traces(w));
     SpvExecutionModel model = spirv_begin_stage(w);
     if (spirv_place_bindings(w)) {
         code = survey_module(w, spirv_split_arrays(w));

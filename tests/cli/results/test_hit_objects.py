@@ -16,7 +16,7 @@ DEVICES = ["ref", "cpu", "cuda-model", "vulkan"]
 def trace(refract, tmp_path):
     """Hit group k has the digit k + 1, and the misses 8 and 9."""
 
-    def run(entry, *command, depth=1, status=0):
+    def run(entry, *command, depth=1, status=0, shader="hit_objects"):
         corners = [[2 * k + x, y, k + 1] for k in range(3) for x, y in [(0, 0), (0, 1), (1, 0)]]
         pipeline = {
             "Shaders": [
@@ -43,7 +43,7 @@ def trace(refract, tmp_path):
             "DescriptorSets": [{"Resources": [SCENE, OUT]}],
         }
         (tmp_path / "hits.yaml").write_text(yaml.safe_dump(pipeline))
-        return refract(*command, "hits.yaml", SHADERS / "hit_objects.dxil", status=status)
+        return refract(*command, "hits.yaml", SHADERS / f"{shader}.dxil", status=status)
 
     return run
 
@@ -92,3 +92,19 @@ def test_trace_ray_in_two_steps_gives_the_same(refract, tmp_path):
         refract("run", "--quiet", "--device", device, *files, "-r", "Out", "-o", "out.bin")
         results.append(np.fromfile(tmp_path / "out.bin", np.uint32).tolist())
     assert results[0] == results[1] == results[2]
+
+
+@pytest.mark.parametrize("device", ["ref", "vulkan"])
+@pytest.mark.parametrize(
+    ("entry", "depth", "want"),
+    [
+        ("path", 20, [139, 1, 1, 4, 4]),
+        ("two", 1, [31, 0, 0, 0, 0]),
+        ("nested", 3, [321, 0, 0, 0, 0]),
+        ("nested", 20, [321, 0, 0, 0, 0]),  # too many copies for a kernel, so it shows that the driver traces
+    ],
+)
+def test_a_trace_that_is_invoked_at_once(trace, tmp_path, device, entry, depth, want):
+    need_device(device)
+    trace(entry, "run", "--quiet", "--device", device, "-r", "Out", "-o", "out.bin", depth=depth, shader="fused")
+    assert np.fromfile(tmp_path / "out.bin", np.uint32).tolist() == want

@@ -2,12 +2,14 @@
 
 import copy
 import operator
+import re
 
 import pytest
 from conftest import TESTS, run
 from test_spirv import text_of
 
 SHADER = TESTS / "shaders/rays/hit_objects.dxil"
+FUSED = TESTS / "shaders/rays/fused.dxil"
 ARITHMETIC = {
     "IAdd": operator.add,
     "ISub": operator.sub,
@@ -128,3 +130,21 @@ def test_a_path_tracer_needs_no_array_of_objects(tmp_path, entry):
 def test_invoking_needs_the_extension():
     options = "--entry", "looped", "--features=-invocation_reorder", "-o", "-"
     assert "invocation_reorder" in run("compile", "-t", "spirv", *options, SHADER, status=3).stderr
+
+
+@pytest.mark.parametrize(("entry", "traces"), [("path", 1), ("nested", 1), ("two", 2), ("shade", 2)])
+def test_a_trace_that_is_invoked_at_once_needs_no_extension(tmp_path, entry, traces):
+    text = text_of(tmp_path, "--entry", entry, "--features=-invocation_reorder", FUSED)
+    assert text.count("OpTraceRayKHR") == traces
+    assert "reorder" not in text.lower()
+    assert "OpHitObjectTraceRayEXT" in text_of(tmp_path, "--entry", entry, FUSED)
+
+
+@pytest.mark.parametrize(
+    "entry", [*re.findall(r"^NEAR\((\w+)", FUSED.with_suffix(".hlsl").read_text(), re.M), "made_miss"]
+)
+def test_what_is_not_quite_a_plain_trace_is_refused(entry):
+    options = "--entry", entry, "--features=-invocation_reorder", "-o", "-"
+    message = run("compile", "-t", "spirv", *options, FUSED, status=3).stderr
+    assert "invocation_reorder" in message
+    assert "one Invoke with the same payload" in message
