@@ -61,8 +61,11 @@ static void *worker(void *object)
             continue;
         }
         const pool_task *task = p->task;
+        const bool is_first = p->places == p->unfinished;
         uint32_t place = --p->places;
         pthread_mutex_unlock(&p->lock);
+        if (is_first && place)
+            pthread_cond_broadcast(&p->work_posted);
         task->work(task->context, place);
         pthread_mutex_lock(&p->lock);
         if (!--p->unfinished)
@@ -147,7 +150,9 @@ bool pool_run(pool *p, const pool_task *task)
     const uint32_t threads = RF_MIN(p->started, task->threads);
     p->task = task;
     p->places = p->unfinished = threads;
-    pthread_cond_broadcast(&p->work_posted);
+    /* One worker wakes the rest, once this thread has left its core. Woken from here, two would often be given the
+     * same core, and one of them would start milliseconds late. */
+    pthread_cond_signal(&p->work_posted);
     while (p->unfinished)
         wait_a_tick(p, task);
     p->task = NULL;
