@@ -250,18 +250,20 @@ static void *direct_descriptors(rf_job *job, const gpu_launch *launch)
     return direct;
 }
 
-/* A pack has the code without images too, for launches that come in another order than they did when it was made. */
-static void find_code(rf_job *job, gpu_launch *launch)
+/* Sets the launch's facts. Returns the same without images. */
+static const binding_facts *choose_facts(rf_job *job, gpu_launch *launch)
 {
     const device_kernel *kernel = launch->kernel;
     launch->lost_images = atomic_load(&kernel->device->lost_images);
     binding_facts *plain = linear_binding_facts(job, kernel->shader.module, launch->dispatch);
     launch->facts = gpu_choose_images(job, kernel, launch->dispatch, plain);
-    if (kernel->device->desc.compile_only) {
-        precompiled_add(job, kernel, plain);
-        precompiled_add(job, kernel, launch->facts);
-        return;
-    }
+    return plain;
+}
+
+static void find_code(rf_job *job, gpu_launch *launch)
+{
+    const device_kernel *kernel = launch->kernel;
+    const binding_facts *plain = choose_facts(job, launch);
     if (!precompiled_find(kernel, launch->facts) && precompiled_find(kernel, plain))
         launch->facts = plain;
     launch->facts = precompiled_facts(kernel, launch->facts);
@@ -298,12 +300,27 @@ static void launch_locked(rf_job *job, void *arg)
         upload_arguments(job, gpu, launch);
     } while (facts_are_outdated(launch));
     gpu_note_launch_writes(launch);
-    if (launch->kernel->device->desc.compile_only)
-        return;
     gpu->driver->launch(job, gpu, launch);
     gpu_return_copies(job, launch);
     gpu->driver->read(job, gpu, launch->arguments + offsetof(rf_arguments, fault), &launch->dispatch->fault,
                       sizeof launch->dispatch->fault);
+}
+
+/* A device that only compiles goes through all but the run, since the choice of images depends on earlier launches.
+ * The pack gets the code without images too, for launches that will come in another order. */
+static void rehearse_locked(rf_job *job, void *arg)
+{
+    gpu_launch *launch = arg;
+    gpu_device *gpu = launch->kernel->device->state;
+    do {
+        const binding_facts *plain = choose_facts(job, launch);
+        precompiled_add(job, launch->kernel, plain);
+        precompiled_add(job, launch->kernel, launch->facts);
+        if (!gpu->driver->images)
+            return;
+        upload_arguments(job, gpu, launch);
+    } while (facts_are_outdated(launch));
+    gpu_note_launch_writes(launch);
 }
 
 void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch *dispatch)
@@ -313,10 +330,11 @@ void gpu_launch_kernel(rf_job *job, const device_kernel *kernel, device_dispatch
         rf_fail(job, RF_ERR_UNSUPPORTED, "the %s device cannot stop a running shader, so it takes no time-out",
                 kernel->device->info.name);
     gpu_launch launch = {kernel, dispatch};
-    find_code(job, &launch);
-    /* A compiler rehearses the launch, since the choice of images depends on those before it. */
-    if (kernel->device->desc.compile_only && !gpu->driver->images)
+    if (kernel->device->desc.compile_only) {
+        gpu_run_locked(job, kernel->device, rehearse_locked, &launch);
         return;
+    }
+    find_code(job, &launch);
     gpu_run_locked(job, kernel->device, launch_locked, &launch);
     if (dispatch->fault == GPU_FAULT_CALL_DEPTH)
         rf_fail(job, RF_ERR_SHADER, "the shader's calls nest more than %d deep", GPU_MAX_CALL_DEPTH);

@@ -171,8 +171,6 @@ static void keep_record(rf_job *job, void *arg)
 
 void pack_add(rf_job *job, kernel_pack *pack, const pack_entry *entry)
 {
-    if (pack_has(pack, entry))
-        return;
     const rf_text record = make_record(job, entry);
     rf_error error;
     rf_check(job, rf_try(&pack->job, &error, keep_record, &(reading){pack, record.at, record.count}), &error);

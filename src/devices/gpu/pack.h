@@ -36,8 +36,7 @@ const pack_entry *pack_chain(const kernel_pack *pack, const rf_text *key);
 bool pack_entry_is(const pack_entry *entry, const rf_text *key, const char *arch);
 bool pack_entry_serves(const pack_entry *entry, const binding_facts *facts, size_t facts_size);
 
-/* Whether it has one that is like this in all but the image. Adding such an entry does nothing.
- * While a thread adds, no other may use the pack. */
+/* Whether it has one that is like this in all but the image. While a thread adds, no other may use the pack. */
 bool pack_has(const kernel_pack *pack, const pack_entry *entry);
 void pack_add(rf_job *job, kernel_pack *pack, const pack_entry *entry);
 

@@ -26,45 +26,34 @@ static size_t facts_size(const device_kernel *kernel, const binding_facts *facts
 typedef struct addition {
     const device_kernel *kernel;
     const binding_facts *facts;
-    pack_entry entry;
-    bool known;
 } addition;
-
-static void look_up(rf_job *job, void *arg)
-{
-    (void)job;
-    addition *a = arg;
-    a->known = pack_has(gpu_of(a->kernel)->pack, &a->entry);
-}
-
-static void add(rf_job *job, void *arg)
-{
-    const addition *a = arg;
-    pack_add(job, gpu_of(a->kernel)->pack, &a->entry);
-}
 
 static void compile_entry(rf_job *job, void *arg)
 {
-    addition *a = arg;
+    const addition *a = arg;
     const device_kernel *kernel = a->kernel;
-    const gpu_compiler *compiler = gpu_of(kernel)->driver->compiler;
+    const gpu_device *gpu = gpu_of(kernel);
     const rf_text key = pack_key(job, kernel);
-    a->entry = (pack_entry){.arch = compiler->arch(kernel->device, 0),
-                            .key = key.at,
-                            .key_size = key.count,
-                            .facts = a->facts,
-                            .facts_size = (uint32_t)facts_size(kernel, a->facts)};
-    gpu_run_locked(job, kernel->device, look_up, a);
-    if (a->known)
+    pack_entry entry = {.arch = gpu->driver->compiler->arch(kernel->device, 0),
+                        .key = key.at,
+                        .key_size = key.count,
+                        .facts = a->facts,
+                        .facts_size = (uint32_t)facts_size(kernel, a->facts)};
+    if (pack_has(gpu->pack, &entry))
         return;
-    a->entry.image = gpu_find_image(job, kernel, ir_module_copy(job, kernel->shader.module), a->facts);
-    gpu_run_locked(job, kernel->device, add, a);
+    entry.image = gpu_find_image(job, kernel, ir_module_copy(job, kernel->shader.module), a->facts);
+    pack_add(job, gpu->pack, &entry);
 }
 
 /* In a job of its own, since the caller's may be the pipeline's, which would keep all that the compiler made. */
 void precompiled_add(rf_job *job, const device_kernel *kernel, const binding_facts *facts)
 {
     rf_run_apart(job, compile_entry, &(addition){kernel, facts});
+}
+
+static void add_general_code(rf_job *job, void *kernel)
+{
+    precompiled_add(job, kernel, NULL);
 }
 
 typedef struct saving {
@@ -91,7 +80,7 @@ void precompiled_attach(rf_job *job, device_kernel *kernel)
 {
     const gpu_device *gpu = gpu_of(kernel);
     if (kernel->device->desc.compile_only) {
-        precompiled_add(job, kernel, NULL);
+        gpu_run_locked(job, kernel->device, add_general_code, kernel);
         return;
     }
     if (!gpu->pack)

@@ -7,7 +7,7 @@
 /* For a new kernel: finds its code in the device's pack, or puts there the code that serves any bindings. */
 void precompiled_attach(rf_job *job, device_kernel *kernel);
 
-/* On a device that is compile_only: adds the code for these facts, which may be NULL. */
+/* On a device that is compile_only, under its lock: adds the code for these facts, which may be NULL. */
 void precompiled_add(rf_job *job, const device_kernel *kernel, const binding_facts *facts);
 
 /* The code for exactly these facts, which may be NULL; or NULL. */
